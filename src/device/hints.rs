@@ -1,0 +1,162 @@
+//! Explains why a GPU may be missing from the list.
+
+use std::env;
+use std::path::PathBuf;
+
+use super::listing::{self, Probed};
+use super::{Device, Vendor, system};
+use crate::runtime::{PlatformFacts, ProbeFailure};
+
+pub(super) const INSTALL_A_DRIVER: &str = "Install your GPU maker's OpenCL driver, or PoCL to use \
+    the processor (pocl-opencl-icd on Debian and Ubuntu).";
+
+/// Variables with which drivers hide some of their devices.
+const DEVICE_MASKS: [&str; 5] = [
+    "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "ZE_AFFINITY_MASK",
+];
+
+/// Variables with which the loader passes over drivers. Conda sets one as a matter of course, so
+/// they are suspects only when there is no GPU.
+const DRIVER_MASKS: [&str; 3] = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH"];
+
+/// A GPU maker's own OpenCL driver.
+struct GpuDriver {
+    vendor: Vendor,
+    maker: &'static str,
+    library: &'static str,
+    package: &'static str,
+}
+
+const GPU_DRIVERS: [GpuDriver; 3] = [
+    GpuDriver {
+        vendor: Vendor::Nvidia,
+        maker: "NVIDIA",
+        library: "libnvidia-opencl.so.1",
+        package: "nvidia-opencl-icd on Debian, libnvidia-compute on Ubuntu",
+    },
+    GpuDriver {
+        vendor: Vendor::Amd,
+        maker: "AMD",
+        library: "libamdocl64.so",
+        package: "ROCm's rocm-opencl-runtime",
+    },
+    GpuDriver {
+        vendor: Vendor::Intel,
+        maker: "Intel",
+        library: "libigdrcl.so",
+        package: "intel-opencl-icd",
+    },
+];
+
+/// What the machine shows apart from OpenCL's own answers.
+#[derive(Default)]
+struct Surroundings {
+    variables: Vec<(&'static str, String)>,
+    card_vendors: Vec<Vendor>,
+    installed_drivers: Vec<(Vendor, PathBuf)>,
+    registered_libraries: Vec<String>,
+    forbidden_nodes: Vec<PathBuf>,
+}
+
+/// Explains why a GPU may be missing from [`devices`](super::devices), and what to do about it.
+///
+/// Each entry is a cause and its remedy, in sentences fit to show to a user. There are none when
+/// nothing is amiss.
+pub fn device_hints() -> Vec<String> {
+    match listing::probed() {
+        Ok(probed) => diagnose(probed, &Surroundings::gather()),
+        Err(forked) => vec![forked.to_string()],
+    }
+}
+
+impl Surroundings {
+    fn gather() -> Self {
+        let value = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
+        let installed = |d: &GpuDriver| Some((d.vendor, system::find_library(d.library)?));
+        Self {
+            variables: DEVICE_MASKS.into_iter().chain(DRIVER_MASKS).filter_map(value).collect(),
+            card_vendors: system::card_vendors(),
+            installed_drivers: GPU_DRIVERS.iter().filter_map(installed).collect(),
+            registered_libraries: system::registered_libraries(),
+            forbidden_nodes: system::forbidden_nodes(),
+        }
+    }
+}
+
+fn diagnose(probed: &Probed, around: &Surroundings) -> Vec<String> {
+    let platforms = probed.as_deref().unwrap_or_default();
+    let devices = listing::list(platforms);
+    let gpus: Vec<_> = devices.iter().filter(|device| device.is_gpu()).collect();
+
+    let mut hints = Vec::from_iter(loader_hint(probed));
+    hints.extend(platforms.iter().filter_map(platform_hint));
+    hints.extend(GPU_DRIVERS.iter().filter_map(|driver| driver_hint(driver, &gpus, around)));
+    for (name, value) in &around.variables {
+        if gpus.is_empty() || DEVICE_MASKS.contains(name) {
+            hints.push(format!(
+                "{name} is set to {value:?}, which can hide devices. Unset it to see them all."
+            ));
+        }
+    }
+    if !around.forbidden_nodes.is_empty() {
+        let nodes: Vec<_> = around.forbidden_nodes.iter().map(|n| n.to_string_lossy()).collect();
+        hints.push(format!(
+            "This user has no permission to open {}. Join the owning group, usually render or \
+             video, and log in again.",
+            nodes.join(", ")
+        ));
+    }
+    hints
+}
+
+fn loader_hint(probed: &Probed) -> Option<String> {
+    match probed {
+        Err(ProbeFailure::NoLoader(why)) => Some(format!(
+            "The OpenCL loader could not be opened ({why}). Install it (ocl-icd-libopencl1 on \
+             Debian and Ubuntu). {INSTALL_A_DRIVER}"
+        )),
+        Err(ProbeFailure::Listing(error)) => Some(format!(
+            "The OpenCL drivers could not be listed: {error}. Remove any broken one from {}.",
+            system::ICD_FOLDER
+        )),
+        Ok(platforms) if platforms.is_empty() => {
+            Some(format!("The OpenCL loader found no driver. {INSTALL_A_DRIVER}"))
+        }
+        Ok(_) => None,
+    }
+}
+
+fn platform_hint(platform: &PlatformFacts) -> Option<String> {
+    let error = platform.devices.as_ref().err()?;
+    Some(format!(
+        "The driver {:?} could not list its devices: {error}. Reboot if it was just updated, or \
+         reinstall it.",
+        platform.name
+    ))
+}
+
+fn driver_hint(driver: &GpuDriver, gpus: &[&Device], around: &Surroundings) -> Option<String> {
+    let GpuDriver { vendor, maker, library, package } = driver;
+    let works = gpus.iter().any(|gpu| gpu.limits.vendor == *vendor);
+    if works || around.registered_libraries.iter().any(|text| text.contains(library)) {
+        return None;
+    }
+    match around.installed_drivers.iter().find(|(installed, _)| installed == vendor) {
+        Some((_, path)) => Some(format!(
+            "{maker}'s OpenCL driver is installed, but no ICD file registers it, as is common in \
+             containers. Set OCL_ICD_FILENAMES={}, or put that path in {}/{}.icd.",
+            path.display(),
+            system::ICD_FOLDER,
+            maker.to_lowercase()
+        )),
+        // With a GPU listed, the card may be that very GPU under Mesa, or a spare one for display.
+        None if gpus.is_empty() && around.card_vendors.contains(vendor) => Some(format!(
+            "This machine has an {maker} GPU but not its OpenCL driver. Install {package}."
+        )),
+        None => None,
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns what a driver says about a device into what holds. Every vendor's exception is here.
+
+use super::{DeviceKind, Limits, Vendor};
+use crate::runtime::{DeviceFacts, PlatformFacts};
+
+/// Intel's kernels address a buffer with 32 bits, less a margin, whatever size the driver reports.
+const INTEL_MAX_BUFFER: u64 = (4 << 30) - (8 << 10);
+/// Apple's driver aborts the process on a larger buffer.
+const APPLE_MAX_BUFFER: u64 = 2 << 30;
+
+impl Limits {
+    /// NVIDIA runs larger work-groups than it reports for a kernel, and more local memory than it
+    /// reports for the device. It refuses cleanly what really does not fit.
+    pub(crate) fn understates_kernel_limits(&self) -> bool {
+        self.vendor == Vendor::Nvidia
+    }
+}
+
+/// Goes by the platform, since PoCL and Mesa give their devices the hardware's vendor.
+pub(super) fn vendor(platform: &PlatformFacts) -> Vendor {
+    [("NVIDIA", Vendor::Nvidia), ("Advanced Micro Devices", Vendor::Amd), ("Intel", Vendor::Intel)]
+        .into_iter()
+        .find(|(name, _)| platform.vendor.starts_with(name))
+        .map_or(Vendor::Other, |(_, vendor)| vendor)
+}
+
+pub(super) fn limits(platform: &PlatformFacts, facts: &DeviceFacts) -> Limits {
+    let (kind, vendor) = (kind(facts), vendor(platform));
+    let apple = platform.vendor.starts_with("Apple");
+    let buffer_cap = match vendor {
+        Vendor::Intel => INTEL_MAX_BUFFER,
+        _ if apple => APPLE_MAX_BUFFER,
+        _ => u64::MAX,
+    };
+    // Apple's CPU device runs a kernel with a barrier only in groups of one.
+    let group_cap = if apple && kind == DeviceKind::Cpu { 1 } else { facts.max_group_size };
+    // Work-groups here are rows, so the first dimension's own limit applies too.
+    let row_cap = facts.max_item_sizes.first().copied().unwrap_or(1);
+    Limits {
+        kind,
+        vendor,
+        compute_units: facts.compute_units.max(1) as usize,
+        memory: facts.memory,
+        max_buffer: facts.max_buffer.min(buffer_cap),
+        local_memory: facts.local_memory,
+        max_group_size: group_cap.min(row_cap).max(1),
+        float_lanes: facts.float_lanes.max(1) as usize,
+        fp64: facts.fp64,
+        unified_memory: facts.unified_memory,
+        nvidia_capability: facts.nvidia_capability.filter(|_| vendor == Vendor::Nvidia),
+    }
+}
+
+/// Oclgrind claims every type at once, which makes it `Other`.
+fn kind(facts: &DeviceFacts) -> DeviceKind {
+    match (facts.is_gpu, facts.is_cpu) {
+        (true, false) if facts.unified_memory => DeviceKind::IntegratedGpu,
+        (true, false) => DeviceKind::DiscreteGpu,
+        (false, true) => DeviceKind::Cpu,
+        _ => DeviceKind::Other,
+    }
+}
+
+/// AMD names a device by its architecture, such as `gfx1100`, and gives the product separately.
+pub(super) fn name(facts: &DeviceFacts) -> String {
+    match facts.board_name.as_deref() {
+        Some(board) if !board.is_empty() && board != facts.name => {
+            format!("{board} [{}]", facts.name)
+        }
+        _ if facts.name.is_empty() => "unnamed device".to_owned(),
+        _ => facts.name.clone(),
+    }
+}
+
+pub(super) fn unusable_reason(platform: &PlatformFacts, facts: &DeviceFacts) -> Option<String> {
+    let reason = if let Some(error) = &facts.failure {
+        format!("its driver does not describe it: {error}")
+    } else if !facts.available {
+        "its driver reports it as unavailable".to_owned()
+    } else if platform.name.contains("FPGA Emulation") {
+        "it is an FPGA emulator".to_owned()
+    } else if !facts.has_compiler {
+        "its driver has no OpenCL C compiler".to_owned()
+    } else if c_version(&facts.c_version).is_none_or(|version| version < (1, 2)) {
+        format!("it offers {:?}, and OpenCL C 1.2 is needed", facts.c_version)
+    } else if !facts.little_endian {
+        "it is big-endian".to_owned()
+    } else {
+        return None;
+    };
+    Some(reason)
+}
+
+/// Reads `OpenCL C <major>.<minor> <anything>`.
+fn c_version(text: &str) -> Option<(u32, u32)> {
+    let number = text.strip_prefix("OpenCL C ")?.split_whitespace().next()?;
+    let (major, minor) = number.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}

@@ -1,0 +1,89 @@
+//! What the operating system shows of GPUs and their drivers. The paths are Linux's, so other
+//! systems show nothing.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::Vendor;
+
+pub(super) const ICD_FOLDER: &str = "/etc/OpenCL/vendors";
+
+const LIBRARY_FOLDERS: [&str; 9] = [
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/local/nvidia/lib64",
+    "/opt/rocm/lib",
+    "/usr/lib/intel-opencl",
+    "/usr/lib64/intel-opencl",
+    "/usr/lib/x86_64-linux-gnu/intel-opencl",
+];
+
+pub(super) fn find_library(name: &str) -> Option<PathBuf> {
+    let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let folders = env::split_paths(&search_path).chain(LIBRARY_FOLDERS.map(PathBuf::from));
+    folders.map(|folder| folder.join(name)).find(|path| path.exists())
+}
+
+/// The text of the ICD files, each of which names a driver's library.
+pub(super) fn registered_libraries() -> Vec<String> {
+    entries(ICD_FOLDER, "").filter_map(|path| fs::read_to_string(path).ok()).collect()
+}
+
+/// The makers of the display controllers on the PCI bus.
+pub(super) fn card_vendors() -> Vec<Vendor> {
+    let vendor = |card: PathBuf| {
+        let read = |file| fs::read_to_string(card.join(file)).ok();
+        read("class").filter(|class| class.starts_with("0x03"))?;
+        match read("vendor")?.trim() {
+            "0x10de" => Some(Vendor::Nvidia),
+            "0x1002" => Some(Vendor::Amd),
+            "0x8086" => Some(Vendor::Intel),
+            _ => None,
+        }
+    };
+    entries("/sys/bus/pci/devices", "").filter_map(vendor).collect()
+}
+
+/// The GPU device nodes that this user may not open.
+pub(super) fn forbidden_nodes() -> Vec<PathBuf> {
+    let nodes = [("/dev", "nvidia"), ("/dev", "kfd"), ("/dev/dri", "renderD")]
+        .into_iter()
+        .flat_map(|(folder, prefix)| entries(folder, prefix));
+    let mut forbidden: Vec<_> = nodes.filter(|node| !node.is_dir() && is_forbidden(node)).collect();
+    forbidden.sort();
+    forbidden
+}
+
+fn entries(folder: &str, prefix: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(move |e| e.file_name().to_string_lossy().starts_with(prefix)).map(|e| e.path())
+}
+
+/// Asks rather than opens, since opening a node can wake the card, which takes seconds.
+#[cfg(unix)]
+fn is_forbidden(node: &Path) -> bool {
+    std::ffi::CString::new(node.as_os_str().as_encoded_bytes()).is_ok_and(|path| {
+        // SAFETY: the path ends in a zero and outlives the call.
+        unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) != 0 }
+    })
+}
+
+#[cfg(not(unix))]
+fn is_forbidden(_: &Path) -> bool {
+    false
+}
+
+/// The machine's memory in bytes, or 0 where it is not known.
+#[cfg(unix)]
+pub(super) fn physical_memory() -> u64 {
+    // SAFETY: `sysconf` takes any key and touches no memory of the caller's.
+    let read = |key| u64::try_from(unsafe { libc::sysconf(key) }).unwrap_or(0);
+    read(libc::_SC_PHYS_PAGES) * read(libc::_SC_PAGESIZE)
+}
+
+#[cfg(not(unix))]
+pub(super) fn physical_memory() -> u64 {
+    0
+}

@@ -1,0 +1,175 @@
+//! In-order command queues, and copies between host and device.
+
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use ocl::ffi::{self, CL_FALSE, CL_TRUE};
+
+use super::context::Core;
+use super::driver::{Handle, Raw, clean_up};
+use super::{Buffer, Event, Pinned, Transfer};
+use crate::{Error, Result};
+
+const WRITE: &str = "clEnqueueWriteBuffer";
+const READ: &str = "clEnqueueReadBuffer";
+
+/// Runs commands in order. Dropping it waits for them.
+///
+/// Another queue is sure to see a command's effects only after its event, or
+/// [`finish`](Self::finish), has been waited for.
+pub(crate) struct Queue {
+    handle: Handle,
+    core: Arc<Core>,
+}
+
+impl Queue {
+    pub(super) fn new(core: &Arc<Core>) -> Result<Self> {
+        // SAFETY: the context is live and was made for this device.
+        let create = |status: &mut i32| unsafe {
+            let properties = ffi::CL_QUEUE_PROFILING_ENABLE;
+            ffi::clCreateCommandQueue(core.raw(), core.device(), properties, status)
+        };
+        let handle =
+            core.driver().create("clCreateCommandQueue", ffi::clReleaseCommandQueue, create)?;
+        Ok(Self { handle, core: Arc::clone(core) })
+    }
+
+    /// Copies `data` to the buffer, and returns once `data` is no longer needed.
+    pub(crate) fn write(&self, to: &Buffer, offset: usize, data: &[u8]) -> Result<()> {
+        let (host, bytes) = (data.as_ptr().cast(), data.len());
+        let Some(to) = self.checked_range(to, offset, bytes)? else { return Ok(()) };
+        let queue = self.raw();
+        // SAFETY: both ranges are in bounds, and the call blocks while it uses `data`.
+        self.core.driver().call(WRITE, || unsafe {
+            ffi::clEnqueueWriteBuffer(
+                queue,
+                to,
+                CL_TRUE,
+                offset,
+                bytes,
+                host,
+                0,
+                null(),
+                null_mut(),
+            )
+        })
+    }
+
+    /// Fills `data` from the buffer, after every earlier command.
+    pub(crate) fn read(&self, from: &Buffer, offset: usize, data: &mut [u8]) -> Result<()> {
+        let (host, bytes) = (data.as_mut_ptr().cast(), data.len());
+        let Some(from) = self.checked_range(from, offset, bytes)? else { return Ok(()) };
+        let queue = self.raw();
+        // SAFETY: both ranges are in bounds, and the call blocks while it uses `data`.
+        self.core.driver().call(READ, || unsafe {
+            ffi::clEnqueueReadBuffer(
+                queue,
+                from,
+                CL_TRUE,
+                offset,
+                bytes,
+                host,
+                0,
+                null(),
+                null_mut(),
+            )
+        })
+    }
+
+    /// Starts copying the first `bytes` of `from` to the buffer.
+    pub(crate) fn start_write(
+        &self,
+        to: &Buffer,
+        offset: usize,
+        from: Pinned,
+        bytes: usize,
+    ) -> Result<Transfer> {
+        let to = self.checked_range(to, offset, bytes)?;
+        let queue = self.raw();
+        // SAFETY: both ranges are in bounds, and the transfer keeps the memory until the copy ends.
+        self.start(WRITE, to, from, bytes, |to, host, event| unsafe {
+            ffi::clEnqueueWriteBuffer(queue, to, CL_FALSE, offset, bytes, host, 0, null(), event)
+        })
+    }
+
+    /// Starts filling the first `bytes` of `to` from the buffer.
+    pub(crate) fn start_read(
+        &self,
+        from: &Buffer,
+        offset: usize,
+        to: Pinned,
+        bytes: usize,
+    ) -> Result<Transfer> {
+        let from = self.checked_range(from, offset, bytes)?;
+        let queue = self.raw();
+        // SAFETY: both ranges are in bounds, and the transfer keeps the memory until the copy ends.
+        self.start(READ, from, to, bytes, |from, host, event| unsafe {
+            ffi::clEnqueueReadBuffer(queue, from, CL_FALSE, offset, bytes, host, 0, null(), event)
+        })
+    }
+
+    /// Hands the queued commands to the device.
+    pub(crate) fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        self.core.driver().call("clFlush", || unsafe { ffi::clFlush(self.raw()) })
+    }
+
+    /// Waits for every queued command.
+    pub(crate) fn finish(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        self.core.driver().call("clFinish", || unsafe { ffi::clFinish(self.raw()) })
+    }
+
+    /// [`finish`](Self::finish) for destructors.
+    pub(super) fn drain(&self) {
+        // SAFETY: the queue is live.
+        clean_up("clFinish", || unsafe { ffi::clFinish(self.raw()) });
+    }
+
+    pub(super) fn raw(&self) -> Raw {
+        self.handle.raw()
+    }
+
+    pub(super) fn core(&self) -> &Core {
+        &self.core
+    }
+
+    /// The buffer's OpenCL object, or none for an empty range, which OpenCL would refuse.
+    fn checked_range(&self, buffer: &Buffer, offset: usize, bytes: usize) -> Result<Option<Raw>> {
+        let raw = buffer.raw_in(&self.core)?;
+        check_fits("a buffer", buffer.bytes(), offset, bytes)?;
+        Ok((bytes > 0).then_some(raw))
+    }
+
+    fn start(
+        &self,
+        name: &'static str,
+        buffer: Option<Raw>,
+        memory: Pinned,
+        bytes: usize,
+        enqueue: impl FnOnce(Raw, Raw, &mut Raw) -> i32,
+    ) -> Result<Transfer> {
+        check_fits("pinned memory", memory.len(), 0, bytes)?;
+        let Some(buffer) = buffer else { return Ok(Transfer::new(memory, None)) };
+        let host = memory.start();
+        let event = Event::enqueue(self.core.driver(), name, name, |e| enqueue(buffer, host, e))?;
+        // Made before the flush, so that a failed flush still waits before freeing the memory.
+        let transfer = Transfer::new(memory, Some(event));
+        self.flush()?;
+        Ok(transfer)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // A driver's threads can crash if the process exits while they still have work.
+        self.drain();
+    }
+}
+
+fn check_fits(what: &str, size: usize, offset: usize, bytes: usize) -> Result<()> {
+    if offset.checked_add(bytes).is_some_and(|end| end <= size) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{bytes} bytes at offset {offset} overrun {what} of {size} bytes")))
+}

@@ -1,0 +1,65 @@
+//! The text of a program, and its identity in the cache.
+
+use std::hash::{Hash, Hasher};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Replacements, as `(pattern, replacement)`, to make in turn in a program's compiled form before
+/// it is built again from that. Only a driver whose binaries are text allows it.
+pub(crate) type BinaryRewrite = &'static [(&'static str, &'static str)];
+
+/// What to build. Files are compared by name alone, since every search looks its programs up.
+#[derive(Clone)]
+pub(crate) struct Source {
+    /// Names and texts, in the order in which they are joined.
+    pub files: Vec<(&'static str, &'static str)>,
+    pub defines: Vec<(&'static str, String)>,
+    pub rewrite_binary: Option<BinaryRewrite>,
+}
+
+impl Source {
+    /// The text as the compiler gets it. It needs no include path and no `-D` option.
+    pub(crate) fn text(&self) -> String {
+        let defines = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
+        let files = self.files.iter().map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n"));
+        defines.chain(files).collect()
+    }
+
+    /// The file names, for messages.
+    pub(super) fn title(&self) -> String {
+        self.names().collect::<Vec<_>>().join(" + ")
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.files.iter().map(|&(name, _)| name)
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.names().eq(other.names())
+            && self.defines == other.defines
+            && self.rewrite_binary == other.rewrite_binary
+    }
+}
+
+impl Eq for Source {}
+
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.names().for_each(|name| name.hash(state));
+        self.defines.hash(state);
+    }
+}
+
+pub(super) fn rewrite(binary: Vec<u8>, replacements: BinaryRewrite) -> Result<String> {
+    let refuse = |why| Error::new(ErrorKind::Unsupported, format!("the program binary {why}"));
+    let mut text = String::from_utf8(binary).map_err(|_| refuse("is not text".to_owned()))?;
+    for (pattern, replacement) in replacements {
+        if !text.contains(pattern) {
+            return Err(refuse(format!("does not contain {pattern:?}")));
+        }
+        text = text.replace(pattern, replacement);
+    }
+    Ok(text)
+}
