@@ -160,3 +160,70 @@ fn driver_hint(driver: &GpuDriver, gpus: &[&Device], around: &Surroundings) -> O
         None => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::fixtures::*;
+
+    fn with_gpu() -> Probed {
+        Ok(vec![nvidia(vec![gpu("H200", 1)])])
+    }
+
+    fn without_gpu() -> Probed {
+        Ok(vec![pocl()])
+    }
+
+    /// Checks that there is one hint for each of `expected`, which it contains.
+    #[track_caller]
+    fn assert_hints(probed: Probed, around: &Surroundings, expected: &[&str]) {
+        let hints = diagnose(&probed, around);
+        assert_eq!(hints.len(), expected.len(), "{hints:?}");
+        assert!(hints.iter().zip(expected).all(|(hint, words)| hint.contains(words)), "{hints:?}");
+    }
+
+    #[test]
+    fn only_a_fault_in_the_loader_or_a_driver_is_remarked_on() {
+        let (around, error) = (&Surroundings::default(), crate::Error::invalid("status -9999"));
+        assert_hints(with_gpu(), around, &[]);
+        assert_hints(without_gpu(), around, &[]);
+        assert_hints(Err(ProbeFailure::NoLoader("absent".into())), around, &["ocl-icd-libopencl1"]);
+        assert_hints(Ok(vec![]), around, &["found no driver"]);
+        assert_hints(Err(ProbeFailure::Listing(error.clone())), around, &["status -9999"]);
+        let broken = PlatformFacts { devices: Err(error), ..nvidia(vec![]) };
+        assert_hints(Ok(vec![broken]), around, &["\"NVIDIA CUDA\" could not list"]);
+    }
+
+    #[test]
+    fn an_installed_driver_needs_an_icd_file() {
+        let installed_drivers = vec![(Vendor::Nvidia, "/lib/libnvidia-opencl.so.1".into())];
+        let mut around = Surroundings { installed_drivers, ..Surroundings::default() };
+        assert_hints(without_gpu(), &around, &["OCL_ICD_FILENAMES=/lib/libnvidia-opencl.so.1"]);
+        assert_hints(with_gpu(), &around, &[]);
+        around.registered_libraries.push("libnvidia-opencl.so.1\n".into());
+        assert_hints(without_gpu(), &around, &[]);
+    }
+
+    #[test]
+    fn a_card_needs_its_driver() {
+        let around = Surroundings { card_vendors: vec![Vendor::Amd], ..Surroundings::default() };
+        assert_hints(without_gpu(), &around, &["rocm-opencl-runtime"]);
+        assert_hints(with_gpu(), &around, &[]);
+    }
+
+    #[test]
+    fn masking_variables_are_named() {
+        let variables = vec![("CUDA_VISIBLE_DEVICES", "".into()), ("OCL_ICD_VENDORS", "/x".into())];
+        let around = Surroundings { variables, ..Surroundings::default() };
+        let devices = "CUDA_VISIBLE_DEVICES is set to \"\"";
+        assert_hints(without_gpu(), &around, &[devices, "OCL_ICD_VENDORS is set to \"/x\""]);
+        assert_hints(with_gpu(), &around, &[devices]);
+    }
+
+    #[test]
+    fn forbidden_nodes_are_named() {
+        let forbidden_nodes = vec!["/dev/dri/renderD128".into(), "/dev/kfd".into()];
+        let around = Surroundings { forbidden_nodes, ..Surroundings::default() };
+        assert_hints(without_gpu(), &around, &["open /dev/dri/renderD128, /dev/kfd. Join"]);
+    }
+}

@@ -113,3 +113,44 @@ fn format_uuid(bytes: [u8; 16]) -> String {
 pub(super) fn format_pci_address([domain, bus, device, function]: [u32; 4]) -> String {
     format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::fixtures::*;
+
+    fn selectors(platforms: &[PlatformFacts]) -> Vec<String> {
+        list(platforms).iter().map(|device| device.selector().to_string()).collect()
+    }
+
+    #[test]
+    fn a_card_listed_twice_shows_once() {
+        let cards = || nvidia(vec![gpu("H200", 1), gpu("H200", 2)]);
+        assert_eq!(selectors(&[cards(), cards(), pocl()]), ["0:0", "0:1", "2:0", "host"]);
+
+        let by_address = || nvidia(vec![DeviceFacts { uuid: None, ..gpu("H200", 1) }]);
+        assert_eq!(selectors(&[by_address(), by_address()]), ["0:0", "host"]);
+    }
+
+    #[test]
+    fn devices_that_only_look_alike_all_show() {
+        let mesa = platform("rusticl", "Mesa/X.org", vec![gpu("Arc", 1)]);
+        assert_eq!(selectors(&[intel(vec![gpu("Arc", 1)]), mesa]), ["0:0", "1:0", "host"]);
+
+        let tile = DeviceFacts { uuid: None, ..gpu("Max 1550", 1) };
+        assert_eq!(selectors(&[intel(vec![tile.clone(), tile])]), ["0:0", "0:1", "host"]);
+
+        let blank = || intel(vec![DeviceFacts { uuid: Some([0; 16]), ..cpu() }]);
+        assert_eq!(selectors(&[blank(), blank()]), ["0:0", "1:0", "host"]);
+    }
+
+    #[test]
+    fn identities_are_written_as_other_programs_write_them() {
+        let uuid = Some(std::array::from_fn(|i| i as u8));
+        let card = DeviceFacts { uuid, pci: Some([1, 0xc1, 0, 3]), ..gpu("H200", 0) };
+        let device = list(&[nvidia(vec![card])]).remove(0);
+        assert_eq!(device.uuid(), Some("00010203-0405-0607-0809-0a0b0c0d0e0f"));
+        assert_eq!(device.pci_address(), Some("0001:c1:00.3"));
+        assert_eq!(device.to_string(), "H200 (NVIDIA CUDA)");
+    }
+}

@@ -1,5 +1,7 @@
 //! Which devices there are, what they can do, and how to name one.
 
+#[cfg(test)]
+mod fixtures;
 mod hints;
 mod listing;
 mod quirks;

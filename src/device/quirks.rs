@@ -1,6 +1,6 @@
 //! Turns what a driver says about a device into what holds. Every vendor's exception is here.
 
-use super::{DeviceKind, Limits, Vendor};
+use super::{Device, DeviceKind, Limits, Vendor};
 use crate::runtime::{DeviceFacts, PlatformFacts};
 
 /// Intel's kernels address a buffer with 32 bits, less a margin, whatever size the driver reports.
@@ -13,6 +13,13 @@ impl Limits {
     /// reports for the device. It refuses cleanly what really does not fit.
     pub(crate) fn understates_kernel_limits(&self) -> bool {
         self.vendor == Vendor::Nvidia
+    }
+}
+
+impl Device {
+    /// PoCL can abort if a kernel's widest grid yet starts while other launches of it are running.
+    pub(crate) fn aborts_on_widening_grids(&self) -> bool {
+        self.platform == "Portable Computing Language"
     }
 }
 
@@ -96,4 +103,60 @@ fn c_version(text: &str) -> Option<(u32, u32)> {
     let number = text.strip_prefix("OpenCL C ")?.split_whitespace().next()?;
     let (major, minor) = number.split_once('.')?;
     Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::fixtures::*;
+
+    #[test]
+    fn the_vendor_is_the_drivers() {
+        let amd = platform("AMD APP", "Advanced Micro Devices, Inc.", vec![]);
+        let vendors = [nvidia(vec![]), amd, intel(vec![]), pocl()].map(|p| vendor(&p));
+        assert_eq!(vendors, [Vendor::Nvidia, Vendor::Amd, Vendor::Intel, Vendor::Other]);
+
+        let card = DeviceFacts { nvidia_capability: Some((9, 0)), ..gpu("H200", 1) };
+        assert_eq!(limits(&nvidia(vec![]), &card).nvidia_capability, Some((9, 0)));
+        assert_eq!(limits(&pocl(), &card).nvidia_capability, None);
+    }
+
+    #[test]
+    fn buffers_and_groups_are_capped() {
+        let (apple, card) = (platform("Apple", "Apple", vec![]), gpu("card", 1));
+        assert_eq!(limits(&nvidia(vec![]), &card).max_buffer, 8 << 30);
+        assert!(limits(&intel(vec![]), &card).max_buffer < 4 << 30);
+        assert_eq!(limits(&apple, &card).max_buffer, 2 << 30);
+
+        assert_eq!(limits(&apple, &card).max_group_size, 1024);
+        assert_eq!(limits(&apple, &cpu()).max_group_size, 1);
+        let narrow = DeviceFacts { max_item_sizes: vec![256, 1024, 1024], ..card };
+        assert_eq!(limits(&pocl(), &narrow).max_group_size, 256);
+    }
+
+    #[test]
+    fn an_amd_card_is_named_by_board_and_architecture() {
+        let card = DeviceFacts { board_name: Some("Radeon RX 7900".into()), ..gpu("gfx1100", 1) };
+        assert_eq!(name(&card), "Radeon RX 7900 [gfx1100]");
+    }
+
+    #[test]
+    fn each_defect_has_its_reason() {
+        let failure = Some(crate::Error::invalid("no answer"));
+        for (facts, words) in [
+            (DeviceFacts { failure, ..DeviceFacts::default() }, "no answer"),
+            (DeviceFacts { available: false, ..cpu() }, "unavailable"),
+            (DeviceFacts { has_compiler: false, ..cpu() }, "compiler"),
+            (DeviceFacts { c_version: "OpenCL C 1.1 ".into(), ..cpu() }, "OpenCL C 1.1"),
+            (DeviceFacts { c_version: String::new(), ..cpu() }, "1.2 is needed"),
+            (DeviceFacts { little_endian: false, ..cpu() }, "big-endian"),
+        ] {
+            assert!(unusable_reason(&pocl(), &facts).unwrap().contains(words), "{words}");
+        }
+        let emulator = platform("Intel(R) FPGA Emulation Platform for OpenCL(TM)", "Intel", vec![]);
+        assert!(unusable_reason(&emulator, &cpu()).unwrap().contains("FPGA"));
+
+        let newer = DeviceFacts { c_version: "OpenCL C 3.0".into(), ..cpu() };
+        assert_eq!(unusable_reason(&pocl(), &newer), None);
+    }
 }

@@ -109,3 +109,99 @@ fn fallback_warning(hints: &[String]) -> String {
     };
     format!("No usable OpenCL device was found, so searches run on the host. {advice}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::fixtures::*;
+    use crate::device::listing::list;
+    use crate::runtime::{DeviceFacts, PlatformFacts};
+
+    fn workstation() -> Vec<PlatformFacts> {
+        let broken = DeviceFacts { available: false, memory: 99 << 30, ..gpu("Tesla K80", 0xc0) };
+        let cards = vec![gpu("RTX 3060", 0xa1), gpu("RTX 3060 Ti", 0xa2), broken];
+        vec![pocl(), intel(vec![integrated_gpu()]), nvidia(cards)]
+    }
+
+    /// The chosen devices' own selectors, joined.
+    fn choose(text: &str, platforms: &[PlatformFacts]) -> Result<String> {
+        let hints = || vec!["A hint.".to_owned()];
+        let chosen = text.parse::<Selector>()?.choose(&list(platforms), &hints)?;
+        Ok(chosen.iter().map(|device| device.selector().to_string()).collect::<Vec<_>>().join(","))
+    }
+
+    #[test]
+    fn auto_steps_down_from_discrete_to_host() {
+        let machine = workstation();
+        for (platforms, expected) in [(3, "2:0"), (2, "1:0"), (1, "0:0"), (0, "host")] {
+            assert_eq!(choose("auto", &machine[..platforms]).unwrap(), expected);
+        }
+        let simulator = platform("Oclgrind", "", vec![DeviceFacts { is_gpu: true, ..cpu() }]);
+        assert_eq!(choose("auto", &[simulator]).unwrap(), "host");
+    }
+
+    #[test]
+    fn the_best_gpu_has_its_makers_driver_and_the_most_memory() {
+        let sized = |gib: u64, id| DeviceFacts { memory: gib << 30, ..gpu("card", id) };
+        let mesa = platform("rusticl", "Mesa/X.org", vec![sized(25, 2)]);
+        assert_eq!(choose("gpu", &[mesa, nvidia(vec![sized(8, 1), sized(24, 2)])]).unwrap(), "1:1");
+    }
+
+    #[test]
+    fn each_form_finds_its_device() {
+        for (text, expected) in [
+            ("gpu", "2:0"),
+            ("cpu", "0:0"),
+            ("host", "host"),
+            ("3", "2:1"),
+            ("5", "host"),
+            ("2:1", "2:1"),
+            ("NVIDIA:1", "2:1"),
+            ("uuid:GPU-A2A2A2A2-a2", "2:1"),
+            ("pci:a2:00.0", "2:1"),
+            ("name:iris", "1:0"),
+            ("name:RTX 3060", "2:0"),
+            ("3,gpu,host", "2:1,2:0,host"),
+        ] {
+            assert_eq!(choose(text, &workstation()).unwrap(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn no_match_lists_the_devices_and_the_hints() {
+        for text in ["gpu", "2", "0:1", "amd:0", "uuid:a", "pci:01:00.0", "name:rtx", "cpu,gpu"] {
+            let error = choose(text, &[pocl()]).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::NoDevice);
+            let listed = ["0:0   pthread-znver3", "host  host", "A hint."];
+            assert!(listed.iter().all(|words| error.to_string().contains(words)), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_match_lists_only_the_candidates() {
+        for text in ["name:rtx", "uuid:a"] {
+            let error = choose(text, &workstation()).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::NoDevice);
+            let message = error.to_string();
+            assert!(message.contains("2:0") && message.contains("2:1"), "{message}");
+            assert!(!message.contains("Iris"), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_unusable_or_repeated_device_is_an_error() {
+        let unusable = choose("name:k80", &workstation()).unwrap_err();
+        assert_eq!(unusable.kind(), ErrorKind::NoDevice);
+        assert!(unusable.to_string().contains("unavailable"), "{unusable}");
+
+        let repeated = choose("gpu,2:0", &workstation()).unwrap_err();
+        assert_eq!(repeated.kind(), ErrorKind::InvalidInput);
+        assert!(repeated.to_string().contains("RTX 3060 (NVIDIA CUDA) twice"), "{repeated}");
+    }
+
+    #[test]
+    fn falling_back_always_gives_a_remedy() {
+        assert!(fallback_warning(&[]).contains("pocl-opencl-icd"));
+        assert!(fallback_warning(&["A hint.".to_owned()]).ends_with("host. A hint."));
+    }
+}

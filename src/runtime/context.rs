@@ -25,6 +25,7 @@ pub(super) struct Core {
     id: DeviceId,
     pub(super) limits: Limits,
     pub(super) usage: Usage,
+    pub(super) aborts_on_widening_grids: bool,
 }
 
 impl Context {
@@ -43,8 +44,13 @@ impl Context {
         };
         let handle =
             Driver::for_context().create("clCreateContext", ffi::clReleaseContext, create)?;
-        let limits = device.limits().clone();
-        let core = Arc::new(Core { handle, id, limits, usage: Usage::default() });
+        let core = Arc::new(Core {
+            handle,
+            id,
+            limits: device.limits().clone(),
+            usage: Usage::default(),
+            aborts_on_widening_grids: device.aborts_on_widening_grids(),
+        });
         let mapping_queue = Arc::new(Queue::new(&core)?);
         Ok(Self { programs: ProgramCache::default(), mapping_queue, core })
     }

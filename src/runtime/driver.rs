@@ -133,8 +133,8 @@ impl Driver {
     }
 }
 
-/// Makes a call on behalf of a destructor, which has nobody to report to: a failure is logged, and
-/// a forked child makes no call at all. Gives the status if the call was made.
+/// Makes a call that has nobody to report to, as in a destructor: a failure is logged, and a forked
+/// child makes no call at all. Gives the status if the call was made.
 pub(super) fn clean_up(name: &'static str, call: impl FnOnce() -> cl_int) -> Option<cl_int> {
     if fork::is_child() {
         return None;

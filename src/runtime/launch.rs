@@ -9,6 +9,7 @@ use ocl::ffi;
 
 use super::context::Core;
 use super::driver::{Handle, Raw};
+use super::widening::Records;
 use super::{Buffer, Event, Program, Queue, lock};
 use crate::device::Limits;
 use crate::{Error, ErrorKind, Result};
@@ -48,6 +49,7 @@ pub(super) struct Kernel {
     arg_count: usize,
     group_limit: usize,
     local_memory: u64,
+    records: Records,
 }
 
 impl Kernel {
@@ -77,7 +79,7 @@ impl Kernel {
         let local_memory = driver.value(call, group_info(ffi::CL_KERNEL_LOCAL_MEM_SIZE))?;
 
         let (handle, arg_count) = (Mutex::new(handle), arg_count as usize);
-        Ok(Self { handle, name, arg_count, group_limit, local_memory })
+        Ok(Self { handle, name, arg_count, group_limit, local_memory, records: Records::default() })
     }
 
     pub(super) fn group_limit(&self) -> usize {
@@ -105,7 +107,7 @@ impl Kernel {
         Ok(())
     }
 
-    fn enqueue(&self, queue: &Queue, grid: Grid, args: &[Arg]) -> Result<Event> {
+    fn launch(&self, queue: &Queue, grid: Grid, args: &[Arg]) -> Result<Event> {
         let core = queue.core();
         if args.len() != self.arg_count {
             let message = format!("it takes {} arguments, not {}", self.arg_count, args.len());
@@ -117,7 +119,21 @@ impl Kernel {
         };
         self.check_fits(&core.limits, grid.group_size)?;
         let (global, local) = ([width, grid.groups[1]], [grid.group_size, 1]);
+        let enqueue = || self.enqueue(queue, global, local, args);
+        if core.aborts_on_widening_grids {
+            return self.records.launch(grid.group_size, width.max(grid.groups[1]), enqueue);
+        }
+        enqueue()
+    }
 
+    fn enqueue(
+        &self,
+        queue: &Queue,
+        global: [usize; 2],
+        local: [usize; 2],
+        args: &[Arg],
+    ) -> Result<Event> {
+        let core = queue.core();
         let handle = lock(&self.handle);
         let kernel = handle.raw();
         for (index, arg) in (0..).zip(args) {
@@ -135,6 +151,8 @@ impl Kernel {
 
 impl Queue {
     /// Queues a kernel. The arguments must have the types that the kernel declares.
+    ///
+    /// On PoCL, a kernel's widest grid yet waits for all earlier work and then for itself.
     pub(crate) fn launch(
         &self,
         program: &Program,
@@ -143,7 +161,7 @@ impl Queue {
         args: &[Arg],
     ) -> Result<Event> {
         self.core().check_owns("program", program.core())?;
-        program.kernel(kernel)?.enqueue(self, grid, args).map_err(|error| blame(kernel, error))
+        program.kernel(kernel)?.launch(self, grid, args).map_err(|error| blame(kernel, error))
     }
 }
 

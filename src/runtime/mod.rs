@@ -20,6 +20,9 @@ mod program;
 mod queue;
 mod source;
 mod status;
+#[cfg(test)]
+mod tests;
+mod widening;
 
 pub(crate) use context::Context;
 pub(crate) use event::{Event, Transfer};

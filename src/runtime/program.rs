@@ -174,3 +174,39 @@ fn binary(program: &Handle) -> Result<Vec<u8>> {
     })?;
     Ok(binary)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::runtime::tests::{ADD, context, source};
+
+    #[test]
+    fn a_program_builds_again_from_its_binary() {
+        let first = context().program(&source("add.cl", ADD)).unwrap();
+        let core = &first.core;
+        let Ok(second) = from_binary(core, &binary(&first.handle).unwrap()) else {
+            panic!("the driver refused its own binary")
+        };
+        assert!(compile(core, &second, "add.cl").is_ok());
+        assert!(Kernel::new(core, &second, "add").unwrap().group_limit() > 0);
+    }
+
+    #[test]
+    fn a_build_in_progress_holds_up_no_other_source() {
+        let core = Arc::clone(&context().program(&source("add.cl", ADD)).unwrap().core);
+        let cache = Arc::new(ProgramCache::default());
+        let slow = cache.slot(&source("slow.cl", ADD));
+        let _building = lock(&slow);
+
+        let (sender, receiver) = mpsc::channel();
+        let asker = thread::spawn(move || {
+            sender.send(cache.get_or_build(&core, &source("add.cl", ADD)).is_ok())
+        });
+        assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(true));
+        asker.join().unwrap().unwrap();
+    }
+}

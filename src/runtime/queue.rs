@@ -7,6 +7,7 @@ use ocl::ffi::{self, CL_FALSE, CL_TRUE};
 
 use super::context::Core;
 use super::driver::{Handle, Raw, clean_up};
+use super::widening::Enrolment;
 use super::{Buffer, Event, Pinned, Transfer};
 use crate::{Error, Result};
 
@@ -18,6 +19,8 @@ const READ: &str = "clEnqueueReadBuffer";
 /// Another queue is sure to see a command's effects only after its event, or
 /// [`finish`](Self::finish), has been waited for.
 pub(crate) struct Queue {
+    /// Declared first, so that it is dropped before the queue is released.
+    _enrolment: Option<Enrolment>,
     handle: Handle,
     core: Arc<Core>,
 }
@@ -31,7 +34,8 @@ impl Queue {
         };
         let handle =
             core.driver().create("clCreateCommandQueue", ffi::clReleaseCommandQueue, create)?;
-        Ok(Self { handle, core: Arc::clone(core) })
+        let enrolment = core.aborts_on_widening_grids.then(|| Enrolment::new(handle.raw()));
+        Ok(Self { _enrolment: enrolment, handle, core: Arc::clone(core) })
     }
 
     /// Copies `data` to the buffer, and returns once `data` is no longer needed.
