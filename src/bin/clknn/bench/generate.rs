@@ -1,0 +1,169 @@
+//! Seeded points. The values do not depend on the number of threads.
+
+use anyhow::{Context, Result};
+use clknn::ndarray::Array2;
+use rand::rngs::Xoshiro256PlusPlus as Generator;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rayon::prelude::*;
+
+const CLUSTERS: usize = 1000;
+const CLUSTER_SPREAD: f32 = 0.25;
+const COPIED_ROWS: usize = 100;
+const OUTLIER_SCALE: f32 = 1e9;
+
+/// Rows that one generator fills.
+const BLOCK_ROWS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Data {
+    /// Standard normal values
+    Normal,
+    /// Points and queries around 1000 normal centres, with a spread of 0.25
+    Clustered,
+    /// The clustered points, ordered by cluster
+    Sorted,
+    /// Half of the points are copies of 100 rows, and a tenth are zero
+    Duplicates,
+    /// Normal, with ten points and two queries scaled by 1e9
+    Outliers,
+}
+
+/// Each has its own random numbers.
+#[derive(Clone, Copy)]
+enum Stream {
+    Points,
+    Queries,
+    Shared,
+}
+
+impl Data {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Normal => "normal",
+            Self::Clustered => "clustered",
+            Self::Sorted => "sorted",
+            Self::Duplicates => "duplicates",
+            Self::Outliers => "outliers",
+        }
+    }
+
+    pub fn points(self, n: usize, d: usize) -> Result<Array2<f32>> {
+        match self {
+            Self::Normal => normal(Stream::Points, n, d),
+            Self::Clustered => clustered(Stream::Points, n, d, any_cluster),
+            Self::Sorted => clustered(Stream::Points, n, d, |_, row| row * CLUSTERS / n),
+            Self::Duplicates => duplicates(n, d),
+            Self::Outliers => Ok(with_outliers(normal(Stream::Points, n, d)?, 10)),
+        }
+    }
+
+    pub fn queries(self, m: usize, d: usize) -> Result<Array2<f32>> {
+        match self {
+            Self::Normal | Self::Duplicates => normal(Stream::Queries, m, d),
+            Self::Clustered | Self::Sorted => clustered(Stream::Queries, m, d, any_cluster),
+            Self::Outliers => Ok(with_outliers(normal(Stream::Queries, m, d)?, 2)),
+        }
+    }
+}
+
+fn normal(stream: Stream, rows: usize, d: usize) -> Result<Array2<f32>> {
+    generate(stream, rows, d, |random, _, values| {
+        values.fill_with(|| random.sample(StandardNormal))
+    })
+}
+
+fn any_cluster(random: &mut Generator, _row: usize) -> usize {
+    random.random_range(0..CLUSTERS)
+}
+
+fn clustered(
+    stream: Stream,
+    rows: usize,
+    d: usize,
+    cluster_of: impl Fn(&mut Generator, usize) -> usize + Sync,
+) -> Result<Array2<f32>> {
+    let centres = normal(Stream::Shared, CLUSTERS, d)?;
+    generate(stream, rows, d, |random, row, values| {
+        for (value, centre) in values.iter_mut().zip(centres.row(cluster_of(random, row))) {
+            *value = centre + CLUSTER_SPREAD * random.sample::<f32, _>(StandardNormal);
+        }
+    })
+}
+
+fn duplicates(n: usize, d: usize) -> Result<Array2<f32>> {
+    let originals = normal(Stream::Shared, COPIED_ROWS, d)?;
+    generate(Stream::Points, n, d, |random, _, values| match random.random_range(0..10) {
+        0 => values.fill(0.0),
+        1..=5 => {
+            let original = originals.row(random.random_range(0..COPIED_ROWS));
+            values.iter_mut().zip(original).for_each(|(value, copied)| *value = *copied);
+        }
+        _ => values.fill_with(|| random.sample(StandardNormal)),
+    })
+}
+
+/// The first outlier is row 0, so that a check of the first queries meets one.
+fn with_outliers(mut array: Array2<f32>, count: usize) -> Array2<f32> {
+    let rows = array.nrows();
+    for row in (0..rows).step_by(rows.div_ceil(count)) {
+        array.row_mut(row).mapv_inplace(|value| value * OUTLIER_SCALE);
+    }
+    array
+}
+
+fn generate(
+    stream: Stream,
+    rows: usize,
+    d: usize,
+    fill_row: impl Fn(&mut Generator, usize, &mut [f32]) + Sync,
+) -> Result<Array2<f32>> {
+    // Zeroed pages are first touched by the thread that fills them.
+    let zeroed = rows.checked_mul(d).and_then(|len| bytemuck::try_zeroed_vec(len).ok());
+    let mut values = zeroed.with_context(|| format!("no room for {rows} x {d} values"))?;
+    values.par_chunks_mut(BLOCK_ROWS * d).enumerate().for_each(|(block, values)| {
+        let mut random = Generator::seed_from_u64((stream as u64) << 48 | block as u64);
+        for (row, values) in values.chunks_mut(d).enumerate() {
+            fill_row(&mut random, block * BLOCK_ROWS + row, values);
+        }
+    });
+    Ok(Array2::from_shape_vec((rows, d), values)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use clknn::ndarray::{Axis, s};
+
+    use super::*;
+
+    #[test]
+    fn normal_values_are_standard_and_the_same_on_one_thread() {
+        let points = Data::Normal.points(5000, 8).unwrap();
+        assert!(points.mean().unwrap().abs() < 0.02 && (points.std(0.0) - 1.0).abs() < 0.02);
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        assert_eq!(points, one_thread.install(|| Data::Normal.points(5000, 8).unwrap()));
+        assert_ne!(points, Data::Normal.queries(5000, 8).unwrap());
+    }
+
+    #[test]
+    fn sorted_points_keep_a_cluster_together() {
+        let spread = |data: Data| {
+            let points = data.points(50 * CLUSTERS, 8).unwrap();
+            points.slice(s![..50, ..]).std_axis(Axis(0), 0.0).mean().unwrap()
+        };
+        assert!(spread(Data::Sorted) < 0.3 && spread(Data::Clustered) > 0.8);
+    }
+
+    #[test]
+    fn duplicates_and_outliers_come_in_the_stated_numbers() {
+        let points = Data::Duplicates.points(10_000, 4).unwrap();
+        let distinct: HashSet<_> = points.outer_iter().map(|row| row.mapv(f32::to_bits)).collect();
+        assert!((3900..4300).contains(&distinct.len()), "{}", distinct.len());
+
+        let huge = |array: Array2<f32>| array.outer_iter().filter(|r| r.dot(r) > 1e12).count();
+        assert_eq!(huge(Data::Outliers.points(1000, 4).unwrap()), 10);
+        assert_eq!(huge(Data::Outliers.queries(1000, 4).unwrap()), 2);
+    }
+}

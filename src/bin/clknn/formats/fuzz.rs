@@ -1,0 +1,122 @@
+//! Damages valid files at random. No reader may panic, or allocate much more than the file holds.
+//!
+//! `CLKNN_FUZZ_ROUNDS` sets the number of damaged copies of each file.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use rand::rngs::Xoshiro256PlusPlus as Generator;
+use rand::{RngExt, SeedableRng};
+
+use super::tests::{bin_file, encoded, npy_file, read_bytes, values, vecs_file};
+
+const ALLOCATION_LIMIT: usize = 1 << 20;
+
+const FRAGMENTS: &[&[u8]] = &[
+    b"\xff\xff\xff\xff",
+    b"\xff\xff\xff\x7f",
+    b"\0\0\0\0",
+    b"\xef\xbb\xbf",
+    b"\xff\xfe",
+    b"\xe2\x88\x92",
+    b"4294967296",
+    b"18446744073709551615",
+    b"1e999",
+    b"0",
+    b"\"",
+    b"\n",
+    b"\r",
+    b"\n#",
+    b",",
+    b";",
+    b"\t",
+    b" ",
+];
+
+thread_local! {
+    static LARGEST_ALLOCATION: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Watched;
+
+#[global_allocator]
+static ALLOCATOR: Watched = Watched;
+
+// SAFETY: every request goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Watched {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LARGEST_ALLOCATION.set(LARGEST_ALLOCATION.get().max(layout.size()));
+        // SAFETY: the caller's promises are the ones that `System` needs.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: `System` allocated this block, with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn damage(file: &mut Vec<u8>, random: &mut Generator) {
+    let start = random.random_range(0..=file.len());
+    let end = |length: usize| file.len().min(start + length);
+    let fragment = FRAGMENTS[random.random_range(0..FRAGMENTS.len())].to_vec();
+    let (end, replacement) = match random.random_range(0..10) {
+        0 => (file.len(), Vec::new()),
+        1 => (end(random.random_range(1..9)), Vec::new()),
+        2 => (start, file[start..end(16)].to_vec()),
+        3 | 4 => (end(1), vec![random.random()]),
+        5 | 6 => (start, fragment),
+        _ => (end(fragment.len()), fragment),
+    };
+    file.splice(start..end, replacement);
+}
+
+fn fuzz(extension: &str, valid: &[u8]) {
+    let rounds = std::env::var("CLKNN_FUZZ_ROUNDS").map_or(3000, |text| text.parse().unwrap());
+    read_bytes(extension, valid, Some("1,2")).expect("the undamaged file is valid");
+    for seed in 0..rounds {
+        let mut random = Generator::seed_from_u64(seed);
+        let mut file = valid.to_vec();
+        for _ in 0..random.random_range(1..6) {
+            damage(&mut file, &mut random);
+        }
+        let columns = [None, Some("1,2"), Some("x")][random.random_range(0..3)];
+        LARGEST_ALLOCATION.set(0);
+        let outcome = std::panic::catch_unwind(|| {
+            read_bytes(extension, &file, columns).map(|table| values(&table)).is_ok()
+        });
+        let file = file.escape_ascii();
+        assert!(outcome.is_ok(), "a panic on {file}");
+        assert!(LARGEST_ALLOCATION.get() < ALLOCATION_LIMIT, "a large allocation on {file}");
+    }
+}
+
+#[test]
+fn npy() {
+    let words = encoded(|x| [x, 0, 0, x]);
+    fuzz("npy", &npy_file("'<f4'", "False", "(2, 3)", &words));
+    fuzz("npy", &npy_file("'>i4'", "True", "(2, 3)", &words));
+    fuzz("npy", &npy_file("'<f2'", "True", "(0, 3)", &[]));
+}
+
+#[test]
+fn vecs() {
+    fuzz("fvecs", &vecs_file(&encoded(|x| [x, 0, 0, x])));
+    fuzz("ivecs", &vecs_file(&encoded(|x| [x, 0, 0, 0])));
+    fuzz("bvecs", &vecs_file(&encoded(|x| [x])));
+}
+
+#[test]
+fn bin() {
+    fuzz("fbin", &bin_file(2, 3, &encoded(|x| [x, 0, 0, x])));
+    fuzz("ibin", &bin_file(0, 3, &[]));
+    fuzz("i8bin", &bin_file(2, 3, &encoded(|x| [x])));
+}
+
+#[test]
+fn text() {
+    fuzz("csv", "Title\nname,x,y\n\"Å, b\",1.5,2\n\nc,3,4e1\n".as_bytes());
+    fuzz("csv", b",x,y,\r\n,1,2,\r\n");
+    fuzz("csv", b"x;y;z\r\n1,5;2;3\r\n4;5,25;6\r\n");
+    fuzz("txt", b"# x y z\n 1  2\t3\n4 5 6");
+}

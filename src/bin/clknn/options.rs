@@ -1,0 +1,61 @@
+//! Options that several subcommands share.
+
+use std::fmt;
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clknn::{Engine, Metric, Selector, Strategy};
+
+#[derive(clap::Args)]
+pub struct EngineArgs {
+    /// auto, gpu, cpu, host, N, PLATFORM:DEVICE, uuid:PREFIX, pci:ADDRESS or name:TEXT; a list
+    /// such as 0,1 shares the work
+    #[arg(long, env = "CLKNN_DEVICE", value_name = "SELECTOR", default_value = "auto")]
+    #[arg(value_parser = parse_selector)]
+    device: Selector,
+
+    /// The most device memory to use, such as 512MiB; points that do not fit stream through it
+    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
+    memory_limit: Option<u64>,
+}
+
+impl EngineArgs {
+    pub fn open(&self) -> clknn::Result<Engine> {
+        let builder = Engine::builder(self.device.clone());
+        match self.memory_limit {
+            Some(bytes) => builder.memory_limit(bytes).build(),
+            None => builder.build(),
+        }
+    }
+}
+
+/// A variable that is set but empty counts as unset.
+fn parse_selector(text: &str) -> clknn::Result<Selector> {
+    if text.is_empty() { Ok(Selector::default()) } else { text.parse() }
+}
+
+pub fn metric() -> impl TypedValueParser<Value = Metric> {
+    PossibleValuesParser::new(Metric::ALL.iter().map(|metric| metric.name()))
+        .try_map(|name| name.to_lowercase().parse::<Metric>())
+}
+
+pub fn strategy() -> impl TypedValueParser<Value = Strategy> {
+    PossibleValuesParser::new(Strategy::ALL.iter().map(|strategy| strategy.name()))
+        .try_map(|name| name.to_lowercase().parse::<Strategy>())
+}
+
+pub fn positive() -> impl TypedValueParser<Value = usize> {
+    RangedU64ValueParser::<usize>::new()
+        .try_map(|count| if count > 0 { Ok(count) } else { Err("it must be at least 1") })
+}
+
+/// A fault in the command line that clap cannot see. The exit status is 2, as for clap's own.
+#[derive(Debug)]
+pub struct WrongUsage(pub String);
+
+impl fmt::Display for WrongUsage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}

@@ -1,0 +1,79 @@
+use crate::support::{EXAMPLE_ANSWER, Folder, neighbours};
+
+const SEARCH: &str = "search points.csv queries.csv -k 3";
+
+fn npy(name: &str, values: Vec<u8>) -> Vec<u8> {
+    let header = format!("{{'descr': '{name}', 'fortran_order': False, 'shape': (2, 3), }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &values].concat()
+}
+
+fn vecs(values: Vec<u8>) -> Vec<u8> {
+    values.chunks(values.len() / 2).flat_map(|row| [&[3, 0, 0, 0], row].concat()).collect()
+}
+
+fn bin(values: Vec<u8>) -> Vec<u8> {
+    [vec![2, 0, 0, 0, 3, 0, 0, 0], values].concat()
+}
+
+fn encoded<const N: usize>(encode: impl Fn((usize, f64)) -> [u8; N]) -> Vec<u8> {
+    neighbours(EXAMPLE_ANSWER).into_iter().flat_map(encode).collect()
+}
+
+#[test]
+fn every_format_holds_the_answer() {
+    let folder = Folder::new();
+    let int32 = || encoded(|(index, _)| (index as i32).to_le_bytes());
+    let int8 = || encoded(|(index, _)| [index as u8]);
+    let float32 = || encoded(|(_, distance)| (distance as f32).to_le_bytes());
+    let digits = "0.0,1.4142135623730951,2.0615528128088303\n3.0,4.0,4.272001872658765\n";
+    for (flag, name, expected) in [
+        ("indices", "i.npy", npy("<i8", encoded(|(index, _)| (index as i64).to_le_bytes()))),
+        ("indices", "i.ivecs", vecs(int32())),
+        ("indices", "i.bvecs", vecs(int8())),
+        ("indices", "i.fvecs", vecs(encoded(|(index, _)| (index as f32).to_le_bytes()))),
+        ("indices", "i.IBIN", bin(int32())),
+        ("indices", "i.i8bin", bin(int8())),
+        ("indices", "i.csv", "0,3,4\n1,2,5\n".into()),
+        ("indices", "i.tsv", "0\t3\t4\n1\t2\t5\n".into()),
+        ("distances", "d.npy", npy("<f8", encoded(|(_, distance)| distance.to_le_bytes()))),
+        ("distances", "d.fvecs", vecs(float32())),
+        ("distances", "d.fbin", bin(float32())),
+        ("distances", "d.csv", digits.into()),
+    ] {
+        assert_eq!(folder.run(&format!("{SEARCH} --{flag} {name}")), "");
+        assert_eq!(folder.read(name), expected, "{name}");
+    }
+}
+
+#[test]
+fn bad_names_are_refused_and_nothing_is_left() {
+    let folder = Folder::new();
+    folder.write("many.csv", "1,1\n".repeat(257));
+    let before = folder.names();
+    for (flags, status, cause) in [
+        ("--indices out.xlsx", 2, "out.xlsx: unknown file type"),
+        ("--distances out.ivecs", 2, "holds integers"),
+        ("--indices ./points.csv", 2, "an input cannot also be an output"),
+        ("--report queries.csv", 2, "an input cannot also be an output"),
+        ("--indices out.npy --distances ./out.npy", 2, "two outputs have this name"),
+        ("--indices out.npy --distances no/out.npy", 1, "no/out.npy: cannot open its folder"),
+    ] {
+        folder.fails(&format!("{SEARCH} {flags}"), status, cause);
+    }
+    folder.fails("search many.csv queries.csv -k 1 --indices out.bvecs", 1, "indices up to 255");
+    assert_eq!(folder.names(), before);
+}
+
+#[test]
+fn a_late_failure_leaves_existing_outputs_as_they_were() {
+    let folder = Folder::new();
+    folder.write("far.csv", "0,0\n1e100,0\n");
+    let outputs = ["i.npy", "d.fvecs", "r.json"];
+    outputs.iter().for_each(|name| folder.write(name, "old"));
+    let before = folder.names();
+    let arguments =
+        "search points.csv far.csv -k 1 --indices i.npy --distances d.fvecs --report r.json";
+    folder.fails(arguments, 1, "d.fvecs: the distance 1e100 is too large for float32");
+    assert_eq!(folder.names(), before);
+    assert!(outputs.iter().all(|name| folder.read(name) == b"old"));
+}
