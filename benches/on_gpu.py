@@ -1,0 +1,124 @@
+"""The CUDA peers: Faiss's flat index, a matrix product and top-k in torch, and FlashLib."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch  # type: ignore[import-not-found, unused-ignore]
+from numpy.typing import NDArray
+
+from contest import Problem, Result, median_ms, timed
+
+DEVICE = "cuda"
+CHECKED_QUERIES = 1000
+FAISS_MAX_K = 2048
+# FlashLib keeps each query's best k in registers, which a large k overflows.
+FLASHLIB_MAX_K = 128
+# Entries of the distance matrix that torch holds at once.
+TORCH_TILE = 2**30
+
+
+def time_on_device(search: Callable[[], Any]) -> Result:
+    """`search` returns the indices, on the device."""
+
+    def search_and_wait() -> Any:
+        indices = search()
+        torch.cuda.synchronize()
+        return indices
+
+    indices = search_and_wait()[:CHECKED_QUERIES].cpu().numpy()
+    return Result(indices, median_ms(search_and_wait))
+
+
+@functools.cache
+def load_faiss() -> tuple[Any, Any]:
+    """The module and its GPU resources. torch comes first, as it loads the CUDA libraries."""
+    import faiss  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    import faiss.contrib.torch_utils  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    return faiss, faiss.StandardGpuResources()
+
+
+def run_faiss(problem: Problem) -> Result:
+    if problem.k > FAISS_MAX_K:
+        raise NotImplementedError(f"k is capped at {FAISS_MAX_K}")
+    faiss, resources = load_faiss()
+    index = faiss.GpuIndexFlatL2(resources, problem.host_points.shape[1])
+
+    def build() -> None:
+        index.add(problem.host_points)
+        torch.cuda.synchronize()
+
+    # As for clknn, the build that is timed is not the one that loads the kernels.
+    index.add(problem.host_points[:1024])
+    index.reset()
+    build_ms, _ = timed(build)
+    result = time_on_device(lambda: index.search(problem.queries, problem.k)[1])
+    result.build_ms = build_ms
+    result.host_to_host_ms = median_ms(lambda: index.search(problem.host_queries, problem.k))
+    return result
+
+
+def run_torch(problem: Problem) -> Result:
+    torch.set_float32_matmul_precision("highest")  # no TF32
+    points = problem.points
+    norms = (points * points).sum(1)
+    chunk_rows = 2 ** (TORCH_TILE // len(points)).bit_length() // 2
+
+    def search() -> Any:
+        found = [
+            torch.addmm(norms, chunk, points.T, alpha=-2).topk(problem.k, largest=False).indices
+            for chunk in problem.queries.split(chunk_rows)
+        ]
+        return found[0] if len(found) == 1 else torch.cat(found)
+
+    return time_on_device(search)
+
+
+def run_flashlib(problem: Problem) -> Result:
+    if problem.k > FLASHLIB_MAX_K:
+        raise NotImplementedError(f"not tried above k = {FLASHLIB_MAX_K}")
+    from flashlib import flash_knn  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    return time_on_device(lambda: flash_knn(problem.queries, problem.points, problem.k)[1])
+
+
+class Gpu:
+    checked_queries = CHECKED_QUERIES
+
+    @staticmethod
+    def is_present() -> bool:
+        return bool(torch.cuda.is_available())
+
+    def peers(self) -> Mapping[str, Callable[[Problem], Result]]:
+        return {"faiss": run_faiss, "torch": run_torch, "flashlib": run_flashlib}
+
+    def describe(self) -> str:
+        return f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
+
+    def normal(self, seed: int, rows: int, d: int) -> Any:
+        torch.manual_seed(seed)
+        return torch.randn(rows, d, dtype=torch.float32, device=DEVICE)
+
+    def put(self, array: NDArray[Any]) -> Any:
+        return torch.from_numpy(array).to(DEVICE)
+
+    def fetch(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array.cpu().numpy())
+
+    def as_float64(self, array: Any) -> Any:
+        return array.double()
+
+    def kth_smallest(self, rows: Any, k: int) -> Any:
+        return rows.topk(k, largest=False, sorted=False).values.amax(1)
+
+    def positions(self, mask: Any) -> Any:
+        return mask.nonzero()[:, 0]
+
+    def stable_order(self, values: Any) -> Any:
+        return torch.sort(values, stable=True).indices
+
+    def release_memory(self) -> None:
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
