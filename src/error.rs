@@ -41,6 +41,10 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
+    pub(crate) fn out_of_memory(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::OutOfMemory, message)
+    }
+
     /// The class of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind

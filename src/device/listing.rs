@@ -99,6 +99,7 @@ fn host() -> Device {
             max_group_size: 1,
             float_lanes: 1,
             fp64: true,
+            f32_denormals: true,
             unified_memory: true,
             nvidia_capability: None,
         },

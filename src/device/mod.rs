@@ -71,6 +71,7 @@ pub(crate) struct Limits {
     /// The native width of a `float` vector.
     pub float_lanes: usize,
     pub fp64: bool,
+    pub f32_denormals: bool,
     pub unified_memory: bool,
     /// The major and minor compute capability, under NVIDIA's own driver.
     pub nvidia_capability: Option<(u32, u32)>,

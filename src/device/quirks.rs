@@ -53,6 +53,7 @@ pub(super) fn limits(platform: &PlatformFacts, facts: &DeviceFacts) -> Limits {
         max_group_size: group_cap.min(row_cap).max(1),
         float_lanes: facts.float_lanes.max(1) as usize,
         fp64: facts.fp64,
+        f32_denormals: facts.f32_denormals,
         unified_memory: facts.unified_memory,
         nvidia_capability: facts.nvidia_capability.filter(|_| vendor == Vendor::Nvidia),
     }

@@ -77,11 +77,12 @@ impl Context {
     }
 
     /// The total size of the live buffers.
+    #[cfg(test)]
     pub(crate) fn allocated_bytes(&self) -> u64 {
         self.core.usage.live()
     }
 
-    /// The highest value that [`allocated_bytes`](Self::allocated_bytes) has had.
+    /// The most bytes that were in live buffers at once.
     pub(crate) fn peak_bytes(&self) -> u64 {
         self.core.usage.peak()
     }

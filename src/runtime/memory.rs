@@ -23,6 +23,7 @@ pub(super) struct Usage {
 }
 
 impl Usage {
+    #[cfg(test)]
     pub(super) fn live(&self) -> u64 {
         self.live.load(Relaxed)
     }

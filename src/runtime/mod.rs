@@ -32,12 +32,6 @@ pub(crate) use memory::{Buffer, Pinned};
 pub(crate) use probe::{DeviceFacts, DeviceId, PlatformFacts, ProbeFailure, probe};
 pub(crate) use program::Program;
 pub(crate) use queue::Queue;
-pub(crate) use source::{BinaryRewrite, Source};
+pub(crate) use source::Source;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks in spite of poison: every update under this module's locks is a single step, so a panic
-/// elsewhere cannot leave one half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::parallel::lock;

@@ -62,6 +62,7 @@ pub(crate) struct DeviceFacts {
     pub little_endian: bool,
     pub unified_memory: bool,
     pub fp64: bool,
+    pub f32_denormals: bool,
     pub compute_units: u32,
     pub memory: u64,
     pub max_buffer: u64,
@@ -153,6 +154,8 @@ impl DeviceId {
         facts.max_item_sizes = Driver::default()
             .values("clGetDeviceInfo", self.query(ffi::CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         facts.float_lanes = self.value(ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?;
+        let f32_abilities: u64 = self.value(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?;
+        facts.f32_denormals = f32_abilities & ffi::CL_FP_DENORM != 0;
         // OpenCL 2.0 deprecates this query, so a driver may refuse it.
         facts.unified_memory = self.flag(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false);
         self.fill_from_extensions(&self.text(ffi::CL_DEVICE_EXTENSIONS)?, facts);

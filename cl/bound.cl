@@ -1,0 +1,62 @@
+// The error bound, as derived in docs/bounds.md. All lengths are in packed units.
+//
+// A strategy gives each pair a score; the larger it is, the nearer the point. `bound` holds that
+// strategy's constants, and `facts` holds a row's squared norm, residual and clamped-off length.
+
+#define QUERY_NORM_WEIGHT(bound) (bound).s0  // 1 for dot products, 0 for differences
+#define ERROR_PER_NORM(bound) (bound).s1
+#define ERROR_PER_DISTANCE(bound) (bound).s2
+#define ERROR_FLOOR(bound) (bound).s3
+#define RESIDUAL_SLOPE(bound) (bound).s4
+#define RESIDUAL_FLOOR(bound) (bound).s5
+#define LIKELY_SHARE(bound) (bound).s6  // of the residuals, that lies along a pair's direction
+
+// No less than the length whose square was summed in f32, for up to 2^16 terms.
+INLINE float length_above(float sum_of_squares) { return sqrt(sum_of_squares) * 1.01f; }
+
+// No point's residual exceeds this times the index's measured `spread`.
+INLINE float residual_model(float8 bound, float norm) {
+    return RESIDUAL_SLOPE(bound) * norm + RESIDUAL_FLOOR(bound);
+}
+
+INLINE float estimated_square(float8 bound, float4 query, float score) {
+    return QUERY_NORM_WEIGHT(bound) * query.x - 2.0f * score;
+}
+
+// How far an estimate can be from the squared distance of the packed rows.
+INLINE float arithmetic_error(float8 bound, float both_norms, float square) {
+    return ERROR_PER_NORM(bound) * both_norms * both_norms + ERROR_PER_DISTANCE(bound) * square +
+           ERROR_FLOOR(bound);
+}
+
+// Proven: the true distance of the pair is at least this.
+INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
+    const float square = fmax(estimated_square(bound, query, score), 0.0f);
+    const float norms = length_above(query.x) + length_above(point.x);
+    const float packed = sqrt(fmax(square - arithmetic_error(bound, norms, square), 0.0f));
+    const float lower = packed * ROUND_DOWN - (query.y + point.y) * ROUND_UP;
+    return lower > 0.0f ? lower : 0.0f;
+}
+
+// Proven: every point within `radius` of the query scores at least this.
+INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius) {
+    const float norm = length_above(query.x);
+    // A point that near has a norm, and so a residual, that the query's own norm limits.
+    const float reach = (radius + query.y + spread * residual_model(bound, 1.02f * norm)) /
+                        (1.0f - 1.02f * spread * RESIDUAL_SLOPE(bound)) * ROUND_UP;
+    const float square = reach * reach;
+    const float estimate = (square + arithmetic_error(bound, 2.0f * norm + reach, square)) * ROUND_UP;
+    // An infinite radius still has to leave out padding, which scores minus infinity.
+    return estimate < INFINITY ? 0.5f * (QUERY_NORM_WEIGHT(bound) * query.x - estimate) : -FLT_MAX;
+}
+
+// A guess: a point with this score is very likely within the radius returned. `finish` checks it.
+INLINE float likely_radius(float8 bound, float spread, float4 query, float score) {
+    const float norm = length_above(query.x);
+    const float square = fmax(estimated_square(bound, query, score), 0.0f);
+    const float packed = sqrt(square + arithmetic_error(bound, 2.0f * norm + sqrt(square), square));
+    if (!(packed < INFINITY)) return INFINITY;
+    const float residuals = query.y + spread * residual_model(bound, norm + packed);
+    const float widening = residuals * (2.0f * LIKELY_SHARE(bound) * packed + residuals);
+    return (sqrt(packed * packed + widening) + query.z) * (1.0f + 0x1p-14f);
+}

@@ -1,0 +1,93 @@
+// The blocking that CPU strategies share: wide vectors, no barriers, no local memory.
+// scan.cl has the contract, and f32.cl or vnni.cl the arithmetic.
+//
+// One work-item takes a block of queries against a slice of the points. A tile of points stays in
+// the cache while the block passes over it, QUERY_TILE queries at a time, in registers:
+//
+//                      VECTORS x 16 points
+//                   +----+----+----+----+
+//     QUERY_TILE    |    |    |    |    |   += one unit of a query * that unit of the points
+//     queries       +----+----+----+----+
+//
+// Parameters
+//   VECTORS, QUERY_TILE  the shape of the register tile
+
+INLINE SCORES larger(SCORES a, SCORES b) { return a > b ? a : b; }
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
+    const uint query_tiles = (query_count + QUERY_TILE - 1) / QUERY_TILE;
+    const uint block_start = even_share_start(query_tiles, get_group_id(0), get_num_groups(0));
+    const uint block_end = even_share_start(query_tiles, get_group_id(0) + 1, get_num_groups(0));
+    const uint first_query = block_start * QUERY_TILE, query_end = min(block_end * QUERY_TILE, query_count);
+    global SCORES *bests = (global SCORES *)found;
+
+    for (uint query = first_query; query < query_end; query++) {
+        counts[segment_of(query)] = 0;
+        if (sampling) bests[segment_of(query)] = LOWEST_SCORE;
+    }
+
+    const uint end = slice_end(tiles);
+    for (uint tile = slice_start(tiles); tile < end; tile++) {
+        global const SCORES *columns = (global const SCORES *)points + (ulong)tile * units * VECTORS;
+        for (uint query_tile = block_start; query_tile < block_end; query_tile++) {
+            global const SCORE *own = queries + (ulong)query_tile * units * QUERY_TILE;
+            SCORES sums[QUERY_TILE][VECTORS];
+#pragma unroll
+            for (uint row = 0; row < QUERY_TILE; row++) {
+#pragma unroll
+                for (uint part = 0; part < VECTORS; part++) {
+                    sums[row][part] = ((global const SCORES *)biases)[tile * VECTORS + part];
+                }
+            }
+
+            for (size_t unit = 0; unit < units; unit++) {
+#pragma unroll
+                for (uint row = 0; row < QUERY_TILE; row++) {
+                    const SCORES value = own[unit * QUERY_TILE + row];
+#pragma unroll
+                    for (uint part = 0; part < VECTORS; part++) {
+                        sums[row][part] = multiply_add(sums[row][part], value, columns[unit * VECTORS + part]);
+                    }
+                }
+            }
+
+#pragma unroll
+            for (uint row = 0; row < QUERY_TILE; row++) {
+                const uint query = query_tile * QUERY_TILE + row;
+                if (query >= query_count) continue;
+                const uint segment = segment_of(query);
+                SCORES best = sums[row][0];
+#pragma unroll
+                for (uint part = 1; part < VECTORS; part++) best = larger(best, sums[row][part]);
+                if (sampling) {
+                    bests[segment] = larger(bests[segment], best);
+                    continue;
+                }
+
+                const SCORE cutoff = score_from_cutoff(cutoffs[query]);
+                if (!lanes_reaching(best, cutoff)) continue;
+                union {
+                    SCORES vectors[VECTORS];
+                    SCORE each[VECTORS * 16];
+                } scores;
+                ulong reaching = 0;
+#pragma unroll
+                for (uint part = 0; part < VECTORS; part++) {
+                    scores.vectors[part] = sums[row][part];
+                    reaching |= (ulong)lanes_reaching(sums[row][part], cutoff) << (16 * part);
+                }
+                do {
+                    const uint within = popcount(~reaching & (reaching - 1));
+                    write_hit(found, segment, segment_room, counts[segment]++, (float)scores.each[within],
+                              tile * VECTORS * 16 + within);
+                    reaching &= reaching - 1;
+                } while (reaching);
+            }
+        }
+    }
+
+    for (uint query = first_query; sampling && query < query_end; query++) {
+        ((global float16 *)found)[segment_of(query)] = -convert_float16(bests[segment_of(query)]);
+    }
+}

@@ -1,0 +1,37 @@
+// Finds equal points, so that a search can leave out those that k earlier copies always outrank.
+//
+// Parameters
+//   WORD  the widest unsigned type that divides a row
+
+kernel void fingerprint(global const WORD *points, global uint *fingerprints, uint count, uint words) {
+    const uint row = get_global_id(0);
+    if (row >= count) return;
+    ulong mixed = 0;
+    for (uint at = 0; at < words; at++) {
+        mixed = (mixed ^ points[(ulong)row * words + at]) * 0x9e3779b97f4a7c15ul;
+        mixed ^= mixed >> 29;
+    }
+    fingerprints[row] = (uint)(mixed >> 32);
+}
+
+// Each row names an earlier row with its fingerprint, or itself. Where they differ, it names itself.
+kernel void confirm(global const WORD *points, global uint *originals, uint count, uint words) {
+    const uint row = get_global_id(0);
+    if (row >= count) return;
+    const uint original = originals[row];
+    for (uint at = 0; at < words && original != row; at++) {
+        if (points[(ulong)row * words + at] != points[(ulong)original * words + at]) {
+            originals[row] = row;
+            return;
+        }
+    }
+}
+
+// Copies the biases, with `never` for each point that has k or more earlier copies.
+kernel void mask_copies(global const uint *biases, global const uint *earlier_copies, global uint *masked,
+                        uint count, uint padded_count, uint stride, uint k, uint never) {
+    const uint position = get_global_id(0);
+    if (position >= padded_count) return;
+    const bool needed = position < count && earlier_copies[scattered_row(position, stride, count)] < k;
+    masked[position] = needed ? biases[position] : never;
+}

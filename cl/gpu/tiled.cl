@@ -1,0 +1,117 @@
+// The `tiled` strategy: register-tiled f32 dot products for any GPU. scan.cl has the contract.
+//
+// A work-group takes BLOCK queries against one tile of 128 points after another. DEPTH coordinates
+// of both pass through local memory at a time, while the next DEPTH wait in registers.
+//
+//                      points:  0 ....... 63 | 64 ...... 127
+//                              +-------------+--------------+
+//     work-item (row, lane):   |  4 at lane  |  4 at lane   |   for 4 queries at `row`
+//                              +-------------+--------------+   in each of BANDS bands
+//
+// Parameters
+//   ROWS   rows of 16 work-items
+//   BANDS  groups of four queries that a work-item holds
+//   DEPTH  coordinates per step; it divides `units`
+
+#define GROUP_SIZE (ROWS * LANES)
+#define BLOCK (ROWS * BANDS * 4)
+#define POINT_VECTORS (DEPTH * 32)
+#define QUERY_VECTORS (DEPTH * BLOCK / 4)
+#define LOADS(vectors) (((vectors) + GROUP_SIZE - 1) / GROUP_SIZE)
+
+// Runs `statement` for the vectors `at` of a step that this work-item moves, as its `load`-th.
+#define FOR_OWN_VECTORS(vectors, statement)                                   \
+    _Pragma("unroll") for (uint load = 0; load < LOADS(vectors); load++) {    \
+        const uint at = item + load * GROUP_SIZE;                             \
+        if ((vectors) % GROUP_SIZE == 0 || at < (vectors)) { statement; }     \
+    }
+
+INLINE uint row_in_block(uint row, uint held) { return (held / 4 * ROWS + row) * 4 + held % 4; }
+
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
+    local float4 point_stages[2][POINT_VECTORS];
+    local float4 query_stages[2][QUERY_VECTORS];
+    local uint tallies[BLOCK];
+    local float block_cutoffs[BLOCK];
+
+    const uint item = get_local_id(0), lane = item % LANES, row = item / LANES;
+    const uint first_query = get_group_id(0) * BLOCK;
+    const uint steps = units / DEPTH, start = slice_start(tiles), end = slice_end(tiles);
+    global const float4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
+    global const float4 *stream = points + (ulong)start * steps * POINT_VECTORS;
+
+    for (uint at = item; at < BLOCK; at += GROUP_SIZE) {
+        tallies[at] = 0;
+        block_cutoffs[at] = initial_bar(cutoffs, first_query + at, query_count, sampling);
+    }
+    FOR_OWN_VECTORS(POINT_VECTORS, point_stages[0][at] = stream[at])
+    FOR_OWN_VECTORS(QUERY_VECTORS, query_stages[0][at] = block[at])
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint stage = 0;
+    for (uint tile = start; tile < end; tile++) {
+        float4 left[BANDS * 4], right[BANDS * 4];
+#pragma unroll
+        for (uint held = 0; held < BANDS * 4; held++) {
+            left[held] = biases[tile * 32 + lane];
+            right[held] = biases[tile * 32 + LANES + lane];
+        }
+
+        for (uint step = 1; step <= steps; step++) {
+            // The very last step has no successor, and loads itself again.
+            if (step < steps || tile + 1 < end) stream += POINT_VECTORS;
+            global const float4 *query_step = block + (step < steps ? step : 0) * QUERY_VECTORS;
+            float4 next_points[LOADS(POINT_VECTORS)], next_queries[LOADS(QUERY_VECTORS)];
+            FOR_OWN_VECTORS(POINT_VECTORS, next_points[load] = stream[at])
+            FOR_OWN_VECTORS(QUERY_VECTORS, next_queries[load] = query_step[at])
+
+#pragma unroll
+            for (uint column = 0; column < DEPTH; column++) {
+                const float4 first = point_stages[stage][column * 32 + lane];
+                const float4 second = point_stages[stage][column * 32 + LANES + lane];
+#pragma unroll
+                for (uint band = 0; band < BANDS; band++) {
+                    const float4 own = query_stages[stage][(column * BANDS + band) * ROWS + row];
+                    const float values[4] = {own.x, own.y, own.z, own.w};
+#pragma unroll
+                    for (uint within = 0; within < 4; within++) {
+                        left[band * 4 + within] += values[within] * first;
+                        right[band * 4 + within] += values[within] * second;
+                    }
+                }
+            }
+
+            stage ^= 1;
+            FOR_OWN_VECTORS(POINT_VECTORS, point_stages[stage][at] = next_points[load])
+            FOR_OWN_VECTORS(QUERY_VECTORS, query_stages[stage][at] = next_queries[load])
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+
+#pragma unroll
+        for (uint held = 0; held < BANDS * 4; held++) {
+            const uint in_block = row_in_block(row, held), query = first_query + in_block;
+            const float4 pairs = fmax(left[held], right[held]);
+            float best = fmax(fmax(pairs.x, pairs.y), fmax(pairs.z, pairs.w));
+            const float cutoff = block_cutoffs[in_block];
+            if (best < cutoff || query >= query_count) continue;
+
+            if (sampling) {
+                // The best so far lives in global memory, which leaves the scan more registers.
+                if (tile > start) best = fmax(best, -as_float(found[segment_of(query) * LANES + lane]));
+                write_sample(found, query, lane, best);
+                continue;
+            }
+            const float4 a = left[held], b = right[held];
+            const float scores[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+#pragma unroll
+            for (uint within = 0; within < 8; within++) {
+                if (scores[within] < cutoff) continue;
+                const uint position = tile * 128 + within / 4 * 64 + lane * 4 + within % 4;
+                write_hit(found, segment_of(query), segment_room, atomic_inc(tallies + in_block),
+                          scores[within], position);
+            }
+        }
+    }
+    publish_counts(counts, tallies, BLOCK, query_count);
+}

@@ -1,0 +1,183 @@
+// The `hopper` strategy: f16 dot products through `wgmma`, for compute capability 9.0.
+// scan.cl has the contract, and fragments.cl the layout of the sums.
+//
+// Each warpgroup takes 64 queries against one tile of 256 points after another. Bulk copies fill a
+// ring of stages, a chunk of coordinates in each, and the last warp to leave a stage starts its
+// refill. No barrier ties the warpgroups, so one multiplies while another sifts.
+//
+//     stage:  | STEPS x 16 coordinates of 256 points | the same of the queries, unless RESIDENT |
+//
+// `wgmma` needs the target sm_90a, which OpenCL cannot ask for. Those instructions are therefore
+// comments at first, and the host uncomments them in the PTX and builds that again.
+//
+// Parameters
+//   WARPGROUPS  groups of four warps
+//   CHUNKS      chunks in a row
+//   STEPS       instructions, of 16 coordinates each, in a chunk
+//   STAGES      length of the ring
+//   RESIDENT    1 if the block's queries stay in local memory whole
+
+#define GROUP_SIZE (WARPGROUPS * 128)
+#define BLOCK (WARPGROUPS * 64)
+#define POINT_UNITS (STEPS * 2 * 256)
+#define QUERY_UNITS (STEPS * 2 * BLOCK)
+#define BIAS_SLOTS ((STAGES + CHUNKS - 1) / CHUNKS)
+#define SM_90A "//sm_90a "
+
+#define SUM_NAMES \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
+    "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, " \
+    "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
+    "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, " \
+    "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
+    "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
+    "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
+    "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define SUMS_4(at) "+f"(sums[at]), "+f"(sums[at + 1]), "+f"(sums[at + 2]), "+f"(sums[at + 3])
+#define SUMS_16(at) SUMS_4(at), SUMS_4(at + 4), SUMS_4(at + 8), SUMS_4(at + 12)
+#define SUMS_64(at) SUMS_16(at), SUMS_16(at + 16), SUMS_16(at + 32), SUMS_16(at + 48)
+#define SUMS SUMS_64(0), SUMS_64(64)
+
+typedef struct {
+    uint4 points[STAGES][POINT_UNITS];
+    uint4 queries[RESIDENT ? CHUNKS : STAGES][QUERY_UNITS];
+    float2 biases[BIAS_SLOTS][128];
+    ulong filled[STAGES];
+    uint departures[STAGES];
+    uint tallies[BLOCK];
+} Ring;
+
+// Describes unswizzled 8 x 8 matrices: the next along the coordinates is `rows` units on, and the
+// next along the rows is 8 units on.
+INLINE ulong matrix_descriptor(local const uint4 *first, uint rows) {
+    return upsample(8u, (shared_address(first) & 0x3ffff) >> 4 | rows << 16);
+}
+
+INLINE void bulk_copy(local void *to, global const void *from, uint bytes, local ulong *filled) {
+    __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                         shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(filled))
+                     : "memory");
+}
+
+// Starts the copies of the slice's `nth` chunk.
+INLINE void fetch(local Ring *ring, uint nth, global const uint4 *points, global const float2 *biases,
+                  global const uint4 *queries) {
+    const uint stage = nth % STAGES, tile = nth / CHUNKS, chunk = nth % CHUNKS;
+    const bool with_queries = !RESIDENT || tile == 0;
+    const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (chunk == 0 ? 1024 : 0);
+    local ulong *filled = ring->filled + stage;
+    __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(filled)), "r"(bytes)
+                     : "memory");
+    bulk_copy(ring->points[stage], points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
+    if (with_queries) {
+        bulk_copy(ring->queries[RESIDENT ? chunk : stage], queries + chunk * QUERY_UNITS, 16 * QUERY_UNITS, filled);
+    }
+    if (chunk == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], biases + (ulong)tile * 128, 1024, filled);
+}
+
+INLINE void await_chunk(local Ring *ring, uint nth) {
+    uint arrived;
+    do {
+        __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                         : "=r"(arrived)
+                         : "r"(shared_address(ring->filled + nth % STAGES)), "r"(nth / STAGES % 2)
+                         : "memory");
+    } while (!arrived);
+}
+
+// Says that this warp has finished with the `nth` chunk.
+INLINE void depart(local Ring *ring, uint nth, uint chunks, global const uint4 *points,
+                   global const float2 *biases, global const uint4 *queries) {
+    if (get_local_id(0) % 32 == 0 && nth + STAGES < chunks) {
+        uint earlier;
+        __asm__ volatile("atom.shared.inc.u32 %0, [%1], %2;"
+                         : "=r"(earlier)
+                         : "r"(shared_address(ring->departures + nth % STAGES)), "r"(WARPGROUPS * 4 - 1)
+                         : "memory");
+        if (earlier == WARPGROUPS * 4 - 1) fetch(ring, nth + STAGES, points, biases, queries);
+    }
+    converge_warp();
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
+    local Ring ring __attribute__((aligned(128)));
+
+    const uint item = get_local_id(0), lane = item % 32;
+    // Broadcasting tells the compiler that the warp agrees, so descriptors stay in uniform registers.
+    uint warpgroup;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warpgroup) : "r"(item / 128));
+    const uint own_row = item / 32 * 16 + lane / 4, own_query = get_group_id(0) * BLOCK + own_row;
+    const uint start = slice_start(tiles), slice_tiles = slice_end(tiles) - start;
+    const uint chunks = slice_tiles * CHUNKS;
+    global const uint4 *slice = points + (ulong)start * CHUNKS * POINT_UNITS;
+    global const float2 *slice_biases = biases + (ulong)start * 128;
+    global const uint4 *block = queries + (ulong)get_group_id(0) * CHUNKS * QUERY_UNITS;
+
+    if (item < BLOCK) ring.tallies[item] = 0;
+    if (item == 0) {
+        for (uint stage = 0; stage < STAGES; stage++) {
+            ring.departures[stage] = 0;
+            __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(ring.filled + stage)) : "memory");
+        }
+        __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#pragma unroll 1
+        for (uint nth = 0; nth < min((uint)STAGES, chunks); nth++) fetch(&ring, nth, slice, slice_biases, block);
+    }
+    float bars[2] = {initial_bar(cutoffs, own_query, query_count, sampling),
+                     initial_bar(cutoffs, own_query + 8, query_count, sampling)};
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+#pragma unroll 1
+    for (uint tile = 0; tile < slice_tiles; tile++) {
+        await_chunk(&ring, tile * CHUNKS);
+        float sums[128];
+#pragma unroll
+        for (uint eight = 0; eight < 32; eight++) {
+            const float2 bias = ring.biases[tile % BIAS_SLOTS][eight * 4 + lane % 4];
+            sums[eight * 4] = sums[eight * 4 + 2] = bias.x;
+            sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
+        }
+
+#if CHUNKS <= 2
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+        for (uint chunk = 0; chunk < CHUNKS; chunk++) {
+            const uint nth = tile * CHUNKS + chunk, stage = nth % STAGES;
+            if (chunk > 0) await_chunk(&ring, nth);
+            const ulong own = matrix_descriptor(ring.queries[RESIDENT ? chunk : stage] + warpgroup * 64, BLOCK);
+            const ulong others = matrix_descriptor(ring.points[stage], 256);
+            __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : SUMS::"memory");
+#pragma unroll
+            for (uint step = 0; step < STEPS; step++) {
+                __asm__ volatile(SM_90A "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES
+                                        "}, %128, %129, 1, 1, 1, 0, 0;\n"
+                                 : SUMS
+                                 : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
+            }
+            __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
+            if (chunk > 0) {
+                __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
+                depart(&ring, nth - 1, chunks, slice, slice_biases, block);
+            }
+        }
+        __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : SUMS::"memory");
+        depart(&ring, tile * CHUNKS + CHUNKS - 1, chunks, slice, slice_biases, block);
+
+#pragma unroll
+        for (uint held = 0; held < 2; held++) {
+            bars[held] = sift(sums + held * 2, bars[held], sampling, (start + tile) * 256 + lane % 4 * 2, found,
+                              segment_of(own_query + held * 8), segment_room, ring.tallies + own_row + held * 8);
+        }
+        converge_warp();
+    }
+
+#pragma unroll
+    for (uint held = 0; held < 2; held++) {
+        const uint query = own_query + held * 8;
+        if (sampling && query < query_count) write_sample(found, query, lane % 4, bars[held]);
+    }
+    publish_counts(counts, ring.tallies, BLOCK, query_count);
+}

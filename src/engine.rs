@@ -1,0 +1,144 @@
+//! The engine: the chosen devices, and the entry to everything that lives on them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::accelerator::Accelerator;
+use crate::index::Input;
+use crate::runtime::refuse_after_fork;
+use crate::{
+    Device, DeviceKind, DevicePoints, IndexBuilder, PointSource, Points, Result, Selector, Strategy,
+};
+use crate::{search, strategy};
+
+/// The device, or devices, on which indexes are built and searched.
+///
+/// Clones are cheap and are the same engine. Compiled kernels and scratch are kept for as long as
+/// the engine, or anything made by it, lives.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    devices: Vec<Device>,
+    /// One for each device, and `None` for `host`.
+    accelerators: Vec<Option<Arc<Accelerator>>>,
+}
+
+/// Options for an [`Engine`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EngineBuilder {
+    selector: Selector,
+    memory_limit: Option<u64>,
+}
+
+impl EngineBuilder {
+    /// The most memory to use on each OpenCL device, for all indexes and searches together.
+    ///
+    /// Points that do not fit stream through the device. The least is 1 MiB, and the default is
+    /// seven eighths of the device's memory.
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+
+    /// Opens the devices.
+    ///
+    /// # Errors
+    /// If the selector matches no usable device, the driver fails or the limit is too small.
+    pub fn build(self) -> Result<Engine> {
+        Engine::open(self.selector.resolve()?, self.memory_limit)
+    }
+}
+
+impl Engine {
+    /// Opens the devices that the selector names.
+    ///
+    /// # Errors
+    /// If it matches no usable device, or the driver fails.
+    pub fn new(selector: Selector) -> Result<Self> {
+        Self::builder(selector).build()
+    }
+
+    /// Starts an engine with options.
+    pub fn builder(selector: Selector) -> EngineBuilder {
+        EngineBuilder { selector, memory_limit: None }
+    }
+
+    pub(crate) fn open(devices: Vec<Device>, memory_limit: Option<u64>) -> Result<Self> {
+        let open = |device: &Device| match device.kind() {
+            DeviceKind::Host => Ok(None),
+            _ => {
+                Accelerator::new(device.clone(), memory_limit).map(|opened| Some(Arc::new(opened)))
+            }
+        };
+        let accelerators = devices.iter().map(open).collect::<Result<_>>()?;
+        Ok(Self(Arc::new(Shared { devices, accelerators })))
+    }
+
+    /// The devices that this engine uses, in the selector's order.
+    pub fn devices(&self) -> &[Device] {
+        &self.0.devices
+    }
+
+    /// The strategies that work on all its devices, fastest first. This builds and probes each.
+    pub fn strategies(&self) -> Vec<Strategy> {
+        const DIMENSIONS: usize = 64;
+        let works = |screen: &'static dyn strategy::Screen,
+                     accelerator: &Option<Arc<Accelerator>>| {
+            accelerator.as_ref().is_some_and(|accelerator| {
+                screen.runs_on(accelerator.limits())
+                    && search::admit(accelerator, screen, DIMENSIONS, usize::MAX).is_ok()
+            })
+        };
+        let screens = strategy::SCREENS.iter();
+        let working =
+            screens.filter(|&&screen| self.accelerators().iter().all(|each| works(screen, each)));
+        working.map(|screen| screen.strategy()).chain([Strategy::Exact]).collect()
+    }
+
+    /// The most device memory that it has held at once, on the device where that is largest.
+    pub fn peak_memory(&self) -> u64 {
+        let peaks = self.accelerators().iter().flatten().map(|each| each.context.peak_bytes());
+        peaks.max().unwrap_or(0)
+    }
+
+    /// Starts an index of these points. The index copies what it needs and borrows nothing.
+    pub fn index<'a>(&self, points: impl Into<Points<'a>>) -> IndexBuilder<'a> {
+        IndexBuilder::new(self.clone(), Input::Borrowed(points.into()))
+    }
+
+    /// Like [`index`](Self::index), but where the index needs the points on the host, as it does
+    /// to stream them, it keeps `source` instead of a copy.
+    pub fn index_shared(&self, source: Arc<dyn PointSource>) -> IndexBuilder<'static> {
+        IndexBuilder::new(self.clone(), Input::Shared(source))
+    }
+
+    /// Checks queries and moves them to the device, for searches that use them more than once.
+    ///
+    /// # Errors
+    /// If a value is not finite, or the queries do not fit.
+    pub fn upload<'a>(&self, queries: impl Into<Points<'a>>) -> Result<DevicePoints> {
+        DevicePoints::new(self, queries.into())
+    }
+
+    pub(crate) fn accelerators(&self) -> &[Option<Arc<Accelerator>>] {
+        &self.0.accelerators
+    }
+
+    /// Refuses OpenCL work in a forked child, before any lock that a lost thread may hold.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        if self.accelerators().iter().any(Option::is_some) { refuse_after_fork() } else { Ok(()) }
+    }
+
+    pub(crate) fn is(&self, other: &Engine) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> = self.devices().iter().map(Device::to_string).collect();
+        f.debug_tuple("Engine").field(&names).finish()
+    }
+}

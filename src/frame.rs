@@ -1,0 +1,79 @@
+//! The centre and scale in which points are screened. They affect the speed, never the answer.
+
+use ndarray::{Array2, Axis};
+
+use crate::plan::Scatter;
+use crate::points::zeroed;
+use crate::{Points, Result, parallel};
+
+/// Where framed values are clamped, so that their squares stay finite in f32. As in `pack.cl`.
+pub(crate) const FRAME_LIMIT: f32 = (1u64 << 40) as f32;
+
+/// The share of the points that the scale fits into [-1, 1].
+const FITTED_SHARE: f64 = 0.97;
+
+/// Within this range, f64's own underflow is far below every bound's floor.
+const LARGEST_SCALE: f64 = 1e120;
+
+/// Maps a value to `(value - centre) * scale`.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub scale: f64,
+    pub centre: Vec<f64>,
+}
+
+impl Frame {
+    /// Fits medians and a high quantile of a sample, which a few outliers do not move.
+    pub fn fit(points: Points<'_>) -> Self {
+        let dimensions = points.columns();
+        let count = ((1 << 21) / dimensions).clamp(1, 511).min(points.rows());
+        let scatter = Scatter::new(points.rows());
+        let mut sample = vec![0.0; count * dimensions];
+        for (position, to) in sample.chunks_exact_mut(dimensions).enumerate() {
+            points.widen_row(scatter.row(position), to);
+        }
+
+        let mut column = Vec::with_capacity(count);
+        let median = |at: usize| {
+            column.clear();
+            column.extend(sample[at..].iter().step_by(dimensions));
+            *column.select_nth_unstable_by(count / 2, f64::total_cmp).1
+        };
+        let centre: Vec<f64> = (0..dimensions).map(median).collect();
+
+        let reach_of = |row: &[f64]| {
+            row.iter()
+                .zip(&centre)
+                .map(|(value, middle)| (value - middle).abs())
+                .fold(0.0, f64::max)
+        };
+        let mut reaches: Vec<f64> =
+            sample.chunks_exact(dimensions).map(reach_of).filter(|&reach| reach > 0.0).collect();
+        reaches.sort_unstable_by(f64::total_cmp);
+        let reach = reaches.get((reaches.len() as f64 * FITTED_SHARE) as usize).unwrap_or(&1.0);
+        Self { scale: reach.recip().clamp(LARGEST_SCALE.recip(), LARGEST_SCALE), centre }
+    }
+
+    /// The scale, then the centre, as `pack.cl` reads them.
+    pub fn to_values(&self) -> Vec<f64> {
+        std::iter::once(self.scale).chain(self.centre.iter().copied()).collect()
+    }
+
+    /// Does on the host what `pack.cl` does first, for a device without fp64.
+    pub fn apply(&self, points: Points<'_>) -> Result<Array2<f32>> {
+        let mut framed = zeroed(points.rows(), points.columns())?;
+        let shares = points.split_for_threads();
+        let length = shares.first().map_or(1, |share| share.len());
+        let jobs = shares.into_iter().zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
+        parallel::map(jobs, |(share, mut framed)| {
+            let mut values = vec![0.0; points.columns()];
+            for (row, to) in share.zip(framed.rows_mut()) {
+                points.widen_row(row, &mut values);
+                for ((to, value), middle) in to.into_iter().zip(&values).zip(&self.centre) {
+                    *to = (((value - middle) * self.scale) as f32).clamp(-FRAME_LIMIT, FRAME_LIMIT);
+                }
+            }
+        });
+        Ok(framed)
+    }
+}

@@ -1,0 +1,130 @@
+//! How a device's memory is divided, and whether the points stay on it or stream through.
+
+use std::time::Duration;
+
+use super::{f32_products_per_second, is_cpu, launch_time};
+use crate::device::Limits;
+use crate::strategy::Layout;
+use crate::{Error, Result};
+
+const MOST_SCRATCH: u64 = 1000 << 20;
+const LEAST_LIMIT: u64 = 1 << 20;
+
+/// Positions, counts and their sums then fit 32 bits with room to spare.
+const MOST_SHARD_ROWS: usize = 1 << 28;
+
+/// Small enough that the first upload, which nothing overlaps, is soon over.
+const MOST_STREAMED_SHARD_BYTES: usize = 384 << 20;
+
+/// The division of one device's memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemoryPlan {
+    /// For indexes, uploaded queries and results that stay on the device.
+    pub resident: usize,
+    /// For the queries and results that calls have in transit.
+    pub transit: usize,
+    /// For the candidates of all calls.
+    pub work: usize,
+    /// Whether the user set the limit. If not, a query with a huge k may pass it.
+    pub is_strict: bool,
+}
+
+/// What one call may use at a time. It leaves room for others beside it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    pub transit_bytes: usize,
+    pub work_bytes: usize,
+    pub launch_time: Duration,
+}
+
+impl Budget {
+    /// Smaller tiles, for another try after the device ran out of memory.
+    pub fn reduced(self) -> Self {
+        Self { transit_bytes: self.transit_bytes / 4, work_bytes: self.work_bytes / 4, ..self }
+    }
+}
+
+impl MemoryPlan {
+    pub fn new(limits: &Limits, user_limit: Option<u64>) -> Result<Self> {
+        if let Some(limit) = user_limit.filter(|&limit| limit < LEAST_LIMIT) {
+            return Err(Error::invalid(format!(
+                "a memory limit of {limit} bytes is too small; the least is {LEAST_LIMIT} (1 MiB)"
+            )));
+        }
+        let usable = limits.memory / 8 * 7;
+        let limit = user_limit.map_or(usable, |limit| limit.min(usable));
+        let scratch = (limit / 3).min(MOST_SCRATCH);
+        let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
+        Ok(Self {
+            resident: size(limit - scratch),
+            transit: size(scratch / 6),
+            work: size(scratch - scratch / 6),
+            is_strict: user_limit.is_some(),
+        })
+    }
+
+    /// The budget of each of a call's `lanes` threads.
+    pub fn budget(&self, limits: &Limits, lanes: usize) -> Budget {
+        let largest = usize::try_from(limits.max_buffer).unwrap_or(usize::MAX);
+        let share = |pool: usize| (pool / 8 * 7 / lanes).min(largest / 8 * 7);
+        Budget {
+            transit_bytes: share(self.transit),
+            work_bytes: share(self.work),
+            launch_time: launch_time(limits),
+        }
+    }
+}
+
+/// Where an index keeps its points, in shards of so many rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    Resident(usize),
+    /// Two shards are on the device at a time: one is searched while the next arrives.
+    Streamed(usize),
+}
+
+impl Placement {
+    /// The bytes that a shard of so many rows takes, with its packed copy.
+    pub fn shard_bytes(rows: usize, row_bytes: usize, layout: Option<Layout>) -> usize {
+        rows * row_bytes
+            + layout.map_or(0, |layout| layout.buffer_sizes(rows).iter().sum::<usize>() + 4)
+    }
+
+    /// Places `rows` of `row_bytes` each, given the `free` bytes of the resident share.
+    pub fn plan(
+        limits: &Limits,
+        (rows, dimensions): (usize, usize),
+        row_bytes: usize,
+        layout: Option<Layout>,
+        free: usize,
+    ) -> Result<Self> {
+        // Any buffer of a shard fits: its values, an f32 copy, and a query's entries when k is n.
+        let widest_row = row_bytes.max(4 * dimensions.next_multiple_of(16)).max(64);
+        let by_buffer =
+            (limits.max_buffer / widest_row as u64).min(MOST_SHARD_ROWS as u64) as usize;
+        let mut most = if by_buffer > 512 { by_buffer - 256 } else { by_buffer };
+        if !is_cpu(limits) {
+            // Even a single block of queries passes over a shard within the launch time.
+            let products = launch_time(limits).as_secs_f64() * f32_products_per_second(limits);
+            most = most.min(((products / 128.0) as usize / dimensions).max(1024));
+        }
+
+        let even = |most: usize| rows.div_ceil(rows.div_ceil(most));
+        let bytes = |rows: usize| Self::shard_bytes(rows, row_bytes, layout);
+        if most > 0 && rows.div_ceil(most).saturating_mul(bytes(even(most))) <= free {
+            return Ok(Self::Resident(even(most)));
+        }
+
+        let room = (free / 2).min(MOST_STREAMED_SHARD_BYTES.max(bytes(1)));
+        let tile = layout.map_or(1, |layout| layout.tile);
+        let fitting = (room / bytes(tile) * tile).max(usize::from(bytes(1) <= room));
+        match most.min(fitting) {
+            0 => Err(Error::out_of_memory(format!(
+                "streaming points of {dimensions} dimensions takes {} bytes of device memory beside \
+                 the scratch, and {free} are free; raise the memory limit or drop an index",
+                2 * bytes(1)
+            ))),
+            rows => Ok(Self::Streamed(even(rows))),
+        }
+    }
+}

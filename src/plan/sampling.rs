@@ -1,0 +1,73 @@
+//! How large a sample to take, and which of its scores to use as the radius.
+//!
+//! The radius is a guess that `finish` checks, so these figures affect the speed alone.
+
+use super::{ScanShape, Work};
+
+/// Standard deviations of margin: about one query in a million gets too small a radius.
+const MARGIN: f64 = 4.75;
+
+/// What sifting a pair costs beside its products.
+const PRODUCTS_PER_PAIR: f64 = 32.0;
+
+/// A first pass over the first `tiles` tiles, which keeps the best score of each lane and slice.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sampling {
+    pub tiles: usize,
+    pub slices: usize,
+    /// The radius comes from the score of this rank, from 1, among those kept.
+    pub rank: usize,
+    /// How many points lie within that radius, on average.
+    pub within_radius: f64,
+}
+
+impl Sampling {
+    /// The cheapest sample, or none if it is cheaper to let every point pass.
+    pub fn plan(shape: &ScanShape, work: &Work) -> Option<Self> {
+        let tiles = work.points.div_ceil(shape.point_tile);
+        // A sample this small leaves part of the device idle, so a smaller one is no faster.
+        let idle_tiles = shape.concurrent_groups / shape.blocks(work.queries);
+        let cost = |sampling: &Self| {
+            let pairs = sampling.tiles.max(idle_tiles) * shape.point_tile;
+            pairs as f64 * (work.columns as f64 + PRODUCTS_PER_PAIR)
+                + sampling.within_radius * shape.hit_inflation * shape.products_per_hit
+        };
+        std::iter::successors(Some(tiles / 2), |tiles| Some(tiles * 7 / 10))
+            .take_while(|&tiles| tiles > 0)
+            .take(20)
+            .filter_map(|tiles| Self::of_size(shape, work, tiles))
+            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+            .filter(|best| cost(best) < work.points as f64 * shape.products_per_hit)
+    }
+
+    fn of_size(shape: &ScanShape, work: &Work, tiles: usize) -> Option<Self> {
+        let (points, k) = (work.points as f64, work.k as f64);
+        let share = (tiles * shape.point_tile) as f64 / points;
+        // Few enough of the k best are in the sample that the score of this rank is none of theirs.
+        let by_share = binomial_quantile(k, share).min(k + 2.0);
+
+        let least_slices = (4.0 * by_share / shape.lanes as f64).ceil() as usize;
+        let slices = shape.slices(work.queries, tiles, least_slices);
+        let tiles = tiles - tiles % slices;
+        let lanes = (slices * shape.lanes) as f64;
+        let per_lane = (tiles * shape.point_tile) as f64 / lanes;
+        // When k is large several of the best share a lane, and a lower rank does as well.
+        let by_lanes = binomial_quantile(lanes, 1.0 - (1.0 - k / points).powf(per_lane));
+
+        let rank = by_share.min(by_lanes);
+        let within_radius = points * (1.0 - (1.0 - rank / (lanes + 1.0)).powf(per_lane.recip()));
+        (rank < lanes).then_some(Self { tiles, slices, rank: rank as usize, within_radius })
+    }
+
+    /// A number of points within the radius that hardly any query exceeds.
+    pub fn most_within_radius(&self) -> f64 {
+        self.within_radius * (1.0 + 7.0 / (self.rank as f64).sqrt())
+    }
+}
+
+/// A count that the successes of so many trials hardly ever reach (Cornish-Fisher, with skew).
+fn binomial_quantile(trials: f64, chance: f64) -> f64 {
+    let mean = trials * chance;
+    let skew = (MARGIN * MARGIN - 1.0) / 6.0 * (1.0 - 2.0 * chance).max(0.0);
+    (mean + MARGIN * (mean * (1.0 - chance)).sqrt() + skew).floor() + 1.0
+}

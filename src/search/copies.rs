@@ -1,0 +1,107 @@
+//! Equal points. One with k earlier copies is never among the k best, so leaving such points out
+//! keeps heaps of duplicates from flooding the candidates.
+
+use super::shard::{Packed, Shard};
+use super::{Job, size};
+use crate::accelerator::{Reservation, Run};
+use crate::runtime::{Arg, Buffer, Source};
+use crate::{Points, Result};
+
+pub(super) struct Copies {
+    /// For each row, how many earlier rows are known to equal it.
+    earlier: Buffer,
+    most_earlier: usize,
+    _reservation: Reservation,
+}
+
+/// The widest word that divides a shard's rows, in bytes, and the kernels that read such words.
+fn word_and_source(run: &Run<'_, '_>, shard: &Shard) -> (usize, Source) {
+    let word_bytes = 1 << (shard.dimensions * shard.element.bytes).trailing_zeros().min(3);
+    (word_bytes, Source::duplicates(run.limits(), word_bytes))
+}
+
+impl Copies {
+    /// `originals` are the caller's values, where the device holds only rounded ones.
+    pub fn find(
+        run: &mut Run<'_, '_>,
+        shard: &Shard,
+        originals: Option<Points<'_>>,
+    ) -> Result<Self> {
+        let reservation = run.accelerator.reserve(shard.rows * 4)?;
+        let buffer = run.buffer(shard.rows * 4)?;
+        let (word_bytes, source) = word_and_source(run, shard);
+        let program = run.program(&source)?;
+        let words = shard.dimensions * shard.element.bytes / word_bytes;
+        let args = [(&shard.points).into(), (&buffer).into(), size(shard.rows), size(words)];
+
+        run.launch_per_item("duplicates", (&program, "fingerprint"), shard.rows, &args)?;
+        let mut firsts = first_with_fingerprint(&run.read(&buffer, shard.rows)?);
+        if let Some(points) = originals {
+            confirm_on_host(points, &mut firsts);
+        } else {
+            run.write(&buffer, &firsts)?;
+            run.launch_per_item("duplicates", (&program, "confirm"), shard.rows, &args)?;
+            firsts = run.read(&buffer, shard.rows)?;
+        }
+
+        let mut seen = vec![0_u32; shard.rows];
+        let count_earlier = |first: u32| {
+            seen[first as usize] += 1;
+            seen[first as usize] - 1
+        };
+        let earlier: Vec<u32> = firsts.into_iter().map(count_earlier).collect();
+        run.write(&buffer, &earlier)?;
+        // Other threads use it from their own queues.
+        run.finish()?;
+        let most_earlier = earlier.into_iter().max().unwrap_or(0) as usize;
+        Ok(Self { earlier: buffer, most_earlier, _reservation: reservation })
+    }
+
+    /// Whether any point can be left out of a search for `k`.
+    pub fn matter_for(&self, k: usize) -> bool {
+        self.most_earlier >= k
+    }
+
+    /// Writes biases with which the needless copies never reach a cutoff.
+    pub fn mask(
+        &self,
+        run: &mut Run<'_, '_>,
+        job: &Job<'_>,
+        packed: &Packed,
+        masked: &Buffer,
+    ) -> Result<()> {
+        let shard = job.shard;
+        let program = run.program(&word_and_source(run, shard).1)?;
+        let padded = shard.rows.next_multiple_of(packed.layout.tile);
+        let buffers = [&packed.biases, &self.earlier, masked].map(Arg::from);
+        let sizes = [shard.rows, padded, shard.scatter.stride, job.k].map(size);
+        let args = [&buffers[..], &sizes, &[Arg::U32(packed.layout.format.never())]].concat();
+        run.launch_per_item("duplicates", (&program, "mask_copies"), padded, &args)
+    }
+}
+
+/// For each row, the first row with the same fingerprint.
+fn first_with_fingerprint(fingerprints: &[u32]) -> Vec<u32> {
+    let mut keyed: Vec<u64> =
+        fingerprints.iter().zip(0..).map(|(&print, row)| u64::from(print) << 32 | row).collect();
+    keyed.sort_unstable();
+    let mut firsts = vec![0; fingerprints.len()];
+    for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32) {
+        alike.iter().for_each(|&key| firsts[key as u32 as usize] = alike[0] as u32);
+    }
+    firsts
+}
+
+/// `confirm` in `duplicates.cl`, on the host.
+fn confirm_on_host(points: Points<'_>, firsts: &mut [u32]) {
+    let (mut own, mut other) = (vec![0.0; points.columns()], vec![0.0; points.columns()]);
+    for (row, first) in
+        firsts.iter_mut().enumerate().filter(|(row, first)| **first as usize != *row)
+    {
+        points.widen_row(row, &mut own);
+        points.widen_row(*first as usize, &mut other);
+        if own != other {
+            *first = row as u32;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The plain strategy, which any device runs.
+
+use super::{Arithmetic, Format, Layout, ScanKernel, Screen, Strategy, kernel_file, scan_source};
+use crate::device::Limits;
+use crate::plan::{ScanShape, f32_products_per_second, is_cpu};
+
+pub(super) struct Direct;
+
+const POINT_TILE: usize = 8;
+
+impl Screen for Direct {
+    fn strategy(&self) -> Strategy {
+        Strategy::Direct
+    }
+
+    fn arithmetic(&self) -> Arithmetic {
+        Arithmetic::Differences
+    }
+
+    fn runs_on(&self, _limits: &Limits) -> bool {
+        true
+    }
+
+    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
+        Layout { format: Format::F32, tile: POINT_TILE, columns: dimensions }
+    }
+
+    fn kernel(&self, limits: &Limits, _dimensions: usize, _queries: usize) -> ScanKernel {
+        let (group_size, groups_per_unit) =
+            if is_cpu(limits) { (1, 4) } else { (limits.max_group_size.min(64), 16) };
+        let shape = ScanShape {
+            block: group_size,
+            point_tile: POINT_TILE,
+            lanes: 1,
+            concurrent_groups: limits.compute_units * groups_per_unit,
+            products_per_second: f32_products_per_second(limits) / 8.0,
+            products_per_hit: 500.0,
+            hit_inflation: 1.0,
+        };
+        let source =
+            scan_source(&[kernel_file!("distance.cl")], &shape, &[("QUERY_TILE", group_size)]);
+        ScanKernel { source, group_size, query_tile: group_size, shape }
+    }
+}

@@ -1,0 +1,65 @@
+//! The portable strategy for GPUs.
+
+use super::{Arithmetic, Format, Layout, ScanKernel, Screen, Strategy, kernel_file, scan_source};
+use crate::device::Limits;
+use crate::plan::{ScanShape, f32_products_per_second, is_cpu};
+
+pub(super) struct Tiled;
+
+const POINT_TILE: usize = 128;
+const LANES: usize = 16;
+
+/// Up to this many queries, a block of 16 wastes less than it loses in speed.
+const FEW_QUERIES: usize = 48;
+
+fn depth() -> usize {
+    super::tune("DEPTH", 8)
+}
+
+impl Screen for Tiled {
+    fn strategy(&self) -> Strategy {
+        Strategy::Tiled
+    }
+
+    fn arithmetic(&self) -> Arithmetic {
+        Arithmetic::RoundedDots
+    }
+
+    fn runs_on(&self, limits: &Limits) -> bool {
+        limits.max_group_size >= 4 * LANES && limits.local_memory >= 20 << 10
+    }
+
+    fn suits(&self, limits: &Limits, _dimensions: usize) -> bool {
+        !is_cpu(limits)
+    }
+
+    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
+        Layout {
+            format: Format::F32,
+            tile: POINT_TILE,
+            columns: dimensions.next_multiple_of(depth()),
+        }
+    }
+
+    fn kernel(&self, limits: &Limits, _dimensions: usize, queries: usize) -> ScanKernel {
+        let (rows, bands, groups_per_unit) =
+            if queries <= FEW_QUERIES || limits.max_group_size < 16 * LANES {
+                (4, 1, 12)
+            } else {
+                (super::tune("ROWS", 16), super::tune("BANDS", 2), super::tune("OCC", 2))
+            };
+        let block = rows * bands * 4;
+        let shape = ScanShape {
+            block,
+            point_tile: POINT_TILE,
+            lanes: LANES,
+            concurrent_groups: limits.compute_units * groups_per_unit,
+            products_per_second: f32_products_per_second(limits),
+            products_per_hit: 5000.0,
+            hit_inflation: 1.0,
+        };
+        let parameters = [("ROWS", rows), ("BANDS", bands), ("DEPTH", depth())];
+        let source = scan_source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
+        ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
+    }
+}
