@@ -1,0 +1,20 @@
+//! Every strategy on every device against a naive f64 oracle: equal indices and equal bits.
+//!
+//! | variable | meaning |
+//! | --- | --- |
+//! | `CLKNN_DEVICE` | the devices to test; by default, all that are usable |
+//! | `CLKNN_TEST_REQUIRE` | strategies, with commas between, that must run on one of them |
+//! | `CLKNN_TEST_SIZE` | `full`, the default, or `small` for a simulator |
+
+mod support;
+
+mod coverage;
+mod edges;
+mod elements;
+mod errors;
+mod large;
+mod numerics;
+mod properties;
+mod resident;
+mod ties;
+mod views;

@@ -1,0 +1,33 @@
+//! What the topics share: data, the oracle, the devices under test and the runner.
+
+mod case;
+pub mod data;
+mod oracle;
+mod targets;
+
+pub use case::Case;
+pub use oracle::Answer;
+pub use targets::{Target, opencl_targets, targets};
+
+use std::fmt::Debug;
+
+use clknn::ErrorKind;
+
+/// Picks by `CLKNN_TEST_SIZE`. A simulator runs about a thousandth of the pairs in the same time.
+pub fn sized<T>(full: T, small: T) -> T {
+    match std::env::var("CLKNN_TEST_SIZE").unwrap_or_default().as_str() {
+        "" | "full" => full,
+        "small" => small,
+        other => panic!("CLKNN_TEST_SIZE is {other:?}; use full or small"),
+    }
+}
+
+/// Expects an error of this kind whose message holds each of `words`.
+#[track_caller]
+pub fn assert_error<T: Debug>(result: clknn::Result<T>, kind: ErrorKind, words: &[&str]) {
+    let error = result.expect_err("this should fail");
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is missing from: {error}");
+    }
+}
