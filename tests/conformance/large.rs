@@ -1,7 +1,9 @@
 //! Counts and offsets past 32 bits. These have no small size, so a simulator must skip them by name.
 
-use clknn::ndarray::Axis;
-use clknn::{DeviceKind, Metric, Strategy};
+use std::sync::Arc;
+
+use clknn::ndarray::{Array2, Axis};
+use clknn::{DeviceKind, Engine, Metric, Strategy};
 
 use crate::support::data::normal;
 use crate::support::{Answer, opencl_targets};
@@ -23,6 +25,34 @@ fn more_pairs_than_32_bits_count() {
             let found = index.search(&queries, k).unwrap();
             answer.assert_is(&found, (strategy, &target.engine));
             assert!(found.report().scratch_bytes() <= 1 << 30, "{:?}", found.report());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs 16 GiB of memory"]
+fn the_answer_is_the_last_row_past_4_gib() {
+    let d = 1024;
+    let n = (1 << 32) / d + 1001;
+    // Few pages are ever written, so the points themselves take little of the host's memory.
+    let mut points = Array2::<u8>::zeros((n, d));
+    let planted = [0, n / 2, n - 1002, n - 1001, n - 1];
+    let (rows, _) = normal::<u8>(2, planted.len(), 0, d);
+    planted.iter().zip(rows.rows()).for_each(|(&at, row)| points.row_mut(at).assign(&row));
+    let points = Arc::new(points);
+
+    // Each planted row lies nearer to every other than to the rows of zeros.
+    let among_planted = Answer::brute_force(rows.view(), rows.view(), 3, Metric::Euclidean);
+    let answer = among_planted.map_indices(|row| planted[row]);
+    assert_eq!(answer.row(4)[0], (n - 1, 0.0));
+
+    for target in opencl_targets() {
+        for limit in [1 << 30, u64::MAX] {
+            let builder = Engine::builder(target.device().selector()).memory_limit(limit);
+            let engine = builder.build().unwrap();
+            let found = engine.index_shared(points.clone()).build().unwrap().search(&rows, 3);
+            answer.assert_is(&found.unwrap(), (&engine, limit));
+            assert!(engine.peak_memory() <= limit, "{target}: {}", engine.peak_memory());
         }
     }
 }

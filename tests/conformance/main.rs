@@ -5,6 +5,7 @@
 //! | `CLKNN_DEVICE` | the devices to test; by default, all that are usable |
 //! | `CLKNN_TEST_REQUIRE` | strategies, with commas between, that must run on one of them |
 //! | `CLKNN_TEST_SIZE` | `full`, the default, or `small` for a simulator |
+//! | `CLKNN_DATA` | the folder of data sets, for the ignored tests in `real_data` |
 
 mod support;
 
@@ -13,8 +14,13 @@ mod edges;
 mod elements;
 mod errors;
 mod large;
+mod memory_limits;
 mod numerics;
+mod progress;
 mod properties;
+mod real_data;
 mod resident;
+mod sharing;
+mod threads;
 mod ties;
 mod views;

@@ -55,6 +55,11 @@ impl Answer {
         Self(self.0.select(Axis(0), queries))
     }
 
+    /// The answer once the points have moved to other rows, in the same order.
+    pub fn map_indices(&self, moved: impl Fn(usize) -> usize) -> Self {
+        Self(self.0.mapv(|(index, distance)| (moved(index), distance)))
+    }
+
     pub fn row(&self, query: usize) -> Vec<(usize, f64)> {
         self.0.row(query).to_vec()
     }

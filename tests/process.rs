@@ -1,0 +1,111 @@
+//! What concerns a whole process: forks, and memory over a long life.
+//!
+//! Each test holds `ALONE`, since another's threads or allocations would disturb it.
+
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use clknn::ndarray::{Array2, s};
+use clknn::{DeviceKind, Engine, ErrorKind, Index, Selector};
+
+static ALONE: Mutex<()> = Mutex::new(());
+
+fn alone() -> MutexGuard<'static, ()> {
+    ALONE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Distinct points, so that each is its own nearest.
+fn points(rows: usize) -> Array2<f32> {
+    Array2::from_shape_fn((rows, 4), |(row, column)| (row * (2 * column + 1) * 37 % rows) as f32)
+}
+
+fn opencl_engine() -> Engine {
+    let engine = Engine::new(Selector::from_env().unwrap()).unwrap();
+    assert_ne!(engine.devices()[0].kind(), DeviceKind::Host, "this test needs an OpenCL device");
+    engine
+}
+
+fn finds_each_point(index: &Index, points: &Array2<f32>) -> clknn::Result<bool> {
+    Ok(index.search(points, 1)?.indices().iter().copied().eq(0..points.nrows()))
+}
+
+/// Runs `child` in a forked process, and returns its wait status: 0 if it gave true.
+fn in_a_fork(child: impl FnOnce() -> bool) -> i32 {
+    // SAFETY: no other test is running, and the child leaves by `_exit`, never through the harness.
+    // The alarm's signal ends a child that hangs.
+    unsafe {
+        let id = libc::fork();
+        if id == 0 {
+            libc::alarm(60);
+            let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(child));
+            libc::_exit(i32::from(!passed.unwrap_or(false)));
+        }
+        let mut status = -1;
+        assert_eq!(libc::waitpid(id, &mut status, 0), id);
+        status
+    }
+}
+
+#[test]
+fn a_forked_child_gets_an_error_or_an_answer() {
+    let _alone = alone();
+    let (engine, points) = (opencl_engine(), points(500));
+    let index = engine.index(&points).build().unwrap();
+    let uploaded = engine.upload(&points).unwrap();
+    let kept = index.query(&uploaded).nearest_on_device(1).unwrap();
+    let mut inherited = Some((index, uploaded, kept));
+
+    let status = in_a_fork(|| {
+        let (index, uploaded, kept) = inherited.take().unwrap();
+        let outcomes = [
+            finds_each_point(&index, &points),
+            engine.index(&points).build().and_then(|index| finds_each_point(&index, &points)),
+            index.search(&uploaded, 1).map(|found| found.indices()[[9, 0]] == 9),
+            kept.download().map(|found| found.indices()[[9, 0]] == 9),
+        ];
+        drop((index, uploaded, kept));
+        let explains = |error: clknn::Error| {
+            error.kind() == ErrorKind::Driver && error.to_string().contains("forked")
+        };
+        let fresh = Engine::new(Selector::default()).unwrap().index(&points).build().unwrap();
+        outcomes.into_iter().all(|outcome| outcome.unwrap_or_else(explains))
+            && finds_each_point(&fresh, &points).unwrap()
+    });
+    assert_eq!(status, 0);
+    assert!(finds_each_point(&inherited.unwrap().0, &points).unwrap());
+}
+
+fn resident_bytes() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn memory_is_flat_over_100_000_calls() {
+    let _alone = alone();
+    let (engine, points) = (opencl_engine(), points(500));
+    let index = engine.index(&points).build().unwrap();
+    let make_calls = |calls: usize| {
+        for call in 0..calls {
+            // Every pair of m and k comes up within 23 x 17 calls.
+            let (first, m, k) = (call % 400, 1 + call % 23, 1 + call % 17);
+            let queries = points.slice(s![first..first + m, ..]);
+            let found = match call % 50 {
+                0 => engine.index(&points).build().unwrap().search(queries, k),
+                1..5 => index.query(queries).nearest_on_device(k).unwrap().download(),
+                _ => index.search(queries, k),
+            };
+            assert_eq!(found.unwrap().indices()[[m - 1, 0]], first + m - 1);
+        }
+        (engine.peak_memory(), resident_bytes())
+    };
+    let (device_before, host_before) = make_calls(10_000);
+    let (device_after, host_after) = make_calls(90_000);
+    assert!(device_after <= device_before / 4 * 5, "device: {device_before} to {device_after}");
+    // That is under 48 bytes a call, which is less than any leaked OpenCL object takes.
+    assert!(host_after <= host_before + (4 << 20), "host: {host_before} to {host_after}");
+}
