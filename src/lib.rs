@@ -50,6 +50,8 @@ mod report;
 mod runtime;
 mod search;
 mod strategy;
+#[cfg(test)]
+mod tests;
 
 pub use device::{Device, DeviceKind, Selector, device_hints, devices};
 pub use device_points::DevicePoints;

@@ -1,0 +1,6 @@
+//! Tests that span the crate and need more than its public API.
+
+mod faults;
+mod gpus;
+mod kernel_sources;
+mod planner;

@@ -1,0 +1,167 @@
+//! The planner's promises, on each vendor's limits and with no device.
+
+use super::gpus::gpus;
+use crate::Strategy;
+use crate::device::Limits;
+use crate::plan::{Batch, Budget, ExactBatch, MemoryPlan, Placement, Work, query_group_size};
+use crate::strategy::{self, ScanKernel, Screen};
+
+/// Points, dimensions, queries and k.
+const SHAPES: [(usize, usize, usize, usize); 9] = [
+    (1, 1, 1, 1),
+    (300, 3, 1_000_000, 300),
+    (10_000, 128, 100, 100),
+    (70_000, 1, 70_000, 2),
+    (1_000_000, 128, 1, 10),
+    (1_000_000, 128, 10_000, 10),
+    (500_000, 768, 10_000, 100),
+    (100_000, 16, 500, 100_000),
+    (5_000, 4096, 65, 1),
+];
+
+fn screens(limits: &Limits, dimensions: usize) -> Vec<&'static dyn Screen> {
+    strategy::choices(Strategy::Auto, limits, dimensions).collect()
+}
+
+fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
+    MemoryPlan::new(limits, user_limit).unwrap().budget(limits, 1)
+}
+
+/// Visits each scan kernel of each GPU for each shape.
+fn for_each_scan(mut visit: impl FnMut(&Limits, &ScanKernel, &Work, String)) {
+    for (gpu, limits) in gpus() {
+        for (points, dimensions, queries, k) in SHAPES {
+            for screen in screens(&limits, dimensions) {
+                let columns = screen.layout(&limits, dimensions).columns;
+                let work = Work { points, queries, columns, k };
+                let context = format!("{} on {gpu} with {work:?}", screen.strategy());
+                visit(&limits, &screen.kernel(&limits, dimensions, queries), &work, context);
+            }
+        }
+    }
+}
+
+#[test]
+fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
+    for (gpu, limits) in gpus() {
+        let expected = match gpu {
+            "sm_90" => Strategy::Hopper,
+            "sm_80" => Strategy::Tensor,
+            _ => Strategy::Tiled,
+        };
+        let first = screens(&limits, 128)[0];
+        assert_eq!(first.strategy(), expected, "{gpu}");
+        let last = strategy::fallbacks(first, &limits, 128).last();
+        assert_eq!(last.map(Screen::strategy), Some(Strategy::Direct), "{gpu}");
+    }
+}
+
+#[test]
+fn work_groups_fit_any_limit() {
+    for (gpu, limits) in gpus() {
+        for max_group_size in [1, 48, 64, 100, 128, 256, limits.max_group_size] {
+            // NVIDIA's own instructions imply its own limit.
+            let limits = Limits { max_group_size, nvidia_capability: None, ..limits.clone() };
+            for queries in [1, 100, 100_000] {
+                let scans = screens(&limits, 64);
+                assert!(!scans.is_empty(), "{gpu}");
+                let sizes = scans.iter().map(|scan| scan.kernel(&limits, 64, queries).group_size);
+                let shared = [1, 100, 10_000].map(|each| query_group_size(&limits, queries, each));
+                assert!(shared.iter().all(|size| size.is_power_of_two()), "{gpu}: {shared:?}");
+                for size in sizes.chain(shared) {
+                    assert!((1..=max_group_size).contains(&size), "{gpu}: {size}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn batches_fit_the_budget_the_buffers_and_the_grid() {
+    for_each_scan(|limits, kernel, work, context| {
+        assert!(kernel.group_size <= limits.max_group_size, "{context}");
+        for user_limit in [None, Some(256 << 20)] {
+            let budget = budget(limits, user_limit);
+            let batch = Batch::plan(&kernel.shape, work, (0, 0), &budget);
+            let (sizes, context) = (batch.buffer_sizes(), format!("{context}: {batch:?}"));
+            assert!((1..=work.queries).contains(&batch.queries), "{context}");
+            assert!(sizes.iter().sum::<usize>() <= budget.work_bytes, "{context}");
+            assert!(sizes.iter().all(|&size| size as u64 <= limits.max_buffer), "{context}");
+            assert!((1..=batch.tiles.min(65_535)).contains(&batch.slices), "{context}");
+            assert!(batch.tiles * kernel.shape.point_tile >= work.points, "{context}");
+            assert!(batch.entry_room >= work.k, "{context}");
+        }
+    });
+}
+
+#[test]
+fn launches_are_short_enough_for_a_watchdog() {
+    for_each_scan(|limits, kernel, work, context| {
+        let batch = Batch::plan(&kernel.shape, work, (0, 0), &budget(limits, None));
+        let products = (batch.queries * work.points * work.columns) as f64;
+        let seconds = products / kernel.shape.products_per_second;
+        assert!(seconds < 0.7, "{context}: {seconds} s");
+    });
+}
+
+#[test]
+fn one_query_still_fills_the_device() {
+    for (gpu, limits) in gpus() {
+        let work = Work { points: 1_000_000, queries: 1, columns: 128, k: 10 };
+        let shape = screens(&limits, 128)[0].kernel(&limits, 128, 1).shape;
+        let batch = Batch::plan(&shape, &work, (0, 0), &budget(&limits, None));
+        assert!(batch.slices >= limits.compute_units, "{gpu}: {batch:?}");
+    }
+}
+
+#[test]
+fn the_exact_route_visits_each_point_once_within_the_budget() {
+    for (gpu, limits) in gpus() {
+        for (points, columns, queries, k) in SHAPES {
+            let (work, budget) = (Work { points, queries, columns, k }, budget(&limits, None));
+            let batch = ExactBatch::plan(&limits, &work, &budget);
+            assert!(batch.buffer_sizes()[0] <= budget.work_bytes, "{gpu}: {work:?}");
+            assert!(batch.rounds().flatten().eq(0..points), "{gpu}: {work:?}");
+        }
+    }
+}
+
+#[test]
+fn scratch_stays_under_1_gib_and_all_shares_under_the_limit() {
+    for (gpu, limits) in gpus() {
+        for user_limit in [None, Some(1 << 20), Some(1 << 30), Some(u64::MAX)] {
+            let plan = MemoryPlan::new(&limits, user_limit).unwrap();
+            let limit = user_limit.unwrap_or(u64::MAX).min(limits.memory);
+            assert!(plan.transit + plan.work < 1 << 30, "{gpu}: {plan:?}");
+            assert!((plan.resident + plan.transit + plan.work) as u64 <= limit, "{gpu}: {plan:?}");
+        }
+    }
+}
+
+#[test]
+fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
+    let (dimensions, row_bytes) = (256, 1024);
+    for (gpu, limits) in gpus() {
+        let layout = screens(&limits, dimensions)[0].layout(&limits, dimensions);
+        let free = MemoryPlan::new(&limits, None).unwrap().resident;
+        let bytes = |rows| Placement::shard_bytes(rows, row_bytes, Some(layout));
+        let plan = |total_bytes: u64| {
+            let rows = total_bytes as usize / row_bytes;
+            let shape = (rows, dimensions);
+            (rows, Placement::plan(&limits, shape, row_bytes, Some(layout), free).unwrap())
+        };
+
+        let (rows, Placement::Resident(shard)) = plan(limits.memory / 3) else {
+            panic!("{gpu} streams points that fit")
+        };
+        let largest = layout.buffer_sizes(shard)[0].max(shard * row_bytes);
+        assert!(largest as u64 <= limits.max_buffer, "{gpu}: {shard}");
+        assert!(rows.div_ceil(shard) * bytes(shard) <= free, "{gpu}: {shard}");
+        assert!(shard > 100_000, "{gpu}: {shard}");
+
+        let (_, Placement::Streamed(shard)) = plan(limits.memory) else {
+            panic!("{gpu} keeps points that do not fit")
+        };
+        assert!(2 * bytes(shard) <= free, "{gpu}: {shard}");
+    }
+}
