@@ -1,0 +1,48 @@
+# What the CI scripts share. Source it; it moves to the repository's root.
+# shellcheck shell=bash
+
+source "$(dirname "${BASH_SOURCE[0]}")/../tests/scripts/common.sh"
+
+tools=$target/tools
+
+# use_runtime NAME points the commands that follow at one of the runtimes that stand in for other
+# vendors' devices, and says which strategies must run there. Call it in a subshell.
+use_runtime() {
+    local intel=$tools/conda/lib/intel-ocl-cpu/libintelocl.so device=cpu strategies
+    strategies=$(pocl_strategies)
+    use_drivers "$(pocl_library)"
+    case $1 in
+    pocl) ;;
+    pocl-twice)
+        export POCL_DEVICES="pthread pthread"
+        device=1,0
+        ;;
+    pocl-groups-of-1)
+        export POCL_MAX_WORK_GROUP_SIZE=1
+        strategies=vector,direct
+        ;;
+    pocl-groups-of-256)
+        export POCL_MAX_WORK_GROUP_SIZE=256
+        ;;
+    intel)
+        use_drivers "$intel"
+        strategies=tiled,vector,direct
+        ;;
+    intel-with-pocl)
+        use_drivers "$intel" "$(pocl_library)"
+        device=intel:0,portable:0
+        ;;
+    rusticl)
+        use_drivers libRusticlOpenCL.so.1
+        # Its software device then passes for a GPU, and has no fp64.
+        export RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu
+        device=gpu strategies=tiled,direct
+        ;;
+    oclgrind)
+        use_drivers "$(oclgrind_library)"
+        device=name:oclgrind strategies=tiled,direct
+        ;;
+    *) fail "there is no runtime called $1" ;;
+    esac
+    export CLKNN_DEVICE=$device CLKNN_TEST_REQUIRE=$strategies
+}

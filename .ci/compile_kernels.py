@@ -1,0 +1,152 @@
+"""Compiles each GPU's programs with its vendor's compiler. An error or a hot spill is a failure.
+
+The folder holds GPU/NAME.cl, as the test `tests::kernel_sources` writes it.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+CLANG_FLAGS = ["-x", "cl", "-cl-std=CL1.2", "-O3", "-w", "-S", "-o", "-"]
+LIBCLC = "/usr/lib/clc/nvptx64--nvidiacl.bc"
+HOPPER_SHARED_BYTES = 227 << 10
+
+
+class Rejected(Exception):
+    """A compiler refused a program, or said something that this script cannot read."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the greediest of a program's kernels takes."""
+
+    registers: int | None
+    spills: bool
+
+
+@dataclass(frozen=True)
+class Tools:
+    rocm_libraries: Path
+    ptxas: Path
+
+
+def run(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise Rejected(done.stdout[-2000:] + done.stderr[:4000])
+    return done.stdout + done.stderr
+
+
+def largest(pattern: str, text: str) -> int:
+    figures = re.findall(pattern, text)
+    if not figures:
+        raise Rejected(f"the compiler's output has no {pattern!r}")
+    return max(map(int, figures))
+
+
+def compile_amd(source: Path, gpu: str, tools: Tools) -> Usage:
+    libraries = f"--rocm-device-lib-path={tools.rocm_libraries}"
+    target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={gpu}", libraries]
+    assembly = run("clang-19", *CLANG_FLAGS, *target, source)
+    scratch = largest(r"; ScratchSize: (\d+)", assembly)
+    return Usage(largest(r"; NumVgprs: (\d+)", assembly), scratch > 0)
+
+
+def compile_intel(source: Path, gpu: str) -> Usage:
+    folder = source.with_suffix("")
+    target = ["-device", gpu, "--format", "zebin", "-options", "-cl-std=CL1.2"]
+    log = run("ocloc", "compile", "-file", source, "-out_dir", folder, *target)
+    # An array that is moved to memory whole gets no warning, and shows only in the binary's notes.
+    notes = next(folder.glob("*.bin")).read_bytes()
+    if b"execution_env" not in notes:
+        raise Rejected("the binary has no notes on its kernels")
+    return Usage(None, "spill" in log or b"per_thread_memory_buffers" in notes)
+
+
+def rewrite(ptx: str, rules: Path) -> str:
+    for line in rules.read_text().splitlines():
+        pattern, replacement = line.split("\t")
+        if pattern not in ptx:
+            raise Rejected(f"the PTX has no {pattern!r} to rewrite")
+        ptx = ptx.replace(pattern, replacement)
+    return ptx
+
+
+def make_ring_dynamic(ptx: str) -> str:
+    """ptxas allows 48 KB of static shared memory, and the OpenCL driver all that Hopper has."""
+    arrays = list(re.finditer(r"\.shared (\.align \d+ \.b8 \S+)\[(\d+)\];", ptx))
+    if (total := sum(int(array[2]) for array in arrays)) > HOPPER_SHARED_BYTES:
+        raise Rejected(f"{total} bytes of local memory are more than the GPU has")
+    ring = max(arrays, key=lambda array: int(array[2]))
+    header = ".address_size 64"
+    return ptx.replace(ring[0], "").replace(header, f"{header}\n.extern .shared {ring[1]}[];")
+
+
+def compile_nvidia(source: Path, gpu: str, tools: Tools) -> Usage:
+    # Debian's libclc goes with clang 15, which knows nothing newer than sm_86. So the PTX gets the
+    # header that the driver would give it.
+    target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_75"]
+    libclc = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]
+    ptx = run("clang-15", *CLANG_FLAGS, *target, *libclc, source)
+    ptx = re.sub(r"\.version \S+", ".version 8.4", ptx, count=1)
+    ptx = re.sub(r"\.target sm_\d+", f".target {gpu}", ptx, count=1)
+    if (rules := source.with_suffix(".rewrite")).exists():
+        ptx = make_ring_dynamic(rewrite(ptx, rules))
+    architecture = re.findall(r"\.target (sm_\w+)", ptx)[0]
+    path = source.with_suffix(".ptx")
+    path.write_text(ptx)
+    log = run(tools.ptxas, "-v", f"-arch={architecture}", path, "-o", path.with_suffix(".cubin"))
+    spilled = largest(r"(\d+) bytes spill stores", log)
+    return Usage(largest(r"Used (\d+) registers", log), spilled > 0)
+
+
+def compile_program(source: Path, tools: Tools) -> Usage:
+    gpu = source.parent.name
+    if gpu.startswith("gfx"):
+        return compile_amd(source, gpu, tools)
+    if gpu.startswith("sm_"):
+        return compile_nvidia(source, gpu, tools)
+    return compile_intel(source, gpu)
+
+
+def check(source: Path, tools: Tools) -> bool:
+    name = f"{source.parent.name}/{source.stem}"
+    try:
+        usage = compile_program(source, tools)
+    except Rejected as rejection:
+        print(f"{name}: FAILED\n{rejection}", flush=True)
+        return False
+    is_hot = source.name.startswith("scan-")
+    if is_hot or usage.spills:
+        header = source.read_text().partition("#line")[0]
+        parameters = " ".join(map("=".join, re.findall(r"#define (\w+) (.*)", header)))
+        registers = "" if usage.registers is None else f", {usage.registers} registers"
+        verdict = "no spill" if not usage.spills else "SPILLS" if is_hot else "spills, but is cold"
+        print(f"{name} ({parameters}): {verdict}{registers}", flush=True)
+    return not (is_hot and usage.spills)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rocm-libraries", type=Path, required=True)
+    parser.add_argument("--ptxas", type=Path, required=True)
+    arguments = parser.parse_args()
+    tools = Tools(arguments.rocm_libraries, arguments.ptxas)
+
+    sources = sorted(arguments.folder.glob("*/*.cl"))
+    if not sources:
+        parser.error(f"{arguments.folder} holds no programs")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = sum(pool.map(lambda source: check(source, tools), sources))
+    print(f"{passed} of {len(sources)} programs passed")
+    return int(passed < len(sources))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

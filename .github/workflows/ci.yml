@@ -1,0 +1,36 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+# The steps of .ci/run, side by side. The real-data tests are left out, since their data sets are
+# not in the repository.
+jobs:
+  check:
+    strategy:
+      fail-fast: false
+      matrix:
+        script:
+          - .ci/lint
+          - tests/run
+          - .ci/slow-tests
+          - .ci/matrix
+          - .ci/compile-offline
+          - .ci/installing
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Install the tools
+        run: |
+          git config --global --add safe.directory "$PWD"
+          rustup component add clippy rustfmt
+          .ci/install-tools
+      - run: ${{ matrix.script }}
