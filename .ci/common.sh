@@ -30,6 +30,8 @@ use_runtime() {
         ;;
     intel-with-pocl)
         use_drivers "$intel" "$(pocl_library)"
+        # If PoCL loads the system's older C++ library first, Intel's runtime does not load.
+        export LD_PRELOAD=$tools/conda/lib/libstdc++.so.6
         device=intel:0,portable:0
         ;;
     rusticl)

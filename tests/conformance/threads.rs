@@ -100,7 +100,7 @@ fn assert_overtakes(index: &Index, points: &Array2<f32>) {
         let halt = move |_| {
             let sender = sender.clone();
             if overtaken.is_none() {
-                scope.spawn(move || sender.send(index.search(query, 1)));
+                scope.spawn(move || sender.send(index.search(query, 1)).is_ok());
                 *overtaken = Some(receiver.recv_timeout(PATIENCE));
             }
             ControlFlow::Continue(())
