@@ -1,9 +1,15 @@
-// The error bound, as derived in docs/bounds.md. All lengths are in packed units.
+// The error bound for distances, as derived in docs/bounds.md. All lengths are in packed units.
 //
 // A strategy gives each pair a score; the larger it is, the nearer the point. `bound` holds that
 // strategy's constants, and `facts` holds a row's squared norm, residual and clamped-off length.
+//
+// Parameters
+//   SCORE_DOTS     the score is query . point - |point|^2 / 2
+//   SCORE_SQUARES  it is minus the sum of the squared differences
+//   SCORE_SUMS     it is minus the sum of the absolute differences, and norms are such sums too
+//   SCORE_MAXIMA   it is minus the largest absolute difference, and likewise
 
-#define QUERY_NORM_WEIGHT(bound) (bound).s0  // 1 for dot products, 0 for differences
+#define CLAMP_LIMIT(bound) (bound).s0
 #define ERROR_PER_NORM(bound) (bound).s1
 #define ERROR_PER_DISTANCE(bound) (bound).s2
 #define ERROR_FLOOR(bound) (bound).s3
@@ -11,16 +17,43 @@
 #define RESIDUAL_FLOOR(bound) (bound).s5
 #define LIKELY_SHARE(bound) (bound).s6  // of the residuals, that lies along a pair's direction
 
-// No less than the length whose square was summed in f32, for up to 2^16 terms.
-INLINE float length_above(float sum_of_squares) { return sqrt(sum_of_squares) * 1.01f; }
-
 // No point's residual exceeds this times the index's measured `spread`.
 INLINE float residual_model(float8 bound, float norm) {
     return RESIDUAL_SLOPE(bound) * norm + RESIDUAL_FLOOR(bound);
 }
 
-INLINE float estimated_square(float8 bound, float4 query, float score) {
-    return QUERY_NORM_WEIGHT(bound) * query.x - 2.0f * score;
+INLINE float estimated_square(float4 query, float score) {
+#if defined(SCORE_DOTS)
+    return fmax(query.x - 2.0f * score, 0.0f);
+#elif defined(SCORE_SQUARES)
+    return -score;
+#else
+    return score * score;
+#endif
+}
+
+INLINE float score_of_square(float4 query, float square) {
+#if defined(SCORE_DOTS)
+    return 0.5f * (query.x - square);
+#elif defined(SCORE_SQUARES)
+    return -square;
+#else
+    return -sqrt(square) * ROUND_UP;
+#endif
+}
+
+// The value at which a point's scores start.
+INLINE float point_bias(float8 bound, float4 point) {
+#ifdef SCORE_DOTS
+    return -0.5f * point.x;
+#else
+    return 0.0f;
+#endif
+}
+
+// A point's residual as a multiple of the model's.
+INLINE float point_spread(float8 bound, float4 point) {
+    return point.y / residual_model(bound, length_above(point.x)) * ROUND_UP;
 }
 
 // How far an estimate can be from the squared distance of the packed rows.
@@ -31,7 +64,7 @@ INLINE float arithmetic_error(float8 bound, float both_norms, float square) {
 
 // Proven: the true distance of the pair is at least this.
 INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
-    const float square = fmax(estimated_square(bound, query, score), 0.0f);
+    const float square = estimated_square(query, score);
     const float norms = length_above(query.x) + length_above(point.x);
     const float packed = sqrt(fmax(square - arithmetic_error(bound, norms, square), 0.0f));
     const float lower = packed * ROUND_DOWN - (query.y + point.y) * ROUND_UP;
@@ -47,16 +80,18 @@ INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius
     const float square = reach * reach;
     const float estimate = (square + arithmetic_error(bound, 2.0f * norm + reach, square)) * ROUND_UP;
     // An infinite radius still has to leave out padding, which scores minus infinity.
-    return estimate < INFINITY ? 0.5f * (QUERY_NORM_WEIGHT(bound) * query.x - estimate) : -FLT_MAX;
+    return estimate < INFINITY ? score_of_square(query, estimate) : -FLT_MAX;
 }
 
 // A guess: a point with this score is very likely within the radius returned. `finish` checks it.
 INLINE float likely_radius(float8 bound, float spread, float4 query, float score) {
     const float norm = length_above(query.x);
-    const float square = fmax(estimated_square(bound, query, score), 0.0f);
+    const float square = estimated_square(query, score);
     const float packed = sqrt(square + arithmetic_error(bound, 2.0f * norm + sqrt(square), square));
     if (!(packed < INFINITY)) return INFINITY;
     const float residuals = query.y + spread * residual_model(bound, norm + packed);
-    const float widening = residuals * (2.0f * LIKELY_SHARE(bound) * packed + residuals);
-    return (sqrt(packed * packed + widening) + query.z) * (1.0f + 0x1p-14f);
+    // What was clamped off lengthens one coordinate, in which a near point is on the query's side.
+    const float widening = residuals * (2.0f * LIKELY_SHARE(bound) * packed + residuals) +
+                           query.z * (2.0f * fmin(packed, CLAMP_LIMIT(bound)) + query.z);
+    return sqrt(packed * packed + widening) * (1.0f + 0x1p-14f);
 }

@@ -1,34 +1,33 @@
-// The `direct` strategy: sums of squared f32 differences, one query to a work-item.
+// The `direct` strategy: plain f32 sums, one query to a work-item. scan.cl has the contract.
 //
-// A tile holds eight points, so a float8 is one coordinate of each. Queries are in tiles of
-// QUERY_TILE. The score is minus half the squared distance. scan.cl has the contract.
+// A tile holds eight points, so a float8 is one coordinate of each. A block of queries is one tile.
 
-kernel void distance_scores(DISTANCE_PARAMETERS(float, float)) {
-    const uint query = get_global_id(0);
-    if (query >= query_count) return;
-    global const float *own = queries + (ulong)(query / QUERY_TILE) * units * QUERY_TILE + query % QUERY_TILE;
+kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
+    const Share share = OWN_SHARE();
+    const uint query = share.first_query + get_local_id(0);
+    if (query >= share.query_end) return;
+    global const float *own = queries + (ulong)get_group_id(0) * units * block_size + get_local_id(0);
 
-    float bar = initial_bar(cutoffs, query, query_count, sampling);
+    float bar = initial_bar(cutoffs, query, share.query_end, sampling);
     uint hits = 0;
-    const uint end = slice_end(tiles);
-    for (uint tile = slice_start(tiles); tile < end; tile++) {
+    for (uint tile = share.first_tile; tile < share.tile_end && hits <= segment_room; tile++) {
         global const float8 *columns = (global const float8 *)points + (ulong)tile * units;
-        float8 squares = 0.0f;
+        float8 sums = biases[tile];
         for (uint column = 0; column < units; column++) {
-            const float8 difference = columns[column] - own[column * QUERY_TILE];
-            squares += difference * difference;
+            sums = ACCUMULATE(sums, own[column * block_size], columns[column]);
         }
+#ifdef LABELS_ALLOW
+        sums = LABELS_ALLOW(vload8(tile, point_labels), query_labels[query]) ? sums : -INFINITY;
+#endif
 
-        float scores[8];
-        vstore8(-0.5f * squares, 0, scores);
+        const float scores[8] = {sums.s0, sums.s1, sums.s2, sums.s3, sums.s4, sums.s5, sums.s6, sums.s7};
 #pragma unroll
         for (uint within = 0; within < 8; within++) {
-            const uint position = tile * 8 + within;
-            if (scores[within] < bar || biases[position] == -INFINITY) continue;
+            if (scores[within] < bar) continue;
             if (sampling) {
                 bar = scores[within];
             } else {
-                write_hit(found, segment_of(query), segment_room, hits++, scores[within], position);
+                write_hit(found, segment_of(query), segment_room, hits++, scores[within], tile * 8 + within);
             }
         }
     }

@@ -26,12 +26,3 @@ kernel void confirm(global const WORD *points, global uint *originals, uint coun
         }
     }
 }
-
-// Copies the biases, with `never` for each point that has k or more earlier copies.
-kernel void mask_copies(global const uint *biases, global const uint *earlier_copies, global uint *masked,
-                        uint count, uint padded_count, uint stride, uint k, uint never) {
-    const uint position = get_global_id(0);
-    if (position >= padded_count) return;
-    const bool needed = position < count && earlier_copies[scattered_row(position, stride, count)] < k;
-    masked[position] = needed ? biases[position] : never;
-}

@@ -1,42 +1,57 @@
 // The exact route: every pair in f64, for queries whose candidates no bound separates.
 //
-// Points come in rounds of scattered positions. `offer` appends those that beat a query's k-th best
-// so far, and `keep_best` sorts and cuts back to k. A round is never longer than the room behind
-// the first k entries, so nothing overflows whatever the data.
+// A query's points come in rounds of scattered positions. `offer` appends those that beat its k-th
+// best so far, and `keep_best` sorts and cuts back to k. A round is never longer than the room
+// behind the entries kept, so nothing overflows whatever the data.
 //
 //     entry_space[query]:  k best | this round's offers ... | as much again, for sorting
+//
+// Parameters
+//   HAS_HOOK  if defined, the caller's post hook is compiled in
 
-kernel void offer(global const POINT *points, global const QUERY *queries, global ulong2 *entry_space,
-                  volatile global uint *counts, BATCH_PARAMETERS, uint point_count, uint stride,
-                  uint dimensions, uint k, uint entry_room, uint take_root, uint round_start,
-                  uint round_end) {
-    const uint slot = get_group_id(0);
+// `counts` starts at zero. `kths` has no value in the first round.
+kernel void offer(global const POINT *points, global const QUERY *queries, global const uint *terms,
+                  global ulong2 *entry_space, volatile global uint *counts, global const ulong2 *kths,
+                  BATCH_PARAMETERS, uint columns, uint entry_room, uint round_start, uint round_end,
+                  ulong radius_bits) {
+    const uint slot = get_group_id(0), query = BATCH_ROW(slot);
+    const Rule rule = rule_for(terms, query);
+    const uint size = rule.end - rule.start, end = min(round_end, size);
     const uint first = round_start + (get_group_id(1) * get_local_size(0) + get_local_id(0)) * TOGETHER;
-    if (first >= round_end) return;
+    if (first >= end) return;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
+    const ulong2 kth = round_start == 0 ? entry_of(as_double(radius_bits), NO_ROW) : kths[slot];
 
     uint rows[TOGETHER];
-    ulong2 measured[TOGETHER];
-#pragma unroll
-    for (uint each = 0; each < TOGETHER; each++) rows[each] = scattered_row(first + each, stride, point_count);
-    measure(points, rows, queries + (ulong)BATCH_ROW(slot) * dimensions, dimensions, take_root, measured);
+    double measured[TOGETHER];
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        if (first + each >= round_end) continue;
-        if (round_start == 0) {
-            entries[first + each] = measured[each];
-        } else if (precedes(measured[each], entries[k - 1])) {
-            entries[atomic_inc(counts + slot)] = measured[each];
-        }
+        rows[each] = rule.start + scattered_row(first + each, CLOUD_STRIDES[rule.cloud], size);
+    }
+    measure(points, rows, queries + (ulong)query * columns, columns, measured);
+#pragma unroll
+    for (uint each = 0; each < TOGETHER; each++) {
+        if (first + each >= end || !admits(terms, &rule, rows[each])) continue;
+        double distance = measured[each];
+#ifdef HAS_HOOK
+        // Adding zero makes the two zeros one.
+        distance = clknn_post_hook(terms + HOOK_DATA_AT, distance, rule.index, FIRST_POINT_INDEX + rows[each]) + 0.0;
+        if (!(distance < INFINITY)) continue;
+#endif
+        const ulong2 entry = entry_of(distance, rows[each]);
+        if (precedes(entry, kth)) entries[atomic_inc(counts + slot)] = entry;
     }
 }
 
-kernel void keep_best(global ulong2 *entry_space, global uint *counts, global uint *indices,
-                      global ulong *distances, BATCH_PARAMETERS, uint point_count, uint k,
-                      uint entry_room, uint round_start, uint round_end) {
-    const uint slot = get_group_id(0);
+kernel void keep_best(global ulong2 *entry_space, global uint *counts, global ulong2 *kths,
+                      global uint *indices, global double *distances, BATCH_PARAMETERS, uint k,
+                      uint entry_room, uint is_last_round, ulong radius_bits) {
+    const uint slot = get_group_id(0), count = counts[slot], kept = min(count, k);
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
-    sort_entries(entries, entries + entry_room, round_start == 0 ? round_end : counts[slot], k);
-    if (get_local_id(0) == 0) counts[slot] = k;
-    if (round_end == point_count) write_results(entries, k, BATCH_ROW(slot), indices, distances);
+    sort_entries(entries, entries + entry_room, count, kept);
+    if (get_local_id(0) == 0) {
+        counts[slot] = kept;
+        kths[slot] = kept == k ? entries[k - 1] : entry_of(as_double(radius_bits), NO_ROW);
+    }
+    if (is_last_round) write_results(entries, kept, k, BATCH_ROW(slot), indices, distances);
 }

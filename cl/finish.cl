@@ -4,30 +4,29 @@
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
 // it. The answer stands if it lies within the radius that the scan covered.
 
-// An entry's distance in packed units, rounded up.
-INLINE float packed_distance(ulong2 entry, uint is_root, double scale) {
-    const double length = is_root ? as_double(entry.x) : sqrt(as_double(entry.x));
-    return (float)(length * scale) * ROUND_UP + 0x1p-100f;
-}
-
-// `outcomes` gets the number of points re-scored, or UNRESOLVED.
-kernel void finish(global const POINT *points, global const QUERY *queries, global const uint2 *list,
-                   global const uint4 *stretches, global uint *shortlists, global ulong2 *entry_space,
-                   global uint *indices, global ulong *distances, global uint *outcomes,
-                   BATCH_PARAMETERS, uint point_count, uint stride, uint dimensions, uint k,
-                   uint entry_room, uint take_root, ulong scale_bits) {
+// `outcomes` gets the number of points re-scored, or UNRESOLVED; `radii` then gets one to try next.
+kernel void finish(global const POINT *points, global const QUERY *queries, global const uint *terms,
+                   global const uint2 *list, global const uint4 *stretches, global const double *scales,
+                   global uint *shortlists, global ulong2 *entry_space, global uint *indices,
+                   global double *distances, global uint *outcomes, global float *radii, BATCH_PARAMETERS,
+                   uint columns, uint dimensions, uint k, uint entry_room, ulong radius_bits) {
     local uint shortlisted, entered;
     const uint slot = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
     const uint row = BATCH_ROW(slot);
-    global const QUERY *query = queries + (ulong)row * dimensions;
+    // The scan has applied the other terms.
+    const uint self = SKIPS_SELF ? rule_for(terms, row).self : NO_ROW;
+    global const QUERY *query = queries + (ulong)row * columns;
     const uint4 stretch = stretches[slot];
-    bool resolved = stretch.y != UNRESOLVED;
-    global const uint2 *candidates = list + (resolved ? stretch.x : 0);
-    global uint *shortlist = shortlists + (resolved ? stretch.x : 0);
+    const float covered = radii[slot];
+    global const uint2 *candidates = list + stretch.x;
+    global uint *shortlist = shortlists + stretch.x;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
 
-    float after = -1.0f, reach = as_float(stretch.z);
-    ulong2 kth = WORST_ENTRY;
+    // With fewer than k entries, the caller's radius stands in for the k-th.
+    ulong2 kth = entry_of(as_double(radius_bits), NO_ROW);
+    const float pivot = as_float(stretch.z);
+    float reach = pivot;
+    bool is_complete = stretch.w;
     uint kept = 0, rescored = 0;
     for (uint wave = 0; wave < 2; wave++) {
         if (item == 0) {
@@ -35,42 +34,48 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
             entered = kept;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (uint at = item; resolved && at < stretch.y; at += items) {
+        const uint considered = wave == 0 || (is_complete && reach > pivot) ? stretch.y : 0;
+        for (uint at = item; at < considered; at += items) {
             const uint2 candidate = candidates[at];
-            if (as_float(candidate.x) > after && as_float(candidate.x) <= reach) {
-                shortlist[group_add(&shortlisted, 1)] = scattered_row(candidate.y, stride, point_count);
+            const float lower = as_float(candidate.x);
+            if (lower <= reach && (wave == 0 || lower > pivot) && candidate.y != self) {
+                shortlist[group_add(&shortlisted, 1)] = candidate.y;
             }
         }
         GROUP_BARRIER();
 
         // Every point of the first wave needs an entry, so an overflow shows before the work.
-        resolved = resolved && (wave == 1 || shortlisted <= entry_room);
-        const uint wanted = resolved ? shortlisted : 0;
+        const uint wanted = wave == 0 && shortlisted > entry_room ? 0 : shortlisted;
+        is_complete = is_complete && wanted == shortlisted;
         for (uint first = item * TOGETHER; first < wanted; first += items * TOGETHER) {
             uint rows[TOGETHER];
-            ulong2 measured[TOGETHER];
+            double measured[TOGETHER];
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) rows[each] = shortlist[min(first + each, wanted - 1)];
-            measure(points, rows, query, dimensions, take_root, measured);
+            measure(points, rows, query, columns, measured);
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) {
-                if (first + each >= wanted || !precedes(measured[each], kth)) continue;
+                const ulong2 entry = entry_of(measured[each], rows[each]);
+                if (first + each >= wanted || !precedes(entry, kth)) continue;
                 const uint place = group_add(&entered, 1);
-                if (place < entry_room) entries[place] = measured[each];
+                if (place < entry_room) entries[place] = entry;
             }
         }
         GROUP_BARRIER();
 
-        resolved = resolved && entered <= entry_room;
-        sort_entries(entries, entries + entry_room, resolved && entered > kept ? entered : 0, k);
-        if (resolved) kth = entries[k - 1];
-        after = reach;
-        reach = packed_distance(kth, take_root, as_double(scale_bits));
-        kept = k;
+        const uint count = min(entered, entry_room);
+        is_complete = is_complete && count == entered;
+        sort_entries(entries, entries + entry_room, count > kept ? count : 0, min(count, k));
+        kept = min(count, k);
+        if (kept == k) kth = entries[k - 1];
+        reach = packed_length(distance_of(kth), dimensions, scales[slot]);
         rescored += wanted;
     }
 
-    resolved = resolved && reach <= as_float(stretch.w);
-    if (resolved) write_results(entries, k, row, indices, distances);
-    if (item == 0) outcomes[slot] = resolved ? rescored : UNRESOLVED;
+    const bool is_proven = is_complete && reach <= covered;
+    if (is_proven) write_results(entries, kept, k, row, indices, distances);
+    if (item == 0) {
+        outcomes[slot] = is_proven ? rescored : UNRESOLVED;
+        radii[slot] = is_complete ? reach : fmin(reach, covered);
+    }
 }

@@ -1,4 +1,4 @@
-// Makes the compact copy that a strategy screens: centred, scaled, clamped, rounded and tiled.
+// Makes the compact copy that a strategy screens: framed, clamped, rounded and tiled.
 //
 // A unit is the UNIT consecutive coordinates that a strategy reads at once. A tile holds
 // `tile_rows` rows, unit by unit, and rows and coordinates past the end are zero:
@@ -6,104 +6,150 @@
 //     tile 0:  unit 0 of row 0, 1, 2, ... | unit 1 of row 0, 1, 2, ... | ...
 //     tile 1:  ...
 //
-// Each row also gets its facts (squared norm, rounding residual, length clamped off) and its bias,
-// the value at which its scores start.
+// Each row also gets its facts: squared norm, rounding residual, length clamped off, and its row.
+// `team` work-items share a row.
 //
 // Parameters
-//   ELEMENT      the caller's type
-//   PRECENTRED   1 where the host has centred and scaled the rows, for a device without fp64
 //   FORMAT_F32, FORMAT_F16 or FORMAT_I8, and UNIT
-//   GAIN, LIMIT  the format's extra scale, and where it clamps
+//   GAIN, LIMIT   the format's extra scale, and where it clamps
+//   QUERY_OFFSET  is added to int8 queries, for an instruction that takes them as unsigned
+//   NEVER         the bias of a point that never passes
 
 #define MAX_GROUP_SIZE 256
 
 #if defined(FORMAT_F32)
 #define STORED float
 #elif defined(FORMAT_F16)
-#define STORED half
+#define STORED ushort
 #else
-#define STORED char
+#define STORED uchar
 #endif
 
-// Stores one coordinate and returns the value that was stored.
-INLINE float store_rounded(global STORED *packed, ulong at, float value, uint is_query) {
+#if UNIT == 1
+#define STORE_UNIT(values, at, packed) (packed)[at] = (values)[0]
+#else
+#define STORE_UNIT(values, at, packed) ((global PASTE(STORED, UNIT) *)(packed))[at] = PASTE(vload, UNIT)(0, values)
+#endif
+
+// Gives the bits to store for one coordinate, and returns the value that they stand for.
+INLINE float round_to_format(float value, bool is_query, STORED *stored) {
 #if defined(FORMAT_F32)
-    packed[at] = value;
-    return value;
+    return *stored = value;
 #elif defined(FORMAT_F16)
     // Without denormals, the bound need not ask how matrix units treat them.
-    const float normal = fabs(value) < 0x1p-14f ? 0.0f : value;
-    const uint bits = as_uint(normal);
-    const float rounded = as_float((bits + 0xfffu + (bits >> 13 & 1)) & ~0x1fffu);
-    vstore_half(rounded, at, packed);
-    return rounded;
+    const bool is_tiny = fabs(value) < 0x1p-14f;
+    const uint bits = (as_uint(value) + 0xfffu + (as_uint(value) >> 13 & 1)) & ~0x1fffu;
+    *stored = is_tiny ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - (112 << 10));
+    return is_tiny ? 0.0f : as_float(bits);
 #else
-    // The instruction multiplies unsigned by signed bytes, so queries are stored plus 128.
     const float rounded = rint(value);
-    packed[at] = as_char((uchar)((int)rounded + (is_query ? 128 : 0)));
+    *stored = (uchar)((int)rounded + (is_query ? QUERY_OFFSET : 0));
     return rounded;
 #endif
 }
 
-// `team` work-items share a row. A `stride` of 0 marks queries, which keep their order.
-kernel void pack(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
-                 global float4 *facts, global uint *biases, volatile global uint *spread,
-                 BATCH_PARAMETERS, uint count, uint padded_count, uint stride, uint dimensions,
-                 uint units, uint tile_rows, uint team, float8 bound) {
-    local float4 shares[MAX_GROUP_SIZE];
-    const uint item = get_local_id(0);
-    const uint position = get_group_id(0) * (get_local_size(0) / team) + item / team;
-    const uint is_query = stride == 0;
-    const bool is_real = position < count;
+// How the norms of the stored values, of their rounding errors and of what was clamped off grow.
+#if defined(SCORE_SUMS) || defined(SCORE_MAXIMA)
+#define NORM_TERMS(values) fabs(values)
+#define SQUARED_NORMS(sums) ((sums) * (sums))
+#else
+#define NORM_TERMS(values) ((values) * (values))
+#define SQUARED_NORMS(sums) (sums)
+#endif
+#ifdef SCORE_MAXIMA
+#define JOIN_NORMS(a, b) fmax(a, b)
+#else
+#define JOIN_NORMS(a, b) ((a) + (b))
+#endif
 
-    uint source = 0;
-    if (is_real) source = is_query ? BATCH_ROW(position) : scattered_row(position, stride, count);
-    global const ELEMENT *row = rows + (ulong)source * dimensions;
+#define PACK_PARAMETERS                                                                            \
+    global const ELEMENT *rows, global const ulong *frame, global const uint *terms,               \
+        global STORED *packed, global float4 *facts, uint padded_count, uint dimensions, uint units, \
+        uint tile_rows, uint team
+#define PACK_ROW(source, is_query) \
+    pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, is_query)
+
+INLINE uint own_position(uint team) { return get_group_id(0) * (get_local_size(0) / team) + get_local_id(0) / team; }
+
+// Packs the row `source`, or zeros for NO_ROW. The first of the team gets its facts, with the plain
+// sum of the stored values in the last place.
+INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
+                       local float4 *shares, uint padded_count, uint dimensions, uint units,
+                       uint tile_rows, uint team, uint source, bool is_query) {
+    const uint item = get_local_id(0), position = own_position(team);
+    global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
     const ulong first_unit = (ulong)(position / tile_rows) * units * tile_rows + position % tile_rows;
+    FRAMING(row, dimensions, is_query);
 
-    // The sums of squares of the stored values, of their rounding errors and of what was clamped
-    // off, and the plain sum of the stored values.
     float4 sums = 0.0f;
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
-        float values[UNIT];
+        STORED stored[UNIT];
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
-            const uint column = min(unit * UNIT + within, dimensions - 1);
-#if PRECENTRED
-            const float value = row[column];
-#else
-            // `frame` holds the scale, then the centre.
-            const double centred = PASTE(widen_, ELEMENT)(row, column) - as_double(frame[1 + column]);
-            const float value = clamp((float)(centred * as_double(frame[0])), -0x1p40f, 0x1p40f);
-#endif
-            values[within] = is_real && unit * UNIT + within < dimensions ? value * GAIN : 0.0f;
+            const uint column = unit * UNIT + within;
+            const float in_frame = FRAMED(row, min(column, dimensions - 1), is_query);
+            const float value = source != NO_ROW && column < dimensions ? in_frame * GAIN : 0.0f;
+            const float clamped = fmin(fmax(value, -LIMIT), LIMIT);
+            const float rounded = round_to_format(clamped, is_query, stored + within);
+            // The frame's own clamp hides how much was lost.
+            const float lost = fabs(value) < FRAME_LIMIT * GAIN ? value - clamped : INFINITY;
+            sums = (float4)(JOIN_NORMS(sums.xyz, NORM_TERMS((float3)(rounded, rounded - clamped, lost))), sums.w + rounded);
         }
-#pragma unroll
-        for (uint within = 0; within < UNIT; within++) {
-            const float clamped = clamp(values[within], -LIMIT, LIMIT);
-            const ulong at = (first_unit + (ulong)unit * tile_rows) * UNIT + within;
-            const float stored = store_rounded(packed, at, clamped, is_query);
-            const float4 terms = (float4)(stored, stored - clamped, values[within] - clamped, stored);
-            sums += terms * (float4)(terms.xyz, 1.0f);
-        }
+        STORE_UNIT(stored, first_unit + (ulong)unit * tile_rows, packed);
     }
 
     shares[item] = sums;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item % team != 0 || position >= padded_count) return;
-    for (uint other = 1; other < team; other++) sums += shares[item + other];
+    for (uint other = 1; other < team && item % team == 0; other++) {
+        sums = (float4)(JOIN_NORMS(sums.xyz, shares[item + other].xyz), sums.w + shares[item + other].w);
+    }
+    const float3 squares = SQUARED_NORMS(sums.xyz);
+    const float residual = length_above(squares.y) + 0x1p-22f * length_above(squares.x) + 0x1p-50f;
+    return (float4)(squares.x, residual, length_above(squares.z), sums.w);
+}
 
-    const float norm = length_above(sums.x);
-    const float residual = length_above(sums.y) + 0x1p-22f * norm + 0x1p-50f;
-    facts[position] = (float4)(sums.x, residual, sqrt(sums.z), 0.0f);
-    if (is_query) return;
+// Each cloud starts a new tile, and is scattered within itself.
+kernel void pack_points(PACK_PARAMETERS, global uint *biases, volatile global uint *spread, float8 bound) {
+    local float4 shares[MAX_GROUP_SIZE];
+    const uint position = own_position(team);
+    const uint cloud = cloud_holding(CLOUD_POSITIONS, CLOUD_COUNT, position);
+    const uint start = CLOUD_STARTS[cloud], size = CLOUD_STARTS[cloud + 1] - start;
+    const uint within = position - CLOUD_POSITIONS[cloud];
+    const uint source = within < size ? start + scattered_row(within, CLOUD_STRIDES[cloud], size) : NO_ROW;
 
+    const float4 own = PACK_ROW(source, false);
+    if (get_local_id(0) % team != 0 || position >= padded_count) return;
+    ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
 #ifdef FORMAT_I8
-    const uint bias = as_uint(-(int)(0.5f * sums.x) - 128 * (int)sums.w);
+    const uint bias = as_uint((int)ceil(point_bias(bound, own)) - QUERY_OFFSET * (int)own.w);
 #else
-    const uint bias = as_uint(-0.5f * sums.x);
+    const uint bias = as_uint(point_bias(bound, own));
 #endif
-    biases[position] = is_real ? bias : NEVER;
+    biases[position] = source != NO_ROW ? bias : NEVER;
     // Positive floats are ordered as their bits are.
-    if (is_real) atomic_max(spread, as_uint(residual / residual_model(bound, norm) * ROUND_UP));
+    if (source != NO_ROW) atomic_max(spread, as_uint(point_spread(bound, own)));
+}
+
+// Each block starts a new tile. A query also gets its label, its scale from placed to packed units
+// and, if `sets_radii`, the caller's radius in those units.
+kernel void pack_queries(PACK_PARAMETERS, BATCH_PARAMETERS, BLOCK_PARAMETERS, global uint *labels,
+                         global ulong *scales, global float *radii, uint sets_radii, ulong radius_bits) {
+    local float4 shares[MAX_GROUP_SIZE];
+    const uint position = own_position(team), within = position % block_size;
+    const uint4 block = BLOCK_NUMBER(min(position, padded_count - 1) / block_size);
+    const uint slot = block.x + within;
+    const uint source = position < padded_count && within < block.y ? BATCH_ROW(slot) : NO_ROW;
+
+    const float4 own = PACK_ROW(source, true);
+    if (get_local_id(0) % team != 0 || source == NO_ROW) return;
+    facts[slot] = own;
+    labels[slot] = QUERY_LABELS_AT ? terms[QUERY_LABELS_AT + source] : 0;
+#if FP64
+    double scale = as_double(frame[0]) * GAIN;
+#ifdef METRIC_DOT
+    scale *= row_factor(rows + (ulong)source * dimensions, dimensions, true) * GAIN;
+#endif
+    scales[slot] = as_ulong(scale);
+    if (sets_radii) radii[slot] = packed_length(as_double(radius_bits), dimensions, scale);
+#endif
 }

@@ -1,107 +1,69 @@
-// The contract's f64 distance and its order, for `finish` and for the exact route.
+// Measures pairs in f64 and writes results, for `finish` and for the exact route.
 //
-// An entry is (bits of the distance, row). Distances are never negative, so entries are ordered as
-// pairs of integers.
+// An entry is (distance, row), with the distance as an integer of the same order.
 //
 // Parameters
 //   POINT, QUERY  the caller's types
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
 
-#define WORST_ENTRY ((ulong2)(ULONG_MAX, ULONG_MAX))
+#define SIGN_BIT (1ul << 63)
 
-INLINE bool precedes(ulong2 a, ulong2 b) { return a.x < b.x || (a.x == b.x && a.y < b.y); }
+INLINE ulong2 entry_of(double distance, uint row) {
+    const ulong bits = as_ulong(distance);
+    return (ulong2)(bits & SIGN_BIT ? ~bits : bits | SIGN_BIT, row);
+}
+INLINE double distance_of(ulong2 entry) { return as_double(entry.x & SIGN_BIT ? entry.x ^ SIGN_BIT : ~entry.x); }
+
+// Adds columns 4 * at to 4 * at + 3, of rows that are aligned to four elements.
+INLINE Sums add_four(Sums sums, global const POINT *point, global const QUERY *query, uint at) {
+#ifdef ROWS_ARE_BITS
+    return add_column(sums, ((global const uint *)point)[at], ((global const uint *)query)[at]);
+#else
+    const double4 other = PASTE(widen4_, POINT)(point, at), own = PASTE(widen4_, QUERY)(query, at);
+    sums = add_column(add_column(sums, other.x, own.x), other.y, own.y);
+    return add_column(add_column(sums, other.z, own.z), other.w, own.w);
+#endif
+}
 
 INLINE void measure(global const POINT *points, const uint rows[TOGETHER], global const QUERY *query,
-                    uint dimensions, uint take_root, ulong2 entries[TOGETHER]) {
+                    uint columns, double distances[TOGETHER]) {
     global const POINT *point[TOGETHER];
-    double sums[TOGETHER];
+    Sums sums[TOGETHER];
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        point[each] = points + (ulong)rows[each] * dimensions;
-        sums[each] = 0.0;
+        point[each] = points + (ulong)rows[each] * columns;
+        sums[each] = 0;
     }
 
     // Rows are aligned for vector loads only when four divides their length.
-    if (dimensions % 4 == 0) {
+    if (columns % 4 == 0) {
 #if TOGETHER == 1
 #pragma unroll 8
 #endif
-        for (uint at = 0; at < dimensions / 4; at++) {
-            const double4 own = PASTE(widen4_, QUERY)(query, at);
+        for (uint at = 0; at < columns / 4; at++) {
 #pragma unroll
-            for (uint each = 0; each < TOGETHER; each++) {
-                const double4 step = PASTE(widen4_, POINT)(point[each], at) - own;
-                const double half_done = fma(step.y, step.y, fma(step.x, step.x, sums[each]));
-                sums[each] = fma(step.w, step.w, fma(step.z, step.z, half_done));
-            }
+            for (uint each = 0; each < TOGETHER; each++) sums[each] = add_four(sums[each], point[each], query, at);
         }
     } else {
-        for (uint at = 0; at < dimensions; at++) {
+        for (uint at = 0; at < columns; at++) {
             const double own = PASTE(widen_, QUERY)(query, at);
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) {
-                const double step = PASTE(widen_, POINT)(point[each], at) - own;
-                sums[each] = fma(step, step, sums[each]);
+                sums[each] = add_column(sums[each], PASTE(widen_, POINT)(point[each], at), own);
             }
         }
     }
 
 #pragma unroll
-    for (uint each = 0; each < TOGETHER; each++) {
-        entries[each] = (ulong2)(as_ulong(take_root ? sqrt(sums[each]) : sums[each]), rows[each]);
-    }
+    for (uint each = 0; each < TOGETHER; each++) distances[each] = distance_from(sums[each]);
 }
 
-// Writes places `at` to `end` of the pass that merges neighbouring runs of `width` entries.
-INLINE void merge_runs(global const ulong2 *from, global ulong2 *to, uint count, uint width, uint at, uint end) {
-    while (at < end) {
-        const uint base = at & ~(2 * width - 1);
-        const uint middle = min(base + width, count), stop = min(middle + width, count);
-
-        // How many of the places before `at` the left run fills.
-        const uint skipped = at - base;
-        uint least = sub_sat(skipped, stop - middle), most = min(skipped, middle - base);
-        while (least < most) {
-            const uint taken = (least + most) / 2;
-            if (precedes(from[base + taken], from[middle + skipped - 1 - taken])) {
-                least = taken + 1;
-            } else {
-                most = taken;
-            }
-        }
-
-        uint left = base + least, right = middle + skipped - least;
-        for (; at < min(end, stop); at++) {
-            const bool from_left = right == stop || (left < middle && precedes(from[left], from[right]));
-            to[at] = from[from_left ? left : right];
-            left += from_left;
-            right += !from_left;
-        }
-    }
-}
-
-// A merge sort by the whole work-group, which leaves the best `keep` entries in order in `entries`.
-INLINE void sort_entries(global ulong2 *entries, global ulong2 *spare, uint count, uint keep) {
-    const uint item = get_local_id(0), items = get_local_size(0);
-    const uint share = (count + items - 1) / items;
-    global ulong2 *from = entries, *to = spare;
-    for (uint width = 1; width < count; width *= 2) {
-        merge_runs(from, to, count, width, item * share, min(item * share + share, count));
-        GROUP_BARRIER();
-        global ulong2 *merged = to;
-        to = from;
-        from = merged;
-    }
-    if (from != entries) {
-        for (uint at = item; at < keep; at += items) entries[at] = from[at];
-    }
-    GROUP_BARRIER();
-}
-
-INLINE void write_results(global const ulong2 *entries, uint k, uint row, global uint *indices,
-                          global ulong *distances) {
+// Writes a query's `count` entries, and pads them to k.
+INLINE void write_results(global const ulong2 *entries, uint count, uint k, uint row, global uint *indices,
+                          global double *distances) {
     for (uint rank = get_local_id(0); rank < k; rank += get_local_size(0)) {
-        distances[(ulong)row * k + rank] = entries[rank].x;
-        indices[(ulong)row * k + rank] = (uint)entries[rank].y;
+        const ulong2 entry = rank < count ? entries[rank] : entry_of(INFINITY, NO_ROW);
+        distances[(ulong)row * k + rank] = distance_of(entry);
+        indices[(ulong)row * k + rank] = (uint)entry.y;
     }
 }

@@ -1,37 +1,64 @@
-// The contract of every strategy's `distance` kernel.
+// The contract of every strategy's `distance_scores` kernel.
 //
 // Work-group (b, s) scores block b of the queries against slice s of the first `tiles` tiles of
-// points. It does one of two things with the scores:
+// that block's points. It does one of two things with the scores:
 //
 //   sampling   For each query, each of LANES lanes sees its own share of the slice, and writes its
 //              best score, negated:         found[query][slice][lane]
 //   scanning   Each pair that reaches the query's cutoff is a hit, (score, position), and goes into
 //              the segment of that slice:   found[query][slice][0 .. segment_room]
-//              The count includes hits that did not fit:   counts[query][slice]
+//              A count over the room says that hits were lost:   counts[query][slice]
 //
 // Segments need no global atomics, and fill evenly because the points are in scattered order.
+//
+// Parameters
+//   LANES
+//   SAME_LABEL or OTHER_LABELS  if defined, other pairs count as having the lowest score
+//   one of bound.cl's SCORE_ names, where the kernel can score in several ways
 
 #define DISTANCE_PARAMETERS(packed_type, bias_type)                                           \
     global const packed_type *restrict points, global const bias_type *restrict biases,       \
         global const packed_type *restrict queries, global const float *restrict cutoffs,     \
-        global uint *restrict found, global uint *restrict counts, uint query_count,          \
+        global const uint *restrict point_labels, global const uint *restrict query_labels,   \
+        global uint *restrict found, global uint *restrict counts, BLOCK_PARAMETERS,          \
         uint tiles, uint units, uint segment_room, uint sampling
 
-INLINE uint even_share_start(uint total, uint part, uint parts) {
-    return (uint)((ulong)total * part / parts);
-}
-INLINE uint slice_start(uint tiles) {
-    return even_share_start(tiles, get_group_id(1), get_num_groups(1));
-}
-INLINE uint slice_end(uint tiles) {
-    return even_share_start(tiles, get_group_id(1) + 1, get_num_groups(1));
+#if defined(SCORE_SQUARES)
+#define ACCUMULATE(sums, query, points) ((sums) - ((points) - (query)) * ((points) - (query)))
+#elif defined(SCORE_SUMS)
+#define ACCUMULATE(sums, query, points) ((sums) - fabs((points) - (query)))
+#elif defined(SCORE_MAXIMA)
+#define ACCUMULATE(sums, query, points) fmin(sums, -fabs((points) - (query)))
+#else
+#define ACCUMULATE(sums, query, points) ((query) * (points) + (sums))
+#endif
+
+#if defined(SAME_LABEL)
+#define LABELS_ALLOW(points, query) ((points) == (query))
+#elif defined(OTHER_LABELS)
+#define LABELS_ALLOW(points, query) ((points) != (query))
+#endif
+
+// The queries and tiles of this work-group. The planner leaves no slice empty.
+typedef struct {
+    uint first_query, query_end, first_tile, tile_end;
+} Share;
+
+#define OWN_SHARE() share_of(BLOCK_NUMBER((uint)get_group_id(0)), tiles)
+INLINE Share share_of(uint4 block, uint tiles) {
+    const ulong own_tiles = min(tiles, block.w), slice = get_group_id(1), slices = get_num_groups(1);
+    const Share share = {block.x, block.x + block.y, block.z + (uint)(own_tiles * slice / slices),
+                         block.z + (uint)(own_tiles * (slice + 1) / slices)};
+    return share;
 }
 
 // The planner keeps the scratch of a batch within 32-bit indices.
 INLINE uint segment_of(uint query) { return query * (uint)get_num_groups(1) + (uint)get_group_id(1); }
 
-INLINE void write_hit(global uint *found, uint segment, uint room, uint slot, float score, uint position) {
+// Returns false if the segment is full, after which further hits are of no use.
+INLINE bool write_hit(global uint *found, uint segment, uint room, uint slot, float score, uint position) {
     if (slot < room) ((global uint2 *)found)[segment * room + slot] = (uint2)(as_uint(score), position);
+    return slot < room;
 }
 
 INLINE void write_sample(global uint *found, uint query, uint lane, float best) {
@@ -39,17 +66,19 @@ INLINE void write_sample(global uint *found, uint query, uint lane, float best) 
 }
 
 // One register per query serves as the best score so far when sampling, and as the cutoff when
-// scanning. Rows that only pad the last block never have a hit.
-INLINE float initial_bar(global const float *cutoffs, uint query, uint query_count, uint sampling) {
-    if (sampling) return -INFINITY;
-    return query < query_count ? cutoffs[query] : INFINITY;
+// scanning. Rows that only pad a block never have a hit.
+INLINE float initial_bar(global const float *cutoffs, uint query, uint query_end, uint sampling) {
+    if (query >= query_end) return INFINITY;
+    return sampling ? -INFINITY : cutoffs[query];
 }
 
-// Ends a scan whose work-group counted the hits of its `block` queries in local memory.
-INLINE void publish_counts(global uint *counts, local uint *tallies, uint block, uint query_count) {
+// Integer scores of real points stay within 2^29 + 2^28 of zero, and those of padding far below.
+INLINE int integer_cutoff(float cutoff) { return (int)floor(fmin(fmax(cutoff, -0x1p29f), 0x1p30f)); }
+
+// Ends a scan whose work-group counted the hits of its queries in local memory.
+INLINE void publish_counts(global uint *counts, local uint *tallies, Share share) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint row = get_local_id(0); row < block; row += get_local_size(0)) {
-        const uint query = get_group_id(0) * block + row;
-        if (query < query_count) counts[segment_of(query)] = tallies[row];
+    for (uint row = get_local_id(0); row < share.query_end - share.first_query; row += get_local_size(0)) {
+        counts[segment_of(share.first_query + row)] = tallies[row];
     }
 }

@@ -2,7 +2,7 @@
 //
 //     sample  ->  threshold  ->  scan  ->  select_candidates  ->  finish
 //                 a radius,      hits, in   one list of (lower
-//                 and its cutoff segments   bound, position)
+//                 and its cutoff segments   bound, row)
 
 #define BIN_BITS 6
 #define BINS (1 << BIN_BITS)
@@ -53,8 +53,8 @@ INLINE float value_at_rank(global const uint *values, uint step, uint count, uin
     return order_value(high);
 }
 
-// Turns the `rank`-th best of a query's samples into a radius and the cutoff for that radius.
-// With a rank of 0 there was no sampling, and every point passes.
+// Narrows a query's radius to that of the `rank`-th best of its samples, and gives the cutoff for
+// that radius. With a rank of 0 there was no sampling.
 kernel void threshold(global const uint *samples, global const float4 *query_facts,
                       global const float *spread, global float *radii, global float *cutoffs,
                       global uint *list_length, uint sample_count, uint rank, float8 bound) {
@@ -65,59 +65,60 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
     if (get_local_id(0) != 0) return;
 
     const float4 facts = query_facts[query];
-    const float radius = rank ? likely_radius(bound, *spread, facts, score) : INFINITY;
+    const float radius = fmin(radii[query], rank ? likely_radius(bound, *spread, facts, score) : INFINITY);
     radii[query] = radius;
     cutoffs[query] = cutoff_score(bound, *spread, facts, radius);
     if (query == 0) *list_length = 0;
 }
 
-// Gathers a query's hits into its stretch of `list`, as (lower bound, position), and describes the
-// stretch as (start, length, pivot, radius). At least `first_wave` lower bounds, or all of them, do
-// not exceed the pivot. The length is UNRESOLVED if hits were lost or are fewer than k.
+// Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the
+// stretch as (start, length, pivot, whether it is complete). At least `first_wave` lower bounds, or
+// all of them, do not exceed the pivot. If hits were lost it takes up to `salvage` from each
+// segment, which still give a radius for another try.
 kernel void select_candidates(global const uint2 *hits, global const uint *counts,
                               global uint *offsets, global const float4 *query_facts,
-                              global const float4 *point_facts, global const float *radii,
-                              global uint2 *list, volatile global uint *list_length,
-                              global uint4 *stretches, uint slices, uint segment_room,
-                              uint list_room, uint k, uint first_wave, float8 bound) {
+                              global const uint4 *point_facts, global uint2 *list,
+                              volatile global uint *list_length, global uint4 *stretches, uint slices,
+                              uint segment_room, uint salvage, uint list_room, uint first_wave, float8 bound) {
     local uint bins[RANK_SCRATCH];
-    local uint total, lost, start;
+    local uint total, overflows, start, fits;
     const uint query = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
-    const uint first_segment = query * slices;
-    if (item == 0) total = lost = 0;
+    const uint first_segment = query * slices, segment_end = first_segment + slices;
+    if (item == 0) total = overflows = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint segment = first_segment + item; segment < segment_end; segment += items) {
+        if (counts[segment] > segment_room) atomic_inc(&overflows);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint segment = first_segment + item; segment < first_segment + slices; segment += items) {
-        const uint count = counts[segment];
-        offsets[segment] = group_add(&total, count);
-        if (count > segment_room) atomic_inc(&lost);
+    const uint most_taken = overflows ? salvage : segment_room;
+    for (uint segment = first_segment + item; segment < segment_end; segment += items) {
+        offsets[segment] = group_add(&total, min(counts[segment], most_taken));
     }
     GROUP_BARRIER();
     if (item == 0) {
-        const bool usable = lost == 0 && total >= k;
-        start = usable ? atomic_add(list_length, total) : 0;
-        if (!usable || start + total > list_room) total = 0;
+        start = atomic_add(list_length, total);
+        fits = start + total <= list_room;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint length = total;
-    global uint2 *stretch = list + (length ? start : 0);
+    const uint length = fits ? total : 0, first = fits ? start : 0;
+    global uint2 *stretch = list + first;
     // A team of neighbouring work-items copies each segment.
     uint team = items;
     while (team > 1 && team * slices > 4 * items) team /= 2;
     const float4 facts = query_facts[query];
     for (uint slice = item / team; slice < slices && length; slice += items / team) {
         const uint segment = first_segment + slice;
-        const uint count = counts[segment], offset = offsets[segment];
+        const uint count = min(counts[segment], most_taken), offset = offsets[segment];
         for (uint slot = item % team; slot < count; slot += team) {
             const uint2 hit = hits[segment * segment_room + slot];
-            const float lower = lower_bound(bound, facts, point_facts[hit.y], as_float(hit.x));
-            stretch[offset + slot] = (uint2)(as_uint(lower), hit.y);
+            const uint4 point = point_facts[hit.y];
+            const float lower = lower_bound(bound, facts, as_float4(point), as_float(hit.x));
+            stretch[offset + slot] = (uint2)(as_uint(lower), point.w);
         }
     }
 
     const float pivot = value_at_rank((global const uint *)stretch, 2, length, min(first_wave, length), bins);
-    if (item == 0) {
-        stretches[query] = (uint4)(start, length ? length : UNRESOLVED, as_uint(pivot), as_uint(radii[query]));
-    }
+    if (item == 0) stretches[query] = (uint4)(first, length, as_uint(pivot), fits && !overflows);
 }

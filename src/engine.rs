@@ -4,10 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::accelerator::Accelerator;
-use crate::index::Input;
 use crate::runtime::refuse_after_fork;
+use crate::space::{Norm, Space};
+use crate::strategy::{Bound, Scan};
 use crate::{
-    Device, DeviceKind, DevicePoints, IndexBuilder, PointSource, Points, Result, Selector, Strategy,
+    Device, DeviceKind, DevicePoints, IndexBuilder, Input, PointSource, Points, Result, Selector,
+    Strategy,
 };
 use crate::{search, strategy};
 
@@ -22,6 +24,7 @@ struct Shared {
     devices: Vec<Device>,
     /// One for each device, and `None` for `host`.
     accelerators: Vec<Option<Arc<Accelerator>>>,
+    memory_limit: Option<u64>,
 }
 
 /// Options for an [`Engine`].
@@ -36,7 +39,8 @@ impl EngineBuilder {
     /// The most memory to use on each OpenCL device, for all indexes and searches together.
     ///
     /// Points that do not fit stream through the device. The least is 1 MiB, and the default is
-    /// seven eighths of the device's memory.
+    /// seven eighths of the device's memory. It also limits the result of
+    /// [`Query::within`](crate::Query::within).
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = Some(bytes);
         self
@@ -73,7 +77,7 @@ impl Engine {
             }
         };
         let accelerators = devices.iter().map(open).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Shared { devices, accelerators })))
+        Ok(Self(Arc::new(Shared { devices, accelerators, memory_limit })))
     }
 
     /// The devices that this engine uses, in the selector's order.
@@ -81,20 +85,22 @@ impl Engine {
         &self.0.devices
     }
 
-    /// The strategies that work on all its devices, fastest first. This builds and probes each.
+    /// The strategies that work on all its devices. This builds and probes each.
+    ///
+    /// Some serve only certain metrics or dimensions.
     pub fn strategies(&self) -> Vec<Strategy> {
-        const DIMENSIONS: usize = 64;
-        let works = |screen: &'static dyn strategy::Screen,
-                     accelerator: &Option<Arc<Accelerator>>| {
-            accelerator.as_ref().is_some_and(|accelerator| {
-                screen.runs_on(accelerator.limits())
-                    && search::admit(accelerator, screen, DIMENSIONS, usize::MAX).is_ok()
-            })
+        let accelerators: Option<Vec<_>> = self.accelerators().iter().map(Option::as_ref).collect();
+        let Some(accelerators) = accelerators else { return vec![Strategy::Exact] };
+        let works = |&screen: &&'static dyn strategy::Screen| {
+            let arithmetic = screen.arithmetic(Norm::Euclidean)?;
+            let scan = Scan::plain(Bound { arithmetic, space: Space::euclidean(64) });
+            let works_on = |each: &&Arc<Accelerator>| {
+                screen.runs_on(each.limits()) && search::admit(each, screen, &scan).is_ok()
+            };
+            accelerators.iter().all(works_on).then(|| screen.strategy())
         };
-        let screens = strategy::SCREENS.iter();
-        let working =
-            screens.filter(|&&screen| self.accelerators().iter().all(|each| works(screen, each)));
-        working.map(|screen| screen.strategy()).chain([Strategy::Exact]).collect()
+        let screens = strategy::SCREENS.iter().filter_map(works);
+        screens.chain([Strategy::Pruned, Strategy::Exact]).collect()
     }
 
     /// The most device memory that it has held at once, on the device where that is largest.
@@ -104,22 +110,34 @@ impl Engine {
     }
 
     /// Starts an index of these points. The index copies what it needs and borrows nothing.
-    pub fn index<'a>(&self, points: impl Into<Points<'a>>) -> IndexBuilder<'a> {
-        IndexBuilder::new(self.clone(), Input::Borrowed(points.into()))
+    pub fn index<'a>(&self, points: impl Into<Input<'a>>) -> IndexBuilder<'a> {
+        IndexBuilder::new(self.clone(), points.into())
     }
 
     /// Like [`index`](Self::index), but where the index needs the points on the host, as it does
     /// to stream them, it keeps `source` instead of a copy.
-    pub fn index_shared(&self, source: Arc<dyn PointSource>) -> IndexBuilder<'static> {
-        IndexBuilder::new(self.clone(), Input::Shared(source))
+    pub fn index_shared<'a>(&self, source: Arc<dyn PointSource>) -> IndexBuilder<'a> {
+        IndexBuilder::new(self.clone(), Input::shared(source))
     }
 
-    /// Checks queries and moves them to the device, for searches that use them more than once.
+    /// Checks points or queries and moves them to the device, for calls that use them more than once.
     ///
     /// # Errors
-    /// If a value is not finite, or the queries do not fit.
-    pub fn upload<'a>(&self, queries: impl Into<Points<'a>>) -> Result<DevicePoints> {
-        DevicePoints::new(self, queries.into())
+    /// If a value is not finite, or the rows do not fit.
+    pub fn upload<'a>(&self, rows: impl Into<Points<'a>>) -> Result<DevicePoints> {
+        DevicePoints::new(self, rows.into())
+    }
+
+    /// The device that can hold the caller's rows as they are: the only one, if it has fp64.
+    pub(crate) fn sole_accelerator(&self) -> Option<&Arc<Accelerator>> {
+        match self.accelerators() {
+            [Some(accelerator)] if accelerator.limits().fp64 => Some(accelerator),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn memory_limit(&self) -> Option<u64> {
+        self.0.memory_limit
     }
 
     pub(crate) fn accelerators(&self) -> &[Option<Arc<Accelerator>>] {

@@ -1,12 +1,15 @@
 //! The centre and scale in which points are screened. They affect the speed, never the answer.
+//!
+//! A device with fp64 fits and applies its own, with `frame.cl` and `space.cl`.
 
 use ndarray::{Array2, Axis};
 
 use crate::plan::Scatter;
 use crate::points::zeroed;
+use crate::space::{Norm, Space};
 use crate::{Points, Result, parallel};
 
-/// Where framed values are clamped, so that their squares stay finite in f32. As in `pack.cl`.
+/// Where framed values are clamped, so that their squares stay finite in f32. As in `space.cl`.
 pub(crate) const FRAME_LIMIT: f32 = (1u64 << 40) as f32;
 
 /// The share of the points that the scale fits into [-1, 1].
@@ -24,17 +27,20 @@ pub(crate) struct Frame {
 
 impl Frame {
     /// Fits medians and a high quantile of a sample, which a few outliers do not move.
-    pub fn fit(points: Points<'_>) -> Self {
-        let dimensions = points.columns();
+    pub fn fit(points: Points<'_>, space: Space) -> Self {
+        let dimensions = space.dimensions();
         let count = ((1 << 21) / dimensions).clamp(1, 511).min(points.rows());
         let scatter = Scatter::new(points.rows());
         let mut sample = vec![0.0; count * dimensions];
         for (position, to) in sample.chunks_exact_mut(dimensions).enumerate() {
-            points.widen_row(scatter.row(position), to);
+            space.place(points, scatter.row(position), false, to);
         }
 
         let mut column = Vec::with_capacity(count);
         let median = |at: usize| {
+            if space.norm() == Norm::Product {
+                return 0.0;
+            }
             column.clear();
             column.extend(sample[at..].iter().step_by(dimensions));
             *column.select_nth_unstable_by(count / 2, f64::total_cmp).1
@@ -54,24 +60,42 @@ impl Frame {
         Self { scale: reach.recip().clamp(LARGEST_SCALE.recip(), LARGEST_SCALE), centre }
     }
 
-    /// The scale, then the centre, as `pack.cl` reads them.
+    /// The scale, then the centre, as `space.cl` reads them.
     pub fn to_values(&self) -> Vec<f64> {
         std::iter::once(self.scale).chain(self.centre.iter().copied()).collect()
     }
 
-    /// Does on the host what `pack.cl` does first, for a device without fp64.
-    pub fn apply(&self, points: Points<'_>) -> Result<Array2<f32>> {
-        let mut framed = zeroed(points.rows(), points.columns())?;
-        let shares = points.split_for_threads();
+    /// From placed lengths to packed ones, for a query that was multiplied by `factor`.
+    pub fn packed_scale(&self, space: Space, factor: f64, gain: f32) -> f64 {
+        let scale = self.scale * f64::from(gain);
+        if space.norm() == Norm::Product { scale * factor * f64::from(gain) } else { scale }
+    }
+
+    /// Turns a placed row into a framed one.
+    pub fn framed(
+        &self,
+        placed: &[f64],
+        space: Space,
+        is_query: bool,
+    ) -> impl Iterator<Item = f32> {
+        let scale = if is_query && space.norm() == Norm::Product { 1.0 } else { self.scale };
+        let framed = move |(value, middle): (&f64, &f64)| ((value - middle) * scale) as f32;
+        let values = placed.iter().zip(&self.centre).map(framed);
+        values.map(|value| value.clamp(-FRAME_LIMIT, FRAME_LIMIT))
+    }
+
+    /// Places and frames rows, for a device without fp64.
+    pub fn apply(&self, rows: Points<'_>, space: Space, are_queries: bool) -> Result<Array2<f32>> {
+        let mut framed = zeroed(rows.rows(), space.dimensions())?;
+        let shares = rows.split_for_threads();
         let length = shares.first().map_or(1, |share| share.len());
         let jobs = shares.into_iter().zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
         parallel::map(jobs, |(share, mut framed)| {
-            let mut values = vec![0.0; points.columns()];
+            let mut placed = vec![0.0; space.dimensions()];
             for (row, to) in share.zip(framed.rows_mut()) {
-                points.widen_row(row, &mut values);
-                for ((to, value), middle) in to.into_iter().zip(&values).zip(&self.centre) {
-                    *to = (((value - middle) * self.scale) as f32).clamp(-FRAME_LIMIT, FRAME_LIMIT);
-                }
+                space.place(rows, row, are_queries, &mut placed);
+                let values = self.framed(&placed, space, are_queries);
+                to.into_iter().zip(values).for_each(|(to, value)| *to = value);
             }
         });
         Ok(framed)

@@ -1,18 +1,14 @@
 //! The index: points made ready for searching.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use crate::search::{DeviceReplica, Replica};
-use crate::{
-    Device, Engine, Error, ErrorKind, Metric, Neighbours, PointSource, Points, Queries, Query,
-};
-use crate::{Result, Strategy};
-
-pub(crate) enum Input<'a> {
-    Borrowed(Points<'a>),
-    Shared(Arc<dyn PointSource>),
-}
+use crate::clouds::Division;
+use crate::data::Data;
+use crate::parallel::lock;
+use crate::prepare::{Origin, prepare};
+use crate::search::Replicas;
+use crate::{Engine, Error, Hook, Input, Metric, Neighbours, Query, Report, Result, Strategy};
 
 /// Options for an [`Index`], from [`Engine::index`].
 #[must_use]
@@ -25,16 +21,36 @@ pub struct IndexBuilder<'a> {
 
 /// Points that are built once and searched often, by any number of threads at once.
 pub struct Index {
-    pub(crate) engine: Engine,
-    pub(crate) replicas: Vec<(Device, Replica)>,
-    rows: usize,
+    engine: Engine,
     columns: usize,
-    metric: Metric,
+    strategy: Strategy,
+    pub(crate) replicas: Arc<Replicas>,
+    /// The caller's values, where the replicas hold others.
+    originals: Option<Data<'static>>,
+    /// The points as the latest pre hook maps them.
+    mapped: Mutex<Option<(Hook, Arc<Replicas>)>>,
 }
 
 impl<'a> IndexBuilder<'a> {
     pub(crate) fn new(engine: Engine, input: Input<'a>) -> Self {
         Self { engine, input, metric: Metric::default(), strategy: Strategy::default() }
+    }
+
+    /// Divides the points into so many clouds of equal size, as a 3-D array does.
+    ///
+    /// Each cloud of queries is searched in its own cloud of points, and indices count from the
+    /// start of that cloud.
+    pub fn batch(mut self, clouds: usize) -> Self {
+        self.input.division = Division::Equal(clouds);
+        self
+    }
+
+    /// Divides the points into clouds of any size: cloud `i` is rows `offsets[i]..offsets[i + 1]`.
+    ///
+    /// Each cloud of queries is searched in its own cloud of points. Indices are rows of the whole.
+    pub fn offsets(mut self, offsets: &'a [usize]) -> Self {
+        self.input.division = Division::Offsets(offsets);
+        self
     }
 
     /// How distance is defined. The default is Euclidean.
@@ -52,50 +68,30 @@ impl<'a> IndexBuilder<'a> {
     /// Checks the points and moves them to each of the engine's devices.
     ///
     /// # Errors
-    /// If there are no points, a value is not finite, a forced strategy does not run on a device,
-    /// or the driver fails.
+    /// If there are no points, a value is not finite, the metric refuses a row, the offsets do not
+    /// ascend from 0 to the number of rows, a forced strategy does not apply, or the driver fails.
     pub fn build(self) -> Result<Index> {
         let Self { engine, input, metric, strategy } = self;
-        let (points, mut shared) = match &input {
-            Input::Borrowed(points) => (*points, None),
-            Input::Shared(source) => (source.points(), Some(source.clone())),
-        };
         engine.check_process()?;
-        points.check("points")?;
+        let (mut points, origin, clouds) = input.open(&engine, metric, false)?;
         if points.rows() == 0 {
             return Err(Error::invalid("there are 0 points; an index needs at least 1"));
         }
-
-        let mut share = || match &shared {
-            Some(source) => Ok(source.clone()),
-            None => Ok(shared.insert(points.to_shared()?).clone()),
-        };
-        let mut replicas = Vec::new();
-        for (device, accelerator) in engine.devices().iter().zip(engine.accelerators()) {
-            let replica = match (accelerator, strategy) {
-                (Some(accelerator), _) => Replica::Device(DeviceReplica::build(
-                    accelerator,
-                    points,
-                    strategy,
-                    &mut share,
-                )?),
-                (None, Strategy::Auto | Strategy::Exact) => Replica::Host(share()?),
-                (None, _) => {
-                    let message =
-                        format!("the {strategy} strategy needs an OpenCL device, not host");
-                    return Err(Error::new(ErrorKind::Unsupported, message));
-                }
-            };
-            replicas.push((device.clone(), replica));
-        }
-        Ok(Index { engine, replicas, rows: points.rows(), columns: points.columns(), metric })
+        let originals = if metric == Metric::Haversine { Some(points.keep()?) } else { None };
+        let (columns, report) = (points.columns(), &mut Report::for_times());
+        let points = prepare(&engine, (points, origin), (metric, None), report)?;
+        let replicas =
+            Replicas::build(&engine, (points, clouds.into()), (metric, strategy), report)?;
+        log::debug!("the build's kernels took {:?}", report.kernel_times());
+        let (replicas, mapped) = (replicas.into(), Mutex::default());
+        Ok(Index { engine, columns, strategy, replicas, originals, mapped })
     }
 }
 
 impl Index {
-    /// The number of points.
+    /// The number of points, in all clouds together.
     pub fn rows(&self) -> usize {
-        self.rows
+        self.replicas.clouds.total_rows()
     }
 
     /// The number of coordinates in each.
@@ -105,7 +101,7 @@ impl Index {
 
     /// How distance is defined.
     pub fn metric(&self) -> Metric {
-        self.metric
+        self.replicas.space.metric
     }
 
     /// The engine that it lives on.
@@ -117,22 +113,59 @@ impl Index {
     ///
     /// # Errors
     /// As [`Query::nearest`].
-    pub fn search<'a>(&'a self, queries: impl Into<Queries<'a>>, k: usize) -> Result<Neighbours> {
+    pub fn search<'a>(&'a self, queries: impl Into<Input<'a>>, k: usize) -> Result<Neighbours> {
         self.query(queries).nearest(k)
     }
 
     /// Starts a search with options. The queries may differ in type from the points.
-    pub fn query<'a>(&'a self, queries: impl Into<Queries<'a>>) -> Query<'a> {
-        Query::new(self, queries.into())
+    pub fn query<'a>(&'a self, queries: impl Into<Input<'a>>) -> Query<'a> {
+        Query::new(self, Some(queries.into()))
+    }
+
+    /// Finds each point's `k` nearest other points. Short for `query_self().nearest(k)`.
+    ///
+    /// # Errors
+    /// As [`Query::nearest`].
+    pub fn graph(&self, k: usize) -> Result<Neighbours> {
+        self.query_self().nearest(k)
+    }
+
+    /// Starts a search whose queries are the points themselves.
+    ///
+    /// Each leaves itself out, by its index, so it still finds its copies.
+    pub fn query_self(&self) -> Query<'_> {
+        Query::new(self, None)
+    }
+
+    /// The points as a pre hook maps them. They are kept until a search has another hook or other data.
+    pub(crate) fn mapped_by(&self, hook: &Hook, report: &mut Report) -> Result<Arc<Replicas>> {
+        let mut mapped = lock(&self.mapped);
+        // Taking the old ones first frees their memory for the new.
+        let replicas = match mapped.take().filter(|(known, _)| known == hook) {
+            Some((_, replicas)) => replicas,
+            None => {
+                let points = self
+                    .originals
+                    .clone()
+                    .map_or_else(|| self.replicas.points(0..self.rows()), Ok)?;
+                let origin = Origin { are_queries: false, first_row: 0, is_finite: true };
+                let points =
+                    prepare(&self.engine, (points, origin), (self.metric(), Some(hook)), report)?;
+                let (clouds, choice) =
+                    (self.replicas.clouds.clone(), (self.metric(), self.strategy));
+                Replicas::build(&self.engine, (points, clouds), choice, report)?.into()
+            }
+        };
+        Ok(mapped.insert((hook.clone(), replicas)).1.clone())
     }
 }
 
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Index")
-            .field("rows", &self.rows)
+            .field("rows", &self.rows())
             .field("columns", &self.columns)
-            .field("metric", &self.metric)
+            .field("metric", &self.metric())
             .field("engine", &self.engine)
             .finish()
     }

@@ -26,29 +26,54 @@
 //! # Ok::<(), clknn::Error>(())
 //! ```
 //!
+//! [`Query`] has the options: filters, hooks, a radius, and results that stay on the device.
+//!
+//! ```
+//! use clknn::{Engine, ndarray::array};
+//!
+//! let index = Engine::new("auto".parse()?)?.index(&array![[0.0], [1.0], [3.0]]).build()?;
+//! assert_eq!(index.graph(1)?.indices(), array![[1], [0], [1]]);
+//!
+//! let queries = array![[0.0]];
+//! assert_eq!(index.query(&queries).within(1.0)?.indices(), [0, 1]);
+//! let found = index.query(&queries).filter(&[false, false, true]).nearest(1)?;
+//! assert_eq!(found.indices(), array![[2]]);
+//! # Ok::<(), clknn::Error>(())
+//! ```
+//!
 //! Rows are points. Results have a row for each query, best first, with ties in the order of their
 //! indices. [`Metric`] defines each distance.
 
 mod accelerator;
+mod clouds;
+mod data;
 mod device;
 mod device_points;
 mod engine;
 mod error;
 mod frame;
+mod hook;
 mod host;
 mod index;
+mod input;
+mod matches;
+mod measure;
 mod metric;
 mod names;
 mod neighbours;
 mod parallel;
 mod plan;
 mod points;
+mod prepare;
 mod progress;
 mod query;
 mod ranking;
 mod report;
+mod request;
 mod runtime;
 mod search;
+mod space;
+mod sphere;
 mod strategy;
 #[cfg(test)]
 mod tests;
@@ -58,12 +83,15 @@ pub use device_points::DevicePoints;
 pub use engine::{Engine, EngineBuilder};
 pub use error::{Error, ErrorKind, Result};
 pub use half::f16;
+pub use hook::{Hook, HookData};
 pub use index::{Index, IndexBuilder};
+pub use input::Input;
+pub use matches::Matches;
 pub use metric::Metric;
 pub use ndarray;
-pub use neighbours::{DeviceNeighbours, Neighbours};
+pub use neighbours::{DeviceNeighbours, NO_MATCH, Neighbours};
 pub use points::{Element, MAX_DIMENSIONS, MAX_POINTS, PointSource, Points};
-pub use query::{Queries, Query};
+pub use query::Query;
 pub use report::Report;
 pub use strategy::Strategy;
 
@@ -75,8 +103,8 @@ pub use strategy::Strategy;
 /// # Errors
 /// As [`Engine::new`], [`IndexBuilder::build`] and [`Query::nearest`].
 pub fn knn<'a>(
-    points: impl Into<Points<'a>>,
-    queries: impl Into<Points<'a>>,
+    points: impl Into<Input<'a>>,
+    queries: impl Into<Input<'a>>,
     k: usize,
 ) -> Result<Neighbours> {
     Engine::new(Selector::from_env()?)?.index(points).build()?.search(queries.into(), k)

@@ -27,15 +27,58 @@ pub(crate) mod sealed {
 }
 use sealed::Coordinate;
 
-/// An element type as the kernels know it.
+/// An element type, for rows whose bytes are on a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ElementType {
-    pub opencl_name: &'static str,
-    pub bytes: usize,
+pub(crate) enum ElementType {
+    F32,
+    F64,
+    F16,
+    U8,
+    I8,
 }
 
 impl ElementType {
-    pub const F32: Self = Self { opencl_name: "float", bytes: 4 };
+    pub fn opencl_name(self) -> &'static str {
+        match self {
+            Self::F32 => "float",
+            Self::F64 => "double",
+            Self::F16 => "half",
+            Self::U8 => "uchar",
+            Self::I8 => "char",
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 => 4,
+            Self::F16 => 2,
+            Self::U8 | Self::I8 => 1,
+        }
+    }
+
+    /// New rows of this type, whose bytes `fill` writes.
+    pub fn rows_from(
+        self,
+        shape: (usize, usize),
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Arc<dyn PointSource>> {
+        fn filled<T: Element>(
+            (rows, columns): (usize, usize),
+            fill: impl FnOnce(&mut [u8]) -> Result<()>,
+        ) -> Result<Arc<dyn PointSource>> {
+            let mut values = zeroed::<T>(rows, columns)?;
+            fill(bytemuck::cast_slice_mut(values.as_slice_mut().unwrap_or_default()))?;
+            Ok(Arc::new(values))
+        }
+        match self {
+            Self::F32 => filled::<f32>(shape, fill),
+            Self::F64 => filled::<f64>(shape, fill),
+            Self::F16 => filled::<f16>(shape, fill),
+            Self::U8 => filled::<u8>(shape, fill),
+            Self::I8 => filled::<i8>(shape, fill),
+        }
+    }
 }
 
 /// `ArrayView2` names its element through a trait, which would keep `'a` from shortening.
@@ -85,7 +128,6 @@ macro_rules! typed {
         }
     };
 }
-pub(crate) use typed;
 
 /// Borrowed points, one to a row, of any [`Element`] type and any strides.
 ///
@@ -143,34 +185,14 @@ impl<'a> Points<'a> {
     /// # Errors
     /// Gives the row and column of the first such value.
     pub fn check_finite(&self) -> Result<()> {
-        self.check_values("")
+        self.check_values("", 0)
     }
 
-    /// Checks the limits, then the values. `what` is "points" or "queries".
-    pub(crate) fn check(&self, what: &str) -> Result<()> {
-        self.check_shape(what)?;
-        self.check_values(&format!(" of the {what}"))
-    }
-
-    pub(crate) fn check_shape(&self, what: &str) -> Result<()> {
-        let (rows, columns) = (self.rows(), self.columns());
-        if !(1..=MAX_DIMENSIONS).contains(&columns) {
-            return Err(Error::invalid(format!(
-                "the {what} have {columns} dimensions; they must have 1 to {MAX_DIMENSIONS}"
-            )));
-        }
-        if rows > MAX_POINTS {
-            return Err(Error::invalid(format!(
-                "{rows} {what} are past the limit of {MAX_POINTS}"
-            )));
-        }
-        Ok(())
-    }
-
-    fn check_values(&self, place: &str) -> Result<()> {
+    /// `place` follows the column in the message, and rows count from `first_row`.
+    pub(crate) fn check_values(&self, place: &str, first_row: usize) -> Result<()> {
         let faults = parallel::map(self.split_for_threads(), |rows| {
             let fault = typed!(self.slice_rows(rows.clone()), view => first_non_finite(view));
-            fault.map(|(row, column, value)| (rows.start + row, column, value))
+            fault.map(|(row, column, value)| (first_row + rows.start + row, column, value))
         });
         match faults.into_iter().flatten().next() {
             None => Ok(()),
@@ -186,18 +208,17 @@ impl<'a> Points<'a> {
     }
 
     pub(crate) fn element_type(&self) -> ElementType {
-        let (opencl_name, bytes) = match self.0 {
-            View::F32(_) => return ElementType::F32,
-            View::F64(_) => ("double", 8),
-            View::F16(_) => ("half", 2),
-            View::U8(_) => ("uchar", 1),
-            View::I8(_) => ("char", 1),
-        };
-        ElementType { opencl_name, bytes }
+        match self.0 {
+            View::F32(_) => ElementType::F32,
+            View::F64(_) => ElementType::F64,
+            View::F16(_) => ElementType::F16,
+            View::U8(_) => ElementType::U8,
+            View::I8(_) => ElementType::I8,
+        }
     }
 
     pub(crate) fn row_bytes(&self) -> usize {
-        self.columns() * self.element_type().bytes
+        self.columns() * self.element_type().bytes()
     }
 
     /// The values as bytes, if they already lie row after row.
@@ -222,6 +243,19 @@ impl<'a> Points<'a> {
     pub(crate) fn to_shared(self) -> Result<Arc<dyn PointSource>> {
         typed!(self, view => Ok(Arc::new(owned_copy(view)?)))
     }
+}
+
+/// Checks the limits on rows and columns. `what` is "points" or "queries".
+pub(crate) fn check_shape((rows, columns): (usize, usize), what: &str) -> Result<()> {
+    if !(1..=MAX_DIMENSIONS).contains(&columns) {
+        return Err(Error::invalid(format!(
+            "the {what} have {columns} dimensions; they must have 1 to {MAX_DIMENSIONS}"
+        )));
+    }
+    if rows > MAX_POINTS {
+        return Err(Error::invalid(format!("{rows} {what} are past the limit of {MAX_POINTS}")));
+    }
+    Ok(())
 }
 
 /// Zeroed memory, or an error where `vec!` would abort.

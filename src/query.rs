@@ -1,69 +1,144 @@
 //! A search with its options.
 
-use std::ops::ControlFlow;
+mod call;
+mod within;
 
-use crate::device_points::Storage;
-use crate::neighbours::Held;
-use crate::points::zeroed;
-use crate::progress::{Callback, Progress};
-use crate::ranking::Rows;
-use crate::search::{self, DeviceReplica, DeviceRows, Replica};
-use crate::{DeviceNeighbours, DevicePoints, Error, ErrorKind, Index, Neighbours, Points, Result};
+use std::borrow::Cow;
+use std::ops::{ControlFlow, Range};
 
-/// Queries for a search: anything that converts to [`Points`], or a `&`[`DevicePoints`].
-#[derive(Clone, Copy, Debug)]
-pub struct Queries<'a>(Place<'a>);
+use ndarray::{ArrayView1, AsArray};
 
-#[derive(Clone, Copy, Debug)]
-enum Place<'a> {
-    Host(Points<'a>),
-    Device(&'a DevicePoints),
-}
+use crate::clouds::Division;
+use crate::progress::Callback;
+use crate::{DeviceNeighbours, Hook, Index, Input, Matches, Neighbours, Result};
+use call::Call;
 
-impl<'a, T: Into<Points<'a>>> From<T> for Queries<'a> {
-    fn from(points: T) -> Self {
-        Self(Place::Host(points.into()))
-    }
-}
-
-impl<'a> From<&'a DevicePoints> for Queries<'a> {
-    fn from(points: &'a DevicePoints) -> Self {
-        Self(Place::Device(points))
-    }
-}
-
-/// A search that has not started yet, from [`Index::query`].
+/// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
+///
+/// With batches, masks, labels and hooks number the rows of all clouds together.
 #[must_use]
 pub struct Query<'a> {
     index: &'a Index,
-    queries: Place<'a>,
+    /// `None` for the index's own points.
+    queries: Option<Input<'a>>,
+    rows: Option<Range<usize>>,
+    includes_self: bool,
+    radius: f64,
+    mask: Option<Cow<'a, [bool]>>,
+    /// Those of the points, those of the queries, and whether they are to be equal.
+    labels: Option<(Cow<'a, [u32]>, Cow<'a, [u32]>, bool)>,
+    pre_hook: Option<&'a Hook>,
+    post_hook: Option<&'a Hook>,
     callback: Option<Callback<'a>>,
 }
 
+fn contiguous<T: Clone>(values: ArrayView1<'_, T>) -> Cow<'_, [T]> {
+    values.to_slice().map_or_else(|| values.to_vec().into(), Cow::Borrowed)
+}
+
 impl<'a> Query<'a> {
-    pub(crate) fn new(index: &'a Index, queries: Queries<'a>) -> Self {
-        Self { index, queries: queries.0, callback: None }
+    pub(crate) fn new(index: &'a Index, queries: Option<Input<'a>>) -> Self {
+        Self {
+            index,
+            queries,
+            rows: None,
+            includes_self: false,
+            radius: f64::INFINITY,
+            mask: None,
+            labels: None,
+            pre_hook: None,
+            post_hook: None,
+            callback: None,
+        }
+    }
+
+    /// Divides the queries into so many clouds of equal size, one for each of the index's.
+    ///
+    /// [`Index::query_self`] has its clouds already.
+    pub fn batch(self, clouds: usize) -> Self {
+        self.divided(Division::Equal(clouds))
+    }
+
+    /// Divides the queries as [`IndexBuilder::offsets`](crate::IndexBuilder::offsets) does points.
+    pub fn offsets(self, offsets: &'a [usize]) -> Self {
+        self.divided(Division::Offsets(offsets))
+    }
+
+    fn divided(mut self, division: Division<'a>) -> Self {
+        self.queries.iter_mut().for_each(|queries| queries.division = division);
+        self
+    }
+
+    /// Searches for only these of the queries, so that a large result can be taken in parts.
+    pub fn rows(self, rows: Range<usize>) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    /// Whether [`Index::query_self`] lets a point find itself. By default it does not.
+    pub fn include_self(self, includes_self: bool) -> Self {
+        Self { includes_self, ..self }
+    }
+
+    /// Leaves out points that are farther than this, in the metric's own unit.
+    pub fn max_distance(self, radius: f64) -> Self {
+        // Adding zero makes the two zeros one.
+        Self { radius: radius + 0.0, ..self }
+    }
+
+    /// Searches only the points whose entry is true.
+    pub fn filter(self, allowed: impl AsArray<'a, bool>) -> Self {
+        Self { mask: Some(contiguous(allowed.into())), ..self }
+    }
+
+    /// Searches only the points that have the query's label.
+    pub fn same_label(self, points: impl AsArray<'a, u32>, queries: impl AsArray<'a, u32>) -> Self {
+        Self { labels: Some((contiguous(points.into()), contiguous(queries.into()), true)), ..self }
+    }
+
+    /// Searches only the points whose label is not the query's.
+    pub fn other_labels(
+        self,
+        points: impl AsArray<'a, u32>,
+        queries: impl AsArray<'a, u32>,
+    ) -> Self {
+        Self {
+            labels: Some((contiguous(points.into()), contiguous(queries.into()), false)),
+            ..self
+        }
+    }
+
+    /// Maps each coordinate of the points and the queries before distances are taken.
+    ///
+    /// The index keeps an f64 copy of the mapped points, and maps them again when the hook or its
+    /// data changes. Every device of the engine needs fp64.
+    pub fn pre_hook(self, hook: &'a Hook) -> Self {
+        Self { pre_hook: Some(hook), ..self }
+    }
+
+    /// Maps each pair's f64 distance before selection, or drops the pair.
+    ///
+    /// Nothing bounds what a hook returns, so every pair is scored in f64. Every device of the
+    /// engine needs fp64.
+    pub fn post_hook(self, hook: &'a Hook) -> Self {
+        Self { post_hook: Some(hook), ..self }
     }
 
     /// Calls back with the share that is done, from 0 to 1, after each round of launches.
     ///
-    /// Returning `Break` ends the search with [`ErrorKind::Cancelled`].
-    pub fn on_progress(mut self, callback: impl FnMut(f64) -> ControlFlow<()> + Send + 'a) -> Self {
-        self.callback = Some(Box::new(callback));
-        self
+    /// Returning `Break` ends the search with [`Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn on_progress(self, callback: impl FnMut(f64) -> ControlFlow<()> + Send + 'a) -> Self {
+        Self { callback: Some(Box::new(callback)), ..self }
     }
 
     /// Finds the `k` nearest points for each query.
     ///
     /// # Errors
-    /// If `k` is 0 or more than the number of points, the dimensions differ, a value is not finite,
-    /// the queries are another engine's, the search is cancelled or the driver fails.
+    /// If `k` is 0 or, without batches, more than the number of points; if the dimensions, the
+    /// clouds or the lengths of a filter do not match; if a value is not finite or the metric refuses
+    /// a row; if the queries are another engine's; if a hook does not compile; if the search is
+    /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {
-        let started = self.start(k)?;
-        match started.queries {
-            Place::Host(queries) => started.to_host(queries),
-            Place::Device(queries) => started.uploaded_to_device(queries)?.download(),
-        }
+        Call::new(self, Some(k))?.nearest(k)?.into_host()
     }
 
     /// Like [`nearest`](Self::nearest), but leaves the results on the device.
@@ -73,121 +148,17 @@ impl<'a> Query<'a> {
     /// # Errors
     /// As [`nearest`](Self::nearest).
     pub fn nearest_on_device(self, k: usize) -> Result<DeviceNeighbours> {
-        let started = self.start(k)?;
-        match started.queries {
-            Place::Host(queries) if started.sole_replica().is_none() => {
-                Ok(started.to_host(queries)?.waiting_on_host())
-            }
-            Place::Host(queries) => {
-                started.uploaded_to_device(&started.index.engine.upload(queries)?)
-            }
-            Place::Device(queries) => started.uploaded_to_device(queries),
-        }
+        let mut call = Call::new(self, Some(k))?;
+        call.upload_queries(k)?;
+        call.nearest(k)
     }
 
-    fn start(self, k: usize) -> Result<Started<'a>> {
-        let Self { index, queries, callback } = self;
-        index.engine.check_process()?;
-        let (rows, columns) = match queries {
-            Place::Host(points) => (points.rows(), points.columns()),
-            Place::Device(points) if points.engine().is(&index.engine) => {
-                (points.rows(), points.columns())
-            }
-            Place::Device(points) => {
-                let (theirs, ours) = (points.engine(), &index.engine);
-                let message = format!(
-                    "the queries were uploaded by another engine ({theirs:?}) than the index's ({ours:?})"
-                );
-                return Err(Error::new(ErrorKind::WrongEngine, message));
-            }
-        };
-        if columns != index.columns() {
-            let expected = index.columns();
-            return Err(Error::invalid(format!(
-                "the queries have {columns} dimensions and the points have {expected}"
-            )));
-        }
-        if !(1..=index.rows()).contains(&k) {
-            let points = index.rows();
-            return Err(Error::invalid(format!(
-                "k is {k}; it must be from 1 to the number of points, {points}"
-            )));
-        }
-        Ok(Started { index, queries, k, progress: Progress::new(rows, index.rows(), callback) })
-    }
-}
-
-/// A search whose shapes have been checked.
-struct Started<'a> {
-    index: &'a Index,
-    queries: Place<'a>,
-    k: usize,
-    progress: Progress<'a>,
-}
-
-impl Started<'_> {
-    /// The index's one replica, if it can answer without the host.
-    fn sole_replica(&self) -> Option<&DeviceReplica> {
-        match &self.index.replicas[..] {
-            [(_, Replica::Device(replica))] if replica.answers_on_device() => Some(replica),
-            _ => None,
-        }
-    }
-
-    fn to_host(&self, queries: Points<'_>) -> Result<Neighbours> {
-        queries.check("queries")?;
-        let (mut indices, mut distances) =
-            (zeroed(queries.rows(), self.k)?, zeroed(queries.rows(), self.k)?);
-        let rows = Rows::of(&mut indices, &mut distances);
-        let index = self.index;
-        let report = search::search_to_host(
-            &index.replicas,
-            (index.rows(), index.metric()),
-            queries,
-            &self.progress,
-            rows,
-        )?;
-        Ok(Neighbours { indices, distances, report })
-    }
-
-    fn uploaded_to_device(&self, queries: &DevicePoints) -> Result<DeviceNeighbours> {
-        if let (Some(replica), Storage::Device { buffer, element, .. }) =
-            (self.sole_replica(), &queries.storage)
-        {
-            match self
-                .on_device(replica, DeviceRows { buffer, element: *element, count: queries.rows() })
-            {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    log::info!("keeping the results on the host: {error}");
-                }
-                result => return result,
-            }
-        }
-        Ok(self.to_host(queries.on_host()?.points())?.waiting_on_host())
-    }
-
-    fn on_device(
-        &self,
-        replica: &DeviceReplica,
-        queries: DeviceRows<'_>,
-    ) -> Result<DeviceNeighbours> {
-        let accelerator = &replica.accelerator;
-        let buffers = accelerator.result_buffers(queries.count.saturating_mul(self.k))?;
-        let mut budget = accelerator.memory.budget(accelerator.limits(), 1);
-        let report = search::with_retries(replica, &mut budget, |budget| {
-            replica.search_on_device(
-                queries,
-                (self.k, self.index.metric()),
-                (budget, &self.progress),
-                &buffers,
-            )
-        })?;
-        let shape = (queries.count, self.k);
-        Ok(DeviceNeighbours(Held::Device {
-            accelerator: accelerator.clone(),
-            buffers: Some(buffers),
-            shape,
-            report,
-        }))
+    /// Finds all points at this distance or less, in the metric's own unit.
+    ///
+    /// # Errors
+    /// As [`nearest`](Self::nearest), and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
+    /// result takes more than the engine's memory limit, or with none, half of the host's memory.
+    pub fn within(self, radius: f64) -> Result<Matches> {
+        within::search(Call::new(self.max_distance(radius), None)?)
     }
 }

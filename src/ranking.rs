@@ -4,22 +4,28 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-/// A scored point. Distances are never negative, so their bits are ordered as they are.
+use crate::NO_MATCH;
+
+const SIGN_BIT: u64 = 1 << 63;
+
+/// A scored point, with its distance as an integer of the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Entry {
-    distance_bits: u64,
+    key: u64,
     pub index: usize,
 }
 
 impl Entry {
-    const WORST: Self = Self { distance_bits: u64::MAX, index: usize::MAX };
+    /// What fills a row that has fewer than k matches.
+    const NONE: Self = Self::new(f64::INFINITY, NO_MATCH);
 
-    pub fn new(distance: f64, index: usize) -> Self {
-        Self { distance_bits: distance.to_bits(), index }
+    pub const fn new(distance: f64, index: usize) -> Self {
+        let bits = distance.to_bits();
+        Self { key: if bits & SIGN_BIT == 0 { bits | SIGN_BIT } else { !bits }, index }
     }
 
     pub fn distance(self) -> f64 {
-        f64::from_bits(self.distance_bits)
+        f64::from_bits(if self.key & SIGN_BIT == 0 { !self.key } else { self.key ^ SIGN_BIT })
     }
 }
 
@@ -32,32 +38,36 @@ pub(crate) struct Best {
 }
 
 impl Best {
-    pub fn new(k: usize) -> Self {
-        Self { k, entries: Vec::new(), bar: Entry::WORST }
+    pub fn new(k: usize, radius: f64) -> Self {
+        Self { k, entries: Vec::new(), bar: Entry::new(radius, NO_MATCH) }
+    }
+
+    #[inline]
+    pub fn wants(&self, entry: Entry) -> bool {
+        entry < self.bar
     }
 
     #[inline]
     pub fn offer(&mut self, entry: Entry) {
-        if entry < self.bar {
+        if self.wants(entry) {
             self.entries.push(entry);
             if self.entries.len() >= 2 * self.k {
-                self.kth();
+                self.reach();
             }
         }
     }
 
-    /// The k-th best so far, if there are that many.
-    pub fn kth(&mut self) -> Option<Entry> {
-        if self.entries.len() < self.k {
-            return None;
+    /// The k-th best distance so far, or with fewer entries the radius.
+    pub fn reach(&mut self) -> f64 {
+        if self.entries.len() >= self.k {
+            self.bar = *self.entries.select_nth_unstable(self.k - 1).1;
+            self.entries.truncate(self.k);
         }
-        self.bar = *self.entries.select_nth_unstable(self.k - 1).1;
-        self.entries.truncate(self.k);
-        Some(self.bar)
+        self.bar.distance()
     }
 
     pub fn into_sorted(mut self) -> Vec<Entry> {
-        self.kth();
+        self.reach();
         self.entries.sort_unstable();
         self.entries
     }
@@ -105,7 +115,9 @@ impl<'a> Rows<'a> {
         Entry::new(self.distances[row * self.k + rank], self.indices[row * self.k + rank])
     }
 
+    /// Writes a row's matches, and fills the rest of it.
     pub fn set(&mut self, row: usize, entries: impl IntoIterator<Item = Entry>) {
+        let entries = entries.into_iter().chain(std::iter::repeat(Entry::NONE));
         for (at, entry) in (row * self.k..(row + 1) * self.k).zip(entries) {
             (self.indices[at], self.distances[at]) = (entry.index, entry.distance());
         }
@@ -121,7 +133,7 @@ impl<'a> Rows<'a> {
             merged.extend((0..filled).map(|rank| self.entry(row, rank)));
             merged.extend((0..later.k).map(|rank| {
                 let entry = later.entry(row, rank);
-                Entry { index: entry.index + offset, ..entry }
+                Entry { index: entry.index.saturating_add(offset), ..entry }
             }));
             // The stable sort finds the two runs and merges them.
             merged.sort();

@@ -73,9 +73,7 @@ impl Report {
                 self.device = [&self.device, name].join(DEVICE_SEPARATOR);
             }
         }
-        for &(stage, time) in &other.kernel_times {
-            self.add_time(stage, time);
-        }
+        self.add_times(other);
         self.rescored += other.rescored;
         self.stepped_down += other.stepped_down;
         self.exact_queries += other.exact_queries;
@@ -87,6 +85,15 @@ impl Report {
         let scratch_bytes = self.scratch_bytes + other.scratch_bytes;
         self.merge(other);
         self.scratch_bytes = scratch_bytes;
+    }
+
+    /// A report that only collects the times of work that comes before a search.
+    pub(crate) fn for_times() -> Self {
+        Self::new(String::new(), Strategy::Exact)
+    }
+
+    pub(crate) fn add_times(&mut self, other: &Report) {
+        other.kernel_times.iter().for_each(|&(stage, time)| self.add_time(stage, time));
     }
 
     pub(crate) fn add_time(&mut self, stage: &'static str, time: Duration) {

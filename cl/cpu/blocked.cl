@@ -11,27 +11,32 @@
 //
 // Parameters
 //   VECTORS, QUERY_TILE  the shape of the register tile
+//   MAX_BLOCK            the most queries in a block
 
 INLINE SCORES larger(SCORES a, SCORES b) { return a > b ? a : b; }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
-    const uint query_tiles = (query_count + QUERY_TILE - 1) / QUERY_TILE;
-    const uint block_start = even_share_start(query_tiles, get_group_id(0), get_num_groups(0));
-    const uint block_end = even_share_start(query_tiles, get_group_id(0) + 1, get_num_groups(0));
-    const uint first_query = block_start * QUERY_TILE, query_end = min(block_end * QUERY_TILE, query_count);
+    const Share share = OWN_SHARE();
+    const uint first_query = share.first_query, query_end = share.query_end;
+    global const SCORE *block = queries + (ulong)get_group_id(0) * block_size * units;
+    // The cutoffs in the scores' own type. An overflowing query's is raised out of reach.
+    SCORE bars[MAX_BLOCK];
     global SCORES *bests = (global SCORES *)found;
 
     for (uint query = first_query; query < query_end; query++) {
         counts[segment_of(query)] = 0;
-        if (sampling) bests[segment_of(query)] = LOWEST_SCORE;
+        if (sampling) {
+            bests[segment_of(query)] = LOWEST_SCORE;
+        } else {
+            bars[query - first_query] = score_from_cutoff(cutoffs[query]);
+        }
     }
 
-    const uint end = slice_end(tiles);
-    for (uint tile = slice_start(tiles); tile < end; tile++) {
+    for (uint tile = share.first_tile; tile < share.tile_end; tile++) {
         global const SCORES *columns = (global const SCORES *)points + (ulong)tile * units * VECTORS;
-        for (uint query_tile = block_start; query_tile < block_end; query_tile++) {
-            global const SCORE *own = queries + (ulong)query_tile * units * QUERY_TILE;
+        for (uint passed = 0; passed < query_end - first_query; passed += QUERY_TILE) {
+            global const SCORE *own = block + (ulong)passed * units;
             SCORES sums[QUERY_TILE][VECTORS];
 #pragma unroll
             for (uint row = 0; row < QUERY_TILE; row++) {
@@ -54,9 +59,16 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
 
 #pragma unroll
             for (uint row = 0; row < QUERY_TILE; row++) {
-                const uint query = query_tile * QUERY_TILE + row;
-                if (query >= query_count) continue;
+                const uint query = first_query + passed + row;
+                if (query >= query_end) continue;
                 const uint segment = segment_of(query);
+#ifdef LABELS_ALLOW
+#pragma unroll
+                for (uint part = 0; part < VECTORS; part++) {
+                    const uint16 labels = ((global const uint16 *)point_labels)[tile * VECTORS + part];
+                    sums[row][part] = LABELS_ALLOW(labels, query_labels[query]) ? sums[row][part] : LOWEST_SCORE;
+                }
+#endif
                 SCORES best = sums[row][0];
 #pragma unroll
                 for (uint part = 1; part < VECTORS; part++) best = larger(best, sums[row][part]);
@@ -65,7 +77,7 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
                     continue;
                 }
 
-                const SCORE cutoff = score_from_cutoff(cutoffs[query]);
+                const SCORE cutoff = bars[passed + row];
                 if (!lanes_reaching(best, cutoff)) continue;
                 union {
                     SCORES vectors[VECTORS];
@@ -83,6 +95,7 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
                               tile * VECTORS * 16 + within);
                     reaching &= reaching - 1;
                 } while (reaching);
+                if (counts[segment] > segment_room) bars[passed + row] = score_from_cutoff(INFINITY);
             }
         }
     }

@@ -6,7 +6,7 @@
 
 INLINE float score_from_cutoff(float cutoff) { return cutoff; }
 
-INLINE float16 multiply_add(float16 sums, float16 query, float16 points) { return query * points + sums; }
+INLINE float16 multiply_add(float16 sums, float16 query, float16 points) { return ACCUMULATE(sums, query, points); }
 
 // Bit i says whether lane i reaches the cutoff.
 INLINE uint lanes_reaching(float16 scores, float cutoff) {

@@ -5,8 +5,7 @@
 #define SCORES int16
 #define LOWEST_SCORE INT_MIN
 
-// Real scores stay above -2^29 and those of padding below it.
-INLINE int score_from_cutoff(float cutoff) { return (int)floor(fmax(cutoff, -0x1p29f)); }
+INLINE int score_from_cutoff(float cutoff) { return integer_cutoff(cutoff); }
 
 INLINE int16 multiply_add(int16 sums, int16 query, int16 points) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(query), "v"(points));

@@ -1,4 +1,4 @@
-// The `tiled` strategy: register-tiled f32 dot products for any GPU. scan.cl has the contract.
+// The `tiled` strategy: register-tiled f32 sums for any GPU. scan.cl has the contract.
 //
 // A work-group takes BLOCK queries against one tile of 128 points after another. DEPTH coordinates
 // of both pass through local memory at a time, while the next DEPTH wait in registers.
@@ -36,20 +36,21 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
     local float block_cutoffs[BLOCK];
 
     const uint item = get_local_id(0), lane = item % LANES, row = item / LANES;
-    const uint first_query = get_group_id(0) * BLOCK;
-    const uint steps = units / DEPTH, start = slice_start(tiles), end = slice_end(tiles);
+    const Share share = OWN_SHARE();
+    const uint steps = units / DEPTH, start = share.first_tile, end = share.tile_end;
     global const float4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
     global const float4 *stream = points + (ulong)start * steps * POINT_VECTORS;
 
     for (uint at = item; at < BLOCK; at += GROUP_SIZE) {
         tallies[at] = 0;
-        block_cutoffs[at] = initial_bar(cutoffs, first_query + at, query_count, sampling);
+        block_cutoffs[at] = initial_bar(cutoffs, share.first_query + at, share.query_end, sampling);
     }
     FOR_OWN_VECTORS(POINT_VECTORS, point_stages[0][at] = stream[at])
     FOR_OWN_VECTORS(QUERY_VECTORS, query_stages[0][at] = block[at])
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint stage = 0;
+    // `overflowed` has a bit for each query held.
+    uint stage = 0, overflowed = 0;
     for (uint tile = start; tile < end; tile++) {
         float4 left[BANDS * 4], right[BANDS * 4];
 #pragma unroll
@@ -76,8 +77,9 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
                     const float values[4] = {own.x, own.y, own.z, own.w};
 #pragma unroll
                     for (uint within = 0; within < 4; within++) {
-                        left[band * 4 + within] += values[within] * first;
-                        right[band * 4 + within] += values[within] * second;
+                        const uint held = band * 4 + within;
+                        left[held] = ACCUMULATE(left[held], values[within], first);
+                        right[held] = ACCUMULATE(right[held], values[within], second);
                     }
                 }
             }
@@ -90,11 +92,16 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
 
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
-            const uint in_block = row_in_block(row, held), query = first_query + in_block;
+            const uint in_block = row_in_block(row, held), query = share.first_query + in_block;
+#ifdef LABELS_ALLOW
+            const uint label = query_labels[min(query, share.query_end - 1)];
+            left[held] = LABELS_ALLOW(vload4(tile * 32 + lane, point_labels), label) ? left[held] : -INFINITY;
+            right[held] = LABELS_ALLOW(vload4(tile * 32 + LANES + lane, point_labels), label) ? right[held] : -INFINITY;
+#endif
             const float4 pairs = fmax(left[held], right[held]);
             float best = fmax(fmax(pairs.x, pairs.y), fmax(pairs.z, pairs.w));
             const float cutoff = block_cutoffs[in_block];
-            if (best < cutoff || query >= query_count) continue;
+            if (best < cutoff || overflowed >> held & 1) continue;
 
             if (sampling) {
                 // The best so far lives in global memory, which leaves the scan more registers.
@@ -108,10 +115,12 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
             for (uint within = 0; within < 8; within++) {
                 if (scores[within] < cutoff) continue;
                 const uint position = tile * 128 + within / 4 * 64 + lane * 4 + within % 4;
-                write_hit(found, segment_of(query), segment_room, atomic_inc(tallies + in_block),
-                          scores[within], position);
+                const uint slot = atomic_inc(tallies + in_block);
+                if (!write_hit(found, segment_of(query), segment_room, slot, scores[within], position)) {
+                    overflowed |= 1u << held;
+                }
             }
         }
     }
-    publish_counts(counts, tallies, BLOCK, query_count);
+    publish_counts(counts, tallies, share);
 }

@@ -1,11 +1,11 @@
-// The `hopper` strategy: f16 dot products through `wgmma`, for compute capability 9.0.
+// The `hopper` strategies: f16 or int8 dot products through `wgmma`, for compute capability 9.0.
 // scan.cl has the contract, and fragments.cl the layout of the sums.
 //
 // Each warpgroup takes 64 queries against one tile of 256 points after another. Bulk copies fill a
 // ring of stages, a chunk of coordinates in each, and the last warp to leave a stage starts its
 // refill. No barrier ties the warpgroups, so one multiplies while another sifts.
 //
-//     stage:  | STEPS x 16 coordinates of 256 points | the same of the queries, unless RESIDENT |
+//     stage:  | STEPS x 32 bytes of 256 points | the same of the queries, unless RESIDENT |
 //
 // `wgmma` needs the target sm_90a, which OpenCL cannot ask for. Those instructions are therefore
 // comments at first, and the host uncomments them in the PTX and builds that again.
@@ -13,7 +13,7 @@
 // Parameters
 //   WARPGROUPS  groups of four warps
 //   CHUNKS      chunks in a row
-//   STEPS       instructions, of 16 coordinates each, in a chunk
+//   STEPS       instructions, of 32 bytes each, in a chunk
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
 
@@ -33,15 +33,22 @@
     "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
     "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
     "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_4(at) "+f"(sums[at]), "+f"(sums[at + 1]), "+f"(sums[at + 2]), "+f"(sums[at + 3])
+#define SUMS_1(at) "+" SUM_REGISTER(sums[at])
+#define SUMS_4(at) SUMS_1(at), SUMS_1(at + 1), SUMS_1(at + 2), SUMS_1(at + 3)
 #define SUMS_16(at) SUMS_4(at), SUMS_4(at + 4), SUMS_4(at + 8), SUMS_4(at + 12)
 #define SUMS_64(at) SUMS_16(at), SUMS_16(at + 16), SUMS_16(at + 32), SUMS_16(at + 48)
 #define SUMS SUMS_64(0), SUMS_64(64)
 
+#if INTEGER_SUMS
+#define MULTIPLY_ADD "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, 1;\n"
+#else
+#define MULTIPLY_ADD "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES "}, %128, %129, 1, 1, 1, 0, 0;\n"
+#endif
+
 typedef struct {
     uint4 points[STAGES][POINT_UNITS];
     uint4 queries[RESIDENT ? CHUNKS : STAGES][QUERY_UNITS];
-    float2 biases[BIAS_SLOTS][128];
+    SUM2 biases[BIAS_SLOTS][128];
     ulong filled[STAGES];
     uint departures[STAGES];
     uint tallies[BLOCK];
@@ -60,7 +67,7 @@ INLINE void bulk_copy(local void *to, global const void *from, uint bytes, local
 }
 
 // Starts the copies of the slice's `nth` chunk.
-INLINE void fetch(local Ring *ring, uint nth, global const uint4 *points, global const float2 *biases,
+INLINE void fetch(local Ring *ring, uint nth, global const uint4 *points, global const SUM2 *biases,
                   global const uint4 *queries) {
     const uint stage = nth % STAGES, tile = nth / CHUNKS, chunk = nth % CHUNKS;
     const bool with_queries = !RESIDENT || tile == 0;
@@ -87,7 +94,7 @@ INLINE void await_chunk(local Ring *ring, uint nth) {
 
 // Says that this warp has finished with the `nth` chunk.
 INLINE void depart(local Ring *ring, uint nth, uint chunks, global const uint4 *points,
-                   global const float2 *biases, global const uint4 *queries) {
+                   global const SUM2 *biases, global const uint4 *queries) {
     if (get_local_id(0) % 32 == 0 && nth + STAGES < chunks) {
         uint earlier;
         __asm__ volatile("atom.shared.inc.u32 %0, [%1], %2;"
@@ -100,18 +107,19 @@ INLINE void depart(local Ring *ring, uint nth, uint chunks, global const uint4 *
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
+void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     local Ring ring __attribute__((aligned(128)));
 
     const uint item = get_local_id(0), lane = item % 32;
     // Broadcasting tells the compiler that the warp agrees, so descriptors stay in uniform registers.
     uint warpgroup;
     __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warpgroup) : "r"(item / 128));
-    const uint own_row = item / 32 * 16 + lane / 4, own_query = get_group_id(0) * BLOCK + own_row;
-    const uint start = slice_start(tiles), slice_tiles = slice_end(tiles) - start;
+    const Share share = OWN_SHARE();
+    const uint own_row = item / 32 * 16 + lane / 4, own_query = share.first_query + own_row;
+    const uint start = share.first_tile, slice_tiles = share.tile_end - start;
     const uint chunks = slice_tiles * CHUNKS;
     global const uint4 *slice = points + (ulong)start * CHUNKS * POINT_UNITS;
-    global const float2 *slice_biases = biases + (ulong)start * 128;
+    global const SUM2 *slice_biases = biases + (ulong)start * 128;
     global const uint4 *block = queries + (ulong)get_group_id(0) * CHUNKS * QUERY_UNITS;
 
     if (item < BLOCK) ring.tallies[item] = 0;
@@ -124,17 +132,17 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
 #pragma unroll 1
         for (uint nth = 0; nth < min((uint)STAGES, chunks); nth++) fetch(&ring, nth, slice, slice_biases, block);
     }
-    float bars[2] = {initial_bar(cutoffs, own_query, query_count, sampling),
-                     initial_bar(cutoffs, own_query + 8, query_count, sampling)};
+    SUM bars[2] = {as_bar(initial_bar(cutoffs, own_query, share.query_end, sampling)),
+                   as_bar(initial_bar(cutoffs, own_query + 8, share.query_end, sampling))};
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #pragma unroll 1
     for (uint tile = 0; tile < slice_tiles; tile++) {
         await_chunk(&ring, tile * CHUNKS);
-        float sums[128];
+        SUM sums[128];
 #pragma unroll
         for (uint eight = 0; eight < 32; eight++) {
-            const float2 bias = ring.biases[tile % BIAS_SLOTS][eight * 4 + lane % 4];
+            const SUM2 bias = ring.biases[tile % BIAS_SLOTS][eight * 4 + lane % 4];
             sums[eight * 4] = sums[eight * 4 + 2] = bias.x;
             sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
         }
@@ -152,10 +160,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
             __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : SUMS::"memory");
 #pragma unroll
             for (uint step = 0; step < STEPS; step++) {
-                __asm__ volatile(SM_90A "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES
-                                        "}, %128, %129, 1, 1, 1, 0, 0;\n"
-                                 : SUMS
-                                 : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
+                __asm__ volatile(SM_90A MULTIPLY_ADD : SUMS : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
             }
             __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
             if (chunk > 0) {
@@ -166,9 +171,14 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
         __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : SUMS::"memory");
         depart(&ring, tile * CHUNKS + CHUNKS - 1, chunks, slice, slice_biases, block);
 
+        const uint first_position = (start + tile) * 256 + lane % 4 * 2;
+#ifdef LABELS_ALLOW
+        apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)],
+                     query_labels[min(own_query + 8, share.query_end - 1)]);
+#endif
 #pragma unroll
         for (uint held = 0; held < 2; held++) {
-            bars[held] = sift(sums + held * 2, bars[held], sampling, (start + tile) * 256 + lane % 4 * 2, found,
+            bars[held] = sift(sums + held * 2, bars[held], sampling, first_position, found,
                               segment_of(own_query + held * 8), segment_room, ring.tallies + own_row + held * 8);
         }
         converge_warp();
@@ -177,7 +187,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
         const uint query = own_query + held * 8;
-        if (sampling && query < query_count) write_sample(found, query, lane % 4, bars[held]);
+        if (sampling && query < share.query_end) write_sample(found, query, lane % 4, bars[held]);
     }
-    publish_counts(counts, ring.tallies, BLOCK, query_count);
+    publish_counts(counts, ring.tallies, share);
 }

@@ -51,8 +51,9 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
 
     const uint item = get_local_id(0), lane = item % 32, side = item / 32 % 2;
     const uint warp_row = item / 64 * BANDS * 16, own_row = warp_row + lane / 4;
-    const uint own_query = get_group_id(0) * BLOCK + own_row;
-    const uint steps = units / STEP_UNITS, start = slice_start(tiles), end = slice_end(tiles);
+    const Share share = OWN_SHARE();
+    const uint own_query = share.first_query + own_row;
+    const uint steps = units / STEP_UNITS, start = share.first_tile, end = share.tile_end;
     global const uint4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_UNITS;
     global const uint4 *stream = points + (ulong)start * steps * POINT_UNITS;
 
@@ -60,7 +61,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
     float bars[BANDS * 2];
 #pragma unroll
     for (uint held = 0; held < BANDS * 2; held++) {
-        bars[held] = initial_bar(cutoffs, own_query + held * 8, query_count, sampling);
+        bars[held] = initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling);
     }
 
     uint steps_to_fetch = (end - start) * steps, fetch_step = 0, fetch_stage = 0, stage = 0;
@@ -120,6 +121,14 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
             stage = stage + 1 == STAGES ? 0 : stage + 1;
         }
 
+#ifdef LABELS_ALLOW
+#pragma unroll
+        for (uint band = 0; band < BANDS; band++) {
+            const uint upper = own_query + band * 16, last = share.query_end - 1;
+            apply_labels(sums[band], point_labels + first_position, query_labels[min(upper, last)],
+                         query_labels[min(upper + 8, last)]);
+        }
+#endif
 #pragma unroll
         for (uint held = 0; held < BANDS * 2; held++) {
             bars[held] = sift(&sums[held / 2][held % 2 * 2], bars[held], sampling, first_position, found,
@@ -131,7 +140,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
 #pragma unroll
     for (uint held = 0; held < BANDS * 2; held++) {
         const uint query = own_query + held * 8;
-        if (sampling && query < query_count) write_sample(found, query, side * 4 + lane % 4, bars[held]);
+        if (sampling && query < share.query_end) write_sample(found, query, side * 4 + lane % 4, bars[held]);
     }
-    publish_counts(counts, tallies, BLOCK, query_count);
+    publish_counts(counts, tallies, share);
 }

@@ -3,20 +3,22 @@
 mod pool;
 mod programs;
 mod run;
+mod store;
 mod transfer;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use pool::{Lease, Pool};
 pub(crate) use run::Run;
+pub(crate) use store::Resident;
+use store::Store;
 
 use crate::device::Limits;
 use crate::parallel::lock;
 use crate::plan::MemoryPlan;
-use crate::runtime::{Buffer, Context, Pinned, Queue, Source};
-use crate::{Device, Error, Result};
+use crate::runtime::{Context, Pinned, Queue, Source};
+use crate::{Device, Result};
 
 /// Idle queues beyond this many are released.
 const MOST_IDLE_QUEUES: usize = 32;
@@ -31,29 +33,14 @@ pub(crate) struct Accelerator {
     pub verdicts: Mutex<HashMap<Source, Result<()>>>,
     idle_queues: Mutex<Vec<Queue>>,
     idle_staging: Mutex<Vec<Pinned>>,
-    /// The buffers of the last result that was dropped. Allocating can take longer than searching.
-    spare_results: Mutex<Option<ResultBuffers>>,
-    reserved: Arc<AtomicUsize>,
+    store: Arc<Store>,
     pub context: Context,
-}
-
-/// A claim on part of the memory for resident data, given up on drop.
-pub(crate) struct Reservation {
-    bytes: usize,
-    reserved: Arc<AtomicUsize>,
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.reserved.fetch_sub(self.bytes, Ordering::Relaxed);
-    }
 }
 
 /// Room on the device for results: u32 indices and f64 distances.
 pub(crate) struct ResultBuffers {
-    pub indices: Buffer,
-    pub distances: Buffer,
-    _reservation: Reservation,
+    pub indices: Resident,
+    pub distances: Resident,
 }
 
 impl Accelerator {
@@ -66,8 +53,7 @@ impl Accelerator {
             verdicts: Mutex::default(),
             idle_queues: Mutex::default(),
             idle_staging: Mutex::default(),
-            spare_results: Mutex::default(),
-            reserved: Arc::default(),
+            store: Store::new(memory.resident),
             device,
             memory,
         })
@@ -79,44 +65,22 @@ impl Accelerator {
 
     /// The bytes that resident data may still take.
     pub fn free_bytes(&self) -> usize {
-        lock(&self.spare_results).take();
-        self.memory.resident - self.reserved.load(Ordering::Relaxed)
+        self.store.free_bytes()
     }
 
-    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
-        lock(&self.spare_results).take();
-        let within_limit = |reserved: usize| {
-            reserved.checked_add(bytes).filter(|&sum| sum <= self.memory.resident)
-        };
-        match self.reserved.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within_limit) {
-            Ok(_) => Ok(Reservation { bytes, reserved: self.reserved.clone() }),
-            Err(reserved) => Err(Error::out_of_memory(format!(
-                "{bytes} bytes do not fit on {}, where the memory limit leaves {}",
-                self.device,
-                self.memory.resident - reserved
-            ))),
-        }
+    /// Memory that outlasts a call. Within a [`Run`], use [`Run::resident`].
+    pub fn resident(&self, bytes: usize) -> Result<Resident> {
+        self.store.take(&self.context, bytes)
     }
 
     pub fn result_buffers(&self, entries: usize) -> Result<ResultBuffers> {
-        let fits = |spare: &mut ResultBuffers| spare.indices.bytes() / 4 == entries;
-        if let Some(spare) = lock(&self.spare_results).take_if(fits) {
-            return Ok(spare);
-        }
-        Ok(ResultBuffers {
-            _reservation: self.reserve(entries.saturating_mul(12))?,
-            indices: self.context.buffer(entries * 4)?,
-            distances: self.context.buffer(entries * 8)?,
-        })
-    }
-
-    pub fn keep_spare(&self, buffers: ResultBuffers) {
-        *lock(&self.spare_results) = Some(buffers);
+        let distances = self.resident(entries.saturating_mul(8))?;
+        Ok(ResultBuffers { distances, indices: self.resident(entries * 4)? })
     }
 
     /// Releases all memory that is only kept for reuse.
     pub fn release_idle(&self) {
-        lock(&self.spare_results).take();
+        self.store.release_idle();
         lock(&self.idle_staging).clear();
         self.transit.release_idle();
         self.work.release_idle();

@@ -26,7 +26,7 @@ struct State {
 /// Borrowed buffers. Dropping it releases them, which is safe even while a kernel uses them.
 pub(crate) struct Lease<'a, const N: usize> {
     pub buffers: [Buffer; N],
-    loan: Loan<'a>,
+    loan: Option<Loan<'a>>,
 }
 
 struct Loan<'a> {
@@ -89,12 +89,11 @@ impl Pool {
         self.trim(&mut state);
         drop(state);
 
-        let loan = Loan { pool: self, bytes, reusable: None };
-        let set = match set {
-            Some(set) => set,
-            None => sizes.iter().map(|&size| context.buffer(size)).collect::<Result<_>>()?,
+        let loan = Some(Loan { pool: self, bytes, reusable: None });
+        let buffers = match set.and_then(|set| set.try_into().ok()) {
+            Some(buffers) => buffers,
+            None => Lease::new(context, sizes)?.buffers,
         };
-        let Ok(buffers) = set.try_into() else { unreachable!("the set has N buffers") };
         Ok(Lease { buffers, loan })
     }
 
@@ -113,13 +112,22 @@ impl Pool {
 }
 
 impl<const N: usize> Lease<'_, N> {
+    /// New buffers, from no pool.
+    pub fn new(context: &Context, sizes: [usize; N]) -> Result<Self> {
+        let set = sizes.iter().map(|&size| context.buffer(size)).collect::<Result<Vec<_>>>()?;
+        let Ok(buffers) = set.try_into() else { unreachable!("there is a buffer for each size") };
+        Ok(Self { buffers, loan: None })
+    }
+
     pub fn bytes(&self) -> usize {
-        self.loan.bytes
+        total(&self.buffers)
     }
 
     /// Hands the buffers on to later calls. No command may still be using them.
-    pub fn recycle(mut self) {
-        self.loan.reusable = Some(self.buffers.into());
+    pub fn recycle(self) {
+        if let Some(mut loan) = self.loan {
+            loan.reusable = Some(self.buffers.into());
+        }
     }
 }
 

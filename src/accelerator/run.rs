@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Accelerator, Lease};
+use super::{Accelerator, Lease, Resident};
 use crate::device::Limits;
 use crate::plan::{Budget, query_group_size};
 use crate::progress::Progress;
@@ -17,7 +17,11 @@ pub(crate) struct Run<'a, 'p> {
     pub report: Report,
     /// Scratch that the caller holds around this run.
     pub outer_scratch: usize,
+    /// Whether its memory counts against the limit.
+    pub is_metered: bool,
     untimed: Vec<(&'static str, Event)>,
+    /// Keeps new buffers from being reused while commands on them may be queued.
+    in_use: &'a mut Vec<Resident>,
 }
 
 impl Accelerator {
@@ -28,6 +32,7 @@ impl Accelerator {
         progress: &Progress<'p>,
         work: impl FnOnce(&mut Run<'_, 'p>) -> Result<T>,
     ) -> Result<(T, Report)> {
+        let mut in_use = Vec::new();
         self.with_queue(|queue| {
             let report = Report::new(self.device.to_string(), Strategy::Exact);
             let untimed = Vec::new();
@@ -38,7 +43,9 @@ impl Accelerator {
                 progress,
                 report,
                 outer_scratch: 0,
+                is_metered: true,
                 untimed,
+                in_use: &mut in_use,
             };
             let result = work(&mut run)?;
             run.finish()?;
@@ -47,9 +54,11 @@ impl Accelerator {
     }
 
     /// Like [`run`](Self::run), for work that no one watches.
-    pub fn run_quietly<T>(&self, work: impl FnOnce(&mut Run<'_, '_>) -> Result<T>) -> Result<T> {
-        let budget = self.memory.budget(self.limits(), 1);
-        Ok(self.run(budget, &Progress::unwatched(), work)?.0)
+    pub fn run_quietly<T>(
+        &self,
+        work: impl FnOnce(&mut Run<'_, '_>) -> Result<T>,
+    ) -> Result<(T, Report)> {
+        self.run(self.memory.budget(self.limits(), 1), &Progress::unwatched(), work)
     }
 }
 
@@ -62,13 +71,22 @@ impl<'a> Run<'a, '_> {
         self.accelerator.context.program(source)
     }
 
-    pub fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        self.accelerator.context.buffer(bytes)
+    /// Memory that outlasts the run.
+    pub fn resident(&mut self, bytes: usize) -> Result<Resident> {
+        let resident = if self.is_metered {
+            self.accelerator.resident(bytes)?
+        } else {
+            Resident::unmetered(self.accelerator.context.buffer(bytes)?)
+        };
+        self.in_use.push(resident.clone());
+        Ok(resident)
     }
 
-    /// Borrows scratch for candidates.
+    /// Borrows scratch. A run holds one lease at a time, so that no two runs wait for each other.
     pub fn lease<const N: usize>(&mut self, sizes: [usize; N]) -> Result<Lease<'a, N>> {
-        let lease = self.accelerator.work.lease(&self.accelerator.context, sizes)?;
+        let Accelerator { work, context, .. } = self.accelerator;
+        let lease =
+            if self.is_metered { work.lease(context, sizes) } else { Lease::new(context, sizes) }?;
         let held = (self.outer_scratch + lease.bytes()) as u64;
         self.report.scratch_bytes = self.report.scratch_bytes.max(held);
         Ok(lease)
@@ -142,9 +160,17 @@ impl<'a> Run<'a, '_> {
     /// Waits for every command so far, and fails if one of the kernels did.
     pub fn finish(&mut self) -> Result<()> {
         self.queue.finish()?;
+        self.in_use.clear();
         for (stage, event) in self.untimed.drain(..) {
             self.report.add_time(stage, event.duration()?);
         }
+        Ok(())
+    }
+
+    /// Waits for every command so far, and hands the scratch on to later calls.
+    pub fn finish_with<const N: usize>(&mut self, lease: Lease<'_, N>) -> Result<()> {
+        self.finish()?;
+        lease.recycle();
         Ok(())
     }
 }

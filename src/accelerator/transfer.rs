@@ -7,7 +7,7 @@ use super::Accelerator;
 use crate::parallel::{self, lock};
 use crate::ranking::Rows;
 use crate::runtime::{Buffer, Pinned, Queue};
-use crate::{Points, Result};
+use crate::{NO_MATCH, Points, Result};
 
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;
@@ -20,6 +20,10 @@ const BYTES_PER_THREAD: usize = 2 << 20;
 
 /// Idle pinned buffers beyond this many are released.
 const MOST_IDLE_STAGING: usize = 32;
+
+fn widen_index(index: u32) -> usize {
+    if index == u32::MAX { NO_MATCH } else { index as usize }
+}
 
 impl Accelerator {
     /// Writes the points to the start of a buffer, row after row, for any queue to use.
@@ -79,7 +83,7 @@ impl Accelerator {
                     rows.indices[at..]
                         .iter_mut()
                         .zip(piece)
-                        .for_each(|(to, &index)| *to = index as usize);
+                        .for_each(|(to, &index)| *to = widen_index(index));
                 })?;
                 self.receive(queue, distances, entries, |at, piece: &[f64]| {
                     rows.distances[at..][..piece.len()].copy_from_slice(piece);

@@ -14,6 +14,7 @@ use std::fmt;
 pub use hints::device_hints;
 pub use listing::devices;
 pub use selector::Selector;
+pub(crate) use system::physical_memory;
 
 use crate::runtime::DeviceId;
 

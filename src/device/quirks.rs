@@ -17,6 +17,11 @@ impl Limits {
 }
 
 impl Device {
+    /// Rusticl 22 gives every kernel a work-group limit of 32, and runs the device's own.
+    pub(crate) fn misreports_group_limits(&self) -> bool {
+        self.platform == "rusticl" && self.driver.starts_with("22.")
+    }
+
     /// PoCL can abort if a kernel's widest grid yet starts while other launches of it are running.
     pub(crate) fn aborts_on_widening_grids(&self) -> bool {
         self.platform == "Portable Computing Language"

@@ -1,11 +1,15 @@
 //! How many queries go into one round of launches, and the scratch that they need.
 
+use super::Budget;
 use super::sampling::Sampling;
-use super::{Budget, f32_products_per_second, measured_together};
-use crate::device::Limits;
 
-/// Hits that a query has room for at least, so that a tight cluster need not step down.
+/// Hits that a query has room for at least, so that a tight cluster needs no second attempt.
 const LEAST_HIT_ROOM: usize = 2048;
+
+/// Small clouds come with many queries, which would not fit one batch with all that room.
+fn least_hit_room(work: &Work) -> usize {
+    (work.points / 8).clamp(128, LEAST_HIT_ROOM)
+}
 
 /// What starting a work-group costs, in the time that it takes for one tile.
 const START_IN_TILES: usize = 2;
@@ -50,11 +54,22 @@ impl ScanShape {
 /// The size of a search of one shard.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Work {
+    /// The points of the largest cloud, and of the smallest.
     pub points: usize,
+    pub fewest_points: usize,
     pub queries: usize,
     /// Dimensions, with any padding.
     pub columns: usize,
     pub k: usize,
+}
+
+/// What a screen knows of its queries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Attempt {
+    /// Nothing, so a sample gives their radii.
+    First,
+    /// Their radii, and that they may need much room.
+    Second,
 }
 
 /// One round of sample, threshold, scan, select and finish.
@@ -67,6 +82,8 @@ pub(crate) struct Batch {
     pub slices: usize,
     /// Hits that one query may have in one slice.
     pub segment_room: usize,
+    /// Hits that are taken from each slice of a query that overflowed.
+    pub salvage: usize,
     /// Candidates that all the queries may have together.
     pub list_room: usize,
     /// Candidates that are re-scored before the rest are judged.
@@ -77,12 +94,12 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Equal batches, as few as the budget allows. The caller adds scratch of its own: a fixed
-    /// part, and a part for each query.
+    /// Equal batches, as few as the budget allows. The caller adds scratch of its own, for a
+    /// batch of so many queries.
     pub fn plan(
         shape: &ScanShape,
-        work: &Work,
-        (fixed_bytes, query_bytes): (usize, usize),
+        (work, attempt): (&Work, Attempt),
+        own_bytes: impl Fn(usize) -> usize,
         budget: &Budget,
     ) -> Self {
         let products = work.points as f64 * work.columns.max(32) as f64;
@@ -95,9 +112,11 @@ impl Batch {
                 queries = queries.next_multiple_of(shape.block).min(work.queries);
             }
             let sized = Work { queries, ..*work };
-            let batch = Self::with_sampling(shape, &sized, Sampling::plan(shape, &sized));
-            let bytes =
-                batch.buffer_sizes().iter().sum::<usize>() + fixed_bytes + queries * query_bytes;
+            let batch = match attempt {
+                Attempt::First => Self::with_sampling(shape, &sized, Sampling::plan(shape, &sized)),
+                Attempt::Second => Self::roomy(shape, &sized),
+            };
+            let bytes = batch.buffer_sizes().iter().sum::<usize>() + own_bytes(queries);
             if bytes <= budget.work_bytes || most == 1 {
                 return batch;
             }
@@ -122,35 +141,47 @@ impl Batch {
     }
 
     fn with_sampling(shape: &ScanShape, work: &Work, sampling: Option<Sampling>) -> Self {
-        let tiles = work.points.div_ceil(shape.point_tile);
-        let slices = shape.slices(work.queries, tiles, 1);
-        let slice_points = tiles.div_ceil(slices) * shape.point_tile;
-        let hits = |within: f64| ((within * shape.hit_inflation) as usize).min(work.points);
-        let usual_hits =
-            sampling.map_or(work.points, |sampling| hits(1.5 * sampling.within_radius));
-        let most_hits =
-            sampling.map_or(work.points, |sampling| hits(sampling.most_within_radius()));
+        let Some(plan) = sampling else { return Self::with_room(shape, work, [work.points; 2]) };
+        let inflation = shape.hit_inflation * work.points as f64 / work.fewest_points as f64;
+        let within = [1.5 * plan.within_radius, plan.most_within_radius()];
+        let hits = within.map(|within| (within * inflation) as usize);
+        let samples_per_query = plan.slices * shape.lanes;
+        Self { sampling, samples_per_query, ..Self::with_room(shape, work, hits) }
+    }
 
+    /// With more hits than this, a tighter screen is the cheaper way.
+    fn roomy(shape: &ScanShape, work: &Work) -> Self {
+        let hits = (work.points / 32).max(8 * work.k).max(2 * LEAST_HIT_ROOM);
+        let batch = Self::with_room(shape, work, [hits / 2, hits]);
+        Self { salvage: 0, entry_room: (batch.entry_room + hits / 8).min(work.points), ..batch }
+    }
+
+    /// Makes room for a usual query's hits, and for the most that any is likely to have.
+    fn with_room(shape: &ScanShape, work: &Work, [usual_hits, most_hits]: [usize; 2]) -> Self {
+        let tiles = work.points.div_ceil(shape.point_tile);
+        let slices = shape.slices(work.queries, work.fewest_points.div_ceil(shape.point_tile), 1);
+        let slice_points = tiles.div_ceil(slices) * shape.point_tile;
         let mean = most_hits.div_ceil(slices);
-        let segment_room = match sampling {
-            Some(_) => (mean + 6 * mean.isqrt() + 8).max(LEAST_HIT_ROOM / slices).min(slice_points),
-            None => slice_points,
+        let segment_room = if most_hits < work.points {
+            (mean + 6 * mean.isqrt() + 8).max(least_hit_room(work) / slices).min(slice_points)
+        } else {
+            slice_points
         };
         // Queries pool their room in the list, and a lone query gets all that it can fill.
         let hit_room = (slices * segment_room).min(work.points);
-        let list_room = (work.queries * usual_hits.max(LEAST_HIT_ROOM * 3 / 4) + 16 * hit_room)
-            .min(work.queries * hit_room);
+        let usual_room = usual_hits.max(least_hit_room(work) * 3 / 4);
         let first_wave = work.k + work.k / 16 + 6;
         Self {
             queries: work.queries,
-            sampling,
+            sampling: None,
             tiles,
             slices,
             segment_room,
-            list_room,
+            salvage: (usual_room / slices).clamp(1, segment_room),
+            list_room: (work.queries * usual_room + 16 * hit_room).min(work.queries * hit_room),
             first_wave,
-            entry_room: (first_wave + work.k / 4 + 192).min(work.points),
-            samples_per_query: sampling.map_or(0, |sampling| sampling.slices * shape.lanes),
+            entry_room: (first_wave + work.k / 4 + least_hit_room(work) / 10).min(work.points),
+            samples_per_query: 0,
         }
     }
 
@@ -176,46 +207,5 @@ impl Batch {
             queries * self.entry_room * 32,
             queries * 4,
         ]
-    }
-}
-
-/// The batches and rounds of the exact route.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ExactBatch {
-    pub queries: usize,
-    /// Entries that a query may hold: its k best and one round's offers.
-    pub entry_room: usize,
-    k: usize,
-    points: usize,
-}
-
-impl ExactBatch {
-    pub fn plan(limits: &Limits, work: &Work, budget: &Budget) -> Self {
-        // f64 is up to 64 times as slow as f32, and these kernels are not tiled.
-        let products = budget.launch_time.as_secs_f64() * f32_products_per_second(limits) / 64.0;
-        let pairs = (products / work.columns.max(16) as f64) as usize;
-        let entries = budget.work_bytes / 32;
-        // The second dimension of a grid has at most 65,535 work-groups on some devices.
-        let longest =
-            (60_000 * measured_together(limits) * limits.max_group_size.min(32)).min(1 << 18);
-        let round = (pairs.min(entries) / work.queries).clamp(1024, longest);
-        let entry_room = (work.k + round.max(work.k.min(longest))).min(work.points);
-        let queries = (pairs.min(entries) / entry_room).clamp(1, work.queries);
-        Self { queries, entry_room, k: work.k, points: work.points }
-    }
-
-    /// The sizes of the entries and of the counts.
-    pub fn buffer_sizes(&self) -> [usize; 2] {
-        [self.queries * self.entry_room * 32, self.queries * 4]
-    }
-
-    /// Ranges of positions. They grow, so that each has about as many offers as the one before.
-    pub fn rounds(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let Self { entry_room, k, points, .. } = *self;
-        let first = 0..k.max(512).min(entry_room);
-        std::iter::successors(Some(first), move |last| {
-            let length = (31 * last.end).min(entry_room - k);
-            (last.end < points).then(|| last.end..points.min(last.end + length))
-        })
     }
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::{f32_products_per_second, is_cpu, launch_time};
 use crate::device::Limits;
-use crate::strategy::Layout;
 use crate::{Error, Result};
 
 const MOST_SCRATCH: u64 = 1000 << 20;
@@ -84,41 +83,34 @@ pub(crate) enum Placement {
 }
 
 impl Placement {
-    /// The bytes that a shard of so many rows takes, with its packed copy.
-    pub fn shard_bytes(rows: usize, row_bytes: usize, layout: Option<Layout>) -> usize {
-        rows * row_bytes
-            + layout.map_or(0, |layout| layout.buffer_sizes(rows).iter().sum::<usize>() + 4)
-    }
-
-    /// Places `rows` of `row_bytes` each, given the `free` bytes of the resident share.
+    /// Places rows, given the `free` bytes of the resident share and the buffers that a shard of
+    /// so many rows takes. No shard has more than `most` rows.
     pub fn plan(
         limits: &Limits,
         (rows, dimensions): (usize, usize),
-        row_bytes: usize,
-        layout: Option<Layout>,
-        free: usize,
+        (free, mut most): (usize, usize),
+        buffer_sizes: impl Fn(usize) -> Vec<usize>,
     ) -> Result<Self> {
-        // Any buffer of a shard fits: its values, an f32 copy, and a query's entries when k is n.
-        let widest_row = row_bytes.max(4 * dimensions.next_multiple_of(16)).max(64);
-        let by_buffer =
-            (limits.max_buffer / widest_row as u64).min(MOST_SHARD_ROWS as u64) as usize;
-        let mut most = if by_buffer > 512 { by_buffer - 256 } else { by_buffer };
+        // What a search may add also fits a buffer: an f32 copy, and a query's entries when k is n.
+        let widest_row = (4 * dimensions.next_multiple_of(16)) as u64;
+        let by_buffer = (limits.max_buffer / widest_row).min(MOST_SHARD_ROWS as u64) as usize;
+        most = most.min(if by_buffer > 512 { by_buffer - 256 } else { by_buffer });
         if !is_cpu(limits) {
             // Even a single block of queries passes over a shard within the launch time.
             let products = launch_time(limits).as_secs_f64() * f32_products_per_second(limits);
             most = most.min(((products / 128.0) as usize / dimensions).max(1024));
         }
+        let fits = |rows| buffer_sizes(rows).iter().all(|&size| size as u64 <= limits.max_buffer);
+        most = largest_that(most.min(rows), fits);
 
         let even = |most: usize| rows.div_ceil(rows.div_ceil(most));
-        let bytes = |rows: usize| Self::shard_bytes(rows, row_bytes, layout);
+        let bytes = |rows: usize| buffer_sizes(rows).iter().sum::<usize>();
         if most > 0 && rows.div_ceil(most).saturating_mul(bytes(even(most))) <= free {
             return Ok(Self::Resident(even(most)));
         }
 
         let room = (free / 2).min(MOST_STREAMED_SHARD_BYTES.max(bytes(1)));
-        let tile = layout.map_or(1, |layout| layout.tile);
-        let fitting = (room / bytes(tile) * tile).max(usize::from(bytes(1) <= room));
-        match most.min(fitting) {
+        match largest_that(most, |rows| bytes(rows) <= room) {
             0 => Err(Error::out_of_memory(format!(
                 "streaming points of {dimensions} dimensions takes {} bytes of device memory beside \
                  the scratch, and {free} are free; raise the memory limit or drop an index",
@@ -127,4 +119,14 @@ impl Placement {
             rows => Ok(Self::Streamed(even(rows))),
         }
     }
+}
+
+/// The largest count up to `most` that fits, or 0. Whatever is smaller than one that fits also does.
+fn largest_that(most: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high, mut tried) = (0, most, most);
+    while low < high {
+        (low, high) = if fits(tried) { (tried, high) } else { (low, tried - 1) };
+        tried = (low + high).div_ceil(2);
+    }
+    low
 }

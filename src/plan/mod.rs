@@ -1,15 +1,19 @@
 //! Pure functions from a device's limits and a shape to samples, batches and shards.
 
 mod batch;
+mod exact;
 mod memory;
 mod sampling;
 mod scatter;
+mod tree;
 
 use std::time::Duration;
 
-pub(crate) use batch::{Batch, ExactBatch, ScanShape, Work};
+pub(crate) use batch::{Attempt, Batch, ScanShape, Work};
+pub(crate) use exact::ExactBatch;
 pub(crate) use memory::{Budget, MemoryPlan, Placement};
 pub(crate) use scatter::Scatter;
+pub(crate) use tree::TreePlan;
 
 use crate::DeviceKind;
 use crate::device::{Limits, Vendor};

@@ -17,14 +17,14 @@ pub(crate) struct Sampling {
     pub slices: usize,
     /// The radius comes from the score of this rank, from 1, among those kept.
     pub rank: usize,
-    /// How many points lie within that radius, on average.
+    /// How many points of the smallest cloud lie within that radius, on average.
     pub within_radius: f64,
 }
 
 impl Sampling {
     /// The cheapest sample, or none if it is cheaper to let every point pass.
     pub fn plan(shape: &ScanShape, work: &Work) -> Option<Self> {
-        let tiles = work.points.div_ceil(shape.point_tile);
+        let tiles = work.fewest_points / shape.point_tile;
         // A sample this small leaves part of the device idle, so a smaller one is no faster.
         let idle_tiles = shape.concurrent_groups / shape.blocks(work.queries);
         let cost = |sampling: &Self| {
@@ -32,16 +32,16 @@ impl Sampling {
             pairs as f64 * (work.columns as f64 + PRODUCTS_PER_PAIR)
                 + sampling.within_radius * shape.hit_inflation * shape.products_per_hit
         };
-        std::iter::successors(Some(tiles / 2), |tiles| Some(tiles * 7 / 10))
+        std::iter::successors(Some(tiles), |tiles| Some(tiles * 7 / 10))
             .take_while(|&tiles| tiles > 0)
-            .take(20)
+            .take(22)
             .filter_map(|tiles| Self::of_size(shape, work, tiles))
             .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-            .filter(|best| cost(best) < work.points as f64 * shape.products_per_hit)
+            .filter(|best| cost(best) < work.fewest_points as f64 * shape.products_per_hit)
     }
 
     fn of_size(shape: &ScanShape, work: &Work, tiles: usize) -> Option<Self> {
-        let (points, k) = (work.points as f64, work.k as f64);
+        let (points, k) = (work.fewest_points as f64, work.k.min(work.fewest_points) as f64);
         let share = (tiles * shape.point_tile) as f64 / points;
         // Few enough of the k best are in the sample that the score of this rank is none of theirs.
         let by_share = binomial_quantile(k, share).min(k + 2.0);

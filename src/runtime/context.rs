@@ -26,6 +26,7 @@ pub(super) struct Core {
     pub(super) limits: Limits,
     pub(super) usage: Usage,
     pub(super) aborts_on_widening_grids: bool,
+    pub(super) misreports_group_limits: bool,
 }
 
 impl Context {
@@ -50,6 +51,7 @@ impl Context {
             limits: device.limits().clone(),
             usage: Usage::default(),
             aborts_on_widening_grids: device.aborts_on_widening_grids(),
+            misreports_group_limits: device.misreports_group_limits(),
         });
         let mapping_queue = Arc::new(Queue::new(&core)?);
         Ok(Self { programs: ProgramCache::default(), mapping_queue, core })

@@ -75,7 +75,11 @@ impl Kernel {
             }
         };
         let call = "clGetKernelWorkGroupInfo";
-        let group_limit = driver.value(call, group_info(ffi::CL_KERNEL_WORK_GROUP_SIZE))?;
+        let group_limit = if core.misreports_group_limits {
+            core.limits.max_group_size
+        } else {
+            driver.value(call, group_info(ffi::CL_KERNEL_WORK_GROUP_SIZE))?
+        };
         let local_memory = driver.value(call, group_info(ffi::CL_KERNEL_LOCAL_MEM_SIZE))?;
 
         let (handle, arg_count) = (Mutex::new(handle), arg_count as usize);
@@ -86,7 +90,7 @@ impl Kernel {
         self.group_limit
     }
 
-    fn check_fits(&self, limits: &Limits, group_size: usize) -> Result<()> {
+    pub(super) fn check_fits(&self, limits: &Limits, group_size: usize) -> Result<()> {
         let refuse = |why| Err(Error::new(ErrorKind::Unsupported, why));
         let trusted = !limits.understates_kernel_limits();
         let largest_group = if trusted {

@@ -77,6 +77,11 @@ impl Program {
         Ok(self.kernel(kernel)?.group_limit())
     }
 
+    /// Fails if the device cannot run the kernel in work-groups of this size.
+    pub(crate) fn check_fits(&self, kernel: &'static str, group_size: usize) -> Result<()> {
+        self.kernel(kernel)?.check_fits(&self.core.limits, group_size)
+    }
+
     pub(super) fn core(&self) -> &Core {
         &self.core
     }
@@ -95,7 +100,31 @@ impl Program {
     fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {
         let (started, title) = (Instant::now(), source.title());
         let mut handle = from_text(core, &source.text())?;
-        compile(core, &handle, &title)?;
+        compile(core, &handle, &title).map_err(|failure| match failure {
+            Failure::Rejected(error) if !source.hook.is_empty() => {
+                let message = error.to_string();
+                let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
+                Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
+            }
+            failure => failure,
+        })?;
+        if let Ok(d) = std::env::var("DUMP") {
+            std::fs::write(
+                format!(
+                    "{d}/{}-{}.ptx",
+                    title.rsplit(['/', ' ']).next().unwrap(),
+                    source
+                        .defines
+                        .iter()
+                        .take(4)
+                        .map(|d| d.1.clone())
+                        .collect::<Vec<_>>()
+                        .join("_")
+                ),
+                binary(&handle)?,
+            )
+            .unwrap();
+        } // TUNE
         if let Some(replacements) = source.rewrite_binary {
             let text =
                 source::rewrite(binary(&handle)?, replacements).map_err(Failure::Rejected)?;
@@ -139,9 +168,15 @@ fn from_binary(core: &Core, binary: &[u8]) -> Built<Handle> {
 
 fn compile(core: &Core, program: &Handle, title: &str) -> Built<()> {
     let (driver, device, program) = (core.driver(), core.device(), program.raw());
+    let options = std::ffi::CString::new(format!(
+        "{} {}",
+        OPTIONS.to_str().unwrap(),
+        std::env::var("OPTS").unwrap_or_default()
+    ))
+    .unwrap(); // TUNE
     // SAFETY: the program is live and of this device, and with no callback the call blocks.
     let built = driver.status("clBuildProgram", || unsafe {
-        ffi::clBuildProgram(program, 1, &device, OPTIONS.as_ptr(), None, null_mut())
+        ffi::clBuildProgram(program, 1, &device, options.as_ptr(), None, null_mut())
     })?;
     match built {
         ffi::CL_SUCCESS => Ok(()),

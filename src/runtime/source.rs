@@ -9,8 +9,10 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) type BinaryRewrite = &'static [(&'static str, &'static str)];
 
 /// What to build. Files are compared by name alone, since every search looks its programs up.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Source {
+    /// The caller's function, if any. It comes first, where no macro of the kernels reaches it.
+    pub hook: String,
     /// Names and texts, in the order in which they are joined.
     pub files: Vec<(&'static str, &'static str)>,
     pub defines: Vec<(&'static str, String)>,
@@ -21,8 +23,21 @@ impl Source {
     /// The text as the compiler gets it. It needs no include path and no `-D` option.
     pub(crate) fn text(&self) -> String {
         let defines = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
-        let files = self.files.iter().map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n"));
-        defines.chain(files).collect()
+        let files = self.files.iter().map(|(name, text)| {
+            let text = &std::env::var("CLDIR").map_or(text.to_string(), |d| {
+                std::fs::read_to_string(format!("{d}/{name}")).unwrap()
+            }); // TUNE
+            format!("#line 1 \"{name}\"\n{text}\n")
+        });
+        let defines = defines.chain(
+            std::env::var("DEFS")
+                .unwrap_or_default()
+                .split(',')
+                .filter(|d| !d.is_empty())
+                .map(|d| format!("#define {}\n", d.replace('=', " ")))
+                .collect::<Vec<_>>(),
+        ); // TUNE
+        std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
     }
 
     /// The file names, for messages.
@@ -38,6 +53,7 @@ impl Source {
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
         self.names().eq(other.names())
+            && self.hook == other.hook
             && self.defines == other.defines
             && self.rewrite_binary == other.rewrite_binary
     }
@@ -48,6 +64,7 @@ impl Eq for Source {}
 impl Hash for Source {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.names().for_each(|name| name.hash(state));
+        self.hook.hash(state);
         self.defines.hash(state);
     }
 }

@@ -1,23 +1,16 @@
 //! Equal points. One with k earlier copies is never among the k best, so leaving such points out
 //! keeps heaps of duplicates from flooding the candidates.
 
-use super::shard::{Packed, Shard};
-use super::{Job, size};
-use crate::accelerator::{Reservation, Run};
-use crate::runtime::{Arg, Buffer, Source};
+use super::shard::Shard;
+use super::size;
+use crate::accelerator::{Resident, Run};
+use crate::runtime::Source;
 use crate::{Points, Result};
 
 pub(super) struct Copies {
     /// For each row, how many earlier rows are known to equal it.
-    earlier: Buffer,
+    pub earlier: Resident,
     most_earlier: usize,
-    _reservation: Reservation,
-}
-
-/// The widest word that divides a shard's rows, in bytes, and the kernels that read such words.
-fn word_and_source(run: &Run<'_, '_>, shard: &Shard) -> (usize, Source) {
-    let word_bytes = 1 << (shard.dimensions * shard.element.bytes).trailing_zeros().min(3);
-    (word_bytes, Source::duplicates(run.limits(), word_bytes))
 }
 
 impl Copies {
@@ -27,12 +20,12 @@ impl Copies {
         shard: &Shard,
         originals: Option<Points<'_>>,
     ) -> Result<Self> {
-        let reservation = run.accelerator.reserve(shard.rows * 4)?;
-        let buffer = run.buffer(shard.rows * 4)?;
-        let (word_bytes, source) = word_and_source(run, shard);
-        let program = run.program(&source)?;
-        let words = shard.dimensions * shard.element.bytes / word_bytes;
-        let args = [(&shard.points).into(), (&buffer).into(), size(shard.rows), size(words)];
+        let buffer = run.resident(shard.rows * 4)?;
+        let row_bytes = shard.design.row_bytes(run.limits(), shard.element);
+        let word_bytes = 1 << row_bytes.trailing_zeros().min(3);
+        let program = run.program(&Source::duplicates(run.limits(), word_bytes))?;
+        let words = row_bytes / word_bytes;
+        let args = [(&*shard.points).into(), (&*buffer).into(), size(shard.rows), size(words)];
 
         run.launch_per_item("duplicates", (&program, "fingerprint"), shard.rows, &args)?;
         let mut firsts = first_with_fingerprint(&run.read(&buffer, shard.rows)?);
@@ -54,29 +47,12 @@ impl Copies {
         // Other threads use it from their own queues.
         run.finish()?;
         let most_earlier = earlier.into_iter().max().unwrap_or(0) as usize;
-        Ok(Self { earlier: buffer, most_earlier, _reservation: reservation })
+        Ok(Self { earlier: buffer, most_earlier })
     }
 
     /// Whether any point can be left out of a search for `k`.
     pub fn matter_for(&self, k: usize) -> bool {
         self.most_earlier >= k
-    }
-
-    /// Writes biases with which the needless copies never reach a cutoff.
-    pub fn mask(
-        &self,
-        run: &mut Run<'_, '_>,
-        job: &Job<'_>,
-        packed: &Packed,
-        masked: &Buffer,
-    ) -> Result<()> {
-        let shard = job.shard;
-        let program = run.program(&word_and_source(run, shard).1)?;
-        let padded = shard.rows.next_multiple_of(packed.layout.tile);
-        let buffers = [&packed.biases, &self.earlier, masked].map(Arg::from);
-        let sizes = [shard.rows, padded, shard.scatter.stride, job.k].map(size);
-        let args = [&buffers[..], &sizes, &[Arg::U32(packed.layout.format.never())]].concat();
-        run.launch_per_item("duplicates", (&program, "mask_copies"), padded, &args)
     }
 }
 

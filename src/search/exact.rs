@@ -1,10 +1,12 @@
 //! The exact route: every point in f64, for the queries that no screen settles.
 
-use super::{Finisher, Job, Slots, size};
+use super::classes::Class;
+use super::{Finisher, Job, Slots, finish, size};
+use crate::Result;
 use crate::accelerator::Run;
-use crate::plan::{ExactBatch, Work, measured_together};
-use crate::runtime::{Arg, Buffer, Grid, Source};
-use crate::{Result, host};
+use crate::host::HostSearch;
+use crate::plan::{Budget, ExactBatch, measured_together};
+use crate::runtime::{Arg, Buffer, Grid};
 
 /// Pairs times dimensions that may be queued before the host waits and looks at the callback.
 const PRODUCTS_PER_WAIT: usize = 1 << 29;
@@ -15,19 +17,32 @@ pub(super) fn search(
     pending: &[u32],
     finisher: &mut Finisher<'_>,
 ) -> Result<()> {
-    if pending.is_empty() {
-        return Ok(());
-    }
     run.report.exact_queries += pending.len() as u64;
-    run.report.rescored += pending.len() as u64 * job.shard.rows as u64;
+    compare(run, job, pending, finisher)
+}
+
+/// [`search`], without counting the queries in the report.
+pub(super) fn compare(
+    run: &mut Run<'_, '_>,
+    job: &Job<'_>,
+    pending: &[u32],
+    finisher: &mut Finisher<'_>,
+) -> Result<()> {
     match finisher {
-        Finisher::Device { indices, distances } => {
-            on_device(run, job, pending, [indices, distances])
-        }
-        Finisher::Host { points, queries, rows } => {
-            let pending: Vec<usize> = pending.iter().map(|&row| row as usize).collect();
-            let deliver = |row, entries| rows.set(row, entries);
-            host::search(*points, *queries, &pending, (job.k, job.metric), run.progress, deliver)
+        Finisher::Device { indices, distances } => Class::all(job, pending)
+            .iter()
+            .try_for_each(|class| on_device(run, job, class, [indices, distances])),
+        Finisher::Host(originals, results) => {
+            let search = HostSearch {
+                points: originals.points,
+                offset: job.shard.offset,
+                queries: originals.queries,
+                request: job.request,
+                k: job.k,
+                progress: run.progress,
+            };
+            run.report.rescored += search.run(pending, |row, entries| results.set(row, entries))?;
+            Ok(())
         }
     }
 }
@@ -35,54 +50,50 @@ pub(super) fn search(
 fn on_device(
     run: &mut Run<'_, '_>,
     job: &Job<'_>,
-    pending: &[u32],
-    results: [&Buffer; 2],
+    class: &Class,
+    [indices, distances]: [&Buffer; 2],
 ) -> Result<()> {
-    let (shard, k) = (job.shard, job.k);
-    let work = Work { points: shard.rows, queries: pending.len(), columns: shard.dimensions, k };
-    let plan = ExactBatch::plan(run.limits(), &work, &run.budget);
-    let program = run.program(&Source::finish(run.limits(), shard.element, job.queries.element))?;
+    let (shard, k, terms_bytes) = (job.shard, job.k, size_of_val(&job.terms[..]));
+    let work = class.work(job, job.request.space.columns, k);
+    let work_bytes = run.budget.work_bytes.saturating_sub(terms_bytes);
+    let plan = ExactBatch::plan(run.limits(), &work, &Budget { work_bytes, ..run.budget });
+    let pairs = class.runs.iter().map(|&(cloud, count)| (shard.clouds.size(cloud) * count) as u64);
+    run.report.rescored += pairs.sum::<u64>();
+
+    let program = finish::program(run, job)?;
     let (offer, keep_best) = ((&*program, "offer"), (&*program, "keep_best"));
-    let group_size = run.group_size(offer, 0, 0)?;
+    let stage = if job.request.post_hook.is_some() { "post hook" } else { "exact" };
+    let group_size = run.group_size(offer, usize::MAX, 16 * work.points)?;
     let per_group = group_size * measured_together(run.limits());
 
-    for rows in pending.chunks(plan.queries) {
-        let [entries, counts] = plan.buffer_sizes();
-        let lease = run.lease([entries, counts, counts])?;
-        let [entries, counts, list] = &lease.buffers;
+    for rows in class.rows.chunks(plan.queries) {
+        let [entries, counts, kths, list] = plan.buffer_sizes();
+        let lease = run.lease([entries, counts, kths, list, terms_bytes])?;
+        let [entries, counts, kths, list, terms] = &lease.buffers;
+        run.write(terms, &job.terms)?;
+        run.write(counts, &vec![0_u32; rows.len()])?;
         let slots = Slots::new(run, rows, list)?;
+        let (state, radius) = ([entries, counts, kths].map(Arg::from), [job.radius_bits()]);
         let mut finished = 0;
         for round in plan.rounds() {
-            let range = [round.start, round.end].map(size);
-            let buffers = [&shard.points, job.queries.buffer, entries, counts].map(Arg::from);
-            let takes_root = job.metric.takes_root().into();
-            let sizes = [
-                shard.rows,
-                shard.scatter.stride,
-                shard.dimensions,
-                k,
-                plan.entry_room,
-                takes_root,
-            ];
+            let inputs = [&shard.points, job.queries.buffer, terms].map(Arg::from);
+            let sizes = [work.columns, plan.entry_room, round.start, round.end].map(size);
+            let args = [&inputs[..], &state, &slots.args(), &sizes, &radius].concat();
             let grid = Grid { groups: [rows.len(), round.len().div_ceil(per_group)], group_size };
-            run.launch(
-                "exact",
-                offer,
-                grid,
-                &[&buffers[..], &slots.args(), &sizes.map(size), &range].concat(),
-            )?;
+            run.launch(stage, offer, grid, &args)?;
 
-            let buffers = [entries, counts, results[0], results[1]].map(Arg::from);
-            let sizes = [shard.rows, k, plan.entry_room].map(size);
-            let args = [&buffers[..], &slots.args(), &sizes, &range].concat();
-            run.launch_per_query("exact", keep_best, (rows.len(), 8 * k.max(64)), &args)?;
+            let is_last = round.end >= work.points;
+            let sizes = [k, plan.entry_room, is_last.into()].map(size);
+            let results = [indices.into(), distances.into()];
+            let args = [&state[..], &results, &slots.args(), &sizes, &radius].concat();
+            let entries = (8 * k.max(64)).min(work.points);
+            run.launch_per_query("exact", keep_best, (rows.len(), entries), &args)?;
 
-            let queued = round.end - finished;
-            if round.end == shard.rows || queued * rows.len() * shard.dimensions > PRODUCTS_PER_WAIT
-            {
+            let reached = if is_last { shard.rows } else { round.end };
+            if is_last || (reached - finished) * rows.len() * work.columns > PRODUCTS_PER_WAIT {
                 run.finish()?;
-                run.progress.advance(rows.len(), queued)?;
-                finished = round.end;
+                run.progress.advance(rows.len(), reached - finished)?;
+                finished = reached;
             }
         }
         lease.recycle();

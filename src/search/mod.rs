@@ -1,24 +1,36 @@
 //! The search itself, from the outside in: `schedule` shares the queries out, `replica` takes them
 //! through one device's shards, and `settle` through one shard's strategies.
 
+mod audit;
+mod classes;
 mod copies;
 mod exact;
 mod finish;
 mod nominate;
+mod packed;
+mod placing;
 mod probe;
 mod replica;
+mod replicas;
+mod rescore;
 mod schedule;
+mod screen;
 mod settle;
 mod shard;
+mod terms;
+mod tree;
+mod walk;
 
 pub(crate) use probe::admit;
-pub(crate) use replica::{DeviceReplica, Replica};
-pub(crate) use schedule::{search_to_host, with_retries};
+pub(crate) use replicas::Replicas;
 
+use crate::accelerator::Run;
+use crate::frame::Frame;
 use crate::points::ElementType;
 use crate::ranking::Rows;
+use crate::request::Request;
 use crate::runtime::{Arg, Buffer};
-use crate::{Metric, Points};
+use crate::{Points, Result};
 
 /// Rows that are on the device.
 #[derive(Clone, Copy)]
@@ -29,19 +41,64 @@ pub(crate) struct DeviceRows<'a> {
 }
 
 /// What is asked of one shard.
-#[derive(Clone, Copy)]
 struct Job<'a> {
     shard: &'a shard::Shard,
     queries: DeviceRows<'a>,
     /// At most the shard's number of points.
     k: usize,
-    metric: Metric,
+    request: Request<'a>,
+    /// The first row of each cloud's queries, and then their number.
+    query_starts: Vec<u32>,
+    /// The request as `terms.cl` reads it.
+    terms: Vec<u32>,
+}
+
+impl<'a> Job<'a> {
+    fn new(
+        shard: &'a shard::Shard,
+        queries: DeviceRows<'a>,
+        k: usize,
+        request: Request<'a>,
+    ) -> Self {
+        let query_starts = request.query_starts(queries.count);
+        let terms = terms::for_search(shard, &request, &query_starts);
+        Self { shard, queries, k, request, query_starts, terms }
+    }
+
+    /// How many of the nearest points a scan has to cover. It cannot tell a query's own point.
+    fn scanned_k(&self) -> usize {
+        self.k + usize::from(self.request.skips_self)
+    }
+
+    fn radius_bits(&self) -> Arg<'static> {
+        Arg::U64(self.request.radius.to_bits())
+    }
 }
 
 /// Where f64 is done, and so where the results go.
 enum Finisher<'a> {
     Device { indices: &'a Buffer, distances: &'a Buffer },
-    Host { points: Points<'a>, queries: Points<'a>, rows: Rows<'a> },
+    Host(Originals<'a>, Rows<'a>),
+}
+
+/// The caller's values of a job's rows, where the device holds only framed ones.
+#[derive(Clone, Copy)]
+struct Originals<'a> {
+    points: Points<'a>,
+    queries: Points<'a>,
+    frame: &'a Frame,
+}
+
+/// How a query came out of a strategy.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Settled {
+        rescored: u32,
+    },
+    /// A radius to try next, in packed units.
+    Unsettled {
+        radius: f32,
+    },
 }
 
 /// The queries that one round of launches works on.
@@ -54,11 +111,7 @@ struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    fn new(
-        run: &crate::accelerator::Run<'_, '_>,
-        rows: &'a [u32],
-        list: &'a Buffer,
-    ) -> crate::Result<Self> {
+    fn new(run: &Run<'_, '_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
         let slots = Self { rows, list };
         if slots.are_listed() {
             run.write(list, rows)?;
@@ -78,10 +131,10 @@ impl<'a> Slots<'a> {
 }
 
 /// A size as a kernel argument. The limits on rows, dimensions and shards keep each within 32 bits.
-fn size(value: usize) -> Arg<'static> {
+pub(crate) fn size(value: usize) -> Arg<'static> {
     debug_assert!(u32::try_from(value).is_ok());
     Arg::U32(value as u32)
 }
 
-/// Stands in for a count when a query has to take a slower route, as in `common.cl`.
-const UNRESOLVED: u32 = u32::MAX;
+/// Stands in for a row where a query has fewer than k matches, as in `common.cl`.
+const NO_ROW: u32 = u32::MAX;

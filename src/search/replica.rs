@@ -1,159 +1,84 @@
 //! An index as one device holds it: in shards that stay there, or that stream through it.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::probe::admit;
-use super::settle::{if_usable, settle};
-use super::shard::{DeviceFrame, Shard, device_element};
-use super::{DeviceRows, Finisher, Job};
-use crate::accelerator::{Accelerator, Reservation, ResultBuffers, Run};
-use crate::frame::Frame;
+use super::settle::settle;
+use super::shard::{Design, Shard, device_element};
+use super::{DeviceRows, Finisher, Job, Originals};
+use crate::accelerator::{Accelerator, ResultBuffers, Run};
+use crate::clouds::Clouds;
+use crate::data::{Data, HostRows, ResidentRows};
 use crate::parallel::{self, lock};
-use crate::plan::{Budget, Placement};
+use crate::plan::Budget;
 use crate::points::zeroed;
 use crate::progress::Progress;
 use crate::ranking::Rows;
-use crate::strategy::{self, Screen};
-use crate::{Error, ErrorKind, Metric, PointSource, Points, Report, Result, Strategy};
+use crate::request::Request;
+use crate::{PointSource, Points, Report, Result};
 
-/// How often a build that runs out of memory starts again with half as much.
-const BUILD_RETRIES: usize = 8;
-
-pub(crate) enum Replica {
-    Host(Arc<dyn PointSource>),
-    Device(DeviceReplica),
-}
-
-pub(crate) struct DeviceReplica {
+pub(super) struct DeviceReplica {
     pub accelerator: Arc<Accelerator>,
-    pub strategy: Strategy,
-    frame: Arc<DeviceFrame>,
-    shards: Shards,
+    pub design: Arc<Design>,
+    pub clouds: Arc<Clouds>,
+    pub shards: Shards,
     /// The caller's values, where the host has to do the f64 work.
-    originals: Option<Arc<dyn PointSource>>,
-    _reservation: Reservation,
+    pub originals: Option<Arc<dyn PointSource>>,
 }
 
-enum Shards {
+pub(super) enum Shards {
     Resident(Vec<Shard>),
     Streamed { source: Arc<dyn PointSource>, shard_rows: usize, slots: Mutex<Vec<Shard>> },
 }
 
-/// The screen to use first, or none for the exact route.
-fn choose_screen(
-    accelerator: &Accelerator,
-    wanted: Strategy,
-    dimensions: usize,
-) -> Result<Option<&'static dyn Screen>> {
-    for screen in strategy::choices(wanted, accelerator.limits(), dimensions) {
-        let verdict = admit(accelerator, screen, dimensions, usize::MAX);
-        if wanted != Strategy::Auto {
-            return verdict.map(|()| Some(screen));
-        }
-        if if_usable(verdict)? {
-            return Ok(Some(screen));
-        }
-    }
-    match wanted {
-        Strategy::Auto | Strategy::Exact => Ok(None),
-        _ => Err(Error::new(
-            ErrorKind::Unsupported,
-            format!(
-                "the {wanted} strategy does not run on {} with {dimensions} dimensions",
-                accelerator.device
-            ),
-        )),
-    }
-}
-
 impl DeviceReplica {
-    /// `share` gives the points in a form that can be kept, should that be needed.
-    pub fn build(
-        accelerator: &Arc<Accelerator>,
-        points: Points<'_>,
-        wanted: Strategy,
-        share: &mut dyn FnMut() -> Result<Arc<dyn PointSource>>,
-    ) -> Result<Self> {
-        let mut allowance = usize::MAX;
-        for _ in 0..BUILD_RETRIES {
-            match Self::build_within(accelerator, points, wanted, share, &mut allowance) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    log::info!("building again in less memory: {error}");
-                    accelerator.release_idle();
-                }
-                built => return built,
-            }
-        }
-        Self::build_within(accelerator, points, wanted, share, &mut allowance)
-    }
-
-    /// Takes at most `allowance` bytes, and lowers that to what another try should take.
-    fn build_within(
-        accelerator: &Arc<Accelerator>,
-        points: Points<'_>,
-        wanted: Strategy,
-        share: &mut dyn FnMut() -> Result<Arc<dyn PointSource>>,
-        allowance: &mut usize,
-    ) -> Result<Self> {
-        let (limits, rows, dimensions) = (accelerator.limits(), points.rows(), points.columns());
-        let screen = choose_screen(accelerator, wanted, dimensions)?;
-        let layout = screen.map(|screen| screen.layout(limits, dimensions));
-        let row_bytes = dimensions * device_element(accelerator, points).bytes;
-        let free = accelerator.free_bytes().min(*allowance);
-        let placement = Placement::plan(limits, (rows, dimensions), row_bytes, layout, free)?;
-        let (shard_rows, count) = match placement {
-            Placement::Resident(shard_rows) => (shard_rows, rows.div_ceil(shard_rows)),
-            Placement::Streamed(shard_rows) => (shard_rows, 2),
-        };
-        let bytes = count * Placement::shard_bytes(shard_rows, row_bytes, layout);
-        *allowance = (bytes / 2).max(2 * Placement::shard_bytes(1, row_bytes, layout));
-        let reservation = accelerator.reserve(bytes)?;
-        let strategy = screen.map_or(Strategy::Exact, Screen::strategy);
-        log::info!("{rows} points on {}: {strategy} strategy, {placement:?}", accelerator.device);
-
-        let (frame, shards) = accelerator.run_quietly(|run| {
-            let frame = DeviceFrame::new(run, Frame::fit(points))?;
-            let mut shards = Vec::new();
-            for range in parallel::ranges(rows, shard_rows).cycle().take(count) {
-                let mut shard = Shard::allocate(run, points, shard_rows, frame.clone(), screen)?;
-                // Drivers allocate at first use, so slots for streaming are filled once as well.
-                shard.upload(accelerator, points.slice_rows(range.clone()), range.start)?;
-                shard.pack(run)?;
-                run.queue.flush()?;
-                shards.push(shard);
-            }
-            Ok((frame, shards))
-        })?;
-        let shards = match placement {
-            Placement::Resident(_) => Shards::Resident(shards),
-            Placement::Streamed(_) => {
-                Shards::Streamed { source: share()?, shard_rows, slots: shards.into() }
-            }
-        };
-        let originals = if limits.fp64 { None } else { Some(share()?) };
-        Ok(Self {
-            accelerator: accelerator.clone(),
-            strategy,
-            frame,
-            shards,
-            originals,
-            _reservation: reservation,
-        })
-    }
-
     pub fn is_streamed(&self) -> bool {
         matches!(self.shards, Shards::Streamed { .. })
     }
 
-    /// Whether a search can start and end on the device, with nothing for the host to merge.
-    pub fn answers_on_device(&self) -> bool {
-        self.originals.is_none()
-            && matches!(&self.shards, Shards::Resident(shards) if shards.len() == 1)
+    /// Its one shard, if a search can start and end on the device, with nothing for the host to do.
+    pub fn sole_shard(&self) -> Option<&Shard> {
+        match &self.shards {
+            Shards::Resident(shards) if shards.len() == 1 && self.originals.is_none() => {
+                shards.first()
+            }
+            _ => None,
+        }
+    }
+
+    /// A range of the points, from wherever they are.
+    pub fn points(&self, range: Range<usize>) -> Result<Data<'static>> {
+        let shards = match (&self.originals, &self.shards) {
+            (Some(source), _) | (None, Shards::Streamed { source, .. }) => {
+                return Ok(Data::Host(HostRows::Shared(source.clone(), range)));
+            }
+            (None, Shards::Resident(shards)) => shards,
+        };
+        let (element, columns) = (self.design.element, self.design.space.columns);
+        if let [shard] = &shards[..] {
+            let (accelerator, buffer) = (self.accelerator.clone(), shard.points.clone());
+            let all = ResidentRows { accelerator, buffer, element, rows: shard.rows, columns };
+            return Data::Device(all).slice(range);
+        }
+        let row_bytes = columns * element.bytes();
+        let rows = element.rows_from((range.len(), columns), |bytes| {
+            self.accelerator.with_queue(|queue| {
+                shards.iter().try_for_each(|shard| {
+                    let [start, end] = [shard.offset, shard.offset + shard.rows]
+                        .map(|row| row.clamp(range.start, range.end));
+                    let to = &mut bytes[(start - range.start) * row_bytes..]
+                        [..(end - start) * row_bytes];
+                    let passed = start.saturating_sub(shard.offset).min(shard.rows);
+                    queue.read(&shard.points, passed * row_bytes, to)
+                })
+            })
+        });
+        Ok(rows?.into())
     }
 
     /// The scratch that one query takes on its way in and out.
     pub fn transit_bytes(&self, queries: Points<'_>, k: usize) -> usize {
-        queries.columns() * device_element(&self.accelerator, queries).bytes
+        self.design.row_bytes(self.accelerator.limits(), queries.element_type())
             + 12 * k.min(self.shard_rows())
     }
 
@@ -164,11 +89,11 @@ impl DeviceReplica {
         }
     }
 
-    /// Needs [`answers_on_device`](Self::answers_on_device).
+    /// Needs a [`sole_shard`](Self::sole_shard) with at least k points.
     pub fn search_on_device(
         &self,
         queries: DeviceRows<'_>,
-        (k, metric): (usize, Metric),
+        (k, request): (usize, Request<'_>),
         (budget, progress): (Budget, &Progress<'_>),
         results: &ResultBuffers,
     ) -> Result<Report> {
@@ -176,7 +101,7 @@ impl DeviceReplica {
             Finisher::Device { indices: &results.indices, distances: &results.distances };
         let searched = self.accelerator.run(budget, progress, |run| {
             self.for_each_shard(run, |run, shard| {
-                settle(run, &Job { shard, queries, k, metric }, &mut finisher)
+                settle(run, &Job::new(shard, queries, k, request), &mut finisher)
             })
         });
         Ok(searched?.1)
@@ -185,29 +110,27 @@ impl DeviceReplica {
     /// Searches for as many queries as the budget lets be in transit at once.
     pub fn search_to_host(
         &self,
-        queries: Points<'_>,
-        metric: Metric,
+        (queries, request): (Points<'_>, Request<'_>),
         (budget, progress): (Budget, &Progress<'_>),
         mut rows: Rows<'_>,
     ) -> Result<Report> {
-        let accelerator = &*self.accelerator;
-        let (count, element) = (queries.rows(), device_element(accelerator, queries));
+        let (accelerator, limits) = (&*self.accelerator, self.accelerator.limits());
+        let (count, element) = (queries.rows(), device_element(limits, queries.element_type()));
         let entries =
             if self.originals.is_some() { 0 } else { count * rows.k.min(self.shard_rows()) };
-        let sizes = [count * queries.columns() * element.bytes, entries * 4, entries * 8];
+        let sizes = [count * self.design.row_bytes(limits, element), entries * 4, entries * 8];
         let lease = accelerator.transit.lease(&accelerator.context, sizes)?;
         let [buffer, indices, distances] = &lease.buffers;
-        self.frame.upload(accelerator, queries, buffer)?;
+        self.design.upload(accelerator, (queries, true), buffer)?;
 
         let search = |run: &mut Run<'_, '_>, shard: &Shard, rows: Rows<'_>| {
-            let job =
-                Job { shard, queries: DeviceRows { buffer, element, count }, k: rows.k, metric };
-            let Some(originals) = &self.originals else {
+            let job = Job::new(shard, DeviceRows { buffer, element, count }, rows.k, request);
+            let (Some(originals), Some(frame)) = (&self.originals, &self.design.frame) else {
                 settle(run, &job, &mut Finisher::Device { indices, distances })?;
                 return accelerator.download((indices, distances), rows);
             };
-            let points = originals.points().slice_rows(shard.offset..shard.offset + shard.rows);
-            settle(run, &job, &mut Finisher::Host { points, queries, rows })
+            let points = originals.points().slice_rows(shard.range());
+            settle(run, &job, &mut Finisher::Host(Originals { points, queries, frame }, rows))
         };
         let ((), report) = accelerator.run(budget, progress, |run| {
             run.outer_scratch = lease.bytes();
@@ -242,17 +165,17 @@ impl DeviceReplica {
             }
         };
         let [current, next] = &mut slots[..] else { unreachable!("streaming has two slots") };
-        let upload = |slot: &mut Shard, start: usize| {
-            let piece = points.slice_rows(start..points.rows().min(start + shard_rows));
-            slot.upload(&self.accelerator, piece, start)
+        let load = |slot: &mut Shard, start: usize| {
+            let rows = start..points.rows().min(start + shard_rows);
+            slot.load(&self.accelerator, (Some(points), &self.clouds), rows)
         };
 
-        upload(current, 0)?;
+        load(current, 0)?;
         for following in parallel::ranges(points.rows(), shard_rows).map(|range| range.end) {
             let (arrived, visited) = parallel::join(
-                || if following < points.rows() { upload(next, following) } else { Ok(()) },
+                || if following < points.rows() { load(next, following) } else { Ok(()) },
                 || {
-                    current.pack(run)?;
+                    current.build(run)?;
                     visit(run, current)?;
                     run.finish()
                 },

@@ -1,15 +1,19 @@
 //! Shares a search out. Each lane is a thread on one device, and takes the next chunk of queries
 //! when it has finished the last, so a faster device takes more.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{DeviceReplica, Replica};
+use super::replica::DeviceReplica;
+use super::replicas::Replica;
+use crate::host::HostSearch;
 use crate::parallel::{self, lock};
 use crate::plan::Budget;
 use crate::progress::Progress;
 use crate::ranking::Rows;
-use crate::{Device, ErrorKind, Metric, Points, Report, Result, Strategy, host};
+use crate::request::Request;
+use crate::{Device, ErrorKind, PointSource, Points, Report, Result, Strategy};
 
 /// How often a search that runs out of memory tries again with smaller tiles.
 const RETRIES: usize = 5;
@@ -28,24 +32,22 @@ struct Waiting<'a> {
 
 struct Search<'a, 'p> {
     queries: Points<'a>,
-    points: usize,
-    metric: Metric,
+    request: Request<'a>,
     is_shared: bool,
     progress: &'a Progress<'p>,
     waiting: Mutex<Waiting<'a>>,
 }
 
-/// Fills `rows` with the answers for `queries`, using every replica of an index of `points` points.
-pub(crate) fn search_to_host(
+/// Fills `rows` with the answers for `queries`, using every replica of an index.
+pub(super) fn search_to_host(
     replicas: &[(Device, Replica)],
-    (points, metric): (usize, Metric),
-    queries: Points<'_>,
+    (queries, request): (Points<'_>, Request<'_>),
     progress: &Progress<'_>,
     rows: Rows<'_>,
 ) -> Result<Report> {
     let (k, is_shared) = (rows.k, replicas.len() > 1);
     let waiting = Mutex::new(Waiting { first: 0, rows });
-    let search = Search { queries, points, metric, is_shared, progress, waiting };
+    let search = Search { queries, request, is_shared, progress, waiting };
 
     let mut lanes = Vec::new();
     for (device, replica) in replicas {
@@ -56,7 +58,11 @@ pub(crate) fn search_to_host(
         lanes.extend(std::iter::repeat_n((device, replica, count), count));
     }
     let reports = parallel::map(lanes, |(device, replica, lanes)| {
-        search.run_lane(device, replica, lanes, k).map_err(|error| progress.stop(error))
+        let searched = match replica {
+            Replica::Host(source) => search.run_host_lane(device, &**source),
+            Replica::Device(replica) => search.run_device_lane(replica, lanes, k),
+        };
+        searched.map_err(|error| progress.stop(error))
     });
 
     let mut reports = reports.into_iter().collect::<Result<Vec<_>>>()?;
@@ -72,7 +78,7 @@ fn overlaps(replica: &DeviceReplica, queries: Points<'_>, k: usize) -> bool {
 }
 
 /// Runs `attempt` again, with smaller tiles, while it runs out of memory.
-pub(crate) fn with_retries<T>(
+pub(super) fn with_retries<T>(
     replica: &DeviceReplica,
     budget: &mut Budget,
     mut attempt: impl FnMut(Budget) -> Result<T>,
@@ -94,86 +100,60 @@ pub(crate) fn with_retries<T>(
 }
 
 impl<'a> Search<'a, '_> {
-    fn take(&self, most: usize) -> Option<(Points<'a>, Rows<'a>)> {
+    /// The next queries, as the first one's row and the rows for their results.
+    fn take(&self, most: usize) -> Option<(usize, Rows<'a>)> {
         let mut waiting = lock(&self.waiting);
         let (first, count) = (waiting.first, most.min(waiting.rows.len()));
         waiting.first += count;
-        (count > 0).then(|| {
-            (self.queries.slice_rows(first..first + count), waiting.rows.take_front(count))
+        (count > 0).then(|| (first, waiting.rows.take_front(count)))
+    }
+
+    fn chunk(&self, first: usize, count: usize) -> (Points<'a>, Request<'a>) {
+        (self.queries.slice_rows(first..first + count), self.request.starting_at(first))
+    }
+
+    fn run_host_lane(&self, device: &Device, source: &dyn PointSource) -> Result<Report> {
+        let report = Report::new(device.to_string(), Strategy::Exact);
+        self.drain(report, (4, 1 << 16), |first, mut rows, report| {
+            let (queries, request) = self.chunk(first, rows.len());
+            let (points, k, progress) = (source.points(), rows.k, self.progress);
+            let search = HostSearch { points, offset: 0, queries, request, k, progress };
+            let all: Vec<u32> = (0..rows.len() as u32).collect();
+            report.rescored += search.run(&all, |row, entries| rows.set(row, entries))?;
+            report.exact_queries += all.len() as u64;
+            Ok(())
         })
     }
 
-    fn run_lane(
-        &self,
-        device: &Device,
-        replica: &Replica,
-        lanes: usize,
-        k: usize,
-    ) -> Result<Report> {
-        match replica {
-            Replica::Host(source) => self.drain(
-                Report::new(device.to_string(), Strategy::Exact),
-                (4, 1 << 16),
-                |queries, mut rows, report| {
-                    let all: Vec<usize> = (0..queries.rows()).collect();
-                    let deliver = |row, entries| rows.set(row, entries);
-                    host::search(
-                        source.points(),
-                        queries,
-                        &all,
-                        (k, self.metric),
-                        self.progress,
-                        deliver,
-                    )?;
-                    report.exact_queries += all.len() as u64;
-                    report.rescored += all.len() as u64 * self.points as u64;
-                    Ok(())
-                },
-            ),
-            Replica::Device(replica) => {
-                let accelerator = &replica.accelerator;
-                let mut budget = accelerator.memory.budget(accelerator.limits(), lanes);
-                let transit_bytes = replica.transit_bytes(self.queries, k);
-                let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
-                // Two lanes take two chunks each, so that one is computing while the other copies.
-                let total = self.queries.rows().max(1);
-                let chunks =
-                    total.div_ceil(fitting(budget)).max(lanes * lanes).next_multiple_of(lanes);
-                let most = total.div_ceil(chunks);
-                // Each chunk of a streamed index costs a pass over all the points.
-                let first = if replica.is_streamed() {
-                    most
-                } else {
-                    accelerator.limits().compute_units * 4
-                };
+    fn run_device_lane(&self, replica: &DeviceReplica, lanes: usize, k: usize) -> Result<Report> {
+        let (accelerator, limits) = (&replica.accelerator, replica.accelerator.limits());
+        let mut budget = accelerator.memory.budget(limits, lanes);
+        let transit_bytes = replica.transit_bytes(self.queries, k);
+        let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
+        // Two lanes take two chunks each, so that one is computing while the other copies.
+        let total = self.queries.rows().max(1);
+        let chunks = total.div_ceil(fitting(budget)).max(lanes * lanes).next_multiple_of(lanes);
+        let most = total.div_ceil(chunks);
+        // Each chunk of a streamed index costs a pass over all the points.
+        let least = if replica.is_streamed() { most } else { limits.compute_units * 4 };
 
-                self.drain(
-                    Report::new(device.to_string(), replica.strategy),
-                    (first, most),
-                    |queries, mut rows, report| {
-                        let done = with_retries(replica, &mut budget, |budget| {
-                            let pieces =
-                                parallel::ranges(queries.rows(), fitting(budget)).collect();
-                            let search = |(range, rows)| {
-                                replica.search_to_host(
-                                    queries.slice_rows(range),
-                                    self.metric,
-                                    (budget, self.progress),
-                                    rows,
-                                )
-                            };
-                            rows.reborrow()
-                                .split(pieces)
-                                .into_iter()
-                                .map(search)
-                                .collect::<Result<Vec<_>>>()
-                        })?;
-                        done.iter().for_each(|piece| report.merge(piece));
-                        Ok(())
-                    },
-                )
-            }
-        }
+        let strategy = match self.request.post_hook {
+            Some(_) => Strategy::Exact,
+            None => replica.design.method.strategy(),
+        };
+        let report = Report::new(accelerator.device.to_string(), strategy);
+        self.drain(report, (least, most), |first, mut rows, report| {
+            let done = with_retries(replica, &mut budget, |budget| {
+                let pieces = parallel::ranges(rows.len(), fitting(budget)).collect();
+                let search = |(range, rows): (Range<usize>, _)| {
+                    let chunk = self.chunk(first + range.start, range.len());
+                    replica.search_to_host(chunk, (budget, self.progress), rows)
+                };
+                rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()
+            })?;
+            done.iter().for_each(|piece| report.merge(piece));
+            Ok(())
+        })
     }
 
     /// Takes chunks of up to `most` queries until none is left. In a shared search the chunks start
@@ -182,12 +162,12 @@ impl<'a> Search<'a, '_> {
         &self,
         mut report: Report,
         (first, most): (usize, usize),
-        mut search: impl FnMut(Points<'a>, Rows<'a>, &mut Report) -> Result<()>,
+        mut search: impl FnMut(usize, Rows<'a>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
         let mut chunk = if self.is_shared { first.min(most) } else { most };
-        while let Some((queries, rows)) = self.take(chunk) {
+        while let Some((row, rows)) = self.take(chunk) {
             let started = Instant::now();
-            search(queries, rows, &mut report)?;
+            search(row, rows, &mut report)?;
             if self.is_shared {
                 let growth = SHARED_CHUNK_TIME.div_duration_f64(started.elapsed()).min(8.0);
                 chunk = ((chunk as f64 * growth) as usize).max(first).min(most);

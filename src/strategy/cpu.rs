@@ -1,14 +1,16 @@
 //! The strategies for CPU devices, which share one blocking.
 
-use super::{Arithmetic, Format, Layout, ScanKernel, Screen, Strategy, kernel_file, scan_source};
-use crate::device::Limits;
+use super::{Arithmetic, Format, Layout, Scan, ScanKernel, Screen, Strategy, kernel_file};
+use crate::device::{Limits, Vendor};
 use crate::plan::{ScanShape, f32_products_per_second, is_cpu};
+use crate::space::Norm;
 
 pub(super) struct Vector;
 pub(super) struct Vnni;
 
 const LANES: usize = 16;
 const QUERY_TILE: usize = 6;
+const MAX_BLOCK: usize = 86 * QUERY_TILE;
 
 /// The packed queries of a block stay in a core's second-level cache.
 const BLOCK_BYTES: usize = 384 << 10;
@@ -28,13 +30,14 @@ fn layout(limits: &Limits, format: Format, dimensions: usize) -> Layout {
 
 fn kernel(
     limits: &Limits,
+    scan: &Scan,
     layout: Layout,
     arithmetic: (&'static str, &'static str),
     hit_inflation: f64,
 ) -> ScanKernel {
     let speed = layout.format.unit() as f64;
     let shape = ScanShape {
-        block: (BLOCK_BYTES / layout.row_bytes()).clamp(1, 512).next_multiple_of(QUERY_TILE),
+        block: (BLOCK_BYTES / layout.row_bytes()).clamp(1, MAX_BLOCK).next_multiple_of(QUERY_TILE),
         point_tile: layout.tile,
         lanes: LANES,
         concurrent_groups: limits.compute_units * 4,
@@ -42,8 +45,9 @@ fn kernel(
         products_per_hit: super::tune("HIT", 1600) as f64 * speed,
         hit_inflation,
     };
-    let parameters = [("VECTORS", vectors(limits)), ("QUERY_TILE", QUERY_TILE)];
-    let source = scan_source(&[arithmetic, kernel_file!("cpu/blocked.cl")], &shape, &parameters);
+    let parameters =
+        [("VECTORS", vectors(limits)), ("QUERY_TILE", QUERY_TILE), ("MAX_BLOCK", MAX_BLOCK)];
+    let source = scan.source(&[arithmetic, kernel_file!("cpu/blocked.cl")], &shape, &parameters);
     ScanKernel { source, group_size: 1, query_tile: QUERY_TILE, shape }
 }
 
@@ -52,8 +56,8 @@ impl Screen for Vector {
         Strategy::Vector
     }
 
-    fn arithmetic(&self) -> Arithmetic {
-        Arithmetic::RoundedDots
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        Arithmetic::RoundedDots.for_norm(norm).or(Some(Arithmetic::Differences))
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
@@ -64,8 +68,14 @@ impl Screen for Vector {
         layout(limits, Format::F32, dimensions)
     }
 
-    fn kernel(&self, limits: &Limits, dimensions: usize, _queries: usize) -> ScanKernel {
-        kernel(limits, self.layout(limits, dimensions), kernel_file!("cpu/f32.cl"), 1.0)
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        kernel(
+            limits,
+            scan,
+            self.layout(limits, scan.dimensions()),
+            kernel_file!("cpu/f32.cl"),
+            1.0,
+        )
     }
 }
 
@@ -74,12 +84,16 @@ impl Screen for Vnni {
         Strategy::Vnni
     }
 
-    fn arithmetic(&self) -> Arithmetic {
-        Arithmetic::IntegerDots
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        Arithmetic::IntegerDots.for_norm(norm)
     }
 
+    /// Intel's compiler has no inline assembly.
     fn runs_on(&self, limits: &Limits) -> bool {
-        is_cpu(limits) && limits.float_lanes >= LANES && processor_has_vnni()
+        is_cpu(limits)
+            && limits.vendor != Vendor::Intel
+            && limits.float_lanes >= LANES
+            && processor_has_vnni()
     }
 
     /// In few dimensions neighbours lie closer together than int8 resolves.
@@ -88,13 +102,17 @@ impl Screen for Vnni {
     }
 
     fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        layout(limits, Format::I8, dimensions)
+        layout(limits, Format::I8 { unit: 4, query_offset: 128 }, dimensions)
     }
 
-    fn kernel(&self, limits: &Limits, dimensions: usize, _queries: usize) -> ScanKernel {
-        // The residuals grow with the root of the dimensions, and the spread of distances does not.
-        let hit_inflation = ((dimensions as f64).sqrt() / 3.0).max(2.0);
-        kernel(limits, self.layout(limits, dimensions), kernel_file!("cpu/vnni.cl"), hit_inflation)
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        kernel(
+            limits,
+            scan,
+            self.layout(limits, scan.dimensions()),
+            kernel_file!("cpu/vnni.cl"),
+            scan.int8_inflation(),
+        )
     }
 }
 

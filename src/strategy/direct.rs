@@ -1,8 +1,9 @@
 //! The plain strategy, which any device runs.
 
-use super::{Arithmetic, Format, Layout, ScanKernel, Screen, Strategy, kernel_file, scan_source};
+use super::{Arithmetic, Format, Layout, Scan, ScanKernel, Screen, Strategy, kernel_file};
 use crate::device::Limits;
 use crate::plan::{ScanShape, f32_products_per_second, is_cpu};
+use crate::space::Norm;
 
 pub(super) struct Direct;
 
@@ -13,8 +14,8 @@ impl Screen for Direct {
         Strategy::Direct
     }
 
-    fn arithmetic(&self) -> Arithmetic {
-        Arithmetic::Differences
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        Some(if norm == Norm::Product { Arithmetic::RoundedDots } else { Arithmetic::Differences })
     }
 
     fn runs_on(&self, _limits: &Limits) -> bool {
@@ -25,7 +26,7 @@ impl Screen for Direct {
         Layout { format: Format::F32, tile: POINT_TILE, columns: dimensions }
     }
 
-    fn kernel(&self, limits: &Limits, _dimensions: usize, _queries: usize) -> ScanKernel {
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         let (group_size, groups_per_unit) =
             if is_cpu(limits) { (1, 4) } else { (limits.max_group_size.min(64), 16) };
         let shape = ScanShape {
@@ -37,8 +38,7 @@ impl Screen for Direct {
             products_per_hit: 500.0,
             hit_inflation: 1.0,
         };
-        let source =
-            scan_source(&[kernel_file!("distance.cl")], &shape, &[("QUERY_TILE", group_size)]);
+        let source = scan.source(&[kernel_file!("distance.cl")], &shape, &[]);
         ScanKernel { source, group_size, query_tile: group_size, shape }
     }
 }

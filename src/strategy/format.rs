@@ -7,7 +7,11 @@ use crate::frame::FRAME_LIMIT;
 pub(crate) enum Format {
     F32,
     F16,
-    I8,
+    I8 {
+        unit: usize,
+        /// Is added to the queries, for an instruction that takes them as unsigned.
+        query_offset: u8,
+    },
 }
 
 impl Format {
@@ -15,7 +19,7 @@ impl Format {
         match self {
             Self::F32 => 4,
             Self::F16 => 2,
-            Self::I8 => 1,
+            Self::I8 { .. } => 1,
         }
     }
 
@@ -24,7 +28,7 @@ impl Format {
         match self {
             Self::F32 => 1,
             Self::F16 => 8,
-            Self::I8 => 4,
+            Self::I8 { unit, .. } => unit,
         }
     }
 
@@ -33,7 +37,7 @@ impl Format {
         match self {
             Self::F32 => 1.0,
             Self::F16 => 64.0,
-            Self::I8 => 127.0,
+            Self::I8 { .. } => 127.0,
         }
     }
 
@@ -41,22 +45,36 @@ impl Format {
     pub fn never(self) -> u32 {
         match self {
             Self::F32 | Self::F16 => f32::NEG_INFINITY.to_bits(),
-            Self::I8 => (-1_i32 << 30).cast_unsigned(),
+            Self::I8 { .. } => (-1_i32 << 30).cast_unsigned(),
         }
     }
 
+    /// Where packed values are clamped.
+    pub fn limit(self) -> f32 {
+        match self {
+            Self::F32 => FRAME_LIMIT,
+            Self::F16 => half::f16::MAX.to_f32(),
+            Self::I8 { .. } => 127.0,
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I8 { .. })
+    }
+
     /// The parameters of `pack.cl`.
-    pub fn defines(self) -> [(&'static str, String); 5] {
-        let (name, limit) = match self {
-            Self::F32 => ("FORMAT_F32", FRAME_LIMIT),
-            Self::F16 => ("FORMAT_F16", half::f16::MAX.to_f32()),
-            Self::I8 => ("FORMAT_I8", 127.0),
+    pub fn defines(self) -> [(&'static str, String); 6] {
+        let (name, query_offset) = match self {
+            Self::F32 => ("FORMAT_F32", 0),
+            Self::F16 => ("FORMAT_F16", 0),
+            Self::I8 { query_offset, .. } => ("FORMAT_I8", query_offset),
         };
         [
             (name, String::new()),
             ("UNIT", self.unit().to_string()),
             ("GAIN", format!("{:e}f", self.gain())),
-            ("LIMIT", format!("{limit:e}f")),
+            ("LIMIT", format!("{:e}f", self.limit())),
+            ("QUERY_OFFSET", query_offset.to_string()),
             ("NEVER", format!("{}u", self.never())),
         ]
     }
@@ -81,9 +99,10 @@ impl Layout {
         self.columns * self.format.bytes()
     }
 
-    /// The sizes of the packed values, the facts and the biases of so many rows.
-    pub fn buffer_sizes(&self, rows: usize) -> [usize; 3] {
-        let padded = rows.next_multiple_of(self.tile);
-        [padded * self.row_bytes(), padded * 16, padded * 4]
+    /// The sizes of the packed values, the facts, the biases and the spread of so many rows, which
+    /// are parts of so many clouds.
+    pub fn buffer_sizes(&self, rows: usize, clouds: usize) -> [usize; 4] {
+        let padded = (rows + clouds * (self.tile - 1)) / self.tile * self.tile;
+        [padded * self.row_bytes(), padded * 16, padded * 4, 4]
     }
 }

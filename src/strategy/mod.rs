@@ -4,16 +4,19 @@ mod bound;
 mod cpu;
 mod direct;
 mod format;
+mod method;
 mod nvidia;
 mod tiled;
 
-pub(crate) use bound::Arithmetic;
+pub(crate) use bound::{Arithmetic, Bound};
 pub(crate) use format::{Format, Layout};
+pub(crate) use method::{Method, fallbacks};
 
 use crate::device::Limits;
 use crate::names::named_enum;
 use crate::plan::ScanShape;
 use crate::runtime::Source;
+use crate::space::Norm;
 
 named_enum! {
     /// A way to find the candidates that f64 then ranks. It changes the speed, never the answer.
@@ -25,16 +28,63 @@ named_enum! {
         Exact = "exact",
         /// Plain f32 differences, on any OpenCL device.
         Direct = "direct",
-        /// Register-tiled f32 dot products, for any GPU.
+        /// Register-tiled f32 sums, for any GPU.
         Tiled = "tiled",
-        /// f32 dot products in wide vectors, for CPU devices.
+        /// f32 sums in wide vectors, for CPU devices.
         Vector = "vector",
         /// f16 on the tensor cores of NVIDIA GPUs of compute capability 8.0 and up.
         Tensor = "tensor",
         /// f16 on the tensor cores of NVIDIA GPUs of compute capability 9.0.
         Hopper = "hopper",
+        /// int8 on the same tensor cores.
+        HopperInt8 = "hopper-int8",
         /// int8 on CPU devices with AVX-512 VNNI.
         Vnni = "vnni",
+        /// A tree of boxes that skips most points, for few dimensions, on any OpenCL device.
+        Pruned = "pruned",
+    }
+}
+
+/// What a scan kernel is built for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scan {
+    pub bound: Bound,
+    /// The queries of one cloud.
+    pub queries: usize,
+    /// Whether pairs need equal labels or unequal ones, if there are labels.
+    pub wants_same_label: Option<bool>,
+}
+
+impl Scan {
+    /// Many queries and no labels.
+    pub fn plain(bound: Bound) -> Self {
+        Self { bound, queries: usize::MAX, wants_same_label: None }
+    }
+
+    fn dimensions(&self) -> usize {
+        self.bound.space.dimensions()
+    }
+
+    /// The hits that int8 gives for each point within the radius. Its residuals grow with the root
+    /// of the dimensions, and the spread of distances does not.
+    fn int8_inflation(&self) -> f64 {
+        ((self.dimensions() as f64).sqrt() / 3.0).max(2.0)
+    }
+
+    /// The source of a `distance_scores` kernel: the shared files, then the strategy's own.
+    fn source(
+        &self,
+        files: &[(&'static str, &'static str)],
+        shape: &ScanShape,
+        parameters: &[(&'static str, usize)],
+    ) -> Source {
+        let labels = self.wants_same_label.map(|is| if is { "SAME_LABEL" } else { "OTHER_LABELS" });
+        let flags = labels.into_iter().chain([self.bound.score_macro()]).map(|name| (name, 1));
+        let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
+        let source = Source::default()
+            .with_files(&[kernel_file!("common.cl"), kernel_file!("scan.cl")])
+            .with_files(files);
+        defines.fold(source, |source, (name, value)| source.define(name, value))
     }
 }
 
@@ -51,7 +101,8 @@ pub(crate) struct ScanKernel {
 pub(crate) trait Screen: Sync {
     fn strategy(&self) -> Strategy;
 
-    fn arithmetic(&self) -> Arithmetic;
+    /// How it scores pairs for this norm, if it can.
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic>;
 
     /// Whether the device has what the kernel needs.
     fn runs_on(&self, limits: &Limits) -> bool;
@@ -64,41 +115,19 @@ pub(crate) trait Screen: Sync {
     /// How the points are packed, whatever the number of queries.
     fn layout(&self, limits: &Limits, dimensions: usize) -> Layout;
 
-    fn kernel(&self, limits: &Limits, dimensions: usize, queries: usize) -> ScanKernel;
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel;
 }
 
 /// Fastest first.
-pub(crate) const SCREENS: &[&dyn Screen] =
-    &[&nvidia::Hopper, &nvidia::Tensor, &cpu::Vnni, &tiled::Tiled, &cpu::Vector, &direct::Direct];
-
-/// The screens that may come first for this choice, best first.
-pub(crate) fn choices(
-    strategy: Strategy,
-    limits: &Limits,
-    dimensions: usize,
-) -> impl Iterator<Item = &'static dyn Screen> {
-    SCREENS.iter().copied().filter(move |screen| {
-        let wanted = match strategy {
-            Strategy::Auto => screen.suits(limits, dimensions),
-            named => screen.strategy() == named,
-        };
-        wanted && screen.runs_on(limits) && dimensions <= screen.arithmetic().max_dimensions()
-    })
-}
-
-/// The screens to step down to from `first`, each with a tighter bound than the one before.
-pub(crate) fn fallbacks(
-    first: &dyn Screen,
-    limits: &Limits,
-    dimensions: usize,
-) -> impl Iterator<Item = &'static dyn Screen> {
-    let mut tightest = first.arithmetic();
-    choices(Strategy::Auto, limits, dimensions).filter(move |screen| {
-        let tighter = screen.arithmetic() > tightest;
-        tightest = tightest.max(screen.arithmetic());
-        tighter
-    })
-}
+pub(crate) const SCREENS: &[&dyn Screen] = &[
+    &nvidia::Hopper(nvidia::INT8),
+    &nvidia::Hopper(Format::F16),
+    &nvidia::Tensor,
+    &cpu::Vnni,
+    &tiled::Tiled,
+    &cpu::Vector,
+    &direct::Direct,
+];
 
 /// Names a kernel file and embeds it.
 macro_rules! kernel_file {
@@ -107,20 +136,6 @@ macro_rules! kernel_file {
     };
 }
 pub(crate) use kernel_file;
-
-/// The source of a `distance_scores` kernel: the shared files, then the strategy's own.
-fn scan_source(
-    files: &[(&'static str, &'static str)],
-    shape: &ScanShape,
-    parameters: &[(&'static str, usize)],
-) -> Source {
-    let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]);
-    Source {
-        files: [&[kernel_file!("common.cl"), kernel_file!("scan.cl")], files].concat(),
-        defines: defines.map(|(name, value)| (name, value.to_string())).collect(),
-        rewrite_binary: None,
-    }
-}
 
 pub(crate) fn tune(name: &str, default: usize) -> usize {
     std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)

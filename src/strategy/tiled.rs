@@ -1,8 +1,9 @@
 //! The portable strategy for GPUs.
 
-use super::{Arithmetic, Format, Layout, ScanKernel, Screen, Strategy, kernel_file, scan_source};
-use crate::device::Limits;
+use super::{Arithmetic, Format, Layout, Scan, ScanKernel, Screen, Strategy, kernel_file};
+use crate::device::{Limits, Vendor};
 use crate::plan::{ScanShape, f32_products_per_second, is_cpu};
+use crate::space::Norm;
 
 pub(super) struct Tiled;
 
@@ -11,6 +12,13 @@ const LANES: usize = 16;
 
 /// Up to this many queries, a block of 16 wastes less than it loses in speed.
 const FEW_QUERIES: usize = 48;
+
+/// Intel's compiler moves the sums of two bands out of registers. Two also take 17 KB of local
+/// memory, which Rusticl counts twice.
+fn bands(limits: &Limits) -> usize {
+    let is_intel_gpu = limits.vendor == Vendor::Intel && !is_cpu(limits);
+    if is_intel_gpu || limits.local_memory < 40 << 10 { 1 } else { 2 }
+}
 
 fn depth() -> usize {
     super::tune("DEPTH", 8)
@@ -21,8 +29,8 @@ impl Screen for Tiled {
         Strategy::Tiled
     }
 
-    fn arithmetic(&self) -> Arithmetic {
-        Arithmetic::RoundedDots
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        Arithmetic::RoundedDots.for_norm(norm).or(Some(Arithmetic::Differences))
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
@@ -41,13 +49,14 @@ impl Screen for Tiled {
         }
     }
 
-    fn kernel(&self, limits: &Limits, _dimensions: usize, queries: usize) -> ScanKernel {
-        let (rows, bands, groups_per_unit) =
-            if queries <= FEW_QUERIES || limits.max_group_size < 16 * LANES {
-                (4, 1, 12)
-            } else {
-                (super::tune("ROWS", 16), super::tune("BANDS", 2), super::tune("OCC", 2))
-            };
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        let (rows, bands, groups_per_unit) = if scan.queries <= FEW_QUERIES
+            || limits.max_group_size < 16 * LANES
+        {
+            (4, 1, 12)
+        } else {
+            (super::tune("ROWS", 16), super::tune("BANDS", bands(limits)), super::tune("OCC", 2))
+        };
         let block = rows * bands * 4;
         let shape = ScanShape {
             block,
@@ -59,7 +68,7 @@ impl Screen for Tiled {
             hit_inflation: 1.0,
         };
         let parameters = [("ROWS", rows), ("BANDS", bands), ("DEPTH", depth())];
-        let source = scan_source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
+        let source = scan.source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
         ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
     }
 }

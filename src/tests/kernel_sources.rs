@@ -4,61 +4,99 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ndarray::Array2;
-
 use super::gpus::gpus;
+use crate::clouds::Clouds;
 use crate::device::Limits;
+use crate::plan::TreePlan;
 use crate::points::ElementType;
 use crate::runtime::Source;
-use crate::strategy::{self, Screen};
-use crate::{Element, Points, Strategy, f16};
+use crate::space::Space;
+use crate::strategy::{Method, Scan};
+use crate::{Hook, Metric, Strategy};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
-const DIMENSIONS: [usize; 6] = [3, 32, 96, 128, 768, 4096];
+const COLUMNS: [usize; 6] = [3, 32, 96, 128, 768, 4096];
 const QUERY_COUNTS: [usize; 7] = [1, 16, 32, 64, 128, 1024, usize::MAX];
 
-fn element_types(limits: &Limits) -> Vec<ElementType> {
-    fn of<T: Element + Default>() -> ElementType {
-        Points::from(&Array2::<T>::default((0, 0))).element_type()
-    }
-    if limits.fp64 {
-        vec![of::<f32>(), of::<f64>(), of::<f16>(), of::<u8>(), of::<i8>()]
-    } else {
-        vec![of::<f32>()]
+type Programs = Vec<(String, Source)>;
+
+/// Every type with the Euclidean metric, and every metric with one type.
+fn element_types(limits: &Limits, metric: Metric) -> Vec<ElementType> {
+    use ElementType::{F16, F32, F64, I8, U8};
+    match metric {
+        _ if !limits.fp64 => vec![F32],
+        Metric::Euclidean => vec![F32, F64, F16, U8, I8],
+        Metric::Hamming | Metric::Jaccard => vec![U8],
+        Metric::Haversine => vec![F64],
+        _ => vec![F32],
     }
 }
 
 /// Whatever `auto` may start with or step down to.
-fn screens(limits: &Limits, dimensions: usize) -> impl Iterator<Item = &'static dyn Screen> {
-    strategy::choices(Strategy::Auto, limits, dimensions)
+fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
+    for method in Method::choices(Strategy::Auto, limits, space, &Clouds::single(1)) {
+        let Method::Screen(screen, bound) = method else { continue };
+        let has_labels = space.metric == Metric::Euclidean && space.columns == 128;
+        let labels = if has_labels { &[None, Some(true), Some(false)][..] } else { &[None] };
+        for &wants_same_label in labels {
+            for queries in QUERY_COUNTS {
+                let source =
+                    screen.kernel(limits, &Scan { bound, queries, wants_same_label }).source;
+                programs.push((format!("scan-{}", screen.strategy()), source));
+            }
+        }
+        programs.push(("select".to_owned(), Source::select(limits, bound)));
+        let format = screen.layout(limits, space.dimensions()).format;
+        for element in element_types(limits, space.metric) {
+            let name = format!("pack-{}-{}", space.metric, element.opencl_name());
+            programs.push((name, Source::pack(limits, bound, element, format)));
+        }
+    }
+}
+
+fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
+    let shapes = match metric {
+        Metric::Euclidean => &[(1, 1), (3, 16), (3, 20), (3, 32), (3, 100), (8, 8), (12, 32)][..],
+        _ => &[(3, 16)],
+    };
+    for &(columns, k) in shapes.iter().filter(|_| TreePlan::supports(Space { metric, columns: 3 }))
+    {
+        let (plan, elements) = (TreePlan::new(limits, columns, 1), element_types(limits, metric));
+        for &element in &elements[..if k == 16 { elements.len() } else { 1 }] {
+            programs.push(("tree".to_owned(), Source::tree(limits, &plan, element)));
+            let walk = Source::walk(limits, &plan, (metric, element), k);
+            programs.push((format!("walk-{metric}-{columns}-{k}"), walk));
+        }
+    }
+}
+
+fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
+    // SAFETY: it reads no array, and is never run.
+    let hook = unsafe { Hook::new("return weight;") }.with("weight", 1.0);
+    let elements = element_types(limits, metric);
+    for &points in &elements {
+        let hook = (points == ElementType::F32).then_some(&hook);
+        let name = format!("{metric}-{}", points.opencl_name());
+        programs.push((format!("prepare-{name}"), Source::prepare(limits, metric, points, hook)));
+        for queries in [points, elements[0]] {
+            let finish = Source::finish(limits, metric, [points, queries], hook);
+            programs.push((format!("finish-{name}"), finish));
+        }
+    }
 }
 
 /// Each program with a name, which need not be unique.
-fn programs(limits: &Limits) -> Vec<(String, Source)> {
-    let elements = element_types(limits);
-    let mut programs = vec![("select".to_owned(), Source::select(limits))];
-    for dimensions in DIMENSIONS {
-        for screen in screens(limits, dimensions) {
-            for queries in QUERY_COUNTS {
-                let source = screen.kernel(limits, dimensions, queries).source;
-                programs.push((format!("scan-{}", screen.strategy()), source));
-            }
-            for &element in &elements {
-                let format = screen.layout(limits, dimensions).format;
-                let name = format!("pack-{}", element.opencl_name);
-                programs.push((name, Source::pack(limits, element, format)));
-            }
+fn programs(limits: &Limits) -> Programs {
+    let duplicates = |word_bytes| ("duplicates".to_owned(), Source::duplicates(limits, word_bytes));
+    let mut programs = [1, 2, 4, 8].map(duplicates).to_vec();
+    for &metric in Metric::ALL {
+        let columns = if metric == Metric::Euclidean { &COLUMNS[..] } else { &[32] };
+        for &columns in columns {
+            add_screens(&mut programs, limits, Space { metric, columns });
         }
-    }
-    for word_bytes in [1, 2, 4, 8] {
-        programs.push(("duplicates".to_owned(), Source::duplicates(limits, word_bytes)));
-    }
-    if limits.fp64 {
-        for &points in &elements {
-            for &queries in &elements {
-                let name = format!("finish-{}-{}", points.opencl_name, queries.opencl_name);
-                programs.push((name, Source::finish(limits, points, queries)));
-            }
+        add_trees(&mut programs, limits, metric);
+        if limits.fp64 {
+            add_f64_work(&mut programs, limits, metric);
         }
     }
     programs

@@ -2,9 +2,13 @@
 
 use super::gpus::gpus;
 use crate::Strategy;
+use crate::clouds::Clouds;
 use crate::device::Limits;
-use crate::plan::{Batch, Budget, ExactBatch, MemoryPlan, Placement, Work, query_group_size};
-use crate::strategy::{self, ScanKernel, Screen};
+use crate::plan::{
+    Attempt, Batch, Budget, ExactBatch, MemoryPlan, Placement, Work, query_group_size,
+};
+use crate::space::Space;
+use crate::strategy::{self, Bound, Method, Scan, ScanKernel, Screen};
 
 /// Points, dimensions, queries and k.
 const SHAPES: [(usize, usize, usize, usize); 9] = [
@@ -19,8 +23,24 @@ const SHAPES: [(usize, usize, usize, usize); 9] = [
     (5_000, 4096, 65, 1),
 ];
 
-fn screens(limits: &Limits, dimensions: usize) -> Vec<&'static dyn Screen> {
-    strategy::choices(Strategy::Auto, limits, dimensions).collect()
+fn methods(limits: &Limits, dimensions: usize) -> Vec<Method> {
+    Method::choices(Strategy::Auto, limits, Space::euclidean(dimensions), &Clouds::single(1 << 20))
+}
+
+fn screens(limits: &Limits, dimensions: usize) -> Vec<(&'static dyn Screen, Bound)> {
+    let screen = |method| match method {
+        Method::Screen(screen, bound) => Some((screen, bound)),
+        _ => None,
+    };
+    methods(limits, dimensions).into_iter().filter_map(screen).collect()
+}
+
+fn kernel(limits: &Limits, (screen, bound): (&dyn Screen, Bound), queries: usize) -> ScanKernel {
+    screen.kernel(limits, &Scan { queries, ..Scan::plain(bound) })
+}
+
+fn work(points: usize, columns: usize, queries: usize, k: usize) -> Work {
+    Work { points, fewest_points: points, queries, columns, k }
 }
 
 fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
@@ -31,11 +51,10 @@ fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
 fn for_each_scan(mut visit: impl FnMut(&Limits, &ScanKernel, &Work, String)) {
     for (gpu, limits) in gpus() {
         for (points, dimensions, queries, k) in SHAPES {
-            for screen in screens(&limits, dimensions) {
-                let columns = screen.layout(&limits, dimensions).columns;
-                let work = Work { points, queries, columns, k };
+            for (screen, bound) in screens(&limits, dimensions) {
+                let work = work(points, screen.layout(&limits, dimensions).columns, queries, k);
                 let context = format!("{} on {gpu} with {work:?}", screen.strategy());
-                visit(&limits, &screen.kernel(&limits, dimensions, queries), &work, context);
+                visit(&limits, &kernel(&limits, (screen, bound), queries), &work, context);
             }
         }
     }
@@ -49,10 +68,11 @@ fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
             "sm_80" => Strategy::Tensor,
             _ => Strategy::Tiled,
         };
-        let first = screens(&limits, 128)[0];
+        let first = methods(&limits, 128)[0];
         assert_eq!(first.strategy(), expected, "{gpu}");
-        let last = strategy::fallbacks(first, &limits, 128).last();
-        assert_eq!(last.map(Screen::strategy), Some(Strategy::Direct), "{gpu}");
+        let last = strategy::fallbacks(first, &limits, Space::euclidean(128)).last();
+        assert_eq!(last.unwrap().0.strategy(), Strategy::Direct, "{gpu}");
+        assert_eq!(methods(&limits, 3)[0].strategy(), Strategy::Pruned, "{gpu}");
     }
 }
 
@@ -65,7 +85,7 @@ fn work_groups_fit_any_limit() {
             for queries in [1, 100, 100_000] {
                 let scans = screens(&limits, 64);
                 assert!(!scans.is_empty(), "{gpu}");
-                let sizes = scans.iter().map(|scan| scan.kernel(&limits, 64, queries).group_size);
+                let sizes = scans.iter().map(|&scan| kernel(&limits, scan, queries).group_size);
                 let shared = [1, 100, 10_000].map(|each| query_group_size(&limits, queries, each));
                 assert!(shared.iter().all(|size| size.is_power_of_two()), "{gpu}: {shared:?}");
                 for size in sizes.chain(shared) {
@@ -80,9 +100,11 @@ fn work_groups_fit_any_limit() {
 fn batches_fit_the_budget_the_buffers_and_the_grid() {
     for_each_scan(|limits, kernel, work, context| {
         assert!(kernel.group_size <= limits.max_group_size, "{context}");
-        for user_limit in [None, Some(256 << 20)] {
+        for (user_limit, attempt) in
+            [(None, Attempt::First), (Some(256 << 20), Attempt::First), (None, Attempt::Second)]
+        {
             let budget = budget(limits, user_limit);
-            let batch = Batch::plan(&kernel.shape, work, (0, 0), &budget);
+            let batch = Batch::plan(&kernel.shape, (work, attempt), |_| 0, &budget);
             let (sizes, context) = (batch.buffer_sizes(), format!("{context}: {batch:?}"));
             assert!((1..=work.queries).contains(&batch.queries), "{context}");
             assert!(sizes.iter().sum::<usize>() <= budget.work_bytes, "{context}");
@@ -97,7 +119,8 @@ fn batches_fit_the_budget_the_buffers_and_the_grid() {
 #[test]
 fn launches_are_short_enough_for_a_watchdog() {
     for_each_scan(|limits, kernel, work, context| {
-        let batch = Batch::plan(&kernel.shape, work, (0, 0), &budget(limits, None));
+        let batch =
+            Batch::plan(&kernel.shape, (work, Attempt::First), |_| 0, &budget(limits, None));
         let products = (batch.queries * work.points * work.columns) as f64;
         let seconds = products / kernel.shape.products_per_second;
         assert!(seconds < 0.7, "{context}: {seconds} s");
@@ -107,9 +130,9 @@ fn launches_are_short_enough_for_a_watchdog() {
 #[test]
 fn one_query_still_fills_the_device() {
     for (gpu, limits) in gpus() {
-        let work = Work { points: 1_000_000, queries: 1, columns: 128, k: 10 };
-        let shape = screens(&limits, 128)[0].kernel(&limits, 128, 1).shape;
-        let batch = Batch::plan(&shape, &work, (0, 0), &budget(&limits, None));
+        let work = work(1_000_000, 128, 1, 10);
+        let shape = kernel(&limits, screens(&limits, 128)[0], 1).shape;
+        let batch = Batch::plan(&shape, (&work, Attempt::First), |_| 0, &budget(&limits, None));
         assert!(batch.slices >= limits.compute_units, "{gpu}: {batch:?}");
     }
 }
@@ -118,7 +141,7 @@ fn one_query_still_fills_the_device() {
 fn the_exact_route_visits_each_point_once_within_the_budget() {
     for (gpu, limits) in gpus() {
         for (points, columns, queries, k) in SHAPES {
-            let (work, budget) = (Work { points, queries, columns, k }, budget(&limits, None));
+            let (work, budget) = (work(points, columns, queries, k), budget(&limits, None));
             let batch = ExactBatch::plan(&limits, &work, &budget);
             assert!(batch.buffer_sizes()[0] <= budget.work_bytes, "{gpu}: {work:?}");
             assert!(batch.rounds().flatten().eq(0..points), "{gpu}: {work:?}");
@@ -142,19 +165,22 @@ fn scratch_stays_under_1_gib_and_all_shares_under_the_limit() {
 fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
     let (dimensions, row_bytes) = (256, 1024);
     for (gpu, limits) in gpus() {
-        let layout = screens(&limits, dimensions)[0].layout(&limits, dimensions);
+        let (method, space) = (methods(&limits, dimensions)[0], Space::euclidean(dimensions));
         let free = MemoryPlan::new(&limits, None).unwrap().resident;
-        let bytes = |rows| Placement::shard_bytes(rows, row_bytes, Some(layout));
+        let sizes = |rows: usize| {
+            [vec![rows * row_bytes], method.buffer_sizes(&limits, space, (rows, 1))].concat()
+        };
+        let bytes = |rows| sizes(rows).iter().sum::<usize>();
         let plan = |total_bytes: u64| {
             let rows = total_bytes as usize / row_bytes;
             let shape = (rows, dimensions);
-            (rows, Placement::plan(&limits, shape, row_bytes, Some(layout), free).unwrap())
+            (rows, Placement::plan(&limits, shape, (free, usize::MAX), sizes).unwrap())
         };
 
         let (rows, Placement::Resident(shard)) = plan(limits.memory / 3) else {
             panic!("{gpu} streams points that fit")
         };
-        let largest = layout.buffer_sizes(shard)[0].max(shard * row_bytes);
+        let largest = sizes(shard).into_iter().max().unwrap();
         assert!(largest as u64 <= limits.max_buffer, "{gpu}: {shard}");
         assert!(rows.div_ceil(shard) * bytes(shard) <= free, "{gpu}: {shard}");
         assert!(shard > 100_000, "{gpu}: {shard}");

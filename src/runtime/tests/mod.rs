@@ -26,7 +26,7 @@ pub(super) fn context() -> Context {
 }
 
 pub(super) fn source(name: &'static str, text: &'static str) -> Source {
-    Source { files: vec![(name, text)], defines: Vec::new(), rewrite_binary: None }
+    Source { files: vec![(name, text)], ..Source::default() }
 }
 
 /// Groups of one, which every device allows.

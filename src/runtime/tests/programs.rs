@@ -9,7 +9,7 @@ fn defines_come_first_and_files_keep_their_line_numbers() {
     let source = Source {
         files: vec![("a.cl", "first"), ("b.cl", "second")],
         defines: vec![("WIDTH", "8".to_owned())],
-        rewrite_binary: None,
+        ..Source::default()
     };
     let expected = "#define WIDTH 8\n#line 1 \"a.cl\"\nfirst\n#line 1 \"b.cl\"\nsecond\n";
     assert_eq!(source.text(), expected);

@@ -6,7 +6,7 @@ use std::env::consts::{ARCH, OS};
 use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
-use clknn::{Engine, Neighbours, PointSource, Strategy};
+use clknn::{Engine, ErrorKind, Neighbours, PointSource, Strategy};
 
 use crate::options::EngineArgs;
 use crate::{compare, devices};
@@ -34,17 +34,22 @@ pub fn run(args: &Args) -> Result<()> {
     let mut failures = 0;
     for strategy in engine.strategies() {
         // Shown first, so that a driver that crashes or hangs leaves the strategy's name behind.
-        write!(out, "{:<8}", strategy.name())?;
+        write!(out, "{:<12}", strategy.name())?;
         out.flush()?;
-        let mut faults = Vec::new();
+        let (mut passed, mut faults) = (0, Vec::new());
         for (case, expected) in cases.iter().zip(&expected) {
             log::info!("{strategy}: {}", case.name);
-            if let Err(fault) = check(&engine, case, strategy, expected) {
-                faults.push(format!("{}: {fault}", case.name));
+            match search(&engine, case, strategy) {
+                // Not every strategy serves every metric and dimension.
+                Err(error) if error.kind() == ErrorKind::Unsupported => log::info!("{error}"),
+                found => match check(found, strategy, expected) {
+                    Ok(()) => passed += 1,
+                    Err(fault) => faults.push(format!("{}: {fault}", case.name)),
+                },
             }
         }
         let verdict = if faults.is_empty() { "ok" } else { "FAILED" };
-        writeln!(out, "{verdict}: {} of {} cases pass", cases.len() - faults.len(), cases.len())?;
+        writeln!(out, "{verdict}: {passed} of {} cases pass", passed + faults.len())?;
         for fault in &faults {
             writeln!(out, "        {fault}")?;
         }
@@ -59,8 +64,12 @@ fn search(engine: &Engine, case: &Case, strategy: Strategy) -> clknn::Result<Nei
     builder.build()?.search(case.queries.points(), case.k)
 }
 
-fn check(engine: &Engine, case: &Case, strategy: Strategy, expected: &Neighbours) -> Result<()> {
-    let found = search(engine, case, strategy)?;
+fn check(
+    found: clknn::Result<Neighbours>,
+    strategy: Strategy,
+    expected: &Neighbours,
+) -> Result<()> {
+    let found = found?;
     let ran = found.report().strategy();
     ensure!(ran == strategy, "the {ran} strategy ran instead");
     match compare::first_mismatch(&found, expected) {

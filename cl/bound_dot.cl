@@ -1,0 +1,34 @@
+// The error bound for the `dot` metric, with the same functions as bound.cl. docs/bounds.md derives
+// it. A "length" here is minus a product in packed units.
+//
+// Queries are scaled to a known length, so the most that a score can be too low depends on the
+// point alone. Scores start at that much, and are then upper bounds as they stand.
+
+#define QUERY_LENGTH(bound) (bound).s0
+#define ERROR_PER_PRODUCT(bound) (bound).s1
+#define QUERY_RESIDUAL(bound) (bound).s2
+#define ERROR_FLOOR(bound) (bound).s3
+#define LIKELY_BIAS(bound) (bound).s4
+#define CEILING(bound) (bound).s5  // the bias of a point that has no bound, and always passes
+
+INLINE float point_bias(float8 bound, float4 point) {
+    const float longest_query = QUERY_LENGTH(bound) + QUERY_RESIDUAL(bound);
+    const float per_length = QUERY_RESIDUAL(bound) + ERROR_PER_PRODUCT(bound) * longest_query;
+    const float error = QUERY_LENGTH(bound) * (point.y + point.z) + per_length * length_above(point.x);
+    const float bias = error * 1.02f + ERROR_FLOOR(bound);
+    return bias < CEILING(bound) / 4.0f ? bias : CEILING(bound);
+}
+
+INLINE float point_spread(float8 bound, float4 point) { return 0.0f; }
+
+INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
+    return score < CEILING(bound) / 2.0f ? -score : -INFINITY;
+}
+
+INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius) {
+    return fmin(fmax(-radius, -FLT_MAX), CEILING(bound) / 2.0f);
+}
+
+INLINE float likely_radius(float8 bound, float spread, float4 query, float score) {
+    return LIKELY_BIAS(bound) - score;
+}

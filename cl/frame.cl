@@ -1,0 +1,65 @@
+// Fits a frame to a sample of the points, from medians and a high quantile, which a few outliers
+// do not move. It affects the speed, never the answer. One work-group does it all.
+
+#define SAMPLES 243
+
+// The share of the points that the scale fits into [-1, 1].
+#define FITTED_PERCENT 97
+
+// Within this range, f64's own underflow is far below every bound's floor.
+#define LARGEST_SCALE 1e120
+
+INLINE double median_of(double3 three) {
+    return fmax(fmin(three.x, three.y), fmin(fmax(three.x, three.y), three.z));
+}
+
+kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint count, uint stride, uint dimensions) {
+    local ulong starts[SAMPLES];
+    local double factors[SAMPLES], reaches[SAMPLES];
+    const uint item = get_local_id(0), items = get_local_size(0);
+    for (uint sample = item; sample < SAMPLES; sample += items) {
+        starts[sample] = (ulong)scattered_row(sample, stride, count) * ELEMENTS_IN_ROW(dimensions);
+        factors[sample] = row_factor(rows + starts[sample], dimensions, false);
+    }
+    if (item == 0) frame[0] = as_ulong(1.0);
+    GROUP_BARRIER();
+
+    // Medians of three, four times over, come close to a true median at a small part of its cost.
+#define PLACED(sample) (coordinate(rows + starts[sample], at) * factors[sample])
+#define OF_3(first) median_of((double3)(PLACED(first), PLACED(first + 1), PLACED(first + 2)))
+#define OF_9(first) median_of((double3)(OF_3(first), OF_3(first + 3), OF_3(first + 6)))
+    for (uint at = item; at < dimensions; at += items) {
+        double3 of_27 = 0.0;
+#ifndef METRIC_DOT
+        double3 of_9 = 0.0;
+        for (uint nine = 0; nine < 9; nine++) {
+            of_9 = (double3)(of_9.yz, OF_9(nine * 9));
+            if (nine % 3 == 2) of_27 = (double3)(of_27.yz, median_of(of_9));
+        }
+#endif
+        frame[1 + at] = as_ulong(median_of(of_27));
+    }
+    GROUP_BARRIER();
+
+    for (uint sample = item; sample < SAMPLES; sample += items) {
+        double reach = 0.0;
+#pragma unroll 8
+        for (uint at = 0; at < dimensions; at++) reach = fmax(reach, fabs(PLACED(sample) - as_double(frame[1 + at])));
+        reaches[sample] = reach;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // Points at the centre itself say nothing about the scale.
+    for (uint sample = item; sample < SAMPLES; sample += items) {
+        const double own = reaches[sample];
+        uint away = 0, nearer = 0;
+        for (uint other = 0; other < SAMPLES; other++) {
+            const double reach = reaches[other];
+            away += reach > 0.0;
+            nearer += reach > 0.0 && (reach < own || (reach == own && other < sample));
+        }
+        if (own > 0.0 && nearer == away * FITTED_PERCENT / 100) {
+            frame[0] = as_ulong(fmin(fmax(1.0 / own, 1.0 / LARGEST_SCALE), LARGEST_SCALE));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+// Places the caller's rows where a plain distance between them bounds the metric: bits become
+// zeros and ones, and rows that are compared by angle get length 1. `space.rs` does the same.
+//
+// A frame is (scale, centre...), and turns a placed value into (value - centre) * scale.
+//
+// Parameters
+//   ELEMENT  the caller's type
+
+// Where framed values are clamped, so that their squares stay finite in f32.
+#define FRAME_LIMIT 0x1p40f
+
+#if FP64
+
+#ifdef ROWS_ARE_BITS
+#define ELEMENTS_IN_ROW(dimensions) ((dimensions) / 8)
+INLINE double coordinate(global const ELEMENT *row, uint at) { return row[at / 8] >> at % 8 & 1; }
+#else
+#define ELEMENTS_IN_ROW(dimensions) (dimensions)
+INLINE double coordinate(global const ELEMENT *row, uint at) { return PASTE(widen_, ELEMENT)(row, at); }
+#endif
+
+// What a row's coordinates are multiplied by.
+INLINE double row_factor(global const ELEMENT *row, uint dimensions, bool is_query) {
+    double square = 0.0, largest = 0.0;
+    for (uint at = 0; at < dimensions; at++) {
+        square = fma(coordinate(row, at), coordinate(row, at), square);
+        largest = fmax(largest, fabs(coordinate(row, at)));
+    }
+#if defined(METRIC_COSINE) || defined(METRIC_JACCARD)
+    return square > 0.0 ? 1.0 / sqrt(square) : 0.0;
+#elif defined(METRIC_DOT)
+    // A query's length does not change its order of the points, and bound_dot.cl limits it.
+    const double allowed_length = fmax(sqrt((double)dimensions) / 4.0, 1.0);
+    return is_query ? 1.0 / fmax(fmax(sqrt(square) / allowed_length, largest), 1e-75) : 1.0;
+#else
+    return 1.0;
+#endif
+}
+
+INLINE double frame_scale(global const ulong *frame, bool is_query) {
+#ifdef METRIC_DOT
+    if (is_query) return 1.0;
+#endif
+    return as_double(frame[0]);
+}
+
+INLINE float framed(global const ELEMENT *row, uint at, double factor, global const ulong *frame, bool is_query) {
+    const double centred = coordinate(row, at) * factor - as_double(frame[1 + at]);
+    return fmin(fmax((float)(centred * frame_scale(frame, is_query)), -FRAME_LIMIT), FRAME_LIMIT);
+}
+
+#define FRAMING(row, dimensions, is_query) const double factor = row_factor(row, dimensions, is_query)
+#define FRAMED(row, at, is_query) framed(row, at, factor, frame, is_query)
+
+#else
+
+#define ELEMENTS_IN_ROW(dimensions) (dimensions)
+#define FRAMING(row, dimensions, is_query)
+#define FRAMED(row, at, is_query) (row)[at]
+
+#endif

@@ -1,0 +1,44 @@
+//! The batches and rounds of the exact route.
+
+use super::{Budget, Work, f32_products_per_second, measured_together};
+use crate::device::Limits;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ExactBatch {
+    pub queries: usize,
+    /// Entries that a query may hold: its k best and one round's offers.
+    pub entry_room: usize,
+    k: usize,
+    points: usize,
+}
+
+impl ExactBatch {
+    pub fn plan(limits: &Limits, work: &Work, budget: &Budget) -> Self {
+        // f64 is up to 64 times as slow as f32, and these kernels are not tiled.
+        let products = budget.launch_time.as_secs_f64() * f32_products_per_second(limits) / 64.0;
+        let pairs = (products / work.columns.max(16) as f64) as usize;
+        let entries = budget.work_bytes / 32;
+        // The second dimension of a grid has at most 65,535 work-groups on some devices.
+        let longest =
+            (60_000 * measured_together(limits) * limits.max_group_size.min(32)).min(1 << 18);
+        let round = (pairs.min(entries) / work.queries).clamp(1024, longest);
+        let entry_room = (work.k + round.max(work.k.min(longest))).min(work.points).max(1);
+        let queries = (pairs.min(entries) / (entry_room + 1)).clamp(1, work.queries);
+        Self { queries, entry_room, k: work.k, points: work.points }
+    }
+
+    /// The sizes of the entries, the counts, the k-th entries and the list of queries.
+    pub fn buffer_sizes(&self) -> [usize; 4] {
+        [self.entry_room * 32, 4, 16, 4].map(|each| self.queries * each)
+    }
+
+    /// Ranges of positions. They grow, so that each has about as many offers as the one before.
+    pub fn rounds(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let Self { entry_room, k, points, .. } = *self;
+        let first = 0..k.max(512).min(entry_room);
+        std::iter::successors(Some(first), move |last| {
+            let length = (31 * last.end).min(entry_room.saturating_sub(k));
+            (last.end < points).then(|| last.end..points.min(last.end + length))
+        })
+    }
+}

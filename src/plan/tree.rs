@@ -1,0 +1,87 @@
+//! The shape of the `pruned` strategy's tree, and when walking it pays.
+
+use super::{Budget, f32_products_per_second, is_cpu};
+use crate::Metric;
+use crate::device::Limits;
+use crate::space::Space;
+use crate::strategy::tune;
+
+const MOST_DIMENSIONS: usize = 12;
+
+/// What a pair costs in a walk, in the time of one pair in a screen.
+const WALK_COST: f64 = 64.0;
+
+/// One work-item would take too long over a heap of more.
+const MOST_WALKED_K: usize = 2048;
+
+/// `cl/pruned/layout.cl` describes the tree.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TreePlan {
+    pub dimensions: usize,
+    /// Points in a leaf.
+    pub leaf: usize,
+    pub depth: usize,
+    leaves: usize,
+    real_bytes: usize,
+}
+
+impl TreePlan {
+    /// The counters over which a walk spreads its tally of leaves.
+    pub const TALLIES: usize = 1024;
+
+    /// The scratch that sorting takes for each row.
+    pub const SORT_BYTES: usize = 32;
+
+    pub fn new(limits: &Limits, dimensions: usize, rows: usize) -> Self {
+        let leaf = tune("LEAF", if is_cpu(limits) { 16 } else { 8 });
+        let leaves = rows.div_ceil(leaf);
+        let depth = leaves.next_power_of_two().ilog2() as usize;
+        Self { dimensions, leaf, depth, leaves, real_bytes: if limits.fp64 { 8 } else { 4 } }
+    }
+
+    pub fn supports(space: Space) -> bool {
+        use Metric::{Chebyshev, Euclidean, Haversine, Manhattan, SqEuclidean};
+        matches!(space.metric, Euclidean | SqEuclidean | Manhattan | Chebyshev | Haversine)
+            && space.columns <= MOST_DIMENSIONS
+    }
+
+    /// Whether a walk is faster than a screen, in uniform clouds of this size.
+    pub fn pays(_limits: &Limits, space: Space, points: usize) -> bool {
+        space.columns <= 4 || Self::usual_pairs(space.columns, 16) * WALK_COST <= points as f64
+    }
+
+    /// About how many points a query looks at.
+    pub fn usual_pairs(dimensions: usize, k: usize) -> f64 {
+        (k + 16) as f64 * 2_f64.powi(dimensions as i32)
+    }
+
+    /// Whether queries that look at so many points each should go to a screen instead.
+    pub fn is_wasteful(pairs_per_query: f64, points: usize, k: usize) -> bool {
+        k > MOST_WALKED_K || pairs_per_query > (points as f64 / 16.0).max(16_384.0)
+    }
+
+    /// How many such queries one launch takes.
+    pub fn queries_per_launch(&self, limits: &Limits, budget: &Budget, pairs: f64) -> usize {
+        let products = budget.launch_time.as_secs_f64() * f32_products_per_second(limits);
+        let in_time = products / (WALK_COST * pairs * self.dimensions as f64);
+        (in_time as usize).max(limits.compute_units * 64)
+    }
+
+    /// The length of the list that holds a query's best in registers, or 0 for a heap in memory.
+    pub fn capacity(limits: &Limits, k: usize) -> usize {
+        match k {
+            33.. => 0,
+            // A CPU touches only the places in use, so one program serves every k.
+            _ if is_cpu(limits) => 32,
+            0..=4 => k.next_power_of_two(),
+            _ => k.next_multiple_of(4),
+        }
+    }
+
+    /// The sizes of the coordinates, the rows, the keys, the boxes and the lowest rows.
+    pub fn buffer_sizes(&self) -> [usize; 5] {
+        let (positions, nodes) = (self.leaves * self.leaf, 2 << self.depth);
+        let row_bytes = self.dimensions * self.real_bytes;
+        [positions * row_bytes, positions * 4, self.leaves * 8, nodes * 2 * row_bytes, nodes * 4]
+    }
+}
