@@ -43,7 +43,6 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
 
     for (uint sample = item; sample < SAMPLES; sample += items) {
         double reach = 0.0;
-#pragma unroll 8
         for (uint at = 0; at < dimensions; at++) reach = fmax(reach, fabs(PLACED(sample) - as_double(frame[1 + at])));
         reaches[sample] = reach;
     }
