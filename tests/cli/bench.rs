@@ -2,13 +2,17 @@ use serde_json::Value;
 
 use crate::support::{Folder, expect_status};
 
+fn json_rows(stdout: &str) -> Vec<Value> {
+    stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 #[test]
 fn a_row_of_json_for_each_kind_of_data_and_strategy() {
     let stdout = Folder::new().run(
         "bench -n 2000 -m 30 -d 8 -k 5 --data normal,clustered,sorted,duplicates,outliers \
          --strategy auto,direct --device auto --repeats 1 --check 20 --json",
     );
-    let rows: Vec<Value> = stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let rows = json_rows(&stdout);
     assert_eq!(rows.len(), 10);
     assert_eq!((&rows[9]["data"], &rows[9]["strategy"]), (&"outliers".into(), &"direct".into()));
     for row in rows {
@@ -31,6 +35,44 @@ fn own_files_give_a_table_and_the_indices() {
 }
 
 #[test]
+fn self_searches_batches_and_metrics_are_checked() {
+    for (arguments, m, data, metric) in [
+        ("", 600, "uniform", "euclidean"),
+        ("--data equal", 600, "equal", "euclidean"),
+        ("--batch 4", 600, "uniform", "euclidean"),
+        ("-m 500 --metric hamming", 500, "normal", "hamming"),
+    ] {
+        let shape = "-n 600 -d 3 -k 4 --device auto --repeats 1 --check 400 --json";
+        let row = &json_rows(&Folder::new().run(&format!("bench {shape} {arguments}")))[0];
+        assert!(row["m"] == m && row["data"] == data && row["metric"] == metric, "{row}");
+        assert!(row["checked_queries"] == 400 && row["identical"] == true, "{row}");
+    }
+}
+
+#[test]
+fn a_file_alone_is_searched_for_its_own_points() {
+    let folder = Folder::new();
+    folder.write("p.csv", "0,0\n2,2\n3,0\n4,1\n");
+    for (arguments, expected) in [
+        ("", "0,1\n1,2\n2,3\n3,2\n"),
+        ("--metric manhattan", "0,2\n1,2\n2,3\n3,2\n"),
+        ("--batch 2", "0,1\n1,0\n0,1\n1,0\n"),
+    ] {
+        folder.run(&format!("bench --points p.csv -k 2 --indices i.csv {arguments}"));
+        assert_eq!(folder.read("i.csv"), expected.as_bytes(), "{arguments}");
+    }
+}
+
+#[test]
+fn points_that_the_metric_refuses_fail_only_their_own_row() {
+    let folder = Folder::new();
+    let arguments = "bench -n 200 -m 2 -d 2 -k 1 --metric cosine --data duplicates,normal --json";
+    let (stdout, stderr) = expect_status(&mut folder.command(arguments), 1);
+    assert_eq!(json_rows(&stdout)[0]["data"], "normal");
+    assert!(stderr.contains("is zero") && stderr.contains("1 of 2 rows failed"), "{stderr}");
+}
+
+#[test]
 fn a_strategy_that_cannot_run_fails_only_its_own_row() {
     let folder = Folder::new();
     let mut command = folder.command("bench -n 50 -m 2 -d 2 -k 1 --strategy tensor,auto --json");
@@ -48,6 +90,8 @@ fn wrong_usage() {
         ("-n 10 -m 1 -k 1", "-d"),
         ("-k 5", "-n"),
         ("small -k 5", "cannot be used with"),
+        ("small --metric dot", "cannot be used with"),
+        ("-n 10 -m 2 -d 1 -k 1 --batch 2", "cannot be used with"),
         (files, "-k"),
         (&format!("{files} -k 1 --data sorted"), "cannot be used with"),
         (&format!("{files} -k 1 --indices i.npy --strategy auto,exact"), "one strategy"),

@@ -7,6 +7,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
+use crate::formats::{Matrix, Store};
+
 const CLUSTERS: usize = 1000;
 const CLUSTER_SPREAD: f32 = 0.25;
 const COPIED_ROWS: usize = 100;
@@ -19,6 +21,8 @@ const BLOCK_ROWS: usize = 256;
 pub enum Data {
     /// Standard normal values
     Normal,
+    /// Uniform in the unit cube
+    Uniform,
     /// Points and queries around 1000 normal centres, with a spread of 0.25
     Clustered,
     /// The clustered points, ordered by cluster
@@ -27,11 +31,13 @@ pub enum Data {
     Duplicates,
     /// Normal, with ten points and two queries scaled by 1e9
     Outliers,
+    /// Every point is the same, and the queries are normal
+    Equal,
 }
 
 /// Each has its own random numbers.
 #[derive(Clone, Copy)]
-enum Stream {
+pub enum Stream {
     Points,
     Queries,
     Shared,
@@ -41,30 +47,63 @@ impl Data {
     pub fn name(self) -> &'static str {
         match self {
             Self::Normal => "normal",
+            Self::Uniform => "uniform",
             Self::Clustered => "clustered",
             Self::Sorted => "sorted",
             Self::Duplicates => "duplicates",
             Self::Outliers => "outliers",
+            Self::Equal => "equal",
         }
     }
 
     pub fn points(self, n: usize, d: usize) -> Result<Array2<f32>> {
         match self {
             Self::Normal => normal(Stream::Points, n, d),
+            Self::Uniform => uniform(Stream::Points, n, d),
             Self::Clustered => clustered(Stream::Points, n, d, any_cluster),
             Self::Sorted => clustered(Stream::Points, n, d, |_, row| row * CLUSTERS / n),
             Self::Duplicates => duplicates(n, d),
             Self::Outliers => Ok(with_outliers(normal(Stream::Points, n, d)?, 10)),
+            Self::Equal => generate(Stream::Points, n, d, |_, _, values| values.fill(1.0)),
         }
     }
 
     pub fn queries(self, m: usize, d: usize) -> Result<Array2<f32>> {
         match self {
-            Self::Normal | Self::Duplicates => normal(Stream::Queries, m, d),
+            Self::Normal | Self::Duplicates | Self::Equal => normal(Stream::Queries, m, d),
+            Self::Uniform => uniform(Stream::Queries, m, d),
             Self::Clustered | Self::Sorted => clustered(Stream::Queries, m, d, any_cluster),
             Self::Outliers => Ok(with_outliers(normal(Stream::Queries, m, d)?, 2)),
         }
     }
+
+    /// Codes with a bit for each value, set if it is in the upper half of this kind's range.
+    pub fn to_bits(self, values: &Array2<f32>) -> Matrix {
+        let middle = if self == Self::Uniform { 0.5 } else { 0.0 };
+        let byte = |(row, column): (usize, usize)| {
+            (0..8).map(|bit| u8::from(values[[row, column * 8 + bit]] > middle) << bit).sum()
+        };
+        Matrix::U8(Store::Owned(Array2::from_shape_fn((values.nrows(), values.ncols() / 8), byte)))
+    }
+}
+
+pub fn mask(rows: usize, share: f64) -> Vec<bool> {
+    let mut random = row_generator(Stream::Points);
+    (0..rows).map(|_| random.random_bool(share)).collect()
+}
+
+pub fn labels(stream: Stream, rows: usize, count: u32) -> Vec<u32> {
+    let mut random = row_generator(stream);
+    (0..rows).map(|_| random.random_range(0..count)).collect()
+}
+
+/// Its seed is none of those that the coordinates have.
+fn row_generator(stream: Stream) -> Generator {
+    Generator::seed_from_u64(!(stream as u64))
+}
+
+fn uniform(stream: Stream, rows: usize, d: usize) -> Result<Array2<f32>> {
+    generate(stream, rows, d, |random, _, values| values.fill_with(|| random.random()))
 }
 
 fn normal(stream: Stream, rows: usize, d: usize) -> Result<Array2<f32>> {
@@ -145,6 +184,24 @@ mod tests {
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         assert_eq!(points, one_thread.install(|| Data::Normal.points(5000, 8).unwrap()));
         assert_ne!(points, Data::Normal.queries(5000, 8).unwrap());
+    }
+
+    #[test]
+    fn half_of_the_bits_are_set() {
+        for data in [Data::Normal, Data::Uniform] {
+            let bits = data.to_bits(&data.points(1000, 16).unwrap());
+            let Matrix::U8(Store::Owned(codes)) = bits else { panic!("codes are bytes") };
+            assert_eq!(codes.dim(), (1000, 2));
+            assert!(
+                (7700..8300).contains(&codes.iter().map(|byte| byte.count_ones()).sum::<u32>())
+            );
+        }
+    }
+
+    #[test]
+    fn a_mask_allows_its_share() {
+        let allowed = mask(100_000, 0.01).into_iter().filter(|&allowed| allowed).count();
+        assert!((900..1100).contains(&allowed), "{allowed}");
     }
 
     #[test]

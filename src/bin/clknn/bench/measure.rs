@@ -1,16 +1,17 @@
-//! Times one strategy on one set of points.
+//! Times one strategy on one problem.
 
 use std::time::{Duration, Instant};
 
-use clknn::{Engine, Neighbours, PointSource, Report, Result, Strategy};
+use clknn::{Engine, Neighbours, Report, Result, Strategy};
 
-use crate::inputs::Inputs;
+use super::problem::Problem;
 
 pub struct Measurement {
     /// The first build and search, which compile the kernels.
     pub first_call: Duration,
+    /// From the host, or in a self-search, the build's part of `on_device`.
     pub build: Duration,
-    /// With the queries on the device and the results left there.
+    /// With the inputs on the device and the results left there.
     pub on_device: Duration,
     pub host_to_host: Duration,
     pub peak_memory: u64,
@@ -22,38 +23,57 @@ pub struct Measurement {
 /// `engine` must be new, for the first call and the peak memory to be this strategy's own.
 pub fn measure(
     engine: &Engine,
-    inputs: &Inputs,
-    k: usize,
+    problem: &Problem,
     strategy: Strategy,
     repeats: usize,
 ) -> Result<Measurement> {
-    let build_index = || engine.index_shared(inputs.points.clone()).strategy(strategy).build();
-    let (first_call, _) = timed(|| build_index()?.search(inputs.queries.points(), k))?;
-    let (build, index) = timed(build_index)?;
+    let k = problem.workload.k;
+    let from_host = || {
+        let index = problem.build(engine, strategy)?;
+        Ok((problem.query(&index, None).nearest(k)?, index))
+    };
+    let (first_call, _) = timed(from_host)?;
+    let uploaded = problem.upload_queries(engine)?;
 
-    let uploaded = engine.upload(inputs.queries.points())?;
-    // An index may put off part of its work until its first search.
-    index.query(&uploaded).nearest_on_device(k)?;
-    let mut calls = Vec::new();
-    for _ in 0..repeats {
-        let (time, found) = timed(|| index.query(&uploaded).nearest_on_device(k))?;
-        calls.push((time, found.report().clone()));
+    let (build, on_device, report, host_to_host, found);
+    if problem.workload.is_self_search() {
+        let call = || {
+            let (build, index) = timed(|| problem.finish(engine.index(&uploaded), strategy))?;
+            Ok((build, problem.query(&index, None).nearest_on_device(k)?, index))
+        };
+        call()?;
+        (on_device, (build, report)) =
+            median(repeats, call, |(build, found, _)| (build, found.report().clone()))?;
+        drop(uploaded);
+        (host_to_host, ()) = median(repeats, from_host, drop)?;
+        (found, _) = from_host()?;
+    } else {
+        let index;
+        (build, index) = timed(|| problem.build(engine, strategy))?;
+        let call = || problem.query(&index, Some(&uploaded)).nearest_on_device(k);
+        // An index may put off part of its work until its first search.
+        call()?;
+        (on_device, report) = median(repeats, call, |found| found.report().clone())?;
+        drop(uploaded);
+        let call = || problem.query(&index, None).nearest(k);
+        found = call()?;
+        (host_to_host, ()) = median(repeats, call, drop)?;
     }
-    calls.sort_by_key(|&(time, _)| time);
-    let (on_device, report) = calls.swap_remove(repeats / 2);
-    drop(uploaded);
-
-    let search = || timed(|| index.search(inputs.queries.points(), k));
-    let (time, found) = search()?;
-    let mut times = vec![time];
-    for _ in 1..repeats {
-        times.push(search()?.0);
-    }
-    times.sort();
-    let host_to_host = times[repeats / 2];
 
     let peak_memory = engine.peak_memory();
     Ok(Measurement { first_call, build, on_device, host_to_host, peak_memory, report, found })
+}
+
+/// The call of median time. `keep` frees each result off the clock, and before the next call.
+fn median<T, Kept>(
+    repeats: usize,
+    call: impl Fn() -> Result<T>,
+    keep: impl Fn(T) -> Kept,
+) -> Result<(Duration, Kept)> {
+    let calls = (0..repeats).map(|_| timed(&call).map(|(time, result)| (time, keep(result))));
+    let mut calls = calls.collect::<Result<Vec<_>>>()?;
+    calls.sort_by_key(|&(time, _)| time);
+    Ok(calls.swap_remove(repeats / 2))
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(Duration, T)> {

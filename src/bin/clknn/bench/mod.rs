@@ -2,6 +2,7 @@
 
 mod generate;
 mod measure;
+mod problem;
 mod row;
 mod workloads;
 
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use clknn::{DeviceKind, Engine, Neighbours, PointSource, Strategy};
+use clknn::{DeviceKind, Engine, Metric, PointSource, Strategy};
 
 use crate::formats::{Content, Matrix};
 use crate::inputs::Inputs;
@@ -18,8 +19,9 @@ use crate::options::{self, EngineArgs, WrongUsage};
 use crate::results::ResultFile;
 use crate::staging::Staging;
 use generate::Data;
+use problem::Problem;
 use row::{Check, Row};
-use workloads::Workload;
+use workloads::{Extra, Queries, Workload};
 
 const AFTER_HELP: &str = "\
 Columns:
@@ -33,9 +35,13 @@ Columns:
   wrong       checked queries whose set of neighbours is not the exact strategy's
   bits        whether their indices and distances are identical to its
 
+In a self-search (cloud, batch-3, or no queries given) each point finds itself too. Both medians
+then include the build, and build ms is its part of device ms.
+
 Examples:
   clknn bench small dense-128 --data normal,clustered --strategy auto,direct
-  clknn bench -n 50000 -m 1000 -d 64 -k 10
+  clknn bench -n 50000 -m 1000 -d 64 -k 10 --metric cosine
+  clknn bench -n 1000000 -d 6 -k 16 --strategy pruned,direct
   clknn bench --points base.fvecs --queries query.fvecs -k 100 --json";
 
 #[derive(clap::Args)]
@@ -47,15 +53,15 @@ pub struct Args {
     workloads: Vec<Workload>,
 
     /// Points, in a shape of your own
-    #[arg(short, value_parser = options::positive(), requires_all = ["m", "d"])]
+    #[arg(short, value_parser = options::positive(), requires = "d")]
     n: Option<usize>,
 
-    /// Queries, with -n
+    /// Queries, with -n [default: the points themselves]
     #[arg(short, value_parser = options::positive(), requires = "n")]
     #[arg(conflicts_with_all = ["workloads", "points"])]
     m: Option<usize>,
 
-    /// Dimensions, with -n
+    /// Dimensions, with -n; bytes for hamming and jaccard
     #[arg(short, value_parser = options::positive(), requires = "n")]
     #[arg(conflicts_with_all = ["workloads", "points"])]
     d: Option<usize>,
@@ -64,15 +70,25 @@ pub struct Args {
     #[arg(short, value_parser = options::positive(), requires = "own", conflicts_with = "workloads")]
     k: Option<usize>,
 
-    /// The kinds of points to generate
-    #[arg(long, value_name = "KIND,...", value_delimiter = ',', default_value = "normal")]
+    /// How distance is defined, with -n or --points [default: euclidean]
+    #[arg(long, value_name = "NAME", value_parser = options::metric(), ignore_case = true)]
+    #[arg(requires = "own", conflicts_with = "workloads")]
+    metric: Option<Metric>,
+
+    /// Divide the points of a self-search into N equal clouds
+    #[arg(long, value_name = "N", value_parser = options::positive(), requires = "own")]
+    #[arg(conflicts_with_all = ["workloads", "m", "queries"])]
+    batch: Option<usize>,
+
+    /// The kinds of points to generate [default: normal, or uniform for a self-search]
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     data: Vec<Data>,
 
     /// Search this file instead of generated points
-    #[arg(long, value_name = "FILE", requires = "queries", conflicts_with = "data")]
+    #[arg(long, value_name = "FILE", conflicts_with = "data")]
     points: Option<PathBuf>,
 
-    /// The queries for --points
+    /// The queries for --points [default: the points themselves]
     #[arg(long, value_name = "FILE", requires = "points", conflicts_with_all = ["workloads", "n"])]
     queries: Option<PathBuf>,
 
@@ -103,9 +119,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut bench = Bench { args, reference_engine: args.engine.open()?, rows: 0, failures: 0 };
-    match (&args.points, &args.queries, args.k) {
-        (Some(points), Some(queries), Some(k)) => bench.run_files(points, queries, k),
+    match (&args.points, args.k) {
+        (Some(points), Some(k)) => bench.run_files(points, k),
         _ => bench.run_generated(),
+    }
+}
+
+impl Args {
+    fn own_workload(&self, n: usize, m: Option<usize>, d: usize, k: usize) -> Workload {
+        let queries = m.map_or(Queries::Own { clouds: self.batch }, Queries::Separate);
+        let metric = self.metric.unwrap_or_default();
+        Workload { name: "custom", n, queries, d, k, metric, extra: Extra::None }
     }
 }
 
@@ -119,24 +143,43 @@ struct Bench<'a> {
 impl Bench<'_> {
     fn run_generated(&mut self) -> Result<()> {
         let workloads = self.chosen_workloads();
-        for &data in &self.args.data {
-            for group in workloads.chunk_by(|a, b| (a.n, a.d) == (b.n, b.d)) {
-                let points = Arc::new(Matrix::from(data.points(group[0].n, group[0].d)?));
-                for &workload in group {
-                    let queries = Arc::new(data.queries(workload.m, workload.d)?.into());
-                    let inputs = Inputs { points: Arc::clone(&points), queries };
-                    self.run_strategies(workload, data.name(), &inputs, None)?;
-                }
+        if self.args.data.is_empty() {
+            for group in workloads.chunk_by(|a, b| a.default_data() == b.default_data()) {
+                self.run_on(group[0].default_data(), group)?;
             }
         }
+        for &data in &self.args.data {
+            self.run_on(data, &workloads)?;
+        }
         self.verdict()
+    }
+
+    fn run_on(&mut self, data: Data, workloads: &[Workload]) -> Result<()> {
+        let shape = |workload: &Workload| (workload.n, workload.d, workload.is_on_bits());
+        for group in workloads.chunk_by(|a, b| shape(a) == shape(b)) {
+            let (n, d, is_on_bits) = shape(&group[0]);
+            let columns = if is_on_bits { d.saturating_mul(8) } else { d };
+            let to_matrix = |values| {
+                Arc::new(if is_on_bits { data.to_bits(&values) } else { Matrix::from(values) })
+            };
+            let points = to_matrix(data.points(n, columns)?);
+            for &workload in group {
+                let queries = match workload.queries {
+                    Queries::Separate(m) => to_matrix(data.queries(m, columns)?),
+                    Queries::Own { .. } => Arc::clone(&points),
+                };
+                let problem = Problem::new(workload, Arc::clone(&points), queries);
+                self.run_strategies(&problem, data.name(), None)?;
+            }
+        }
+        Ok(())
     }
 
     fn chosen_workloads(&self) -> Vec<Workload> {
         let args = self.args;
         let mut kinds = self.reference_engine.devices().iter().map(|device| device.kind());
-        if let (Some(n), Some(m), Some(d), Some(k)) = (args.n, args.m, args.d, args.k) {
-            vec![Workload { name: "custom", n, m, d, k }]
+        if let (Some(n), Some(d), Some(k)) = (args.n, args.d, args.k) {
+            vec![args.own_workload(n, args.m, d, k)]
         } else if !args.workloads.is_empty() {
             args.workloads.clone()
         } else if kinds.all(|kind| matches!(kind, DeviceKind::Cpu | DeviceKind::Host)) {
@@ -146,7 +189,8 @@ impl Bench<'_> {
         }
     }
 
-    fn run_files(&mut self, points: &Path, queries: &Path, k: usize) -> Result<()> {
+    fn run_files(&mut self, points: &Path, k: usize) -> Result<()> {
+        let queries = self.args.queries.as_deref().unwrap_or(points);
         let mut staging = Staging::new(&[points, queries]);
         let mut file = None;
         if let Some(path) = &self.args.indices {
@@ -162,8 +206,9 @@ impl Bench<'_> {
         ensure!(m > 0, "there is nothing to time");
         file.iter_mut().try_for_each(|file| file.begin(n, m, k))?;
 
-        let workload = Workload { name: "custom", n, m, d, k };
-        self.run_strategies(workload, "file", &inputs, file.as_mut())?;
+        let workload = self.args.own_workload(n, self.args.queries.is_some().then_some(m), d, k);
+        let problem = Problem::new(workload, inputs.points, inputs.queries);
+        self.run_strategies(&problem, "file", file.as_mut())?;
         self.verdict()?;
         staging.commit(file.map(ResultFile::into_output))
     }
@@ -171,18 +216,27 @@ impl Bench<'_> {
     /// Prints a row for each strategy. One that fails does not stop the rest.
     fn run_strategies(
         &mut self,
-        workload: Workload,
+        problem: &Problem,
         data: &str,
-        inputs: &Inputs,
         mut indices: Option<&mut ResultFile>,
     ) -> Result<()> {
-        let args = self.args;
-        let expected = self.reference(inputs, workload.k)?;
+        let (args, workload) = (self.args, problem.workload);
+        let expected =
+            (args.check > 0).then(|| problem.reference(&self.reference_engine, args.check));
+        let expected = match expected.transpose() {
+            Ok(expected) => expected,
+            Err(error) => {
+                log::error!("{}, {data}: {error}", workload.name);
+                return args.strategy.iter().try_for_each(|_| {
+                    self.failures += 1;
+                    Ok(self.start_row()?)
+                });
+            }
+        };
         for &requested in &args.strategy {
             self.start_row()?;
             let engine = args.engine.open()?;
-            let fault = match measure::measure(&engine, inputs, workload.k, requested, args.repeats)
-            {
+            let fault = match measure::measure(&engine, problem, requested, args.repeats) {
                 Ok(measured) => {
                     let check = expected.as_ref().map(|exact| Check::new(&measured.found, exact));
                     let row = Row { workload, data, requested, measured: &measured, check };
@@ -199,16 +253,6 @@ impl Bench<'_> {
             }
         }
         Ok(())
-    }
-
-    fn reference(&self, inputs: &Inputs, k: usize) -> Result<Option<Neighbours>> {
-        if self.args.check == 0 {
-            return Ok(None);
-        }
-        let builder = self.reference_engine.index_shared(inputs.points.clone());
-        let queries = inputs.queries.points();
-        let checked = queries.slice_rows(0..self.args.check.min(queries.rows()));
-        Ok(Some(builder.strategy(Strategy::Exact).build()?.search(checked, k)?))
     }
 
     fn start_row(&mut self) -> io::Result<()> {

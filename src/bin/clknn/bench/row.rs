@@ -8,8 +8,8 @@ use super::workloads::Workload;
 use crate::compare;
 use crate::json::{milliseconds, with_report};
 
-pub const HEADER: &str = "workload         data       strategy  device ms    host ms  build ms  \
-    first ms  peak MiB  scratch  rescored  stepped  wrong  bits  kernel ms";
+pub const HEADER: &str = "workload            data       strategy     device ms    host ms  \
+    build ms  first ms  peak MiB  scratch  rescored  stepped  wrong  bits  kernel ms";
 
 pub struct Row<'a> {
     pub workload: Workload,
@@ -37,12 +37,13 @@ impl Check {
 
 impl Row<'_> {
     pub fn to_json(&self) -> Value {
-        let Workload { name, n, m, d, k } = self.workload;
+        let Workload { name, n, d, k, metric, .. } = self.workload;
         let (measured, check) = (self.measured, self.check.as_ref());
         let row = json!({
             "workload": name,
             "data": self.data,
-            "n": n, "m": m, "d": d, "k": k,
+            "n": n, "m": self.workload.m(), "d": d, "k": k,
+            "metric": metric.name(),
             "requested_strategy": self.requested.name(),
             "on_device_ms": milliseconds(measured.on_device),
             "host_to_host_ms": milliseconds(measured.host_to_host),
@@ -69,7 +70,7 @@ impl Row<'_> {
         let kernels: Vec<_> =
             kernels.map(|&(name, time)| format!("{name} {:.2}", milliseconds(time))).collect();
         format!(
-            "{:<16} {:<10} {:<8} {:>10.3} {:>10.3} {:>9.1} {:>9.1} {:>9} {:>8} {:>9.1} {:>8} \
+            "{:<19} {:<10} {:<11} {:>10.3} {:>10.3} {:>9.1} {:>9.1} {:>9} {:>8} {:>9.1} {:>8} \
              {wrong:>6} {bits:>5}  {}",
             self.workload.name,
             self.data,
@@ -80,7 +81,7 @@ impl Row<'_> {
             milliseconds(measured.first_call),
             mebibytes(measured.peak_memory),
             mebibytes(report.scratch_bytes()),
-            report.rescored() as f64 / self.workload.m as f64,
+            report.rescored() as f64 / self.workload.m() as f64,
             report.stepped_down(),
             kernels.join(", "),
         )
