@@ -1,4 +1,4 @@
-"""The CPU peer: faiss-cpu's flat index."""
+"""The CPU peers: faiss-cpu's flat indexes, and SciPy's k-d tree."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contest import Problem, Result, median_ms, timed
+from contest import Problem, Result, timed
+from workloads import Workload
 
 
 def load_faiss() -> Any:
     """Faiss's OpenBLAS takes new processors for old ones unless told otherwise as it loads."""
     cpu_info = Path("/proc/cpuinfo")
     if cpu_info.exists() and "avx512bw" in cpu_info.read_text():
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
     os.environ.pop("OPENBLAS_L2_SIZE", None)
     import faiss  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
@@ -23,18 +24,35 @@ def load_faiss() -> Any:
 
 
 def run_faiss(problem: Problem) -> Result:
-    index = load_faiss().IndexFlatL2(problem.points.shape[1])
+    faiss, d, metric = load_faiss(), problem.workload.d, problem.workload.metric
+    if metric == "hamming":
+        index = faiss.IndexBinaryFlat(8 * d)
+    else:
+        index = faiss.IndexFlat(d, faiss.METRIC_L1 if metric == "manhattan" else faiss.METRIC_L2)
     build_ms, _ = timed(lambda: index.add(problem.points))
     _, indices = index.search(problem.queries, problem.k)
-    search_ms = median_ms(lambda: index.search(problem.queries, problem.k))
-    return Result(indices, search_ms, search_ms, build_ms)
+    search_ms = problem.median_ms(lambda: index.search(problem.queries, problem.k))
+    return Result(indices[problem.checked_rows], search_ms, search_ms, build_ms)
+
+
+def run_scipy(problem: Problem) -> Result:
+    from scipy.spatial import cKDTree  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    def build_and_search() -> Any:
+        clouds = np.split(problem.points, problem.workload.clouds or 1)
+        return [cKDTree(cloud).query(cloud, problem.k, workers=-1)[1] for cloud in clouds]
+
+    indices = np.concatenate(build_and_search())[problem.checked_rows]
+    total_ms = problem.median_ms(build_and_search)
+    return Result(indices, total_ms, total_ms)
 
 
 class Cpu:
+    kind = "cpu"
     checked_queries = 200
 
-    def peers(self) -> Mapping[str, Callable[[Problem], Result]]:
-        return {"faiss": run_faiss}
+    def peers(self, workload: Workload) -> Mapping[str, Callable[[Problem], Result]]:
+        return {"scipy": run_scipy} if workload.is_self_search else {"faiss": run_faiss}
 
     def describe(self) -> str:
         try:
@@ -51,6 +69,9 @@ class Cpu:
 
     def normal(self, seed: int, rows: int, d: int) -> Any:
         return np.random.default_rng(seed).standard_normal((rows, d), np.float32)
+
+    def uniform(self, seed: int, rows: int, d: int) -> Any:
+        return np.random.default_rng(seed).random((rows, d), np.float32)
 
     def put(self, array: NDArray[Any]) -> Any:
         return array

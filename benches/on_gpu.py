@@ -1,6 +1,7 @@
-"""The CUDA peers: Faiss's flat index, a matrix product and top-k in torch, and FlashLib."""
+"""The CUDA peers: Faiss's flat index, torch, FlashLib, KeOps and cupy-knn."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 
-from contest import Problem, Result, median_ms, timed
+from contest import Problem, Result, timed
+from workloads import Workload
 
 DEVICE = "cuda"
-CHECKED_QUERIES = 1000
 FAISS_MAX_K = 2048
 # FlashLib keeps each query's best k in registers, which a large k overflows.
 FLASHLIB_MAX_K = 128
@@ -19,16 +20,16 @@ FLASHLIB_MAX_K = 128
 TORCH_TILE = 2**30
 
 
-def time_on_device(search: Callable[[], Any]) -> Result:
-    """`search` returns the indices, on the device."""
+def time_on_device(problem: Problem, search: Callable[[], Any]) -> Result:
+    """`search` returns the indices, on the device, in any array that torch can view."""
 
     def search_and_wait() -> Any:
         indices = search()
         torch.cuda.synchronize()
         return indices
 
-    indices = search_and_wait()[:CHECKED_QUERIES].cpu().numpy()
-    return Result(indices, median_ms(search_and_wait))
+    indices = torch.as_tensor(search_and_wait(), device=DEVICE).reshape(-1, problem.k)
+    return Result(indices[problem.checked_rows].cpu().numpy(), problem.median_ms(search_and_wait))
 
 
 @functools.cache
@@ -44,7 +45,10 @@ def run_faiss(problem: Problem) -> Result:
     if problem.k > FAISS_MAX_K:
         raise NotImplementedError(f"k is capped at {FAISS_MAX_K}")
     faiss, resources = load_faiss()
-    index = faiss.GpuIndexFlatL2(resources, problem.host_points.shape[1])
+    if problem.workload.metric == "manhattan":
+        index = faiss.GpuIndexFlat(resources, problem.workload.d, faiss.METRIC_L1)
+    else:
+        index = faiss.GpuIndexFlatL2(resources, problem.workload.d)
 
     def build() -> None:
         index.add(problem.host_points)
@@ -54,9 +58,11 @@ def run_faiss(problem: Problem) -> Result:
     index.add(problem.host_points[:1024])
     index.reset()
     build_ms, _ = timed(build)
-    result = time_on_device(lambda: index.search(problem.queries, problem.k)[1])
+    result = time_on_device(problem, lambda: index.search(problem.queries, problem.k)[1])
     result.build_ms = build_ms
-    result.host_to_host_ms = median_ms(lambda: index.search(problem.host_queries, problem.k))
+    result.host_to_host_ms = problem.median_ms(
+        lambda: index.search(problem.host_queries, problem.k)
+    )
     return result
 
 
@@ -73,7 +79,50 @@ def run_torch(problem: Problem) -> Result:
         ]
         return found[0] if len(found) == 1 else torch.cat(found)
 
-    return time_on_device(search)
+    return time_on_device(problem, search)
+
+
+def in_clouds(problem: Problem, rows: Any) -> Any:
+    """The shape (clouds, rows, d) for a batch."""
+    clouds = problem.workload.clouds
+    return rows.view(clouds, -1, problem.workload.d) if clouds else rows
+
+
+def run_torch_batch(problem: Problem) -> Result:
+    torch.set_float32_matmul_precision("highest")
+    clouds = in_clouds(problem, problem.points)
+    return time_on_device(
+        problem, lambda: torch.cdist(clouds, clouds).topk(problem.k, largest=False).indices
+    )
+
+
+def run_keops(problem: Problem) -> Result:
+    os.environ["PYKEOPS_VERBOSE"] = "0"
+    from pykeops.torch import LazyTensor  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    clouds = in_clouds(problem, problem.points)
+
+    def search() -> Any:
+        differences = LazyTensor(clouds[:, :, None, :]) - LazyTensor(clouds[:, None, :, :])
+        return (differences**2).sum(-1).argKmin(problem.k, dim=2)
+
+    return time_on_device(problem, search)
+
+
+def run_cupy_knn(problem: Problem) -> Result:
+    import cupy  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    from cupy_knn import LBVHIndex  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    points, index = cupy.asarray(problem.points), LBVHIndex()
+    # This compiles the query kernel, which later builds keep.
+    index.prepare_knn_default(problem.k)
+
+    def build_and_search() -> Any:
+        index.build(points)
+        # torch has few operations on uint32.
+        return index.query_knn(points)[0].view(np.int32)
+
+    return time_on_device(problem, build_and_search)
 
 
 def run_flashlib(problem: Problem) -> Result:
@@ -81,17 +130,25 @@ def run_flashlib(problem: Problem) -> Result:
         raise NotImplementedError(f"not tried above k = {FLASHLIB_MAX_K}")
     from flashlib import flash_knn  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    return time_on_device(lambda: flash_knn(problem.queries, problem.points, problem.k)[1])
+    queries, points = in_clouds(problem, problem.queries), in_clouds(problem, problem.points)
+    return time_on_device(problem, lambda: flash_knn(queries, points, problem.k)[1])
 
 
 class Gpu:
-    checked_queries = CHECKED_QUERIES
+    kind = "gpu"
+    checked_queries = 1000
 
     @staticmethod
     def is_present() -> bool:
         return bool(torch.cuda.is_available())
 
-    def peers(self) -> Mapping[str, Callable[[Problem], Result]]:
+    def peers(self, workload: Workload) -> Mapping[str, Callable[[Problem], Result]]:
+        if workload.clouds:
+            return {"torch": run_torch_batch, "flashlib": run_flashlib, "keops": run_keops}
+        if workload.is_self_search:
+            return {"cupy-knn": run_cupy_knn}
+        if workload.metric != "euclidean":
+            return {"faiss": run_faiss} if workload.metric == "manhattan" else {}
         return {"faiss": run_faiss, "torch": run_torch, "flashlib": run_flashlib}
 
     def describe(self) -> str:
@@ -100,6 +157,10 @@ class Gpu:
     def normal(self, seed: int, rows: int, d: int) -> Any:
         torch.manual_seed(seed)
         return torch.randn(rows, d, dtype=torch.float32, device=DEVICE)
+
+    def uniform(self, seed: int, rows: int, d: int) -> Any:
+        torch.manual_seed(seed)
+        return torch.rand(rows, d, dtype=torch.float32, device=DEVICE)
 
     def put(self, array: NDArray[Any]) -> Any:
         return torch.from_numpy(array).to(DEVICE)

@@ -1,25 +1,20 @@
 """Prints each row as it finishes, in Markdown and as JSON lines."""
 
 import json
-from dataclasses import asdict
 from typing import Any, TextIO
 
-import numpy as np
-from numpy.typing import NDArray
-
-from contest import Result, count_wrong_sets
+from contest import Machine, Result
 from workloads import Workload
 
 COLUMNS = ["workload", "data", "who", "ms", "ratio", "wrong sets", "host ms", "build ms", "notes"]
 
 
-def print_cells(cells: list[str]) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
+def line(cells: list[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
 
 
-def print_header() -> None:
-    print_cells(COLUMNS)
-    print_cells(["---"] * len(COLUMNS))
+def markdown(columns: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(map(line, [columns, ["---"] * len(columns), *rows]))
 
 
 def figure(value: float | None) -> str:
@@ -39,22 +34,32 @@ def notes(details: dict[str, Any]) -> str:
     )
 
 
+class Log:
+    """All rows of a run."""
+
+    def __init__(self, machine: Machine, output: TextIO | None) -> None:
+        self.labels = {"machine": machine.kind, "peers_on": machine.describe()}
+        self.output = output
+        self.rows: list[dict[str, Any]] = []
+
+    def append(self, row: dict[str, Any]) -> None:
+        self.rows.append(row | self.labels)
+        if self.output:
+            print(json.dumps(self.rows[-1]), file=self.output, flush=True)
+
+
 class Rows:
     """One workload's rows. A ratio is a row's time over that of clknn's first row."""
 
-    def __init__(
-        self, workload: Workload, data: str, truth: NDArray[np.int64], output: TextIO | None
-    ) -> None:
-        self.workload, self.data, self.truth, self.output = workload, data, truth, output
+    def __init__(self, workload: Workload, data: str, log: Log) -> None:
+        self.workload, self.data, self.log = workload, data, log
         self.our_ms: float | None = None
 
-    def add(self, who: str, result: Result, *, ours: bool) -> int:
-        """Returns the number of wrong sets."""
-        if ours and self.our_ms is None:
+    def add(self, who: str, result: Result, wrong: int, checked: int) -> None:
+        if who.startswith("clknn ") and self.our_ms is None:
             self.our_ms = result.on_device_ms
         ratio = result.on_device_ms / self.our_ms if self.our_ms else None
-        wrong = count_wrong_sets(result.indices, self.truth)
-        cells = [figure(result.on_device_ms), figure(ratio), f"{wrong}/{len(self.truth)}"]
+        cells = [figure(result.on_device_ms), figure(ratio), f"{wrong}/{checked}"]
         cells += [figure(result.host_to_host_ms), figure(result.build_ms), notes(result.details)]
         fields = {
             "on_device_ms": result.on_device_ms,
@@ -62,18 +67,16 @@ class Rows:
             "build_ms": result.build_ms,
             "ratio": ratio,
             "wrong_sets": wrong,
-            "checked_queries": len(self.truth),
+            "checked_queries": checked,
         }
         self.write(who, cells, result.details | fields)
-        return wrong
 
-    def add_failure(self, who: str, error: Exception) -> None:
+    def add_failure(self, who: str, error: BaseException) -> None:
         reason = " ".join(f"{type(error).__name__}: {error}".replace("|", "/").split())
         self.write(who, [""] * 5 + [reason[:300]], {"error": reason})
 
     def write(self, who: str, cells: list[str], fields: dict[str, Any]) -> None:
-        print_cells([self.workload.name, self.data, who, *cells])
-        if self.output:
-            shape = asdict(self.workload)
-            labels = {"workload": shape.pop("name"), "data": self.data, "who": who, **shape}
-            print(json.dumps(labels | fields | labels), file=self.output, flush=True)
+        print(line([self.workload.name, self.data, who, *cells]), flush=True)
+        shape = {name: getattr(self.workload, name) for name in ("n", "m", "d", "k", "metric")}
+        labels = {"workload": self.workload.name, "data": self.data, "who": who, **shape}
+        self.log.append(labels | fields | labels)

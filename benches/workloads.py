@@ -1,66 +1,77 @@
-"""The shapes and kinds of data, which are those of `clknn bench`."""
+"""The shapes, which are those of `clknn bench`."""
 
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-
-from contest import Machine
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Workload:
+    """In a self-search the queries are the points, and times include the build.
+
+    A workload with a `baseline` is measured against clknn's own time on that one. If it has no
+    peers, `clknn bench` makes its data and checks it against the exact strategy.
+    """
+
     name: str
     n: int
     m: int
     d: int
     k: int
+    metric: str = "euclidean"
+    is_self_search: bool = False
+    clouds: int | None = None
+    baseline: str | None = None
+    has_peers: bool = True
 
+    @property
+    def default_data(self) -> str:
+        return "uniform" if self.is_self_search else "normal"
+
+
+def variant(of: Workload, suffix: str, metric: str = "euclidean") -> Workload:
+    return replace(of, name=f"{of.name}-{suffix}", metric=metric, baseline=of.name, has_peers=False)
+
+
+DENSE_128 = Workload("dense-128", 1_000_000, 10_000, 128, 10)
+CLOUD = Workload("cloud", 1_000_000, 1_000_000, 3, 16, is_self_search=True)
+BATCH_3 = Workload("batch-3", 32 * 2048, 32 * 2048, 3, 20, is_self_search=True, clouds=32)
 
 GPU = [
     Workload("small", 16_384, 4096, 128, 16),
     Workload("dense-32", 1_000_000, 10_000, 32, 10),
-    Workload("dense-128", 1_000_000, 10_000, 128, 10),
-    Workload("dense-128-k100", 1_000_000, 10_000, 128, 100),
-    Workload("dense-128-k1024", 1_000_000, 10_000, 128, 1024),
+    DENSE_128,
+    replace(DENSE_128, name="dense-128-k100", k=100),
+    replace(DENSE_128, name="dense-128-k1024", k=1024),
     Workload("dense-768", 1_000_000, 10_000, 768, 10),
     Workload("single", 1_000_000, 1, 768, 10),
+    replace(DENSE_128, name="dense-128-manhattan", metric="manhattan"),
+    *(variant(DENSE_128, metric, metric) for metric in ("cosine", "dot")),
+    *(variant(DENSE_128, suffix) for suffix in ("mask50", "mask1", "labels", "prehook")),
+    CLOUD,
+    replace(variant(CLOUD, "10m"), n=10_000_000, m=10_000_000),
+    BATCH_3,
+    replace(BATCH_3, name="batch-64", d=64),
 ]
 LARGE = [
-    Workload("dense-128-k10000", 1_000_000, 10_000, 128, 10_000),
-    Workload("dense-128-10m", 10_000_000, 10_000, 128, 10),
+    replace(DENSE_128, name="dense-128-k10000", k=10_000),
+    replace(DENSE_128, name="dense-128-10m", n=10_000_000, baseline=DENSE_128.name),
 ]
 CPU = [
     Workload("cpu-128", 100_000, 2000, 128, 10),
     Workload("cpu-128-k100", 100_000, 2000, 128, 100),
     Workload("cpu-768", 100_000, 1000, 768, 10),
     Workload("cpu-single", 100_000, 1, 768, 10),
+    Workload("cpu-hamming", 100_000, 2000, 32, 10, metric="hamming"),
+    CLOUD,
 ]
 BY_NAME = {workload.name: workload for workload in GPU + LARGE + CPU}
 
-KINDS = ["normal", "clustered", "sorted", "duplicates", "outliers"]
-CLUSTERS, CLUSTER_SPREAD, COPIED_ROWS, OUTLIER_SCALE = 1000, 0.25, 100, 1e9
 
-
-def generate(machine: Machine, kind: str, n: int, m: int, d: int) -> tuple[Any, Any]:
-    """Seeded float32 points and queries, as the machine's own arrays."""
-    points, queries = machine.normal(1, n, d), machine.normal(2, m, d)
-    random = np.random.default_rng(3)
-    if kind in ("clustered", "sorted"):
-        centres = machine.normal(4, CLUSTERS, d)
-        of_points, of_queries = random.integers(CLUSTERS, size=n), random.integers(CLUSTERS, size=m)
-        if kind == "sorted":
-            of_points.sort()
-        for array, clusters in ((points, of_points), (queries, of_queries)):
-            array *= CLUSTER_SPREAD
-            array += centres[machine.put(clusters)]
-    elif kind == "duplicates":
-        tenth = random.integers(10, size=n)
-        copies = np.flatnonzero(tenth >= 5)
-        originals = machine.put(random.integers(COPIED_ROWS, size=len(copies)))
-        points[machine.put(copies)] = machine.normal(4, COPIED_ROWS, d)[originals]
-        points[machine.put(np.flatnonzero(tenth == 0))] = 0.0
-    elif kind == "outliers":
-        points[:: (n + 9) // 10] *= OUTLIER_SCALE
-        queries[:: (m + 1) // 2] *= OUTLIER_SCALE
-    return points, queries
+def in_groups(chosen: list[Workload]) -> list[list[Workload]]:
+    """The workloads and their baselines. Those of a group share their points and their truth."""
+    baselines = [BY_NAME[each.baseline] for each in chosen if each.baseline]
+    missing = [baseline for baseline in baselines if baseline not in chosen]
+    groups: dict[object, list[Workload]] = {}
+    for each in dict.fromkeys(missing + chosen):
+        key = (each.n, each.d, each.metric, each.is_self_search, each.clouds)
+        groups.setdefault(key if each.has_peers else each.name, []).append(each)
+    return list(groups.values())
