@@ -25,8 +25,8 @@ pub struct Query<'a> {
     includes_self: bool,
     radius: f64,
     mask: Option<Cow<'a, [bool]>>,
-    /// Those of the points, those of the queries, and whether they are to be equal.
-    labels: Option<(Cow<'a, [u32]>, Cow<'a, [u32]>, bool)>,
+    /// Those of the points and of the queries, and whether they are to be equal.
+    labels: Option<([Cow<'a, [u32]>; 2], bool)>,
     pre_hook: Option<&'a Hook>,
     post_hook: Option<&'a Hook>,
     callback: Option<Callback<'a>>,
@@ -92,7 +92,7 @@ impl<'a> Query<'a> {
 
     /// Searches only the points that have the query's label.
     pub fn same_label(self, points: impl AsArray<'a, u32>, queries: impl AsArray<'a, u32>) -> Self {
-        Self { labels: Some((contiguous(points.into()), contiguous(queries.into()), true)), ..self }
+        Self { labels: Some(([points.into(), queries.into()].map(contiguous), true)), ..self }
     }
 
     /// Searches only the points whose label is not the query's.
@@ -101,10 +101,7 @@ impl<'a> Query<'a> {
         points: impl AsArray<'a, u32>,
         queries: impl AsArray<'a, u32>,
     ) -> Self {
-        Self {
-            labels: Some((contiguous(points.into()), contiguous(queries.into()), false)),
-            ..self
-        }
+        Self { labels: Some(([points.into(), queries.into()].map(contiguous), false)), ..self }
     }
 
     /// Maps each coordinate of the points and the queries before distances are taken.

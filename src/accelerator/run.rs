@@ -6,7 +6,7 @@ use super::{Accelerator, Lease, Resident};
 use crate::device::Limits;
 use crate::plan::{Budget, query_group_size};
 use crate::progress::Progress;
-use crate::runtime::{Arg, Buffer, Event, Grid, Program, Queue, Source};
+use crate::runtime::{Arg, Buffer, Event, Grid, Posted, Program, Queue, Source};
 use crate::{Report, Result, Strategy};
 
 pub(crate) struct Run<'a, 'p> {
@@ -20,6 +20,7 @@ pub(crate) struct Run<'a, 'p> {
     /// Whether its memory counts against the limit.
     pub is_metered: bool,
     untimed: Vec<(&'static str, Event)>,
+    posted: Vec<Posted>,
     /// Keeps new buffers from being reused while commands on them may be queued.
     in_use: &'a mut Vec<Resident>,
 }
@@ -45,6 +46,7 @@ impl Accelerator {
                 outer_scratch: 0,
                 is_metered: true,
                 untimed,
+                posted: Vec::new(),
                 in_use: &mut in_use,
             };
             let result = work(&mut run)?;
@@ -153,14 +155,17 @@ impl<'a> Run<'a, '_> {
         Ok(values)
     }
 
-    pub fn write<T: bytemuck::Pod>(&self, buffer: &Buffer, values: &[T]) -> Result<()> {
-        self.queue.write(buffer, 0, bytemuck::cast_slice(values))
+    /// Writes to the start of a buffer, for the commands that follow.
+    pub fn write<T: bytemuck::Pod>(&mut self, buffer: &Buffer, values: &[T]) -> Result<()> {
+        self.posted.push(self.queue.post(buffer, bytemuck::cast_slice(values).to_vec())?);
+        Ok(())
     }
 
     /// Waits for every command so far, and fails if one of the kernels did.
     pub fn finish(&mut self) -> Result<()> {
         self.queue.finish()?;
         self.in_use.clear();
+        self.posted.drain(..).try_for_each(Posted::wait)?;
         for (stage, event) in self.untimed.drain(..) {
             self.report.add_time(stage, event.duration()?);
         }

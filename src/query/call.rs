@@ -84,7 +84,7 @@ impl<'a> Call<'a> {
             radius: options.radius,
             skips_self: self.skips_self,
             mask: options.mask.as_deref(),
-            labels: options.labels.as_ref().map(|(points, queries, wants_same)| Labels {
+            labels: options.labels.as_ref().map(|([points, queries], wants_same)| Labels {
                 points,
                 queries,
                 wants_same: *wants_same,
@@ -156,8 +156,8 @@ impl Query<'_> {
         let (points, labels) = (self.index.rows(), self.labels.as_ref());
         for (length, what, rows, whose) in [
             (self.mask.as_ref().map(|mask| mask.len()), "entries in the mask", points, "points"),
-            (labels.map(|labels| labels.0.len()), "point labels", points, "points"),
-            (labels.map(|labels| labels.1.len()), "query labels", queries, "queries"),
+            (labels.map(|labels| labels.0[0].len()), "point labels", points, "points"),
+            (labels.map(|labels| labels.0[1].len()), "query labels", queries, "queries"),
         ] {
             if let Some(length) = length.filter(|&length| length != rows) {
                 return Err(Error::invalid(format!(

@@ -68,6 +68,12 @@ impl Event {
         Ok(Duration::from_nanos(end.saturating_sub(start)))
     }
 
+    /// Waits in a destructor. If this gives false the device may still be using the command's host
+    /// memory, and a leak is better than freeing that.
+    pub(super) fn outwait(&self) -> bool {
+        clean_up("clWaitForEvents", || self.block()).is_some_and(has_ended)
+    }
+
     fn block(&self) -> cl_int {
         // SAFETY: the list has the one live event that the count says.
         unsafe { ffi::clWaitForEvents(1, &self.handle.raw()) }
@@ -104,9 +110,7 @@ impl Transfer {
 
 impl Drop for Transfer {
     fn drop(&mut self) {
-        let Some(event) = &self.event else { return };
-        if !clean_up("clWaitForEvents", || event.block()).is_some_and(has_ended) {
-            // The device may still be copying, and a leak is better than its use of freed memory.
+        if self.event.as_ref().is_some_and(|event| !event.outwait()) {
             std::mem::forget(self.memory.take());
         }
     }

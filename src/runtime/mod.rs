@@ -15,6 +15,7 @@ mod launch;
 #[cfg(dynamic_loader)]
 mod loader;
 mod memory;
+mod posted;
 mod probe;
 mod program;
 mod queue;
@@ -29,6 +30,7 @@ pub(crate) use event::{Event, Transfer};
 pub(crate) use fork::refuse_after_fork;
 pub(crate) use launch::{Arg, Grid};
 pub(crate) use memory::{Buffer, Pinned};
+pub(crate) use posted::Posted;
 pub(crate) use probe::{DeviceFacts, DeviceId, PlatformFacts, ProbeFailure, probe};
 pub(crate) use program::Program;
 pub(crate) use queue::Queue;

@@ -139,7 +139,12 @@ impl Queue {
     }
 
     /// The buffer's OpenCL object, or none for an empty range, which OpenCL would refuse.
-    fn checked_range(&self, buffer: &Buffer, offset: usize, bytes: usize) -> Result<Option<Raw>> {
+    pub(super) fn checked_range(
+        &self,
+        buffer: &Buffer,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<Option<Raw>> {
         let raw = buffer.raw_in(&self.core)?;
         check_fits("a buffer", buffer.bytes(), offset, bytes)?;
         Ok((bytes > 0).then_some(raw))

@@ -72,7 +72,9 @@ impl Audit<'_> {
                         *slot = Some(f64::from(lower));
                     }
                     _ => {
-                        return Err(failure(format!("query {query} has a stray candidate {point}")));
+                        return Err(failure(format!(
+                            "query {query} has a stray candidate {point}"
+                        )));
                     }
                 }
             }

@@ -17,6 +17,7 @@ mod schedule;
 mod screen;
 mod settle;
 mod shard;
+mod shortcut;
 mod terms;
 mod tree;
 mod walk;
@@ -111,7 +112,7 @@ struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    fn new(run: &Run<'_, '_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
+    fn new(run: &mut Run<'_, '_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
         let slots = Self { rows, list };
         if slots.are_listed() {
             run.write(list, rows)?;

@@ -151,6 +151,7 @@ impl<'a> Search<'a, '_> {
                 };
                 rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()
             })?;
+            report.strategy = done[0].strategy;
             done.iter().for_each(|piece| report.merge(piece));
             Ok(())
         })

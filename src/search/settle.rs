@@ -24,20 +24,24 @@ pub(super) fn settle(
     finisher: &mut Finisher<'_>,
 ) -> Result<()> {
     let (shard, design) = (job.shard, &job.shard.design);
-    let mut pending = match &shard.structure {
-        Structure::Packed(packed) if job.request.post_hook.is_none() => {
-            screen(run, job, packed, all_queries(job), finisher)?
-        }
-        Structure::Tree(tree) if job.request.post_hook.is_none() => walk(run, job, tree, finisher)?,
-        _ => return exact::search(run, job, &all_queries(job), finisher),
-    };
+    if job.request.post_hook.is_some() || matches!(shard.structure, Structure::None) {
+        return exact::search(run, job, &all_queries(job), finisher);
+    }
     run.report.strategy = design.method.strategy();
+    let mut pending = match &shard.structure {
+        Structure::Packed(packed) => {
+            let pending = shard.shortcut.take(run, job, finisher)?;
+            screen(run, job, packed, pending.unwrap_or_else(|| all_queries(job)), finisher)?
+        }
+        Structure::Tree(tree) => walk(run, job, tree, finisher)?,
+        Structure::None => all_queries(job),
+    };
     run.report.stepped_down += pending.len() as u64;
 
     for (slower, bound) in strategy::fallbacks(design.method, run.limits(), design.space) {
         if pending.len() > FEW_QUERIES
             && if_usable(admit(run.accelerator, slower, &Scan::plain(bound)))?.is_some()
-            && let Some(packed) = unless_full(shard.fallback(run, (slower, bound)))?
+            && let Some(packed) = unless_full(shard.other_copy(run, (slower, bound)))?
         {
             log::debug!("{} queries step down to {}", pending.len(), slower.strategy());
             pending = screen(run, job, &packed, pending, finisher)?;

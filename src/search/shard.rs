@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::copies::Copies;
 use super::packed::Packed;
+use super::shortcut::Shortcut;
 use super::terms::ShardClouds;
 use super::tree::Tree;
 use super::{DeviceRows, size};
@@ -80,8 +81,9 @@ pub(super) struct Shard {
     pub element: ElementType,
     pub frame: Resident,
     pub structure: Structure,
-    /// Packed copies for slower strategies, made when a search first steps down to them.
-    fallbacks: Mutex<Vec<Arc<Packed>>>,
+    /// Packed copies for other screens, made when a search first turns to them.
+    other_copies: Mutex<Vec<Arc<Packed>>>,
+    pub shortcut: Shortcut,
     /// Which points repeat earlier ones, found when a search first needs to know.
     pub copies: Mutex<Option<Arc<Copies>>>,
 }
@@ -110,7 +112,8 @@ impl Shard {
                 }
                 Method::Pruned => Structure::Tree(Tree::allocate(run, design.space, rows)?),
             },
-            fallbacks: Mutex::default(),
+            other_copies: Mutex::default(),
+            shortcut: Shortcut::default(),
             copies: Mutex::default(),
         })
     }
@@ -133,7 +136,8 @@ impl Shard {
     ) -> Result<()> {
         (self.offset, self.rows) = (rows.start, rows.len());
         self.clouds = ShardClouds::new(clouds, rows.clone());
-        self.fallbacks = Mutex::default();
+        self.other_copies = Mutex::default();
+        self.shortcut = Shortcut::default();
         self.copies = Mutex::default();
         all_points.map_or(Ok(()), |points| {
             self.design.upload(accelerator, (points.slice_rows(rows), false), &self.points)
@@ -166,21 +170,21 @@ impl Shard {
         run.launch_per_query("frame", (program, "fit_frame"), (1, 1), &args)
     }
 
-    /// The copy for a slower screen. It is an `OutOfMemory` error if the limit has no room for it.
-    pub fn fallback(
+    /// The copy for another screen. It is an `OutOfMemory` error if the limit has no room for it.
+    pub fn other_copy(
         &self,
         run: &mut Run<'_, '_>,
         (screen, bound): (&'static dyn Screen, Bound),
     ) -> Result<Arc<Packed>> {
-        let mut fallbacks = lock(&self.fallbacks);
+        let mut other_copies = lock(&self.other_copies);
         let is_wanted = |known: &&Arc<Packed>| known.screen.strategy() == screen.strategy();
-        if let Some(known) = fallbacks.iter().find(is_wanted) {
+        if let Some(known) = other_copies.iter().find(is_wanted) {
             return Ok(known.clone());
         }
         let clouds = (0..self.clouds.count()).filter(|&cloud| self.clouds.size(cloud) > 0).count();
         let packed = Arc::new(Packed::allocate(run, (screen, bound), (self.rows, clouds))?);
         packed.fill(run, self)?;
-        fallbacks.push(packed.clone());
+        other_copies.push(packed.clone());
         Ok(packed)
     }
 }

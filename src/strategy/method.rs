@@ -3,7 +3,7 @@
 use super::{Bound, SCREENS, Screen, Strategy};
 use crate::clouds::Clouds;
 use crate::device::Limits;
-use crate::plan::TreePlan;
+use crate::plan::{TreePlan, Work};
 use crate::space::Space;
 
 /// In smaller clouds, tiles would hold little but padding.
@@ -89,4 +89,18 @@ pub(crate) fn fallbacks(
         tightest = tightest.max(Some(bound.arithmetic));
         is_tighter
     })
+}
+
+/// A screen that reads fewer bytes than the usual one, where reading is what takes the time.
+pub(crate) fn shortcut(
+    limits: &Limits,
+    space: Space,
+    work: &Work,
+) -> Option<(&'static dyn Screen, Bound)> {
+    let pays = work.queries <= 64
+        && work.k <= 32
+        && space.dimensions() >= 128
+        && work.points * space.dimensions() >= 1 << 26;
+    let screen = SCREENS.iter().find(|screen| pays && screen.is_compact())?;
+    screens(screen.strategy(), limits, space).next()
 }

@@ -10,7 +10,7 @@ mod tiled;
 
 pub(crate) use bound::{Arithmetic, Bound};
 pub(crate) use format::{Format, Layout};
-pub(crate) use method::{Method, fallbacks};
+pub(crate) use method::{Method, fallbacks, shortcut};
 
 use crate::device::Limits;
 use crate::names::named_enum;
@@ -110,6 +110,11 @@ pub(crate) trait Screen: Sync {
     /// Whether `auto` should use it there, given that it runs.
     fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
         true
+    }
+
+    /// Whether `auto` should use it for a few queries, whose time is that of reading the points.
+    fn is_compact(&self) -> bool {
+        false
     }
 
     /// How the points are packed, whatever the number of queries.

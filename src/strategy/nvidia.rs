@@ -1,6 +1,6 @@
 //! The strategies for NVIDIA's tensor cores, through inline PTX.
 
-use super::{Arithmetic, Format, Layout, Scan, ScanKernel, Screen, Strategy, kernel_file, tune};
+use super::{Arithmetic, Format, Layout, Scan, ScanKernel, Screen, Strategy, kernel_file};
 use crate::device::Limits;
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::space::Norm;
@@ -35,7 +35,7 @@ impl Screen for Tensor {
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         // Both rings stay within the 48 KB of local memory that every such GPU reports.
         let (bands, stages, groups_per_unit) =
-            if scan.queries <= 64 { (1, 4, 4) } else { (4, tune("TSTAGES", 2), 2) };
+            if scan.queries <= 64 { (1, 4, 4) } else { (4, 2, 2) };
         let shape = ScanShape {
             block: bands * 32,
             point_tile: 128,
@@ -55,6 +55,9 @@ impl Screen for Tensor {
 
 const HOPPER_TILE: usize = 256;
 
+/// Instructions in a chunk. Longer chunks leave the ring too few stages to hide the copies.
+const MOST_STEPS: usize = 4;
+
 /// Of the 227 KB that a work-group can have, whatever the driver reports, the ring's share.
 const RING_BYTES: usize = 225 << 10;
 
@@ -62,7 +65,7 @@ impl Hopper {
     /// Splits a row into equal chunks, and gives their number and the instructions in each.
     fn chunks(&self, dimensions: usize) -> (usize, usize) {
         let steps = dimensions.div_ceil(2 * self.0.unit());
-        let chunks = steps.div_ceil(tune("STEPS", 4));
+        let chunks = steps.div_ceil(MOST_STEPS);
         (chunks, steps.div_ceil(chunks))
     }
 }
@@ -81,9 +84,13 @@ impl Screen for Hopper {
         limits.nvidia_capability == Some((9, 0))
     }
 
-    /// In fewer dimensions, int8's extra candidates cost more than its products save.
-    fn suits(&self, _limits: &Limits, dimensions: usize) -> bool {
-        !self.0.is_integer() || dimensions >= 256
+    /// For many queries, int8's extra candidates cost what its products save.
+    fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
+        !self.0.is_integer()
+    }
+
+    fn is_compact(&self) -> bool {
+        self.0.is_integer()
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
@@ -97,7 +104,7 @@ impl Screen for Hopper {
             _ if scan.queries <= 64 => 1,
             // Labels need more registers than each of three warpgroups can have.
             Some(_) => 2,
-            None => tune("WG", 3),
+            None => 3,
         };
         let block = warpgroups * 64;
 
@@ -106,9 +113,9 @@ impl Screen for Hopper {
             let query_chunks = if resident { chunks } else { stages };
             stages * point_chunk + query_chunks * query_chunk + stages.div_ceil(chunks) * 1024
         };
-        let budget = tune("RING", RING_BYTES);
-        let resident = ring_bytes(4, true) <= budget;
-        let stages = (2..=8).rfind(|&stages| ring_bytes(stages, resident) <= budget).unwrap_or(2);
+        let resident = ring_bytes(4, true) <= RING_BYTES;
+        let stages =
+            (2..=8).rfind(|&stages| ring_bytes(stages, resident) <= RING_BYTES).unwrap_or(2);
 
         let speed = 2.0 / self.0.bytes() as f64;
         let shape = ScanShape {
@@ -117,7 +124,7 @@ impl Screen for Hopper {
             lanes: 4,
             concurrent_groups: limits.compute_units,
             products_per_second: f32_products_per_second(limits) * 12.0 * speed,
-            products_per_hit: tune("HIT", 40_000) as f64 * speed,
+            products_per_hit: 40_000.0 * speed,
             hit_inflation: if self.0.is_integer() { scan.int8_inflation() } else { HIT_INFLATION },
         };
         let parameters = [

@@ -13,16 +13,8 @@ const LANES: usize = 16;
 /// Up to this many queries, a block of 16 wastes less than it loses in speed.
 const FEW_QUERIES: usize = 48;
 
-/// Intel's compiler moves the sums of two bands out of registers. Two also take 17 KB of local
-/// memory, which Rusticl counts twice.
-fn bands(limits: &Limits) -> usize {
-    let is_intel_gpu = limits.vendor == Vendor::Intel && !is_cpu(limits);
-    if is_intel_gpu || limits.local_memory < 40 << 10 { 1 } else { 2 }
-}
-
-fn depth() -> usize {
-    super::tune("DEPTH", 8)
-}
+/// Coordinates that pass through local memory at a time.
+const DEPTH: usize = 8;
 
 impl Screen for Tiled {
     fn strategy(&self) -> Strategy {
@@ -45,17 +37,16 @@ impl Screen for Tiled {
         Layout {
             format: Format::F32,
             tile: POINT_TILE,
-            columns: dimensions.next_multiple_of(depth()),
+            columns: dimensions.next_multiple_of(DEPTH),
         }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
-        let (rows, bands, groups_per_unit) = if scan.queries <= FEW_QUERIES
-            || limits.max_group_size < 16 * LANES
-        {
-            (4, 1, 12)
-        } else {
-            (super::tune("ROWS", 16), super::tune("BANDS", bands(limits)), super::tune("OCC", 2))
+        let (rows, bands, groups_per_unit) = match limits.vendor {
+            _ if scan.queries <= FEW_QUERIES || limits.max_group_size < 16 * LANES => (4, 1, 12),
+            // Intel's compiler moves the sums of two bands out of registers.
+            Vendor::Intel if !is_cpu(limits) => (16, 1, 2),
+            _ => (8, 2, 3),
         };
         let block = rows * bands * 4;
         let shape = ScanShape {
@@ -67,7 +58,7 @@ impl Screen for Tiled {
             products_per_hit: 5000.0,
             hit_inflation: 1.0,
         };
-        let parameters = [("ROWS", rows), ("BANDS", bands), ("DEPTH", depth())];
+        let parameters = [("ROWS", rows), ("BANDS", bands), ("DEPTH", DEPTH)];
         let source = scan.source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
         ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
     }
