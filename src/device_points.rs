@@ -31,6 +31,12 @@ impl DevicePoints {
         Ok(Self { engine: engine.clone(), data, is_finite: true })
     }
 
+    /// Rows whose values each use will check.
+    #[cfg(feature = "interop")]
+    pub(crate) fn unchecked(engine: &Engine, data: Data<'static>) -> Self {
+        Self { engine: engine.clone(), data, is_finite: false }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.data.rows()

@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::accelerator::Accelerator;
+#[cfg(feature = "interop")]
+use crate::runtime::ForeignQueue;
 use crate::runtime::refuse_after_fork;
 use crate::space::{Norm, Space};
 use crate::strategy::{Bound, Scan};
@@ -25,6 +27,8 @@ struct Shared {
     /// One for each device, and `None` for `host`.
     accelerators: Vec<Option<Arc<Accelerator>>>,
     memory_limit: Option<u64>,
+    #[cfg(feature = "interop")]
+    foreign_queue: Option<ForeignQueue>,
 }
 
 /// Options for an [`Engine`].
@@ -77,7 +81,30 @@ impl Engine {
             }
         };
         let accelerators = devices.iter().map(open).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Shared { devices, accelerators, memory_limit })))
+        Ok(Self(Arc::new(Shared {
+            devices,
+            accelerators,
+            memory_limit,
+            #[cfg(feature = "interop")]
+            foreign_queue: None,
+        })))
+    }
+
+    #[cfg(feature = "interop")]
+    pub(crate) fn beside(
+        queue: ForeignQueue,
+        accelerator: Accelerator,
+        memory_limit: Option<u64>,
+    ) -> Self {
+        let devices = vec![accelerator.device.clone()];
+        let accelerators = vec![Some(Arc::new(accelerator))];
+        Self(Arc::new(Shared { devices, accelerators, memory_limit, foreign_queue: Some(queue) }))
+    }
+
+    /// The caller's queue and its device, if the engine was made from one.
+    #[cfg(feature = "interop")]
+    pub(crate) fn foreign_queue(&self) -> Option<(&ForeignQueue, &Arc<Accelerator>)> {
+        self.0.foreign_queue.as_ref().zip(self.accelerators()[0].as_ref())
     }
 
     /// The devices that this engine uses, in the selector's order.

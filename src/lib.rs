@@ -56,6 +56,8 @@ mod hook;
 mod host;
 mod index;
 mod input;
+#[cfg(feature = "interop")]
+mod interop;
 mod matches;
 mod measure;
 mod metric;
@@ -90,6 +92,8 @@ pub use matches::Matches;
 pub use metric::Metric;
 pub use ndarray;
 pub use neighbours::{DeviceNeighbours, NO_MATCH, Neighbours};
+#[cfg(feature = "interop")]
+pub use ocl;
 pub use points::{Element, MAX_DIMENSIONS, MAX_POINTS, PointSource, Points};
 pub use query::Query;
 pub use report::Report;

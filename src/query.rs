@@ -1,6 +1,8 @@
 //! A search with its options.
 
 mod call;
+#[cfg(feature = "interop")]
+mod into_buffers;
 mod within;
 
 use std::borrow::Cow;

@@ -46,8 +46,12 @@ pub(crate) struct ResultBuffers {
 impl Accelerator {
     pub fn new(device: Device, memory_limit: Option<u64>) -> Result<Self> {
         let memory = MemoryPlan::new(device.limits(), memory_limit)?;
-        Ok(Self {
-            context: Context::new(&device)?,
+        Ok(Self::in_context(Context::new(&device)?, device, memory))
+    }
+
+    pub fn in_context(context: Context, device: Device, memory: MemoryPlan) -> Self {
+        Self {
+            context,
             transit: Pool::new(memory.transit, memory.is_strict),
             work: Pool::new(memory.work, memory.is_strict),
             verdicts: Mutex::default(),
@@ -56,7 +60,7 @@ impl Accelerator {
             store: Store::new(memory.resident),
             device,
             memory,
-        })
+        }
     }
 
     pub fn limits(&self) -> &Limits {

@@ -16,7 +16,7 @@ pub(crate) struct Context {
     programs: ProgramCache,
     /// Maps and unmaps pinned memory, so that neither waits behind a search's kernels.
     mapping_queue: Arc<Queue>,
-    core: Arc<Core>,
+    pub(super) core: Arc<Core>,
 }
 
 /// The part of a context that its objects keep alive. It holds none of them, so there is no cycle.
@@ -29,15 +29,17 @@ pub(super) struct Core {
     pub(super) misreports_group_limits: bool,
 }
 
+fn usable_id(device: &Device) -> Result<DeviceId> {
+    let unusable = |why| Error::new(ErrorKind::NoDevice, format!("{device} is unusable: {why}"));
+    if let Some(reason) = device.unusable_reason() {
+        return Err(unusable(reason));
+    }
+    device.id().ok_or_else(|| unusable("it is not an OpenCL device"))
+}
+
 impl Context {
     pub(crate) fn new(device: &Device) -> Result<Self> {
-        let unusable =
-            |why| Error::new(ErrorKind::NoDevice, format!("{device} is unusable: {why}"));
-        if let Some(reason) = device.unusable_reason() {
-            return Err(unusable(reason));
-        }
-        let id = device.id().ok_or_else(|| unusable("it is not an OpenCL device"))?;
-
+        let id = usable_id(device)?;
         let properties = [ffi::CL_CONTEXT_PLATFORM as isize, id.platform as isize, 0];
         // SAFETY: the properties end in 0, and the list has the one device that the count says.
         let create = |status: &mut i32| unsafe {
@@ -45,9 +47,14 @@ impl Context {
         };
         let handle =
             Driver::for_context().create("clCreateContext", ffi::clReleaseContext, create)?;
+        Self::around(handle, device)
+    }
+
+    /// `handle` is a context that has the device.
+    pub(super) fn around(handle: Handle, device: &Device) -> Result<Self> {
         let core = Arc::new(Core {
             handle,
-            id,
+            id: usable_id(device)?,
             limits: device.limits().clone(),
             usage: Usage::default(),
             aborts_on_widening_grids: device.aborts_on_widening_grids(),

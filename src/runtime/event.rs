@@ -32,6 +32,12 @@ impl Event {
         Ok(Self { handle, command })
     }
 
+    /// Takes over a reference to an event that was made elsewhere.
+    #[cfg(feature = "interop")]
+    pub(super) fn foreign(handle: Handle, command: &'static str) -> Self {
+        Self { handle, command }
+    }
+
     /// Waits until the command has ended, and fails if it did.
     pub(crate) fn wait(&self) -> Result<()> {
         let (driver, event) = (self.handle.driver(), self.handle.raw());

@@ -11,20 +11,22 @@ use ocl::ffi::CL_INVALID_OPERATION;
 const LIBRARY: &str = if cfg!(windows) { "OpenCL.dll" } else { "libOpenCL.so.1" };
 
 /// Never closed, since drivers leave threads running.
-static LOADER: OnceLock<Result<Loader, String>> = OnceLock::new();
+static LOADER: OnceLock<Result<Library, String>> = OnceLock::new();
 
 /// Opens the loader, or gives the system's reason why it cannot be opened.
 pub(super) fn open() -> Result<(), String> {
     loader().as_ref().map(|_| ()).map_err(String::clone)
 }
 
-fn loader() -> &'static Result<Loader, String> {
+fn loader() -> &'static Result<Library, String> {
     LOADER.get_or_init(|| {
-        Loader::open().map_err(|error| error.source().unwrap_or(&error).to_string())
+        // SAFETY: opening the loader runs what linking it would have run.
+        let library = unsafe { Library::new(LIBRARY) };
+        library.map_err(|error| error.source().unwrap_or(&error).to_string())
     })
 }
 
-/// What an entry point returns when there is no loader to forward to.
+/// What an entry point returns when there is nothing to forward to.
 trait Refusal {
     const REFUSAL: Self;
 }
@@ -37,49 +39,40 @@ impl Refusal for Ptr {
     const REFUSAL: Self = std::ptr::null_mut();
 }
 
+/// Each symbol is looked up at its first call, since loaders differ in the extensions they export.
 macro_rules! forward {
-    ($(fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {
-        #[allow(non_snake_case)]
-        struct Loader {
-            $($name: unsafe extern "system" fn($($type),*) -> $result,)*
-            _library: Library,
-        }
+    ($(fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "system" fn $name($($arg: $type),*) -> $result {
+            use std::sync::OnceLock;
 
-        impl Loader {
-            fn open() -> Result<Self, libloading::Error> {
-                // SAFETY: opening the loader runs what linking it would have run. Each symbol is
-                // given the signature that OpenCL 1.2 specifies, and is kept with its library.
-                unsafe {
-                    let library = Library::new(LIBRARY)?;
-                    Ok(Self {
-                        $($name: *library.get(stringify!($name).as_bytes())?,)*
-                        _library: library,
-                    })
-                }
+            use $crate::runtime::loader::{Refusal, loader};
+
+            type Entry = unsafe extern "system" fn($($type),*) -> $result;
+            // Fails to compile if the signature differs from the one that `ocl` declares.
+            #[cfg(test)]
+            const _: Entry = ocl::ffi::$name;
+
+            static ENTRY: OnceLock<Option<Entry>> = OnceLock::new();
+            let entry = ENTRY.get_or_init(|| {
+                // SAFETY: the signature is the one that OpenCL specifies, and the library stays open.
+                unsafe { loader().as_ref().ok()?.get(stringify!($name).as_bytes()).ok().map(|at| *at) }
+            });
+            match entry {
+                // SAFETY: the caller keeps the contract of the function of the same name.
+                Some(entry) => unsafe { entry($($arg),*) },
+                None => Refusal::REFUSAL,
             }
         }
-
-        $(
-            #[unsafe(no_mangle)]
-            unsafe extern "system" fn $name($($arg: $type),*) -> $result {
-                match loader() {
-                    // SAFETY: the caller keeps the contract of the function of the same name.
-                    Ok(loader) => unsafe { (loader.$name)($($arg),*) },
-                    Err(_) => Refusal::REFUSAL,
-                }
-            }
-        )*
-
-        // Fails to compile if a signature here differs from the one that `ocl` declares.
-        const _: () = {
-            $(let _: [unsafe extern "system" fn($($type),*) -> $result; 2] = [$name, ocl::ffi::$name];)*
-        };
-    };
+    )*};
 }
+
+#[cfg(feature = "interop")]
+mod for_ocl;
 
 type Ptr = *mut c_void;
 type ContextCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, Ptr)>;
-type BuildCallback = Option<extern "C" fn(Ptr, Ptr)>;
+type Callback = Option<extern "C" fn(Ptr, Ptr)>;
 
 forward! {
     fn clGetPlatformIDs(room: u32, platforms: *mut Ptr, count: *mut u32) -> i32;
@@ -113,7 +106,7 @@ forward! {
         sizes: *const usize, binaries: *const *const u8, statuses: *mut i32,
         status: *mut i32) -> Ptr;
     fn clBuildProgram(program: Ptr, count: u32, devices: *const Ptr, options: *const c_char,
-        callback: BuildCallback, data: Ptr) -> i32;
+        callback: Callback, data: Ptr) -> i32;
     fn clGetProgramInfo(program: Ptr, key: u32, room: usize, value: Ptr, size: *mut usize) -> i32;
     fn clGetProgramBuildInfo(program: Ptr, device: Ptr, key: u32, room: usize, value: Ptr,
         size: *mut usize) -> i32;

@@ -11,6 +11,8 @@ use ocl::ffi;
 use super::Queue;
 use super::context::Core;
 use super::driver::{Handle, Raw, clean_up};
+#[cfg(feature = "interop")]
+use super::foreign::Claim;
 use crate::{Error, ErrorKind, Result};
 
 const PINNED_ALIGNMENT: usize = 16;
@@ -63,13 +65,33 @@ pub(crate) struct Buffer {
     handle: Handle,
     bytes: usize,
     core: Arc<Core>,
+    /// Present if the buffer is the caller's.
+    #[cfg(feature = "interop")]
+    pub(super) claim: Option<Arc<Claim>>,
 }
 
 impl Buffer {
     pub(super) fn new(core: &Arc<Core>, bytes: usize) -> Result<Self> {
         let handle = allocate(core, ffi::CL_MEM_READ_WRITE, bytes)?;
         core.usage.add(bytes as u64);
-        Ok(Self { handle, bytes, core: Arc::clone(core) })
+        Ok(Self {
+            handle,
+            bytes,
+            core: Arc::clone(core),
+            #[cfg(feature = "interop")]
+            claim: None,
+        })
+    }
+
+    /// The first `bytes` of a buffer of the caller's, which do not count as the engine's usage.
+    #[cfg(feature = "interop")]
+    pub(super) fn foreign(
+        core: &Arc<Core>,
+        handle: Handle,
+        bytes: usize,
+        claim: Arc<Claim>,
+    ) -> Self {
+        Self { handle, bytes, core: Arc::clone(core), claim: Some(claim) }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -85,6 +107,10 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        #[cfg(feature = "interop")]
+        if self.claim.is_some() {
+            return;
+        }
         self.core.usage.subtract(self.bytes as u64);
     }
 }

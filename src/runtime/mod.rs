@@ -10,6 +10,8 @@ mod driver;
 mod event;
 #[cfg(test)]
 pub(crate) mod faults;
+#[cfg(feature = "interop")]
+mod foreign;
 mod fork;
 mod launch;
 #[cfg(dynamic_loader)]
@@ -27,6 +29,8 @@ mod widening;
 
 pub(crate) use context::Context;
 pub(crate) use event::{Event, Transfer};
+#[cfg(feature = "interop")]
+pub(crate) use foreign::{Access, ForeignQueue};
 pub(crate) use fork::refuse_after_fork;
 pub(crate) use launch::{Arg, Grid};
 pub(crate) use memory::{Buffer, Pinned};

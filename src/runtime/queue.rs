@@ -40,6 +40,10 @@ impl Queue {
 
     /// Copies `data` to the buffer, and returns once `data` is no longer needed.
     pub(crate) fn write(&self, to: &Buffer, offset: usize, data: &[u8]) -> Result<()> {
+        #[cfg(feature = "interop")]
+        if to.is_closed_to_host() {
+            return self.write_by_copy(to, offset, data);
+        }
         let (host, bytes) = (data.as_ptr().cast(), data.len());
         let Some(to) = self.checked_range(to, offset, bytes)? else { return Ok(()) };
         let queue = self.raw();
@@ -61,6 +65,10 @@ impl Queue {
 
     /// Fills `data` from the buffer, after every earlier command.
     pub(crate) fn read(&self, from: &Buffer, offset: usize, data: &mut [u8]) -> Result<()> {
+        #[cfg(feature = "interop")]
+        if from.is_closed_to_host() {
+            return self.read_by_copy(from, offset, data);
+        }
         let (host, bytes) = (data.as_mut_ptr().cast(), data.len());
         let Some(from) = self.checked_range(from, offset, bytes)? else { return Ok(()) };
         let queue = self.raw();
@@ -134,7 +142,7 @@ impl Queue {
         self.handle.raw()
     }
 
-    pub(super) fn core(&self) -> &Core {
+    pub(super) fn core(&self) -> &Arc<Core> {
         &self.core
     }
 
