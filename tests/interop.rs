@@ -9,7 +9,7 @@ use std::time::Duration;
 use clknn::ErrorKind::{InvalidInput, WrongEngine};
 use clknn::ndarray::{Array2, s};
 use clknn::ocl::core::{self, Mem};
-use clknn::ocl::{Buffer, CommandQueueProperties, Context, Event, MemFlags, OclPrm, Queue};
+use clknn::ocl::{Buffer, Context, Event, MemFlags, OclPrm, Queue};
 use clknn::{
     DevicePoints, Element, Engine, ErrorKind, IndexBuilder, Metric, NO_MATCH, Neighbours, Query,
     Report, Selector, Strategy, f16, ocl,
@@ -44,10 +44,6 @@ impl Caller {
         let engine = Engine::from_queue(&queue, None).unwrap();
         assert_eq!(engine.devices()[0].selector().to_string(), place);
         Self { context, queue, engine }
-    }
-
-    fn another_queue(&self, properties: Option<CommandQueueProperties>) -> ocl::Result<Queue> {
-        Queue::new(&self.context, self.queue.device(), properties)
     }
 
     fn buffer<T: OclPrm>(&self, values: &[T], flags: MemFlags) -> Buffer<T> {
@@ -257,7 +253,8 @@ fn while_writing<T: OclPrm, R>(
 #[test]
 fn calls_wait_for_the_events_and_for_the_queue() {
     let caller = caller();
-    let (engine, other_queue) = (&caller.engine, caller.another_queue(None).unwrap());
+    let engine = &caller.engine;
+    let other_queue = Queue::new(&caller.context, caller.queue.device(), None).unwrap();
     let (points, buffer) =
         (random(9, (200, COLUMNS)), caller.buffer(&[f32::NAN; 10 * COLUMNS], READ_WRITE));
     let index = engine.index(&points).build().unwrap();
@@ -271,6 +268,7 @@ fn calls_wait_for_the_events_and_for_the_queue() {
             });
 
         let (indices, distances) = caller.results(10, READ_WRITE);
+        // Builds the kernels, which could take long enough to pass for waiting.
         index.search(&wrapped, 1).unwrap();
         let (done, _) = while_writing(&caller, queue, (&indices, &[9; 11]), |event| {
             index.query(&wrapped).nearest_into(1, (&indices, &distances), &events(event)).unwrap()

@@ -76,8 +76,9 @@ oclgrind_library() {
 }
 
 # Runs `cargo test`, and fails if the filters left no test to run, which cargo counts as a pass.
+# Every script builds with all features, so that one build serves them all.
 run_tests() {
     local log=$scratch/tests.log
-    cargo test --locked --quiet "$@" | tee "$log" || return
+    cargo test --locked --quiet --all-features "$@" | tee "$log" || return
     grep -q '^test result: ok\. [1-9]' "$log" || fail "no test matches: cargo test $*"
 }

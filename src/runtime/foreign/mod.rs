@@ -10,7 +10,7 @@ use ocl::core::{CommandQueue, Mem};
 use ocl::ffi::{self, cl_int};
 
 use super::driver::{Driver, Handle, Raw};
-use super::{Buffer, Context, Event, refuse_after_fork};
+use super::{Buffer, Context, Event};
 use crate::{Device, Error, ErrorKind, Result, devices};
 pub(crate) use claim::Access;
 pub(super) use claim::Claim;
@@ -18,6 +18,8 @@ use claim::{Claims, Extent};
 
 /// The size of OpenCL C's widest type, to which kernels may take a buffer to be aligned.
 const ALIGNMENT: usize = 128;
+
+const MARKER: &str = "clEnqueueMarkerWithWaitList";
 
 type Count = unsafe extern "system" fn(Raw) -> cl_int;
 type GetInfo = unsafe extern "system" fn(Raw, u32, usize, Raw, *mut usize) -> cl_int;
@@ -116,24 +118,30 @@ impl ForeignQueue {
             self.check_context("an event to wait for", event.pointer(ffi::CL_EVENT_CONTEXT)?)?;
             awaited.push(Event::foreign(event.handle, "an event to wait for"));
         }
+        // Not `clFinish`, which on Rusticl 22.3 does not wait for commands that were flushed before.
+        awaited.push(Event::enqueue(
+            self.driver(),
+            MARKER,
+            "a command on the engine's queue",
+            |event| self.enqueue_marker(event),
+        )?);
         // An event of another queue may depend on a command that this one has not yet issued.
         self.flush()?;
-        awaited.iter().try_for_each(Event::wait)?;
-        // SAFETY: the queue is live.
-        self.driver().call("clFinish", || unsafe { ffi::clFinish(self.queue.handle.raw()) })
+        awaited.iter().try_for_each(Event::wait)
     }
 
-    /// Puts a marker on the queue.
+    /// Puts a marker on the queue, for the caller.
     pub(crate) fn mark(&self) -> Result<ocl::Event> {
-        let raw = self.driver().pointer("clEnqueueMarkerWithWaitList", |status| {
-            let (queue, mut event) = (self.queue.handle.raw(), null_mut());
-            // SAFETY: the queue is live, and the wait list is empty.
-            *status = unsafe { ffi::clEnqueueMarkerWithWaitList(queue, 0, null(), &mut event) };
-            event
-        })?;
+        let mut event = null_mut();
+        self.driver().call(MARKER, || self.enqueue_marker(&mut event))?;
         // SAFETY: the event is new, and this takes over its one reference.
-        let event = unsafe { ocl::core::Event::from_raw_create_ptr(raw) };
+        let event = unsafe { ocl::core::Event::from_raw_create_ptr(event) };
         self.flush().map(|()| event.into())
+    }
+
+    fn enqueue_marker(&self, event: &mut Raw) -> cl_int {
+        // SAFETY: the queue is live, and the wait list is empty.
+        unsafe { ffi::clEnqueueMarkerWithWaitList(self.queue.handle.raw(), 0, null(), event) }
     }
 
     /// Checks a buffer, and claims it for as long as the result lives. `what` names it in errors.
@@ -144,7 +152,6 @@ impl ForeignQueue {
         bytes: usize,
         access: Access,
     ) -> Result<Buffer> {
-        refuse_after_fork()?;
         // SAFETY: `ocl` holds a reference to the memory object.
         let buffer = unsafe { Retained::new(self.driver(), &MEMORY, buffer.as_ptr()) }?;
         self.check_context(what, buffer.pointer(ffi::CL_MEM_CONTEXT)?)?;
