@@ -9,8 +9,10 @@
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// Stands in for a count when the query has to take a slower route.
-#define UNRESOLVED 0xffffffffu
+// What a batch has come to: its candidates, those re-scored, and its queries without an answer.
+typedef struct {
+    uint listed, rescored, unsettled;
+} Totals;
 
 // Factors that outweigh the rounding of the few f32 operations that evaluate a bound.
 #define ROUND_UP (1.0f + 0x1p-18f)

@@ -4,12 +4,13 @@
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
 // it. The answer stands if it lies within the radius that the scan covered.
 
-// `outcomes` gets the number of points re-scored, or UNRESOLVED; `radii` then gets one to try next.
+// A query without an answer adds its slot and a radius to try next to `unsettled`.
 kernel void finish(global const POINT *points, global const QUERY *queries, global const uint *terms,
                    global const uint2 *list, global const uint4 *stretches, global const double *scales,
                    global uint *shortlists, global ulong2 *entry_space, global uint *indices,
-                   global double *distances, global uint *outcomes, global float *radii, BATCH_PARAMETERS,
-                   uint columns, uint dimensions, uint k, uint entry_room, ulong radius_bits) {
+                   global double *distances, global uint2 *unsettled, volatile global Totals *totals,
+                   global const float *radii, BATCH_PARAMETERS, uint columns, uint dimensions, uint k,
+                   uint entry_room, ulong radius_bits) {
     local uint shortlisted, entered;
     const uint slot = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
     const uint row = BATCH_ROW(slot);
@@ -74,8 +75,8 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
 
     const bool is_proven = is_complete && reach <= covered;
     if (is_proven) write_results(entries, kept, k, row, indices, distances);
-    if (item == 0) {
-        outcomes[slot] = is_proven ? rescored : UNRESOLVED;
-        radii[slot] = is_complete ? reach : fmin(reach, covered);
-    }
+    if (item != 0) return;
+    atomic_add(&totals->rescored, rescored);
+    const float next_radius = is_complete ? reach : fmin(reach, covered);
+    if (!is_proven) unsettled[atomic_inc(&totals->unsettled)] = (uint2)(slot, as_uint(next_radius));
 }

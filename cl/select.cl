@@ -57,7 +57,7 @@ INLINE float value_at_rank(global const uint *values, uint step, uint count, uin
 // that radius. With a rank of 0 there was no sampling.
 kernel void threshold(global const uint *samples, global const float4 *query_facts,
                       global const float *spread, global float *radii, global float *cutoffs,
-                      global uint *list_length, uint sample_count, uint rank, float8 bound) {
+                      global Totals *totals, uint sample_count, uint rank, float8 bound) {
     local uint bins[RANK_SCRATCH];
     const uint query = get_group_id(0);
     // With no samples the call has nothing to read, and keeps the barriers out of a branch.
@@ -68,7 +68,7 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
     const float radius = fmin(radii[query], rank ? likely_radius(bound, *spread, facts, score) : INFINITY);
     radii[query] = radius;
     cutoffs[query] = cutoff_score(bound, *spread, facts, radius);
-    if (query == 0) *list_length = 0;
+    if (query == 0) totals->listed = totals->rescored = totals->unsettled = 0;
 }
 
 // Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the
@@ -78,7 +78,7 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
 kernel void select_candidates(global const uint2 *hits, global const uint *counts,
                               global uint *offsets, global const float4 *query_facts,
                               global const uint4 *point_facts, global uint2 *list,
-                              volatile global uint *list_length, global uint4 *stretches, uint slices,
+                              volatile global Totals *totals, global uint4 *stretches, uint slices,
                               uint segment_room, uint salvage, uint list_room, uint first_wave, float8 bound) {
     local uint bins[RANK_SCRATCH];
     local uint total, overflows, start, fits;
@@ -97,7 +97,7 @@ kernel void select_candidates(global const uint2 *hits, global const uint *count
     }
     GROUP_BARRIER();
     if (item == 0) {
-        start = atomic_add(list_length, total);
+        start = atomic_add(&totals->listed, total);
         fits = start + total <= list_room;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -54,7 +54,7 @@ INLINE Rule rule_for(global const uint *terms, uint query) {
 }
 
 INLINE bool passes_mask(global const uint *terms, uint row) {
-    return !MASK_AT || ((global const uchar *)(terms + MASK_AT))[row];
+    return !MASK_AT || terms[MASK_AT + row / 32] >> row % 32 & 1;
 }
 
 // Whether a row of the query's cloud may be among its results.

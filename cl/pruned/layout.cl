@@ -8,7 +8,8 @@
 //
 // Parameters
 //   DIMENSIONS
-//   LEAF  8 or 16
+
+#define LEAF 16
 
 #if FP64
 #define REAL double

@@ -84,12 +84,8 @@ INLINE uint near_points(const Walk *walk, global const REALS *leaf) {
         const REALS steps = leaf[axis] - walk->own[axis];
         sums = ADD_STEP(sums, steps);
     }
-    const PASTE(int, LEAF) near = PASTE(convert_int, LEAF)(sums <= walk->around_worst.y);
-#if LEAF == 16
+    const int16 near = convert_int16(sums <= walk->around_worst.y);
     const int8 eight = ((near.lo & 1) | (near.hi & 256)) << (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-#else
-    const int8 eight = near & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
-#endif
     const int4 four = eight.lo | eight.hi;
     return four.x | four.y | four.z | four.w;
 }

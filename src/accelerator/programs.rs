@@ -132,7 +132,6 @@ impl Source {
             .with_files(&[SORT, kernel_file!("pruned/curve.cl")])
             .with_files(&[TREE_LAYOUT, kernel_file!("pruned/tree.cl")])
             .define("DIMENSIONS", plan.dimensions)
-            .define("LEAF", plan.leaf)
     }
 
     pub fn walk(
@@ -146,7 +145,6 @@ impl Source {
             .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/walk.cl")])
             .define("CAPACITY", TreePlan::capacity(limits, k))
             .define("DIMENSIONS", plan.dimensions)
-            .define("LEAF", plan.leaf)
             .define("QUERY", queries.opencl_name())
             .define("TALLIES", TreePlan::TALLIES)
     }

@@ -9,6 +9,9 @@ use crate::progress::Progress;
 use crate::runtime::{Arg, Buffer, Event, Grid, Posted, Program, Queue, Source};
 use crate::{Report, Result, Strategy};
 
+/// Copying more than this costs the host more than waiting for the device does.
+const MOST_POSTED_BYTES: usize = 64 << 10;
+
 pub(crate) struct Run<'a, 'p> {
     pub accelerator: &'a Accelerator,
     pub queue: &'a Queue,
@@ -157,7 +160,11 @@ impl<'a> Run<'a, '_> {
 
     /// Writes to the start of a buffer, for the commands that follow.
     pub fn write<T: bytemuck::Pod>(&mut self, buffer: &Buffer, values: &[T]) -> Result<()> {
-        self.posted.push(self.queue.post(buffer, bytemuck::cast_slice(values).to_vec())?);
+        let bytes = bytemuck::cast_slice(values);
+        if bytes.len() > MOST_POSTED_BYTES {
+            return self.queue.write(buffer, 0, bytes);
+        }
+        self.posted.push(self.queue.post(buffer, bytes.to_vec())?);
         Ok(())
     }
 

@@ -189,8 +189,8 @@ impl Batch {
         self.samples_per_query
     }
 
-    /// The sizes of: samples, then hits, then shortlists; counts; offsets; the list; its length;
-    /// radii; cutoffs; stretches; entries; outcomes.
+    /// The sizes of: samples, then hits, then shortlists; counts; offsets; the list; totals;
+    /// radii; cutoffs; stretches; entries; unsettled queries.
     pub fn buffer_sizes(&self) -> [usize; 10] {
         let queries = self.queries;
         let found = (self.slices * self.segment_room * 8).max(self.samples_per_query * 4);
@@ -200,12 +200,12 @@ impl Batch {
             queries * segments * 4,
             queries * self.slices * 4,
             self.list_room * 8,
-            4,
+            12,
             queries * 4,
             queries * 4,
             queries * 16,
             queries * self.entry_room * 32,
-            queries * 4,
+            queries * 8,
         ]
     }
 }

@@ -4,11 +4,10 @@ use super::{Budget, f32_products_per_second, is_cpu};
 use crate::Metric;
 use crate::device::Limits;
 use crate::space::Space;
-use crate::strategy::tune;
 
 const MOST_DIMENSIONS: usize = 12;
 
-/// What a pair costs in a walk, in the time of one pair in a screen.
+/// What a product costs in a walk, in the time that it takes in a tuned f32 kernel.
 const WALK_COST: f64 = 64.0;
 
 /// One work-item would take too long over a heap of more.
@@ -18,14 +17,15 @@ const MOST_WALKED_K: usize = 2048;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TreePlan {
     pub dimensions: usize,
-    /// Points in a leaf.
-    pub leaf: usize,
     pub depth: usize,
     leaves: usize,
     real_bytes: usize,
 }
 
 impl TreePlan {
+    /// Points in a leaf, as in `layout.cl`.
+    pub const LEAF: usize = 16;
+
     /// The counters over which a walk spreads its tally of leaves.
     pub const TALLIES: usize = 1024;
 
@@ -33,10 +33,9 @@ impl TreePlan {
     pub const SORT_BYTES: usize = 32;
 
     pub fn new(limits: &Limits, dimensions: usize, rows: usize) -> Self {
-        let leaf = tune("LEAF", if is_cpu(limits) { 16 } else { 8 });
-        let leaves = rows.div_ceil(leaf);
+        let leaves = rows.div_ceil(Self::LEAF);
         let depth = leaves.next_power_of_two().ilog2() as usize;
-        Self { dimensions, leaf, depth, leaves, real_bytes: if limits.fp64 { 8 } else { 4 } }
+        Self { dimensions, depth, leaves, real_bytes: if limits.fp64 { 8 } else { 4 } }
     }
 
     pub fn supports(space: Space) -> bool {
@@ -46,8 +45,12 @@ impl TreePlan {
     }
 
     /// Whether a walk is faster than a screen, in uniform clouds of this size.
-    pub fn pays(_limits: &Limits, space: Space, points: usize) -> bool {
-        space.columns <= 4 || Self::usual_pairs(space.columns, 16) * WALK_COST <= points as f64
+    pub fn pays(limits: &Limits, space: Space, points: usize) -> bool {
+        let has_matrix_units = limits.nvidia_capability >= Some((8, 0));
+        let screened_pairs_per_walked = if has_matrix_units { 100.0 } else { 24.0 };
+        // In fewer dimensions, near points are also too close together for a screen to separate.
+        space.columns <= 4
+            || Self::usual_pairs(space.columns, 16) * screened_pairs_per_walked <= points as f64
     }
 
     /// About how many points a query looks at.
@@ -80,7 +83,7 @@ impl TreePlan {
 
     /// The sizes of the coordinates, the rows, the keys, the boxes and the lowest rows.
     pub fn buffer_sizes(&self) -> [usize; 5] {
-        let (positions, nodes) = (self.leaves * self.leaf, 2 << self.depth);
+        let (positions, nodes) = (self.leaves * Self::LEAF, 2 << self.depth);
         let row_bytes = self.dimensions * self.real_bytes;
         [positions * row_bytes, positions * 4, self.leaves * 8, nodes * 2 * row_bytes, nodes * 4]
     }

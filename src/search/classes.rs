@@ -1,5 +1,6 @@
 //! Groups queries by the size of their clouds, so that each group can share its launches.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Job;
@@ -7,25 +8,30 @@ use crate::plan::Work;
 
 /// Queries whose clouds differ in size by less than a factor of four.
 #[derive(Default)]
-pub(super) struct Class {
+pub(super) struct Class<'a> {
     /// They ascend.
-    pub rows: Vec<u32>,
+    pub rows: Cow<'a, [u32]>,
     /// Each cloud, and how many of the rows are its queries.
     pub runs: Vec<(usize, usize)>,
 }
 
-impl Class {
+impl<'a> Class<'a> {
     /// Clouds with no points in this shard are a class of their own.
-    pub fn all(job: &Job<'_>, mut pending: &[u32]) -> Vec<Self> {
-        let mut classes = BTreeMap::<_, Self>::new();
-        while let Some(&first) = pending.first() {
-            let cloud = job.query_starts.partition_point(|&start| start <= first) - 1;
-            let count = pending.partition_point(|&row| row < job.query_starts[cloud + 1]);
+    pub fn all(job: &Job<'_>, pending: &'a [u32]) -> Vec<Self> {
+        let (mut classes, mut start) = (BTreeMap::<_, Self>::new(), 0);
+        while let Some(&first) = pending.get(start) {
+            let cloud = job.query_starts.partition_point(|&row| row <= first) - 1;
+            let end = pending.partition_point(|&row| row < job.query_starts[cloud + 1]);
             let magnitude = job.shard.clouds.size(cloud).div_ceil(128).checked_ilog(4);
             let class = classes.entry(magnitude).or_default();
-            class.rows.extend_from_slice(&pending[..count]);
-            class.runs.push((cloud, count));
-            pending = &pending[count..];
+            // Usually there is one class, and nothing to copy.
+            if class.rows.len() == start {
+                class.rows = pending[..end].into();
+            } else {
+                class.rows.to_mut().extend_from_slice(&pending[start..end]);
+            }
+            class.runs.push((cloud, end - start));
+            start = end;
         }
         classes.into_values().collect()
     }

@@ -50,7 +50,7 @@ pub(super) fn compare(
 fn on_device(
     run: &mut Run<'_, '_>,
     job: &Job<'_>,
-    class: &Class,
+    class: &Class<'_>,
     [indices, distances]: [&Buffer; 2],
 ) -> Result<()> {
     let (shard, k, terms_bytes) = (job.shard, job.k, size_of_val(&job.terms[..]));

@@ -9,9 +9,6 @@ use crate::Result;
 use crate::accelerator::Run;
 use crate::runtime::{Arg, Program, Source};
 
-/// Stands in for a count when a query has to take a slower route, as in `common.cl`.
-const UNRESOLVED: u32 = u32::MAX;
-
 /// The kernels that work in f64.
 pub(super) fn program(run: &Run<'_, '_>, job: &Job<'_>) -> Result<Arc<Program>> {
     let (request, elements) = (job.request, [job.shard.element, job.queries.element]);
@@ -23,7 +20,7 @@ pub(super) fn finish(
     screening: &Screening<'_>,
     round: &Round<'_>,
     finisher: &mut Finisher<'_>,
-) -> Result<Vec<Outcome>> {
+) -> Result<Outcome> {
     let (job, batch, scratch, slots) = (screening.job, round.batch, round.scratch, round.slots);
     let (indices, distances) = match finisher {
         Finisher::Device { indices, distances } => (*indices, *distances),
@@ -51,7 +48,8 @@ pub(super) fn finish(
         scratch.entries,
         indices,
         distances,
-        scratch.outcomes,
+        scratch.unsettled,
+        scratch.totals,
         scratch.radii,
     ];
     let (space, count) = (job.request.space, slots.rows.len());
@@ -60,11 +58,9 @@ pub(super) fn finish(
     let program = program(run, job)?;
     run.launch_per_query("finish", (&program, "finish"), (count, batch.first_wave), &args)?;
 
-    let counts: Vec<u32> = run.read(scratch.outcomes, count)?;
-    let radii = run.read(scratch.radii, if counts.contains(&UNRESOLVED) { count } else { 0 })?;
-    let outcome = |(slot, rescored): (usize, u32)| match rescored {
-        UNRESOLVED => Outcome::Unsettled { radius: radii[slot] },
-        rescored => Outcome::Settled { rescored },
-    };
-    Ok(counts.into_iter().enumerate().map(outcome).collect())
+    let [_, rescored, unsettled] = run.read::<[u32; 3]>(scratch.totals, 1)?[0];
+    let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled as usize)?.into_iter();
+    let unsettled =
+        unsettled.map(|[slot, radius]| (slots.rows[slot as usize], f32::from_bits(radius)));
+    Ok(Outcome { rescored: rescored.into(), unsettled: unsettled.collect() })
 }

@@ -90,16 +90,12 @@ struct Originals<'a> {
     frame: &'a Frame,
 }
 
-/// How a query came out of a strategy.
-#[derive(Clone, Copy)]
-enum Outcome {
-    Settled {
-        rescored: u32,
-    },
-    /// A radius to try next, in packed units.
-    Unsettled {
-        radius: f32,
-    },
+/// How a batch came out.
+#[derive(Default)]
+struct Outcome {
+    rescored: u64,
+    /// The queries without an answer, each with a radius to try next, in packed units.
+    unsettled: Vec<(u32, f32)>,
 }
 
 /// The queries that one round of launches works on.

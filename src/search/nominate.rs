@@ -62,12 +62,12 @@ scratch! {
     counts,
     offsets,
     list,
-    list_length,
+    totals,
     radii,
     cutoffs,
     stretches,
     entries,
-    outcomes,
+    unsettled,
     query_values,
     query_facts,
     query_rows,
@@ -104,7 +104,7 @@ impl Round<'_> {
     /// Reads what [`Screening::nominate`] found.
     pub fn read_candidates(&self, run: &Run<'_, '_>) -> Result<Vec<Candidates>> {
         let (scratch, count) = (self.scratch, self.slots.rows.len());
-        let length = run.read::<u32>(scratch.list_length, 1)?[0] as usize;
+        let length = run.read::<u32>(scratch.totals, 1)?[0] as usize;
         let list: Vec<[u32; 2]> = run.read(scratch.list, length.min(self.batch.list_room))?;
         let stretches: Vec<[u32; 4]> = run.read(scratch.stretches, count)?;
         let candidates = |([start, length, _, is_complete], radius): ([u32; 4], f32)| {
@@ -158,7 +158,7 @@ impl Screening<'_> {
 
         let samples = batch.samples_per_query();
         let inputs = [scratch.found, scratch.query_facts, &packed.spread].map(Arg::from);
-        let outputs = [scratch.radii, scratch.cutoffs, scratch.list_length].map(Arg::from);
+        let outputs = [scratch.radii, scratch.cutoffs, scratch.totals].map(Arg::from);
         let sizes = [samples, batch.sampling.map_or(0, |sampling| sampling.rank)].map(size);
         let args = [&inputs[..], &outputs, &sizes, &[packed.constants()]].concat();
         run.launch_per_query("threshold", (&select, "threshold"), (count, samples / 8), &args)?;
@@ -166,7 +166,7 @@ impl Screening<'_> {
         self.scan(run, round, (batch.tiles, batch.slices), false)?;
 
         let inputs = [scratch.found, scratch.counts, scratch.offsets, scratch.query_facts];
-        let others = [&packed.facts, scratch.list, scratch.list_length, scratch.stretches];
+        let others = [&packed.facts, scratch.list, scratch.totals, scratch.stretches];
         let sizes =
             [batch.slices, batch.segment_room, batch.salvage, batch.list_room, batch.first_wave];
         let (inputs, others) = (inputs.map(Arg::from), others.map(Arg::from));

@@ -29,7 +29,7 @@ pub(super) fn answer_each<T: Send>(
     rows: &[u32],
     found: Vec<T>,
     answer: impl Fn(&mut Rescorer<'_>, T) -> Answer + Sync,
-) -> Vec<Outcome> {
+) -> Outcome {
     let space = job.request.space;
     let mut found = rows.iter().zip(found);
     let shares = parallel::split(rows.len(), (job.k + 8) * space.columns, 1 << 18).into_iter();
@@ -53,14 +53,17 @@ pub(super) fn answer_each<T: Send>(
         };
         share.into_iter().map(answer_one).collect::<Vec<_>>()
     });
-    let deliver = |(&row, answer): (&u32, Answer)| match answer {
-        Ok((entries, rescored)) => {
-            results.set(row as usize, entries);
-            Outcome::Settled { rescored: rescored as u32 }
+    let mut outcome = Outcome::default();
+    for (&row, answer) in rows.iter().zip(answers.into_iter().flatten()) {
+        match answer {
+            Ok((entries, rescored)) => {
+                results.set(row as usize, entries);
+                outcome.rescored += rescored as u64;
+            }
+            Err(radius) => outcome.unsettled.push((row, radius)),
         }
-        Err(radius) => Outcome::Unsettled { radius },
-    };
-    rows.iter().zip(answers.into_iter().flatten()).map(deliver).collect()
+    }
+    outcome
 }
 
 impl Rescorer<'_> {

@@ -8,7 +8,7 @@ use super::finish::finish;
 use super::nominate::{Blocking, Round, Scratch, Screening};
 use super::packed::Packed;
 use super::probe::{admit, if_usable};
-use super::{Finisher, Job, Outcome, Slots};
+use super::{Finisher, Job, Slots};
 use crate::Result;
 use crate::accelerator::Run;
 use crate::plan::{Attempt, Batch, ScanShape};
@@ -89,7 +89,7 @@ impl Screener<'_> {
     fn screen_class(
         &self,
         run: &mut Run<'_, '_>,
-        (class, radii): (&Class, Option<&Unsettled>),
+        (class, radii): (&Class<'_>, Option<&Unsettled>),
         finisher: &mut Finisher<'_>,
         unsettled: &mut Unsettled,
     ) -> Result<bool> {
@@ -133,17 +133,11 @@ impl Screener<'_> {
                 scratch,
             };
             screening.nominate(run, &round)?;
-            let outcomes = finish(run, &screening, &round, finisher)?;
+            let outcome = finish(run, &screening, &round, finisher)?;
             run.finish_with(lease)?;
-
-            let before = unsettled.len();
-            for (&row, outcome) in rows.iter().zip(outcomes) {
-                match outcome {
-                    Outcome::Settled { rescored } => run.report.rescored += u64::from(rescored),
-                    Outcome::Unsettled { radius } => drop(unsettled.insert(row, radius)),
-                }
-            }
-            run.progress.advance(rows.len() - (unsettled.len() - before), job.shard.rows)?;
+            run.report.rescored += outcome.rescored;
+            run.progress.advance(rows.len() - outcome.unsettled.len(), job.shard.rows)?;
+            unsettled.extend(outcome.unsettled);
         }
         Ok(true)
     }
@@ -164,7 +158,7 @@ impl Screener<'_> {
     /// Cuts a class into batches: the rows of each, and its list of blocks.
     fn rounds<'c>(
         &self,
-        class: &'c Class,
+        class: &'c Class<'_>,
         most_queries: usize,
         blocking: Blocking,
     ) -> Vec<(&'c [u32], Vec<[u32; 4]>)> {
@@ -193,7 +187,7 @@ impl Screener<'_> {
 }
 
 /// Blocks no larger than the kernel's, and as even as it allows, for a batch of so many queries.
-fn blocking(kernel: &ScanKernel, class: &Class, queries: usize) -> Blocking {
+fn blocking(kernel: &ScanKernel, class: &Class<'_>, queries: usize) -> Blocking {
     let counts = || class.runs.iter().map(|&(_, count)| count);
     let longest = counts().max().unwrap_or(1).min(queries);
     let size = longest.div_ceil(kernel.shape.blocks(longest)).next_multiple_of(kernel.query_tile);

@@ -80,12 +80,24 @@ pub(super) fn for_search(shard: &Shard, request: &Request<'_>, query_starts: &[u
         append(&mut terms, Header::PointLabelsAt, &labels.points[points.clone()]);
     }
     if let Some(mask) = request.mask {
-        append(&mut terms, Header::MaskAt, &mask[points]);
+        append(&mut terms, Header::MaskAt, &to_bits(&mask[points]));
     }
     if let Some(hook) = request.post_hook {
         append(&mut terms, Header::HookDataAt, &hook.words());
     }
     terms
+}
+
+/// Eight entries to a byte, from its lowest bit.
+fn to_bits(mask: &[bool]) -> Vec<u8> {
+    let (eights, rest) = bytemuck::cast_slice::<_, u8>(mask).as_chunks::<8>();
+    let mut last = [0; 8];
+    last[..rest.len()].copy_from_slice(rest);
+    // The product gathers the lowest bit of each byte into the top byte.
+    let pack = |&eight: &[u8; 8]| {
+        (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    eights.iter().chain([&last]).map(pack).collect()
 }
 
 /// Adds a table at the next multiple of eight bytes.

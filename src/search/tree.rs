@@ -103,7 +103,11 @@ impl<'a> Sorting<'a> {
 
         let share = if is_cpu(run.limits()) { 256 } else { 4 };
         let mut width = RUN_LENGTH;
-        while width < count {
+        // Keys start with the cloud, so runs that each begin a cloud are in order already.
+        let begins_cloud = |row: usize| shard.clouds.starts.binary_search(&(row as u32)).is_ok();
+        let is_sorted =
+            |width| (width..count).step_by(width).all(|row| !are_queries && begins_cloud(row));
+        while !is_sorted(width) {
             let args = [from.into(), to.into(), size(count), size(width), size(share)];
             run.launch_per_item("sort", (&program, "merge_pass"), count.div_ceil(share), &args)?;
             (from, to, width) = (to, from, 2 * width);

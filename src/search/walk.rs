@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::rescore::{Rescorer, answer_each};
 use super::tree::{Sorting, Tree};
-use super::{Finisher, Job, Outcome, size};
+use super::{Finisher, Job, size};
 use crate::accelerator::Run;
 use crate::plan::TreePlan;
 use crate::runtime::{Arg, Buffer, Source};
@@ -88,10 +88,8 @@ pub(super) fn walk(
             let answer = |rescorer: &mut Rescorer<'_>, (found, sums): (&[u32], &[f32])| {
                 rescorer.answer_from_walk(found, sums[sums.len() - 1])
             };
-            let outcomes = answer_each(job, (*originals, results), &rows, lists, answer);
-            let failed = rows.iter().zip(outcomes);
-            let failed = failed.filter(|(_, outcome)| matches!(outcome, Outcome::Unsettled { .. }));
-            unsettled.extend(failed.map(|(&row, _)| row));
+            let outcome = answer_each(job, (*originals, results), &rows, lists, answer);
+            unsettled.extend(outcome.unsettled.into_iter().map(|(row, _)| row));
         }
         run.finish_with(lease)?;
     }
@@ -134,7 +132,7 @@ impl Walk<'_> {
             run.launch_per_item("walk", (&program, "walk_tree"), count, &args.concat())?;
 
             let leaves = run.read::<u32>(tallies, TreePlan::TALLIES)?.into_iter().map(u64::from);
-            let pairs = leaves.sum::<u64>() * self.plan.leaf as u64;
+            let pairs = leaves.sum::<u64>() * TreePlan::LEAF as u64;
             run.report.rescored += if run.limits().fp64 { pairs } else { (count * self.k) as u64 };
             self.pairs_per_query = (pairs as f64 / count as f64).max(self.pairs_per_query / 64.0);
             run.progress.advance(count, job.shard.rows)?;
