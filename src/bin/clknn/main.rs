@@ -38,7 +38,11 @@ enum Command {
     /// List the devices, each with its selector for --device
     Devices(devices::Args),
     /// Find the k nearest points to each query
-    Search(search::Args),
+    Search(search::SearchArgs),
+    /// Find each point's k nearest other points
+    Graph(search::GraphArgs),
+    /// Find the points within a distance of each query
+    Radius(search::RadiusArgs),
     /// Check every strategy of a device against the host
     Selftest(selftest::Args),
     /// Time searches on generated points, or on your own
@@ -50,7 +54,9 @@ fn main() -> ExitCode {
     start_logging(cli.verbose);
     let outcome = match cli.command {
         Command::Devices(args) => devices::run(&args),
-        Command::Search(args) => search::run(&args),
+        Command::Search(args) => args.run(),
+        Command::Graph(args) => args.run(),
+        Command::Radius(args) => args.run(),
         Command::Selftest(args) => selftest::run(&args),
         Command::Bench(args) => bench::run(&args),
     };

@@ -19,6 +19,10 @@ pub struct EngineArgs {
 }
 
 impl EngineArgs {
+    pub fn memory_limit(&self) -> Option<u64> {
+        self.memory_limit
+    }
+
     pub fn open(&self) -> clknn::Result<Engine> {
         let builder = Engine::builder(self.device.clone());
         match self.memory_limit {

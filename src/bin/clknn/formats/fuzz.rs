@@ -4,11 +4,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::panic::RefUnwindSafe;
 
 use rand::rngs::Xoshiro256PlusPlus as Generator;
 use rand::{RngExt, SeedableRng};
 
 use super::tests::{bin_file, encoded, npy_file, read_bytes, values, vecs_file};
+use super::{Format, integers, ply};
 
 const ALLOCATION_LIMIT: usize = 1 << 20;
 
@@ -72,19 +74,24 @@ fn damage(file: &mut Vec<u8>, random: &mut Generator) {
 }
 
 fn fuzz(extension: &str, valid: &[u8]) {
+    read_bytes(extension, valid, Some("0,1")).expect("the undamaged file is valid");
+    fuzz_with(valid, |file| {
+        for columns in [None, Some("1,2"), Some("x")] {
+            let _ = read_bytes(extension, file, columns).map(|table| values(&table));
+        }
+    });
+}
+
+fn fuzz_with(valid: &[u8], read: impl Fn(&[u8]) + RefUnwindSafe) {
     let rounds = std::env::var("CLKNN_FUZZ_ROUNDS").map_or(3000, |text| text.parse().unwrap());
-    read_bytes(extension, valid, Some("1,2")).expect("the undamaged file is valid");
     for seed in 0..rounds {
         let mut random = Generator::seed_from_u64(seed);
         let mut file = valid.to_vec();
         for _ in 0..random.random_range(1..6) {
             damage(&mut file, &mut random);
         }
-        let columns = [None, Some("1,2"), Some("x")][random.random_range(0..3)];
         LARGEST_ALLOCATION.set(0);
-        let outcome = std::panic::catch_unwind(|| {
-            read_bytes(extension, &file, columns).map(|table| values(&table)).is_ok()
-        });
+        let outcome = std::panic::catch_unwind(|| read(&file));
         let file = file.escape_ascii();
         assert!(outcome.is_ok(), "a panic on {file}");
         assert!(LARGEST_ALLOCATION.get() < ALLOCATION_LIMIT, "a large allocation on {file}");
@@ -97,6 +104,7 @@ fn npy() {
     fuzz("npy", &npy_file("'<f4'", "False", "(2, 3)", &words));
     fuzz("npy", &npy_file("'>i4'", "True", "(2, 3)", &words));
     fuzz("npy", &npy_file("'<f2'", "True", "(0, 3)", &[]));
+    fuzz("npy", &npy_file("'<f2'", "True", "(2, 2, 3)", &words));
 }
 
 #[test]
@@ -119,4 +127,30 @@ fn text() {
     fuzz("csv", b",x,y,\r\n,1,2,\r\n");
     fuzz("csv", b"x;y;z\r\n1,5;2;3\r\n4;5,25;6\r\n");
     fuzz("txt", b"# x y z\n 1  2\t3\n4 5 6");
+}
+
+#[test]
+fn xyz() {
+    fuzz("xyz", b"//X Y Z R\n2\n1 2 3 4\n5 6 7 8\n");
+    fuzz("xyz", b"2\nsalt\nNa 1 2 3\nCl 4 5 6\n");
+}
+
+#[test]
+fn ply() {
+    for encoding in ply::tests::ENCODINGS {
+        fuzz("ply", &ply::tests::mesh(encoding, "float"));
+    }
+}
+
+#[test]
+fn masks_and_labels() {
+    for (format, valid) in [
+        (Format::Npy, npy_file("'>i2'", "True", "(2, 3)", &encoded(|x| [x, x]))),
+        (Format::Npy, npy_file("'|b1'", "False", "(6,)", &encoded(|x| [x % 2]))),
+        (Format::Text(b','), b"label\n1\n-2\nTrue\n# c\n4e0\n5\n6".to_vec()),
+    ] {
+        let read = |file: &[u8]| integers::parse(file, format, &[2, 3], Ok);
+        read(&valid).expect("the undamaged file is valid");
+        fuzz_with(&valid, |file| drop(read(file)));
+    }
 }

@@ -30,6 +30,18 @@ impl Scalar {
             Self::F64 | Self::U64 | Self::I64 => 8,
         }
     }
+
+    /// The value with these bits, unless the type is a float.
+    pub fn integer(self, bits: u64) -> Option<i128> {
+        let unused = 64 - 8 * self.size();
+        match self {
+            Self::F16 | Self::F32 | Self::F64 => None,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => Some(bits.into()),
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => {
+                Some(((bits << unused) as i64 >> unused).into())
+            }
+        }
+    }
 }
 
 /// A matrix within a file. The reader that makes one has checked that the file holds all of it.
@@ -87,8 +99,11 @@ impl Layout {
     pub fn bits(&self, file: &[u8], row: usize, column: usize) -> u64 {
         let size = self.scalar.size();
         let start = self.offset + (row * self.strides.0 + column * self.strides.1) * size;
-        let bytes = file[start..start + size].iter();
-        let shift_in = |bits, &byte| bits << 8 | u64::from(byte);
-        if self.big_endian { bytes.fold(0, shift_in) } else { bytes.rfold(0, shift_in) }
+        bits_of(&file[start..start + size], self.big_endian)
     }
+}
+
+pub fn bits_of(bytes: &[u8], big_endian: bool) -> u64 {
+    let shift_in = |bits, &byte| bits << 8 | u64::from(byte);
+    if big_endian { bytes.iter().fold(0, shift_in) } else { bytes.iter().rfold(0, shift_in) }
 }

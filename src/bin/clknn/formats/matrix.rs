@@ -27,30 +27,27 @@ pub enum Store<T> {
 
 impl Matrix {
     pub(super) fn decode(file: Bytes, layout: Layout) -> Result<Self> {
-        let widen = |file: Bytes, integer: fn(u64) -> i128| {
-            convert(&file, &layout, |bits| exact_f64(integer(bits))).map(Self::from)
-        };
         match layout.scalar {
             Scalar::F16 => Store::new(file, layout, |b| f16::from_bits(b as u16)).map(Self::F16),
             Scalar::F32 => Store::new(file, layout, |b| f32::from_bits(b as u32)).map(Self::F32),
             Scalar::F64 => Store::new(file, layout, f64::from_bits).map(Self::F64),
             Scalar::U8 => Store::new(file, layout, |bits| bits as u8).map(Self::U8),
             Scalar::I8 => Store::new(file, layout, |bits| bits as i8).map(Self::I8),
-            Scalar::U16 | Scalar::U32 | Scalar::U64 => widen(file, i128::from),
-            Scalar::I16 => widen(file, |bits| (bits as i16).into()),
-            Scalar::I32 => widen(file, |bits| (bits as i32).into()),
-            Scalar::I64 => widen(file, |bits| (bits as i64).into()),
+            wide => {
+                let integer = |bits| wide.integer(bits).expect("the floats are matched above");
+                convert(&file, &layout, |bits| exact_f64(integer(bits))).map(Self::from)
+            }
         }
     }
 
-    /// A copy of some columns, in the order given.
-    pub fn select(&self, columns: &[usize]) -> Self {
+    /// A copy of some rows or columns, in the order given.
+    pub fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
         match self {
-            Self::F16(store) => Self::F16(store.select(columns)),
-            Self::F32(store) => Self::F32(store.select(columns)),
-            Self::F64(store) => Self::F64(store.select(columns)),
-            Self::U8(store) => Self::U8(store.select(columns)),
-            Self::I8(store) => Self::I8(store.select(columns)),
+            Self::F16(store) => Self::F16(store.select(axis, chosen)),
+            Self::F32(store) => Self::F32(store.select(axis, chosen)),
+            Self::F64(store) => Self::F64(store.select(axis, chosen)),
+            Self::U8(store) => Self::U8(store.select(axis, chosen)),
+            Self::I8(store) => Self::I8(store.select(axis, chosen)),
         }
     }
 }
@@ -94,8 +91,8 @@ impl<T: Pod> Store<T> {
         }
     }
 
-    fn select(&self, columns: &[usize]) -> Self {
-        Self::Owned(self.view().select(Axis(1), columns))
+    fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
+        Self::Owned(self.view().select(axis, chosen))
     }
 }
 

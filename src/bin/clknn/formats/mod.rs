@@ -4,9 +4,11 @@ mod bin;
 mod columns;
 #[cfg(test)]
 mod fuzz;
+mod integers;
 mod layout;
 mod matrix;
 mod npy;
+mod ply;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -18,13 +20,14 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use clknn::ndarray::Axis;
 use memmap2::Mmap;
 
 pub use columns::Columns;
 use layout::Scalar;
 use matrix::Bytes;
 pub use matrix::{Matrix, Store};
-pub use writer::{Content, MatrixWriter, write_long_header, write_long_rows};
+pub use writer::{Content, MatrixWriter};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -33,6 +36,8 @@ pub enum Format {
     Bin(Scalar),
     /// The separator is for writing. A reader finds it in the file.
     Text(u8),
+    Xyz,
+    Ply,
 }
 
 const EXTENSIONS: &[(&str, Format)] = &[
@@ -47,7 +52,8 @@ const EXTENSIONS: &[(&str, Format)] = &[
     ("csv", Format::Text(b',')),
     ("tsv", Format::Text(b'\t')),
     ("txt", Format::Text(b' ')),
-    ("xyz", Format::Text(b' ')),
+    ("xyz", Format::Xyz),
+    ("ply", Format::Ply),
 ];
 
 impl Format {
@@ -62,6 +68,11 @@ impl Format {
             }
         }
     }
+
+    /// Pipes have no extension.
+    fn of_input(path: &Path) -> Result<Self> {
+        if path.extension().is_some() { Self::of(path) } else { Ok(Self::Text(b',')) }
+    }
 }
 
 /// The contents of a point file.
@@ -69,17 +80,24 @@ pub struct Table {
     pub matrix: Matrix,
     /// The header's name for each column of `matrix`, or nothing.
     pub names: Vec<String>,
+    /// For a batch, the number of equal clouds that the rows make.
+    pub clouds: Option<usize>,
 }
 
 /// Reads the chosen columns of a point file, or all of them. `-` is standard input.
 pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Table> {
-    let read = || {
-        // Pipes have no extension.
-        let format =
-            if path.extension().is_some() { Format::of(path)? } else { Format::Text(b',') };
-        parse(load(path)?, format, columns)
-    };
-    read().with_context(|| path.display().to_string())
+    let table = Format::of_input(path).and_then(|format| parse(load(path)?, format, columns));
+    table.with_context(|| path.display().to_string())
+}
+
+/// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.
+pub fn read_integers<T>(
+    path: &Path,
+    shape: &[usize],
+    convert: impl FnMut(i128) -> Result<T>,
+) -> Result<Vec<T>> {
+    let read = |format| integers::parse(&load(path)?, format, shape, convert);
+    Format::of_input(path).and_then(read).with_context(|| path.display().to_string())
 }
 
 fn load(path: &Path) -> io::Result<Bytes> {
@@ -100,17 +118,24 @@ fn load(path: &Path) -> io::Result<Bytes> {
 }
 
 fn parse(bytes: Bytes, format: Format, columns: Option<&Columns>) -> Result<Table> {
-    let layout = match format {
+    let (layout, batch) = match format {
         Format::Npy => npy::layout(&bytes)?,
-        Format::Vecs(scalar) => vecs::layout(&bytes, scalar)?,
-        Format::Bin(scalar) => bin::layout(&bytes, scalar)?,
+        Format::Vecs(scalar) => (vecs::layout(&bytes, scalar)?, None),
+        Format::Bin(scalar) => (bin::layout(&bytes, scalar)?, None),
         Format::Text(_) => return text::parse(&bytes, columns),
+        Format::Xyz => return text::xyz::parse(&bytes, columns),
+        Format::Ply => return ply::parse(&bytes, columns),
     };
     layout.check_limits()?;
     let chosen = columns.filter(|_| layout.rows > 0).map(|c| c.resolve(layout.columns, &[]));
     let mut matrix = Matrix::decode(bytes, layout)?;
     if let Some(chosen) = chosen {
-        matrix = matrix.select(&chosen?);
+        matrix = matrix.select(Axis(1), &chosen?);
     }
-    Ok(Table { matrix, names: Vec::new() })
+    if let Some(npy::Batch { clouds, is_interleaved: true }) = batch.filter(|_| layout.rows > 0) {
+        let size = layout.rows / clouds;
+        let order: Vec<_> = (0..layout.rows).map(|row| row % size * clouds + row / size).collect();
+        matrix = matrix.select(Axis(0), &order);
+    }
+    Ok(Table { matrix, names: Vec::new(), clouds: batch.map(|batch| batch.clouds) })
 }

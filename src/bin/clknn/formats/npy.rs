@@ -1,6 +1,6 @@
 //! NumPy's `.npy`: a magic string, a version, a Python dictionary, then the values.
 //!
-//! Only plain two-dimensional arrays are of use, so the dictionary's three entries are matched
+//! Only plain arrays are of use, so the dictionary's three entries are matched
 //! where they lie. A general parser would allocate and recurse as far as a lying header told it to.
 
 use std::sync::LazyLock;
@@ -20,7 +20,63 @@ fn entry(key: &str, value: &str) -> Regex {
     Regex::new(&format!(r#"(?-u)['"]{key}['"]\s*:\s*{value}"#)).expect("the pattern is valid")
 }
 
-pub fn layout(file: &[u8]) -> Result<Layout> {
+/// How the rows of a 3-D array divide into clouds.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    pub clouds: usize,
+    /// In Fortran's order, the first rows of all clouds come before the second of any.
+    pub is_interleaved: bool,
+}
+
+/// The rows of a 2-D array, or of all the clouds of a 3-D one.
+pub fn layout(file: &[u8]) -> Result<(Layout, Option<Batch>)> {
+    let header = parse_header(file)?;
+    match *header.shape {
+        [rows, columns] => Ok((header.layout(file, rows, columns)?, None)),
+        [clouds, size, columns] => {
+            let rows = clouds.checked_mul(size).context("the header has no valid 'shape'")?;
+            let batch = Batch { clouds: clouds.try_into()?, is_interleaved: header.is_fortran };
+            Ok((header.layout(file, rows, columns)?, Some(batch)))
+        }
+        [length] => bail!(
+            "the array is 1-D, of length {length}, but must be 2-D with a point in each row; \
+             save it with reshape(1, -1) for one point, or reshape(-1, 1) for one column"
+        ),
+        ref shape => bail!(
+            "the array is {}-D, of shape {shape:?}, but must be 2-D with a point in each row, or \
+             3-D for a batch of clouds",
+            shape.len()
+        ),
+    }
+}
+
+/// A 1-D array as one column, or a 2-D array.
+pub fn list_layout(file: &[u8]) -> Result<Layout> {
+    let header = parse_header(file)?;
+    match *header.shape {
+        [length] => header.layout(file, length, 1),
+        [rows, columns] => header.layout(file, rows, columns),
+        ref shape => bail!("the array has the shape {shape:?}, but needs one value for each row"),
+    }
+}
+
+struct Header {
+    scalar: Scalar,
+    big_endian: bool,
+    is_fortran: bool,
+    shape: Vec<u64>,
+    offset: usize,
+}
+
+impl Header {
+    fn layout(&self, file: &[u8], rows: u64, columns: u64) -> Result<Layout> {
+        let dense = Layout::dense(file, self.offset, self.scalar, rows, columns)?;
+        let strides = if self.is_fortran { (1, dense.rows) } else { dense.strides };
+        Ok(Layout { big_endian: self.big_endian, strides, ..dense })
+    }
+}
+
+fn parse_header(file: &[u8]) -> Result<Header> {
     let (header, offset) = split_header(file)?;
     let value = |pattern: &Regex, key: &str| -> Result<&str> {
         let found = pattern.captures(header).and_then(|groups| groups.get(1));
@@ -28,12 +84,9 @@ pub fn layout(file: &[u8]) -> Result<Layout> {
         Ok(str::from_utf8(found.as_bytes())?)
     };
     let (scalar, big_endian) = parse_type(value(&TYPE, "descr")?)?;
-    let (rows, columns) = parse_shape(value(&SHAPE, "shape")?)?;
-    let mut layout = Layout { big_endian, ..Layout::dense(file, offset, scalar, rows, columns)? };
-    if value(&ORDER, "fortran_order")? == "True" {
-        layout.strides = (1, layout.rows);
-    }
-    Ok(layout)
+    let shape = parse_shape(value(&SHAPE, "shape")?)?;
+    let is_fortran = value(&ORDER, "fortran_order")? == "True";
+    Ok(Header { scalar, big_endian, is_fortran, shape, offset })
 }
 
 /// The dictionary, and the offset of the values.
@@ -75,33 +128,23 @@ fn parse_type(quoted: &str) -> Result<(Scalar, bool)> {
     Ok((scalar, name.starts_with('>')))
 }
 
-fn parse_shape(tuple: &str) -> Result<(u64, u64)> {
+fn parse_shape(tuple: &str) -> Result<Vec<u64>> {
     // Python 2 marked long integers with an L.
     let lengths = tuple.split(',').map(|length| length.trim().trim_end_matches('L'));
-    let lengths: Vec<u64> = lengths
+    lengths
         .filter(|length| !length.is_empty())
         .map(str::parse)
         .collect::<Result<_, _>>()
-        .context("the header has no valid 'shape'")?;
-    match *lengths {
-        [rows, columns] => Ok((rows, columns)),
-        [length] => bail!(
-            "the array is 1-D, of length {length}, but must be 2-D with a point in each row; \
-             save it with reshape(1, -1) for one point, or reshape(-1, 1) for one column"
-        ),
-        _ => bail!(
-            "the array is {}-D, of shape {lengths:?}, but must be 2-D with a point in each row",
-            lengths.len()
-        ),
-    }
+        .context("the header has no valid 'shape'")
 }
 
 /// What precedes the values of a row-major array whose NumPy type is `name`.
-pub fn header(name: &str, rows: usize, columns: usize) -> Vec<u8> {
-    // The format asks that the values start at a multiple of 64 bytes. Any 2-D shape fits in 128.
+pub fn header(name: &str, shape: &[usize]) -> Vec<u8> {
+    // The format asks that the values start at a multiple of 64 bytes. Our shapes fit in 128.
     const LENGTH: u8 = 128 - 10;
-    let dictionary =
-        format!("{{'descr': '{name}', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+    let lengths: Vec<_> = shape.iter().map(usize::to_string).collect();
+    let tuple = lengths.join(", ") + if shape.len() == 1 { "," } else { "" };
+    let dictionary = format!("{{'descr': '{name}', 'fortran_order': False, 'shape': ({tuple}), }}");
     let padded = format!("{dictionary:width$}\n", width = usize::from(LENGTH) - 1);
     [MAGIC, &[1, 0, LENGTH, 0], padded.as_bytes()].concat()
 }

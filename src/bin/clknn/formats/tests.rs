@@ -89,6 +89,18 @@ fn npy_version_2_with_unaligned_values() {
 }
 
 #[test]
+fn a_batch_is_read_cloud_by_cloud_in_either_layout() {
+    let read = |order| {
+        let data: Vec<u8> = (0..12).collect();
+        read_bytes("npy", &npy_file("'|u1'", order, "(2, 3, 2)", &data), Some("1")).unwrap()
+    };
+    let (by_rows, by_columns) = (read("False"), read("True"));
+    assert_eq!((by_rows.clouds, by_columns.clouds), (Some(2), Some(2)));
+    assert_eq!(values(&by_rows).t(), array![[1.0, 3.0, 5.0, 7.0, 9.0, 11.0]]);
+    assert_eq!(values(&by_columns).t(), array![[6.0, 8.0, 10.0, 7.0, 9.0, 11.0]]);
+}
+
+#[test]
 fn vecs_and_bin_of_every_type() {
     let floats = encoded(|x| f32::from(x).to_le_bytes());
     let integers = encoded(|x| i32::from(x).to_le_bytes());
@@ -147,7 +159,8 @@ fn cut_ragged_and_lying_files_are_refused_with_the_place() {
         ("npy", npy("'<f4'", "(18446744073709551615, 18446744073709551615)"), "cut short"),
         ("npy", npy("'<f4'", "(-2, 3)"), "no valid 'shape'"),
         ("npy", npy("'<f4'", "(6,)"), "1-D, of length 6"),
-        ("npy", npy("'<f4'", "(1, 2, 3)"), "3-D"),
+        ("npy", npy("'<f4'", "(1, 1, 2, 3)"), "4-D"),
+        ("npy", npy("'<f4'", "(4294967296, 4294967296, 3)"), "no valid 'shape'"),
         ("npy", npy("'<c8'", "(1, 3)"), "type is '<c8'"),
         ("npy", npy("'|O'", "(1, 3)"), "type is '|O'"),
         ("npy", npy("[('a', '<f4')]", "(6,)"), "structured"),

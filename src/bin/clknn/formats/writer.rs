@@ -1,98 +1,122 @@
 //! Writes results a chunk of queries at a time.
 
-use std::io::{self, Write};
+use std::io::Write;
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
-use clknn::Neighbours;
+use clknn::NO_MATCH;
 use clknn::ndarray::ArrayView2;
 
 use super::layout::Scalar;
 use super::{Format, bin, npy};
 
-/// Which half of the results a file holds.
-#[derive(Clone, Copy)]
+/// Which part of the results a file holds.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Content {
+    Offsets,
     Indices,
     Distances,
 }
 
-/// Writes a `(queries, k)` matrix.
+/// Writes an array. Formats other than `.npy` make rows of its last axis, and a column of a list.
 pub struct MatrixWriter {
     format: Format,
-    content: Content,
+    pub content: Content,
 }
 
 impl MatrixWriter {
     pub fn new(format: Format, content: Content) -> Result<Self> {
-        if let (Content::Distances, Format::Vecs(scalar) | Format::Bin(scalar)) = (content, format)
-        {
-            ensure!(
-                scalar == Scalar::F32,
+        match format {
+            Format::Ply | Format::Xyz => {
+                bail!("this format is for point clouds; write results as .npy or .csv")
+            }
+            Format::Vecs(scalar) | Format::Bin(scalar) => ensure!(
+                content != Content::Distances || scalar == Scalar::F32,
                 "this format holds integers; write distances as .npy, .csv, .fvecs or .fbin"
-            );
+            ),
+            Format::Npy | Format::Text(_) => {}
         }
         Ok(Self { format, content })
     }
 
-    /// Writes the header, once it is sure that the format can hold the results.
-    pub fn begin(&self, out: &mut impl Write, points: usize, rows: usize, k: usize) -> Result<()> {
-        if let (Content::Indices, Format::Vecs(scalar) | Format::Bin(scalar)) =
-            (self.content, self.format)
-        {
-            let largest = match scalar {
-                Scalar::I8 => i8::MAX as usize,
-                Scalar::U8 => u8::MAX as usize,
-                Scalar::F32 => 1 << f32::MANTISSA_DIGITS,
-                _ => i32::MAX as usize,
-            };
-            ensure!(
-                points <= largest + 1,
-                "this format holds indices up to {largest}, but there are {points} points; use .npy"
-            );
+    /// The type of the values, unless they are text.
+    fn scalar(&self) -> Option<Scalar> {
+        match (self.format, self.content) {
+            (Format::Npy, Content::Distances) => Some(Scalar::F64),
+            (Format::Npy, _) => Some(Scalar::I64),
+            (Format::Vecs(scalar) | Format::Bin(scalar), _) => Some(scalar),
+            _ => None,
         }
-        let header = match (self.format, self.content) {
-            (Format::Npy, Content::Indices) => npy::header("<i8", rows, k),
-            (Format::Npy, Content::Distances) => npy::header("<f8", rows, k),
-            (Format::Bin(_), _) => bin::header(rows, k)?,
-            (Format::Vecs(_), _) if k > i32::MAX as usize => {
-                bail!("k = {k} does not fit; use .npy")
-            }
-            (Format::Vecs(_) | Format::Text(_), _) => Vec::new(),
-        };
-        Ok(out.write_all(&header)?)
     }
 
-    pub fn append(&self, out: &mut impl Write, found: &Neighbours) -> Result<()> {
-        match self.content {
-            Content::Indices => self.write_rows(out, found.indices(), |out, index| {
-                Ok(match self.format {
-                    Format::Npy => out.write_all(&(index as i64).to_le_bytes()),
-                    Format::Text(_) => out.write_all(itoa::Buffer::new().format(index).as_bytes()),
-                    Format::Vecs(Scalar::F32) | Format::Bin(Scalar::F32) => {
-                        out.write_all(&(index as f32).to_le_bytes())
-                    }
-                    Format::Vecs(integer) | Format::Bin(integer) => {
-                        out.write_all(&index.to_le_bytes()[..integer.size()])
-                    }
-                }?)
-            }),
-            Content::Distances => self.write_rows(out, found.distances(), |out, distance| {
-                Ok(match self.format {
-                    Format::Npy => out.write_all(&distance.to_le_bytes()),
-                    Format::Text(_) => {
-                        out.write_all(ryu::Buffer::new().format(distance).as_bytes())
-                    }
-                    Format::Vecs(_) | Format::Bin(_) => {
-                        let rounded = distance as f32;
-                        ensure!(
-                            rounded.is_finite() || distance.is_infinite(),
-                            "the distance {distance:e} is too large for float32; use .npy or .csv"
-                        );
-                        out.write_all(&rounded.to_le_bytes())
-                    }
-                }?)
-            }),
+    fn integers(&self) -> RangeInclusive<i64> {
+        match self.scalar() {
+            Some(Scalar::U8) => 0..=u8::MAX.into(),
+            Some(Scalar::I8) => -1..=i8::MAX.into(),
+            Some(Scalar::I32) => -1..=i32::MAX.into(),
+            Some(Scalar::F32) => -1..=1 << f32::MANTISSA_DIGITS,
+            _ => -1..=i64::MAX,
         }
+    }
+
+    pub fn check_room(&self, points: usize) -> Result<()> {
+        let largest = *self.integers().end();
+        ensure!(
+            self.content != Content::Indices || points as i64 - 1 <= largest,
+            "this format holds indices up to {largest}, but there are {points} points; use .npy"
+        );
+        Ok(())
+    }
+
+    /// Its length does not depend on the shape.
+    pub fn header(&self, shape: &[usize]) -> Result<Vec<u8>> {
+        let (rows, columns) = match shape {
+            [leading @ .., columns] if !leading.is_empty() => (leading.iter().product(), *columns),
+            list => (list.iter().product(), 1),
+        };
+        match (self.format, self.content) {
+            (Format::Npy, Content::Distances) => Ok(npy::header("<f8", shape)),
+            (Format::Npy, _) => Ok(npy::header("<i8", shape)),
+            (Format::Bin(_), _) => bin::header(rows, columns),
+            (Format::Vecs(_), _) if columns > i32::MAX as usize => {
+                bail!("k = {columns} does not fit; use .npy")
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub fn append_integers(&self, out: &mut impl Write, rows: ArrayView2<usize>) -> Result<()> {
+        let (scalar, range) = (self.scalar(), self.integers());
+        self.write_rows(out, rows, |out, value| {
+            let value = if value == NO_MATCH { -1 } else { value as i64 };
+            if !range.contains(&value) {
+                let role = if value < 0 { ", which ends a short row" } else { "" };
+                bail!("this format cannot hold {value}{role}; use .npy");
+            }
+            Ok(match scalar {
+                None => out.write_all(itoa::Buffer::new().format(value).as_bytes()),
+                Some(Scalar::F32) => out.write_all(&(value as f32).to_le_bytes()),
+                Some(integer) => out.write_all(&value.to_le_bytes()[..integer.size()]),
+            }?)
+        })
+    }
+
+    pub fn append_distances(&self, out: &mut impl Write, rows: ArrayView2<f64>) -> Result<()> {
+        let scalar = self.scalar();
+        self.write_rows(out, rows, |out, distance| {
+            Ok(match scalar {
+                None => out.write_all(ryu::Buffer::new().format(distance).as_bytes()),
+                Some(Scalar::F64) => out.write_all(&distance.to_le_bytes()),
+                Some(_) => {
+                    let rounded = distance as f32;
+                    ensure!(
+                        rounded.is_finite() || distance.is_infinite(),
+                        "the distance {distance:e} is too large for float32; use .npy or .csv"
+                    );
+                    out.write_all(&rounded.to_le_bytes())
+                }
+            }?)
+        })
     }
 
     fn write_rows<W: Write, T: Copy>(
@@ -114,28 +138,4 @@ impl MatrixWriter {
         }
         Ok(())
     }
-}
-
-/// Starts the CSV that has a line for each neighbour.
-pub fn write_long_header(out: &mut impl Write) -> io::Result<()> {
-    out.write_all(b"query,rank,index,distance\n")
-}
-
-pub fn write_long_rows(
-    out: &mut impl Write,
-    first_query: usize,
-    found: &Neighbours,
-) -> io::Result<()> {
-    let (mut integer, mut float) = (itoa::Buffer::new(), ryu::Buffer::new());
-    for (((query, rank), &index), &distance) in
-        found.indices().indexed_iter().zip(found.distances())
-    {
-        for value in [first_query + query, rank, index] {
-            out.write_all(integer.format(value).as_bytes())?;
-            out.write_all(b",")?;
-        }
-        out.write_all(float.format(distance).as_bytes())?;
-        out.write_all(b"\n")?;
-    }
-    Ok(())
 }

@@ -38,11 +38,25 @@ pub fn all() -> Vec<Case> {
         case("f64, finer than f32", (3001, 65, 3, 8), Matrix::from, |x, _| 8.5e5 + 1e-2 * x),
         case("f16", (3001, 65, 33, 10), as_f16, |x, _| x),
         case("i8", (3001, 65, 33, 10), as_i8, |x, _| 80.0 * x),
-        Case {
-            metric: Metric::SqEuclidean,
-            ..case("u8, squared", (3001, 65, 128, 100), as_u8, |x, _| 100.0 + 80.0 * x)
-        },
+        case("u8, squared", (3001, 65, 128, 100), as_u8, |x, _| 100.0 + 80.0 * x)
+            .by(Metric::SqEuclidean),
+        case("cloud, uneven", (20_011, 257, 3, 16), as_f32, |x, row| x.powi(5) * outlier(row)),
+        case("cloud, 8 dimensions", (3001, 65, 8, 8), as_f32, |x, _| x),
+        case("cosine", (3001, 65, 33, 10), as_f32, |x, _| 3.0 + x).by(Metric::Cosine),
+        case("dot", (3001, 65, 33, 10), as_f32, |x, _| x).by(Metric::Dot),
+        case("manhattan", (3001, 65, 3, 8), as_f32, |x, _| x).by(Metric::Manhattan),
+        case("chebyshev", (3001, 65, 3, 8), as_f32, |x, _| x).by(Metric::Chebyshev),
+        case("hamming", (3001, 65, 33, 10), as_u8, |x, _| 100.0 + 80.0 * x).by(Metric::Hamming),
+        case("jaccard", (3001, 65, 33, 10), as_u8, |x, _| 20.0 * x).by(Metric::Jaccard),
+        case("haversine", (3001, 65, 2, 8), Matrix::from, |x, _| (50.0 * x).clamp(-90.0, 90.0))
+            .by(Metric::Haversine),
     ]
+}
+
+impl Case {
+    fn by(self, metric: Metric) -> Self {
+        Self { metric, ..self }
+    }
 }
 
 /// `value` makes a coordinate from a standard normal number and its row.
@@ -59,4 +73,10 @@ fn case(
         }))
     };
     Case { name, points: matrix(n), queries: matrix(m), k, metric: Metric::Euclidean }
+}
+
+#[test]
+fn every_metric_has_a_case() {
+    let cases = all();
+    assert!(Metric::ALL.iter().all(|&metric| cases.iter().any(|case| case.metric == metric)));
 }

@@ -5,6 +5,9 @@ mod outline;
 mod rows;
 #[cfg(test)]
 mod tests;
+pub mod xyz;
+
+use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail, ensure};
 use clknn::ndarray::Array2;
@@ -12,8 +15,13 @@ use clknn::ndarray::Array2;
 use super::{Columns, Table};
 use outline::{Kind, Outline};
 use rows::Rows;
+pub use rows::clean;
 
 pub fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
+    parse_decoded(&decode(file)?, columns, every_column)
+}
+
+pub fn decode(file: &[u8]) -> Result<Cow<'_, str>> {
     let (mut text, ..) = encoding_rs::UTF_8.decode(file);
     if !text.contains('\n') {
         // The CSV parser ends a comment only at a line feed.
@@ -24,16 +32,24 @@ pub fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
         "the file is binary, or UTF-16 with no byte-order mark; text must be UTF-8, and a binary \
          file needs its extension"
     );
-    let Some(outline) = Outline::of(&text)? else { return without_points(&text) };
+    Ok(text)
+}
+
+fn parse_decoded(
+    text: &str,
+    columns: Option<&Columns>,
+    default_columns: fn(&Outline) -> Result<Vec<usize>>,
+) -> Result<Table> {
+    let Some(outline) = Outline::of(text)? else { return without_points(text) };
     let chosen = match columns {
         Some(columns) => columns.resolve(outline.columns.len(), &outline.names)?,
-        None => every_column(&outline)?,
+        None => default_columns(&outline)?,
     };
-    check_comments(&text, &outline)?;
-    let values = read_values(&text, &outline, &chosen, columns.is_some())?;
+    check_comments(text, &outline)?;
+    let values = read_values(text, &outline, &chosen, columns.is_some())?;
     let names = chosen.iter().filter_map(|&column| outline.names.get(column).cloned()).collect();
     let array = Array2::from_shape_vec((values.len() / chosen.len(), chosen.len()), values)?;
-    Ok(Table { matrix: array.into(), names })
+    Ok(Table { matrix: array.into(), names, clouds: None })
 }
 
 /// An empty file or a lone header is a table of no rows. More than that is some other document.
@@ -48,21 +64,19 @@ fn without_points(text: &str) -> Result<Table> {
         );
         Ok(true)
     })?;
-    Ok(Table { matrix: Array2::<f64>::zeros((0, 0)).into(), names: Vec::new() })
+    Ok(Table { matrix: Array2::<f64>::zeros((0, 0)).into(), names: Vec::new(), clouds: None })
 }
 
 /// All columns but the blank margins that spreadsheets leave.
 fn every_column(outline: &Outline) -> Result<Vec<usize>> {
     let mut chosen = Vec::new();
-    for (column, &kind) in outline.columns.iter().enumerate() {
-        match (kind, outline.names.get(column).map(String::as_str)) {
-            (Kind::Empty, None | Some("")) => {}
-            (_, Some("")) => bail!(
-                "column {column} has no name, like the row numbers that pandas and R add; choose \
-                 the coordinates with --columns"
-            ),
-            _ => chosen.push(column),
-        }
+    for column in (0..outline.columns.len()).filter(|&column| !outline.is_margin(column)) {
+        ensure!(
+            outline.names.get(column).is_none_or(|name| !name.is_empty()),
+            "column {column} has no name, like the row numbers that pandas and R add; choose the \
+             coordinates with --columns"
+        );
+        chosen.push(column);
     }
     Ok(chosen)
 }
@@ -97,7 +111,7 @@ fn read_values(
 ) -> Result<Vec<f64>> {
     let width = outline.columns.len();
     let needed = chosen.iter().max().map_or(0, |last| last + 1);
-    let is_margin = |&column: &usize| !by_request && chosen.binary_search(&column).is_err();
+    let is_margin = |&column: &usize| !by_request && outline.is_margin(column);
     let margins: Vec<_> = (0..width).filter(is_margin).collect();
     let mut marks = number::Marks::default();
     let mut values = Vec::new();
@@ -175,7 +189,7 @@ fn describe_fault(outline: &Outline, column: usize, cell: &str) -> String {
 }
 
 /// A cell as a message shows it. One stray quote can make a cell of the rest of the file.
-fn quote(cell: &str) -> String {
+pub fn quote(cell: &str) -> String {
     match cell.char_indices().nth(40) {
         Some((end, _)) => format!("{:?}...", &cell[..end]),
         None => format!("{cell:?}"),

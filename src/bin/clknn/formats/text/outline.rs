@@ -64,6 +64,11 @@ impl Outline {
         let names = if names.len() == columns.len() { names } else { Vec::new() };
         Ok(Some(Self { separator, preamble, names, columns }))
     }
+
+    /// Whether a column has neither values nor a name.
+    pub fn is_margin(&self, column: usize) -> bool {
+        self.columns[column] == Kind::Empty && self.names.get(column).is_none_or(String::is_empty)
+    }
 }
 
 /// The separator that reveals the most numbers, and the first rows as it splits them.

@@ -51,7 +51,7 @@ impl<'a> Rows<'a> {
 
 /// Drops padding, the quotes that padding hid from the CSV parser, the byte-order marks of joined
 /// files and DOS's end-of-file mark.
-fn clean(cell: &str) -> &str {
+pub fn clean(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\u{feff}' | '\u{1a}'))
 }
 

@@ -67,6 +67,24 @@ fn an_empty_file_or_a_lone_header_has_no_rows() {
 }
 
 #[test]
+fn an_xyz_file_gives_its_three_coordinates() {
+    for text in [
+        "1.5 2 3\n4 5 6\n",
+        "1.5 2 3 255 0 0\n4 5 6 0 9 0\n",
+        "id,Z,X,Y\n7,3,1.5,2\n8,6,4,5\n",
+        "2\r\n1.5 2 3\r\n4 5 6\r\n",
+        "//X Y Z Intensity\n2\n1.5 2 3 80\n4 5 6 90\n",
+        "  2\ncarbon monoxide\nC 1.5 2 3\nO 4 5 6\n",
+    ] {
+        let table = read_bytes("xyz", text.as_bytes(), None).unwrap();
+        assert_eq!(values(&table), array![[1.5, 2.0, 3.0], [4.0, 5.0, 6.0]], "{text:?}");
+    }
+    assert_eq!(values(&read_bytes("xyz", b"1 2 3 4\n", Some("2-3")).unwrap()), array![[3.0, 4.0]]);
+    assert_refused(read_bytes("xyz", b"3\n1 2 3\n", None), "line 1 promises 3 points");
+    assert_refused(read_bytes("xyz", b"2\n1 2 3\n4 5 x\n", None), "line 3, column 2");
+}
+
+#[test]
 fn faults_name_their_line() {
     for (text, columns, cause) in [
         ("1,2\n\n# c\n3\n5,6\n", None, "line 4, which starts with \"3\", should have 2 values"),
