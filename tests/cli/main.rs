@@ -1,10 +1,15 @@
 //! Runs the `clknn` program as a user would.
 
+mod batches;
 mod bench;
 mod devices;
+mod filters;
+mod graph;
+mod metrics;
 mod outputs;
 #[cfg(unix)]
 mod process;
+mod radius;
 mod real_data;
 mod search;
 mod support;

@@ -2,19 +2,13 @@ use std::fs::File;
 
 use serde_json::Value;
 
-use crate::support::{EXAMPLE_ANSWER, Folder, expect_status, neighbours};
+use crate::support::{EXAMPLE_ANSWER, Folder, expect_status};
 
 #[test]
 fn the_example_has_one_answer_on_the_host_and_the_default_device() {
     let folder = Folder::new();
     assert_eq!(folder.run("search points.csv queries.csv -k 3"), EXAMPLE_ANSWER);
     assert_eq!(folder.run("search points.csv queries.csv -k 3 --device auto"), EXAMPLE_ANSWER);
-}
-
-#[test]
-fn squared_distances() {
-    let stdout = Folder::new().run("search points.csv queries.csv -k 1 --metric SqEuclidean");
-    assert_eq!(neighbours(&stdout), [(0, 0.0), (1, 9.0)]);
 }
 
 #[test]

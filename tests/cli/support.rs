@@ -44,6 +44,10 @@ impl Folder {
         fs::read(self.path(name)).unwrap()
     }
 
+    pub fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
     pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.0.path()).unwrap();
         let mut names: Vec<_> =
@@ -81,6 +85,20 @@ pub fn expect_status(command: &mut Command, status: i32) -> (String, String) {
     let [stdout, stderr] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
     assert_eq!(output.status.code(), Some(status), "{command:?}\n{stdout}{stderr}");
     (stdout, stderr)
+}
+
+/// A file as `numpy.save` writes it.
+pub fn npy(name: &str, shape: &str, values: Vec<u8>) -> Vec<u8> {
+    let header = format!("{{'descr': '{name}', 'fortran_order': False, 'shape': {shape}, }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &values].concat()
+}
+
+pub fn int64(shape: &str, values: &[i64]) -> Vec<u8> {
+    npy("<i8", shape, values.iter().flat_map(|value| value.to_le_bytes()).collect())
+}
+
+pub fn float64(shape: &str, values: &[f64]) -> Vec<u8> {
+    npy("<f8", shape, values.iter().flat_map(|value| value.to_le_bytes()).collect())
 }
 
 /// The index and distance of each line of the program's CSV.

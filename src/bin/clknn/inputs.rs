@@ -57,8 +57,7 @@ impl<'a> PointFile<'a> {
             return Ok(self.clone());
         }
         let (points_name, name) = (self.path.display(), path.display());
-        let table = formats::read(path, columns)?;
-        let (clouds, matrix) = (table.clouds, in_order_of(&self.names, table));
+        let Table { matrix, names, clouds } = in_order_of(&self.names, formats::read(path, columns)?);
         let (view, d) = (matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());
         if self.clouds.is_some() && clouds != self.clouds {
@@ -82,7 +81,7 @@ impl<'a> PointFile<'a> {
             // A search would find it too, but only after it had printed the earlier chunks.
             view.check_finite().with_context(|| name.to_string())?;
         }
-        Ok(Self { path, matrix: matrix.into(), clouds, names: self.names.clone() })
+        Ok(Self { path, matrix: matrix.into(), clouds, names })
     }
 
     pub fn rows(&self) -> usize {
@@ -125,7 +124,7 @@ impl<'a> PointFile<'a> {
 }
 
 /// Lines up the queries' columns with the points' where the headers differ only in their order.
-fn in_order_of(names: &[String], queries: Table) -> Matrix {
+fn in_order_of(names: &[String], queries: Table) -> Table {
     let sorted = |names: &[String]| {
         let mut pairs: Vec<_> = names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
         pairs.sort();
@@ -133,12 +132,12 @@ fn in_order_of(names: &[String], queries: Table) -> Matrix {
     };
     let ((wanted, wanted_at), (present, present_at)) = (sorted(names), sorted(&queries.names));
     if wanted != present || wanted_at == present_at {
-        return queries.matrix;
+        return queries;
     }
     let mut order = vec![0; names.len()];
     for (to, from) in wanted_at.into_iter().zip(present_at) {
         order[to] = from;
     }
     log::info!("taking the queries' columns in the order {names:?}");
-    queries.matrix.select(Axis(1), &order)
+    Table { matrix: queries.matrix.select(Axis(1), &order), names: names.to_vec(), ..queries }
 }

@@ -62,6 +62,10 @@ impl Job<'_> {
         let engine = shared.engine.open()?;
         let points = self.read_points()?;
         let queries = points.read_queries(queries_path, shared.columns.as_ref())?;
+        if shared.metric == Metric::Haversine {
+            points.check_latitude_is_first()?;
+            queries.check_latitude_is_first()?;
+        }
         let filters = shared.filters.read(&points, &queries, query_labels)?;
         sink.begin(points.cloud_size(), &queries, wanted.k)?;
 
@@ -98,9 +102,6 @@ impl Job<'_> {
         let points = PointFile::read(self.points, self.shared.columns.as_ref())?;
         if let Some(k) = self.wanted.k {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
-        }
-        if self.shared.metric == Metric::Haversine {
-            points.check_latitude_is_first()?;
         }
         Ok(points)
     }
