@@ -9,15 +9,23 @@
 
 mod support;
 
+mod batches;
+mod clouds;
+mod combinations;
 mod coverage;
 mod edges;
 mod elements;
 mod errors;
+mod filters;
+mod graph;
+mod hooks;
 mod large;
 mod memory_limits;
+mod metrics;
 mod numerics;
 mod progress;
 mod properties;
+mod radius;
 mod real_data;
 mod resident;
 mod sharing;

@@ -5,28 +5,13 @@ use std::sync::Arc;
 use clknn::{Engine, ErrorKind, Metric};
 
 use crate::support::data::{Random, normal};
-use crate::support::{Answer, Case, Target, assert_error, opencl_targets, sized};
-
-const MIB: u64 = 1 << 20;
-
-/// Gives `check` a new engine on each device, whose peak must then be within the limit.
-#[track_caller]
-fn within(limit: u64, mut check: impl FnMut(&Target)) {
-    for unlimited in opencl_targets() {
-        let builder = Engine::builder(unlimited.device().selector()).memory_limit(limit);
-        let strategies = unlimited.strategies.clone();
-        let target = Target { engine: builder.build().unwrap(), strategies };
-        check(&target);
-        let peak = target.engine.peak_memory();
-        assert!((1..=limit).contains(&peak), "{target} held {peak} bytes of {limit} allowed");
-    }
-}
+use crate::support::{Answer, Case, MIB, assert_error, opencl_targets, sized, under_limit};
 
 #[test]
 fn points_stream_through_the_least_limit() {
     let (points, queries) = normal::<f32>(1, 40_001, sized(70, 2), 8);
     assert!(points.len() as u64 * 4 > MIB);
-    within(MIB, |target| {
+    under_limit(MIB, |target| {
         Case::new(&points, &queries).ks([1, 20]).check_on([target]);
     });
 }
@@ -35,7 +20,7 @@ fn points_stream_through_the_least_limit() {
 fn streaming_keeps_to_the_fast_route() {
     let (points, queries) = normal::<u8>(2, 140_001, sized(100, 2), 64);
     assert!(points.len() as u64 > 8 * MIB);
-    within(8 * MIB, |target| {
+    under_limit(8 * MIB, |target| {
         // Reports count a query once for each shard, so this allows no more than a few in all.
         Case::new(&points, &queries).k(10).avoiding_the_exact_route().check_on([target]);
     });
@@ -45,7 +30,7 @@ fn streaming_keeps_to_the_fast_route() {
 fn ties_across_shards_go_by_the_lower_index() {
     let mut random = Random::new(3);
     let (points, queries) = (random.lattice(100_000, 3, 5), random.lattice(sized(30, 2), 3, 5));
-    within(MIB, |target| {
+    under_limit(MIB, |target| {
         Case::new(&points, &queries).ks([1, 1000]).check_on([target]);
     });
 }
@@ -53,7 +38,7 @@ fn ties_across_shards_go_by_the_lower_index() {
 #[test]
 fn k_may_pass_the_size_of_a_shard() {
     let (points, queries) = normal::<f32>(4, 5000, 3, 128);
-    within(MIB, |target| {
+    under_limit(MIB, |target| {
         Case::new(&points, &queries).k(points.nrows()).check_on([target]);
     });
 }
@@ -62,7 +47,7 @@ fn k_may_pass_the_size_of_a_shard() {
 fn queries_and_results_stream_too() {
     let (points, queries) = normal::<f32>(5, 300, 9001, 8);
     assert!(queries.nrows() as u64 * 20 * 12 > 2 * MIB);
-    within(2 * MIB, |target| {
+    under_limit(2 * MIB, |target| {
         Case::new(&points, &queries).k(20).check_on([target]);
 
         let index = target.engine.index(&points).build().unwrap();
@@ -77,7 +62,7 @@ fn a_shared_source_is_kept_rather_than_copied() {
     let (points, queries) = normal::<f32>(6, 40_000, 5, 8);
     let answer = Answer::brute_force(points.view(), queries.view(), 3, Metric::Euclidean);
     let points = Arc::new(points);
-    within(MIB, |target| {
+    under_limit(MIB, |target| {
         let index = target.engine.index_shared(points.clone()).build().unwrap();
         assert!(Arc::strong_count(&points) > 1);
         answer.assert_is(&index.search(&queries, 3).unwrap(), &target.engine);
@@ -90,7 +75,7 @@ fn a_shared_source_is_kept_rather_than_copied() {
 fn indexes_share_the_limit_and_give_their_part_back() {
     let (points, queries) = normal::<f32>(7, 8000, 5, 8);
     let answer = Answer::brute_force(points.view(), queries.view(), 3, Metric::Euclidean);
-    within(2 * MIB, |target| {
+    under_limit(2 * MIB, |target| {
         let build = || target.engine.index(&points).build();
         let fill = || {
             let indexes: Vec<_> = (0..100).map_while(|_| build().ok()).collect();

@@ -2,8 +2,8 @@
 
 use clknn::{Engine, ErrorKind, Metric};
 
-use crate::support::data::normal;
-use crate::support::{Answer, assert_error, sized, targets};
+use crate::support::data::{Random, normal};
+use crate::support::{Answer, Case, assert_error, sized, targets};
 
 #[test]
 fn uploaded_queries_and_kept_results_match_the_oracle() {
@@ -28,6 +28,18 @@ fn uploaded_queries_and_kept_results_match_the_oracle() {
             answer.assert_is(&first.download().unwrap(), context);
         }
     }
+}
+
+#[test]
+fn an_index_is_built_from_uploaded_points() {
+    let (n, m) = sized((1500, 72), (141, 3));
+    let (points, queries) = normal::<f32>(3, n, m, 8);
+    Case::new(&points, &queries).uploaded().k(6).ordinary().check();
+    Case::new(&points, &queries).uploaded().metric(Metric::Cosine).k(6).ordinary().check();
+    Case::new(&points, &queries).uploaded().batch(3).k(6).within(3.0).check();
+
+    let places = Random::new(4).places(sized(300, 30));
+    Case::graph(&places).uploaded().metric(Metric::Haversine).k(3).check();
 }
 
 #[test]

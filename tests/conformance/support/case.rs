@@ -1,11 +1,15 @@
 //! The runner: one set of points and queries, through every strategy of every device.
 
-use std::any::type_name;
+mod run;
 
-use clknn::ndarray::{ArrayView2, AsArray, Ix2, s};
-use clknn::{ErrorKind, Index, Metric, Report, Strategy};
+use std::any::type_name;
+use std::ops::Range;
+
+use clknn::ndarray::{ArrayView2, AsArray, Ix2};
+use clknn::{Hook, Metric};
 
 use super::data::Sample;
+use super::terms::{Clouds, Labels, PostModel, PreModel, Terms};
 use super::{Answer, Target, targets};
 
 #[must_use]
@@ -14,10 +18,27 @@ pub struct Case<'a, P, Q> {
     queries: ArrayView2<'a, Q>,
     /// Each search of an index, as how many of the first queries it takes, and its k.
     searches: Vec<(usize, usize)>,
-    metric: Metric,
+    /// Whether to search for all points within the radius as well.
+    wants_all: bool,
+    terms: Terms<'a>,
+    is_graph: bool,
+    is_uploaded: bool,
     is_ordinary: bool,
     avoids_exact_route: bool,
     label: String,
+}
+
+impl<'a, P: Sample> Case<'a, P, P> {
+    /// Searches with `query_self`.
+    pub fn graph(points: impl AsArray<'a, P, Ix2>) -> Self {
+        let points = points.into();
+        Self { is_graph: true, ..Self::new(points, points) }.include_self(false)
+    }
+
+    pub fn include_self(mut self, includes_self: bool) -> Self {
+        self.terms.skips_self = !includes_self;
+        self
+    }
 }
 
 impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
@@ -26,7 +47,10 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             points: points.into(),
             queries: queries.into(),
             searches: Vec::new(),
-            metric: Metric::Euclidean,
+            wants_all: false,
+            terms: Terms::default(),
+            is_graph: false,
+            is_uploaded: false,
             is_ordinary: false,
             avoids_exact_route: false,
             label: String::new(),
@@ -50,8 +74,62 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         self
     }
 
-    pub fn metric(self, metric: Metric) -> Self {
-        Self { metric, ..self }
+    /// Adds a radius search, and bounds the other searches alike.
+    pub fn within(self, radius: f64) -> Self {
+        Self { wants_all: true, ..self }.max_distance(radius)
+    }
+
+    pub fn max_distance(mut self, radius: f64) -> Self {
+        self.terms.radius = Some(radius);
+        self
+    }
+
+    pub fn metric(mut self, metric: Metric) -> Self {
+        self.terms.metric = metric;
+        self
+    }
+
+    /// Gives the points and the queries as 3-D arrays of so many clouds.
+    pub fn batch(mut self, clouds: usize) -> Self {
+        self.terms.clouds = Clouds::Equal(clouds);
+        self
+    }
+
+    pub fn offsets(mut self, points: &'a [usize], queries: &'a [usize]) -> Self {
+        self.terms.clouds = Clouds::Ragged { points, queries };
+        self
+    }
+
+    pub fn rows(mut self, rows: Range<usize>) -> Self {
+        self.terms.rows = Some(rows);
+        self
+    }
+
+    pub fn filter(mut self, allowed: &'a [bool]) -> Self {
+        self.terms.mask = Some(allowed);
+        self
+    }
+
+    pub fn labels(mut self, points: &'a [u32], queries: &'a [u32], are_same: bool) -> Self {
+        self.terms.labels = Some(Labels { points, queries, are_same });
+        self
+    }
+
+    /// The oracle runs `model` in the hook's place. A device that has no hooks must refuse.
+    pub fn pre_hook(mut self, hook: &'a Hook, model: PreModel<'a>) -> Self {
+        self.terms.pre_hook = Some((hook, model));
+        self
+    }
+
+    /// As [`pre_hook`](Self::pre_hook).
+    pub fn post_hook(mut self, hook: &'a Hook, model: PostModel<'a>) -> Self {
+        self.terms.post_hook = Some((hook, model));
+        self
+    }
+
+    /// Uploads the points and the queries first, and leaves results on the device.
+    pub fn uploaded(self) -> Self {
+        Self { is_uploaded: true, ..self }
     }
 
     /// The strategy itself must settle nearly all queries. A kernel that gave up on all of them
@@ -70,7 +148,7 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         Self { label: label.to_string(), ..self }
     }
 
-    /// Runs on every target, and returns the oracle's answer for the largest k.
+    /// Runs on every target, and returns the oracle's answer for the widest search.
     #[track_caller]
     pub fn check(self) -> Answer {
         self.check_on(targets())
@@ -79,8 +157,9 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     /// Goes on after a failure, since which strategies fail says much about the cause.
     #[track_caller]
     pub fn check_on<'t>(self, targets: impl IntoIterator<Item = &'t Target>) -> Answer {
-        let most = self.searches.iter().map(|&(_, k)| k).max().expect("a case needs a search");
-        let answer = Answer::brute_force(self.points, self.queries, most, self.metric);
+        let ks = self.searches.iter().map(|&(_, k)| k).chain(self.wants_all.then_some(usize::MAX));
+        let most = ks.max().expect("a case needs a search");
+        let answer = Answer::on_terms(self.points, self.queries, most, &self.terms);
         let (mut runs, mut failures) = (0, Vec::new());
         for target in targets {
             for &strategy in &target.strategies {
@@ -96,57 +175,8 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     }
 
     fn describe(&self) -> String {
-        let Self { label, metric, .. } = self;
+        let Self { label, terms: Terms { metric, .. }, .. } = self;
         let ((n, d), points, queries) = (self.points.dim(), type_name::<P>(), type_name::<Q>());
         format!("{label} [{n} x {d} {points} points, {queries} queries, {metric}]")
-    }
-
-    fn run(&self, target: &Target, strategy: Strategy, answer: &Answer) -> Result<(), String> {
-        let builder = target.engine.index(self.points).metric(self.metric).strategy(strategy);
-        let index = match builder.build() {
-            Ok(index) => index,
-            Err(error) if error.kind() == ErrorKind::Unsupported && !self.suits(strategy) => {
-                return Ok(());
-            }
-            Err(error) => return Err(format!("building failed: {error}")),
-        };
-        self.searches.iter().try_for_each(|&(m, k)| {
-            self.search(&index, strategy, (m, k), answer)
-                .map_err(|failure| format!("with {m} queries and k = {k}, {failure}"))
-        })
-    }
-
-    /// The only refusals that are not failures.
-    fn suits(&self, strategy: Strategy) -> bool {
-        strategy.to_string() != "pruned" || self.points.ncols() <= 8
-    }
-
-    fn search(
-        &self,
-        index: &Index,
-        strategy: Strategy,
-        (m, k): (usize, usize),
-        answer: &Answer,
-    ) -> Result<(), String> {
-        let found = index.search(self.queries.slice(s![..m, ..]), k);
-        let found = found.map_err(|error| error.to_string())?;
-        answer.prefix(m, k).compare(&found)?;
-        self.check_report(found.report(), strategy, m as u64)
-    }
-
-    fn check_report(&self, report: &Report, strategy: Strategy, m: u64) -> Result<(), String> {
-        // A sampled radius may fall short for an unlucky query.
-        let few = m / 16;
-        let fault = match strategy {
-            _ if report.strategy() != strategy => "another strategy ran",
-            Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
-            Strategy::Exact => return Ok(()),
-            _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",
-            _ if self.avoids_exact_route && report.exact_queries() > few => {
-                "many queries took the exact route"
-            }
-            _ => return Ok(()),
-        };
-        Err(format!("{fault}: {report:?}"))
     }
 }

@@ -50,6 +50,26 @@ impl Random {
     pub fn lattice(&mut self, rows: usize, columns: usize, end: usize) -> Array2<f32> {
         Array2::from_shape_simple_fn((rows, columns), || self.below(end) as f32)
     }
+
+    /// Latitudes and longitudes from all over the globe.
+    pub fn places(&mut self, rows: usize) -> Array2<f64> {
+        let degrees = |(_, column)| (self.uniform() * 2.0 - 1.0) * [90.0, 180.0][column];
+        Array2::from_shape_fn((rows, 2), degrees)
+    }
+
+    /// Allows each row with this chance.
+    pub fn mask(&mut self, rows: usize, chance: f64) -> Vec<bool> {
+        (0..rows).map(|_| self.uniform() < chance).collect()
+    }
+
+    pub fn labels(&mut self, rows: usize, kinds: usize) -> Vec<u32> {
+        (0..rows).map(|_| self.below(kinds) as u32).collect()
+    }
+}
+
+/// The offsets of clouds of these sizes.
+pub fn offsets(sizes: &[usize]) -> Vec<usize> {
+    (0..=sizes.len()).map(|cloud| sizes[..cloud].iter().sum()).collect()
 }
 
 /// Points and queries of one distribution.

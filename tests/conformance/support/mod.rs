@@ -2,12 +2,15 @@
 
 mod case;
 pub mod data;
+mod distance;
 mod oracle;
 mod targets;
+mod terms;
 
 pub use case::Case;
+pub use distance::EARTH_RADIUS;
 pub use oracle::Answer;
-pub use targets::{Target, opencl_targets, targets};
+pub use targets::{MIB, Target, hook_targets, opencl_targets, targets, under_limit};
 
 use std::fmt::Debug;
 

@@ -2,25 +2,36 @@
 
 use std::fmt::Debug;
 
-use clknn::ndarray::{Array2, ArrayView2, Axis, s};
-use clknn::{Metric, Neighbours};
+use clknn::ndarray::ArrayView2;
+use clknn::{Matches, Metric, NO_MATCH, Neighbours};
 
-/// For each query, the index and the distance of its neighbours, best first.
+use super::distance::{distance, on_sphere};
+use super::terms::{Clouds, Terms};
+
+type Row = Vec<(usize, f64)>;
+
+/// For each query, the index and the distance of up to `k` neighbours, best first.
 #[derive(Clone)]
-pub struct Answer(Array2<(usize, f64)>);
-
-fn distance(metric: Metric, point: &[f64], query: &[f64]) -> f64 {
-    let differences = point.iter().zip(query).map(|(point, query)| point - query);
-    let squared = || differences.fold(0.0, |sum, t| t.mul_add(t, sum));
-    match metric {
-        Metric::Euclidean => squared().sqrt(),
-        Metric::SqEuclidean => squared(),
-        other => panic!("the oracle does not know {other}"),
-    }
+pub struct Answer {
+    rows: Vec<Row>,
+    k: usize,
 }
 
-fn widen<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Vec<f64> {
-    rows.iter().map(|&value| value.into()).collect()
+/// The f64 rows that distances are taken between.
+fn prepare<T: Copy + Into<f64>>(
+    rows: ArrayView2<'_, T>,
+    terms: &Terms<'_>,
+    are_queries: bool,
+) -> Vec<Vec<f64>> {
+    let prepare_row = |row: usize| {
+        let value = |column: usize| {
+            let value = rows[[row, column]].into();
+            terms.pre_hook.map_or(value, |(_, model)| model(value, row, column, are_queries))
+        };
+        let values: Vec<f64> = (0..rows.ncols()).map(value).collect();
+        if terms.metric == Metric::Haversine { on_sphere(&values).to_vec() } else { values }
+    };
+    (0..rows.nrows()).map(prepare_row).collect()
 }
 
 impl Answer {
@@ -30,55 +41,121 @@ impl Answer {
         k: usize,
         metric: Metric,
     ) -> Self {
-        let (columns, shape) = (points.ncols(), (queries.nrows(), k));
-        let (points, queries) = (widen(points), widen(queries));
-        let order = |a: &(usize, f64), b: &(usize, f64)| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0));
-        let nearest = |query: &[f64]| {
-            let distances = points.chunks(columns).map(|point| distance(metric, point, query));
-            let mut all: Vec<_> = distances.enumerate().collect();
-            all.select_nth_unstable_by(k - 1, order);
-            all.truncate(k);
-            all.sort_by(order);
-            all
-        };
-        let entries = queries.chunks(columns).flat_map(nearest).collect();
-        Self(Array2::from_shape_vec(shape, entries).unwrap())
+        Self::on_terms(points, queries, k, &Terms { metric, ..Terms::default() })
     }
 
-    /// The answer for the first `queries` queries and a `k` that is no larger.
+    pub(super) fn on_terms<P: Copy + Into<f64>, Q: Copy + Into<f64>>(
+        points: ArrayView2<'_, P>,
+        queries: ArrayView2<'_, Q>,
+        k: usize,
+        terms: &Terms<'_>,
+    ) -> Self {
+        let (points, queries) = (prepare(points, terms, false), prepare(queries, terms, true));
+        let order = |a: &(usize, f64), b: &(usize, f64)| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0));
+        let nearest = |query: usize| {
+            let cloud = terms.cloud_of(query, (points.len(), queries.len()));
+            let first = if matches!(terms.clouds, Clouds::Equal(_)) { cloud.start } else { 0 };
+            let score = |point: usize| {
+                let mut distance = distance(terms.metric, &points[point], &queries[query]);
+                if let Some((_, model)) = terms.post_hook {
+                    distance = model(distance, query, point) + 0.0;
+                    if distance.is_nan() || distance == f64::INFINITY {
+                        return None;
+                    }
+                }
+                let is_near = terms.radius.is_none_or(|radius| distance <= radius);
+                is_near.then_some((point - first, distance))
+            };
+            let mut all: Row =
+                cloud.filter(|&point| terms.admits(query, point)).filter_map(score).collect();
+            if k < all.len() {
+                all.select_nth_unstable_by(k, order);
+                all.truncate(k);
+            }
+            all.sort_by(order);
+            all.shrink_to_fit();
+            all
+        };
+        Self { rows: terms.rows.clone().unwrap_or(0..queries.len()).map(nearest).collect(), k }
+    }
+
+    /// The answer for up to so many of the first queries, and a `k` that is no larger.
     pub fn prefix(&self, queries: usize, k: usize) -> Self {
-        Self(self.0.slice(s![..queries, ..k]).to_owned())
+        let cut = |row: &Row| row.iter().copied().take(k).collect();
+        Self { rows: self.rows.iter().take(queries).map(cut).collect(), k }
     }
 
     /// The answer for these queries, which may repeat.
     pub fn select(&self, queries: &[usize]) -> Self {
-        Self(self.0.select(Axis(0), queries))
+        Self { rows: queries.iter().map(|&query| self.row(query)).collect(), k: self.k }
     }
 
     /// The answer once the points have moved to other rows, in the same order.
     pub fn map_indices(&self, moved: impl Fn(usize) -> usize) -> Self {
-        Self(self.0.mapv(|(index, distance)| (moved(index), distance)))
+        let map = |row: &Row| row.iter().map(|&(index, far)| (moved(index), far)).collect();
+        Self { rows: self.rows.iter().map(map).collect(), k: self.k }
     }
 
-    pub fn row(&self, query: usize) -> Vec<(usize, f64)> {
-        self.0.row(query).to_vec()
+    pub fn row(&self, query: usize) -> Row {
+        self.rows[query].clone()
+    }
+
+    pub fn indices(&self, query: usize) -> Vec<usize> {
+        self.rows[query].iter().map(|&(index, _)| index).collect()
+    }
+
+    pub fn counts(&self) -> Vec<usize> {
+        self.rows.iter().map(Vec::len).collect()
     }
 
     /// Describes the first difference in an index or in the bits of a distance.
     pub fn compare(&self, found: &Neighbours) -> Result<(), String> {
         let (indices, distances) = (found.indices(), found.distances());
-        if indices.dim() != self.0.dim() || distances.dim() != self.0.dim() {
-            return Err(format!("the shape is {:?}, not {:?}", indices.dim(), self.0.dim()));
+        let shape = (self.rows.len(), self.k);
+        if indices.dim() != shape || distances.dim() != shape {
+            return Err(format!("the shape is {:?}, not {shape:?}", indices.dim()));
         }
-        let mut wrong = self.0.indexed_iter().filter(|&(at, &(index, distance))| {
-            (indices[at], distances[at].to_bits()) != (index, distance.to_bits())
+        self.compare_entries(
+            indices.indexed_iter().map(|(at, &index)| (at, index, distances[at])),
+        )?;
+        self.compare_counts(found.counts().to_vec())
+    }
+
+    pub fn compare_matches(&self, found: &Matches) -> Result<(), String> {
+        self.compare_counts(found.rows().map(|(indices, _)| indices.len()).collect())?;
+        self.compare_entries(found.rows().enumerate().flat_map(|(query, (indices, distances))| {
+            (0..indices.len()).map(move |rank| ((query, rank), indices[rank], distances[rank]))
+        }))
+    }
+
+    fn compare_counts(&self, found: Vec<usize>) -> Result<(), String> {
+        let expected = self.counts();
+        match (0..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at)) {
+            Some(at) => Err(format!(
+                "query {at} has {:?} matches, not {:?}",
+                found.get(at),
+                expected.get(at)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn compare_entries(
+        &self,
+        found: impl Iterator<Item = ((usize, usize), usize, f64)>,
+    ) -> Result<(), String> {
+        let expected = |(query, rank): (usize, usize)| {
+            self.rows[query].get(rank).copied().unwrap_or((NO_MATCH, f64::INFINITY))
+        };
+        let mut wrong = found.filter(|&(at, index, distance)| {
+            (index, distance.to_bits()) != (expected(at).0, expected(at).1.to_bits())
         });
-        let Some((at, expected)) = wrong.next() else { return Ok(()) };
+        let Some((at, index, distance)) = wrong.next() else { return Ok(()) };
         Err(format!(
-            "(query, rank) {at:?} is {:?}, not {expected:?}, and {} more of {} are wrong",
-            (indices[at], distances[at]),
+            "(query, rank) {at:?} is {:?}, not {:?}, and {} more are wrong",
+            (index, distance),
+            expected(at),
             wrong.count(),
-            self.0.len()
         ))
     }
 

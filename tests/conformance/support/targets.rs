@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use clknn::{Device, DeviceKind, Engine, Selector, Strategy};
+use clknn::ndarray::array;
+use clknn::{Device, DeviceKind, Engine, ErrorKind, Hook, Selector, Strategy};
+
+use super::assert_error;
 
 pub struct Target {
     pub engine: Engine,
@@ -17,6 +20,11 @@ impl Target {
 
     pub fn device(&self) -> &Device {
         &self.engine.devices()[0]
+    }
+
+    pub fn runs_hooks(&self) -> bool {
+        let has_hooks = |device: &Device| device.kind() != DeviceKind::Host && device.has_fp64();
+        self.engine.devices().iter().all(has_hooks)
     }
 }
 
@@ -48,4 +56,33 @@ pub fn opencl_targets() -> Vec<&'static Target> {
     let found: Vec<_> = targets().iter().filter(is_opencl).collect();
     assert!(!found.is_empty(), "this test needs an OpenCL device: {:?}", clknn::device_hints());
     found
+}
+
+/// The targets that run hooks. Each of the others must refuse one, so that no test passes emptily.
+pub fn hook_targets() -> Vec<&'static Target> {
+    let (able, unable): (Vec<_>, Vec<_>) = targets().iter().partition(|each| each.runs_hooks());
+    // SAFETY: it reads no data.
+    let hook = unsafe { Hook::new("return 0;") };
+    for target in unable {
+        let index = target.engine.index(&array![[0_f32], [1.0]]).build().unwrap();
+        for query in [index.query_self().pre_hook(&hook), index.query_self().post_hook(&hook)] {
+            assert_error(query.nearest(1), ErrorKind::Unsupported, &["hook", "fp64"]);
+        }
+    }
+    able
+}
+
+pub const MIB: u64 = 1 << 20;
+
+/// Gives `check` a new engine on each device, whose peak must then be within the limit.
+#[track_caller]
+pub fn under_limit(limit: u64, mut check: impl FnMut(&Target)) {
+    for unlimited in opencl_targets() {
+        let builder = Engine::builder(unlimited.device().selector()).memory_limit(limit);
+        let strategies = unlimited.strategies.clone();
+        let target = Target { engine: builder.build().unwrap(), strategies };
+        check(&target);
+        let peak = target.engine.peak_memory();
+        assert!((1..=limit).contains(&peak), "{target} held {peak} bytes of {limit} allowed");
+    }
 }

@@ -1,0 +1,83 @@
+//! What makes a tree slow or wrong: scans as they really are.
+
+use clknn::ndarray::{Array2, aview1, s};
+use clknn::{DeviceKind, Strategy};
+
+use crate::support::data::{Random, Sample, normal};
+use crate::support::{Answer, Case, sized, targets};
+
+const K: usize = 8;
+
+fn sizes() -> (usize, usize) {
+    sized((30_000, 100), (1000, 4))
+}
+
+/// Every strategy is right, and `pruned` also settles the queries with few pairs in f64.
+#[track_caller]
+fn check_pruning<T: Sample>(points: &Array2<T>, queries: &Array2<T>) -> Answer {
+    let answer = Case::new(points, queries).k(K).check();
+    for target in targets().iter().filter(|each| each.strategies.contains(&Strategy::Pruned)) {
+        let index = target.engine.index(points).strategy(Strategy::Pruned).build().unwrap();
+        let found = index.search(queries, K).unwrap();
+        let (report, pairs) = (found.report(), points.nrows() * queries.nrows());
+        assert_eq!(report.stepped_down(), 0, "{report:?}");
+        assert!((report.rescored() as usize) < pairs / 10, "{report:?}");
+    }
+    answer
+}
+
+#[test]
+fn auto_prunes_a_large_cloud() {
+    let (points, queries) = normal::<f32>(1, 50_000, sized(2000, 4), 3);
+    for target in targets().iter().filter(|each| each.device().kind() != DeviceKind::Host) {
+        let found = target.engine.index(&points).build().unwrap().search(&queries, K).unwrap();
+        let prunes = target.strategies.contains(&Strategy::Pruned);
+        assert_eq!(found.report().strategy() == Strategy::Pruned, prunes, "{target}");
+    }
+}
+
+#[test]
+fn far_outliers() {
+    let (n, m) = sizes();
+    let (mut points, queries) = normal::<f32>(2, n, m, 3);
+    points.row_mut(5).fill(1e9);
+    points.row_mut(n - 1).fill(-1e9);
+    check_pruning(&points, &queries);
+}
+
+#[test]
+fn queries_outside_the_cloud() {
+    let (n, m) = sizes();
+    let (points, queries) = normal::<f32>(3, n, m, 3);
+    check_pruning(&points, &(queries * 30.0 + 100.0));
+}
+
+#[test]
+fn f64_map_coordinates() {
+    let (n, m) = sizes();
+    let (points, queries) = normal::<f64>(4, n, m, 3);
+    let on_map =
+        |rows| rows * aview1(&[20.0, 20.0, 0.1]).to_owned() + aview1(&[6.4e5, 4.9e6, 130.0]);
+    let (points, queries): (Array2<f64>, Array2<f64>) = (on_map(points), on_map(queries));
+    check_pruning(&points, &queries);
+}
+
+#[test]
+fn dense_near_the_scanner_and_flat() {
+    let ((n, m), mut random) = (sizes(), Random::new(5));
+    let mut points = random.rows::<f32>(n, 3);
+    points.column_mut(2).fill(-1.5);
+    for mut row in points.slice_mut(s![.., ..2]).rows_mut() {
+        row *= (random.uniform().powi(4) * 100.0) as f32;
+    }
+    check_pruning(&points, &points.slice(s![..m, ..]).to_owned());
+}
+
+#[test]
+fn nearly_all_points_equal() {
+    let (n, m) = sizes();
+    let mut points = Random::new(6).rows::<f32>(n, 3);
+    points.slice_mut(s![m / 2.., ..]).fill(0.0);
+    let answer = check_pruning(&points, &points.slice(s![..m, ..]).to_owned());
+    assert_eq!(answer.indices(m - 1), Vec::from_iter(m / 2..m / 2 + K));
+}

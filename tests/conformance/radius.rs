@@ -1,0 +1,78 @@
+//! All points within a distance, and the nearest within it.
+
+use clknn::ndarray::{Array2, array};
+use clknn::{ErrorKind, Metric};
+
+use crate::support::data::{Random, normal};
+use crate::support::{Case, MIB, assert_error, sized, targets, under_limit};
+
+#[test]
+fn the_edge_is_included_and_the_radius_is_in_the_metrics_unit() {
+    let (points, origin) = (array![[2_f32], [1.0], [0.0]], array![[0_f32]]);
+    let within = |radius| Case::new(&points, &origin).ks([1, 3]).within(radius);
+    assert_eq!(within(1.0).check().row(0), [(2, 0.0), (1, 1.0)]);
+    assert_eq!(within(1_f64.next_down()).check().counts(), [1]);
+    assert_eq!(within(1.5).check().counts(), [2]);
+    assert_eq!(within(-0.0).check().counts(), [1]);
+    assert_eq!(within(f64::INFINITY).check().counts(), [3]);
+    assert_eq!(within(3.9).metric(Metric::SqEuclidean).check().counts(), [2]);
+}
+
+#[test]
+fn each_strategy_settles_an_ordinary_radius_itself() {
+    for (d, radius) in sized(vec![(8, 1.4), (64, 8.5)], vec![(8, 2.0)]) {
+        let (points, queries) = normal::<f32>(1, sized(6000, 200), sized(300, 6), d);
+        let counts = Case::new(&points, &queries).k(5).within(radius).ordinary().check().counts();
+        assert!(counts.iter().any(|&count| count < 5) && counts.iter().any(|&count| count > 5));
+    }
+}
+
+#[test]
+fn rows_of_every_length() {
+    let (n, m) = sized((6000, 600), (500, 3));
+    let mut random = Random::new(2);
+    let points = random.rows::<f32>(n, 3);
+    // From the middle of the cloud to far outside it, and back.
+    let along = |row: usize| (row % sized(50, 3)) as f32 * sized(0.08, 1.5);
+    let queries = Array2::from_shape_fn((m, 3), |(row, _)| along(row));
+    let counts = Case::new(&points, &queries).within(sized(1.4, 2.0)).check().counts();
+    for lengths in [0..1, 33..257, 257..n] {
+        assert!(counts.iter().any(|count| lengths.contains(count)), "{lengths:?}: {counts:?}");
+    }
+}
+
+#[test]
+fn a_lattice_has_many_points_on_the_edge() {
+    let points = Random::new(3).lattice(sized(1000, 40), 3, sized(8, 3));
+    for radius in [0.0, 2_f64.sqrt()] {
+        Case::graph(&points).k(10).within(radius).check();
+    }
+}
+
+#[test]
+fn a_radius_must_be_a_number_that_distances_can_reach() {
+    let points = array![[0_f32], [1.0]];
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        for (radius, word) in [(-1.0, "-1"), (f64::NAN, "NaN")] {
+            let words = ["radius", word];
+            assert_error(index.query(&points).within(radius), ErrorKind::InvalidInput, &words);
+            let found = index.query_self().max_distance(radius).nearest(1);
+            assert_error(found, ErrorKind::InvalidInput, &words);
+        }
+        let none = Array2::<f32>::zeros((0, 1));
+        assert_eq!(index.query(&none).within(1.0).unwrap().offsets(), [0]);
+    }
+}
+
+#[test]
+fn streaming_refuses_a_result_past_the_limit_and_gives_its_size() {
+    let points = Random::new(4).rows::<f32>(300, 3);
+    under_limit(MIB, |target| {
+        let index = target.engine.index(&points).build().unwrap();
+        let words = ["90000 matches", "1440000 bytes", "1048576"];
+        assert_error(index.query(&points).within(100.0), ErrorKind::OutOfMemory, &words);
+        let part = index.query(&points).rows(0..200).within(100.0).unwrap();
+        assert_eq!(part.indices().len(), 200 * 300);
+    });
+}

@@ -1,0 +1,170 @@
+//! One case on one strategy of one device.
+
+use clknn::ndarray::{ArrayView2, s};
+use clknn::{DevicePoints, ErrorKind, Index, Input, Metric, Query, Report, Strategy};
+
+use super::Case;
+use crate::support::data::Sample;
+use crate::support::terms::{Clouds, Labels};
+use crate::support::{Answer, Target};
+
+const MOST_PRUNED_COLUMNS: usize = 12;
+
+impl<P: Sample, Q: Sample> Case<'_, P, Q> {
+    pub(super) fn run(
+        &self,
+        target: &Target,
+        strategy: Strategy,
+        answer: &Answer,
+    ) -> Result<(), String> {
+        let built = self.build(target, strategy);
+        if !self.suits(strategy) {
+            return expect_refusal(built);
+        }
+        let index = built.map_err(|error| format!("building failed: {error}"))?;
+        let all = self.queries.nrows();
+        let has_hook = self.terms.pre_hook.is_some() || self.terms.post_hook.is_some();
+        if has_hook && !target.runs_hooks() {
+            return expect_refusal(self.ask(&index, all, |query| query.nearest(1)));
+        }
+        for &(m, k) in &self.searches {
+            self.nearest(&index, strategy, (m, k), &answer.prefix(m, k))
+                .map_err(|failure| format!("with {m} queries and k = {k}, {failure}"))?;
+        }
+        let radius = self.terms.radius.filter(|_| self.wants_all);
+        radius.map_or(Ok(()), |radius| {
+            self.all_within(&index, strategy, radius, answer)
+                .map_err(|failure| format!("within {radius}, {failure}"))
+        })
+    }
+
+    /// Where it does not, the strategy must be refused.
+    fn suits(&self, strategy: Strategy) -> bool {
+        use Metric::{Chebyshev, Cosine, Dot, Hamming, Jaccard, Manhattan};
+        match strategy {
+            Strategy::Pruned => {
+                self.points.ncols() <= MOST_PRUNED_COLUMNS
+                    && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
+            }
+            Strategy::Vnni | Strategy::Tensor | Strategy::Hopper | Strategy::HopperInt8 => {
+                !matches!(self.terms.metric, Manhattan | Chebyshev)
+            }
+            _ => true,
+        }
+    }
+
+    fn input<'v, T: Sample>(
+        &self,
+        rows: ArrayView2<'v, T>,
+        uploaded: &'v Option<DevicePoints>,
+    ) -> Input<'v> {
+        match (uploaded, self.terms.clouds) {
+            (Some(uploaded), _) => uploaded.into(),
+            (None, Clouds::Equal(count)) => {
+                let shape = (count, rows.nrows() / count, rows.ncols());
+                rows.into_shape_with_order(shape).unwrap().into()
+            }
+            (None, _) => rows.into(),
+        }
+    }
+
+    fn build(&self, target: &Target, strategy: Strategy) -> clknn::Result<Index> {
+        let uploaded = self.is_uploaded.then(|| target.engine.upload(self.points)).transpose()?;
+        let builder = target.engine.index(self.input(self.points.view(), &uploaded));
+        let builder = match self.terms.clouds {
+            Clouds::Equal(count) if self.is_uploaded => builder.batch(count),
+            Clouds::Ragged { points, .. } => builder.offsets(points),
+            _ => builder,
+        };
+        builder.metric(self.terms.metric).strategy(strategy).build()
+    }
+
+    /// Gives `search` the first `m` queries, with every option but the radius.
+    fn ask<T>(
+        &self,
+        index: &Index,
+        m: usize,
+        search: impl FnOnce(Query<'_>) -> clknn::Result<T>,
+    ) -> clknn::Result<T> {
+        let (terms, queries) = (&self.terms, self.queries.slice(s![..m, ..]));
+        let uploaded = self.is_uploaded.then(|| index.engine().upload(queries)).transpose()?;
+        let query = index.query(self.input(queries.view(), &uploaded));
+        let mut query = match terms.clouds {
+            _ if self.is_graph => index.query_self().include_self(!terms.skips_self),
+            Clouds::Equal(count) if self.is_uploaded => query.batch(count),
+            Clouds::Ragged { queries, .. } => query.offsets(queries),
+            _ => query,
+        };
+        if let Some(rows) = terms.rows.clone() {
+            query = query.rows(rows);
+        }
+        if let Some(mask) = terms.mask {
+            query = query.filter(mask);
+        }
+        if let Some(Labels { points, queries, are_same }) = terms.labels {
+            let with = if are_same { Query::same_label } else { Query::other_labels };
+            query = with(query, points, &queries[..m]);
+        }
+        if let Some((hook, _)) = terms.pre_hook {
+            query = query.pre_hook(hook);
+        }
+        if let Some((hook, _)) = terms.post_hook {
+            query = query.post_hook(hook);
+        }
+        search(query)
+    }
+
+    fn nearest(
+        &self,
+        index: &Index,
+        strategy: Strategy,
+        (m, k): (usize, usize),
+        answer: &Answer,
+    ) -> Result<(), String> {
+        let found = self.ask(index, m, |query| {
+            let query = self.terms.radius.into_iter().fold(query, Query::max_distance);
+            if self.is_uploaded { query.nearest_on_device(k)?.download() } else { query.nearest(k) }
+        });
+        let found = found.map_err(|error| error.to_string())?;
+        answer.compare(&found)?;
+        self.check_report(found.report(), strategy, found.indices().nrows() as u64)
+    }
+
+    fn all_within(
+        &self,
+        index: &Index,
+        strategy: Strategy,
+        radius: f64,
+        answer: &Answer,
+    ) -> Result<(), String> {
+        let found = self.ask(index, self.queries.nrows(), |query| query.within(radius));
+        let found = found.map_err(|error| error.to_string())?;
+        answer.compare_matches(&found)?;
+        self.check_report(found.report(), strategy, found.rows().len() as u64)
+    }
+
+    fn check_report(&self, report: &Report, strategy: Strategy, m: u64) -> Result<(), String> {
+        let strategy = if self.terms.post_hook.is_some() { Strategy::Exact } else { strategy };
+        // A sampled radius may fall short for an unlucky query.
+        let few = m / 16;
+        let fault = match strategy {
+            _ if report.strategy() != strategy => "another strategy ran",
+            Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
+            Strategy::Exact => return Ok(()),
+            _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",
+            _ if self.avoids_exact_route && report.exact_queries() > few => {
+                "many queries took the exact route"
+            }
+            _ => return Ok(()),
+        };
+        Err(format!("{fault}: {report:?}"))
+    }
+}
+
+fn expect_refusal<T>(result: clknn::Result<T>) -> Result<(), String> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(()),
+        Err(error) => Err(format!("it should be unsupported, and the error is: {error}")),
+        Ok(_) => Err("it should be unsupported, and ran".to_owned()),
+    }
+}
