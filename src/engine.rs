@@ -131,6 +131,7 @@ impl Engine {
     }
 
     /// The most device memory that it has held at once, on the device where that is largest.
+    /// The few megabytes with which a kernel is probed before its first use are left out.
     pub fn peak_memory(&self) -> u64 {
         let peaks = self.accelerators().iter().flatten().map(|each| each.context.peak_bytes());
         peaks.max().unwrap_or(0)

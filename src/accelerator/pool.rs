@@ -92,7 +92,7 @@ impl Pool {
         let loan = Some(Loan { pool: self, bytes, reusable: None });
         let buffers = match set.and_then(|set| set.try_into().ok()) {
             Some(buffers) => buffers,
-            None => Lease::new(context, sizes)?.buffers,
+            None => Lease::new(sizes, |size| context.buffer(size))?.buffers,
         };
         Ok(Lease { buffers, loan })
     }
@@ -113,8 +113,8 @@ impl Pool {
 
 impl<const N: usize> Lease<'_, N> {
     /// New buffers, from no pool.
-    pub fn new(context: &Context, sizes: [usize; N]) -> Result<Self> {
-        let set = sizes.iter().map(|&size| context.buffer(size)).collect::<Result<Vec<_>>>()?;
+    pub fn new(sizes: [usize; N], allocate: impl Fn(usize) -> Result<Buffer>) -> Result<Self> {
+        let set = sizes.into_iter().map(allocate).collect::<Result<Vec<_>>>()?;
         let Ok(buffers) = set.try_into() else { unreachable!("there is a buffer for each size") };
         Ok(Self { buffers, loan: None })
     }

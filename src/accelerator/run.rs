@@ -20,7 +20,7 @@ pub(crate) struct Run<'a, 'p> {
     pub report: Report,
     /// Scratch that the caller holds around this run.
     pub outer_scratch: usize,
-    /// Whether its memory counts against the limit.
+    /// Whether its memory counts against the limit and in the peak.
     pub is_metered: bool,
     untimed: Vec<(&'static str, Event)>,
     posted: Vec<Posted>,
@@ -81,7 +81,7 @@ impl<'a> Run<'a, '_> {
         let resident = if self.is_metered {
             self.accelerator.resident(bytes)?
         } else {
-            Resident::unmetered(self.accelerator.context.buffer(bytes)?)
+            Resident::unmetered(self.accelerator.context.uncounted_buffer(bytes)?)
         };
         self.in_use.push(resident.clone());
         Ok(resident)
@@ -90,8 +90,11 @@ impl<'a> Run<'a, '_> {
     /// Borrows scratch. A run holds one lease at a time, so that no two runs wait for each other.
     pub fn lease<const N: usize>(&mut self, sizes: [usize; N]) -> Result<Lease<'a, N>> {
         let Accelerator { work, context, .. } = self.accelerator;
-        let lease =
-            if self.is_metered { work.lease(context, sizes) } else { Lease::new(context, sizes) }?;
+        let lease = if self.is_metered {
+            work.lease(context, sizes)
+        } else {
+            Lease::new(sizes, |size| context.uncounted_buffer(size))
+        }?;
         let held = (self.outer_scratch + lease.bytes()) as u64;
         self.report.scratch_bytes = self.report.scratch_bytes.max(held);
         Ok(lease)

@@ -72,7 +72,12 @@ impl Context {
     /// Device memory with unspecified contents. Drivers allocate lazily, so running out may show
     /// only when the buffer is first used.
     pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        Buffer::new(&self.core, bytes)
+        Buffer::new(&self.core, bytes, true)
+    }
+
+    /// Like [`buffer`](Self::buffer), but left out of [`peak_bytes`](Self::peak_bytes).
+    pub(crate) fn uncounted_buffer(&self, bytes: usize) -> Result<Buffer> {
+        Buffer::new(&self.core, bytes, false)
     }
 
     /// Zeroed host memory that the device can copy to and from at full speed.

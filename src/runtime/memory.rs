@@ -64,6 +64,8 @@ fn allocate(core: &Core, flags: u64, bytes: usize) -> Result<Handle> {
 pub(crate) struct Buffer {
     handle: Handle,
     bytes: usize,
+    /// Whether it is part of the context's usage.
+    is_counted: bool,
     core: Arc<Core>,
     /// Present if the buffer is the caller's.
     #[cfg(feature = "interop")]
@@ -71,12 +73,15 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn new(core: &Arc<Core>, bytes: usize) -> Result<Self> {
+    pub(super) fn new(core: &Arc<Core>, bytes: usize, is_counted: bool) -> Result<Self> {
         let handle = allocate(core, ffi::CL_MEM_READ_WRITE, bytes)?;
-        core.usage.add(bytes as u64);
+        if is_counted {
+            core.usage.add(bytes as u64);
+        }
         Ok(Self {
             handle,
             bytes,
+            is_counted,
             core: Arc::clone(core),
             #[cfg(feature = "interop")]
             claim: None,
@@ -91,7 +96,7 @@ impl Buffer {
         bytes: usize,
         claim: Arc<Claim>,
     ) -> Self {
-        Self { handle, bytes, core: Arc::clone(core), claim: Some(claim) }
+        Self { handle, bytes, is_counted: false, core: Arc::clone(core), claim: Some(claim) }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -107,11 +112,9 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        #[cfg(feature = "interop")]
-        if self.claim.is_some() {
-            return;
+        if self.is_counted {
+            self.core.usage.subtract(self.bytes as u64);
         }
-        self.core.usage.subtract(self.bytes as u64);
     }
 }
 

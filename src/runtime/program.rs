@@ -12,7 +12,7 @@ use super::context::Core;
 use super::driver::Handle;
 use super::launch::Kernel;
 use super::{Source, lock, refuse_after_fork, source, status};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const OPTIONS: &CStr = c"-cl-std=CL1.2";
 
@@ -108,26 +108,9 @@ impl Program {
             }
             failure => failure,
         })?;
-        if let Ok(d) = std::env::var("DUMP") {
-            std::fs::write(
-                format!(
-                    "{d}/{}-{}.ptx",
-                    title.rsplit(['/', ' ']).next().unwrap(),
-                    source
-                        .defines
-                        .iter()
-                        .take(4)
-                        .map(|d| d.1.clone())
-                        .collect::<Vec<_>>()
-                        .join("_")
-                ),
-                binary(&handle)?,
-            )
-            .unwrap();
-        } // TUNE
         if let Some(replacements) = source.rewrite_binary {
             let text =
-                source::rewrite(binary(&handle)?, replacements).map_err(Failure::Rejected)?;
+                source::rewrite(binary(core, &handle)?, replacements).map_err(Failure::Rejected)?;
             handle = from_binary(core, text.as_bytes())?;
             compile(core, &handle, &title)?;
         }
@@ -168,15 +151,9 @@ fn from_binary(core: &Core, binary: &[u8]) -> Built<Handle> {
 
 fn compile(core: &Core, program: &Handle, title: &str) -> Built<()> {
     let (driver, device, program) = (core.driver(), core.device(), program.raw());
-    let options = std::ffi::CString::new(format!(
-        "{} {}",
-        OPTIONS.to_str().unwrap(),
-        std::env::var("OPTS").unwrap_or_default()
-    ))
-    .unwrap(); // TUNE
     // SAFETY: the program is live and of this device, and with no callback the call blocks.
     let built = driver.status("clBuildProgram", || unsafe {
-        ffi::clBuildProgram(program, 1, &device, options.as_ptr(), None, null_mut())
+        ffi::clBuildProgram(program, 1, &device, OPTIONS.as_ptr(), None, null_mut())
     })?;
     match built {
         ffi::CL_SUCCESS => Ok(()),
@@ -194,20 +171,27 @@ fn compile(core: &Core, program: &Handle, title: &str) -> Built<()> {
     }
 }
 
-fn binary(program: &Handle) -> Result<Vec<u8>> {
+/// The program's binary for the engine's device. A context of the caller's may have others too.
+fn binary(core: &Core, program: &Handle) -> Result<Vec<u8>> {
     let (driver, program) = (program.driver(), program.raw());
-    // SAFETY: the program is live, and `value` passes as much room as it says.
-    let bytes: usize = driver.value("clGetProgramInfo", |room, value, size| unsafe {
-        ffi::clGetProgramInfo(program, ffi::CL_PROGRAM_BINARY_SIZES, room, value, size)
-    })?;
-    let mut binary = vec![0_u8; bytes];
-    let mut targets = [binary.as_mut_ptr()];
-    // SAFETY: the program has one device, and its target has the size that the driver just gave.
+    let for_each_device = |key| {
+        // SAFETY: the program is live, and `values` passes as much room as it says.
+        driver.values::<usize>("clGetProgramInfo", |room, value, size| unsafe {
+            ffi::clGetProgramInfo(program, key, room, value, size)
+        })
+    };
+    let devices = for_each_device(ffi::CL_PROGRAM_DEVICES)?;
+    let sizes = for_each_device(ffi::CL_PROGRAM_BINARY_SIZES)?;
+    let mut binaries: Vec<_> = sizes.iter().map(|&bytes| vec![0_u8; bytes]).collect();
+    let mut targets: Vec<_> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
+    // SAFETY: each device has a target of the size that the driver just gave.
     driver.call("clGetProgramInfo", || unsafe {
-        let (room, value) = (size_of_val(&targets), targets.as_mut_ptr().cast());
+        let (room, value) = (size_of_val(&*targets), targets.as_mut_ptr().cast());
         ffi::clGetProgramInfo(program, ffi::CL_PROGRAM_BINARIES, room, value, null_mut())
     })?;
-    Ok(binary)
+    let own = devices.into_iter().zip(binaries).find(|(device, _)| *device == core.device().addr());
+    own.map(|(_, binary)| binary)
+        .ok_or_else(|| Error::new(ErrorKind::Driver, "the program has no binary for its device"))
 }
 
 #[cfg(test)]
@@ -223,7 +207,7 @@ mod tests {
     fn a_program_builds_again_from_its_binary() {
         let first = context().program(&source("add.cl", ADD)).unwrap();
         let core = &first.core;
-        let Ok(second) = from_binary(core, &binary(&first.handle).unwrap()) else {
+        let Ok(second) = from_binary(core, &binary(core, &first.handle).unwrap()) else {
             panic!("the driver refused its own binary")
         };
         assert!(compile(core, &second, "add.cl").is_ok());

@@ -26,7 +26,8 @@ fn each_metric_gives_its_own_distance() {
 fn haversine_is_in_metres_across_the_date_line() {
     let folder = Folder::new();
     folder.write("places.csv", "name,lon,lat\na,179.5,0\nb,170,0\nc,-179.5,0\n");
-    let found = neighbours(&folder.run("graph places.csv -k 1 --metric haversine --columns lat,lon"));
+    let found =
+        neighbours(&folder.run("graph places.csv -k 1 --metric haversine --columns lat,lon"));
     assert_eq!(found[0].0, 2);
     assert!((found[0].1 - 6_371_008.8 * 1f64.to_radians()).abs() < 1e-6, "{found:?}");
 }

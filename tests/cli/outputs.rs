@@ -22,7 +22,11 @@ fn every_format_holds_the_answer() {
     let float32 = || encoded(|(_, distance)| (distance as f32).to_le_bytes());
     let digits = "0.0,1.4142135623730951,2.0615528128088303\n3.0,4.0,4.272001872658765\n";
     for (flag, name, expected) in [
-        ("indices", "i.npy", npy("<i8", "(2, 3)", encoded(|(index, _)| (index as i64).to_le_bytes()))),
+        (
+            "indices",
+            "i.npy",
+            npy("<i8", "(2, 3)", encoded(|(index, _)| (index as i64).to_le_bytes())),
+        ),
         ("indices", "i.ivecs", vecs(int32())),
         ("indices", "i.bvecs", vecs(int8())),
         ("indices", "i.fvecs", vecs(encoded(|(index, _)| (index as f32).to_le_bytes()))),
@@ -30,7 +34,11 @@ fn every_format_holds_the_answer() {
         ("indices", "i.i8bin", bin(int8())),
         ("indices", "i.csv", "0,3,4\n1,2,5\n".into()),
         ("indices", "i.tsv", "0\t3\t4\n1\t2\t5\n".into()),
-        ("distances", "d.npy", npy("<f8", "(2, 3)", encoded(|(_, distance)| distance.to_le_bytes()))),
+        (
+            "distances",
+            "d.npy",
+            npy("<f8", "(2, 3)", encoded(|(_, distance)| distance.to_le_bytes())),
+        ),
         ("distances", "d.fvecs", vecs(float32())),
         ("distances", "d.fbin", bin(float32())),
         ("distances", "d.csv", digits.into()),

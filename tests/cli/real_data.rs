@@ -172,7 +172,8 @@ fn assert_graph<P>(
 fn great_circle(from: &(f64, f64), to: &(f64, f64)) -> f64 {
     let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
     let cosines = from.0.to_radians().cos() * to.0.to_radians().cos();
-    2.0 * 6_371_008.8 * (haversine(to.0 - from.0) + cosines * haversine(to.1 - from.1)).sqrt().asin()
+    2.0 * 6_371_008.8
+        * (haversine(to.0 - from.0) + cosines * haversine(to.1 - from.1)).sqrt().asin()
 }
 
 #[test]

@@ -57,7 +57,8 @@ impl<'a> PointFile<'a> {
             return Ok(self.clone());
         }
         let (points_name, name) = (self.path.display(), path.display());
-        let Table { matrix, names, clouds } = in_order_of(&self.names, formats::read(path, columns)?);
+        let Table { matrix, names, clouds } =
+            in_order_of(&self.names, formats::read(path, columns)?);
         let (view, d) = (matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());
         if self.clouds.is_some() && clouds != self.clouds {
