@@ -44,7 +44,7 @@ impl Queue {
         offset: usize,
         data: &[u8],
     ) -> Result<()> {
-        let between = Buffer::new(self.core(), data.len().min(PIECE_BYTES))?;
+        let between = Buffer::new(self.core(), data.len().min(PIECE_BYTES), true)?;
         (offset..).step_by(PIECE_BYTES).zip(data.chunks(PIECE_BYTES)).try_for_each(|(at, piece)| {
             self.write(&between, 0, piece)?;
             self.copy((&between, 0), (to, at), piece.len())
@@ -57,7 +57,7 @@ impl Queue {
         offset: usize,
         data: &mut [u8],
     ) -> Result<()> {
-        let between = Buffer::new(self.core(), data.len().min(PIECE_BYTES))?;
+        let between = Buffer::new(self.core(), data.len().min(PIECE_BYTES), true)?;
         (offset..).step_by(PIECE_BYTES).zip(data.chunks_mut(PIECE_BYTES)).try_for_each(
             |(at, piece)| {
                 self.copy((from, at), (&between, 0), piece.len())?;
