@@ -1,0 +1,18 @@
+"""Exact k-nearest-neighbour search on any OpenCL device.
+
+The answer is the one that float64 brute force gives, with the same bits on every device.
+
+>>> import clknn
+>>> indices, distances = clknn.knn([[0, 0], [3, 4], [6, 8]], [[6, 8]], k=2)
+>>> indices.tolist(), distances.tolist()
+([[2, 1]], [[0.0, 5.0]])
+
+`clknn.torch`, `clknn.sklearn` and `clknn.dask` are imported by name, and need those libraries.
+"""
+
+from clknn._devices import Device, devices
+from clknn._index import Index, knn
+from clknn._request import Hook
+from clknn._results import Matches, Neighbours, Report
+
+__all__ = ["Device", "Hook", "Index", "Matches", "Neighbours", "Report", "devices", "knn"]

@@ -1,0 +1,110 @@
+"""Brings the caller's arrays into the forms that the engine reads, with no change of value."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+COORDINATE_TYPES = frozenset(map(np.dtype, ["f2", "f4", "f8", "u1", "i1"]))
+LARGEST_EXACT_INTEGER = 2**53
+LARGEST_LABEL = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Points or queries, and how they divide into clouds. `shape` is the caller's."""
+
+    matrix: NDArray[Any]
+    batch: int | None
+    offsets: NDArray[np.uintp] | None
+    shape: tuple[int, ...]
+
+
+def as_count(value: SupportsIndex, what: str) -> int:
+    count = operator.index(value)
+    if not 0 <= count < 2**63:
+        raise ValueError(f"{what} is {count}; it must be positive and less than 2**63")
+    return count
+
+
+def as_readable(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Copies only what is unaligned or has the other byte order."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"there are masked values in {what}; fill them or drop their rows")
+    array = np.asarray(values)
+    if array.dtype == np.bool_:
+        # A NumPy bool may be any byte, and a Rust bool may not.
+        return np.asarray(array.view(np.uint8) != 0)
+    return np.require(array, array.dtype.newbyteorder("="), "A")
+
+
+def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
+    array = as_readable(values, what)
+    if array.dtype in COORDINATE_TYPES:
+        return array
+    if array.dtype.kind == "b":
+        return array.view(np.uint8)
+    if array.dtype.kind not in "iu":
+        raise TypeError(
+            f"{what} have the type {array.dtype}; they must be a dense array of integers, "
+            "float16, float32 or float64"
+        )
+    if max(-int(array.min(initial=0)), int(array.max(initial=0))) > LARGEST_EXACT_INTEGER:
+        raise ValueError(f"{what} have integers past 2**53, which float64 would round")
+    return array.astype(np.float32 if array.itemsize == 2 else np.float64)
+
+
+def as_rows(values: ArrayLike, offsets: ArrayLike | None, what: str) -> Rows:
+    array = as_coordinates(values, what)
+    if array.ndim == 2:
+        starts = None if offsets is None else as_offsets(offsets, what)
+        return Rows(array, None, starts, array.shape)
+    if array.ndim != 3:
+        raise ValueError(f"{what} have the shape {array.shape}; it must be (n, d) or (batch, n, d)")
+    if offsets is not None:
+        raise ValueError(f"{what} are a 3-D batch, which takes no offsets")
+    batch, rows, columns = array.shape
+    return Rows(array.reshape(batch * rows, columns), batch, None, array.shape)
+
+
+def as_offsets(values: ArrayLike, what: str) -> NDArray[np.uintp]:
+    array = as_readable(values, f"the offsets of {what}")
+    if array.ndim != 1 or array.dtype.kind not in "iu" or array.min(initial=0) < 0:
+        raise ValueError(f"the offsets of {what} must be a 1-D array of integers from 0")
+    return array.astype(np.uintp)
+
+
+def one_for_each(values: ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[Any]:
+    """A flat array with an entry for each row of an array of this shape."""
+    array = as_readable(values, what)
+    if array.ndim != 1 and array.shape != shape[:-1]:
+        raise ValueError(f"the shape of {what} is {array.shape}; it must be {shape[:-1]}")
+    return array.reshape(-1)
+
+
+def as_mask(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    mask = one_for_each(values, shape, "the filter")
+    if mask.dtype != np.bool_:
+        raise TypeError(f"the filter has the type {mask.dtype}; it must have a bool for each point")
+    return mask
+
+
+def as_labels(
+    pair: tuple[ArrayLike, ArrayLike], shapes: tuple[tuple[int, ...], tuple[int, ...]]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Numbers the labels, so that equal ones have equal numbers."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2 or np.ndim(pair[0]) == 0:
+        raise TypeError("labels are a pair: an array for the points and an array for the queries")
+    of_points = one_for_each(pair[0], shapes[0], "the points' labels")
+    of_queries = one_for_each(pair[1], shapes[1], "the queries' labels")
+    labels = np.concatenate([of_points, of_queries])
+    if (
+        labels.dtype.kind not in "iu"
+        or labels.min(initial=0) < 0
+        or int(labels.max(initial=0)) > LARGEST_LABEL
+    ):
+        labels = np.unique(labels, return_inverse=True)[1]
+    numbers = labels.astype(np.uint32)
+    return numbers[: len(of_points)], numbers[len(of_points) :]

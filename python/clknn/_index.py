@@ -1,0 +1,149 @@
+"""The index and its searches."""
+
+import math
+from typing import Unpack
+
+from numpy.typing import ArrayLike
+
+from clknn import _native
+from clknn._arrays import as_count, as_rows
+from clknn._devices import DeviceChoice, engine_for
+from clknn._request import Options, Request
+from clknn._results import Matches, Neighbours, report_from
+
+
+class Index:
+    """Points that are built once and searched often, by any number of threads at once.
+
+    Args:
+        points: `(n, d)`, or `(batch, n, d)` for clouds of equal size. Each cloud of queries is
+            searched in its own cloud of points, and indices count from the start of that cloud.
+            The index does not refer to the array afterwards.
+        metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
+            `jaccard` or `haversine`.
+        device: A selector such as `"gpu"`, `"cpu"`, `"host"` or `"0,1"`, or one of `devices()`.
+            The default is `CLKNN_DEVICE`, or else the best device.
+        offsets: Divides `(n, d)` points into clouds of any size: cloud `i` is the rows
+            `offsets[i]:offsets[i + 1]`. Indices are rows of the whole.
+        memory_limit: The most bytes to use on the device, for all indexes with this `device` and
+            this limit together. Points that do not fit stream through it.
+        strategy: Forces a strategy, for tests and measurements. It never changes the answer.
+
+    Every search takes these options:
+        filter: A bool for each point. Only those that are true are searched.
+        same_label: The points' labels and the queries' labels, as a pair of arrays. Only points
+            with the query's label are searched.
+        other_labels: Such a pair. Only points without the query's label are searched.
+        pre_hook: A `Hook` that maps each coordinate.
+        post_hook: A `Hook` that maps each distance, or drops the pair.
+
+    Raises:
+        ValueError, TypeError: For bad input, such as a NaN or unequal dimensions.
+        MemoryError: If the device, the host or the limit has too little room.
+        RuntimeError: If there is no such device, it cannot do what is asked, or its driver fails.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        *,
+        metric: str = "euclidean",
+        device: DeviceChoice = None,
+        offsets: ArrayLike | None = None,
+        memory_limit: int | None = None,
+        strategy: str = "auto",
+    ) -> None:
+        rows = as_rows(points, offsets, "the points")
+        self._native = _native.Index(engine_for(device, memory_limit), rows, metric, strategy)
+        self._shape = rows.shape
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the points."""
+        return self._shape
+
+    @property
+    def metric(self) -> str:
+        """How distance is defined."""
+        return self._native.metric()
+
+    def __repr__(self) -> str:
+        return f"<clknn.Index of shape {self.shape}, {self.metric}>"
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int,
+        *,
+        query_offsets: ArrayLike | None = None,
+        max_distance: float = math.inf,
+        **options: Unpack[Options],
+    ) -> Neighbours:
+        """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`.
+
+        The results have the shape of the queries, with `k` in place of `d`. `query_offsets`
+        divides the queries into clouds, as `offsets` does the points.
+        """
+        request = Request(self.shape, as_rows(queries, query_offsets, "the queries"), options)
+        return self._nearest(request, k, max_distance)
+
+    def graph(
+        self,
+        k: int,
+        *,
+        include_self: bool = False,
+        max_distance: float = math.inf,
+        **options: Unpack[Options],
+    ) -> Neighbours:
+        """Finds each point's `k` nearest others. It is left out by index, so it finds its copies."""
+        return self._nearest(Request(self.shape, None, options, include_self), k, max_distance)
+
+    def radius(
+        self,
+        queries: ArrayLike,
+        radius: float,
+        *,
+        query_offsets: ArrayLike | None = None,
+        **options: Unpack[Options],
+    ) -> Matches:
+        """Finds all points at this distance or less from each query, in the metric's own unit."""
+        request = Request(self.shape, as_rows(queries, query_offsets, "the queries"), options)
+        return self._within(request, radius)
+
+    def radius_graph(
+        self, radius: float, *, include_self: bool = False, **options: Unpack[Options]
+    ) -> Matches:
+        """Finds all other points at this distance or less from each point."""
+        return self._within(Request(self.shape, None, options, include_self), radius)
+
+    def _nearest(self, request: Request, k: int, max_distance: float) -> Neighbours:
+        k = as_count(k, "k")
+        indices, distances, report = self._native.nearest(request, k, max_distance)
+        shape = (*request.shape[:-1], k)
+        return Neighbours(indices.reshape(shape), distances.reshape(shape), report_from(report))
+
+    def _within(self, request: Request, radius: float) -> Matches:
+        offsets, indices, distances, report = self._native.within(request, radius)
+        return Matches(offsets, indices, distances, report_from(report))
+
+
+def knn(
+    points: ArrayLike,
+    queries: ArrayLike,
+    k: int,
+    *,
+    metric: str = "euclidean",
+    device: DeviceChoice = None,
+    offsets: ArrayLike | None = None,
+    query_offsets: ArrayLike | None = None,
+    max_distance: float = math.inf,
+    **options: Unpack[Options],
+) -> Neighbours:
+    """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
+
+    This builds an `Index`, which describes the arguments, and searches it once.
+    """
+    index = Index(points, metric=metric, device=device, offsets=offsets)
+    return index.search(
+        queries, k, query_offsets=query_offsets, max_distance=max_distance, **options
+    )

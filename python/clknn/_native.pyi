@@ -1,0 +1,30 @@
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clknn._arrays import Rows
+from clknn._request import Request
+
+def devices() -> list[dict[str, Any]]: ...
+def device_hints() -> list[str]: ...
+
+@final
+class Engine:
+    def __init__(self, selector: str, memory_limit: int | None) -> None: ...
+    def is_host_only(self) -> bool: ...
+
+@final
+class Hook:
+    def __init__(self, body: str, data: dict[str, NDArray[Any]]) -> None: ...
+
+@final
+class Index:
+    def __init__(self, engine: Engine, points: Rows, metric: str, strategy: str) -> None: ...
+    def metric(self) -> str: ...
+    def nearest(
+        self, request: Request, k: int, max_distance: float
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64], dict[str, Any]]: ...
+    def within(
+        self, request: Request, radius: float
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64], dict[str, Any]]: ...

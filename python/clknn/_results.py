@@ -1,0 +1,65 @@
+"""What a search returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where and how a search ran, and what it cost."""
+
+    device: str
+    strategy: str
+    kernel_ms: dict[str, float]
+    """Device time for each stage. The labels are for people and may change."""
+    rescored: int
+    """Pairs that were scored in float64."""
+    stepped_down: int
+    """Queries that the first strategy could not settle."""
+    exact_queries: int
+    """Queries that were compared in float64 with every point."""
+    scratch_bytes: int
+
+
+def report_from(fields: dict[str, Any]) -> Report:
+    return Report(**fields | {"kernel_ms": dict(fields["kernel_ms"])})
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """A row for each query, best first, ties by lower index. Unpacks as `indices, distances`.
+
+    A row with fewer than k matches ends in the index -1, at an infinite distance.
+    """
+
+    indices: NDArray[np.int64]
+    distances: NDArray[np.float64]
+    report: Report = field(repr=False)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The number of matches in each row."""
+        return np.asarray(np.count_nonzero(self.indices >= 0, axis=-1))
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.indices, self.distances))
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """The points within a radius of each query. Unpacks as `offsets, indices, distances`.
+
+    Those of query `i` are at `offsets[i]:offsets[i + 1]`, best first, ties by lower index.
+    """
+
+    offsets: NDArray[np.int64]
+    indices: NDArray[np.int64]
+    distances: NDArray[np.float64]
+    report: Report = field(repr=False)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.offsets, self.indices, self.distances))

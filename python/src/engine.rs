@@ -1,0 +1,67 @@
+//! Devices, and engines on them.
+
+use clknn::{DeviceKind, Selector};
+use pyo3::prelude::*;
+
+use crate::exception;
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct Engine(pub clknn::Engine);
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(py: Python<'_>, selector: &str, memory_limit: Option<u64>) -> PyResult<Self> {
+        let selector: Selector = selector.parse().map_err(exception)?;
+        let mut builder = clknn::Engine::builder(selector);
+        if let Some(bytes) = memory_limit {
+            builder = builder.memory_limit(bytes);
+        }
+        py.detach(|| builder.build()).map(Self).map_err(exception)
+    }
+
+    fn is_host_only(&self) -> bool {
+        self.0.devices().iter().all(|device| device.kind() == DeviceKind::Host)
+    }
+}
+
+/// The fields of `clknn.Device`.
+#[derive(IntoPyObject)]
+pub struct Device {
+    selector: String,
+    name: String,
+    platform: String,
+    kind: String,
+    memory_bytes: u64,
+    compute_units: u32,
+    driver: String,
+    version: String,
+    fp64: bool,
+    uuid: Option<String>,
+    pci_address: Option<String>,
+    unusable_reason: Option<String>,
+}
+
+#[pyfunction]
+pub fn devices(py: Python<'_>) -> Vec<Device> {
+    let describe = |device: &clknn::Device| Device {
+        selector: device.selector().to_string(),
+        name: device.name().into(),
+        platform: device.platform().into(),
+        kind: device.kind().to_string(),
+        memory_bytes: device.memory(),
+        compute_units: device.compute_units(),
+        driver: device.driver().into(),
+        version: device.version().into(),
+        fp64: device.has_fp64(),
+        uuid: device.uuid().map(Into::into),
+        pci_address: device.pci_address().map(Into::into),
+        unusable_reason: device.unusable_reason().map(Into::into),
+    };
+    py.detach(|| clknn::devices().iter().map(describe).collect())
+}
+
+#[pyfunction]
+pub fn device_hints(py: Python<'_>) -> Vec<String> {
+    py.detach(clknn::device_hints)
+}

@@ -1,0 +1,165 @@
+//! Indexes and their searches.
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Rows, hook_data, signed};
+use crate::engine::Engine;
+use crate::exception;
+use crate::interrupt::interruptibly;
+
+type Indices<'py> = Bound<'py, PyArray1<isize>>;
+type Distances<'py> = Bound<'py, PyArray1<f64>>;
+type Labels<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct Hook(clknn::Hook);
+
+#[pymethods]
+impl Hook {
+    #[new]
+    fn new(body: &str, data: &Bound<'_, PyDict>) -> PyResult<Self> {
+        // SAFETY: `clknn.Hook` passes the same duty on to its caller, as `ctypes` does.
+        let mut hook = unsafe { clknn::Hook::new(body) };
+        for (name, array) in data {
+            let name: String = name.extract()?;
+            let values = hook_data(&array).ok_or_else(|| {
+                PyTypeError::new_err(format!(
+                    "a hook's data {name:?} must be a scalar or a 1-D or 2-D array, of float64, \
+                     float32, bool, or integers of 8, 32 or 64 bits"
+                ))
+            })?;
+            hook.set(&name, values);
+        }
+        Ok(Self(hook))
+    }
+}
+
+/// All of a search but its k or its radius.
+#[derive(FromPyObject)]
+struct Request<'py> {
+    /// `None` for the index's own points.
+    queries: Option<Rows<'py>>,
+    include_self: bool,
+    mask: Option<PyReadonlyArray1<'py, bool>>,
+    same_label: Option<Labels<'py>>,
+    other_labels: Option<Labels<'py>>,
+    pre_hook: Option<Bound<'py, Hook>>,
+    post_hook: Option<Bound<'py, Hook>>,
+}
+
+impl Request<'_> {
+    fn query<'a>(&'a self, index: &'a clknn::Index) -> PyResult<clknn::Query<'a>> {
+        let mut query = match &self.queries {
+            None => index.query_self().include_self(self.include_self),
+            Some(rows) => match (index.query(rows.matrix.points()), rows.batch, rows.offsets()?) {
+                (query, Some(clouds), _) => query.batch(clouds),
+                (query, _, Some(offsets)) => query.offsets(offsets),
+                (query, None, None) => query,
+            },
+        };
+        if let Some(mask) = &self.mask {
+            query = query.filter(mask.as_array());
+        }
+        if let Some((points, queries)) = &self.same_label {
+            query = query.same_label(points.as_array(), queries.as_array());
+        }
+        if let Some((points, queries)) = &self.other_labels {
+            query = query.other_labels(points.as_array(), queries.as_array());
+        }
+        if let Some(hook) = &self.pre_hook {
+            query = query.pre_hook(&hook.get().0);
+        }
+        if let Some(hook) = &self.post_hook {
+            query = query.post_hook(&hook.get().0);
+        }
+        Ok(query)
+    }
+}
+
+/// The fields of `clknn.Report`.
+#[derive(IntoPyObject)]
+struct Report {
+    device: String,
+    strategy: &'static str,
+    kernel_ms: Vec<(&'static str, f64)>,
+    rescored: u64,
+    stepped_down: u64,
+    exact_queries: u64,
+    scratch_bytes: u64,
+}
+
+impl From<&clknn::Report> for Report {
+    fn from(report: &clknn::Report) -> Self {
+        let times = report.kernel_times().iter();
+        Self {
+            device: report.device().into(),
+            strategy: report.strategy().name(),
+            kernel_ms: times.map(|(stage, time)| (*stage, time.as_secs_f64() * 1e3)).collect(),
+            rescored: report.rescored(),
+            stepped_down: report.stepped_down(),
+            exact_queries: report.exact_queries(),
+            scratch_bytes: report.scratch_bytes(),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct Index(clknn::Index);
+
+#[pymethods]
+impl Index {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        engine: &Engine,
+        points: Rows<'_>,
+        metric: &str,
+        strategy: &str,
+    ) -> PyResult<Self> {
+        let builder = (engine.0.index(points.matrix.points()))
+            .metric(metric.parse().map_err(exception)?)
+            .strategy(strategy.parse().map_err(exception)?);
+        let builder = match (points.batch, points.offsets()?) {
+            (Some(clouds), _) => builder.batch(clouds),
+            (_, Some(offsets)) => builder.offsets(offsets),
+            (None, None) => builder,
+        };
+        py.detach(|| builder.build()).map(Self).map_err(exception)
+    }
+
+    fn metric(&self) -> &'static str {
+        self.0.metric().name()
+    }
+
+    /// The indices and the distances are flat, row after row.
+    fn nearest<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        k: usize,
+        max_distance: f64,
+    ) -> PyResult<(Indices<'py>, Distances<'py>, Report)> {
+        let query = request.query(&self.0)?.max_distance(max_distance);
+        let found = interruptibly(py, query, |query| query.nearest(k))?;
+        let report = found.report().into();
+        let (indices, distances) = found.into_arrays();
+        let (indices, _) = indices.into_raw_vec_and_offset();
+        let (distances, _) = distances.into_raw_vec_and_offset();
+        Ok((signed(py, indices), distances.into_pyarray(py), report))
+    }
+
+    fn within<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radius: f64,
+    ) -> PyResult<(Indices<'py>, Indices<'py>, Distances<'py>, Report)> {
+        let found = interruptibly(py, request.query(&self.0)?, |query| query.within(radius))?;
+        let report = found.report().into();
+        let (offsets, indices, distances) = found.into_vecs();
+        Ok((signed(py, offsets), signed(py, indices), distances.into_pyarray(py), report))
+    }
+}

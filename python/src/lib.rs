@@ -1,0 +1,27 @@
+//! The native half of the Python package. The modules in `clknn/` check and shape its arguments.
+
+mod arrays;
+mod engine;
+mod index;
+mod interrupt;
+
+use clknn::ErrorKind;
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::engine::{Engine, device_hints, devices};
+    #[pymodule_export]
+    use crate::index::{Hook, Index};
+}
+
+fn exception(error: clknn::Error) -> PyErr {
+    let message = error.to_string();
+    match error.kind() {
+        ErrorKind::InvalidInput => PyValueError::new_err(message),
+        ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        _ => PyRuntimeError::new_err(message),
+    }
+}
