@@ -23,20 +23,7 @@ impl Source {
     /// The text as the compiler gets it. It needs no include path and no `-D` option.
     pub(crate) fn text(&self) -> String {
         let defines = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
-        let files = self.files.iter().map(|(name, text)| {
-            let text = &std::env::var("CLDIR").map_or(text.to_string(), |d| {
-                std::fs::read_to_string(format!("{d}/{name}")).unwrap()
-            }); // TUNE
-            format!("#line 1 \"{name}\"\n{text}\n")
-        });
-        let defines = defines.chain(
-            std::env::var("DEFS")
-                .unwrap_or_default()
-                .split(',')
-                .filter(|d| !d.is_empty())
-                .map(|d| format!("#define {}\n", d.replace('=', " ")))
-                .collect::<Vec<_>>(),
-        ); // TUNE
+        let files = self.files.iter().map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n"));
         std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
     }
 

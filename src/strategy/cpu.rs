@@ -42,7 +42,7 @@ fn kernel(
         lanes: LANES,
         concurrent_groups: limits.compute_units * 4,
         products_per_second: f32_products_per_second(limits) * speed,
-        products_per_hit: super::tune("HIT", 1600) as f64 * speed,
+        products_per_hit: 1600.0 * speed,
         hit_inflation,
     };
     let parameters =

@@ -141,7 +141,3 @@ macro_rules! kernel_file {
     };
 }
 pub(crate) use kernel_file;
-
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
