@@ -66,20 +66,25 @@ def run_faiss(problem: Problem) -> Result:
     return result
 
 
-def run_torch(problem: Problem) -> Result:
+def torch_search(points: Any, k: int) -> Callable[[Any], Any]:
+    """A function from queries to the indices of their neighbours."""
     torch.set_float32_matmul_precision("highest")  # no TF32
-    points = problem.points
     norms = (points * points).sum(1)
     chunk_rows = 2 ** (TORCH_TILE // len(points)).bit_length() // 2
 
-    def search() -> Any:
+    def search(queries: Any) -> Any:
         found = [
-            torch.addmm(norms, chunk, points.T, alpha=-2).topk(problem.k, largest=False).indices
-            for chunk in problem.queries.split(chunk_rows)
+            torch.addmm(norms, chunk, points.T, alpha=-2).topk(k, largest=False).indices
+            for chunk in queries.split(chunk_rows)
         ]
         return found[0] if len(found) == 1 else torch.cat(found)
 
-    return time_on_device(problem, search)
+    return search
+
+
+def run_torch(problem: Problem) -> Result:
+    search = torch_search(problem.points, problem.k)
+    return time_on_device(problem, lambda: search(problem.queries))
 
 
 def in_clouds(problem: Problem, rows: Any) -> Any:

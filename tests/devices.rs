@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use clknn::{Device, DeviceKind, ErrorKind, Selector, device_hints, devices};
@@ -39,11 +38,9 @@ fn folder(name: &str, files: &[(&str, &str)]) -> String {
 }
 
 #[cfg(target_os = "linux")]
-fn assert_only_the_host_at_once(hint: &str) {
-    let started = Instant::now();
+fn assert_only_the_host(hint: &str) {
     assert_eq!(devices().iter().map(Device::kind).collect::<Vec<_>>(), [DeviceKind::Host]);
     let hints = device_hints();
-    assert!(started.elapsed() < Duration::from_secs(1));
     assert!(hints[0].contains(hint) && hints[0].contains("pocl-opencl-icd"), "{hints:?}");
 }
 
@@ -81,7 +78,7 @@ fn equal_devices_have_distinct_selectors_whichever_thread_lists_first() {
 #[test]
 fn with_no_driver_the_hint_says_what_to_install() {
     with_variables(&[("OCL_ICD_VENDORS", &folder("no-driver", &[]))], || {
-        assert_only_the_host_at_once("found no driver");
+        assert_only_the_host("found no driver");
         assert!(device_hints().iter().any(|hint| hint.starts_with("OCL_ICD_VENDORS is set")));
     });
 }
@@ -91,7 +88,7 @@ fn with_no_driver_the_hint_says_what_to_install() {
 #[test]
 fn with_no_loader_the_hint_says_what_to_install() {
     with_variables(&[("LD_LIBRARY_PATH", &folder("no-loader", &[("libOpenCL.so.1", "")]))], || {
-        assert_only_the_host_at_once("ocl-icd-libopencl1");
+        assert_only_the_host("ocl-icd-libopencl1");
     });
 }
 

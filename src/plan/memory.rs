@@ -109,7 +109,8 @@ impl Placement {
             return Ok(Self::Resident(even(most)));
         }
 
-        let room = (free / 2).min(MOST_STREAMED_SHARD_BYTES.max(bytes(1)));
+        // The two slots leave half for another index, such as the one that a pre hook builds.
+        let room = (free / 4).min(MOST_STREAMED_SHARD_BYTES).max(bytes(1)).min(free / 2);
         match largest_that(most, |rows| bytes(rows) <= room) {
             0 => Err(Error::out_of_memory(format!(
                 "streaming points of {dimensions} dimensions takes {} bytes of device memory beside \

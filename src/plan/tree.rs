@@ -47,7 +47,7 @@ impl TreePlan {
     /// Whether a walk is faster than a screen, in uniform clouds of this size.
     pub fn pays(limits: &Limits, space: Space, points: usize) -> bool {
         let has_matrix_units = limits.nvidia_capability >= Some((8, 0));
-        let screened_pairs_per_walked = if has_matrix_units { 100.0 } else { 24.0 };
+        let screened_pairs_per_walked = if has_matrix_units { 100.0 } else { 32.0 };
         // In fewer dimensions, near points are also too close together for a screen to separate.
         space.columns <= 4
             || Self::usual_pairs(space.columns, 16) * screened_pairs_per_walked <= points as f64

@@ -53,5 +53,7 @@ fn with_no_driver_it_says_what_to_install_and_searches_on_the_host() {
 fn selftest_passes_and_describes_the_device() {
     let stdout = Folder::new().run("selftest --device auto");
     assert!(stdout.starts_with(concat!("clknn ", env!("CARGO_PKG_VERSION"))), "{stdout}");
-    assert!(stdout.contains("driver") && stdout.contains("direct  ok"), "{stdout}");
+    assert!(stdout.contains("driver"), "{stdout}");
+    let passes = |line: &str| line.starts_with("direct") && line.contains("ok");
+    assert!(stdout.lines().any(passes), "{stdout}");
 }

@@ -74,7 +74,7 @@ fn damage(file: &mut Vec<u8>, random: &mut Generator) {
 }
 
 fn fuzz(extension: &str, valid: &[u8]) {
-    read_bytes(extension, valid, Some("0,1")).expect("the undamaged file is valid");
+    read_bytes(extension, valid, Some("1,2")).expect("the undamaged file is valid");
     fuzz_with(valid, |file| {
         for columns in [None, Some("1,2"), Some("x")] {
             let _ = read_bytes(extension, file, columns).map(|table| values(&table));
