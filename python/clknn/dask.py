@@ -61,7 +61,10 @@ def knn(
         *(queries, "qd", _first_rows(queries), "q"),
         k=k,
         settings={"metric": metric, "device": device, "memory_limit": memory_limit},
-        adjust_chunks={"p": tuple(min(k, size) for size in points.chunks[0]), "q": queries.chunks[0]},
+        adjust_chunks={
+            "p": tuple(min(k, size) for size in points.chunks[0]),
+            "q": queries.chunks[0],
+        },
         align_arrays=False,
         concatenate=True,
         meta=np.empty((0, 0), _ENTRY),

@@ -67,5 +67,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bits(random, tmp_path):
     with Client(n_workers=2, threads_per_worker=1, **loopback) as client:
         client.register_plugin(DieInSecondSearch(tmp_path))
         found = clknn.dask.knn(points.persist(), queries, 10).compute()
-    assert {each.name for each in tmp_path.iterdir()} == {"killed", "searched on 0", "searched on 1"}
+    events = {each.name for each in tmp_path.iterdir()}
+    assert events == {"killed", "searched on 0", "searched on 1"}
     assert_same(found, expected)

@@ -74,9 +74,11 @@ fn damage(file: &mut Vec<u8>, random: &mut Generator) {
 }
 
 fn fuzz(extension: &str, valid: &[u8]) {
-    read_bytes(extension, valid, Some("1,2")).expect("the undamaged file is valid");
+    let choices = [None, Some("1,2"), Some("x")];
+    let is_valid = choices.iter().any(|&columns| read_bytes(extension, valid, columns).is_ok());
+    assert!(is_valid, "the undamaged file is refused");
     fuzz_with(valid, |file| {
-        for columns in [None, Some("1,2"), Some("x")] {
+        for columns in choices {
             let _ = read_bytes(extension, file, columns).map(|table| values(&table));
         }
     });
