@@ -181,5 +181,11 @@ kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries,
     }
 
     write_best(&best, k, distances + first_result, indices + first_result);
+#if !FP64
+    // Where llvmpipe has cut a loop short it cuts this one too, and the host then proves nothing.
+    uint rounds = 0;
+    for (uint bits = visited | 3; bits; bits &= bits - 1) rounds++;
+    if (rounds != popcount(visited | 3)) distances[first_result + k - 1] = NAN;
+#endif
     atomic_add(tallies + get_group_id(0) % TALLIES, visited);
 }

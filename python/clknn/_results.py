@@ -26,7 +26,8 @@ class Report:
 
 
 def report_from(fields: dict[str, Any]) -> Report:
-    return Report(**fields | {"kernel_ms": dict(fields["kernel_ms"])})
+    fields["kernel_ms"] = dict(fields["kernel_ms"])
+    return Report(**fields)
 
 
 @dataclass(frozen=True, eq=False)

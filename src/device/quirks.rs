@@ -22,6 +22,11 @@ impl Device {
         self.platform == "rusticl" && self.driver.starts_with("22.")
     }
 
+    /// Mesa's software device silently ends a work-item's loops after 65,535 rounds in all.
+    pub(crate) fn cuts_long_loops(&self) -> bool {
+        self.name.starts_with("llvmpipe")
+    }
+
     /// PoCL can abort if a kernel's widest grid yet starts while other launches of it are running.
     pub(crate) fn aborts_on_widening_grids(&self) -> bool {
         self.platform == "Portable Computing Language"

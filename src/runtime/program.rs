@@ -104,6 +104,7 @@ impl Program {
             Failure::Rejected(error) if !source.hook.is_empty() => {
                 let message = error.to_string();
                 let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
+                let log = source.with_places(log);
                 Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
             }
             failure => failure,

@@ -27,6 +27,24 @@ impl Source {
         std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
     }
 
+    /// The messages of NVIDIA's compiler and of Oclgrind's ignore `#line`, so this applies it.
+    pub(super) fn with_places(&self, log: &str) -> String {
+        let text = self.text();
+        let place = |message: &str| {
+            let (file, place) = message.split_once(':')?;
+            let (line, rest) =
+                place.split_once(':').filter(|_| ["<kernel>", "input.cl"].contains(&file))?;
+            let above: Vec<_> =
+                text.lines().take(line.parse::<usize>().ok()?.checked_sub(1)?).collect();
+            above.iter().rev().zip(1..).find_map(|(directive, line)| {
+                let name = directive.strip_prefix("#line 1 ")?.trim_matches('"');
+                Some(format!("{name}:{line}:{rest}"))
+            })
+        };
+        let lines = log.lines().map(|line| place(line).unwrap_or_else(|| line.to_owned()));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
     /// The file names, for messages.
     pub(super) fn title(&self) -> String {
         self.names().collect::<Vec<_>>().join(" + ")
@@ -66,4 +84,20 @@ pub(super) fn rewrite(binary: Vec<u8>, replacements: BinaryRewrite) -> Result<St
         text = text.replace(pattern, replacement);
     }
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Source;
+
+    #[test]
+    fn a_log_that_counts_all_lines_gets_the_lines_of_the_hook() {
+        let hook = "double f() {\n#line 1 \"pre hook\"\nint x;\nreturn y;\n}\n".to_owned();
+        let source = Source { hook, ..Source::default() };
+        let log = "<kernel>:4:8: error: no y\nreturn y;\n<kernel>:1:1: note";
+        assert_eq!(
+            source.with_places(log),
+            "pre hook:2:8: error: no y\nreturn y;\n<kernel>:1:1: note"
+        );
+    }
 }

@@ -102,8 +102,12 @@ impl Rescorer<'_> {
         if reach <= radius { Ok((best.into_sorted(), first_wave + list.len())) } else { Err(reach) }
     }
 
-    /// Takes the rows with the smallest f32 sums, and the largest of those sums.
+    /// Takes the rows with the smallest f32 sums, and the largest of those sums, which is NaN if
+    /// the walk was cut short.
     pub fn answer_from_walk(&mut self, found: &[u32], last_sum: f32) -> Answer {
+        if last_sum.is_nan() {
+            return Err(f32::INFINITY);
+        }
         let (space, frame) = (self.job.request.space, self.originals.frame);
         let mut best = Best::new(self.job.k, self.job.request.radius);
         self.rescore(found.iter().copied().filter(|&row| row != NO_ROW), &mut best);

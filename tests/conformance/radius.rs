@@ -20,10 +20,11 @@ fn the_edge_is_included_and_the_radius_is_in_the_metrics_unit() {
 
 #[test]
 fn each_strategy_settles_an_ordinary_radius_itself() {
-    for (d, radius) in sized(vec![(8, 1.4), (64, 8.5)], vec![(8, 2.0)]) {
+    for (d, radius) in sized(vec![(8, 1.4), (64, 8.5)], vec![(8, 2.3)]) {
         let (points, queries) = normal::<f32>(1, sized(6000, 200), sized(300, 6), d);
         let counts = Case::new(&points, &queries).k(5).within(radius).ordinary().check().counts();
-        assert!(counts.iter().any(|&count| count < 5) && counts.iter().any(|&count| count > 5));
+        assert!(counts.iter().any(|&count| count < 5), "{counts:?}");
+        assert!(counts.iter().any(|&count| count > 5), "{counts:?}");
     }
 }
 

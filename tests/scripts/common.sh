@@ -16,10 +16,15 @@ fail() {
 
 # step TITLE COMMAND...
 step() {
-    local title=$1 started=$SECONDS
+    local title=$1 started=$SECONDS status
     shift
     echo "==> $title"
-    "$@" || fail "$title failed"
+    # Left of `||`, a function would carry on past a failed command.
+    set +e
+    (set -e && "$@")
+    status=$?
+    set -e
+    ((status == 0)) || fail "$title failed"
     echo "<== $title passed in $((SECONDS - started)) s"
 }
 
