@@ -121,7 +121,7 @@ def check(source: Path, tools: Tools) -> bool:
     except Rejected as rejection:
         print(f"{name}: FAILED\n{rejection}", flush=True)
         return False
-    is_hot = source.name.startswith("scan-")
+    is_hot = source.name.startswith(("scan-", "walk-"))
     if is_hot or usage.spills:
         header = source.read_text().partition("#line")[0]
         parameters = " ".join(map("=".join, re.findall(r"#define (\w+) (.*)", header)))

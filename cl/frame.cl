@@ -32,6 +32,7 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
         double3 of_27 = 0.0;
 #ifndef METRIC_DOT
         double3 of_9 = 0.0;
+#pragma unroll 1
         for (uint nine = 0; nine < 9; nine++) {
             of_9 = (double3)(of_9.yz, OF_9(nine * 9));
             if (nine % 3 == 2) of_27 = (double3)(of_27.yz, median_of(of_9));

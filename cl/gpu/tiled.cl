@@ -9,9 +9,10 @@
 //                              +-------------+--------------+   in each of BANDS bands
 //
 // Parameters
-//   ROWS   rows of 16 work-items
-//   BANDS  groups of four queries that a work-item holds
-//   DEPTH  coordinates per step; it divides `units`
+//   ROWS      rows of 16 work-items
+//   BANDS     groups of four queries that a work-item holds
+//   DEPTH     coordinates per step; it divides `units`
+//   UNROLLED  how many of them the compiler may interleave
 
 #define GROUP_SIZE (ROWS * LANES)
 #define BLOCK (ROWS * BANDS * 4)
@@ -67,7 +68,7 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
             FOR_OWN_VECTORS(POINT_VECTORS, next_points[load] = stream[at])
             FOR_OWN_VECTORS(QUERY_VECTORS, next_queries[load] = query_step[at])
 
-#pragma unroll
+#pragma unroll UNROLLED
             for (uint column = 0; column < DEPTH; column++) {
                 const float4 first = point_stages[stage][column * 32 + lane];
                 const float4 second = point_stages[stage][column * 32 + LANES + lane];

@@ -9,9 +9,15 @@
 //   QUERY    the caller's type
 //   TALLIES  the number of counters
 
-#define REALS PASTE(REAL, LEAF)
+// The points that are measured at once. A whole leaf would overflow a GPU's registers.
+#if SOLO
+#define WIDTH 16
+#else
+#define WIDTH 4
+#endif
+#define REALS PASTE(REAL, WIDTH)
 
-// metric.cl's `add_column`, for one point or a whole leaf.
+// metric.cl's `add_column`, for one point or several.
 #if defined(METRIC_MANHATTAN)
 #define ADD_STEP(sums, steps) ((sums) + fabs(steps))
 #elif defined(METRIC_CHEBYSHEV)
@@ -78,16 +84,25 @@ INLINE bool is_worth_visiting(const Walk *walk, const Best *best, uint node, REA
 
 // Bit i says whether the i-th point of the leaf is near enough for a closer look.
 INLINE uint near_points(const Walk *walk, global const REALS *leaf) {
-    REALS sums = 0;
+    uint near = 0;
+#pragma unroll 1
+    for (uint part = 0; part < LEAF / WIDTH; part++) {
+        REALS sums = 0;
 #pragma unroll
-    for (uint axis = 0; axis < DIMENSIONS; axis++) {
-        const REALS steps = leaf[axis] - walk->own[axis];
-        sums = ADD_STEP(sums, steps);
+        for (uint axis = 0; axis < DIMENSIONS; axis++) {
+            const REALS steps = leaf[axis * (LEAF / WIDTH) + part] - walk->own[axis];
+            sums = ADD_STEP(sums, steps);
+        }
+#if WIDTH == 16
+        const int16 all = convert_int16(sums <= walk->around_worst.y);
+        const int8 eight = ((all.lo & 1) | (all.hi & 256)) << (int8)(0, 1, 2, 3, 4, 5, 6, 7);
+        const int4 four = eight.lo | eight.hi;
+#else
+        const int4 four = convert_int4(sums <= walk->around_worst.y) & (int4)(1, 2, 4, 8);
+#endif
+        near |= (uint)(four.x | four.y | four.z | four.w) << WIDTH * part;
     }
-    const int16 near = convert_int16(sums <= walk->around_worst.y);
-    const int8 eight = ((near.lo & 1) | (near.hi & 256)) << (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-    const int4 four = eight.lo | eight.hi;
-    return four.x | four.y | four.z | four.w;
+    return near;
 }
 
 // The last leaf from `low` to `high` that starts before this key, or else `low`.

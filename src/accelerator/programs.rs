@@ -143,7 +143,7 @@ impl Source {
         Self::for_rows(limits, metric)
             .with_files(&[TERMS, TREE_LAYOUT])
             .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/walk.cl")])
-            .define("CAPACITY", TreePlan::capacity(limits, k))
+            .define("CAPACITY", plan.capacity(limits, k))
             .define("DIMENSIONS", plan.dimensions)
             .define("QUERY", queries.opencl_name())
             .define("TALLIES", TreePlan::TALLIES)

@@ -71,11 +71,12 @@ impl TreePlan {
     }
 
     /// The length of the list that holds a query's best in registers, or 0 for a heap in memory.
-    pub fn capacity(limits: &Limits, k: usize) -> usize {
+    pub fn capacity(&self, limits: &Limits, k: usize) -> usize {
         match k {
             33.. => 0,
             // A CPU touches only the places in use, so one program serves every k.
             _ if is_cpu(limits) => 32,
+            17.. if self.dimensions > 8 => 0,
             0..=4 => k.next_power_of_two(),
             _ => k.next_multiple_of(4),
         }

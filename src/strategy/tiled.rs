@@ -58,7 +58,10 @@ impl Screen for Tiled {
             products_per_hit: 5000.0,
             hit_inflation: 1.0,
         };
-        let parameters = [("ROWS", rows), ("BANDS", bands), ("DEPTH", DEPTH)];
+        // AMD's compiler loads all that it may ahead of the sums, and runs out of registers.
+        let unrolled = if limits.vendor == Vendor::Amd { DEPTH / 2 } else { DEPTH };
+        let parameters =
+            [("ROWS", rows), ("BANDS", bands), ("DEPTH", DEPTH), ("UNROLLED", unrolled)];
         let source = scan.source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
         ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
     }
