@@ -16,12 +16,16 @@ INLINE double median_of(double3 three) {
 kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint count, uint stride, uint dimensions) {
     local ulong starts[SAMPLES];
     local double factors[SAMPLES], reaches[SAMPLES];
+    local uint away;
     const uint item = get_local_id(0), items = get_local_size(0);
     for (uint sample = item; sample < SAMPLES; sample += items) {
         starts[sample] = (ulong)scattered_row(sample, stride, count) * ELEMENTS_IN_ROW(dimensions);
         factors[sample] = row_factor(rows + starts[sample], dimensions, false);
     }
-    if (item == 0) frame[0] = as_ulong(1.0);
+    if (item == 0) {
+        frame[0] = as_ulong(1.0);
+        away = 0;
+    }
     GROUP_BARRIER();
 
     // Medians of three, four times over, come close to a true median at a small part of its cost.
@@ -46,19 +50,23 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
         double reach = 0.0;
         for (uint at = 0; at < dimensions; at++) reach = fmax(reach, fabs(PLACED(sample) - as_double(frame[1 + at])));
         reaches[sample] = reach;
+        // Points at the centre itself say nothing about the scale.
+        if (reach > 0.0) atomic_inc(&away);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // Points at the centre itself say nothing about the scale.
+    const uint unfitted = away - away * FITTED_PERCENT / 100 - 1;
     for (uint sample = item; sample < SAMPLES; sample += items) {
         const double own = reaches[sample];
-        uint away = 0, nearer = 0;
-        for (uint other = 0; other < SAMPLES; other++) {
-            const double reach = reaches[other];
-            away += reach > 0.0;
-            nearer += reach > 0.0 && (reach < own || (reach == own && other < sample));
+        uint farther = 0;
+        for (uint first = 0; first < SAMPLES && farther <= unfitted; first += 9) {
+#pragma unroll
+            for (uint within = 0; within < 9; within++) {
+                const uint other = first + within;
+                farther += (reaches[other] > own) | ((reaches[other] == own) & (other > sample));
+            }
         }
-        if (own > 0.0 && nearer == away * FITTED_PERCENT / 100) {
+        if (own > 0.0 && farther == unfitted) {
             frame[0] = as_ulong(fmin(fmax(1.0 / own, 1.0 / LARGEST_SCALE), LARGEST_SCALE));
         }
     }

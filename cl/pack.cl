@@ -42,8 +42,9 @@ INLINE float round_to_format(float value, bool is_query, STORED *stored) {
     *stored = is_tiny ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - (112 << 10));
     return is_tiny ? 0.0f : as_float(bits);
 #else
-    const float rounded = rint(value);
-    *stored = (uchar)((int)rounded + (is_query ? QUERY_OFFSET : 0));
+    // The sum has no room for a fraction. PoCL's `rint` is many times slower.
+    const int rounded = as_int(value + 0x1.8p23f) - as_int(0x1.8p23f);
+    *stored = (uchar)(rounded + (is_query ? QUERY_OFFSET : 0));
     return rounded;
 #endif
 }
