@@ -22,6 +22,7 @@ jobs:
           - .ci/matrix
           - .ci/compile-offline
           - .ci/installing
+          - .ci/python
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 20

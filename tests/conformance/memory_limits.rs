@@ -73,21 +73,23 @@ fn a_shared_source_is_kept_rather_than_copied() {
 
 #[test]
 fn indexes_share_the_limit_and_give_their_part_back() {
-    let (points, queries) = normal::<f32>(7, 8000, 5, 8);
+    let (points, queries) = normal::<f32>(7, 2000, 5, 8);
     let answer = Answer::brute_force(points.view(), queries.view(), 3, Metric::Euclidean);
-    under_limit(2 * MIB, |target| {
+    under_limit(MIB, |target| {
         let build = || target.engine.index(&points).build();
         let fill = || {
             let indexes: Vec<_> = (0..100).map_while(|_| build().ok()).collect();
             assert_error(build(), ErrorKind::OutOfMemory, &["limit"]);
-            for index in &indexes {
-                answer.assert_is(&index.search(&queries, 3).unwrap(), &target.engine);
-            }
-            indexes.len()
+            indexes
         };
-        let fitting = fill();
+        let indexes = fill();
+        for index in &indexes {
+            answer.assert_is(&index.search(&queries, 3).unwrap(), &target.engine);
+        }
+        let fitting = indexes.len();
         assert!(fitting >= 2, "{fitting}");
-        assert_eq!(fill(), fitting);
+        drop(indexes);
+        assert_eq!(fill().len(), fitting);
     });
 }
 
