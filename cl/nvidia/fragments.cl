@@ -30,6 +30,14 @@ INLINE uint shared_address(local const void *pointer) { return (uint)(size_t)poi
 
 INLINE void converge_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
+INLINE bool in_any_lane(uint holds) {
+    uint vote;
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+                     : "=r"(vote)
+                     : "r"(holds));
+    return vote;
+}
+
 // The compiler would turn plain selects among the sums into indexing, and keep them all in memory.
 INLINE SUM choose(uint wants_second, SUM first, SUM second) {
     SUM chosen;
@@ -59,7 +67,8 @@ INLINE void apply_labels(SUM *sums, global const uint *point_labels, uint upper_
 #endif
 
 // Takes the sums that a thread holds for one query, and returns the new bar. Nearly all sums miss,
-// so they are dismissed all at once, or else eight at a time.
+// so they are dismissed all at once, or else eight at a time. The whole warp calls it and votes on
+// each branch, since threads that part around an atomic do not meet again, and run one by one.
 INLINE SUM sift(const SUM *sums, SUM bar, uint sampling, uint first_position, global uint *found,
                 uint segment, uint segment_room, local uint *tally) {
     SUM bests[SUMS_PER_QUERY / 8];
@@ -71,12 +80,12 @@ INLINE SUM sift(const SUM *sums, SUM bar, uint sampling, uint first_position, gl
                               LARGER(own[12], own[13]));
         best = LARGER(best, bests[eight]);
     }
-    if (best < bar) return bar;
-    if (sampling) return best;
+    if (sampling) return LARGER(best, bar);
+    if (!in_any_lane(best >= bar)) return bar;
 
 #pragma unroll
     for (uint eight = 0; eight < SUMS_PER_QUERY / 8; eight++) {
-        if (bests[eight] < bar) continue;
+        if (!in_any_lane(bests[eight] >= bar)) continue;
         const SUM *own = sums + eight * 16;
         uint reaching = 0;
 #pragma unroll
@@ -84,15 +93,16 @@ INLINE SUM sift(const SUM *sums, SUM bar, uint sampling, uint first_position, gl
         // A loop keeps this rare path small enough for the instruction cache.
 #pragma unroll 1
         do {
-            const uint slot = atomic_inc(tally), nth = 31 - clz(reaching);
-            reaching ^= 1u << nth;
+            const uint nth = 31 - clz(reaching | 1);
             const SUM early = choose(nth & 2, choose(nth & 1, own[0], own[1]), choose(nth & 1, own[4], own[5]));
             const SUM late = choose(nth & 2, choose(nth & 1, own[8], own[9]), choose(nth & 1, own[12], own[13]));
             const uint position = first_position + eight * 32 + POINT_OFFSET(nth);
-            if (!write_hit(found, segment, segment_room, slot, choose(nth & 4, early, late), position)) {
+            const SUM score = choose(nth & 4, early, late);
+            if (reaching && !write_hit(found, segment, segment_room, atomic_inc(tally), score, position)) {
                 bar = as_bar(INFINITY);
             }
-        } while (reaching);
+            reaching &= ~(1u << nth);
+        } while (in_any_lane(reaching));
     }
     return bar;
 }
