@@ -4,55 +4,6 @@
 //                 a radius,      hits, in   one list of (lower
 //                 and its cutoff segments   bound, row)
 
-#define BIN_BITS 6
-#define BINS (1 << BIN_BITS)
-#define RANK_SCRATCH (BINS + 2)
-
-// Maps floats to integers of the same order, and back.
-INLINE uint order_key(uint bits) { return bits ^ (bits >> 31 ? 0xffffffffu : 0x80000000u); }
-INLINE float order_value(uint key) { return as_float(key ^ (key >> 31 ? 0x80000000u : 0xffffffffu)); }
-
-// A value that separates the `rank` smallest floats, and their ties, from the others.
-// It narrows a range of keys by one histogram after another. Needs 1 <= rank <= count.
-INLINE float value_at_rank(global const uint *values, uint step, uint count, uint rank, local uint *bins) {
-    const uint item = get_local_id(0), items = get_local_size(0);
-    if (item == 0) {
-        bins[BINS] = 0xffffffffu;
-        bins[BINS + 1] = 0;
-    }
-    uint low = 0xffffffffu, high = 0;
-    GROUP_BARRIER();
-    for (uint at = item; at < count; at += items) {
-        const uint key = order_key(values[(ulong)at * step]);
-        low = min(low, key);
-        high = max(high, key);
-    }
-    atomic_min(bins + BINS, low);
-    atomic_max(bins + BINS + 1, high);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    low = bins[BINS];
-    high = bins[BINS + 1];
-
-    uint in_range = count;
-    while (low < high && rank < in_range) {
-        const uint shift = max(32 - (int)clz(high - low) - BIN_BITS, 0);
-        for (uint bin = item; bin < BINS; bin += items) bins[bin] = 0;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        for (uint at = item; at < count; at += items) {
-            const uint offset = order_key(values[(ulong)at * step]) - low;
-            if (offset <= high - low) (void)group_add(bins + (offset >> shift), 1);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        uint bin = 0;
-        while (bins[bin] < rank) rank -= bins[bin++];
-        in_range = bins[bin];
-        low += bin << shift;
-        high = low + min(high - low, (1u << shift) - 1);
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    return order_value(high);
-}
-
 // Narrows a query's radius to that of the `rank`-th best of its samples, and gives the cutoff for
 // that radius. With a rank of 0 there was no sampling.
 kernel void threshold(global const uint *samples, global const float4 *query_facts,

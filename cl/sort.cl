@@ -1,6 +1,26 @@
-// A merge sort of entries, which are ordered as pairs of integers.
+// A merge sort of entries, which are ordered as pairs of a key and a row. No two have the same row.
 
-INLINE bool precedes(ulong2 a, ulong2 b) { return a.x < b.x || (a.x == b.x && a.y < b.y); }
+// The length of the runs that merging starts from.
+#if SOLO
+#define FIRST_WIDTH 1
+#else
+#define FIRST_WIDTH 64
+#endif
+
+INLINE bool precedes(ulong2 a, ulong2 b) { return (a.x < b.x) | ((a.x == b.x) & ((uint)a.y < (uint)b.y)); }
+
+// Each entry finds its place in its run by counting. Neighbouring work-items then read the same
+// address, which costs a GPU less than the passes of merging that it saves.
+INLINE void order_first_runs(global const ulong2 *from, global ulong2 *to, uint count) {
+    for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {
+        const uint start = at - at % FIRST_WIDTH, end = min(start + FIRST_WIDTH, count);
+        const ulong2 own = from[at];
+        uint place = start;
+#pragma unroll 8
+        for (uint other = start; other < end; other++) place += precedes(from[other], own);
+        to[place] = own;
+    }
+}
 
 // Writes places `at` to `end` of the pass that merges neighbouring runs of `width` entries.
 INLINE void merge_runs(global const ulong2 *from, global ulong2 *to, uint count, uint width, uint at, uint end) {
@@ -35,7 +55,15 @@ INLINE void sort_entries(global ulong2 *entries, global ulong2 *spare, uint coun
     const uint item = get_local_id(0), items = get_local_size(0);
     const uint share = (count + items - 1) / items;
     global ulong2 *from = entries, *to = spare;
-    for (uint width = 1; width < count; width *= 2) {
+#if FIRST_WIDTH > 1
+    order_first_runs(entries, spare, count);
+    GROUP_BARRIER();
+    if (count > 0) {
+        from = spare;
+        to = entries;
+    }
+#endif
+    for (uint width = FIRST_WIDTH; width < count; width *= 2) {
         merge_runs(from, to, count, width, item * share, min(item * share + share, count));
         GROUP_BARRIER();
         global ulong2 *merged = to;

@@ -94,6 +94,7 @@ impl Source {
                 TERMS,
                 bound.file(),
                 kernel_file!("filter.cl"),
+                kernel_file!("quantile.cl"),
                 kernel_file!("select.cl"),
             ])
             .define(bound.score_macro(), "")
