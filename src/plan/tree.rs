@@ -2,7 +2,7 @@
 
 use super::{Budget, f32_products_per_second, is_cpu};
 use crate::Metric;
-use crate::device::Limits;
+use crate::device::{Limits, Vendor};
 use crate::space::Space;
 
 const MOST_DIMENSIONS: usize = 12;
@@ -76,7 +76,9 @@ impl TreePlan {
             33.. => 0,
             // A CPU touches only the places in use, so one program serves every k.
             _ if is_cpu(limits) => 32,
+            // A long list and a long query would not both fit in the registers.
             17.. if self.dimensions > 8 => 0,
+            9.. if self.dimensions > 8 && limits.vendor == Vendor::Amd => 0,
             0..=4 => k.next_power_of_two(),
             _ => k.next_multiple_of(4),
         }

@@ -59,7 +59,11 @@ impl Screen for Tiled {
             hit_inflation: 1.0,
         };
         // AMD's compiler loads all that it may ahead of the sums, and runs out of registers.
-        let unrolled = if limits.vendor == Vendor::Amd { DEPTH / 2 } else { DEPTH };
+        let unrolled = match (limits.vendor, scan.bound.arithmetic) {
+            (Vendor::Amd, Arithmetic::Differences) => DEPTH / 4,
+            (Vendor::Amd, _) => DEPTH / 2,
+            _ => DEPTH,
+        };
         let parameters =
             [("ROWS", rows), ("BANDS", bands), ("DEPTH", DEPTH), ("UNROLLED", unrolled)];
         let source = scan.source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);

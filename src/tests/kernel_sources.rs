@@ -56,7 +56,9 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
 
 fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
     let shapes = match metric {
-        Metric::Euclidean => &[(1, 1), (3, 16), (3, 20), (3, 32), (8, 32), (12, 16), (12, 32)][..],
+        Metric::Euclidean => {
+            &[(1, 1), (3, 16), (3, 20), (3, 32), (8, 32), (12, 8), (12, 16), (12, 32)][..]
+        }
         _ => &[(3, 16)],
     };
     for &(columns, k) in shapes.iter().filter(|_| TreePlan::supports(Space { metric, columns: 3 }))
