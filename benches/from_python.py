@@ -7,6 +7,7 @@ The last rows are single calls on CUDA tensors. The exit status is 1 if clknn ge
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -41,7 +42,9 @@ def median_ms(search: Search, calls: int) -> float:
 def rust_ms(program: str, folder: Path, k: int) -> float:
     command = [program, "bench", "--json", "--device", "gpu", "--check", "0", "-k", str(k)]
     command += ["--points", f"{folder}/points.npy", "--queries", f"{folder}/queries.npy"]
-    output = subprocess.check_output([*command, "--repeats", str(CALLS_IN_A_TURN)])
+    command += ["--repeats", str(CALLS_IN_A_TURN)]
+    # Some OpenCL loaders cut OCL_ICD_FILENAMES short as they read it, and Python's copy is whole.
+    output = subprocess.check_output(command, env=os.environ)
     return float(json.loads(output)["host_to_host_ms"])
 
 
