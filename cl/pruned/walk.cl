@@ -6,8 +6,9 @@
 // Without fp64 the walk ranks f32 sums, and the host re-scores what it finds.
 //
 // Parameters
-//   QUERY    the caller's type
-//   TALLIES  the number of counters
+//   QUERY     the caller's type
+//   TALLIES   the number of counters
+//   UNROLLED  how many parts of a leaf the compiler may work on at once
 
 // The points that are measured at once. A whole leaf would overflow a GPU's registers.
 #if SOLO
@@ -85,7 +86,7 @@ INLINE bool is_worth_visiting(const Walk *walk, const Best *best, uint node, REA
 // Bit i says whether the i-th point of the leaf is near enough for a closer look.
 INLINE uint near_points(const Walk *walk, global const REALS *leaf) {
     uint near = 0;
-#pragma unroll 1
+#pragma unroll UNROLLED
     for (uint part = 0; part < LEAF / WIDTH; part++) {
         REALS sums = 0;
 #pragma unroll

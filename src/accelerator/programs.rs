@@ -148,5 +148,6 @@ impl Source {
             .define("DIMENSIONS", plan.dimensions)
             .define("QUERY", queries.opencl_name())
             .define("TALLIES", TreePlan::TALLIES)
+            .define("UNROLLED", plan.unrolled_parts(limits))
     }
 }

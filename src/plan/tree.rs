@@ -84,6 +84,11 @@ impl TreePlan {
         }
     }
 
+    /// Loading a whole leaf ahead hides its latency, where the registers allow it.
+    pub fn unrolled_parts(&self, limits: &Limits) -> usize {
+        if limits.vendor == Vendor::Nvidia && self.dimensions <= 3 { 4 } else { 1 }
+    }
+
     /// The sizes of the coordinates, the rows, the keys, the boxes and the lowest rows.
     pub fn buffer_sizes(&self) -> [usize; 5] {
         let (positions, nodes) = (self.leaves * Self::LEAF, 2 << self.depth);
