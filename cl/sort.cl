@@ -1,11 +1,7 @@
 // A merge sort of entries, which are ordered as pairs of a key and a row. No two have the same row.
-
-// The length of the runs that merging starts from.
-#if SOLO
-#define FIRST_WIDTH 1
-#else
-#define FIRST_WIDTH 64
-#endif
+//
+// Parameters
+//   FIRST_WIDTH  the length of the runs that merging starts from; a power of two
 
 INLINE bool precedes(ulong2 a, ulong2 b) { return (a.x < b.x) | ((a.x == b.x) & ((uint)a.y < (uint)b.y)); }
 

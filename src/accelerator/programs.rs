@@ -2,7 +2,7 @@
 
 use crate::device::Limits;
 use crate::hook::HookKind;
-use crate::plan::{TreePlan, is_cpu, measured_together};
+use crate::plan::{TreePlan, first_merge_width, is_cpu, measured_together};
 use crate::points::ElementType;
 use crate::runtime::Source;
 use crate::strategy::{Bound, Format, kernel_file};
@@ -112,6 +112,7 @@ impl Source {
             .with_files(&[kernel_file!("finish.cl"), kernel_file!("exact.cl")])
             .define("POINT", points.opencl_name())
             .define("QUERY", queries.opencl_name())
+            .define("FIRST_WIDTH", first_merge_width(limits))
             .define("TOGETHER", measured_together(limits))
             .with_hook(hook, HookKind::Post)
     }
@@ -133,6 +134,7 @@ impl Source {
             .with_files(&[SORT, kernel_file!("pruned/curve.cl")])
             .with_files(&[TREE_LAYOUT, kernel_file!("pruned/tree.cl")])
             .define("DIMENSIONS", plan.dimensions)
+            .define("FIRST_WIDTH", first_merge_width(limits))
     }
 
     pub fn walk(

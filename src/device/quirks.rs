@@ -14,6 +14,11 @@ impl Limits {
     pub(crate) fn understates_kernel_limits(&self) -> bool {
         self.vendor == Vendor::Nvidia
     }
+
+    /// Intel's GPU compiler, in version 22.43, crashes on `sort.cl` with its counting pass.
+    pub(crate) fn crashes_on_counting_sort(&self) -> bool {
+        self.vendor == Vendor::Intel
+    }
 }
 
 impl Device {

@@ -54,6 +54,11 @@ pub(crate) fn query_group_size(limits: &Limits, queries: usize, entries: usize) 
     1 << wanted.min(limits.max_group_size).ilog2()
 }
 
+/// The length of the runs that a sort orders by counting, which pays only with many work-items.
+pub(crate) fn first_merge_width(limits: &Limits) -> usize {
+    if is_cpu(limits) || limits.crashes_on_counting_sort() { 1 } else { 64 }
+}
+
 /// How many points a work-item measures in f64 at once. A GPU overlaps work-items instead.
 pub(crate) fn measured_together(limits: &Limits) -> usize {
     if is_cpu(limits) { 4 } else { 1 }
