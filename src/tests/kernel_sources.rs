@@ -57,7 +57,7 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
 fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
     let shapes = match metric {
         Metric::Euclidean => {
-            &[(1, 1), (3, 16), (3, 20), (3, 32), (8, 32), (12, 8), (12, 16), (12, 32)][..]
+            &[(1, 1), (3, 16), (3, 20), (3, 32), (3, 100), (8, 32), (12, 8), (12, 16), (12, 32)][..]
         }
         _ => &[(3, 16)],
     };
