@@ -39,8 +39,9 @@ pub fn describe(out: &mut impl Write, device: &Device) -> io::Result<()> {
     traits.push(if device.has_fp64() { "fp64" } else { "no fp64" }.into());
 
     writeln!(out, "{:<5} {}", device.selector().to_string(), device.name())?;
+    let traits = traits.join(", ");
     let details = [
-        ("kind", Some(&*traits.join(", "))),
+        ("kind", Some(&*traits)),
         ("platform", Some(device.platform())),
         ("driver", Some(device.driver())),
         ("version", Some(device.version())),

@@ -87,7 +87,8 @@ fn objects_of_another_context_are_refused() {
     let (ours, theirs) = (context(), context());
     let queue = ours.queue().unwrap();
     let add = |program: &Context, buffer: &Context| {
-        let args = [Arg::Buffer(&buffer.buffer(4)?), Arg::U32(1)];
+        let buffer = buffer.buffer(4)?;
+        let args = [Arg::Buffer(&buffer), Arg::U32(1)];
         queue.launch(&*program.program(&source("add.cl", ADD))?, "add", row(1), &args)
     };
     assert_fails(add(&ours, &theirs), ErrorKind::WrongEngine, "buffer");
