@@ -1,7 +1,7 @@
 //! Lets the crate link on a machine that has no OpenCL library.
 //!
 //! `ocl` always asks the linker for `OpenCL`. With the `dynamic-loader` feature an empty archive
-//! answers that request, and `src/runtime/loader.rs` supplies the entry points.
+//! answers that request, and `src/opencl/loader.rs` supplies the entry points.
 
 use std::path::PathBuf;
 use std::{env, fs};

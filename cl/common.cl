@@ -1,17 +1,17 @@
-// What every kernel file shares. docs/bounds.md defines the terms.
+// What every kernel file shares. README.md beside this file is the guide.
 //
 // Parameters
 //   SOLO  1 where the kernels that give each query a work-group run with one work-item in it
-//   FP64  1 where the device has fp64. If not, the host has framed the rows, and they are f32
+//   FP64  1 where the device finishes. If the host does, it has framed the rows, and they are f32
 
 #define INLINE static inline __attribute__((always_inline))
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// What a batch has come to: its candidates, those re-scored, and its queries without an answer.
+// What a chunk has come to: its candidates, those scored in f64, and its queries without an answer.
 typedef struct {
-    uint listed, rescored, unsettled;
+    uint listed, scored, unsettled;
 } Totals;
 
 // Factors that outweigh the rounding of the few f32 operations that evaluate a bound.
@@ -36,13 +36,17 @@ INLINE uint scattered_row(uint position, uint stride, uint rows) {
     return (uint)((ulong)position * stride % rows);
 }
 
-// A batch holds consecutive queries, or consecutive entries of a list of queries.
-#define BATCH_PARAMETERS global const uint *batch_list, uint batch_is_listed, uint batch_start
-#define BATCH_ROW(slot) (batch_is_listed ? batch_list[batch_start + (slot)] : batch_start + (slot))
+// As a chunk's start or its count of queries, this says that the host has written a list instead.
+#define LISTED 0xffffffffu
 
-// A scan takes the slots of a batch in blocks, each (first slot, slots, first tile, tiles). With
+// A chunk holds consecutive queries, or the queries of a list. Each has a slot in it, from 0.
+INLINE uint row_in_chunk(global const uint *chunk_rows, uint chunk_start, uint slot) {
+    return chunk_start == LISTED ? chunk_rows[slot] : chunk_start + slot;
+}
+
+// A scan takes the slots of a chunk in blocks, each (first slot, slots, first tile, tiles). With
 // several clouds the host lists the blocks, so that each has the queries of one cloud.
-#define BLOCK_PARAMETERS global const uint4 *blocks, uint blocks_are_listed, uint block_size, uint query_count
-#define BLOCK_NUMBER(number)                                                                         \
-    (blocks_are_listed ? blocks[number]                                                              \
-                       : (uint4)((number) * block_size, min(block_size, query_count - (number) * block_size), 0, UINT_MAX))
+INLINE uint4 block_at(global const uint4 *blocks, uint block_size, uint query_count, uint number) {
+    if (query_count == LISTED) return blocks[number];
+    return (uint4)(number * block_size, min(block_size, query_count - number * block_size), 0, UINT_MAX);
+}

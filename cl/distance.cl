@@ -3,7 +3,7 @@
 // A tile holds eight points, so a float8 is one coordinate of each. A block of queries is one tile.
 
 kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
-    const Share share = OWN_SHARE();
+    const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint query = share.first_query + get_local_id(0);
     if (query >= share.query_end) return;
     global const float *own = queries + (ulong)get_group_id(0) * units * block_size + get_local_id(0);

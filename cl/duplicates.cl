@@ -1,4 +1,4 @@
-// Finds equal points, so that a search can leave out those that k earlier copies always outrank.
+// Finds equal points, so that a search can leave out those that k earlier duplicates always outrank.
 //
 // Parameters
 //   WORD  the widest unsigned type that divides a row

@@ -10,32 +10,33 @@
 //   HAS_HOOK  if defined, the caller's post hook is compiled in
 
 // `counts` starts at zero. `kths` has no value in the first round.
-kernel void offer(global const POINT *points, global const QUERY *queries, global const uint *terms,
+kernel void offer(global const POINT *points, global const QUERY *queries, global const Search *search,
                   global ulong2 *entry_space, volatile global uint *counts, global const ulong2 *kths,
-                  BATCH_PARAMETERS, uint columns, uint entry_room, uint round_start, uint round_end,
-                  ulong radius_bits) {
-    const uint slot = get_group_id(0), query = BATCH_ROW(slot);
-    const Rule rule = rule_for(terms, query);
+                  global const uint *chunk_rows, uint chunk_start, uint columns, uint entry_room,
+                  uint round_start, uint round_end, ulong radius) {
+    const uint slot = get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
+    const Rule rule = rule_for(search, query);
     const uint size = rule.end - rule.start, end = min(round_end, size);
     const uint first = round_start + (get_group_id(1) * get_local_size(0) + get_local_id(0)) * TOGETHER;
     if (first >= end) return;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
-    const ulong2 kth = round_start == 0 ? entry_of(as_double(radius_bits), NO_ROW) : kths[slot];
+    const ulong2 kth = round_start == 0 ? entry_of(as_double(radius), NO_ROW) : kths[slot];
 
     uint rows[TOGETHER];
     double measured[TOGETHER];
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        rows[each] = rule.start + scattered_row(first + each, CLOUD_STRIDES[rule.cloud], size);
+        rows[each] = rule.start + scattered_row(first + each, cloud_strides(search)[rule.cloud], size);
     }
     measure(points, rows, queries + (ulong)query * columns, columns, measured);
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        if (first + each >= end || !admits(terms, &rule, rows[each])) continue;
+        if (first + each >= end || !admits(search, &rule, rows[each])) continue;
         double distance = measured[each];
 #ifdef HAS_HOOK
+        const uint point = search->first_point_index + rows[each];
         // Adding zero makes the two zeros one.
-        distance = clknn_post_hook(terms + HOOK_DATA_AT, distance, rule.index, FIRST_POINT_INDEX + rows[each]) + 0.0;
+        distance = clknn_post_hook(table(search, search->hook_data_at), distance, rule.index, point) + 0.0;
         if (!(distance < INFINITY)) continue;
 #endif
         const ulong2 entry = entry_of(distance, rows[each]);
@@ -44,14 +45,14 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
 }
 
 kernel void keep_best(global ulong2 *entry_space, global uint *counts, global ulong2 *kths,
-                      global uint *indices, global double *distances, BATCH_PARAMETERS, uint k,
-                      uint entry_room, uint is_last_round, ulong radius_bits) {
+                      global uint *indices, global double *distances, global const uint *chunk_rows,
+                      uint chunk_start, uint k, uint entry_room, uint is_last_round, ulong radius) {
     const uint slot = get_group_id(0), count = counts[slot], kept = min(count, k);
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
     sort_entries(entries, entries + entry_room, count, kept);
     if (get_local_id(0) == 0) {
         counts[slot] = kept;
-        kths[slot] = kept == k ? entries[k - 1] : entry_of(as_double(radius_bits), NO_ROW);
+        kths[slot] = kept == k ? entries[k - 1] : entry_of(as_double(radius), NO_ROW);
     }
-    if (is_last_round) write_results(entries, kept, k, BATCH_ROW(slot), indices, distances);
+    if (is_last_round) write_results(entries, kept, k, row_in_chunk(chunk_rows, chunk_start, slot), indices, distances);
 }

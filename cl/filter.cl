@@ -1,14 +1,15 @@
 // Puts a search's filters into the order of the packed points, where a scan can apply them.
 
 // Copies the biases, with `never` for each point that the mask leaves out or that has `enough`
-// earlier copies, and gathers the labels.
-kernel void filter_points(global const uint4 *facts, global const uint *biases, global const uint *terms,
-                          global const uint *earlier_copies, global uint *filtered_biases,
-                          global uint *labels, uint padded_count, uint has_copies, uint enough, uint never) {
+// earlier duplicates, and gathers the labels.
+kernel void filter_points(global const uint4 *facts, global const uint *biases, global const Search *search,
+                          global const uint *earlier_duplicates, global uint *filtered_biases,
+                          global uint *labels, uint padded_count, uint has_duplicates, uint enough, uint never) {
     const uint position = get_global_id(0);
     if (position >= padded_count) return;
     const uint row = facts[position].w;
-    const bool is_needed = row != NO_ROW && passes_mask(terms, row) && !(has_copies && earlier_copies[row] >= enough);
+    const bool is_needed =
+        row != NO_ROW && passes_mask(search, row) && !(has_duplicates && earlier_duplicates[row] >= enough);
     filtered_biases[position] = is_needed ? biases[position] : never;
-    if (POINT_LABELS_AT) labels[position] = is_needed ? terms[POINT_LABELS_AT + row] : 0;
+    if (search->point_labels_at) labels[position] = is_needed ? label_of(search, search->point_labels_at, row) : 0;
 }

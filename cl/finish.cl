@@ -1,21 +1,21 @@
-// Re-scores candidates in f64, orders them and takes the root. One work-group serves each query.
+// Scores candidates in f64, orders them and takes the root. One work-group serves each query.
 //
 // The first wave takes the candidates with the smallest lower bounds. Its k-th best distance is an
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
 // it. The answer stands if it lies within the radius that the scan covered.
 
 // A query without an answer adds its slot and a radius to try next to `unsettled`.
-kernel void finish(global const POINT *points, global const QUERY *queries, global const uint *terms,
+kernel void finish(global const POINT *points, global const QUERY *queries, global const Search *search,
                    global const uint2 *list, global const uint4 *stretches, global const double *scales,
                    global uint *shortlists, global ulong2 *entry_space, global uint *indices,
                    global double *distances, global uint2 *unsettled, volatile global Totals *totals,
-                   global const float *radii, BATCH_PARAMETERS, uint columns, uint dimensions, uint k,
-                   uint entry_room, ulong radius_bits) {
+                   global const float *radii, global const uint *chunk_rows, uint chunk_start,
+                   uint columns, uint dimensions, uint k, uint entry_room, ulong radius) {
     local uint shortlisted, entered;
     const uint slot = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
-    const uint row = BATCH_ROW(slot);
-    // The scan has applied the other terms.
-    const uint self = SKIPS_SELF ? rule_for(terms, row).self : NO_ROW;
+    const uint row = row_in_chunk(chunk_rows, chunk_start, slot);
+    // The scan has applied the filters.
+    const uint self = search->skips_self ? rule_for(search, row).self : NO_ROW;
     global const QUERY *query = queries + (ulong)row * columns;
     const uint4 stretch = stretches[slot];
     const float covered = radii[slot];
@@ -24,11 +24,11 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
 
     // With fewer than k entries, the caller's radius stands in for the k-th.
-    ulong2 kth = entry_of(as_double(radius_bits), NO_ROW);
+    ulong2 kth = entry_of(as_double(radius), NO_ROW);
     const float pivot = as_float(stretch.z);
     float reach = pivot;
     bool is_complete = stretch.w;
-    uint kept = 0, rescored = 0;
+    uint kept = 0, scored = 0;
     for (uint wave = 0; wave < 2; wave++) {
         if (item == 0) {
             shortlisted = 0;
@@ -58,8 +58,8 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
             for (uint each = 0; each < TOGETHER; each++) {
                 const ulong2 entry = entry_of(measured[each], rows[each]);
                 if (first + each >= wanted || !precedes(entry, kth)) continue;
-                const uint place = group_add(&entered, 1);
-                if (place < entry_room) entries[place] = entry;
+                const uint entry_at = group_add(&entered, 1);
+                if (entry_at < entry_room) entries[entry_at] = entry;
             }
         }
         GROUP_BARRIER();
@@ -70,13 +70,13 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         kept = min(count, k);
         if (kept == k) kth = entries[k - 1];
         reach = packed_length(distance_of(kth), dimensions, scales[slot]);
-        rescored += wanted;
+        scored += wanted;
     }
 
     const bool is_proven = is_complete && reach <= covered;
     if (is_proven) write_results(entries, kept, k, row, indices, distances);
     if (item != 0) return;
-    atomic_add(&totals->rescored, rescored);
+    atomic_add(&totals->scored, scored);
     const float next_radius = is_complete ? reach : fmin(reach, covered);
     if (!is_proven) unsettled[atomic_inc(&totals->unsettled)] = (uint2)(slot, as_uint(next_radius));
 }

@@ -1,6 +1,9 @@
 // Fits a frame to a sample of the points, from medians and a high quantile, which a few outliers
 // do not move. It affects the speed, never the answer. One work-group does it all.
 
+// Where the host finishes, it also fits the frame.
+#if FP64
+
 #define SAMPLES 243
 
 // The share of the points that the scale fits into [-1, 1].
@@ -11,6 +14,25 @@
 
 INLINE double median_of(double3 three) {
     return fmax(fmin(three.x, three.y), fmin(fmax(three.x, three.y), three.z));
+}
+
+typedef struct {
+    global const ELEMENT *rows;
+    local const ulong *starts;
+    local const double *factors;
+} Samples;
+
+INLINE double placed(Samples samples, uint sample, uint at) {
+    return coordinate(samples.rows + samples.starts[sample], at) * samples.factors[sample];
+}
+
+INLINE double median_of_3(Samples samples, uint first, uint at) {
+    return median_of((double3)(placed(samples, first, at), placed(samples, first + 1, at), placed(samples, first + 2, at)));
+}
+
+INLINE double median_of_9(Samples samples, uint first, uint at) {
+    return median_of((double3)(median_of_3(samples, first, at), median_of_3(samples, first + 3, at),
+                               median_of_3(samples, first + 6, at)));
 }
 
 kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint count, uint stride, uint dimensions) {
@@ -29,16 +51,14 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
     GROUP_BARRIER();
 
     // Medians of three, four times over, come close to a true median at a small part of its cost.
-#define PLACED(sample) (coordinate(rows + starts[sample], at) * factors[sample])
-#define OF_3(first) median_of((double3)(PLACED(first), PLACED(first + 1), PLACED(first + 2)))
-#define OF_9(first) median_of((double3)(OF_3(first), OF_3(first + 3), OF_3(first + 6)))
+    const Samples samples = {rows, starts, factors};
     for (uint at = item; at < dimensions; at += items) {
         double3 of_27 = 0.0;
-#ifndef METRIC_DOT
+#ifndef NORM_PRODUCT
         double3 of_9 = 0.0;
 #pragma unroll 1
         for (uint nine = 0; nine < 9; nine++) {
-            of_9 = (double3)(of_9.yz, OF_9(nine * 9));
+            of_9 = (double3)(of_9.yz, median_of_9(samples, nine * 9, at));
             if (nine % 3 == 2) of_27 = (double3)(of_27.yz, median_of(of_9));
         }
 #endif
@@ -48,7 +68,9 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
 
     for (uint sample = item; sample < SAMPLES; sample += items) {
         double reach = 0.0;
-        for (uint at = 0; at < dimensions; at++) reach = fmax(reach, fabs(PLACED(sample) - as_double(frame[1 + at])));
+        for (uint at = 0; at < dimensions; at++) {
+            reach = fmax(reach, fabs(placed(samples, sample, at) - as_double(frame[1 + at])));
+        }
         reaches[sample] = reach;
         // Points at the centre itself say nothing about the scale.
         if (reach > 0.0) atomic_inc(&away);
@@ -71,3 +93,5 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
         }
     }
 }
+
+#endif

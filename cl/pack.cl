@@ -1,4 +1,4 @@
-// Makes the compact copy that a strategy screens: framed, clamped, rounded and tiled.
+// Makes the packed copy that a strategy screens: framed, clamped, rounded and tiled.
 //
 // A unit is the UNIT consecutive coordinates that a strategy reads at once. A tile holds
 // `tile_rows` rows, unit by unit, and rows and coordinates past the end are zero:
@@ -63,24 +63,17 @@ INLINE float round_to_format(float value, bool is_query, STORED *stored) {
 #define JOIN_NORMS(a, b) ((a) + (b))
 #endif
 
-#define PACK_PARAMETERS                                                                            \
-    global const ELEMENT *rows, global const ulong *frame, global const uint *terms,               \
-        global STORED *packed, global float4 *facts, uint padded_count, uint dimensions, uint units, \
-        uint tile_rows, uint team
-#define PACK_ROW(source, is_query) \
-    pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, is_query)
-
 INLINE uint own_position(uint team) { return get_group_id(0) * (get_local_size(0) / team) + get_local_id(0) / team; }
 
 // Packs the row `source`, or zeros for NO_ROW. The first of the team gets its facts, with the plain
-// sum of the stored values in the last place.
+// sum of the stored values as the fourth.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
                        local float4 *shares, uint padded_count, uint dimensions, uint units,
                        uint tile_rows, uint team, uint source, bool is_query) {
     const uint item = get_local_id(0), position = own_position(team);
     global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
     const ulong first_unit = (ulong)(position / tile_rows) * units * tile_rows + position % tile_rows;
-    FRAMING(row, dimensions, is_query);
+    const Factor factor = row_factor(row, dimensions, is_query);
 
     float4 sums = 0.0f;
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
@@ -88,7 +81,7 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
             const uint column = unit * UNIT + within;
-            const float in_frame = FRAMED(row, min(column, dimensions - 1), is_query);
+            const float in_frame = framed(row, min(column, dimensions - 1), factor, frame, is_query);
             const float value = source != NO_ROW && column < dimensions ? in_frame * GAIN : 0.0f;
             const float clamped = fmin(fmax(value, -LIMIT), LIMIT);
             const float rounded = round_to_format(clamped, is_query, stored + within);
@@ -110,15 +103,19 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
 }
 
 // Each cloud starts a new tile, and is scattered within itself.
-kernel void pack_points(PACK_PARAMETERS, global uint *biases, volatile global uint *spread, float8 bound) {
+kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
+                        global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
+                        uint units, uint tile_rows, uint team, global uint *biases,
+                        volatile global uint *spread, float8 bound) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team);
-    const uint cloud = cloud_holding(CLOUD_POSITIONS, CLOUD_COUNT, position);
-    const uint start = CLOUD_STARTS[cloud], size = CLOUD_STARTS[cloud + 1] - start;
-    const uint within = position - CLOUD_POSITIONS[cloud];
-    const uint source = within < size ? start + scattered_row(within, CLOUD_STRIDES[cloud], size) : NO_ROW;
+    const uint cloud = cloud_holding(cloud_positions(search), search->cloud_count, position);
+    const uint start = cloud_starts(search)[cloud], size = cloud_starts(search)[cloud + 1] - start;
+    const uint within = position - cloud_positions(search)[cloud];
+    const uint stride = cloud_strides(search)[cloud];
+    const uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
 
-    const float4 own = PACK_ROW(source, false);
+    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false);
     if (get_local_id(0) % team != 0 || position >= padded_count) return;
     ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
 #ifdef FORMAT_I8
@@ -133,24 +130,27 @@ kernel void pack_points(PACK_PARAMETERS, global uint *biases, volatile global ui
 
 // Each block starts a new tile. A query also gets its label, its scale from placed to packed units
 // and, if `sets_radii`, the caller's radius in those units.
-kernel void pack_queries(PACK_PARAMETERS, BATCH_PARAMETERS, BLOCK_PARAMETERS, global uint *labels,
-                         global ulong *scales, global float *radii, uint sets_radii, ulong radius_bits) {
+kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
+                         global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
+                         uint units, uint tile_rows, uint team, global const uint *chunk_rows, uint chunk_start,
+                         global const uint4 *blocks, uint block_size, uint query_count, global uint *labels,
+                         global ulong *scales, global float *radii, uint sets_radii, ulong radius) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team), within = position % block_size;
-    const uint4 block = BLOCK_NUMBER(min(position, padded_count - 1) / block_size);
+    const uint4 block = block_at(blocks, block_size, query_count, min(position, padded_count - 1) / block_size);
     const uint slot = block.x + within;
-    const uint source = position < padded_count && within < block.y ? BATCH_ROW(slot) : NO_ROW;
+    const uint source = position < padded_count && within < block.y ? row_in_chunk(chunk_rows, chunk_start, slot) : NO_ROW;
 
-    const float4 own = PACK_ROW(source, true);
+    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true);
     if (get_local_id(0) % team != 0 || source == NO_ROW) return;
     facts[slot] = own;
-    labels[slot] = QUERY_LABELS_AT ? terms[QUERY_LABELS_AT + source] : 0;
+    labels[slot] = label_of(search, search->query_labels_at, source);
 #if FP64
     double scale = as_double(frame[0]) * GAIN;
-#ifdef METRIC_DOT
+#ifdef NORM_PRODUCT
     scale *= row_factor(rows + (ulong)source * dimensions, dimensions, true) * GAIN;
 #endif
     scales[slot] = as_ulong(scale);
-    if (sets_radii) radii[slot] = packed_length(as_double(radius_bits), dimensions, scale);
+    if (sets_radii) radii[slot] = packed_length(as_double(radius), dimensions, scale);
 #endif
 }

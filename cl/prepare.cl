@@ -1,4 +1,4 @@
-// Checks and maps rows that are already on the device, as `metric.rs` and `sphere.rs` do on the host.
+// Checks and maps rows that are already on the device, as `host/prepare.rs` does on the host.
 //
 // Parameters
 //   ELEMENT   the caller's type
@@ -18,13 +18,7 @@ kernel void check_rows(global const ELEMENT *rows, volatile global uint *first_b
         is_good &= fabs(value) < INFINITY;
         square = fma(value, value, square);
     }
-#if defined(METRIC_COSINE)
-    is_good &= square >= 1e-150 && square <= 1e150;
-#elif defined(METRIC_DOT)
-    is_good &= square <= 1e150;
-#elif defined(METRIC_HAVERSINE)
-    is_good &= fabs(WIDEN(row, 0)) <= 90.0 && fabs(WIDEN(row, 1)) <= 360.0;
-#endif
+    is_good &= accepts_row(WIDEN(row, 0), WIDEN(row, columns - 1), square);
     if (!is_good) atomic_min(first_bad, at);
 }
 
@@ -35,20 +29,7 @@ kernel void gather_rows(global const uchar *rows, global uchar *gathered, global
     if (passed < end - first) gathered[(ulong)(first + passed) * size + at] = rows[(ulong)list[first + passed] * size + at];
 }
 
-// Whole quarter turns are taken off exactly, and a series does the rest.
-INLINE double2 cosine_and_sine(double degrees) {
-    const double quarters = rint(degrees / 90.0);
-    const double angle = (degrees - 90.0 * quarters) * (M_PI / 180.0), square = angle * angle;
-    double cosine = 1.0, sine = 1.0;
-    for (int even = 18; even > 0; even -= 2) {
-        cosine = fma(-square / (even * (even - 1)), cosine, 1.0);
-        sine = fma(-square / (even * (even + 1)), sine, 1.0);
-    }
-    double2 turned = (double2)(cosine, angle * sine);
-    for (int turn = (int)quarters & 3; turn > 0; turn--) turned = (double2)(-turned.y, turned.x);
-    return turned;
-}
-
+#ifdef ROWS_ARE_DEGREES
 kernel void to_sphere(global const ELEMENT *rows, global double *vectors, uint first, uint end) {
     const ulong at = (ulong)first + get_global_id(0);
     if (at >= end) return;
@@ -56,6 +37,7 @@ kernel void to_sphere(global const ELEMENT *rows, global double *vectors, uint f
     const double2 longitude = cosine_and_sine(WIDEN(rows + at * 2, 1));
     vstore3((double3)(latitude.x * longitude, latitude.y), at, vectors);
 }
+#endif
 
 #ifdef HAS_HOOK
 kernel void map_rows(global const ELEMENT *rows, global double *mapped, global const uint *data, uint first,

@@ -20,8 +20,8 @@
     global const packed_type *restrict points, global const bias_type *restrict biases,       \
         global const packed_type *restrict queries, global const float *restrict cutoffs,     \
         global const uint *restrict point_labels, global const uint *restrict query_labels,   \
-        global uint *restrict found, global uint *restrict counts, BLOCK_PARAMETERS,          \
-        uint tiles, uint units, uint segment_room, uint sampling
+        global uint *restrict found, global uint *restrict counts, global const uint4 *blocks, \
+        uint block_size, uint query_count, uint tiles, uint units, uint segment_room, uint sampling
 
 #if defined(SCORE_SQUARES)
 #define ACCUMULATE(sums, query, points) ((sums) - ((points) - (query)) * ((points) - (query)))
@@ -29,7 +29,7 @@
 #define ACCUMULATE(sums, query, points) ((sums) - fabs((points) - (query)))
 #elif defined(SCORE_MAXIMA)
 #define ACCUMULATE(sums, query, points) fmin(sums, -fabs((points) - (query)))
-#else
+#elif defined(SCORE_DOTS)
 #define ACCUMULATE(sums, query, points) ((query) * (points) + (sums))
 #endif
 
@@ -44,15 +44,15 @@ typedef struct {
     uint first_query, query_end, first_tile, tile_end;
 } Share;
 
-#define OWN_SHARE() share_of(BLOCK_NUMBER((uint)get_group_id(0)), tiles)
-INLINE Share share_of(uint4 block, uint tiles) {
+INLINE Share own_share(global const uint4 *blocks, uint block_size, uint query_count, uint tiles) {
+    const uint4 block = block_at(blocks, block_size, query_count, get_group_id(0));
     const ulong own_tiles = min(tiles, block.w), slice = get_group_id(1), slices = get_num_groups(1);
     const Share share = {block.x, block.x + block.y, block.z + (uint)(own_tiles * slice / slices),
                          block.z + (uint)(own_tiles * (slice + 1) / slices)};
     return share;
 }
 
-// The planner keeps the scratch of a batch within 32-bit indices.
+// The planner keeps the scratch of a chunk within 32-bit indices.
 INLINE uint segment_of(uint query) { return query * (uint)get_num_groups(1) + (uint)get_group_id(1); }
 
 // Returns false if the segment is full, after which further hits are of no use.

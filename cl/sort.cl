@@ -5,26 +5,26 @@
 
 INLINE bool precedes(ulong2 a, ulong2 b) { return (a.x < b.x) | ((a.x == b.x) & ((uint)a.y < (uint)b.y)); }
 
-// Each entry finds its place in its run by counting. Neighbouring work-items then read the same
+// Each entry finds its rank in its run by counting. Neighbouring work-items then read the same
 // address, which costs a GPU less than the passes of merging that it saves.
 INLINE void order_first_runs(global const ulong2 *from, global ulong2 *to, uint count) {
     for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {
         const uint start = at - at % FIRST_WIDTH, end = min(start + FIRST_WIDTH, count);
         const ulong2 own = from[at];
-        uint place = start;
+        uint rank = start;
 #pragma unroll 8
-        for (uint other = start; other < end; other++) place += precedes(from[other], own);
-        to[place] = own;
+        for (uint other = start; other < end; other++) rank += precedes(from[other], own);
+        to[rank] = own;
     }
 }
 
-// Writes places `at` to `end` of the pass that merges neighbouring runs of `width` entries.
+// Writes positions `at` to `end` of the pass that merges neighbouring runs of `width` entries.
 INLINE void merge_runs(global const ulong2 *from, global ulong2 *to, uint count, uint width, uint at, uint end) {
     while (at < end) {
         const uint base = at & ~(2 * width - 1);
         const uint middle = min(base + width, count), stop = min(middle + width, count);
 
-        // How many of the places before `at` the left run fills.
+        // How many of the positions before `at` the left run fills.
         const uint skipped = at - base;
         uint least = sub_sat(skipped, stop - middle), most = min(skipped, middle - base);
         while (least < most) {

@@ -1,10 +1,12 @@
 // Places the caller's rows where a plain distance between them bounds the metric: bits become
-// zeros and ones, and rows that are compared by angle get length 1. `space.rs` does the same.
+// zeros and ones, and rows that are compared by angle get length 1. `model/space.rs` does the same.
 //
 // A frame is (scale, centre...), and turns a placed value into (value - centre) * scale.
 //
 // Parameters
 //   ELEMENT  the caller's type
+//   one of the ROWS_ARE_ names, one of the SCALING_ names and one of the NORM_ names, from the
+//   metric's Rust file
 
 // Where framed values are clamped, so that their squares stay finite in f32.
 #define FRAME_LIMIT 0x1p40f
@@ -20,42 +22,49 @@ INLINE double coordinate(global const ELEMENT *row, uint at) { return PASTE(wide
 #endif
 
 // What a row's coordinates are multiplied by.
-INLINE double row_factor(global const ELEMENT *row, uint dimensions, bool is_query) {
+typedef double Factor;
+
+INLINE Factor row_factor(global const ELEMENT *row, uint dimensions, bool is_query) {
     double square = 0.0, largest = 0.0;
     for (uint at = 0; at < dimensions; at++) {
         square = fma(coordinate(row, at), coordinate(row, at), square);
         largest = fmax(largest, fabs(coordinate(row, at)));
     }
-#if defined(METRIC_COSINE) || defined(METRIC_JACCARD)
+#if defined(SCALING_UNIT_LENGTH)
     return square > 0.0 ? 1.0 / sqrt(square) : 0.0;
-#elif defined(METRIC_DOT)
+#elif defined(SCALING_SHORT_QUERIES)
     // A query's length does not change its order of the points, and bound_dot.cl limits it.
     const double allowed_length = fmax(sqrt((double)dimensions) / 4.0, 1.0);
     return is_query ? 1.0 / fmax(fmax(sqrt(square) / allowed_length, largest), 1e-75) : 1.0;
-#else
+#elif defined(SCALING_NONE)
     return 1.0;
+#else
+#error "the metric has no scaling"
 #endif
 }
 
 INLINE double frame_scale(global const ulong *frame, bool is_query) {
-#ifdef METRIC_DOT
+#ifdef NORM_PRODUCT
     if (is_query) return 1.0;
 #endif
     return as_double(frame[0]);
 }
 
-INLINE float framed(global const ELEMENT *row, uint at, double factor, global const ulong *frame, bool is_query) {
+INLINE float framed(global const ELEMENT *row, uint at, Factor factor, global const ulong *frame, bool is_query) {
     const double centred = coordinate(row, at) * factor - as_double(frame[1 + at]);
     return fmin(fmax((float)(centred * frame_scale(frame, is_query)), -FRAME_LIMIT), FRAME_LIMIT);
 }
 
-#define FRAMING(row, dimensions, is_query) const double factor = row_factor(row, dimensions, is_query)
-#define FRAMED(row, at, is_query) framed(row, at, factor, frame, is_query)
-
 #else
 
+// The host has placed and framed the rows already.
 #define ELEMENTS_IN_ROW(dimensions) (dimensions)
-#define FRAMING(row, dimensions, is_query)
-#define FRAMED(row, at, is_query) (row)[at]
+typedef float Factor;
+
+INLINE Factor row_factor(global const ELEMENT *row, uint dimensions, bool is_query) { return 1.0f; }
+
+INLINE float framed(global const ELEMENT *row, uint at, Factor factor, global const ulong *frame, bool is_query) {
+    return row[at];
+}
 
 #endif

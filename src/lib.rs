@@ -44,72 +44,42 @@
 //! Rows are points. Results have a row for each query, best first, with ties in the order of their
 //! indices. [`Metric`] defines each distance.
 
-mod accelerator;
-mod clouds;
-mod data;
-mod device;
-mod device_points;
-mod engine;
-mod error;
-mod frame;
-mod hook;
-mod host;
-mod index;
-mod input;
-#[cfg(feature = "interop")]
-mod interop;
-mod matches;
-mod measure;
-mod metric;
-mod names;
-mod neighbours;
-mod parallel;
+// The layers, from the lowest. Each uses only those before it; docs/architecture.md has the map.
+mod model;
+
 mod plan;
-mod points;
-mod prepare;
-mod progress;
-mod query;
-mod ranking;
-mod report;
-mod request;
-mod runtime;
-mod search;
-mod space;
-mod sphere;
+
+mod opencl;
+
+mod device;
+
+mod compute;
+
+mod host;
+
+mod kernels;
+
+mod index;
+
 mod strategy;
+
+mod search;
+
+mod api;
+
 #[cfg(test)]
 mod tests;
 
-pub use device::{Device, DeviceKind, Selector, device_hints, devices};
-pub use device_points::DevicePoints;
-pub use engine::{Engine, EngineBuilder};
-pub use error::{Error, ErrorKind, Result};
+pub use api::{
+    DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input, Matches,
+    Neighbours, Query, knn,
+};
+pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
-pub use hook::{Hook, HookData};
-pub use index::{Index, IndexBuilder};
-pub use input::Input;
-pub use matches::Matches;
-pub use metric::Metric;
+pub use model::{
+    DeviceKind, Element, Error, ErrorKind, Hook, HookData, MAX_DIMENSIONS, MAX_POINTS, Metric,
+    NO_MATCH, PointSource, Points, Report, Result, Strategy,
+};
 pub use ndarray;
-pub use neighbours::{DeviceNeighbours, NO_MATCH, Neighbours};
 #[cfg(feature = "interop")]
 pub use ocl;
-pub use points::{Element, MAX_DIMENSIONS, MAX_POINTS, PointSource, Points};
-pub use query::Query;
-pub use report::Report;
-pub use strategy::Strategy;
-
-/// Finds the `k` nearest points for each query, by Euclidean distance.
-///
-/// It uses the device that `CLKNN_DEVICE` names, or else the best one. Each call opens that device
-/// and builds its kernels anew, so keep an [`Engine`] for more than one search.
-///
-/// # Errors
-/// As [`Engine::new`], [`IndexBuilder::build`] and [`Query::nearest`].
-pub fn knn<'a>(
-    points: impl Into<Input<'a>>,
-    queries: impl Into<Input<'a>>,
-    k: usize,
-) -> Result<Neighbours> {
-    Engine::new(Selector::from_env()?)?.index(points).build()?.search(queries.into(), k)
-}

@@ -17,7 +17,7 @@ INLINE SCORES larger(SCORES a, SCORES b) { return a > b ? a : b; }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
-    const Share share = OWN_SHARE();
+    const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint first_query = share.first_query, query_end = share.query_end;
     global const SCORE *block = queries + (ulong)get_group_id(0) * block_size * units;
     // The cutoffs in the scores' own type. An overflowing query's is raised out of reach.

@@ -20,12 +20,22 @@
 #define QUERY_VECTORS (DEPTH * BLOCK / 4)
 #define LOADS(vectors) (((vectors) + GROUP_SIZE - 1) / GROUP_SIZE)
 
-// Runs `statement` for the vectors `at` of a step that this work-item moves, as its `load`-th.
-#define FOR_OWN_VECTORS(vectors, statement)                                   \
-    _Pragma("unroll") for (uint load = 0; load < LOADS(vectors); load++) {    \
-        const uint at = item + load * GROUP_SIZE;                             \
-        if ((vectors) % GROUP_SIZE == 0 || at < (vectors)) { statement; }     \
+// Loads this work-item's share of a step's vectors into its registers.
+INLINE void load_step(float4 *to, global const float4 *from, uint vectors) {
+#pragma unroll
+    for (uint load = 0; load < LOADS(vectors); load++) {
+        const uint at = (uint)get_local_id(0) + load * GROUP_SIZE;
+        if (vectors % GROUP_SIZE == 0 || at < vectors) to[load] = from[at];
     }
+}
+
+INLINE void store_step(local float4 *to, const float4 *from, uint vectors) {
+#pragma unroll
+    for (uint load = 0; load < LOADS(vectors); load++) {
+        const uint at = (uint)get_local_id(0) + load * GROUP_SIZE;
+        if (vectors % GROUP_SIZE == 0 || at < vectors) to[at] = from[load];
+    }
+}
 
 INLINE uint row_in_block(uint row, uint held) { return (held / 4 * ROWS + row) * 4 + held % 4; }
 
@@ -37,7 +47,7 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
     local float block_cutoffs[BLOCK];
 
     const uint item = get_local_id(0), lane = item % LANES, row = item / LANES;
-    const Share share = OWN_SHARE();
+    const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint steps = units / DEPTH, start = share.first_tile, end = share.tile_end;
     global const float4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
     global const float4 *stream = points + (ulong)start * steps * POINT_VECTORS;
@@ -46,8 +56,8 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
         tallies[at] = 0;
         block_cutoffs[at] = initial_bar(cutoffs, share.first_query + at, share.query_end, sampling);
     }
-    FOR_OWN_VECTORS(POINT_VECTORS, point_stages[0][at] = stream[at])
-    FOR_OWN_VECTORS(QUERY_VECTORS, query_stages[0][at] = block[at])
+    for (uint at = item; at < POINT_VECTORS; at += GROUP_SIZE) point_stages[0][at] = stream[at];
+    for (uint at = item; at < QUERY_VECTORS; at += GROUP_SIZE) query_stages[0][at] = block[at];
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // `overflowed` has a bit for each query held.
@@ -65,8 +75,8 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
             if (step < steps || tile + 1 < end) stream += POINT_VECTORS;
             global const float4 *query_step = block + (step < steps ? step : 0) * QUERY_VECTORS;
             float4 next_points[LOADS(POINT_VECTORS)], next_queries[LOADS(QUERY_VECTORS)];
-            FOR_OWN_VECTORS(POINT_VECTORS, next_points[load] = stream[at])
-            FOR_OWN_VECTORS(QUERY_VECTORS, next_queries[load] = query_step[at])
+            load_step(next_points, stream, POINT_VECTORS);
+            load_step(next_queries, query_step, QUERY_VECTORS);
 
 #pragma unroll UNROLLED
             for (uint column = 0; column < DEPTH; column++) {
@@ -86,8 +96,8 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
             }
 
             stage ^= 1;
-            FOR_OWN_VECTORS(POINT_VECTORS, point_stages[stage][at] = next_points[load])
-            FOR_OWN_VECTORS(QUERY_VECTORS, query_stages[stage][at] = next_queries[load])
+            store_step(point_stages[stage], next_points, POINT_VECTORS);
+            store_step(query_stages[stage], next_queries, QUERY_VECTORS);
             barrier(CLK_LOCAL_MEM_FENCE);
         }
 

@@ -2,7 +2,7 @@
 // scan.cl has the contract, and fragments.cl the layout of the sums.
 //
 // Each warpgroup takes 64 queries against one tile of 256 points after another. Bulk copies fill a
-// ring of stages, a chunk of coordinates in each, and the last warp to leave a stage starts its
+// ring of stages, a span of coordinates in each, and the last warp to leave a stage starts its
 // refill. No barrier ties the warpgroups, so one multiplies while another sifts.
 //
 //     stage:  | STEPS x 32 bytes of 256 points | the same of the queries, unless RESIDENT |
@@ -12,8 +12,8 @@
 //
 // Parameters
 //   WARPGROUPS  groups of four warps
-//   CHUNKS      chunks in a row
-//   STEPS       instructions, of 32 bytes each, in a chunk
+//   SPANS      spans in a row
+//   STEPS       instructions, of 32 bytes each, in a span
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
 
@@ -21,7 +21,7 @@
 #define BLOCK (WARPGROUPS * 64)
 #define POINT_UNITS (STEPS * 2 * 256)
 #define QUERY_UNITS (STEPS * 2 * BLOCK)
-#define BIAS_SLOTS ((STAGES + CHUNKS - 1) / CHUNKS)
+#define BIAS_SLOTS ((STAGES + SPANS - 1) / SPANS)
 #define SM_90A "//sm_90a "
 
 #define SUM_NAMES \
@@ -33,11 +33,11 @@
     "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
     "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
     "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_1(at) "+" SUM_REGISTER(sums[at])
-#define SUMS_4(at) SUMS_1(at), SUMS_1(at + 1), SUMS_1(at + 2), SUMS_1(at + 3)
-#define SUMS_16(at) SUMS_4(at), SUMS_4(at + 4), SUMS_4(at + 8), SUMS_4(at + 12)
-#define SUMS_64(at) SUMS_16(at), SUMS_16(at + 16), SUMS_16(at + 32), SUMS_16(at + 48)
-#define SUMS SUMS_64(0), SUMS_64(64)
+#define SUMS_1(sums, at) "+" SUM_REGISTER(sums[at])
+#define SUMS_4(sums, at) SUMS_1(sums, at), SUMS_1(sums, at + 1), SUMS_1(sums, at + 2), SUMS_1(sums, at + 3)
+#define SUMS_16(sums, at) SUMS_4(sums, at), SUMS_4(sums, at + 4), SUMS_4(sums, at + 8), SUMS_4(sums, at + 12)
+#define SUMS_64(sums, at) SUMS_16(sums, at), SUMS_16(sums, at + 16), SUMS_16(sums, at + 32), SUMS_16(sums, at + 48)
+#define OPERANDS(sums) SUMS_64(sums, 0), SUMS_64(sums, 64)
 
 #if INTEGER_SUMS
 #define MULTIPLY_ADD "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, 1;\n"
@@ -47,7 +47,7 @@
 
 typedef struct {
     uint4 points[STAGES][POINT_UNITS];
-    uint4 queries[RESIDENT ? CHUNKS : STAGES][QUERY_UNITS];
+    uint4 queries[RESIDENT ? SPANS : STAGES][QUERY_UNITS];
     SUM2 biases[BIAS_SLOTS][128];
     ulong filled[STAGES];
     uint departures[STAGES];
@@ -66,23 +66,23 @@ INLINE void bulk_copy(local void *to, global const void *from, uint bytes, local
                      : "memory");
 }
 
-// Starts the copies of the slice's `nth` chunk.
+// Starts the copies of the slice's `nth` span.
 INLINE void fetch(local Ring *ring, uint nth, global const uint4 *points, global const SUM2 *biases,
                   global const uint4 *queries) {
-    const uint stage = nth % STAGES, tile = nth / CHUNKS, chunk = nth % CHUNKS;
+    const uint stage = nth % STAGES, tile = nth / SPANS, span = nth % SPANS;
     const bool with_queries = !RESIDENT || tile == 0;
-    const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (chunk == 0 ? 1024 : 0);
+    const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (span == 0 ? 1024 : 0);
     local ulong *filled = ring->filled + stage;
     __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(filled)), "r"(bytes)
                      : "memory");
     bulk_copy(ring->points[stage], points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
     if (with_queries) {
-        bulk_copy(ring->queries[RESIDENT ? chunk : stage], queries + chunk * QUERY_UNITS, 16 * QUERY_UNITS, filled);
+        bulk_copy(ring->queries[RESIDENT ? span : stage], queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
     }
-    if (chunk == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], biases + (ulong)tile * 128, 1024, filled);
+    if (span == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], biases + (ulong)tile * 128, 1024, filled);
 }
 
-INLINE void await_chunk(local Ring *ring, uint nth) {
+INLINE void await_span(local Ring *ring, uint nth) {
     uint arrived;
     do {
         __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
@@ -92,10 +92,10 @@ INLINE void await_chunk(local Ring *ring, uint nth) {
     } while (!arrived);
 }
 
-// Says that this warp has finished with the `nth` chunk.
-INLINE void depart(local Ring *ring, uint nth, uint chunks, global const uint4 *points,
+// Says that this warp is done with the `nth` span.
+INLINE void depart(local Ring *ring, uint nth, uint spans, global const uint4 *points,
                    global const SUM2 *biases, global const uint4 *queries) {
-    if (get_local_id(0) % 32 == 0 && nth + STAGES < chunks) {
+    if (get_local_id(0) % 32 == 0 && nth + STAGES < spans) {
         uint earlier;
         __asm__ volatile("atom.shared.inc.u32 %0, [%1], %2;"
                          : "=r"(earlier)
@@ -114,13 +114,13 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     // Broadcasting tells the compiler that the warp agrees, so descriptors stay in uniform registers.
     uint warpgroup;
     __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warpgroup) : "r"(item / 128));
-    const Share share = OWN_SHARE();
+    const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_row = item / 32 * 16 + lane / 4, own_query = share.first_query + own_row;
     const uint start = share.first_tile, slice_tiles = share.tile_end - start;
-    const uint chunks = slice_tiles * CHUNKS;
-    global const uint4 *slice = points + (ulong)start * CHUNKS * POINT_UNITS;
+    const uint spans = slice_tiles * SPANS;
+    global const uint4 *slice = points + (ulong)start * SPANS * POINT_UNITS;
     global const SUM2 *slice_biases = biases + (ulong)start * 128;
-    global const uint4 *block = queries + (ulong)get_group_id(0) * CHUNKS * QUERY_UNITS;
+    global const uint4 *block = queries + (ulong)get_group_id(0) * SPANS * QUERY_UNITS;
 
     if (item < BLOCK) ring.tallies[item] = 0;
     if (item == 0) {
@@ -130,7 +130,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         }
         __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #pragma unroll 1
-        for (uint nth = 0; nth < min((uint)STAGES, chunks); nth++) fetch(&ring, nth, slice, slice_biases, block);
+        for (uint nth = 0; nth < min((uint)STAGES, spans); nth++) fetch(&ring, nth, slice, slice_biases, block);
     }
     SUM bars[2] = {as_bar(initial_bar(cutoffs, own_query, share.query_end, sampling)),
                    as_bar(initial_bar(cutoffs, own_query + 8, share.query_end, sampling))};
@@ -138,7 +138,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 
 #pragma unroll 1
     for (uint tile = 0; tile < slice_tiles; tile++) {
-        await_chunk(&ring, tile * CHUNKS);
+        await_span(&ring, tile * SPANS);
         SUM sums[128];
 #pragma unroll
         for (uint eight = 0; eight < 32; eight++) {
@@ -147,29 +147,29 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
             sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
         }
 
-#if CHUNKS <= 2
+#if SPANS <= 2
 #pragma unroll
 #else
 #pragma unroll 1
 #endif
-        for (uint chunk = 0; chunk < CHUNKS; chunk++) {
-            const uint nth = tile * CHUNKS + chunk, stage = nth % STAGES;
-            if (chunk > 0) await_chunk(&ring, nth);
-            const ulong own = matrix_descriptor(ring.queries[RESIDENT ? chunk : stage] + warpgroup * 64, BLOCK);
+        for (uint span = 0; span < SPANS; span++) {
+            const uint nth = tile * SPANS + span, stage = nth % STAGES;
+            if (span > 0) await_span(&ring, nth);
+            const ulong own = matrix_descriptor(ring.queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK);
             const ulong others = matrix_descriptor(ring.points[stage], 256);
-            __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : SUMS::"memory");
+            __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : OPERANDS(sums)::"memory");
 #pragma unroll
             for (uint step = 0; step < STEPS; step++) {
-                __asm__ volatile(SM_90A MULTIPLY_ADD : SUMS : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
+                __asm__ volatile(SM_90A MULTIPLY_ADD : OPERANDS(sums) : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
             }
             __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
-            if (chunk > 0) {
+            if (span > 0) {
                 __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
-                depart(&ring, nth - 1, chunks, slice, slice_biases, block);
+                depart(&ring, nth - 1, spans, slice, slice_biases, block);
             }
         }
-        __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : SUMS::"memory");
-        depart(&ring, tile * CHUNKS + CHUNKS - 1, chunks, slice, slice_biases, block);
+        __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : OPERANDS(sums)::"memory");
+        depart(&ring, tile * SPANS + SPANS - 1, spans, slice, slice_biases, block);
 
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
 #ifdef LABELS_ALLOW

@@ -27,6 +27,25 @@ INLINE void copy_units(local uint4 *to, global const uint4 *from, uint count) {
     }
 }
 
+// Where the copies into the ring have got to.
+typedef struct {
+    global const uint4 *points, *queries;
+    uint steps_in_row, steps_left, step, stage;
+} Feed;
+
+// Starts the copies of the next step, if there is one.
+INLINE void fetch(Feed *feed, local uint4 (*point_stages)[POINT_UNITS], local uint4 (*query_stages)[QUERY_UNITS]) {
+    if (feed->steps_left) {
+        copy_units(point_stages[feed->stage], feed->points, POINT_UNITS);
+        copy_units(query_stages[feed->stage], feed->queries + feed->step * QUERY_UNITS, QUERY_UNITS);
+        feed->points += POINT_UNITS;
+        feed->steps_left--;
+        feed->step = feed->step + 1 == feed->steps_in_row ? 0 : feed->step + 1;
+        feed->stage = feed->stage + 1 == STAGES ? 0 : feed->stage + 1;
+    }
+    __asm__ volatile("cp.async.commit_group;" ::: "memory");
+}
+
 // Each eight lanes give the rows of one 8 x 8 matrix.
 INLINE void load_matrices(uint to[4], local const uint4 *row) {
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -51,7 +70,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
 
     const uint item = get_local_id(0), lane = item % 32, side = item / 32 % 2;
     const uint warp_row = item / 64 * BANDS * 16, own_row = warp_row + lane / 4;
-    const Share share = OWN_SHARE();
+    const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_query = share.first_query + own_row;
     const uint steps = units / STEP_UNITS, start = share.first_tile, end = share.tile_end;
     global const uint4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_UNITS;
@@ -64,22 +83,10 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
         bars[held] = initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling);
     }
 
-    uint steps_to_fetch = (end - start) * steps, fetch_step = 0, fetch_stage = 0, stage = 0;
-#define FETCH()                                                                             \
-    if (steps_to_fetch) {                                                                   \
-        copy_units(point_stages[fetch_stage], stream, POINT_UNITS);                         \
-        copy_units(query_stages[fetch_stage], block + fetch_step * QUERY_UNITS, QUERY_UNITS); \
-        stream += POINT_UNITS;                                                              \
-        steps_to_fetch--;                                                                   \
-        fetch_step = fetch_step + 1 == steps ? 0 : fetch_step + 1;                          \
-        fetch_stage = fetch_stage + 1 == STAGES ? 0 : fetch_stage + 1;                      \
-    }                                                                                       \
-    __asm__ volatile("cp.async.commit_group;" ::: "memory")
+    Feed feed = {stream, block, steps, (end - start) * steps, 0, 0};
+    for (uint ahead = 1; ahead < STAGES; ahead++) fetch(&feed, point_stages, query_stages);
 
-    for (uint ahead = 1; ahead < STAGES; ahead++) {
-        FETCH();
-    }
-
+    uint stage = 0;
     for (uint tile = start; tile < end; tile++) {
         const uint first_position = tile * 128 + side * 64 + lane % 4 * 2;
         float sums[BANDS][32];
@@ -97,7 +104,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, float2)) {
         for (uint step = 0; step < steps; step++) {
             __asm__ volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
             barrier(CLK_LOCAL_MEM_FENCE);
-            FETCH();
+            fetch(&feed, point_stages, query_stages);
 #pragma unroll
             for (uint unit = 0; unit < STEP_UNITS; unit += 2) {
                 uint own[BANDS][4];

@@ -1,4 +1,4 @@
-// The k best matches of one work-item's query. Places not yet filled hold (radius, NO_ROW).
+// The k best matches of one work-item's query. Slots not yet filled hold (radius, NO_ROW).
 //
 // Parameters
 //   CAPACITY  at least k, for a sorted list in registers; or 0, for a heap in the result's own row
@@ -9,7 +9,7 @@ INLINE bool ranks_before(REAL distance, uint row, REAL other_distance, uint othe
 
 #if CAPACITY
 
-// The first CAPACITY - k places hold entries that nothing outranks, so the last is the k-th best.
+// The first CAPACITY - k slots hold entries that nothing outranks, so the last is the k-th best.
 typedef struct {
     REAL distances[CAPACITY];
     uint rows[CAPACITY];
@@ -37,7 +37,7 @@ INLINE void replace_worst(Best *best, uint k, REAL distance, uint row) {
     best->distances[at] = distance;
     best->rows[at] = row;
 #else
-    // Every place is visited, since registers cannot be indexed.
+    // Every slot is visited, since registers cannot be indexed.
     bool goes_here = true;
 #pragma unroll
     for (uint at = CAPACITY - 1; at > 0; at--) {

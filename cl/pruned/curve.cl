@@ -1,6 +1,6 @@
 // Orders rows along a Hilbert curve, cloud by cloud. The order affects the speed, never the answer.
 //
-// An entry is (key, row). A key holds the cloud in its top bits, and below it the place on the curve.
+// An entry is (key, row). A key holds the cloud in its top bits, and below it the position on the curve.
 //
 // Parameters
 //   DIMENSIONS
@@ -13,8 +13,8 @@ INLINE uint grid_cell(float value, uint bits) {
 }
 
 // Skilling's method: at each level, mirror and swap the lower bits into the orientation of the
-// cell that the point is in. The bits read off on the way are the Gray code of its place.
-INLINE ulong place_on_curve(uint cells[DIMENSIONS], uint bits) {
+// cell that the point is in. The bits read off on the way are the Gray code of its position.
+INLINE ulong position_on_curve(uint cells[DIMENSIONS], uint bits) {
     ulong code = 0;
     for (uint level = bits; level-- > 0;) {
         const uint lower = (1u << level) - 1;
@@ -32,19 +32,19 @@ INLINE ulong place_on_curve(uint cells[DIMENSIONS], uint bits) {
     return code;
 }
 
-kernel void curve_keys(global const ELEMENT *rows, global const ulong *frame, global const uint *terms,
-                       global ulong2 *entries, BATCH_PARAMETERS, uint count, uint are_queries) {
+kernel void curve_keys(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
+                       global ulong2 *entries, uint first_row, uint count, uint are_queries) {
     const uint slot = get_global_id(0);
     if (slot >= count) return;
-    const uint source = BATCH_ROW(slot);
+    const uint source = first_row + slot;
     global const ELEMENT *row = rows + (ulong)source * DIMENSIONS;
-    const uint bits = min((31 + clz(CLOUD_COUNT - 1)) / DIMENSIONS, 24u);
-    FRAMING(row, DIMENSIONS, false);
+    const uint bits = min((31 + clz(search->cloud_count - 1)) / DIMENSIONS, 24u);
     uint cells[DIMENSIONS];
 #pragma unroll
-    for (uint axis = 0; axis < DIMENSIONS; axis++) cells[axis] = grid_cell(FRAMED(row, axis, false), bits);
-    const ulong cloud = cloud_holding(are_queries ? terms + QUERY_STARTS_AT : CLOUD_STARTS, CLOUD_COUNT, source);
-    entries[slot] = (ulong2)(cloud << bits * DIMENSIONS | place_on_curve(cells, bits), source);
+    for (uint axis = 0; axis < DIMENSIONS; axis++) cells[axis] = grid_cell(framed(row, axis, 1, frame, false), bits);
+    global const uint *starts = are_queries ? table(search, search->query_starts_at) : cloud_starts(search);
+    const ulong cloud = cloud_holding(starts, search->cloud_count, source);
+    entries[slot] = (ulong2)(cloud << bits * DIMENSIONS | position_on_curve(cells, bits), source);
 }
 
 // Each work-group sorts a run of its own.

@@ -3,7 +3,7 @@
 //
 // A box is measured by the contract's own operations, on its nearest corner or face. Rounding never
 // reverses an order, so no point in the box comes out nearer, and no error bound is needed.
-// Without fp64 the walk ranks f32 sums, and the host re-scores what it finds.
+// Without fp64 the walk ranks f32 sums, and the host finishes what it finds.
 //
 // Parameters
 //   QUERY     the caller's type
@@ -18,32 +18,21 @@
 #endif
 #define REALS PASTE(REAL, WIDTH)
 
-// metric.cl's `add_column`, for one point or several.
-#if defined(METRIC_MANHATTAN)
+// The metric's `add_column`, for one point or several.
+#if defined(NORM_SUM)
 #define ADD_STEP(sums, steps) ((sums) + fabs(steps))
-#elif defined(METRIC_CHEBYSHEV)
+#elif defined(NORM_MAXIMUM)
 #define ADD_STEP(sums, steps) ((sums) > fabs(steps) ? (sums) : fabs(steps))
-#else
+#elif defined(NORM_EUCLIDEAN)
 #define ADD_STEP(sums, steps) fma(steps, steps, sums)
 #endif
 
-#if FP64
-#define DISTANCE_FROM(sum) distance_from(sum)
-#else
-#define DISTANCE_FROM(sum) (sum)
+#if !FP64
+// The sums themselves are ranked.
+INLINE float distance_from(float sum) { return sum; }
+INLINE float2 sums_around(float distance) { return distance; }
+INLINE bool keeps_order(void) { return true; }
 #endif
-
-// Sums below the first value give less than this distance, and sums above the second give more.
-INLINE REAL2 sums_around(REAL distance) {
-#if FP64 && defined(METRIC_EUCLIDEAN)
-    return distance * distance * (double2)(1.0 - 0x1p-50, 1.0 + 0x1p-50) + (double2)(-0x1p-1070, 0x1p-1070);
-#elif FP64 && defined(METRIC_HAVERSINE)
-    const double chord = placed_length(distance, 3);
-    return (double2)(0.0, chord * chord * (1.0 + 0x1p-40) + 0x1p-1070);
-#else
-    return distance;
-#endif
-}
 
 typedef struct {
     global const REAL2 *boxes;
@@ -71,16 +60,16 @@ INLINE bool is_worth_visiting(const Walk *walk, const Best *best, uint node, REA
     const uint height = walk->depth + clz(node) - 31;
     if (node < walk->first_node >> height || node > walk->last_node >> height) return false;
     if (sum < walk->around_worst.x || walk->lowest_rows[node] < WORST_ROW(best)) return true;
-#if FP64 && defined(METRIC_HAVERSINE)
-    // The arctangent's rounding may reverse an order, so only a box of equal points is sure to tie.
+    if (!keeps_order()) {
+        // Only a box of equal points is then sure to tie.
 #pragma unroll
-    for (uint axis = 0; axis < DIMENSIONS; axis++) {
-        const REAL2 sides = walk->boxes[(ulong)node * DIMENSIONS + axis];
-        if (sides.x < sides.y) return WORST_DISTANCE(best) > 0.0;
+        for (uint axis = 0; axis < DIMENSIONS; axis++) {
+            const REAL2 sides = walk->boxes[(ulong)node * DIMENSIONS + axis];
+            if (sides.x < sides.y) return WORST_DISTANCE(best) > 0;
+        }
     }
-#endif
     // Ties go to the lower row, which is what makes heaps of equal points cheap.
-    return DISTANCE_FROM(sum) < WORST_DISTANCE(best);
+    return distance_from(sum) < WORST_DISTANCE(best);
 }
 
 // Bit i says whether the i-th point of the leaf is near enough for a closer look.
@@ -123,21 +112,21 @@ INLINE uint lowest_bit(uint bits) { return 31 - clz(bits & -bits); }
 
 // The queries are positions `first` to `end` of `entries`, or if `are_own` of the tree's own points.
 // Results start with those of the query `first_row`. `tallies` add up the leaves visited.
-kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries, global const uint *terms,
+kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries, global const Search *search,
                       global const REAL *coordinates, global const uint *rows, global const ulong *leaf_keys,
                       global const REAL2 *boxes, global const uint *lowest_rows, global uint *indices,
                       global REAL *distances, volatile global uint *tallies, uint are_own, uint first,
-                      uint end, uint first_row, uint depth, uint k, ulong radius_bits) {
+                      uint end, uint first_row, uint depth, uint k, ulong radius) {
     const uint slot = first + get_global_id(0);
     if (slot >= end) return;
     const uint query = are_own ? rows[slot] : (uint)entries[slot].y;
-    const Rule rule = rule_for(terms, query);
-    const bool has_filters = MASK_AT || POINT_LABELS_AT;
+    const Rule rule = rule_for(search, query);
+    const bool has_filters = search->mask_at || search->point_labels_at;
     const ulong first_result = (ulong)(query - first_row) * k;
 
     Best best;
 #if FP64
-    start_best(&best, k, as_double(radius_bits), distances + first_result, indices + first_result);
+    start_best(&best, k, as_double(radius), distances + first_result, indices + first_result);
 #else
     start_best(&best, k, INFINITY, distances + first_result, indices + first_result);
 #endif
@@ -167,8 +156,8 @@ kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries,
                 sum = ADD_STEP(sum, step);
             }
             if (sum > walk.around_worst.y || position < rule.start || position >= rule.end || row == rule.self) continue;
-            if (has_filters && !admits(terms, &rule, row)) continue;
-            const REAL distance = DISTANCE_FROM(sum);
+            if (has_filters && !admits(search, &rule, row)) continue;
+            const REAL distance = distance_from(sum);
             if (!ranks_before(distance, row, WORST_DISTANCE(&best), WORST_ROW(&best))) continue;
             replace_worst(&best, k, distance, row);
             walk.around_worst = sums_around(WORST_DISTANCE(&best));

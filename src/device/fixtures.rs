@@ -1,6 +1,6 @@
 //! Made-up drivers' answers, for tests.
 
-use crate::runtime::{DeviceFacts, PlatformFacts};
+use crate::opencl::{DeviceFacts, PlatformFacts};
 
 pub(super) fn platform(name: &str, vendor: &str, devices: Vec<DeviceFacts>) -> PlatformFacts {
     PlatformFacts { name: name.into(), vendor: vendor.into(), devices: Ok(devices) }

@@ -3,9 +3,11 @@
 use std::env;
 use std::path::PathBuf;
 
-use super::listing::{self, Probed};
-use super::{Device, Vendor, system};
-use crate::runtime::{PlatformFacts, ProbeFailure};
+use super::description::Device;
+use super::listing::Answers;
+use super::{listing, system};
+use crate::model::Vendor;
+use crate::opencl::{ListingFailure, PlatformFacts};
 
 pub(super) const INSTALL_A_DRIVER: &str = "Install your GPU maker's OpenCL driver, or PoCL to use \
     the processor (pocl-opencl-icd on Debian and Ubuntu).";
@@ -67,8 +69,8 @@ struct Surroundings {
 /// Each entry is a cause and its remedy, in sentences fit to show to a user. There are none when
 /// nothing is amiss.
 pub fn device_hints() -> Vec<String> {
-    match listing::probed() {
-        Ok(probed) => diagnose(probed, &Surroundings::gather()),
+    match listing::answers() {
+        Ok(answers) => diagnose(answers, &Surroundings::gather()),
         Err(forked) => vec![forked.to_string()],
     }
 }
@@ -87,12 +89,12 @@ impl Surroundings {
     }
 }
 
-fn diagnose(probed: &Probed, around: &Surroundings) -> Vec<String> {
-    let platforms = probed.as_deref().unwrap_or_default();
+fn diagnose(answers: &Answers, around: &Surroundings) -> Vec<String> {
+    let platforms = answers.as_deref().unwrap_or_default();
     let devices = listing::list(platforms);
     let gpus: Vec<_> = devices.iter().filter(|device| device.is_gpu()).collect();
 
-    let mut hints = Vec::from_iter(loader_hint(probed));
+    let mut hints = Vec::from_iter(loader_hint(answers));
     hints.extend(platforms.iter().filter_map(platform_hint));
     hints.extend(GPU_DRIVERS.iter().filter_map(|driver| driver_hint(driver, &gpus, around)));
     for (name, value) in &around.variables {
@@ -113,13 +115,13 @@ fn diagnose(probed: &Probed, around: &Surroundings) -> Vec<String> {
     hints
 }
 
-fn loader_hint(probed: &Probed) -> Option<String> {
-    match probed {
-        Err(ProbeFailure::NoLoader(why)) => Some(format!(
+fn loader_hint(answers: &Answers) -> Option<String> {
+    match answers {
+        Err(ListingFailure::NoLoader(why)) => Some(format!(
             "The OpenCL loader could not be opened ({why}). Install it (ocl-icd-libopencl1 on \
              Debian and Ubuntu). {INSTALL_A_DRIVER}"
         )),
-        Err(ProbeFailure::Listing(error)) => Some(format!(
+        Err(ListingFailure::Listing(error)) => Some(format!(
             "The OpenCL drivers could not be listed: {error}. Remove any broken one from {}.",
             system::ICD_FOLDER
         )),
@@ -166,18 +168,18 @@ mod tests {
     use super::*;
     use crate::device::fixtures::*;
 
-    fn with_gpu() -> Probed {
+    fn with_gpu() -> Answers {
         Ok(vec![nvidia(vec![gpu("H200", 1)])])
     }
 
-    fn without_gpu() -> Probed {
+    fn without_gpu() -> Answers {
         Ok(vec![pocl()])
     }
 
     /// Checks that there is one hint for each of `expected`, which it contains.
     #[track_caller]
-    fn assert_hints(probed: Probed, around: &Surroundings, expected: &[&str]) {
-        let hints = diagnose(&probed, around);
+    fn assert_hints(answers: Answers, around: &Surroundings, expected: &[&str]) {
+        let hints = diagnose(&answers, around);
         assert_eq!(hints.len(), expected.len(), "{hints:?}");
         assert!(hints.iter().zip(expected).all(|(hint, words)| hint.contains(words)), "{hints:?}");
     }
@@ -187,9 +189,13 @@ mod tests {
         let (around, error) = (&Surroundings::default(), crate::Error::invalid("status -9999"));
         assert_hints(with_gpu(), around, &[]);
         assert_hints(without_gpu(), around, &[]);
-        assert_hints(Err(ProbeFailure::NoLoader("absent".into())), around, &["ocl-icd-libopencl1"]);
+        assert_hints(
+            Err(ListingFailure::NoLoader("absent".into())),
+            around,
+            &["ocl-icd-libopencl1"],
+        );
         assert_hints(Ok(vec![]), around, &["found no driver"]);
-        assert_hints(Err(ProbeFailure::Listing(error.clone())), around, &["status -9999"]);
+        assert_hints(Err(ListingFailure::Listing(error.clone())), around, &["status -9999"]);
         let broken = PlatformFacts { devices: Err(error), ..nvidia(vec![]) };
         assert_hints(Ok(vec![broken]), around, &["\"NVIDIA CUDA\" could not list"]);
     }

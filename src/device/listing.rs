@@ -4,11 +4,12 @@ use std::num::NonZero;
 use std::sync::OnceLock;
 use std::thread;
 
-use super::{Device, DeviceKind, Limits, Vendor, quirks, system};
-use crate::Result;
-use crate::runtime::{self, DeviceFacts, PlatformFacts, ProbeFailure};
+use super::description::Device;
+use super::{quirks, system};
+use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor};
+use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
 
-pub(super) type Probed = std::result::Result<Vec<PlatformFacts>, ProbeFailure>;
+pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
 
 /// Lists every OpenCL device, then the host.
 ///
@@ -24,17 +25,17 @@ pub(super) type Probed = std::result::Result<Vec<PlatformFacts>, ProbeFailure>;
 /// assert_eq!(devices.last().unwrap().kind(), clknn::DeviceKind::Host);
 /// ```
 pub fn devices() -> Vec<Device> {
-    match probed() {
+    match answers() {
         Ok(Ok(platforms)) => list(platforms),
         _ => list(&[]),
     }
 }
 
 /// What the drivers said. It fails in a forked child, which can use none of their devices.
-pub(super) fn probed() -> Result<&'static Probed> {
-    static PROBED: OnceLock<Probed> = OnceLock::new();
-    runtime::refuse_after_fork()?;
-    Ok(PROBED.get_or_init(runtime::probe))
+pub(super) fn answers() -> Result<&'static Answers> {
+    static ANSWERS: OnceLock<Answers> = OnceLock::new();
+    refuse_after_fork()?;
+    Ok(ANSWERS.get_or_init(ask_drivers))
 }
 
 pub(super) fn list(platforms: &[PlatformFacts]) -> Vec<Device> {
@@ -62,10 +63,10 @@ fn is_repeat(a: &Device, b: &Device) -> bool {
         }
 }
 
-fn describe(platform: &PlatformFacts, facts: &DeviceFacts, place: (usize, usize)) -> Device {
+fn describe(platform: &PlatformFacts, facts: &DeviceFacts, numbers: (usize, usize)) -> Device {
     Device {
         id: facts.id,
-        place: Some(place),
+        numbers: Some(numbers),
         name: quirks::name(facts),
         platform: platform.name.clone(),
         driver: facts.driver.clone(),
@@ -81,7 +82,7 @@ fn host() -> Device {
     let memory = system::physical_memory();
     Device {
         id: None,
-        place: None,
+        numbers: None,
         name: "host".to_owned(),
         platform: "Rust".to_owned(),
         driver: env!("CARGO_PKG_VERSION").to_owned(),
@@ -102,6 +103,7 @@ fn host() -> Device {
             f32_denormals: true,
             unified_memory: true,
             nvidia_capability: None,
+            quirks: Quirks::default(),
         },
     }
 }

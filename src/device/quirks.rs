@@ -1,40 +1,29 @@
 //! Turns what a driver says about a device into what holds. Every vendor's exception is here.
 
-use super::{Device, DeviceKind, Limits, Vendor};
-use crate::runtime::{DeviceFacts, PlatformFacts};
+use crate::model::{DeviceKind, Limits, Quirks, Vendor};
+use crate::opencl::{DeviceFacts, PlatformFacts};
 
 /// Intel's kernels address a buffer with 32 bits, less a margin, whatever size the driver reports.
 const INTEL_MAX_BUFFER: u64 = (4 << 30) - (8 << 10);
 /// Apple's driver aborts the process on a larger buffer.
 const APPLE_MAX_BUFFER: u64 = 2 << 30;
 
-impl Limits {
-    /// NVIDIA runs larger work-groups than it reports for a kernel, and more local memory than it
-    /// reports for the device. It refuses cleanly what really does not fit.
-    pub(crate) fn understates_kernel_limits(&self) -> bool {
-        self.vendor == Vendor::Nvidia
-    }
-
-    /// Intel's GPU compiler, in version 22.43, crashes on `sort.cl` with its counting pass.
-    pub(crate) fn crashes_on_counting_sort(&self) -> bool {
-        self.vendor == Vendor::Intel
+fn quirks(platform: &PlatformFacts, facts: &DeviceFacts) -> Quirks {
+    Quirks {
+        misreports_group_limits: platform.name == "rusticl" && facts.driver.starts_with("22."),
+        cuts_long_loops: facts.name.starts_with("llvmpipe"),
+        aborts_on_widening_grids: platform.name == "Portable Computing Language",
+        ..vendor_quirks(vendor(platform))
     }
 }
 
-impl Device {
-    /// Rusticl 22 gives every kernel a work-group limit of 32, and runs the device's own.
-    pub(crate) fn misreports_group_limits(&self) -> bool {
-        self.platform == "rusticl" && self.driver.starts_with("22.")
-    }
-
-    /// Mesa's software device silently ends a work-item's loops after 65,535 rounds in all.
-    pub(crate) fn cuts_long_loops(&self) -> bool {
-        self.name.starts_with("llvmpipe")
-    }
-
-    /// PoCL can abort if a kernel's widest grid yet starts while other launches of it are running.
-    pub(crate) fn aborts_on_widening_grids(&self) -> bool {
-        self.platform == "Portable Computing Language"
+/// The quirks of all of a vendor's drivers.
+pub(crate) fn vendor_quirks(vendor: Vendor) -> Quirks {
+    Quirks {
+        understates_kernel_limits: vendor == Vendor::Nvidia,
+        // It was seen in version 22.43 of the GPU compiler.
+        crashes_on_counting_sort: vendor == Vendor::Intel,
+        ..Quirks::default()
     }
 }
 
@@ -71,6 +60,7 @@ pub(super) fn limits(platform: &PlatformFacts, facts: &DeviceFacts) -> Limits {
         f32_denormals: facts.f32_denormals,
         unified_memory: facts.unified_memory,
         nvidia_capability: facts.nvidia_capability.filter(|_| vendor == Vendor::Nvidia),
+        quirks: quirks(platform, facts),
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::selector::Term;
-use super::{Device, DeviceKind, Selector, Vendor, device_hints, devices};
-use crate::{Error, ErrorKind, Result};
+use super::description::Device;
+use super::hints::device_hints;
+use super::listing::devices;
+use super::selector::{Selector, Term};
+use crate::model::{DeviceKind, Error, ErrorKind, Result, Vendor};
 
 impl Selector {
     /// One usable device for each entry of the selector, in its order.
@@ -16,7 +18,7 @@ impl Selector {
         if self.terms.iter().zip(&chosen).any(fell_back) {
             log::warn!("{}", fallback_warning(&device_hints()));
         }
-        for device in chosen.iter().filter(|device| device.cuts_long_loops()) {
+        for device in chosen.iter().filter(|device| device.limits.quirks.cuts_long_loops) {
             log::warn!("{device} ends long loops early, so a large search on it can be wrong");
         }
         Ok(chosen)
@@ -27,7 +29,7 @@ impl Selector {
         let mut chosen: Vec<Device> = Vec::new();
         for term in &self.terms {
             let device = pick(term, devices, hints)?;
-            if chosen.iter().any(|earlier| earlier.place == device.place) {
+            if chosen.iter().any(|earlier| earlier.numbers == device.numbers) {
                 return Err(Error::invalid(format!("\"{self}\" names {device} twice")));
             }
             chosen.push(device.clone());
@@ -62,7 +64,8 @@ fn pick<'a>(
 
 fn matches<'a>(term: &Term, devices: &'a [Device]) -> Vec<&'a Device> {
     let all = |test: &dyn Fn(&Device) -> bool| devices.iter().filter(|d| test(d)).collect();
-    let is_passed_over = |device: &Device| *term == Term::Auto && device.cuts_long_loops();
+    let is_passed_over =
+        |device: &Device| *term == Term::Auto && device.limits.quirks.cuts_long_loops;
     let usable = || devices.iter().filter(|device| device.is_usable() && !is_passed_over(device));
     let first = |kind| usable().find(move |device| device.kind() == kind);
     // `min_by_key` keeps the first of equals.
@@ -75,9 +78,9 @@ fn matches<'a>(term: &Term, devices: &'a [Device]) -> Vec<&'a Device> {
         Term::Cpu => Vec::from_iter(first(DeviceKind::Cpu)),
         Term::Host => Vec::from_iter(first(DeviceKind::Host)),
         Term::Position(position) => Vec::from_iter(devices.get(*position)),
-        Term::Place(platform, number) => all(&|d| d.place == Some((*platform, *number))),
+        Term::Numbers(platform, number) => all(&|d| d.numbers == Some((*platform, *number))),
         Term::OnPlatform(text, number) => all(&|d| {
-            d.platform.to_lowercase().contains(text) && d.place.is_some_and(|(_, n)| n == *number)
+            d.platform.to_lowercase().contains(text) && d.numbers.is_some_and(|(_, n)| n == *number)
         }),
         Term::Uuid(prefix) => {
             all(&|d| d.uuid().is_some_and(|uuid| uuid.replace('-', "").starts_with(prefix)))
@@ -119,7 +122,7 @@ mod tests {
     use super::*;
     use crate::device::fixtures::*;
     use crate::device::listing::list;
-    use crate::runtime::{DeviceFacts, PlatformFacts};
+    use crate::opencl::{DeviceFacts, PlatformFacts};
 
     fn workstation() -> Vec<PlatformFacts> {
         let broken = DeviceFacts { available: false, memory: 99 << 30, ..gpu("Tesla K80", 0xc0) };

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::{env, fmt};
 
 use super::listing::format_pci_address;
-use crate::{Error, Result};
+use crate::model::{Error, Result};
 
 const VARIABLE: &str = "CLKNN_DEVICE";
 
@@ -43,7 +43,7 @@ pub(super) enum Term {
     Cpu,
     Host,
     Position(usize),
-    Place(usize, usize),
+    Numbers(usize, usize),
     OnPlatform(String, usize),
     /// Hexadecimal digits, without hyphens.
     Uuid(String),
@@ -64,8 +64,8 @@ impl Selector {
         }
     }
 
-    pub(super) fn for_place(place: Option<(usize, usize)>) -> Self {
-        let term = place.map_or(Term::Host, |(platform, device)| Term::Place(platform, device));
+    pub(super) fn for_numbers(numbers: Option<(usize, usize)>) -> Self {
+        let term = numbers.map_or(Term::Host, |(platform, device)| Term::Numbers(platform, device));
         Self { terms: vec![term] }
     }
 }
@@ -117,7 +117,7 @@ impl Term {
             (platform, device) => {
                 let device = device.parse().ok()?;
                 Some(match platform.parse() {
-                    Ok(number) => Self::Place(number, device),
+                    Ok(number) => Self::Numbers(number, device),
                     Err(_) => Self::OnPlatform(platform.to_owned(), device),
                 })
             }
@@ -133,7 +133,7 @@ impl fmt::Display for Term {
             Self::Cpu => f.write_str("cpu"),
             Self::Host => f.write_str("host"),
             Self::Position(position) => write!(f, "{position}"),
-            Self::Place(platform, device) => write!(f, "{platform}:{device}"),
+            Self::Numbers(platform, device) => write!(f, "{platform}:{device}"),
             Self::OnPlatform(platform, device) => write!(f, "{platform}:{device}"),
             Self::Uuid(prefix) => write!(f, "uuid:{prefix}"),
             Self::Pci(address) => write!(f, "pci:{address}"),

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::Vendor;
+use crate::model::Vendor;
 
 pub(super) const ICD_FOLDER: &str = "/etc/OpenCL/vendors";
 

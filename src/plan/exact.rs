@@ -1,10 +1,13 @@
-//! The batches and rounds of the exact route.
+//! The chunks and rounds of the exact route.
 
-use super::{Budget, Work, f32_products_per_second, measured_together};
-use crate::device::Limits;
+use super::groups::measured_together;
+use super::memory::Budget;
+use super::rates::f32_products_per_second;
+use super::shape::Shape;
+use crate::model::Limits;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ExactBatch {
+pub(crate) struct ExactPlan {
     pub queries: usize,
     /// Entries that a query may hold: its k best and one round's offers.
     pub entry_room: usize,
@@ -12,19 +15,19 @@ pub(crate) struct ExactBatch {
     points: usize,
 }
 
-impl ExactBatch {
-    pub fn plan(limits: &Limits, work: &Work, budget: &Budget) -> Self {
+impl ExactPlan {
+    pub fn plan(limits: &Limits, shape: &Shape, budget: &Budget) -> Self {
         // f64 is up to 64 times as slow as f32, and these kernels are not tiled.
         let products = budget.launch_time.as_secs_f64() * f32_products_per_second(limits) / 64.0;
-        let pairs = (products / work.columns.max(16) as f64) as usize;
+        let pairs = (products / shape.columns.max(16) as f64) as usize;
         let entries = budget.work_bytes / 32;
         // The second dimension of a grid has at most 65,535 work-groups on some devices.
         let longest =
             (60_000 * measured_together(limits) * limits.max_group_size.min(32)).min(1 << 18);
-        let round = (pairs.min(entries) / work.queries).clamp(1024, longest);
-        let entry_room = (work.k + round.max(work.k.min(longest))).min(work.points).max(1);
-        let queries = (pairs.min(entries) / (entry_room + 1)).clamp(1, work.queries);
-        Self { queries, entry_room, k: work.k, points: work.points }
+        let round = (pairs.min(entries) / shape.queries).clamp(1024, longest);
+        let entry_room = (shape.k + round.max(shape.k.min(longest))).min(shape.points).max(1);
+        let queries = (pairs.min(entries) / (entry_room + 1)).clamp(1, shape.queries);
+        Self { queries, entry_room, k: shape.k, points: shape.points }
     }
 
     /// The sizes of the entries, the counts, the k-th entries and the list of queries.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::{f32_products_per_second, is_cpu, launch_time};
-use crate::device::Limits;
-use crate::{Error, Result};
+use super::rates::{f32_products_per_second, launch_time};
+use crate::model::{Error, Limits, Result};
 
 const MOST_SCRATCH: u64 = 1000 << 20;
 const LEAST_LIMIT: u64 = 1 << 20;
@@ -74,28 +73,37 @@ impl MemoryPlan {
     }
 }
 
+/// What an index may take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Room {
+    /// Of the resident share.
+    pub free_bytes: usize,
+    /// The most rows in one shard.
+    pub shard_rows: usize,
+}
+
 /// Where an index keeps its points, in shards of so many rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Placement {
+pub(crate) enum Residence {
     Resident(usize),
     /// Two shards are on the device at a time: one is searched while the next arrives.
     Streamed(usize),
 }
 
-impl Placement {
-    /// Places rows, given the `free` bytes of the resident share and the buffers that a shard of
-    /// so many rows takes. No shard has more than `most` rows.
+impl Residence {
+    /// Cuts rows into shards, given the buffers that a shard of so many rows takes.
     pub fn plan(
         limits: &Limits,
-        (rows, dimensions): (usize, usize),
-        (free, mut most): (usize, usize),
+        rows: usize,
+        dimensions: usize,
+        Room { free_bytes: free, shard_rows: mut most }: Room,
         buffer_sizes: impl Fn(usize) -> Vec<usize>,
     ) -> Result<Self> {
         // What a search may add also fits a buffer: an f32 copy, and a query's entries when k is n.
         let widest_row = (4 * dimensions.next_multiple_of(16)) as u64;
         let by_buffer = (limits.max_buffer / widest_row).min(MOST_SHARD_ROWS as u64) as usize;
         most = most.min(if by_buffer > 512 { by_buffer - 256 } else { by_buffer });
-        if !is_cpu(limits) {
+        if !limits.is_cpu() {
             // Even a single block of queries passes over a shard within the launch time.
             let products = launch_time(limits).as_secs_f64() * f32_products_per_second(limits);
             most = most.min(((products / 128.0) as usize / dimensions).max(1024));

@@ -2,7 +2,7 @@
 //!
 //! The radius is a guess that `finish` checks, so these figures affect the speed alone.
 
-use super::{ScanShape, Work};
+use super::shape::{ScanShape, Shape};
 
 /// Standard deviations of margin: about one query in a million gets too small a radius.
 const MARGIN: f64 = 4.75;
@@ -23,34 +23,34 @@ pub(crate) struct Sampling {
 
 impl Sampling {
     /// The cheapest sample, or none if it is cheaper to let every point pass.
-    pub fn plan(shape: &ScanShape, work: &Work) -> Option<Self> {
-        let tiles = work.fewest_points / shape.point_tile;
+    pub fn plan(scan: &ScanShape, shape: &Shape) -> Option<Self> {
+        let tiles = shape.fewest_points / scan.point_tile;
         // A sample this small leaves part of the device idle, so a smaller one is no faster.
-        let idle_tiles = shape.concurrent_groups / shape.blocks(work.queries);
+        let idle_tiles = scan.concurrent_groups / scan.blocks(shape.queries);
         let cost = |sampling: &Self| {
-            let pairs = sampling.tiles.max(idle_tiles) * shape.point_tile;
-            pairs as f64 * (work.columns as f64 + PRODUCTS_PER_PAIR)
-                + sampling.within_radius * shape.hit_inflation * shape.products_per_hit
+            let pairs = sampling.tiles.max(idle_tiles) * scan.point_tile;
+            pairs as f64 * (shape.columns as f64 + PRODUCTS_PER_PAIR)
+                + sampling.within_radius * scan.hit_inflation * scan.products_per_hit
         };
         std::iter::successors(Some(tiles), |tiles| Some(tiles * 7 / 10))
             .take_while(|&tiles| tiles > 0)
             .take(22)
-            .filter_map(|tiles| Self::of_size(shape, work, tiles))
+            .filter_map(|tiles| Self::of_size(scan, shape, tiles))
             .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-            .filter(|best| cost(best) < work.fewest_points as f64 * shape.products_per_hit)
+            .filter(|best| cost(best) < shape.fewest_points as f64 * scan.products_per_hit)
     }
 
-    fn of_size(shape: &ScanShape, work: &Work, tiles: usize) -> Option<Self> {
-        let (points, k) = (work.fewest_points as f64, work.k.min(work.fewest_points) as f64);
-        let share = (tiles * shape.point_tile) as f64 / points;
+    fn of_size(scan: &ScanShape, shape: &Shape, tiles: usize) -> Option<Self> {
+        let (points, k) = (shape.fewest_points as f64, shape.k.min(shape.fewest_points) as f64);
+        let share = (tiles * scan.point_tile) as f64 / points;
         // Few enough of the k best are in the sample that the score of this rank is none of theirs.
         let by_share = binomial_quantile(k, share).min(k + 2.0);
 
-        let least_slices = (4.0 * by_share / shape.lanes as f64).ceil() as usize;
-        let slices = shape.slices(work.queries, tiles, least_slices);
+        let least_slices = (4.0 * by_share / scan.lanes as f64).ceil() as usize;
+        let slices = scan.slices(shape.queries, tiles, least_slices);
         let tiles = tiles - tiles % slices;
-        let lanes = (slices * shape.lanes) as f64;
-        let per_lane = (tiles * shape.point_tile) as f64 / lanes;
+        let lanes = (slices * scan.lanes) as f64;
+        let per_lane = (tiles * scan.point_tile) as f64 / lanes;
         // When k is large several of the best share a lane, and a lower rank does as well.
         let by_lanes = binomial_quantile(lanes, 1.0 - (1.0 - k / points).powf(per_lane));
 

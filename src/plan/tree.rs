@@ -1,9 +1,8 @@
 //! The shape of the `pruned` strategy's tree, and when walking it pays.
 
-use super::{Budget, f32_products_per_second, is_cpu};
-use crate::Metric;
-use crate::device::{Limits, Vendor};
-use crate::space::Space;
+use super::memory::Budget;
+use super::rates::f32_products_per_second;
+use crate::model::{ElementType, Finisher, Limits, Space, Vendor};
 
 const MOST_DIMENSIONS: usize = 12;
 
@@ -35,13 +34,12 @@ impl TreePlan {
     pub fn new(limits: &Limits, dimensions: usize, rows: usize) -> Self {
         let leaves = rows.div_ceil(Self::LEAF);
         let depth = leaves.next_power_of_two().ilog2() as usize;
-        Self { dimensions, depth, leaves, real_bytes: if limits.fp64 { 8 } else { 4 } }
+        let real_bytes = Finisher::of(limits).held_element(ElementType::F64).bytes();
+        Self { dimensions, depth, leaves, real_bytes }
     }
 
     pub fn supports(space: Space) -> bool {
-        use Metric::{Chebyshev, Euclidean, Haversine, Manhattan, SqEuclidean};
-        matches!(space.metric, Euclidean | SqEuclidean | Manhattan | Chebyshev | Haversine)
-            && space.columns <= MOST_DIMENSIONS
+        space.metric.definition().has_tree && space.columns <= MOST_DIMENSIONS
     }
 
     /// Whether a walk is faster than a screen, in uniform clouds of this size.
@@ -74,8 +72,8 @@ impl TreePlan {
     pub fn capacity(&self, limits: &Limits, k: usize) -> usize {
         match k {
             33.. => 0,
-            // A CPU touches only the places in use, so one program serves every k.
-            _ if is_cpu(limits) => 32,
+            // A CPU touches only the slots in use, so one program serves every k.
+            _ if limits.is_cpu() => 32,
             // A long list and a long query would not both fit in the registers.
             17.. if self.dimensions > 8 => 0,
             9.. if self.dimensions > 8 && limits.vendor == Vendor::Amd => 0,

@@ -1,19 +1,18 @@
 //! Shares a search out. Each lane is a thread on one device, and takes the next chunk of queries
-//! when it has finished the last, so a faster device takes more.
+//! when it is done with the last, so a faster device takes more.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::replica::DeviceReplica;
-use super::replicas::Replica;
-use crate::host::HostSearch;
-use crate::parallel::{self, lock};
+use super::shards::search_in_transit;
+use crate::device::Device;
+use crate::host::AllPairs;
+use crate::index::{DeviceReplica, Replica};
+use crate::model::{
+    ErrorKind, PointSource, Points, Report, Result, ResultRows, Search, Strategy, lock, parallel,
+};
 use crate::plan::Budget;
-use crate::progress::Progress;
-use crate::ranking::Rows;
-use crate::request::Request;
-use crate::{Device, ErrorKind, PointSource, Points, Report, Result, Strategy};
 
 /// How often a search that runs out of memory tries again with smaller tiles.
 const RETRIES: usize = 5;
@@ -27,42 +26,41 @@ const SHARED_CHUNK_TIME: Duration = Duration::from_millis(40);
 /// The queries that no lane has taken yet.
 struct Waiting<'a> {
     first: usize,
-    rows: Rows<'a>,
+    rows: ResultRows<'a>,
 }
 
-struct Search<'a, 'p> {
+struct Schedule<'a> {
     queries: Points<'a>,
-    request: Request<'a>,
+    search: Search<'a>,
     is_shared: bool,
-    progress: &'a Progress<'p>,
     waiting: Mutex<Waiting<'a>>,
 }
 
 /// Fills `rows` with the answers for `queries`, using every replica of an index.
-pub(super) fn search_to_host(
-    replicas: &[(Device, Replica)],
-    (queries, request): (Points<'_>, Request<'_>),
-    progress: &Progress<'_>,
-    rows: Rows<'_>,
+pub(super) fn share_out(
+    replicas: &[Replica],
+    queries: Points<'_>,
+    search: Search<'_>,
+    rows: ResultRows<'_>,
 ) -> Result<Report> {
-    let (k, is_shared) = (rows.k, replicas.len() > 1);
+    let (k, is_shared) = (search.k, replicas.len() > 1);
     let waiting = Mutex::new(Waiting { first: 0, rows });
-    let search = Search { queries, request, is_shared, progress, waiting };
+    let schedule = Schedule { queries, search, is_shared, waiting };
 
     let mut lanes = Vec::new();
-    for (device, replica) in replicas {
+    for replica in replicas {
         let count = match replica {
             Replica::Device(replica) if overlaps(replica, queries, k) => 2,
             _ => 1,
         };
-        lanes.extend(std::iter::repeat_n((device, replica, count), count));
+        lanes.extend(std::iter::repeat_n((replica, count), count));
     }
-    let reports = parallel::map(lanes, |(device, replica, lanes)| {
+    let reports = parallel::map(lanes, |(replica, lanes)| {
         let searched = match replica {
-            Replica::Host(source) => search.run_host_lane(device, &**source),
-            Replica::Device(replica) => search.run_device_lane(replica, lanes, k),
+            Replica::Host { device, source } => schedule.run_host_lane(device, &**source),
+            Replica::Device(replica) => schedule.run_device_lane(replica, lanes),
         };
-        searched.map_err(|error| progress.stop(error))
+        searched.map_err(|error| search.progress.stop(error))
     });
 
     let mut reports = reports.into_iter().collect::<Result<Vec<_>>>()?;
@@ -99,36 +97,35 @@ pub(super) fn with_retries<T>(
     Err(first_error)
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a> Schedule<'a> {
     /// The next queries, as the first one's row and the rows for their results.
-    fn take(&self, most: usize) -> Option<(usize, Rows<'a>)> {
+    fn take(&self, most: usize) -> Option<(usize, ResultRows<'a>)> {
         let mut waiting = lock(&self.waiting);
         let (first, count) = (waiting.first, most.min(waiting.rows.len()));
         waiting.first += count;
         (count > 0).then(|| (first, waiting.rows.take_front(count)))
     }
 
-    fn chunk(&self, first: usize, count: usize) -> (Points<'a>, Request<'a>) {
-        (self.queries.slice_rows(first..first + count), self.request.starting_at(first))
+    fn chunk(&self, first: usize, count: usize) -> (Points<'a>, Search<'a>) {
+        (self.queries.slice_rows(first..first + count), self.search.starting_at(first))
     }
 
     fn run_host_lane(&self, device: &Device, source: &dyn PointSource) -> Result<Report> {
         let report = Report::new(device.to_string(), Strategy::Exact);
-        self.drain(report, (4, 1 << 16), |first, mut rows, report| {
-            let (queries, request) = self.chunk(first, rows.len());
-            let (points, k, progress) = (source.points(), rows.k, self.progress);
-            let search = HostSearch { points, offset: 0, queries, request, k, progress };
+        self.drain(report, 4..=1 << 16, |first, mut rows, report| {
+            let (queries, search) = self.chunk(first, rows.len());
+            let all_pairs = AllPairs { points: source.points(), offset: 0, queries, search };
             let all: Vec<u32> = (0..rows.len() as u32).collect();
-            report.rescored += search.run(&all, |row, entries| rows.set(row, entries))?;
+            report.rescored += all_pairs.run(&all, &mut rows)?;
             report.exact_queries += all.len() as u64;
             Ok(())
         })
     }
 
-    fn run_device_lane(&self, replica: &DeviceReplica, lanes: usize, k: usize) -> Result<Report> {
+    fn run_device_lane(&self, replica: &DeviceReplica, lanes: usize) -> Result<Report> {
         let (accelerator, limits) = (&replica.accelerator, replica.accelerator.limits());
         let mut budget = accelerator.memory.budget(limits, lanes);
-        let transit_bytes = replica.transit_bytes(self.queries, k);
+        let transit_bytes = replica.transit_bytes(self.queries, self.search.k);
         let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
         // Two lanes take two chunks each, so that one is computing while the other copies.
         let total = self.queries.rows().max(1);
@@ -137,17 +134,17 @@ impl<'a> Search<'a, '_> {
         // Each chunk of a streamed index costs a pass over all the points.
         let least = if replica.is_streamed() { most } else { limits.compute_units * 4 };
 
-        let strategy = match self.request.post_hook {
+        let strategy = match self.search.post_hook {
             Some(_) => Strategy::Exact,
-            None => replica.design.method.strategy(),
+            None => replica.design.strategy,
         };
         let report = Report::new(accelerator.device.to_string(), strategy);
-        self.drain(report, (least, most), |first, mut rows, report| {
+        self.drain(report, least..=most, |first, mut rows, report| {
             let done = with_retries(replica, &mut budget, |budget| {
                 let pieces = parallel::ranges(rows.len(), fitting(budget)).collect();
                 let search = |(range, rows): (Range<usize>, _)| {
-                    let chunk = self.chunk(first + range.start, range.len());
-                    replica.search_to_host(chunk, (budget, self.progress), rows)
+                    let (queries, search) = self.chunk(first + range.start, range.len());
+                    search_in_transit(replica, queries, search, budget, rows)
                 };
                 rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()
             })?;
@@ -157,14 +154,15 @@ impl<'a> Search<'a, '_> {
         })
     }
 
-    /// Takes chunks of up to `most` queries until none is left. In a shared search the chunks start
-    /// at `first` queries and then follow the lane's speed.
+    /// Takes chunks of the largest size until no query is left. In a shared search the chunks start
+    /// at the smallest size and then follow the lane's speed.
     fn drain(
         &self,
         mut report: Report,
-        (first, most): (usize, usize),
-        mut search: impl FnMut(usize, Rows<'a>, &mut Report) -> Result<()>,
+        sizes: RangeInclusive<usize>,
+        mut search: impl FnMut(usize, ResultRows<'a>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
+        let (first, most) = sizes.into_inner();
         let mut chunk = if self.is_shared { first.min(most) } else { most };
         while let Some((row, rows)) = self.take(chunk) {
             let started = Instant::now();

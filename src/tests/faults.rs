@@ -3,8 +3,10 @@
 
 use ndarray::{Array2, s};
 
-use crate::runtime::faults::{Faults, OUT_OF_MEMORY, OUT_OF_RESOURCES, UNKNOWN_STATUS};
-use crate::{DeviceKind, Engine, ErrorKind, Index, Neighbours, Result, Selector};
+use crate::api::{Engine, Index, Neighbours};
+use crate::device::Selector;
+use crate::model::{DeviceKind, ErrorKind, Result};
+use crate::opencl::faults::{Faults, OUT_OF_MEMORY, OUT_OF_RESOURCES, UNKNOWN_STATUS};
 
 const K: usize = 3;
 
@@ -70,7 +72,7 @@ fn fail_each_call(
     let faults = Faults::watch();
     let engine = open(memory_limit).unwrap();
     let index = engine.index(&problem.points).build().unwrap();
-    let release_idle = || engine.accelerators().iter().flatten().for_each(|one| one.release_idle());
+    let release_idle = || engine.accelerators().for_each(|one| one.release_idle());
     let count_calls = || {
         // Scratch is then allocated anew, and those calls get their turn to fail.
         release_idle();
@@ -173,7 +175,7 @@ fn a_device_with_less_room_than_it_reports_gets_smaller_tiles() {
     let (problem, faults) = (Problem::new(40_000, 2000), Faults::watch());
     let engine = open(u64::MAX).unwrap();
     problem.judge(problem.solve(&engine), &[], "with no fault");
-    engine.accelerators().iter().flatten().for_each(|one| one.release_idle());
+    engine.accelerators().for_each(|one| one.release_idle());
 
     faults.fail_allocations_over(2 << 20, OUT_OF_MEMORY);
     problem.judge(problem.solve(&engine), &[], "with 2 MiB to a buffer");

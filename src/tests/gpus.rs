@@ -1,7 +1,7 @@
 //! GPUs that CI does not have, with the limits of a typical card of each architecture.
 
-use crate::DeviceKind;
-use crate::device::{Limits, Vendor};
+use crate::device::vendor_quirks;
+use crate::model::{DeviceKind, Limits, Vendor};
 
 const GIB: u64 = 1 << 30;
 
@@ -20,6 +20,7 @@ fn amd(compute_units: usize, memory: u64) -> Limits {
         f32_denormals: true,
         unified_memory: false,
         nvidia_capability: None,
+        quirks: vendor_quirks(Vendor::Amd),
     }
 }
 
@@ -32,6 +33,7 @@ fn intel(kind: DeviceKind, compute_units: usize, memory: u64, max_group_size: us
         max_group_size,
         fp64: false,
         unified_memory: kind == DeviceKind::IntegratedGpu,
+        quirks: vendor_quirks(Vendor::Intel),
         ..amd(compute_units, memory)
     }
 }
@@ -44,6 +46,7 @@ fn nvidia(capability: (u32, u32), compute_units: usize, memory: u64) -> Limits {
         local_memory: 48 << 10,
         max_group_size: 1024,
         nvidia_capability: Some(capability),
+        quirks: vendor_quirks(Vendor::Nvidia),
         ..amd(compute_units, memory)
     }
 }

@@ -5,14 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
-use crate::clouds::Clouds;
-use crate::device::Limits;
+use crate::kernels::{
+    duplicates_source, finish_source, pack_source, prepare_source, select_source, tree_source,
+    walk_source,
+};
+use crate::model::{Clouds, ElementType, Hook, Limits, Metric, Space, Strategy};
+use crate::opencl::Source;
 use crate::plan::TreePlan;
-use crate::points::ElementType;
-use crate::runtime::Source;
-use crate::space::Space;
-use crate::strategy::{Method, Scan};
-use crate::{Hook, Metric, Strategy};
+use crate::strategy::{Scan, choices};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
 const COLUMNS: [usize; 6] = [3, 32, 96, 128, 768, 4096];
@@ -22,7 +22,7 @@ type Programs = Vec<(String, Source)>;
 
 /// Every type with the Euclidean metric, and every metric with one type.
 fn element_types(limits: &Limits, metric: Metric) -> Vec<ElementType> {
-    use ElementType::{F16, F32, F64, I8, U8};
+    use crate::model::ElementType::{F16, F32, F64, I8, U8};
     match metric {
         _ if !limits.fp64 => vec![F32],
         Metric::Euclidean => vec![F32, F64, F16, U8, I8],
@@ -34,22 +34,22 @@ fn element_types(limits: &Limits, metric: Metric) -> Vec<ElementType> {
 
 /// Whatever `auto` may start with or step down to.
 fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
-    for method in Method::choices(Strategy::Auto, limits, space, &Clouds::single(1)) {
-        let Method::Screen(screen, bound) = method else { continue };
+    for choice in choices(Strategy::Auto, limits, space, &Clouds::single(1)) {
+        let Some((scanner, packing)) = choice.screen() else { continue };
+        let bound = packing.bound;
         let has_labels = space.metric == Metric::Euclidean && space.columns == 128;
         let labels = if has_labels { &[None, Some(true), Some(false)][..] } else { &[None] };
         for &wants_same_label in labels {
             for queries in QUERY_COUNTS {
                 let source =
-                    screen.kernel(limits, &Scan { bound, queries, wants_same_label }).source;
-                programs.push((format!("scan-{}", screen.strategy()), source));
+                    scanner.kernel(limits, &Scan { bound, queries, wants_same_label }).source;
+                programs.push((format!("scan-{}", scanner.strategy()), source));
             }
         }
-        programs.push(("select".to_owned(), Source::select(limits, bound)));
-        let format = screen.layout(limits, space.dimensions()).format;
+        programs.push(("select".to_owned(), select_source(limits, bound)));
         for element in element_types(limits, space.metric) {
             let name = format!("pack-{}-{}", space.metric, element.opencl_name());
-            programs.push((name, Source::pack(limits, bound, element, format)));
+            programs.push((name, pack_source(limits, packing, element)));
         }
     }
 }
@@ -65,8 +65,8 @@ fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
     {
         let (plan, elements) = (TreePlan::new(limits, columns, 1), element_types(limits, metric));
         for &element in &elements[..if k == 16 { elements.len() } else { 1 }] {
-            programs.push(("tree".to_owned(), Source::tree(limits, &plan, element)));
-            let walk = Source::walk(limits, &plan, (metric, element), k);
+            programs.push(("tree".to_owned(), tree_source(limits, &plan, element)));
+            let walk = walk_source(limits, &plan, metric, element, k);
             programs.push((format!("walk-{metric}-{columns}-{k}"), walk));
         }
     }
@@ -79,9 +79,9 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
     for &points in &elements {
         let hook = (points == ElementType::F32).then_some(&hook);
         let name = format!("{metric}-{}", points.opencl_name());
-        programs.push((format!("prepare-{name}"), Source::prepare(limits, metric, points, hook)));
+        programs.push((format!("prepare-{name}"), prepare_source(limits, metric, points, hook)));
         for queries in [points, elements[0]] {
-            let finish = Source::finish(limits, metric, [points, queries], hook);
+            let finish = finish_source(limits, metric, points, queries, hook);
             programs.push((format!("finish-{name}"), finish));
         }
     }
@@ -89,7 +89,7 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
 
 /// Each program with a name, which need not be unique.
 fn programs(limits: &Limits) -> Programs {
-    let duplicates = |word_bytes| ("duplicates".to_owned(), Source::duplicates(limits, word_bytes));
+    let duplicates = |word_bytes| ("duplicates".to_owned(), duplicates_source(limits, word_bytes));
     let mut programs = [1, 2, 4, 8].map(duplicates).to_vec();
     for &metric in Metric::ALL {
         let columns = if metric == Metric::Euclidean { &COLUMNS[..] } else { &[32] };

@@ -1,5 +1,6 @@
 //! Tests that span the crate and need more than its public API.
 
+mod bounds;
 mod faults;
 mod gpus;
 mod kernel_sources;

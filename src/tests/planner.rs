@@ -1,14 +1,11 @@
 //! The planner's promises, on each vendor's limits and with no device.
 
 use super::gpus::gpus;
-use crate::Strategy;
-use crate::clouds::Clouds;
-use crate::device::Limits;
+use crate::model::{Capacity, Clouds, Limits, Packing, Space, Strategy};
 use crate::plan::{
-    Attempt, Batch, Budget, ExactBatch, MemoryPlan, Placement, Work, query_group_size,
+    Attempt, Budget, ChunkPlan, ExactPlan, MemoryPlan, Residence, Room, Shape, query_group_size,
 };
-use crate::space::Space;
-use crate::strategy::{self, Bound, Method, Scan, ScanKernel, Screen};
+use crate::strategy::{Choice, Scan, ScanKernel, Scanner, choices, fallbacks};
 
 /// Points, dimensions, queries and k.
 const SHAPES: [(usize, usize, usize, usize); 9] = [
@@ -23,24 +20,24 @@ const SHAPES: [(usize, usize, usize, usize); 9] = [
     (5_000, 4096, 65, 1),
 ];
 
-fn methods(limits: &Limits, dimensions: usize) -> Vec<Method> {
-    Method::choices(Strategy::Auto, limits, Space::euclidean(dimensions), &Clouds::single(1 << 20))
+fn methods(limits: &Limits, dimensions: usize) -> Vec<Choice> {
+    choices(Strategy::Auto, limits, Space::euclidean(dimensions), &Clouds::single(1 << 20))
 }
 
-fn screens(limits: &Limits, dimensions: usize) -> Vec<(&'static dyn Screen, Bound)> {
-    let screen = |method| match method {
-        Method::Screen(screen, bound) => Some((screen, bound)),
-        _ => None,
-    };
-    methods(limits, dimensions).into_iter().filter_map(screen).collect()
+fn screens(limits: &Limits, dimensions: usize) -> Vec<(&'static dyn Scanner, Packing)> {
+    methods(limits, dimensions).into_iter().filter_map(Choice::screen).collect()
 }
 
-fn kernel(limits: &Limits, (screen, bound): (&dyn Screen, Bound), queries: usize) -> ScanKernel {
-    screen.kernel(limits, &Scan { queries, ..Scan::plain(bound) })
+fn kernel(
+    limits: &Limits,
+    (scanner, packing): (&dyn Scanner, Packing),
+    queries: usize,
+) -> ScanKernel {
+    scanner.kernel(limits, &Scan { queries, ..Scan::plain(packing.bound) })
 }
 
-fn work(points: usize, columns: usize, queries: usize, k: usize) -> Work {
-    Work { points, fewest_points: points, queries, columns, k }
+fn work(points: usize, columns: usize, queries: usize, k: usize) -> Shape {
+    Shape { points, fewest_points: points, queries, columns, k }
 }
 
 fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
@@ -48,13 +45,13 @@ fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
 }
 
 /// Visits each scan kernel of each GPU for each shape.
-fn for_each_scan(mut visit: impl FnMut(&Limits, &ScanKernel, &Work, String)) {
+fn for_each_scan(mut visit: impl FnMut(&Limits, &ScanKernel, &Shape, String)) {
     for (gpu, limits) in gpus() {
         for (points, dimensions, queries, k) in SHAPES {
-            for (screen, bound) in screens(&limits, dimensions) {
-                let work = work(points, screen.layout(&limits, dimensions).columns, queries, k);
+            for (screen, packing) in screens(&limits, dimensions) {
+                let work = work(points, packing.layout.columns, queries, k);
                 let context = format!("{} on {gpu} with {work:?}", screen.strategy());
-                visit(&limits, &kernel(&limits, (screen, bound), queries), &work, context);
+                visit(&limits, &kernel(&limits, (screen, packing), queries), &work, context);
             }
         }
     }
@@ -69,10 +66,10 @@ fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
             _ => Strategy::Tiled,
         };
         let first = methods(&limits, 128)[0];
-        assert_eq!(first.strategy(), expected, "{gpu}");
-        let last = strategy::fallbacks(first, &limits, Space::euclidean(128)).last();
-        assert_eq!(last.unwrap().0.strategy(), Strategy::Direct, "{gpu}");
-        assert_eq!(methods(&limits, 3)[0].strategy(), Strategy::Pruned, "{gpu}");
+        assert_eq!(first.method.strategy(), expected, "{gpu}");
+        let last = fallbacks(first.structure, &limits, Space::euclidean(128)).pop();
+        assert_eq!(last.unwrap().method.strategy(), Strategy::Direct, "{gpu}");
+        assert_eq!(methods(&limits, 3)[0].method.strategy(), Strategy::Pruned, "{gpu}");
     }
 }
 
@@ -97,21 +94,21 @@ fn work_groups_fit_any_limit() {
 }
 
 #[test]
-fn batches_fit_the_budget_the_buffers_and_the_grid() {
+fn chunks_fit_the_budget_the_buffers_and_the_grid() {
     for_each_scan(|limits, kernel, work, context| {
         assert!(kernel.group_size <= limits.max_group_size, "{context}");
         for (user_limit, attempt) in
             [(None, Attempt::First), (Some(256 << 20), Attempt::First), (None, Attempt::Second)]
         {
             let budget = budget(limits, user_limit);
-            let batch = Batch::plan(&kernel.shape, (work, attempt), |_| 0, &budget);
-            let (sizes, context) = (batch.buffer_sizes(), format!("{context}: {batch:?}"));
-            assert!((1..=work.queries).contains(&batch.queries), "{context}");
+            let plan = ChunkPlan::plan(&kernel.shape, work, attempt, |_| 0, &budget);
+            let (sizes, context) = (plan.buffer_sizes(), format!("{context}: {plan:?}"));
+            assert!((1..=work.queries).contains(&plan.queries), "{context}");
             assert!(sizes.iter().sum::<usize>() <= budget.work_bytes, "{context}");
             assert!(sizes.iter().all(|&size| size as u64 <= limits.max_buffer), "{context}");
-            assert!((1..=batch.tiles.min(65_535)).contains(&batch.slices), "{context}");
-            assert!(batch.tiles * kernel.shape.point_tile >= work.points, "{context}");
-            assert!(batch.entry_room >= work.k, "{context}");
+            assert!((1..=plan.tiles.min(65_535)).contains(&plan.slices), "{context}");
+            assert!(plan.tiles * kernel.shape.point_tile >= work.points, "{context}");
+            assert!(plan.entry_room >= work.k, "{context}");
         }
     });
 }
@@ -119,9 +116,9 @@ fn batches_fit_the_budget_the_buffers_and_the_grid() {
 #[test]
 fn launches_are_short_enough_for_a_watchdog() {
     for_each_scan(|limits, kernel, work, context| {
-        let batch =
-            Batch::plan(&kernel.shape, (work, Attempt::First), |_| 0, &budget(limits, None));
-        let products = (batch.queries * work.points * work.columns) as f64;
+        let plan =
+            ChunkPlan::plan(&kernel.shape, work, Attempt::First, |_| 0, &budget(limits, None));
+        let products = (plan.queries * work.points * work.columns) as f64;
         let seconds = products / kernel.shape.products_per_second;
         assert!(seconds < 0.7, "{context}: {seconds} s");
     });
@@ -132,8 +129,8 @@ fn one_query_still_fills_the_device() {
     for (gpu, limits) in gpus() {
         let work = work(1_000_000, 128, 1, 10);
         let shape = kernel(&limits, screens(&limits, 128)[0], 1).shape;
-        let batch = Batch::plan(&shape, (&work, Attempt::First), |_| 0, &budget(&limits, None));
-        assert!(batch.slices >= limits.compute_units, "{gpu}: {batch:?}");
+        let plan = ChunkPlan::plan(&shape, &work, Attempt::First, |_| 0, &budget(&limits, None));
+        assert!(plan.slices >= limits.compute_units, "{gpu}: {plan:?}");
     }
 }
 
@@ -142,9 +139,9 @@ fn the_exact_route_visits_each_point_once_within_the_budget() {
     for (gpu, limits) in gpus() {
         for (points, columns, queries, k) in SHAPES {
             let (work, budget) = (work(points, columns, queries, k), budget(&limits, None));
-            let batch = ExactBatch::plan(&limits, &work, &budget);
-            assert!(batch.buffer_sizes()[0] <= budget.work_bytes, "{gpu}: {work:?}");
-            assert!(batch.rounds().flatten().eq(0..points), "{gpu}: {work:?}");
+            let plan = ExactPlan::plan(&limits, &work, &budget);
+            assert!(plan.buffer_sizes()[0] <= budget.work_bytes, "{gpu}: {work:?}");
+            assert!(plan.rounds().flatten().eq(0..points), "{gpu}: {work:?}");
         }
     }
 }
@@ -168,16 +165,20 @@ fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
         let (method, space) = (methods(&limits, dimensions)[0], Space::euclidean(dimensions));
         let free = MemoryPlan::new(&limits, None).unwrap().resident;
         let sizes = |rows: usize| {
-            [vec![rows * row_bytes], method.buffer_sizes(&limits, space, (rows, 1))].concat()
+            [
+                vec![rows * row_bytes],
+                method.structure.buffer_sizes(&limits, space, Capacity { rows, clouds: 1 }),
+            ]
+            .concat()
         };
         let bytes = |rows| sizes(rows).iter().sum::<usize>();
         let plan = |total_bytes: u64| {
             let rows = total_bytes as usize / row_bytes;
-            let shape = (rows, dimensions);
-            (rows, Placement::plan(&limits, shape, (free, usize::MAX), sizes).unwrap())
+            let room = Room { free_bytes: free, shard_rows: usize::MAX };
+            (rows, Residence::plan(&limits, rows, dimensions, room, sizes).unwrap())
         };
 
-        let (rows, Placement::Resident(shard)) = plan(limits.memory / 3) else {
+        let (rows, Residence::Resident(shard)) = plan(limits.memory / 3) else {
             panic!("{gpu} streams points that fit")
         };
         let largest = sizes(shard).into_iter().max().unwrap();
@@ -185,7 +186,7 @@ fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
         assert!(rows.div_ceil(shard) * bytes(shard) <= free, "{gpu}: {shard}");
         assert!(shard > 100_000, "{gpu}: {shard}");
 
-        let (_, Placement::Streamed(shard)) = plan(limits.memory) else {
+        let (_, Residence::Streamed(shard)) = plan(limits.memory) else {
             panic!("{gpu} keeps points that do not fit")
         };
         assert!(2 * bytes(shard) <= free, "{gpu}: {shard}");

@@ -1,0 +1,16 @@
+// One minus the cosine of the angle. metric.cl says what each part is for.
+
+// point . query, point . point and query . query
+typedef double3 Sums;
+
+INLINE Sums add_column(Sums sums, double point, double query) {
+    return (double3)(fma(point, query, sums.x), fma(point, point, sums.y), fma(query, query, sums.z));
+}
+
+INLINE double distance_from(Sums sums) { return fmin(fmax(1.0 - sums.x / sqrt(sums.y * sums.z), 0.0), 2.0); }
+
+INLINE double placed_length(double distance, uint dimensions) {
+    return sqrt(2.0 * (distance + (dimensions + 8) * 0x1p-50));
+}
+
+INLINE bool accepts_row(double first, double last, double square) { return square >= 1e-150 && square <= 1e150; }

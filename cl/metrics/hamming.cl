@@ -1,0 +1,8 @@
+// The number of bits that differ. metric.cl says what each part is for.
+
+typedef uint Sums;
+
+INLINE Sums add_column(Sums sum, uint point, uint query) { return sum + popcount(point ^ query); }
+INLINE double distance_from(Sums sum) { return sum; }
+INLINE double placed_length(double distance, uint dimensions) { return sqrt(distance); }
+INLINE bool accepts_row(double first, double last, double square) { return true; }

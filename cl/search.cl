@@ -1,0 +1,74 @@
+// A search as the kernels see it: which points each query may be paired with. `kernels/search.rs`
+// writes it.
+//
+//     Search | first row of each cloud | its first packed position | its stride | optional tables
+//
+// An index that is not a batch is one cloud. Rows count from the start of the shard, or of the
+// queries that are on the device.
+
+typedef struct {
+    uint cloud_count, first_point_index, first_query_index, skips_self, wants_same_label;
+    // The word at which each table starts, or 0 if it is absent.
+    uint query_starts_at, query_indices_at, query_labels_at, point_labels_at, mask_at, hook_data_at;
+} Search;
+
+INLINE global const uint *table(global const Search *search, uint at) { return (global const uint *)search + at; }
+
+INLINE global const uint *cloud_starts(global const Search *search) { return (global const uint *)(search + 1); }
+INLINE global const uint *cloud_positions(global const Search *search) {
+    return cloud_starts(search) + search->cloud_count + 1;
+}
+INLINE global const uint *cloud_strides(global const Search *search) {
+    return cloud_positions(search) + search->cloud_count + 1;
+}
+
+// The last cloud that starts at or before `at`, which passes over empty ones.
+INLINE uint cloud_holding(global const uint *starts, uint clouds, uint at) {
+    uint low = 0, high = clouds - 1;
+    while (low < high) {
+        const uint middle = (low + high + 1) / 2;
+        if (starts[middle] <= at) {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return low;
+}
+
+// A row's entry in a table of labels, which may be absent.
+INLINE uint label_of(global const Search *search, uint labels_at, uint row) {
+    return labels_at ? table(search, labels_at)[row] : 0;
+}
+
+// The search as it applies to one query.
+typedef struct {
+    uint cloud, start, end;
+    uint index;  // the caller's
+    uint self;   // a row to leave out
+    uint label;
+} Rule;
+
+INLINE Rule rule_for(global const Search *search, uint query) {
+    Rule rule;
+    rule.cloud = cloud_holding(table(search, search->query_starts_at), search->cloud_count, query);
+    rule.start = cloud_starts(search)[rule.cloud];
+    rule.end = cloud_starts(search)[rule.cloud + 1];
+    rule.index = search->query_indices_at ? table(search, search->query_indices_at)[query]
+                                          : search->first_query_index + query;
+    const bool skips_self = search->skips_self && rule.index >= search->first_point_index;
+    rule.self = skips_self ? rule.index - search->first_point_index : NO_ROW;
+    rule.label = label_of(search, search->query_labels_at, query);
+    return rule;
+}
+
+INLINE bool passes_mask(global const Search *search, uint row) {
+    return !search->mask_at || table(search, search->mask_at)[row / 32] >> row % 32 & 1;
+}
+
+// Whether a row of the query's cloud may be among its results.
+INLINE bool admits(global const Search *search, const Rule *rule, uint row) {
+    if (row == rule->self || !passes_mask(search, row)) return false;
+    const uint labels_at = search->point_labels_at;
+    return !labels_at || (table(search, labels_at)[row] == rule->label) == (search->wants_same_label != 0);
+}

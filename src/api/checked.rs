@@ -1,0 +1,135 @@
+//! The one place where a query's options and rows are checked, and become a `Search`.
+
+use std::sync::Arc;
+
+use super::input::CheckedInput;
+use super::matches::Matches;
+use super::neighbours::DeviceNeighbours;
+use super::options::{GivenLabels, Options};
+use crate::device::physical_memory;
+use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows, prepare};
+use crate::model::{
+    Clouds, Error, Labels, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud,
+    unless_full,
+};
+use crate::search::{nearest, within};
+
+/// Owns what a [`Search`] borrows.
+pub(super) struct Checked<'a> {
+    options: Options<'a>,
+    k: usize,
+    pub replicas: Arc<Replicas>,
+    pub queries: Rows<'a>,
+    /// The caller's index of the first of `queries`.
+    first_row: usize,
+    query_clouds: Arc<Clouds>,
+    skips_self: bool,
+    watcher: Watcher<'a>,
+    /// The times of the kernels that came before the search.
+    pub preparation: Report,
+}
+
+impl<'a> Checked<'a> {
+    /// A radius search has no k.
+    pub fn new(mut options: Options<'a>, k: Option<usize>) -> Result<Self> {
+        let (index, engine, metric) =
+            (options.index, options.index.engine(), options.index.metric());
+        engine.check_process()?;
+        let point_clouds = &index.replicas.clouds;
+        let (given, query_clouds) = match options.queries.take() {
+            None => (None, point_clouds.clone()),
+            Some(input) => {
+                let CheckedInput { rows, origin, clouds } =
+                    input.check(engine, metric, Role::Queries)?;
+                options.check_queries(&rows, &clouds)?;
+                let clouds =
+                    if point_clouds.is_batch { clouds } else { Clouds::single(rows.rows()) };
+                (Some((rows, origin)), clouds.into())
+            }
+        };
+        let (count, skips_self) =
+            (query_clouds.total_rows(), given.is_none() && !options.includes_self);
+        k.map_or(Ok(()), |k| options.check_k(k, skips_self))?;
+        options.check_filters(count)?;
+        options.check_hooks()?;
+        let rows = options.rows.clone().unwrap_or(0..count);
+        if rows.start > rows.end || rows.end > count {
+            return Err(Error::invalid(format!("rows {rows:?} are not among the {count} queries")));
+        }
+
+        let mut preparation = Report::for_times();
+        let replicas = match options.pre_hook {
+            Some(hook) => index.mapped_by(hook, &mut preparation)?,
+            None => index.replicas.clone(),
+        };
+        let queries = match given {
+            None => replicas.points(rows.clone())?,
+            Some((all, origin)) => {
+                let origin = Origin { first_row: rows.start, ..origin };
+                let mapping = options.pre_hook.and_then(|hook| engine.mapping(hook));
+                prepare(all.slice(rows.clone())?, origin, metric, mapping, &mut preparation)?
+            }
+        };
+        Ok(Self {
+            watcher: Watcher::new(rows.len(), index.rows(), options.callback.take()),
+            options,
+            k: k.unwrap_or(index.rows()),
+            replicas,
+            queries,
+            first_row: rows.start,
+            query_clouds,
+            skips_self,
+            preparation,
+        })
+    }
+
+    pub fn search(&self) -> Search<'_> {
+        let options = &self.options;
+        Search {
+            space: self.replicas.space,
+            k: self.k,
+            radius: options.radius,
+            skips_self: self.skips_self,
+            mask: options.mask.as_deref(),
+            labels: options.labels.as_ref().map(|GivenLabels { points, queries, wants_same }| {
+                Labels { points, queries, wants_same: *wants_same }
+            }),
+            post_hook: options.post_hook,
+            point_clouds: &self.replicas.clouds,
+            query_clouds: &self.query_clouds,
+            indices: QueryIndices::From(self.first_row),
+            progress: &self.watcher,
+        }
+    }
+
+    /// Moves the queries to the device, if the results can then stay there.
+    pub fn upload_queries(&mut self) -> Result<()> {
+        if let Rows::Host(rows) = &self.queries
+            && let Some(DeviceReplica { accelerator, .. }) = self.replicas.sole_replica(self.k)
+            && let Some(uploaded) = unless_full(ResidentRows::upload(accelerator, rows.points()))?
+        {
+            self.queries = Rows::Device(uploaded);
+        }
+        Ok(())
+    }
+
+    pub fn nearest(&self) -> Result<DeviceNeighbours> {
+        let mut found = nearest(&self.replicas, self.queries.clone(), self.search())?;
+        found.report.add_times(&self.preparation);
+        Ok(DeviceNeighbours { found, cloud_size: self.replicas.clouds.equal_size })
+    }
+
+    pub fn within(&self) -> Result<Matches> {
+        let limit = (self.options.index.engine().memory_limit())
+            .or_else(|| Some(physical_memory() / 2).filter(|&known| known > 0))
+            .unwrap_or(u64::MAX);
+        let mut lists = within(&self.replicas, &self.queries, self.search(), limit)?;
+        if let Some(size) = self.replicas.clouds.equal_size {
+            for row in lists.offsets.windows(2) {
+                count_from_cloud(&mut lists.indices[row[0]..row[1]], size);
+            }
+        }
+        lists.report.add_times(&self.preparation);
+        Ok(Matches(lists))
+    }
+}

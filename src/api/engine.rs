@@ -1,0 +1,196 @@
+//! The engine: the chosen devices, and the entry to everything that lives on them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::device_points::DevicePoints;
+use super::index::IndexBuilder;
+use super::input::Input;
+use crate::compute::{Accelerator, OpenDevice, refuse_after_fork};
+use crate::device::{Device, Selector};
+use crate::index::Mapping;
+use crate::model::{Finisher, Hook, PointSource, Points, Result, Space, Strategy};
+#[cfg(feature = "interop")]
+use crate::opencl::ForeignQueue;
+use crate::strategy::{METHODS, Method};
+
+/// The device, or devices, on which indexes are built and searched.
+///
+/// Clones are cheap and are the same engine. Compiled kernels and scratch are kept for as long as
+/// the engine, or anything made by it, lives.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    devices: Vec<Device>,
+    /// The same, opened.
+    opened: Vec<OpenDevice>,
+    memory_limit: Option<u64>,
+    #[cfg(feature = "interop")]
+    foreign_queue: Option<ForeignQueue>,
+}
+
+/// Options for an [`Engine`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EngineBuilder {
+    selector: Selector,
+    memory_limit: Option<u64>,
+}
+
+impl EngineBuilder {
+    /// The most memory to use on each OpenCL device, for all indexes and searches together.
+    ///
+    /// Points that do not fit stream through the device. The least is 1 MiB, and the default is
+    /// seven eighths of the device's memory. It also limits the result of
+    /// [`Query::within`](crate::Query::within).
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+
+    /// Opens the devices.
+    ///
+    /// # Errors
+    /// If the selector matches no usable device, the driver fails or the limit is too small.
+    pub fn build(self) -> Result<Engine> {
+        Engine::open(self.selector.resolve()?, self.memory_limit)
+    }
+}
+
+impl Engine {
+    /// Opens the devices that the selector names.
+    ///
+    /// # Errors
+    /// If it matches no usable device, or the driver fails.
+    pub fn new(selector: Selector) -> Result<Self> {
+        Self::builder(selector).build()
+    }
+
+    /// Starts an engine with options.
+    pub fn builder(selector: Selector) -> EngineBuilder {
+        EngineBuilder { selector, memory_limit: None }
+    }
+
+    pub(crate) fn open(devices: Vec<Device>, memory_limit: Option<u64>) -> Result<Self> {
+        let open = |device: &Device| OpenDevice::new(device.clone(), memory_limit);
+        let opened = devices.iter().map(open).collect::<Result<_>>()?;
+        Ok(Self(Arc::new(Shared {
+            devices,
+            opened,
+            memory_limit,
+            #[cfg(feature = "interop")]
+            foreign_queue: None,
+        })))
+    }
+
+    #[cfg(feature = "interop")]
+    pub(crate) fn beside(
+        queue: ForeignQueue,
+        accelerator: Accelerator,
+        memory_limit: Option<u64>,
+    ) -> Self {
+        let device = accelerator.device.clone();
+        let opened =
+            vec![OpenDevice { device: device.clone(), accelerator: Some(accelerator.into()) }];
+        let (devices, foreign_queue) = (vec![device], Some(queue));
+        Self(Arc::new(Shared { devices, opened, memory_limit, foreign_queue }))
+    }
+
+    /// The caller's queue and its device, if the engine was made from one.
+    #[cfg(feature = "interop")]
+    pub(crate) fn foreign_queue(&self) -> Option<(&ForeignQueue, &Arc<Accelerator>)> {
+        self.0.foreign_queue.as_ref().zip(self.accelerators().next())
+    }
+
+    /// The devices that this engine uses, in the selector's order.
+    pub fn devices(&self) -> &[Device] {
+        &self.0.devices
+    }
+
+    /// The strategies that work on all its devices. This builds and probes each.
+    ///
+    /// Some serve only certain metrics or dimensions.
+    pub fn strategies(&self) -> Vec<Strategy> {
+        if self.opened().iter().any(|each| each.accelerator.is_none()) {
+            return vec![Strategy::Exact];
+        }
+        let works_on = |method: &dyn Method, accelerator: &Accelerator| {
+            let serves = |space: &Space| method.structure(accelerator.limits(), *space).is_some();
+            let space = [64, 3].map(Space::euclidean).into_iter().find(serves);
+            space.is_some_and(|space| method.admit(accelerator, space).is_ok())
+        };
+        let works =
+            |method: &&&dyn Method| self.accelerators().all(|each| works_on(**method, each));
+        let mut strategies: Vec<_> =
+            METHODS.iter().filter(works).map(|each| each.strategy()).collect();
+        // The screens come first.
+        strategies.sort_by_key(|&each| (each == Strategy::Exact, each == Strategy::Pruned));
+        strategies
+    }
+
+    /// The most device memory that it has held at once, on the device where that is largest.
+    /// The few megabytes with which a kernel is probed before its first use are left out.
+    pub fn peak_memory(&self) -> u64 {
+        let peaks = self.accelerators().map(|each| each.context.peak_bytes());
+        peaks.max().unwrap_or(0)
+    }
+
+    /// Starts an index of these points. The index copies what it needs and borrows nothing.
+    pub fn index<'a>(&self, points: impl Into<Input<'a>>) -> IndexBuilder<'a> {
+        IndexBuilder::new(self.clone(), points.into())
+    }
+
+    /// Like [`index`](Self::index), but where the index needs the points on the host, as it does
+    /// to stream them, it keeps `source` instead of a copy.
+    pub fn index_shared<'a>(&self, source: Arc<dyn PointSource>) -> IndexBuilder<'a> {
+        IndexBuilder::new(self.clone(), Input::shared(source))
+    }
+
+    /// Checks points or queries and moves them to the device, for calls that use them more than once.
+    ///
+    /// # Errors
+    /// If a value is not finite, or the rows do not fit.
+    pub fn upload<'a>(&self, rows: impl Into<Points<'a>>) -> Result<DevicePoints> {
+        DevicePoints::new(self, rows.into())
+    }
+
+    /// The device that can hold the caller's rows as they are: the only one, if it finishes.
+    pub(crate) fn sole_accelerator(&self) -> Option<&Arc<Accelerator>> {
+        let [OpenDevice { accelerator, .. }] = self.opened() else { return None };
+        accelerator.as_ref().filter(|only| Finisher::of(only.limits()) == Finisher::Device)
+    }
+
+    pub(crate) fn memory_limit(&self) -> Option<u64> {
+        self.0.memory_limit
+    }
+
+    pub(crate) fn opened(&self) -> &[OpenDevice] {
+        &self.0.opened
+    }
+
+    pub(crate) fn accelerators(&self) -> impl Iterator<Item = &Arc<Accelerator>> {
+        self.opened().iter().filter_map(|each| each.accelerator.as_ref())
+    }
+
+    /// A pre hook with the device that runs it. The engine must have passed the hook's check.
+    pub(crate) fn mapping<'a>(&'a self, hook: &'a Hook) -> Option<Mapping<'a>> {
+        self.accelerators().next().map(|accelerator| Mapping { hook, accelerator })
+    }
+
+    /// Refuses OpenCL work in a forked child, before any lock that a lost thread may hold.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        if self.accelerators().next().is_some() { refuse_after_fork() } else { Ok(()) }
+    }
+
+    pub(crate) fn is(&self, other: &Engine) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> = self.devices().iter().map(Device::to_string).collect();
+        f.debug_tuple("Engine").field(&names).finish()
+    }
+}

@@ -1,0 +1,23 @@
+//! What callers see. It checks their input once, and hands a `Search` down.
+
+mod checked;
+mod device_points;
+mod engine;
+mod index;
+mod input;
+#[cfg(feature = "interop")]
+mod interop;
+mod knn;
+mod matches;
+mod neighbours;
+mod options;
+mod query;
+
+pub use device_points::DevicePoints;
+pub use engine::{Engine, EngineBuilder};
+pub use index::{Index, IndexBuilder};
+pub use input::Input;
+pub use knn::knn;
+pub use matches::Matches;
+pub use neighbours::{DeviceNeighbours, Neighbours};
+pub use query::Query;

@@ -1,0 +1,163 @@
+//! A search with its options.
+
+use std::borrow::Cow;
+use std::ops::{ControlFlow, Range};
+
+use ndarray::{ArrayView1, AsArray};
+
+use super::checked::Checked;
+use super::index::Index;
+use super::input::Input;
+use super::matches::Matches;
+use super::neighbours::{DeviceNeighbours, Neighbours};
+use super::options::{GivenLabels, Options};
+use crate::model::{Division, Hook, Result};
+
+/// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
+///
+/// In a batch, masks, labels and hooks number the rows of all clouds together.
+#[must_use]
+pub struct Query<'a> {
+    pub(super) options: Options<'a>,
+}
+
+fn contiguous<T: Clone>(values: ArrayView1<'_, T>) -> Cow<'_, [T]> {
+    values.to_slice().map_or_else(|| values.to_vec().into(), Cow::Borrowed)
+}
+
+impl<'a> Query<'a> {
+    pub(crate) fn new(index: &'a Index, queries: Option<Input<'a>>) -> Self {
+        let options = Options {
+            index,
+            queries,
+            rows: None,
+            includes_self: false,
+            radius: f64::INFINITY,
+            mask: None,
+            labels: None,
+            pre_hook: None,
+            post_hook: None,
+            callback: None,
+        };
+        Self { options }
+    }
+
+    /// Divides the queries into so many clouds of equal size, one for each of the index's.
+    ///
+    /// [`Index::query_self`] has its clouds already.
+    pub fn batch(self, clouds: usize) -> Self {
+        self.divided(Division::Equal(clouds))
+    }
+
+    /// Divides the queries as [`IndexBuilder::offsets`](crate::IndexBuilder::offsets) does points.
+    pub fn offsets(self, offsets: &'a [usize]) -> Self {
+        self.divided(Division::Offsets(offsets))
+    }
+
+    fn divided(mut self, division: Division<'a>) -> Self {
+        self.options.queries.iter_mut().for_each(|queries| queries.division = division);
+        self
+    }
+
+    /// Searches for only these of the queries, so that a large result can be taken in parts.
+    pub fn rows(self, rows: Range<usize>) -> Self {
+        Self { options: Options { rows: Some(rows), ..self.options } }
+    }
+
+    /// Whether [`Index::query_self`] lets a point find itself. By default it does not.
+    pub fn include_self(self, includes_self: bool) -> Self {
+        Self { options: Options { includes_self, ..self.options } }
+    }
+
+    /// Leaves out points that are farther than this, in the metric's own unit.
+    pub fn max_distance(self, radius: f64) -> Self {
+        // Adding zero makes the two zeros one.
+        Self { options: Options { radius: radius + 0.0, ..self.options } }
+    }
+
+    /// Searches only the points whose entry is true.
+    pub fn filter(self, allowed: impl AsArray<'a, bool>) -> Self {
+        Self { options: Options { mask: Some(contiguous(allowed.into())), ..self.options } }
+    }
+
+    /// Searches only the points that have the query's label.
+    pub fn same_label(self, points: impl AsArray<'a, u32>, queries: impl AsArray<'a, u32>) -> Self {
+        let [points, queries] = [points.into(), queries.into()].map(contiguous);
+        Self {
+            options: Options {
+                labels: Some(GivenLabels { points, queries, wants_same: true }),
+                ..self.options
+            },
+        }
+    }
+
+    /// Searches only the points whose label is not the query's.
+    pub fn other_labels(
+        self,
+        points: impl AsArray<'a, u32>,
+        queries: impl AsArray<'a, u32>,
+    ) -> Self {
+        let [points, queries] = [points.into(), queries.into()].map(contiguous);
+        Self {
+            options: Options {
+                labels: Some(GivenLabels { points, queries, wants_same: false }),
+                ..self.options
+            },
+        }
+    }
+
+    /// Maps each coordinate of the points and the queries before distances are taken.
+    ///
+    /// The index keeps an f64 copy of the mapped points, and maps them again when the hook or its
+    /// data changes. Every device of the engine needs fp64.
+    pub fn pre_hook(self, hook: &'a Hook) -> Self {
+        Self { options: Options { pre_hook: Some(hook), ..self.options } }
+    }
+
+    /// Maps each pair's f64 distance before selection, or drops the pair.
+    ///
+    /// Nothing bounds what a hook returns, so every pair is scored in f64. Every device of the
+    /// engine needs fp64.
+    pub fn post_hook(self, hook: &'a Hook) -> Self {
+        Self { options: Options { post_hook: Some(hook), ..self.options } }
+    }
+
+    /// Calls back with the share that is done, from 0 to 1, after each round of launches.
+    ///
+    /// Returning `Break` ends the search with [`Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn on_progress(self, callback: impl FnMut(f64) -> ControlFlow<()> + Send + 'a) -> Self {
+        Self { options: Options { callback: Some(Box::new(callback)), ..self.options } }
+    }
+
+    /// Finds the `k` nearest points for each query.
+    ///
+    /// # Errors
+    /// If `k` is 0 or, outside a batch, more than the number of points; if the dimensions, the
+    /// clouds or the lengths of a filter do not match; if a value is not finite or the metric refuses
+    /// a row; if the queries are another engine's; if a hook does not compile; if the search is
+    /// cancelled; or if the driver fails.
+    pub fn nearest(self, k: usize) -> Result<Neighbours> {
+        Checked::new(self.options, Some(k))?.nearest()?.into_host()
+    }
+
+    /// Like [`nearest`](Self::nearest), but leaves the results on the device.
+    ///
+    /// Where the host has to merge or finish them, or they do not fit, they wait on the host instead.
+    ///
+    /// # Errors
+    /// As [`nearest`](Self::nearest).
+    pub fn nearest_on_device(self, k: usize) -> Result<DeviceNeighbours> {
+        let mut checked = Checked::new(self.options, Some(k))?;
+        checked.upload_queries()?;
+        checked.nearest()
+    }
+
+    /// Finds all points at this distance or less, in the metric's own unit.
+    ///
+    /// # Errors
+    /// As [`nearest`](Self::nearest), and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
+    /// result takes more than the engine's memory limit, or with none, half of the host's memory.
+    pub fn within(self, radius: f64) -> Result<Matches> {
+        Checked::new(self.max_distance(radius).options, None)?.within()
+    }
+}

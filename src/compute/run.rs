@@ -1,0 +1,190 @@
+//! One thread's work on one device: its queue, its budget and its figures.
+
+use std::sync::Arc;
+
+use super::accelerator::Accelerator;
+use super::pool::Lease;
+use super::store::Resident;
+use crate::model::{Limits, Report, Result, Strategy};
+use crate::opencl::{Arg, Buffer, Event, Grid, Posted, Program, Queue, Source};
+use crate::plan::{Budget, query_group_size};
+
+/// Copying more than this costs the host more than waiting for the device does.
+const MOST_POSTED_BYTES: usize = 64 << 10;
+
+/// A kernel with its arguments. `kernels/` has one such type for each.
+pub(crate) trait Kernel {
+    const NAME: &'static str;
+
+    fn args(&self) -> Vec<Arg<'_>>;
+}
+
+/// So many work-groups, usually one for each query, with about so many entries for each to handle.
+#[derive(Clone, Copy)]
+pub(crate) struct Groups {
+    pub count: usize,
+    pub entries: usize,
+}
+
+pub(crate) struct Run<'a> {
+    pub accelerator: &'a Accelerator,
+    pub queue: &'a Queue,
+    pub budget: Budget,
+    pub report: Report,
+    /// Scratch that the caller holds around this run.
+    pub outer_scratch: usize,
+    /// Whether its memory counts against the limit and in the peak.
+    pub is_metered: bool,
+    untimed: Vec<(&'static str, Event)>,
+    posted: Vec<Posted>,
+    /// Keeps new buffers from being reused while commands on them may be queued.
+    in_use: &'a mut Vec<Resident>,
+}
+
+impl Accelerator {
+    /// Does `work` on a queue of its own, and returns when the device has done it.
+    pub fn run_within<T>(
+        &self,
+        budget: Budget,
+        work: impl FnOnce(&mut Run<'_>) -> Result<T>,
+    ) -> Result<(T, Report)> {
+        let mut in_use = Vec::new();
+        self.with_queue(|queue| {
+            let report = Report::new(self.device.to_string(), Strategy::Exact);
+            let untimed = Vec::new();
+            let mut run = Run {
+                accelerator: self,
+                queue,
+                budget,
+                report,
+                outer_scratch: 0,
+                is_metered: true,
+                untimed,
+                posted: Vec::new(),
+                in_use: &mut in_use,
+            };
+            let result = work(&mut run)?;
+            run.wait()?;
+            Ok((result, run.report))
+        })
+    }
+
+    /// Like [`run_within`](Self::run_within), with the budget of a call that has one lane.
+    pub fn run<T>(&self, work: impl FnOnce(&mut Run<'_>) -> Result<T>) -> Result<(T, Report)> {
+        self.run_within(self.budget(), work)
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn limits(&self) -> &'a Limits {
+        self.accelerator.limits()
+    }
+
+    pub fn program(&self, source: &Source) -> Result<Arc<Program>> {
+        self.accelerator.context.program(source)
+    }
+
+    /// Memory that outlasts the run.
+    pub fn resident(&mut self, bytes: usize) -> Result<Resident> {
+        let resident = if self.is_metered {
+            self.accelerator.resident(bytes)?
+        } else {
+            Resident::unmetered(self.accelerator.context.uncounted_buffer(bytes)?)
+        };
+        self.in_use.push(resident.clone());
+        Ok(resident)
+    }
+
+    /// Borrows scratch. A run holds one lease at a time, so that no two runs wait for each other.
+    pub fn lease<const N: usize>(&mut self, sizes: [usize; N]) -> Result<Lease<'a, N>> {
+        let Accelerator { work, context, .. } = self.accelerator;
+        let lease = if self.is_metered {
+            work.lease(context, sizes)
+        } else {
+            Lease::new(sizes, |size| context.uncounted_buffer(size))
+        }?;
+        let held = (self.outer_scratch + lease.bytes()) as u64;
+        self.report.scratch_bytes = self.report.scratch_bytes.max(held);
+        Ok(lease)
+    }
+
+    /// The size of the work-groups in which a kernel does this work.
+    pub fn group_size<K: Kernel>(&self, program: &Program, work: Groups) -> Result<usize> {
+        let allowed = 1 << program.group_limit(K::NAME)?.max(1).ilog2();
+        Ok(query_group_size(self.limits(), work.count, work.entries).min(allowed))
+    }
+
+    /// Launches a kernel, whose time the report will give under `stage`.
+    pub fn launch<K: Kernel>(
+        &mut self,
+        stage: &'static str,
+        program: &Program,
+        grid: Grid,
+        kernel: &K,
+    ) -> Result<()> {
+        let event = self.queue.launch(program, K::NAME, grid, &kernel.args())?;
+        self.untimed.push((stage, event));
+        Ok(())
+    }
+
+    /// Launches a kernel whose work-groups may have any size.
+    pub fn launch_groups<K: Kernel>(
+        &mut self,
+        stage: &'static str,
+        program: &Program,
+        work: Groups,
+        kernel: &K,
+    ) -> Result<()> {
+        let group_size = self.group_size::<K>(program, work)?;
+        self.launch(stage, program, Grid { groups: [work.count, 1], group_size }, kernel)
+    }
+
+    /// Launches a kernel with at least `count` work-items that do not cooperate.
+    pub fn launch_items<K: Kernel>(
+        &mut self,
+        stage: &'static str,
+        program: &Program,
+        count: usize,
+        kernel: &K,
+    ) -> Result<()> {
+        let group_size =
+            program.group_limit(K::NAME)?.clamp(1, 64).min(self.limits().max_group_size);
+        let grid = Grid { groups: [count.div_ceil(group_size), 1], group_size };
+        self.launch(stage, program, grid, kernel)
+    }
+
+    /// Reads the first `count` values of a buffer, once the commands before have ended.
+    pub fn read<T: bytemuck::Pod>(&self, buffer: &Buffer, count: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); count];
+        self.queue.read(buffer, 0, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+
+    /// Writes to the start of a buffer, for the commands that follow.
+    pub fn write<T: bytemuck::Pod>(&mut self, buffer: &Buffer, values: &[T]) -> Result<()> {
+        let bytes = bytemuck::cast_slice(values);
+        if bytes.len() > MOST_POSTED_BYTES {
+            return self.queue.write(buffer, 0, bytes);
+        }
+        self.posted.push(self.queue.post(buffer, bytes.to_vec())?);
+        Ok(())
+    }
+
+    /// Waits for every command so far, and fails if one of the kernels did.
+    pub fn wait(&mut self) -> Result<()> {
+        self.queue.wait()?;
+        self.in_use.clear();
+        self.posted.drain(..).try_for_each(Posted::wait)?;
+        for (stage, event) in self.untimed.drain(..) {
+            self.report.add_time(stage, event.duration()?);
+        }
+        Ok(())
+    }
+
+    /// Waits for every command so far, and hands the scratch on to later calls.
+    pub fn wait_and_recycle<const N: usize>(&mut self, lease: Lease<'_, N>) -> Result<()> {
+        self.wait()?;
+        lease.recycle();
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Moves points to the device and results back. Large moves go through pinned memory, on several
+//! threads, so that copying on the host overlaps the bus.
+
+use std::ops::Range;
+
+use super::accelerator::Accelerator;
+use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows, lock, parallel};
+use crate::opencl::{Buffer, Pinned, Queue};
+
+/// The size of one pinned buffer.
+const STAGING_BYTES: usize = 4 << 20;
+
+/// Smaller moves cost less than the driver's own staging does.
+const LEAST_PINNED_BYTES: usize = 128 << 10;
+
+/// What one more thread should have to move.
+const BYTES_PER_THREAD: usize = 2 << 20;
+
+/// Idle pinned buffers beyond this many are released.
+const MOST_IDLE_STAGING: usize = 32;
+
+fn widen_index(index: u32) -> usize {
+    if index == NO_ROW { NO_MATCH } else { index as usize }
+}
+
+impl Accelerator {
+    /// Writes the points to the start of a buffer, row after row, for any queue to use.
+    pub fn upload(&self, points: Points<'_>, to: &Buffer) -> Result<()> {
+        let row_bytes = points.row_bytes();
+        let shares = parallel::split(points.rows(), row_bytes, BYTES_PER_THREAD);
+        let pinned = self.is_worth_pinning(points.rows() * row_bytes) && row_bytes <= STAGING_BYTES;
+        let sent = parallel::map(shares, |share| {
+            self.with_queue(|queue| {
+                for piece in parallel::ranges(share.len(), STAGING_BYTES / row_bytes) {
+                    let rows = share.start + piece.start..share.start + piece.end;
+                    self.send(
+                        queue,
+                        points.slice_rows(rows.clone()),
+                        to,
+                        rows.start * row_bytes,
+                        pinned,
+                    )?;
+                }
+                queue.wait()
+            })
+        });
+        sent.into_iter().collect()
+    }
+
+    fn send(
+        &self,
+        queue: &Queue,
+        piece: Points<'_>,
+        to: &Buffer,
+        offset: usize,
+        pinned: bool,
+    ) -> Result<()> {
+        let bytes = piece.rows() * piece.row_bytes();
+        if pinned {
+            let mut staging = self.take_staging()?;
+            piece.copy_to(&mut staging[..bytes]);
+            self.return_staging(queue.start_write(to, offset, staging, bytes)?.wait()?);
+            return Ok(());
+        }
+        if let Some(bytes) = piece.as_bytes() {
+            return queue.write(to, offset, bytes);
+        }
+        let mut aligned = vec![0_u64; bytes.div_ceil(8)];
+        let gathered = &mut bytemuck::cast_slice_mut(&mut aligned)[..bytes];
+        piece.copy_to(gathered);
+        queue.write(to, offset, gathered)
+    }
+
+    /// Reads results into the caller's rows.
+    pub fn download(
+        &self,
+        indices: &Buffer,
+        distances: &Buffer,
+        rows: ResultRows<'_>,
+    ) -> Result<()> {
+        let shares = parallel::split(rows.len(), rows.k * 12, BYTES_PER_THREAD);
+        let received = parallel::map(rows.split(shares), |(share, rows)| {
+            let entries = share.start * rows.k..share.end * rows.k;
+            self.with_queue(|queue| {
+                self.receive(queue, indices, entries.clone(), |at, piece: &[u32]| {
+                    rows.indices[at..]
+                        .iter_mut()
+                        .zip(piece)
+                        .for_each(|(to, &index)| *to = widen_index(index));
+                })?;
+                self.receive(queue, distances, entries, |at, piece: &[f64]| {
+                    rows.distances[at..][..piece.len()].copy_from_slice(piece);
+                })
+            })
+        });
+        received.into_iter().collect()
+    }
+
+    /// Hands `take` each piece of a range of values, with its position in the range.
+    fn receive<T: bytemuck::Pod>(
+        &self,
+        queue: &Queue,
+        from: &Buffer,
+        values: Range<usize>,
+        mut take: impl FnMut(usize, &[T]),
+    ) -> Result<()> {
+        for piece in parallel::ranges(values.len(), STAGING_BYTES / size_of::<T>()) {
+            let offset = (values.start + piece.start) * size_of::<T>();
+            let bytes = piece.len() * size_of::<T>();
+            if self.is_worth_pinning(bytes) {
+                let staging =
+                    queue.start_read(from, offset, self.take_staging()?, bytes)?.wait()?;
+                take(piece.start, bytemuck::cast_slice(&staging[..bytes]));
+                self.return_staging(staging);
+            } else {
+                let mut plain = vec![T::zeroed(); piece.len()];
+                queue.read(from, offset, bytemuck::cast_slice_mut(&mut plain))?;
+                take(piece.start, &plain);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_worth_pinning(&self, bytes: usize) -> bool {
+        bytes >= LEAST_PINNED_BYTES && !self.limits().unified_memory
+    }
+
+    fn take_staging(&self) -> Result<Pinned> {
+        let idle = lock(&self.idle_staging).pop();
+        idle.map_or_else(|| self.context.pinned(STAGING_BYTES), Ok)
+    }
+
+    fn return_staging(&self, staging: Pinned) {
+        let mut idle = lock(&self.idle_staging);
+        if idle.len() < MOST_IDLE_STAGING {
+            idle.push(staging);
+        }
+    }
+}

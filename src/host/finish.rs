@@ -1,0 +1,185 @@
+//! Proves answers from the candidates that a screen in f32 or less has found.
+
+use std::ops::Range;
+
+use super::block::Block;
+use crate::model::{Best, Entry, Frame, NO_ROW, Norm, Points, ResultRows, Role, Search, parallel};
+
+/// One query's candidates, as (lower bound, row). If the list is complete, no point within the
+/// radius is missing. Lengths are in packed units.
+pub(crate) struct Candidates {
+    pub list: Vec<(f32, u32)>,
+    pub radius: f32,
+    pub is_complete: bool,
+}
+
+/// How some queries came out.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The pairs that were scored in f64.
+    pub scored: u64,
+    /// The queries without an answer, each with a radius to try next, in packed units.
+    pub unsettled: Vec<(u32, f32)>,
+}
+
+/// The caller's values of rows that were screened in a frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Originals<'a> {
+    pub points: Points<'a>,
+    /// The index of the first of `points`. Results count from there.
+    pub offset: usize,
+    pub queries: Points<'a>,
+    pub frame: &'a Frame,
+}
+
+pub(crate) enum Verdict {
+    Proven {
+        matches: Vec<Entry>,
+        scored: usize,
+    },
+    /// It holds a radius to try next.
+    Unsettled(f32),
+}
+
+/// Works on one query after another.
+pub(crate) struct Prover<'a> {
+    search: &'a Search<'a>,
+    originals: Originals<'a>,
+    block: Block,
+    row: usize,
+    query: Vec<f64>,
+    placed: Vec<f64>,
+    /// What placing multiplied the query by.
+    factor: f64,
+}
+
+impl<'a> Originals<'a> {
+    /// Judges what was found for each of `rows`, and writes the answers that are proven.
+    pub fn prove_each<T: Send>(
+        self,
+        search: &'a Search<'a>,
+        rows: &[u32],
+        found: Vec<T>,
+        results: &mut ResultRows<'_>,
+        judge: impl Fn(&mut Prover<'_>, T) -> Verdict + Sync,
+    ) -> Outcome {
+        let mut found = rows.iter().zip(found);
+        let shares = parallel::split(rows.len(), (search.k + 8) * search.space.columns, 1 << 18);
+        let take = |share: Range<usize>| found.by_ref().take(share.len()).collect();
+        let verdicts = parallel::map(shares.into_iter().map(take).collect(), |share: Vec<_>| {
+            let mut prover = Prover::new(search, self);
+            let judge_one = |(&row, found): (&u32, T)| judge(prover.turn_to(row as usize), found);
+            share.into_iter().map(judge_one).collect::<Vec<_>>()
+        });
+        let mut outcome = Outcome::default();
+        for (&row, verdict) in rows.iter().zip(verdicts.into_iter().flatten()) {
+            match verdict {
+                Verdict::Proven { matches, scored } => {
+                    results.set(row as usize, matches);
+                    outcome.scored += scored as u64;
+                }
+                Verdict::Unsettled(radius) => outcome.unsettled.push((row, radius)),
+            }
+        }
+        outcome
+    }
+
+    /// The caller's radius in the packed units of each of `rows`, for a format of this gain.
+    pub fn packed_radii(self, search: &'a Search<'a>, rows: &[u32], gain: f32) -> Vec<f32> {
+        let mut prover = Prover::new(search, self);
+        let radius = |&row: &u32| prover.turn_to(row as usize).packed_length(search.radius, gain);
+        rows.iter().map(radius).collect()
+    }
+}
+
+impl<'a> Prover<'a> {
+    fn new(search: &'a Search<'a>, originals: Originals<'a>) -> Self {
+        let space = search.space;
+        let (query, placed) = (vec![0.0; space.columns], vec![0.0; space.dimensions()]);
+        let block = Block::new(space.columns);
+        Self { search, originals, block, row: 0, query, placed, factor: 1.0 }
+    }
+
+    fn turn_to(&mut self, row: usize) -> &mut Self {
+        let queries = self.originals.queries;
+        queries.widen_row(row, &mut self.query);
+        self.factor = self.search.space.place(queries, row, Role::Queries, &mut self.placed);
+        self.row = row;
+        self
+    }
+
+    fn packed_length(&self, distance: f64, gain: f32) -> f32 {
+        let space = self.search.space;
+        space.packed_length(distance, self.originals.frame.packed_scale(space, self.factor, gain))
+    }
+
+    fn score(&mut self, rows: impl Iterator<Item = u32>, best: &mut Best) {
+        let (search, offset, query) = (self.search, self.originals.offset, self.row);
+        let mut rows =
+            rows.map(|row| row as usize).filter(|row| search.admits(query, offset + row));
+        while self.block.load(self.originals.points, &mut rows) {
+            let entries = self.block.measure(&self.query, search.space.metric);
+            entries.for_each(|entry| best.offer(entry));
+        }
+    }
+
+    /// `finish.cl` on the host.
+    pub fn judge_screen(
+        &mut self,
+        candidates: Candidates,
+        first_wave: usize,
+        gain: f32,
+    ) -> Verdict {
+        let Candidates { mut list, radius, is_complete } = candidates;
+        let first_wave = first_wave.min(list.len());
+        if first_wave < list.len() {
+            list.select_nth_unstable_by(first_wave, |a, b| a.0.total_cmp(&b.0));
+        }
+        let mut best = Best::new(self.search.k, self.search.radius);
+        self.score(list.drain(..first_wave).map(|(_, row)| row), &mut best);
+        let reach = self.packed_length(best.reach(), gain);
+        if !is_complete {
+            return Verdict::Unsettled(reach.min(radius));
+        }
+
+        list.retain(|&(lower, _)| lower <= reach);
+        self.score(list.iter().map(|&(_, row)| row), &mut best);
+        match self.packed_length(best.reach(), gain) {
+            reach if reach <= radius => {
+                Verdict::Proven { matches: best.into_sorted(), scored: first_wave + list.len() }
+            }
+            reach => Verdict::Unsettled(reach),
+        }
+    }
+
+    /// Takes the rows with the smallest f32 sums, and those sums, whose last is NaN if the walk
+    /// was cut short.
+    pub fn judge_walk(&mut self, found: &[u32], sums: &[f32]) -> Verdict {
+        let last_sum = sums[sums.len() - 1];
+        if last_sum.is_nan() {
+            return Verdict::Unsettled(f32::INFINITY);
+        }
+        let (space, frame) = (self.search.space, self.originals.frame);
+        let mut best = Best::new(self.search.k, self.search.radius);
+        self.score(found.iter().copied().filter(|&row| row != NO_ROW), &mut best);
+
+        // No point that the walk left out is nearer than this, as docs/bounds.md shows.
+        let sum = f64::from(last_sum);
+        let length = if space.norm() == Norm::Euclidean { sum.sqrt() } else { sum };
+        let framed = frame.framed(&self.placed, space, Role::Queries);
+        let norm: f64 = framed.map(|value| f64::from(value.abs())).sum();
+        let rounding = f64::from(f32::EPSILON) * ((space.columns + 8) as f64 * length + 2.0 * norm);
+        let nearest_left_out = length - rounding - 2_f64.powi(-55);
+
+        let reach = best.reach();
+        let matches = best.into_sorted();
+        let is_proven = found[found.len() - 1] == NO_ROW
+            || f64::from(self.packed_length(reach, 1.0)) < nearest_left_out
+            // Points at 0 all have a sum of 0, and the walk took the lowest rows of those.
+            || (reach == 0.0 && matches.len() == self.search.k);
+        match is_proven {
+            true => Verdict::Proven { matches, scored: found.len() },
+            false => Verdict::Unsettled(f32::INFINITY),
+        }
+    }
+}

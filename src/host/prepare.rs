@@ -1,0 +1,44 @@
+//! Checks and converts rows that are on the host.
+
+use std::sync::Arc;
+
+use ndarray::Axis;
+
+use crate::model::{Error, Metric, PointSource, Points, Result, parallel, unit_vector, zeroed};
+
+/// Refuses the first row that the metric refuses. `whose` follows the row's number in the message,
+/// and rows count from `first_row`.
+pub(crate) fn check_rows(
+    rows: Points<'_>,
+    metric: Metric,
+    whose: &str,
+    first_row: usize,
+) -> Result<()> {
+    let Some(objection) = metric.definition().objection else { return Ok(()) };
+    let checked = parallel::map(rows.split_for_threads(), |share| {
+        let mut values = vec![0.0; rows.columns()];
+        share.into_iter().try_for_each(|row| {
+            rows.widen_row(row, &mut values);
+            objection(&values).map_or(Ok(()), |fault| {
+                Err(Error::invalid(format!("row {}{whose} {fault}", first_row + row)))
+            })
+        })
+    });
+    checked.into_iter().collect()
+}
+
+/// Turns latitudes and longitudes into unit vectors.
+pub(crate) fn to_sphere(degrees: Points<'_>) -> Result<Arc<dyn PointSource>> {
+    let mut vectors = zeroed::<f64>(degrees.rows(), 3)?;
+    let shares = parallel::split(degrees.rows(), 1, 1 << 14);
+    let length = shares.first().map_or(1, |share| share.len());
+    let jobs = shares.into_iter().zip(vectors.axis_chunks_iter_mut(Axis(0), length)).collect();
+    parallel::map(jobs, |(share, mut vectors)| {
+        let mut pair = [0.0; 2];
+        for (row, mut to) in share.zip(vectors.rows_mut()) {
+            degrees.widen_row(row, &mut pair);
+            to.assign(&ndarray::aview1(&unit_vector(pair[0], pair[1])));
+        }
+    });
+    Ok(Arc::new(vectors))
+}

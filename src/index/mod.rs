@@ -1,0 +1,27 @@
+//! Points as they lie on a device: shards, packed copies and trees. It searches nothing.
+
+mod curve;
+mod design;
+mod duplicates;
+mod packed;
+mod points;
+mod prepare;
+mod replica;
+mod replicas;
+mod resident;
+mod rows;
+mod shard;
+mod tree;
+
+pub(crate) use curve::CurveSort;
+pub(crate) use design::{Design, Structure};
+pub(crate) use duplicates::Duplicates;
+pub(crate) use packed::Packed;
+pub(crate) use points::ShardPoints;
+pub(crate) use prepare::{Mapping, prepare};
+pub(crate) use replica::{DeviceReplica, Shards};
+pub(crate) use replicas::{Replica, Replicas};
+pub(crate) use resident::{Origin, ResidentRows};
+pub(crate) use rows::{HostRows, Rows};
+pub(crate) use shard::Shard;
+pub(crate) use tree::Tree;

@@ -1,0 +1,139 @@
+//! A run of consecutive points on the device, with what strategies have built on them.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex};
+
+use super::design::{Design, Structure};
+use super::duplicates::Duplicates;
+use super::packed::Packed;
+use super::points::ShardPoints;
+use super::tree::Tree;
+use crate::compute::{Accelerator, Resident, Run};
+use crate::model::{Capacity, Clouds, Packing, Points, Result, Role, lock};
+use crate::plan::ShardClouds;
+
+pub(crate) struct Shard {
+    pub points: ShardPoints,
+    /// The design's structure, which is one of these two or neither.
+    first_packed: Option<Arc<Packed>>,
+    pub tree: Option<Tree>,
+    learned: Learned,
+}
+
+/// What searches add to a shard when they first need it.
+#[derive(Default)]
+struct Learned {
+    packed: Mutex<Vec<Arc<Packed>>>,
+    duplicates: Mutex<Option<Arc<Duplicates>>>,
+    shortcut: ShortcutRecord,
+}
+
+/// How a more compact packed copy has fared in searches with few queries.
+#[derive(Default)]
+pub(crate) struct ShortcutRecord {
+    /// The searches that it would have suited.
+    pub chances: AtomicU32,
+    /// The searches that it failed to settle, less a share of those that it did.
+    pub debt: AtomicU32,
+}
+
+impl Shard {
+    /// Makes room for a shard. `buffer` may already hold the points.
+    pub fn allocate(
+        run: &mut Run<'_>,
+        design: &Arc<Design>,
+        capacity: Capacity,
+        buffer: Option<Resident>,
+    ) -> Result<Self> {
+        let bytes = capacity.rows * design.row_bytes(design.element);
+        let points = ShardPoints {
+            design: design.clone(),
+            range: 0..capacity.rows,
+            clouds: ShardClouds::default(),
+            buffer: buffer.map_or_else(|| run.resident(bytes), Ok)?,
+            frame: run.resident(design.frame_bytes())?,
+        };
+        let (first_packed, tree) = match design.structure {
+            Structure::None => (None, None),
+            Structure::Packed(packing) => {
+                (Some(Packed::allocate(run, packing, capacity)?.into()), None)
+            }
+            Structure::Tree => (None, Some(Tree::allocate(run, design.space, capacity.rows)?)),
+        };
+        Ok(Self { points, first_packed, tree, learned: Learned::default() })
+    }
+
+    /// Makes it the shard of a range of the points, and uploads them unless it was given them at
+    /// the start. [`build`](Self::build) follows.
+    pub fn load(
+        &mut self,
+        accelerator: &Accelerator,
+        all_points: Option<Points<'_>>,
+        clouds: &Clouds,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let points = &mut self.points;
+        points.clouds = ShardClouds::new(clouds, range.clone());
+        points.range = range.clone();
+        self.learned = Learned::default();
+        if let Some(all) = all_points {
+            points.design.upload(
+                accelerator,
+                all.slice_rows(range),
+                Role::Points,
+                &points.buffer,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn build(&self, run: &mut Run<'_>) -> Result<()> {
+        if let Some(packed) = &self.first_packed {
+            self.points.fit_frame(run, &*packed.program(run, self.points.element())?)?;
+            packed.fill(run, &self.points)?;
+        }
+        self.tree.as_ref().map_or(Ok(()), |tree| tree.fill(run, &self.points))
+    }
+
+    /// The points in this packing. It is an `OutOfMemory` error if they have not been packed so
+    /// yet, and the limit has no room for that.
+    pub fn packed(&self, run: &mut Run<'_>, packing: Packing) -> Result<Arc<Packed>> {
+        let is_wanted = |known: &&Arc<Packed>| known.packing == packing;
+        if let Some(first) = self.first_packed.as_ref().filter(is_wanted) {
+            return Ok(first.clone());
+        }
+        let mut later = lock(&self.learned.packed);
+        if let Some(known) = later.iter().find(is_wanted) {
+            return Ok(known.clone());
+        }
+        let (rows, own) = (self.points.count(), &self.points.clouds);
+        let clouds = (0..own.count()).filter(|&cloud| own.size(cloud) > 0).count();
+        let packed = Arc::new(Packed::allocate(run, packing, Capacity { rows, clouds })?);
+        packed.fill(run, &self.points)?;
+        later.push(packed.clone());
+        Ok(packed)
+    }
+
+    /// A thread that is still looking for them is not worth waiting for.
+    pub fn known_duplicates(&self) -> Option<Arc<Duplicates>> {
+        self.learned.duplicates.try_lock().ok().and_then(|known| known.clone())
+    }
+
+    /// `originals` are the caller's values, where the device holds only rounded ones.
+    pub fn find_duplicates(
+        &self,
+        run: &mut Run<'_>,
+        originals: Option<Points<'_>>,
+    ) -> Result<Arc<Duplicates>> {
+        let mut known = lock(&self.learned.duplicates);
+        if let Some(duplicates) = &*known {
+            return Ok(duplicates.clone());
+        }
+        Ok(known.insert(Duplicates::find(run, &self.points, originals)?.into()).clone())
+    }
+
+    pub fn shortcut(&self) -> &ShortcutRecord {
+        &self.learned.shortcut
+    }
+}

@@ -1,0 +1,73 @@
+//! A shard's points under a tree of boxes. `cl/pruned/layout.cl` describes the buffers.
+
+use super::curve::CurveSort;
+use super::points::ShardPoints;
+use crate::compute::{Groups, Resident, Run};
+use crate::kernels::{FillLeaves, JoinBoxes, encode_clouds, tree_source};
+use crate::model::{Result, Role, Space};
+use crate::plan::TreePlan;
+
+/// The levels of boxes that one launch joins.
+const LEVELS_PER_LAUNCH: usize = 9;
+
+pub(crate) struct Tree {
+    pub coordinates: Resident,
+    pub rows: Resident,
+    pub leaf_keys: Resident,
+    pub boxes: Resident,
+    pub lowest_rows: Resident,
+}
+
+impl Tree {
+    pub(super) fn allocate(run: &mut Run<'_>, space: Space, rows: usize) -> Result<Self> {
+        let sizes = TreePlan::new(run.limits(), space.columns, rows).buffer_sizes();
+        let [coordinates, rows, leaf_keys, boxes, lowest_rows] = sizes;
+        Ok(Self {
+            coordinates: run.resident(coordinates)?,
+            rows: run.resident(rows)?,
+            leaf_keys: run.resident(leaf_keys)?,
+            boxes: run.resident(boxes)?,
+            lowest_rows: run.resident(lowest_rows)?,
+        })
+    }
+
+    /// Fits the frame and builds the tree, for any queue to use.
+    pub(super) fn fill(&self, run: &mut Run<'_>, points: &ShardPoints) -> Result<()> {
+        let count = points.count();
+        let plan = TreePlan::new(run.limits(), points.design.space.columns, count);
+        let program = run.program(&tree_source(run.limits(), &plan, points.element()))?;
+        points.fit_frame(run, &program)?;
+
+        let (words, entry_bytes) =
+            (encode_clouds(&points.clouds, 1), count * TreePlan::SORT_BYTES / 2);
+        let lease = run.lease([size_of_val(&words[..]), entry_bytes, entry_bytes])?;
+        let [search, entries, spare] = &lease.buffers;
+        run.write(search, &words)?;
+        let curve = CurveSort { points, search, entries: [entries, spare] };
+        let entries = curve.sort(run, points.device_rows(), Role::Points, 0..count)?;
+
+        let (boxes, lowest_rows) = (&*self.boxes, &*self.lowest_rows);
+        let leaves = FillLeaves {
+            points: &points.buffer,
+            entries,
+            coordinates: &self.coordinates,
+            rows: &self.rows,
+            leaf_keys: &self.leaf_keys,
+            boxes,
+            lowest_rows,
+            count,
+            depth: plan.depth,
+        };
+        run.launch_items("tree", &program, 1 << plan.depth, &leaves)?;
+
+        let mut top_depth = plan.depth;
+        while top_depth > 0 {
+            let levels = top_depth.min(LEVELS_PER_LAUNCH);
+            top_depth -= levels;
+            let nodes = Groups { count: 1 << top_depth, entries: 1 << levels };
+            let kernel = JoinBoxes { boxes, lowest_rows, top_depth, levels };
+            run.launch_groups("tree", &program, nodes, &kernel)?;
+        }
+        run.wait_and_recycle(lease)
+    }
+}

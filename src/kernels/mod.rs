@@ -1,0 +1,29 @@
+//! A struct of named arguments for each kernel of `cl/`, and the source of each program.
+
+mod duplicates;
+mod finish;
+mod launcher;
+mod pack;
+mod prepare;
+#[cfg(feature = "interop")]
+mod renumber;
+mod rows;
+mod scan;
+mod search;
+mod select;
+mod sources;
+mod tree;
+
+pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
+pub(crate) use finish::{FinishCandidates, KeepBest, Offer, finish_source};
+pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
+pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
+#[cfg(feature = "interop")]
+pub(crate) use renumber::{Renumber, renumber_source};
+pub(crate) use rows::{Chunk, DeviceRows, LISTED};
+pub(crate) use scan::{DistanceScores, scan_source};
+pub(crate) use search::{encode_clouds, encode_search};
+pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
+pub(crate) use tree::{
+    CurveKeys, FillLeaves, JoinBoxes, MergePass, SortRuns, WalkTree, tree_source, walk_source,
+};

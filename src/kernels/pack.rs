@@ -1,0 +1,89 @@
+//! The kernels of `frame.cl` and `pack.cl`.
+
+use super::launcher::kernels;
+use super::sources::source_for_framing;
+use crate::compute::{Buffer, Grid, Groups, Kernel, Program, Run, Source};
+use crate::model::{ElementType, Limits, Packing, Result, kernel_file};
+
+kernels! {
+    /// One work-group.
+    FitFrame = "fit_frame" {
+        rows: &'a Buffer,
+        frame: &'a Buffer,
+        count: usize,
+        stride: usize,
+        dimensions: usize,
+    }
+
+    /// A team of work-items for each row.
+    PackPoints = "pack_points" {
+        rows: &'a Buffer,
+        frame: &'a Buffer,
+        search: &'a Buffer,
+        packed: &'a Buffer,
+        facts: &'a Buffer,
+        padded_count: usize,
+        dimensions: usize,
+        units: usize,
+        tile_rows: usize,
+        team: usize,
+        biases: &'a Buffer,
+        spread: &'a Buffer,
+        bound: [f32; 8],
+    }
+
+    /// A team of work-items for each row.
+    PackQueries = "pack_queries" {
+        rows: &'a Buffer,
+        frame: &'a Buffer,
+        search: &'a Buffer,
+        packed: &'a Buffer,
+        facts: &'a Buffer,
+        padded_count: usize,
+        dimensions: usize,
+        units: usize,
+        tile_rows: usize,
+        team: usize,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        blocks: &'a Buffer,
+        block_size: usize,
+        query_count: u32,
+        labels: &'a Buffer,
+        scales: &'a Buffer,
+        radii: &'a Buffer,
+        sets_radii: bool,
+        radius: f64,
+    }
+}
+
+pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementType) -> Source {
+    let Packing { layout, bound } = packing;
+    let mut source = source_for_framing(limits, bound.space.metric, element)
+        .with_files(&[bound.file(), kernel_file!("pack.cl")])
+        .define(bound.score_macro(), "");
+    source.defines.extend(layout.format.defines());
+    source
+}
+
+/// How the rows to pack are dealt to work-items.
+pub(crate) struct Teams {
+    /// The work-items that share a row.
+    pub size: usize,
+    pub grid: Grid,
+}
+
+impl Teams {
+    pub fn new<K: Kernel>(
+        run: &Run<'_>,
+        program: &Program,
+        rows: usize,
+        units: usize,
+    ) -> Result<Self> {
+        let group_size = run.group_size::<K>(program, Groups { count: 0, entries: 0 })?;
+        // A few rows need many work-items each to be done soon. Many rows are read better by few.
+        let most = if rows < 1024 { 64 } else { 8 };
+        let size = units.next_power_of_two().min(most).min(group_size);
+        Ok(Self { size, grid: Grid { groups: [rows.div_ceil(group_size / size), 1], group_size } })
+    }
+}

@@ -1,0 +1,36 @@
+//! How kernels are told which rows to work on.
+
+use crate::compute::{Buffer, Run};
+use crate::model::{ElementType, Result};
+
+/// As in `common.cl`.
+pub(crate) const LISTED: u32 = u32::MAX;
+
+/// Rows that are on the device.
+#[derive(Clone, Copy)]
+pub(crate) struct DeviceRows<'a> {
+    pub buffer: &'a Buffer,
+    pub element: ElementType,
+    pub count: usize,
+}
+
+/// The queries that go through a strategy's launches together.
+#[derive(Clone, Copy)]
+pub(crate) struct Chunk<'a> {
+    /// They ascend.
+    pub rows: &'a [u32],
+    /// The `chunk_rows` argument. It holds `rows`, unless they are consecutive.
+    pub list: &'a Buffer,
+    /// The `chunk_start` argument.
+    pub start: u32,
+}
+
+impl<'a> Chunk<'a> {
+    pub fn new(run: &mut Run<'_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
+        if ((rows[rows.len() - 1] - rows[0]) as usize) < rows.len() {
+            return Ok(Self { rows, list, start: rows[0] });
+        }
+        run.write(list, rows)?;
+        Ok(Self { rows, list, start: LISTED })
+    }
+}

@@ -1,0 +1,80 @@
+//! Writes the `search` argument of the kernels, which `search.cl` reads.
+
+use std::ops::Range;
+
+use crate::model::{QueryIndices, Search};
+use crate::plan::ShardClouds;
+
+/// The fields of `Search` in `search.cl`, in order.
+enum Header {
+    CloudCount,
+    FirstPointIndex,
+    FirstQueryIndex,
+    SkipsSelf,
+    WantsSameLabel,
+    QueryStartsAt,
+    QueryIndicesAt,
+    QueryLabelsAt,
+    PointLabelsAt,
+    MaskAt,
+    HookDataAt,
+    End,
+}
+
+/// The clouds alone, for building on the points. Each cloud starts a tile of this size.
+pub(crate) fn encode_clouds(clouds: &ShardClouds, tile: usize) -> Vec<u32> {
+    let mut header = [0; Header::End as usize];
+    header[Header::CloudCount as usize] = clouds.count() as u32;
+    [&header[..], &clouds.starts, &clouds.positions(tile), &clouds.strides].concat()
+}
+
+/// A search of the shard that holds these points. `query_starts` is the search's own.
+pub(crate) fn encode_search(
+    search: &Search<'_>,
+    points: Range<usize>,
+    clouds: &ShardClouds,
+    query_starts: &[u32],
+) -> Vec<u32> {
+    let queries = query_starts[query_starts.len() - 1] as usize;
+    let mut words = encode_clouds(clouds, 1);
+    words[Header::FirstPointIndex as usize] = points.start as u32;
+    words[Header::SkipsSelf as usize] = search.skips_self.into();
+    append(&mut words, Header::QueryStartsAt, query_starts);
+    match search.indices {
+        QueryIndices::From(first) => words[Header::FirstQueryIndex as usize] = first as u32,
+        QueryIndices::Listed(list) => append(&mut words, Header::QueryIndicesAt, &list[..queries]),
+    }
+    if let Some(labels) = search.labels {
+        let own = (0..queries).map(|row| labels.queries[search.query_index(row)]);
+        words[Header::WantsSameLabel as usize] = labels.wants_same.into();
+        append(&mut words, Header::QueryLabelsAt, &own.collect::<Vec<_>>());
+        append(&mut words, Header::PointLabelsAt, &labels.points[points.clone()]);
+    }
+    if let Some(mask) = search.mask {
+        append(&mut words, Header::MaskAt, &to_bits(&mask[points]));
+    }
+    if let Some(hook) = search.post_hook {
+        append(&mut words, Header::HookDataAt, &hook.words());
+    }
+    words
+}
+
+/// Eight entries to a byte, from its lowest bit.
+fn to_bits(mask: &[bool]) -> Vec<u8> {
+    let (eights, rest) = bytemuck::cast_slice::<_, u8>(mask).as_chunks::<8>();
+    let mut last = [0; 8];
+    last[..rest.len()].copy_from_slice(rest);
+    // The product gathers the lowest bit of each byte into the top byte.
+    let pack = |&eight: &[u8; 8]| {
+        (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    eights.iter().chain([&last]).map(pack).collect()
+}
+
+/// Adds a table at the next multiple of eight bytes.
+fn append<T: bytemuck::NoUninit>(words: &mut Vec<u32>, pointer: Header, table: &[T]) {
+    let (start, bytes) = (words.len().next_multiple_of(2), bytemuck::cast_slice(table));
+    words[pointer as usize] = start as u32;
+    words.resize(start + bytes.len().div_ceil(4), 0);
+    bytemuck::cast_slice_mut::<_, u8>(&mut words[start..])[..bytes.len()].copy_from_slice(bytes);
+}

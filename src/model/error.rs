@@ -1,0 +1,79 @@
+//! The crate's one error type.
+
+use std::fmt;
+
+/// The result of a fallible call into this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What went wrong, in a form that a program can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A shape, a value, a name or `k` breaks the contract or a stated limit.
+    InvalidInput,
+    /// The selector matches no usable device, or more than one.
+    NoDevice,
+    /// Data that lives on one engine was given to another.
+    WrongEngine,
+    /// The device cannot run the strategy that was asked for.
+    Unsupported,
+    /// The device, the host or the memory limit has too little room.
+    OutOfMemory,
+    /// The OpenCL driver failed.
+    Driver,
+    /// The progress callback asked to stop.
+    Cancelled,
+}
+
+/// An error with a [`kind`](Error::kind) and a message that names the cause.
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn out_of_memory(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::OutOfMemory, message)
+    }
+
+    /// The class of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// `None` if the device has no room, so that a slower route can take the work.
+pub(crate) fn unless_full<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+            log::debug!("taking a slower route: {error}");
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// `None` if the device cannot do it. A failure to find that out stays an error.
+pub(crate) fn if_usable<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+        other => other.map(Some),
+    }
+}

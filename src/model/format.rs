@@ -1,0 +1,114 @@
+//! The packed copies that strategies screen. `cl/pack.cl` makes them.
+
+use super::frame::FRAME_LIMIT;
+
+/// The type of a packed coordinate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    F32,
+    F16,
+    I8 {
+        unit: usize,
+        /// Is added to the queries, for an instruction that takes them as unsigned.
+        query_offset: u8,
+    },
+}
+
+impl Format {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F32 => 4,
+            Self::F16 => 2,
+            Self::I8 { .. } => 1,
+        }
+    }
+
+    /// Coordinates in a unit.
+    pub fn unit(self) -> usize {
+        match self {
+            Self::F32 => 1,
+            Self::F16 => 8,
+            Self::I8 { unit, .. } => unit,
+        }
+    }
+
+    /// What a framed value of 1 becomes. f16 keeps room above for points a thousand times as far.
+    pub fn gain(self) -> f32 {
+        match self {
+            Self::F32 => 1.0,
+            Self::F16 => 64.0,
+            Self::I8 { .. } => 127.0,
+        }
+    }
+
+    /// The bits of a bias with which a point never reaches a cutoff.
+    pub fn never(self) -> u32 {
+        match self {
+            Self::F32 | Self::F16 => f32::NEG_INFINITY.to_bits(),
+            Self::I8 { .. } => (-1_i32 << 30).cast_unsigned(),
+        }
+    }
+
+    /// Where packed values are clamped.
+    pub fn limit(self) -> f32 {
+        match self {
+            Self::F32 => FRAME_LIMIT,
+            Self::F16 => half::f16::MAX.to_f32(),
+            Self::I8 { .. } => 127.0,
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I8 { .. })
+    }
+
+    /// The parameters of `pack.cl`.
+    pub fn defines(self) -> [(&'static str, String); 6] {
+        let (name, query_offset) = match self {
+            Self::F32 => ("FORMAT_F32", 0),
+            Self::F16 => ("FORMAT_F16", 0),
+            Self::I8 { query_offset, .. } => ("FORMAT_I8", query_offset),
+        };
+        [
+            (name, String::new()),
+            ("UNIT", self.unit().to_string()),
+            ("GAIN", format!("{:e}f", self.gain())),
+            ("LIMIT", format!("{:e}f", self.limit())),
+            ("QUERY_OFFSET", query_offset.to_string()),
+            ("NEVER", format!("{}u", self.never())),
+        ]
+    }
+}
+
+/// How rows are packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub format: Format,
+    /// Rows in a tile.
+    pub tile: usize,
+    /// The dimensions, padded with zeros as the kernel needs.
+    pub columns: usize,
+}
+
+impl Layout {
+    pub fn units(&self) -> usize {
+        self.columns / self.format.unit()
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        self.columns * self.format.bytes()
+    }
+
+    /// The sizes of the packed values, the facts, the biases and the spread of a shard.
+    pub fn buffer_sizes(&self, Capacity { rows, clouds }: Capacity) -> [usize; 4] {
+        let padded = (rows + clouds * (self.tile - 1)) / self.tile * self.tile;
+        [padded * self.row_bytes(), padded * 16, padded * 4, 4]
+    }
+}
+
+/// What a shard has room for: so many rows, which are parts of so many clouds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    pub rows: usize,
+    pub clouds: usize,
+}

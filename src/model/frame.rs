@@ -1,0 +1,101 @@
+//! The centre and scale in which points are screened. They affect the speed, never the answer.
+//!
+//! A device that finishes fits and applies its own, with `frame.cl` and `space.cl`.
+
+use ndarray::{Array2, Axis};
+
+use super::error::Result;
+use super::metric::definition::Norm;
+use super::parallel;
+use super::points::{Points, zeroed};
+use super::scatter::Scatter;
+use super::space::{Role, Space};
+
+/// Where framed values are clamped, so that their squares stay finite in f32. As in `space.cl`.
+pub(crate) const FRAME_LIMIT: f32 = (1u64 << 40) as f32;
+
+/// The share of the points that the scale fits into [-1, 1].
+const FITTED_SHARE: f64 = 0.97;
+
+/// Within this range, f64's own underflow is far below every bound's floor.
+const LARGEST_SCALE: f64 = 1e120;
+
+/// Maps a value to `(value - centre) * scale`.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub scale: f64,
+    pub centre: Vec<f64>,
+}
+
+impl Frame {
+    /// Fits medians and a high quantile of a sample, which a few outliers do not move.
+    pub fn fit(points: Points<'_>, space: Space) -> Self {
+        let dimensions = space.dimensions();
+        let count = ((1 << 21) / dimensions).clamp(1, 511).min(points.rows());
+        let scatter = Scatter::new(points.rows());
+        let mut sample = vec![0.0; count * dimensions];
+        for (position, to) in sample.chunks_exact_mut(dimensions).enumerate() {
+            space.place(points, scatter.row(position), Role::Points, to);
+        }
+
+        let mut column = Vec::with_capacity(count);
+        let median = |at: usize| {
+            if space.norm() == Norm::Product {
+                return 0.0;
+            }
+            column.clear();
+            column.extend(sample[at..].iter().step_by(dimensions));
+            *column.select_nth_unstable_by(count / 2, f64::total_cmp).1
+        };
+        let centre: Vec<f64> = (0..dimensions).map(median).collect();
+
+        let reach_of = |row: &[f64]| {
+            row.iter()
+                .zip(&centre)
+                .map(|(value, middle)| (value - middle).abs())
+                .fold(0.0, f64::max)
+        };
+        let mut reaches: Vec<f64> =
+            sample.chunks_exact(dimensions).map(reach_of).filter(|&reach| reach > 0.0).collect();
+        reaches.sort_unstable_by(f64::total_cmp);
+        let reach = reaches.get((reaches.len() as f64 * FITTED_SHARE) as usize).unwrap_or(&1.0);
+        Self { scale: reach.recip().clamp(LARGEST_SCALE.recip(), LARGEST_SCALE), centre }
+    }
+
+    /// The scale, then the centre, as `space.cl` reads them.
+    pub fn to_values(&self) -> Vec<f64> {
+        std::iter::once(self.scale).chain(self.centre.iter().copied()).collect()
+    }
+
+    /// From placed lengths to packed ones, for a query that was multiplied by `factor`.
+    pub fn packed_scale(&self, space: Space, factor: f64, gain: f32) -> f64 {
+        let scale = self.scale * f64::from(gain);
+        if space.norm() == Norm::Product { scale * factor * f64::from(gain) } else { scale }
+    }
+
+    /// Turns a placed row into a framed one.
+    pub fn framed(&self, placed: &[f64], space: Space, role: Role) -> impl Iterator<Item = f32> {
+        let scale =
+            if role == Role::Queries && space.norm() == Norm::Product { 1.0 } else { self.scale };
+        let framed = move |(value, middle): (&f64, &f64)| ((value - middle) * scale) as f32;
+        let values = placed.iter().zip(&self.centre).map(framed);
+        values.map(|value| value.clamp(-FRAME_LIMIT, FRAME_LIMIT))
+    }
+
+    /// Places and frames rows, for a device whose searches the host finishes.
+    pub fn apply(&self, rows: Points<'_>, space: Space, role: Role) -> Result<Array2<f32>> {
+        let mut framed = zeroed(rows.rows(), space.dimensions())?;
+        let shares = rows.split_for_threads();
+        let length = shares.first().map_or(1, |share| share.len());
+        let jobs = shares.into_iter().zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
+        parallel::map(jobs, |(share, mut framed)| {
+            let mut placed = vec![0.0; space.dimensions()];
+            for (row, to) in share.zip(framed.rows_mut()) {
+                space.place(rows, row, role, &mut placed);
+                let values = self.framed(&placed, space, role);
+                to.into_iter().zip(values).for_each(|(to, value)| *to = value);
+            }
+        });
+        Ok(framed)
+    }
+}

@@ -1,0 +1,20 @@
+//! The number of bits that differ.
+
+use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use crate::model::kernel_file::kernel_file;
+
+pub(super) const DEFINITION: Definition = Definition {
+    kernel_file: kernel_file!("metrics/hamming.cl"),
+    form: RowForm::Bits,
+    objection: None,
+    distances: |columns, query| measure(columns, query, add_column, |[sum]| sum),
+    scaling: Scaling::None,
+    norm: Norm::Euclidean,
+    placed_length: |distance, _| distance.sqrt(),
+    has_tree: false,
+};
+
+#[inline(always)]
+fn add_column([sum]: [f64; 1], p: f64, q: f64) -> [f64; 1] {
+    [sum + f64::from((p as u8 ^ q as u8).count_ones())]
+}

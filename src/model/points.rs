@@ -1,0 +1,298 @@
+//! Views of the caller's points, whatever their type and strides.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use half::f16;
+use ndarray::{Array2, ArrayBase, ArrayView1, ArrayView2, Axis, Ix2, Slice, ViewRepr};
+
+/// The most points that an index holds, and the most queries in a call.
+pub const MAX_POINTS: usize = u32::MAX as usize - 1;
+
+/// The most coordinates that a point has.
+pub const MAX_DIMENSIONS: usize = 1 << 24;
+
+/// A type of coordinate: `f32`, `f64`, [`f16`](struct@f16), `u8` or `i8`.
+pub trait Element: sealed::Coordinate {}
+
+pub(crate) mod sealed {
+    use super::{ArrayView2, Points};
+
+    pub trait Coordinate: bytemuck::Pod + Into<f64> + Send + Sync {
+        fn erase(view: ArrayView2<'_, Self>) -> Points<'_>;
+        fn finite(self) -> bool;
+    }
+}
+use sealed::Coordinate;
+
+use super::error::{Error, Result};
+use super::parallel;
+
+/// An element type, for rows whose bytes are on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ElementType {
+    F32,
+    F64,
+    F16,
+    U8,
+    I8,
+}
+
+impl ElementType {
+    pub fn opencl_name(self) -> &'static str {
+        match self {
+            Self::F32 => "float",
+            Self::F64 => "double",
+            Self::F16 => "half",
+            Self::U8 => "uchar",
+            Self::I8 => "char",
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 => 4,
+            Self::F16 => 2,
+            Self::U8 | Self::I8 => 1,
+        }
+    }
+
+    /// New rows of this type, whose bytes `fill` writes.
+    pub fn rows_from(
+        self,
+        shape: (usize, usize),
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Arc<dyn PointSource>> {
+        fn filled<T: Element>(
+            (rows, columns): (usize, usize),
+            fill: impl FnOnce(&mut [u8]) -> Result<()>,
+        ) -> Result<Arc<dyn PointSource>> {
+            let mut values = zeroed::<T>(rows, columns)?;
+            fill(bytemuck::cast_slice_mut(values.as_slice_mut().unwrap_or_default()))?;
+            Ok(Arc::new(values))
+        }
+        match self {
+            Self::F32 => filled::<f32>(shape, fill),
+            Self::F64 => filled::<f64>(shape, fill),
+            Self::F16 => filled::<f16>(shape, fill),
+            Self::U8 => filled::<u8>(shape, fill),
+            Self::I8 => filled::<i8>(shape, fill),
+        }
+    }
+}
+
+/// `ArrayView2` names its element through a trait, which would keep `'a` from shortening.
+type Covariant<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix2, T>;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum View<'a> {
+    F32(Covariant<'a, f32>),
+    F64(Covariant<'a, f64>),
+    F16(Covariant<'a, f16>),
+    U8(Covariant<'a, u8>),
+    I8(Covariant<'a, i8>),
+}
+
+macro_rules! elements {
+    ($($type:ty, $variant:ident, $finite:expr;)*) => {$(
+        impl Element for $type {}
+        impl Coordinate for $type {
+            fn erase(view: ArrayView2<'_, Self>) -> Points<'_> {
+                Points(View::$variant(view))
+            }
+            #[inline]
+            fn finite(self) -> bool {
+                $finite(self)
+            }
+        }
+    )*};
+}
+
+elements! {
+    f32, F32, f32::is_finite;
+    f64, F64, f64::is_finite;
+    f16, F16, f16::is_finite;
+    u8, U8, |_| true;
+    i8, I8, |_| true;
+}
+
+/// Evaluates `$body` with `$view` bound to the typed view inside `$points`.
+macro_rules! typed {
+    ($points:expr, $view:ident => $body:expr) => {
+        match $points.0 {
+            View::F32($view) => $body,
+            View::F64($view) => $body,
+            View::F16($view) => $body,
+            View::U8($view) => $body,
+            View::I8($view) => $body,
+        }
+    };
+}
+
+/// Borrowed points, one to a row, of any [`Element`] type and any strides.
+///
+/// Functions take `impl Into<Points>`, so an [`ArrayView2`] or a `&`[`Array2`] can be passed as it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Points<'a>(pub(crate) View<'a>);
+
+impl<'a, T: Element> From<ArrayView2<'a, T>> for Points<'a> {
+    fn from(view: ArrayView2<'a, T>) -> Self {
+        T::erase(view)
+    }
+}
+
+impl<'a, T: Element> From<&'a Array2<T>> for Points<'a> {
+    fn from(array: &'a Array2<T>) -> Self {
+        T::erase(array.view())
+    }
+}
+
+/// Points that an index may keep reading, such as a memory-mapped file.
+///
+/// See [`Engine::index_shared`](crate::Engine::index_shared).
+pub trait PointSource: Send + Sync + 'static {
+    /// The points, which must be the same at every call.
+    fn points(&self) -> Points<'_>;
+}
+
+impl<T: Element> PointSource for Array2<T> {
+    fn points(&self) -> Points<'_> {
+        self.into()
+    }
+}
+
+impl<'a> Points<'a> {
+    /// The number of points.
+    pub fn rows(&self) -> usize {
+        typed!(self, view => view.nrows())
+    }
+
+    /// The number of coordinates in each.
+    pub fn columns(&self) -> usize {
+        typed!(self, view => view.ncols())
+    }
+
+    /// The points in a range of rows.
+    ///
+    /// # Panics
+    /// If the range passes the last row.
+    pub fn slice_rows(&self, rows: Range<usize>) -> Points<'a> {
+        typed!(self, view => view.slice_axis_move(Axis(0), Slice::from(rows)).into())
+    }
+
+    /// Checks that no value is NaN or infinite, as building and searching also do.
+    ///
+    /// # Errors
+    /// Gives the row and column of the first such value.
+    pub fn check_finite(&self) -> Result<()> {
+        self.check_values("", 0)
+    }
+
+    /// `whose` follows the column in the message, and rows count from `first_row`.
+    pub(crate) fn check_values(&self, whose: &str, first_row: usize) -> Result<()> {
+        let faults = parallel::map(self.split_for_threads(), |rows| {
+            let fault = typed!(self.slice_rows(rows.clone()), view => first_non_finite(view));
+            fault.map(|(row, column, value)| (first_row + rows.start + row, column, value))
+        });
+        match faults.into_iter().flatten().next() {
+            None => Ok(()),
+            Some((row, column, value)) => Err(Error::invalid(format!(
+                "row {row}, column {column}{whose} is {value}; every value must be finite"
+            ))),
+        }
+    }
+
+    /// Ranges of rows, one for each thread that a plain pass over the values deserves.
+    pub(crate) fn split_for_threads(&self) -> Vec<Range<usize>> {
+        parallel::split(self.rows(), self.row_bytes(), 4 << 20)
+    }
+
+    pub(crate) fn element_type(&self) -> ElementType {
+        match self.0 {
+            View::F32(_) => ElementType::F32,
+            View::F64(_) => ElementType::F64,
+            View::F16(_) => ElementType::F16,
+            View::U8(_) => ElementType::U8,
+            View::I8(_) => ElementType::I8,
+        }
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.columns() * self.element_type().bytes()
+    }
+
+    /// The values as bytes, if they already lie row after row.
+    pub(crate) fn as_bytes(&self) -> Option<&'a [u8]> {
+        typed!(self, view => view.to_slice().map(bytemuck::cast_slice))
+    }
+
+    /// Writes the values row after row. `to` has their size and is aligned for their type.
+    pub(crate) fn copy_to(&self, to: &mut [u8]) {
+        match self.as_bytes() {
+            Some(bytes) => to.copy_from_slice(bytes),
+            None => typed!(self, view => copy_rows(view, bytemuck::cast_slice_mut(to))),
+        }
+    }
+
+    /// Writes one row as f64, which is exact.
+    pub(crate) fn widen_row(&self, row: usize, to: &mut [f64]) {
+        typed!(self, view => widen(view.row(row), to));
+    }
+
+    /// An owned copy, row after row.
+    pub(crate) fn to_shared(self) -> Result<Arc<dyn PointSource>> {
+        typed!(self, view => Ok(Arc::new(owned_copy(view)?)))
+    }
+}
+
+/// Checks the limits on rows and columns. `what` is "points" or "queries".
+pub(crate) fn check_shape((rows, columns): (usize, usize), what: &str) -> Result<()> {
+    if !(1..=MAX_DIMENSIONS).contains(&columns) {
+        return Err(Error::invalid(format!(
+            "the {what} have {columns} dimensions; they must have 1 to {MAX_DIMENSIONS}"
+        )));
+    }
+    if rows > MAX_POINTS {
+        return Err(Error::invalid(format!("{rows} {what} are past the limit of {MAX_POINTS}")));
+    }
+    Ok(())
+}
+
+/// Zeroed memory, or an error where `vec!` would abort.
+pub(crate) fn zeroed<T: bytemuck::Zeroable>(rows: usize, columns: usize) -> Result<Array2<T>> {
+    rows.checked_mul(columns)
+        .and_then(|length| bytemuck::allocation::try_zeroed_vec(length).ok())
+        .and_then(|values| Array2::from_shape_vec((rows, columns), values).ok())
+        .ok_or_else(|| {
+            Error::out_of_memory(format!(
+                "the host has no room for {rows} x {columns} values of {} bytes",
+                size_of::<T>()
+            ))
+        })
+}
+
+fn owned_copy<T: Element>(view: ArrayView2<'_, T>) -> Result<Array2<T>> {
+    let mut copy = zeroed(view.nrows(), view.ncols())?;
+    copy.assign(&view);
+    Ok(copy)
+}
+
+fn copy_rows<T: Element>(view: ArrayView2<'_, T>, to: &mut [T]) {
+    for (row, to) in view.rows().into_iter().zip(to.chunks_exact_mut(view.ncols())) {
+        ndarray::ArrayViewMut1::from(to).assign(&row);
+    }
+}
+
+fn widen<T: Element>(row: ArrayView1<'_, T>, to: &mut [f64]) {
+    ndarray::ArrayViewMut1::from(to).zip_mut_with(&row, |to, &value| *to = value.into());
+}
+
+fn first_non_finite<T: Element>(view: ArrayView2<'_, T>) -> Option<(usize, usize, f64)> {
+    // A fold with no early exit vectorises, and takes the values in memory order.
+    if view.fold(true, |all, value| all & value.finite()) {
+        return None;
+    }
+    let ((row, column), &value) = view.indexed_iter().find(|(_, value)| !value.finite())?;
+    Some((row, column, value.into()))
+}

@@ -1,0 +1,57 @@
+//! Progress and cancellation, shared by the threads of one search.
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+
+use super::error::{Error, ErrorKind, Result};
+use super::parallel::lock;
+
+pub(crate) type Callback<'a> = Box<dyn FnMut(f64) -> ControlFlow<()> + Send + 'a>;
+
+/// Counts work in pairs of a query and a point.
+pub(crate) trait Progress: Sync {
+    /// Records work that is done, and fails if the search is to stop.
+    fn advance(&self, queries: usize, points: usize) -> Result<()>;
+
+    /// Makes the other threads stop with this error, unless an earlier one has stopped them.
+    fn stop(&self, error: Error) -> Error;
+}
+
+/// Progress that goes to the caller's callback, if there is one. Behind the trait, the callback's
+/// lifetime stays out of every type that holds a search.
+pub(crate) struct Watcher<'a> {
+    total: f64,
+    state: Mutex<State<'a>>,
+}
+
+struct State<'a> {
+    callback: Option<Callback<'a>>,
+    done: f64,
+    stopped: Option<Error>,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(queries: usize, points: usize, callback: Option<Callback<'a>>) -> Self {
+        let state = Mutex::new(State { callback, done: 0.0, stopped: None });
+        Self { total: queries as f64 * points as f64, state }
+    }
+}
+
+impl Progress for Watcher<'_> {
+    fn advance(&self, queries: usize, points: usize) -> Result<()> {
+        let state = &mut *lock(&self.state);
+        state.done += queries as f64 * points as f64;
+        if state.stopped.is_none()
+            && let Some(callback) = &mut state.callback
+            // Work that is tried again counts twice.
+            && callback((state.done / self.total).min(1.0)).is_break()
+        {
+            state.stopped = Some(Error::new(ErrorKind::Cancelled, "the search was cancelled"));
+        }
+        state.stopped.clone().map_or(Ok(()), Err)
+    }
+
+    fn stop(&self, error: Error) -> Error {
+        lock(&self.state).stopped.get_or_insert(error).clone()
+    }
+}

@@ -1,0 +1,105 @@
+//! Results on the host, and the rows of them that threads fill.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::error::Result;
+use super::points::zeroed;
+use super::ranking::Entry;
+
+/// A row of k entries for each query.
+#[derive(Clone, Debug)]
+pub(crate) struct Results {
+    pub indices: Array2<usize>,
+    pub distances: Array2<f64>,
+}
+
+impl Results {
+    pub fn new(queries: usize, k: usize) -> Result<Self> {
+        Ok(Self { indices: zeroed(queries, k)?, distances: zeroed(queries, k)? })
+    }
+
+    pub fn rows(&mut self) -> ResultRows<'_> {
+        let k = self.indices.ncols();
+        let indices = self.indices.as_slice_mut().unwrap_or_default();
+        ResultRows { k, indices, distances: self.distances.as_slice_mut().unwrap_or_default() }
+    }
+}
+
+/// Consecutive rows of a result, k entries in each.
+pub(crate) struct ResultRows<'a> {
+    pub k: usize,
+    pub indices: &'a mut [usize],
+    pub distances: &'a mut [f64],
+}
+
+impl<'a> ResultRows<'a> {
+    pub fn len(&self) -> usize {
+        self.indices.len() / self.k
+    }
+
+    pub fn reborrow(&mut self) -> ResultRows<'_> {
+        ResultRows { k: self.k, indices: self.indices, distances: self.distances }
+    }
+
+    /// Takes the first `count` rows away.
+    pub fn take_front(&mut self, count: usize) -> ResultRows<'a> {
+        let (indices, other_indices) =
+            std::mem::take(&mut self.indices).split_at_mut(count * self.k);
+        let (distances, other_distances) =
+            std::mem::take(&mut self.distances).split_at_mut(count * self.k);
+        (self.indices, self.distances) = (other_indices, other_distances);
+        ResultRows { k: self.k, indices, distances }
+    }
+
+    /// Cuts the rows at consecutive ranges, for a thread each.
+    pub fn split(mut self, ranges: Vec<Range<usize>>) -> Vec<(Range<usize>, ResultRows<'a>)> {
+        ranges.into_iter().map(|range| (range.clone(), self.take_front(range.len()))).collect()
+    }
+
+    pub fn entry(&self, row: usize, rank: usize) -> Entry {
+        Entry::new(self.distances[row * self.k + rank], self.indices[row * self.k + rank])
+    }
+
+    /// Writes a row's matches, and fills the rest of it.
+    pub fn set(&mut self, row: usize, entries: impl IntoIterator<Item = Entry>) {
+        let entries = entries.into_iter().chain(std::iter::repeat(Entry::NONE));
+        for (at, entry) in (row * self.k..(row + 1) * self.k).zip(entries) {
+            (self.indices[at], self.distances[at]) = (entry.index, entry.distance());
+        }
+    }
+
+    /// Adds the results that `search` finds among a range of the points, where indices count from
+    /// the range's start. The ranges must come in order, from 0.
+    pub fn add_part(
+        &mut self,
+        points: Range<usize>,
+        search: impl FnOnce(ResultRows<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if points.start == 0 && points.len() >= self.k {
+            return search(self.reborrow());
+        }
+        let mut part = Results::new(self.len(), self.k.min(points.len()))?;
+        search(part.rows())?;
+        self.merge(&part.rows(), points.start);
+        Ok(())
+    }
+
+    /// Only `offset` points came before the later ones, so no more entries of a row are filled yet.
+    fn merge(&mut self, later: &ResultRows<'_>, offset: usize) {
+        let filled = offset.min(self.k);
+        let mut merged = Vec::with_capacity(filled + later.k);
+        for row in 0..self.len() {
+            merged.clear();
+            merged.extend((0..filled).map(|rank| self.entry(row, rank)));
+            merged.extend((0..later.k).map(|rank| {
+                let entry = later.entry(row, rank);
+                Entry::new(entry.distance(), entry.index.saturating_add(offset))
+            }));
+            // The stable sort finds the two runs and merges them.
+            merged.sort();
+            self.set(row, merged.iter().copied());
+        }
+    }
+}

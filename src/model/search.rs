@@ -1,0 +1,87 @@
+//! A search whose options have been checked. It is what every layer below `api` is asked.
+
+use super::clouds::Clouds;
+use super::hook::Hook;
+use super::progress::Progress;
+use super::space::Space;
+
+/// The queries themselves travel beside it, since they change form on the way to a device.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub space: Space,
+    pub k: usize,
+    /// The greatest distance of a match, which may be infinite.
+    pub radius: f64,
+    /// Whether a query leaves out the point that has its own index.
+    pub skips_self: bool,
+    pub mask: Option<&'a [bool]>,
+    pub labels: Option<Labels<'a>>,
+    pub post_hook: Option<&'a Hook>,
+    pub point_clouds: &'a Clouds,
+    pub query_clouds: &'a Clouds,
+    pub indices: QueryIndices<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Labels<'a> {
+    pub points: &'a [u32],
+    pub queries: &'a [u32],
+    pub wants_same: bool,
+}
+
+/// The caller's index of each row of the queries at hand. They ascend.
+#[derive(Clone, Copy)]
+pub(crate) enum QueryIndices<'a> {
+    From(usize),
+    Listed(&'a [u32]),
+}
+
+impl Search<'_> {
+    /// The search for the queries from this row on.
+    pub fn starting_at(self, row: usize) -> Self {
+        let indices = match self.indices {
+            QueryIndices::From(first) => QueryIndices::From(first + row),
+            QueryIndices::Listed(list) => QueryIndices::Listed(&list[row..]),
+        };
+        Self { indices, ..self }
+    }
+
+    pub fn has_filters(&self) -> bool {
+        self.mask.is_some() || self.labels.is_some()
+    }
+
+    pub fn query_index(&self, row: usize) -> usize {
+        match self.indices {
+            QueryIndices::From(first) => first + row,
+            QueryIndices::Listed(list) => list[row] as usize,
+        }
+    }
+
+    pub fn cloud_of(&self, row: usize) -> usize {
+        self.query_clouds.holding(self.query_index(row))
+    }
+
+    /// The first row of each cloud among `count` queries, and then `count`.
+    pub fn query_starts(&self, count: usize) -> Vec<u32> {
+        match self.indices {
+            QueryIndices::From(first) => self.query_clouds.starts_within(first..first + count),
+            QueryIndices::Listed(list) => {
+                let start = |&offset: &usize| {
+                    list[..count].partition_point(|&index| (index as usize) < offset) as u32
+                };
+                self.query_clouds.offsets().iter().map(start).collect()
+            }
+        }
+    }
+
+    /// Whether a point of the query's cloud may be among its results, as in `search.cl`.
+    pub fn admits(&self, row: usize, point: usize) -> bool {
+        let query = self.query_index(row);
+        !(self.skips_self && point == query)
+            && self.mask.is_none_or(|mask| mask[point])
+            && self.labels.is_none_or(|labels| {
+                (labels.points[point] == labels.queries[query]) == labels.wants_same
+            })
+    }
+}

@@ -1,0 +1,30 @@
+//! The names of the strategies. `strategy/` has a folder for each.
+
+use super::names::named_enum;
+
+named_enum! {
+    /// A way to find the candidates that f64 then ranks. It changes the speed, never the answer.
+    Strategy, "strategy" {
+        /// The fastest that suits the device and the shape.
+        #[default]
+        Auto = "auto",
+        /// Every pair in f64. This is what the `host` device does.
+        Exact = "exact",
+        /// Plain f32 differences, on any OpenCL device.
+        Direct = "direct",
+        /// Register-tiled f32 sums, for any GPU.
+        Tiled = "tiled",
+        /// f32 sums in wide vectors, for CPU devices.
+        Vector = "vector",
+        /// f16 on the tensor cores of NVIDIA GPUs of compute capability 8.0 and up.
+        Tensor = "tensor",
+        /// f16 on the tensor cores of NVIDIA GPUs of compute capability 9.0.
+        Hopper = "hopper",
+        /// int8 on the same tensor cores.
+        HopperInt8 = "hopper-int8",
+        /// int8 on CPU devices with AVX-512 VNNI.
+        Vnni = "vnni",
+        /// A tree of boxes that skips most points, for few dimensions, on any OpenCL device.
+        Pruned = "pruned",
+    }
+}

@@ -1,0 +1,99 @@
+//! Makes OpenCL calls fail on demand, and counts calls and objects. For tests only.
+//!
+//! [`Faults::watch`] covers each context that the calling thread creates afterwards, whichever
+//! threads then use it, so tests that run in parallel do not disturb each other. The calls that
+//! destructors make are neither counted nor failed.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
+
+use ocl::ffi;
+
+use crate::model::lock;
+
+/// A status that becomes [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+pub(crate) const OUT_OF_MEMORY: i32 = ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+/// A status that becomes [`Driver`](crate::ErrorKind::Driver).
+pub(crate) const OUT_OF_RESOURCES: i32 = ffi::CL_OUT_OF_RESOURCES;
+/// A status outside the standard, which NVIDIA gives for a kernel's illegal access.
+pub(crate) const UNKNOWN_STATUS: i32 = -9999;
+
+thread_local! {
+    static WATCHING: RefCell<Option<Faults>> = const { RefCell::new(None) };
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Faults(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    calls: u64,
+    live_objects: i64,
+    /// The value of `calls` at which to fail, and the status.
+    failing_call: Option<(u64, i32)>,
+    /// The largest allocation to allow, and the status for a larger one.
+    allocation_cap: Option<(usize, i32)>,
+    injected: Vec<&'static str>,
+}
+
+impl Faults {
+    /// Starts afresh, for the contexts that this thread creates from now on.
+    pub(crate) fn watch() -> Self {
+        let faults = Self::default();
+        WATCHING.set(Some(faults.clone()));
+        faults
+    }
+
+    /// Lets `n` more calls through, then fails one with `status` in place of making it.
+    pub(crate) fn fail_call(&self, n: u64, status: i32) {
+        let mut state = lock(&self.0);
+        state.failing_call = Some((state.calls + n, status));
+    }
+
+    /// Fails every buffer and pinned allocation of more than `bytes` with `status`.
+    pub(crate) fn fail_allocations_over(&self, bytes: usize, status: i32) {
+        lock(&self.0).allocation_cap = Some((bytes, status));
+    }
+
+    /// Stops injecting, and gives the names of the calls that were failed since the last time.
+    pub(crate) fn disarm(&self) -> Vec<&'static str> {
+        let mut state = lock(&self.0);
+        state.failing_call = None;
+        state.allocation_cap = None;
+        std::mem::take(&mut state.injected)
+    }
+
+    /// The number of calls so far.
+    pub(crate) fn calls(&self) -> u64 {
+        lock(&self.0).calls
+    }
+
+    /// The number of OpenCL objects that were created and not yet released.
+    pub(crate) fn live_objects(&self) -> i64 {
+        lock(&self.0).live_objects
+    }
+
+    pub(super) fn of_this_thread() -> Self {
+        WATCHING.with_borrow(Clone::clone).unwrap_or_default()
+    }
+
+    pub(super) fn intercept_call(&self, name: &'static str) -> Option<i32> {
+        let mut state = lock(&self.0);
+        let this_call = state.calls;
+        state.calls += 1;
+        let (_, status) = state.failing_call.filter(|&(at, _)| at == this_call)?;
+        state.injected.push(name);
+        Some(status)
+    }
+
+    pub(super) fn intercept_allocation(&self, name: &'static str, bytes: usize) -> Option<i32> {
+        let mut state = lock(&self.0);
+        let (_, status) = state.allocation_cap.filter(|&(cap, _)| bytes > cap)?;
+        state.injected.push(name);
+        Some(status)
+    }
+
+    pub(super) fn count_objects(&self, change: i64) {
+        lock(&self.0).live_objects += change;
+    }
+}

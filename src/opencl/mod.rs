@@ -1,0 +1,48 @@
+//! The only code that talks to OpenCL.
+//!
+//! Calls go through `ocl::ffi`, because the layers of `ocl` above it panic on a status they do not
+//! know, on a failed release and on empty sizes. Each call passes one gate, [`driver::Driver`],
+//! which turns statuses into errors, refuses to work in a forked child and, in tests, injects
+//! faults.
+
+mod buffer;
+mod context;
+mod core;
+mod driver;
+mod event;
+mod facts;
+#[cfg(test)]
+pub(crate) mod faults;
+#[cfg(feature = "interop")]
+mod foreign;
+mod fork;
+mod kernel;
+#[cfg(dynamic_loader)]
+mod loader;
+mod pinned;
+mod posted;
+mod program;
+mod queue;
+mod source;
+mod status;
+#[cfg(test)]
+mod tests;
+mod widening;
+
+pub(crate) use buffer::Buffer;
+pub(crate) use context::Context;
+pub(crate) use event::Event;
+pub(crate) use facts::{DeviceFacts, DeviceId, ListingFailure, PlatformFacts, ask_drivers};
+#[cfg(feature = "interop")]
+pub(crate) use foreign::claim::Access;
+#[cfg(feature = "interop")]
+pub(crate) use foreign::queue::ForeignQueue;
+#[cfg(feature = "interop")]
+pub(crate) use foreign::{CallersEvent, CommandQueue, Mem};
+pub(crate) use fork::refuse_after_fork;
+pub(crate) use kernel::{Arg, Grid};
+pub(crate) use pinned::Pinned;
+pub(crate) use posted::Posted;
+pub(crate) use program::Program;
+pub(crate) use queue::Queue;
+pub(crate) use source::Source;

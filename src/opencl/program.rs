@@ -1,0 +1,252 @@
+//! Building programs, once per context.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use ocl::ffi;
+
+use super::core::Core;
+use super::driver::Handle;
+use super::event::Event;
+use super::fork::refuse_after_fork;
+use super::kernel::{Arg, Grid, KernelObject, blame};
+use super::queue::Queue;
+use super::source::Source;
+use super::{source, status};
+use crate::model::{Error, ErrorKind, Result, lock};
+
+const OPTIONS: &CStr = c"-cl-std=CL1.2";
+
+/// The outcome of one source's build. Its lock is held during the build, so only the threads that
+/// want that same source wait.
+type Slot = Mutex<Option<Result<Arc<Program>>>>;
+
+#[derive(Default)]
+pub(super) struct ProgramCache(Mutex<HashMap<Source, Arc<Slot>>>);
+
+/// Why a build failed, which decides whether it is tried again.
+enum Failure {
+    /// The source is at fault, so it would fail again.
+    Rejected(Error),
+    /// The driver is at fault, as when it lacks memory.
+    Passing(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Passing(error)
+    }
+}
+
+type Built<T> = std::result::Result<T, Failure>;
+
+impl ProgramCache {
+    pub(super) fn get_or_build(&self, core: &Arc<Core>, source: &Source) -> Result<Arc<Program>> {
+        refuse_after_fork()?;
+        let slot = self.slot(source);
+        let mut slot = lock(&slot);
+        if let Some(outcome) = &*slot {
+            return outcome.clone();
+        }
+        let outcome = match Program::build(core, source) {
+            Ok(program) => Ok(Arc::new(program)),
+            Err(Failure::Rejected(error)) => Err(error),
+            Err(Failure::Passing(error)) => return Err(error),
+        };
+        slot.insert(outcome).clone()
+    }
+
+    fn slot(&self, source: &Source) -> Arc<Slot> {
+        let mut slots = lock(&self.0);
+        match slots.get(source) {
+            Some(slot) => Arc::clone(slot),
+            None => Arc::clone(slots.entry(source.clone()).or_default()),
+        }
+    }
+}
+
+pub(crate) struct Program {
+    kernels: Mutex<HashMap<&'static str, Arc<KernelObject>>>,
+    handle: Handle,
+    core: Arc<Core>,
+}
+
+impl Queue {
+    /// Queues a kernel. The arguments must have the types that the kernel declares.
+    ///
+    /// On PoCL, a kernel's widest grid yet waits for all earlier work and then for itself.
+    pub(crate) fn launch(
+        &self,
+        program: &Program,
+        kernel: &'static str,
+        grid: Grid,
+        args: &[Arg],
+    ) -> Result<Event> {
+        self.core().check_owns("program", program.core())?;
+        program.kernel(kernel)?.launch(self, grid, args).map_err(|error| blame(kernel, error))
+    }
+}
+
+impl Program {
+    /// The largest work-group that the driver says it can run this kernel with. NVIDIA's figure
+    /// can be lower than what it does run.
+    pub(crate) fn group_limit(&self, kernel: &'static str) -> Result<usize> {
+        Ok(self.kernel(kernel)?.group_limit())
+    }
+
+    /// Fails if the device cannot run the kernel in work-groups of this size.
+    pub(crate) fn check_fits(&self, kernel: &'static str, group_size: usize) -> Result<()> {
+        self.kernel(kernel)?.check_fits(&self.core.limits, group_size)
+    }
+
+    pub(super) fn core(&self) -> &Core {
+        &self.core
+    }
+
+    pub(super) fn kernel(&self, name: &'static str) -> Result<Arc<KernelObject>> {
+        refuse_after_fork()?;
+        let mut kernels = lock(&self.kernels);
+        if let Some(kernel) = kernels.get(name) {
+            return Ok(Arc::clone(kernel));
+        }
+        let kernel = Arc::new(KernelObject::new(&self.core, &self.handle, name)?);
+        kernels.insert(name, Arc::clone(&kernel));
+        Ok(kernel)
+    }
+
+    fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {
+        let (started, title) = (Instant::now(), source.title());
+        let mut handle = from_text(core, &source.text())?;
+        compile(core, &handle, &title).map_err(|failure| match failure {
+            Failure::Rejected(error) if !source.hook.is_empty() => {
+                let message = error.to_string();
+                let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
+                let log = source.with_own_lines(log);
+                Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
+            }
+            failure => failure,
+        })?;
+        if let Some(replacements) = source.rewrite_binary {
+            let text =
+                source::rewrite(binary(core, &handle)?, replacements).map_err(Failure::Rejected)?;
+            handle = from_binary(core, text.as_bytes())?;
+            compile(core, &handle, &title)?;
+        }
+        log::debug!("built {title} in {:.0?} with {:?}", started.elapsed(), source.defines);
+        Ok(Self { kernels: Mutex::default(), handle, core: Arc::clone(core) })
+    }
+}
+
+fn from_text(core: &Core, text: &str) -> Result<Handle> {
+    // SAFETY: the context is live, and there is one string, given with its length.
+    core.driver().create("clCreateProgramWithSource", ffi::clReleaseProgram, |status| unsafe {
+        ffi::clCreateProgramWithSource(core.raw(), 1, &text.as_ptr().cast(), &text.len(), status)
+    })
+}
+
+fn from_binary(core: &Core, binary: &[u8]) -> Built<Handle> {
+    let (device, size, start) = (core.device(), binary.len(), binary.as_ptr());
+    let mut rejected = false;
+    let handle =
+        core.driver().create("clCreateProgramWithBinary", ffi::clReleaseProgram, |status| {
+            // SAFETY: the context is live, and there is one device and one binary with its length.
+            let program = unsafe {
+                ffi::clCreateProgramWithBinary(
+                    core.raw(),
+                    1,
+                    &device,
+                    &size,
+                    &start,
+                    null_mut(),
+                    status,
+                )
+            };
+            rejected = *status == ffi::CL_INVALID_BINARY;
+            program
+        });
+    handle.map_err(if rejected { Failure::Rejected } else { Failure::Passing })
+}
+
+fn compile(core: &Core, program: &Handle, title: &str) -> Built<()> {
+    let (driver, device, program) = (core.driver(), core.device(), program.raw());
+    // SAFETY: the program is live and of this device, and with no callback the call blocks.
+    let built = driver.status("clBuildProgram", || unsafe {
+        ffi::clBuildProgram(program, 1, &device, OPTIONS.as_ptr(), None, null_mut())
+    })?;
+    match built {
+        ffi::CL_SUCCESS => Ok(()),
+        // NVIDIA reports an error in PTX, inline or not, as an invalid binary.
+        ffi::CL_BUILD_PROGRAM_FAILURE | ffi::CL_INVALID_BINARY | ffi::CL_INVALID_BUILD_OPTIONS => {
+            // SAFETY: the program is live, and `text` passes as much room as it says.
+            let log = driver.text("clGetProgramBuildInfo", |room, value, size| unsafe {
+                let key = ffi::CL_PROGRAM_BUILD_LOG;
+                ffi::clGetProgramBuildInfo(program, device, key, room, value, size)
+            })?;
+            let error = status::error("clBuildProgram", built);
+            Err(Failure::Rejected(Error::new(error.kind(), format!("{error} for {title}:\n{log}"))))
+        }
+        failure => Err(status::error("clBuildProgram", failure).into()),
+    }
+}
+
+/// The program's binary for the engine's device. A context of the caller's may have others too.
+fn binary(core: &Core, program: &Handle) -> Result<Vec<u8>> {
+    let (driver, program) = (program.driver(), program.raw());
+    let for_each_device = |key| {
+        // SAFETY: the program is live, and `values` passes as much room as it says.
+        driver.values::<usize>("clGetProgramInfo", |room, value, size| unsafe {
+            ffi::clGetProgramInfo(program, key, room, value, size)
+        })
+    };
+    let devices = for_each_device(ffi::CL_PROGRAM_DEVICES)?;
+    let sizes = for_each_device(ffi::CL_PROGRAM_BINARY_SIZES)?;
+    let mut binaries: Vec<_> = sizes.iter().map(|&bytes| vec![0_u8; bytes]).collect();
+    let mut targets: Vec<_> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
+    // SAFETY: each device has a target of the size that the driver just gave.
+    driver.call("clGetProgramInfo", || unsafe {
+        let (room, value) = (size_of_val(&*targets), targets.as_mut_ptr().cast());
+        ffi::clGetProgramInfo(program, ffi::CL_PROGRAM_BINARIES, room, value, null_mut())
+    })?;
+    let own = devices.into_iter().zip(binaries).find(|(device, _)| *device == core.device().addr());
+    own.map(|(_, binary)| binary)
+        .ok_or_else(|| Error::new(ErrorKind::Driver, "the program has no binary for its device"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::opencl::tests::{ADD, context, source};
+
+    #[test]
+    fn a_program_builds_again_from_its_binary() {
+        let first = context().program(&source("add.cl", ADD)).unwrap();
+        let core = &first.core;
+        let Ok(second) = from_binary(core, &binary(core, &first.handle).unwrap()) else {
+            panic!("the driver refused its own binary")
+        };
+        assert!(compile(core, &second, "add.cl").is_ok());
+        assert!(KernelObject::new(core, &second, "add").unwrap().group_limit() > 0);
+    }
+
+    #[test]
+    fn a_build_in_progress_holds_up_no_other_source() {
+        let core = Arc::clone(&context().program(&source("add.cl", ADD)).unwrap().core);
+        let cache = Arc::new(ProgramCache::default());
+        let slow = cache.slot(&source("slow.cl", ADD));
+        let _building = lock(&slow);
+
+        let (sender, receiver) = mpsc::channel();
+        let asker = thread::spawn(move || {
+            sender.send(cache.get_or_build(&core, &source("add.cl", ADD)).is_ok())
+        });
+        assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(true));
+        asker.join().unwrap().unwrap();
+    }
+}

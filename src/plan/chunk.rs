@@ -1,0 +1,161 @@
+//! How many queries go into one chunk, and the scratch that they need.
+
+use super::memory::Budget;
+use super::sampling::Sampling;
+use super::shape::{ScanShape, Shape};
+
+/// Hits that a query has room for at least, so that a tight cluster needs no second attempt.
+const LEAST_HIT_ROOM: usize = 2048;
+
+/// Small clouds come with many queries, which would not fit one chunk with all that room.
+fn least_hit_room(shape: &Shape) -> usize {
+    (shape.points / 8).clamp(128, LEAST_HIT_ROOM)
+}
+
+/// What a screen knows of its queries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Attempt {
+    /// Nothing, so a sample gives their radii.
+    First,
+    /// Their radii, and that they may need much room.
+    Second,
+}
+
+/// How each chunk of queries goes through sample, threshold, scan, select and finish.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ChunkPlan {
+    /// The most queries in a chunk.
+    pub queries: usize,
+    pub sampling: Option<Sampling>,
+    pub tiles: usize,
+    pub slices: usize,
+    /// Hits that one query may have in one slice.
+    pub segment_room: usize,
+    /// Hits that are taken from each slice of a query that overflowed.
+    pub salvage: usize,
+    /// Candidates that all the queries may have together.
+    pub list_room: usize,
+    /// Candidates that are scored in f64 before the rest are judged.
+    pub first_wave: usize,
+    /// Candidates scored in f64 that one query may hold.
+    pub entry_room: usize,
+    samples_per_query: usize,
+}
+
+impl ChunkPlan {
+    /// Equal chunks, as few as the budget allows. The caller adds scratch of its own, for a
+    /// chunk of so many queries.
+    pub fn plan(
+        scan: &ScanShape,
+        shape: &Shape,
+        attempt: Attempt,
+        own_bytes: impl Fn(usize) -> usize,
+        budget: &Budget,
+    ) -> Self {
+        let products = shape.points as f64 * shape.columns.max(32) as f64;
+        let in_time =
+            (budget.launch_time.as_secs_f64() * scan.products_per_second / products) as usize;
+        let mut most = in_time.max(scan.block.min(128));
+        loop {
+            let mut queries = shape.queries.div_ceil(shape.queries.div_ceil(most));
+            if queries > scan.block {
+                queries = queries.next_multiple_of(scan.block).min(shape.queries);
+            }
+            let sized = Shape { queries, ..*shape };
+            let chunk = match attempt {
+                Attempt::First => Self::with_sampling(scan, &sized, Sampling::plan(scan, &sized)),
+                Attempt::Second => Self::roomy(scan, &sized),
+            };
+            let bytes = chunk.buffer_sizes().iter().sum::<usize>() + own_bytes(queries);
+            if bytes <= budget.work_bytes || most == 1 {
+                return chunk;
+            }
+            let fitting = (queries as f64 * budget.work_bytes as f64 / bytes as f64) as usize;
+            most = fitting.min(most - 1).max(1);
+            if most > scan.block {
+                most -= most % scan.block;
+            }
+        }
+    }
+
+    /// One chunk with room for every pair, in which one work-group takes all the tiles. If
+    /// `sampled`, the radius is that of the worst of one tile's samples.
+    pub fn for_audit(scan: &ScanShape, shape: &Shape, sampled: bool) -> Self {
+        let sampling =
+            Sampling { tiles: 1, slices: 1, rank: scan.lanes, within_radius: shape.points as f64 };
+        Self::with_sampling(
+            &ScanShape { concurrent_groups: 1, ..*scan },
+            shape,
+            sampled.then_some(sampling),
+        )
+    }
+
+    fn with_sampling(scan: &ScanShape, shape: &Shape, sampling: Option<Sampling>) -> Self {
+        let Some(plan) = sampling else { return Self::with_room(scan, shape, [shape.points; 2]) };
+        let inflation = scan.hit_inflation * shape.points as f64 / shape.fewest_points as f64;
+        let within = [1.5 * plan.within_radius, plan.most_within_radius()];
+        let hits = within.map(|within| (within * inflation) as usize);
+        let samples_per_query = plan.slices * scan.lanes;
+        Self { sampling, samples_per_query, ..Self::with_room(scan, shape, hits) }
+    }
+
+    /// With more hits than this, a tighter screen is the cheaper way.
+    fn roomy(scan: &ScanShape, shape: &Shape) -> Self {
+        let hits = (shape.points / 32).max(8 * shape.k).max(2 * LEAST_HIT_ROOM);
+        let chunk = Self::with_room(scan, shape, [hits / 2, hits]);
+        Self { salvage: 0, entry_room: (chunk.entry_room + hits / 8).min(shape.points), ..chunk }
+    }
+
+    /// Makes room for a usual query's hits, and for the most that any is likely to have.
+    fn with_room(scan: &ScanShape, shape: &Shape, [usual_hits, most_hits]: [usize; 2]) -> Self {
+        let tiles = shape.points.div_ceil(scan.point_tile);
+        let slices = scan.slices(shape.queries, shape.fewest_points.div_ceil(scan.point_tile), 1);
+        let slice_points = tiles.div_ceil(slices) * scan.point_tile;
+        let mean = most_hits.div_ceil(slices);
+        let segment_room = if most_hits < shape.points {
+            (mean + 6 * mean.isqrt() + 8).max(least_hit_room(shape) / slices).min(slice_points)
+        } else {
+            slice_points
+        };
+        // Queries pool their room in the list, and a lone query gets all that it can fill.
+        let hit_room = (slices * segment_room).min(shape.points);
+        let usual_room = usual_hits.max(least_hit_room(shape) * 3 / 4);
+        let first_wave = shape.k + shape.k / 16 + 6;
+        Self {
+            queries: shape.queries,
+            sampling: None,
+            tiles,
+            slices,
+            segment_room,
+            salvage: (usual_room / slices).clamp(1, segment_room),
+            list_room: (shape.queries * usual_room + 16 * hit_room).min(shape.queries * hit_room),
+            first_wave,
+            entry_room: (first_wave + shape.k / 4 + least_hit_room(shape) / 10).min(shape.points),
+            samples_per_query: 0,
+        }
+    }
+
+    pub fn samples_per_query(&self) -> usize {
+        self.samples_per_query
+    }
+
+    /// The sizes of: samples, then hits, then shortlists; counts; offsets; the list; totals;
+    /// radii; cutoffs; stretches; entries; unsettled queries.
+    pub fn buffer_sizes(&self) -> [usize; 10] {
+        let queries = self.queries;
+        let found = (self.slices * self.segment_room * 8).max(self.samples_per_query * 4);
+        let segments = self.slices.max(self.sampling.map_or(0, |sampling| sampling.slices));
+        [
+            queries * found,
+            queries * segments * 4,
+            queries * self.slices * 4,
+            self.list_room * 8,
+            12,
+            queries * 4,
+            queries * 4,
+            queries * 16,
+            queries * self.entry_room * 32,
+            queries * 8,
+        ]
+    }
+}

@@ -1,0 +1,178 @@
+//! Builds an index on each device: chooses its strategy, and fits its shards to the memory there.
+
+use std::sync::Arc;
+
+use crate::compute::{Accelerator, OpenDevice};
+use crate::index::{Design, DeviceReplica, Replica, Replicas, Rows, Shard, Shards, Structure};
+use crate::model::{
+    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Metric, Report, Result, Space, Strategy,
+    if_usable, parallel,
+};
+use crate::plan::{Residence, Room, TreePlan};
+use crate::strategy::{Choice, choices};
+
+/// How often a build that runs out of memory starts again with half as much.
+const RETRIES: usize = 8;
+
+/// What the caller asked to have built.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub metric: Metric,
+    pub strategy: Strategy,
+    pub clouds: Arc<Clouds>,
+}
+
+struct Building<'a> {
+    accelerator: &'a Arc<Accelerator>,
+    space: Space,
+    clouds: &'a Arc<Clouds>,
+    wanted: Strategy,
+}
+
+/// The points have been prepared. The build's kernel times go to `report`.
+pub(crate) fn build_replicas(
+    devices: &[OpenDevice],
+    mut points: Rows<'_>,
+    Blueprint { metric, strategy: wanted, clouds }: Blueprint,
+    report: &mut Report,
+) -> Result<Replicas> {
+    let space = Space { metric, columns: points.columns() };
+    let build = |OpenDevice { device, accelerator }: &OpenDevice| match (accelerator, wanted) {
+        (Some(accelerator), _) => {
+            let building = Building { accelerator, space, clouds: &clouds, wanted };
+            building.build(&mut points, report).map(Replica::Device)
+        }
+        (None, Strategy::Auto | Strategy::Exact) => {
+            Ok(Replica::Host { device: device.clone(), source: points.share()? })
+        }
+        (None, _) => {
+            let message = format!("the {wanted} strategy needs an OpenCL device, not host");
+            Err(Error::new(ErrorKind::Unsupported, message))
+        }
+    };
+    let list = devices.iter().map(build).collect::<Result<_>>()?;
+    Ok(Replicas { space, clouds, list })
+}
+
+impl Building<'_> {
+    /// It may move `points` to where other replicas can share them.
+    fn build(&self, points: &mut Rows<'_>, report: &mut Report) -> Result<DeviceReplica> {
+        let mut allowance = usize::MAX;
+        for _ in 0..RETRIES {
+            match self.build_within(points, &mut allowance, report) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    log::info!("building again in less memory: {error}");
+                    self.accelerator.release_idle();
+                }
+                built => return built,
+            }
+        }
+        self.build_within(points, &mut allowance, report)
+    }
+
+    fn choose(&self) -> Result<Choice> {
+        let Self { accelerator, space, clouds, wanted } = *self;
+        for choice in choices(wanted, accelerator.limits(), space, clouds) {
+            let verdict = choice.method.admit(accelerator, space);
+            if wanted != Strategy::Auto {
+                return verdict.map(|()| choice);
+            }
+            if if_usable(verdict)?.is_some() {
+                return Ok(choice);
+            }
+        }
+        let (device, metric, dimensions) = (&accelerator.device, space.metric, space.dimensions());
+        let message = format!(
+            "the {wanted} strategy does not run on {device} with the {metric} metric and \
+             {dimensions} dimensions"
+        );
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    fn design(&self, points: &mut Rows<'_>) -> Result<Design> {
+        let Choice { method, structure } = self.choose()?;
+        let finisher = Finisher::of(self.accelerator.limits());
+        Ok(Design {
+            space: self.space,
+            strategy: method.strategy(),
+            structure,
+            is_forced: self.wanted != Strategy::Auto,
+            element: points.element(),
+            finisher,
+            frame: match finisher {
+                Finisher::Device => None,
+                Finisher::Host => Some(Frame::fit(points.move_to_host()?.points(), self.space)),
+            },
+        })
+    }
+
+    /// Takes at most `allowance` bytes, and lowers that to what another try should take.
+    fn build_within(
+        &self,
+        points: &mut Rows<'_>,
+        allowance: &mut usize,
+        report: &mut Report,
+    ) -> Result<DeviceReplica> {
+        let Self { accelerator, space, clouds, .. } = *self;
+        let (limits, rows, design) =
+            (accelerator.limits(), points.rows(), Arc::new(self.design(points)?));
+        let capacity = |rows: usize| Capacity { rows, clouds: clouds.most_touched_by(rows) };
+        let buffer_sizes = |rows: usize| design.buffer_sizes(limits, capacity(rows));
+        let shard_rows = match design.structure {
+            Structure::Tree if accelerator.memory.is_strict => {
+                accelerator.budget().work_bytes / TreePlan::SORT_BYTES
+            }
+            _ => usize::MAX,
+        };
+        let free = accelerator.free_bytes().min(*allowance);
+        let plan = |free_bytes: usize| {
+            let room = Room { free_bytes, shard_rows };
+            Residence::plan(limits, rows, space.dimensions(), room, buffer_sizes)
+        };
+
+        // Points that are on the device already stay where they are, if they make one shard.
+        let shared = match points {
+            Rows::Device(own)
+                if plan(free + buffer_sizes(rows)[0])? == Residence::Resident(rows) =>
+            {
+                Some(own.buffer.clone())
+            }
+            _ => None,
+        };
+        let (residence, host_points) = match shared {
+            Some(_) => (Residence::Resident(rows), None),
+            None => (plan(free)?, Some(points.move_to_host()?.points())),
+        };
+        let (shard_rows, count) = match residence {
+            Residence::Resident(shard_rows) => (shard_rows, rows.div_ceil(shard_rows)),
+            Residence::Streamed(shard_rows) => (shard_rows, 2),
+        };
+        let bytes = |rows: usize| buffer_sizes(rows).iter().sum::<usize>();
+        *allowance = (count * bytes(shard_rows) / 2).max(2 * bytes(1));
+        let (strategy, device) = (design.strategy, &accelerator.device);
+        log::info!("{rows} points on {device}: {strategy} strategy, {residence:?}");
+
+        let (shards, built) = accelerator.run(|run| {
+            let mut shards = Vec::new();
+            for range in parallel::ranges(rows, shard_rows).cycle().take(count) {
+                let mut shard =
+                    Shard::allocate(run, &design, capacity(shard_rows), shared.clone())?;
+                // Drivers allocate at first use, so slots for streaming are filled once as well.
+                shard.load(accelerator, host_points, clouds, range)?;
+                shard.build(run)?;
+                shards.push(shard);
+            }
+            Ok(shards)
+        })?;
+        report.add_times(&built);
+        let shards = match residence {
+            Residence::Resident(_) => Shards::Resident(shards),
+            Residence::Streamed(_) => {
+                Shards::Streamed { source: points.share()?, shard_rows, slots: shards.into() }
+            }
+        };
+        let originals = (design.finisher == Finisher::Host).then(|| points.share()).transpose()?;
+        let (accelerator, clouds) = (accelerator.clone(), clouds.clone());
+        Ok(DeviceReplica { accelerator, design, clouds, shards, originals })
+    }
+}

@@ -1,0 +1,38 @@
+//! What a search for the k nearest comes back as.
+
+use std::sync::Arc;
+
+use crate::compute::{Accelerator, ResultBuffers, refuse_after_fork};
+use crate::model::{Report, Result, Results};
+
+/// Results whose indices are rows of the whole index.
+pub(crate) struct Found {
+    pub held: Held,
+    pub report: Report,
+}
+
+pub(crate) enum Held {
+    Host(Results),
+    Device { accelerator: Arc<Accelerator>, buffers: ResultBuffers, queries: usize, k: usize },
+}
+
+impl Held {
+    pub fn into_host(self) -> Result<Results> {
+        match self {
+            Self::Host(results) => Ok(results),
+            on_device => on_device.copy_to_host(),
+        }
+    }
+
+    pub fn copy_to_host(&self) -> Result<Results> {
+        match self {
+            Self::Host(results) => Ok(results.clone()),
+            Self::Device { accelerator, buffers, queries, k } => {
+                refuse_after_fork()?;
+                let mut results = Results::new(*queries, *k)?;
+                accelerator.download(&buffers.indices, &buffers.distances, results.rows())?;
+                Ok(results)
+            }
+        }
+    }
+}

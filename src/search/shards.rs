@@ -1,0 +1,66 @@
+//! Takes one chunk of queries through the shards of one device, and chooses who finishes.
+
+use super::step_down::answer_shard;
+use crate::compute::{ResultBuffers, Run};
+use crate::host::Originals;
+use crate::index::{DeviceReplica, Shard};
+use crate::kernels::DeviceRows;
+use crate::model::{Points, Report, Result, ResultRows, Role, Search};
+use crate::plan::Budget;
+use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
+
+/// Searches for queries that are on the device, and leaves the results there. The replica must be
+/// a sole shard with at least k points.
+pub(super) fn search_in_place(
+    replica: &DeviceReplica,
+    queries: DeviceRows<'_>,
+    search: Search<'_>,
+    budget: Budget,
+    results: &ResultBuffers,
+) -> Result<Report> {
+    let mut finish =
+        OnDevice(ResultSlots { indices: &results.indices, distances: &results.distances });
+    let ((), report) = replica.accelerator.run_within(budget, |run| {
+        replica.for_each_shard(run, |run, shard| {
+            answer_shard(run, &ShardSearch::new(search, shard, queries), &mut finish)
+        })
+    })?;
+    Ok(report)
+}
+
+/// Sends queries to the device and brings their results back. They must fit the budget's transit.
+pub(super) fn search_in_transit(
+    replica: &DeviceReplica,
+    queries: Points<'_>,
+    search: Search<'_>,
+    budget: Budget,
+    mut results: ResultRows<'_>,
+) -> Result<Report> {
+    let (accelerator, design, count) = (&*replica.accelerator, &replica.design, queries.rows());
+    let on_host = replica.originals.as_ref().zip(design.frame.as_ref());
+    let entries = if on_host.is_some() { 0 } else { count * search.k.min(replica.shard_rows()) };
+    let sizes = [count * design.row_bytes(queries.element_type()), entries * 4, entries * 8];
+    let lease = accelerator.transit.lease(&accelerator.context, sizes)?;
+    let [buffer, indices, distances] = &lease.buffers;
+    let sent = design.upload(accelerator, queries, Role::Queries, buffer)?;
+
+    let answer = |run: &mut Run<'_>, shard: &Shard, results: ResultRows<'_>| {
+        let on = ShardSearch::new(Search { k: results.k, ..search }, shard, sent);
+        let Some((all_points, frame)) = on_host else {
+            answer_shard(run, &on, &mut OnDevice(ResultSlots { indices, distances }))?;
+            return accelerator.download(indices, distances, results);
+        };
+        let range = &shard.points.range;
+        let points = all_points.points().slice_rows(range.clone());
+        let originals = Originals { points, offset: range.start, queries, frame };
+        answer_shard(run, &on, &mut OnHost { originals, results })
+    };
+    let ((), report) = accelerator.run_within(budget, |run| {
+        run.outer_scratch = lease.bytes();
+        replica.for_each_shard(run, |run, shard| {
+            results.add_part(shard.points.range.clone(), |part| answer(run, shard, part))
+        })
+    })?;
+    lease.recycle();
+    Ok(report)
+}

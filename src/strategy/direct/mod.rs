@@ -1,0 +1,43 @@
+//! The `direct` strategy: plain f32 sums, which any device runs.
+
+use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::plan::{ScanShape, f32_products_per_second};
+use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
+
+pub(crate) struct Direct;
+
+const POINT_TILE: usize = 8;
+
+impl Scanner for Direct {
+    fn strategy(&self) -> Strategy {
+        Strategy::Direct
+    }
+
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        Some(if norm == Norm::Product { Arithmetic::RoundedDots } else { Arithmetic::Differences })
+    }
+
+    fn runs_on(&self, _limits: &Limits) -> bool {
+        true
+    }
+
+    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
+        Layout { format: Format::F32, tile: POINT_TILE, columns: dimensions }
+    }
+
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        let (group_size, groups_per_unit) =
+            if limits.is_cpu() { (1, 4) } else { (limits.max_group_size.min(64), 16) };
+        let shape = ScanShape {
+            block: group_size,
+            point_tile: POINT_TILE,
+            lanes: 1,
+            concurrent_groups: limits.compute_units * groups_per_unit,
+            products_per_second: f32_products_per_second(limits) / 8.0,
+            products_per_hit: 500.0,
+            hit_inflation: 1.0,
+        };
+        let source = scan.source(&[kernel_file!("distance.cl")], &shape, &[]);
+        ScanKernel { source, group_size, query_tile: group_size, shape }
+    }
+}

@@ -1,0 +1,91 @@
+//! Finishing on the device.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::all_pairs::compare_all;
+use super::contract::{Finish, ResultSlots, WalkOutput};
+use crate::compute::{Groups, Program, Run};
+use crate::host::{Originals, Outcome};
+use crate::kernels::{FinishCandidates, finish_source};
+use crate::model::Result;
+use crate::strategy::classes::Class;
+use crate::strategy::scratch::Screened;
+use crate::strategy::shard_search::ShardSearch;
+
+pub(crate) struct OnDevice<'a>(pub ResultSlots<'a>);
+
+fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
+    let (metric, hook) = (on.search.space.metric, on.search.post_hook);
+    run.program(&finish_source(
+        run.limits(),
+        metric,
+        on.points().element(),
+        on.queries.element,
+        hook,
+    ))
+}
+
+impl Finish for OnDevice<'_> {
+    fn candidates(
+        &mut self,
+        run: &mut Run<'_>,
+        on: &ShardSearch<'_>,
+        Screened { chunk, plan, scratch, .. }: Screened<'_>,
+    ) -> Result<Outcome> {
+        let kernel = FinishCandidates {
+            points: &on.points().buffer,
+            queries: on.queries.buffer,
+            search: scratch.search,
+            list: scratch.list,
+            stretches: scratch.stretches,
+            scales: scratch.query_scales,
+            shortlists: scratch.found,
+            entry_space: scratch.entries,
+            indices: self.0.indices,
+            distances: self.0.distances,
+            unsettled: scratch.unsettled,
+            totals: scratch.totals,
+            radii: scratch.radii,
+            chunk_rows: chunk.list,
+            chunk_start: chunk.start,
+            columns: on.search.space.columns,
+            dimensions: on.search.space.dimensions(),
+            k: on.search.k,
+            entry_room: plan.entry_room,
+            radius: on.search.radius,
+        };
+        let queries = Groups { count: chunk.rows.len(), entries: plan.first_wave };
+        run.launch_groups("finish", &*f64_program(run, on)?, queries, &kernel)?;
+
+        let [_, scored, unsettled] = run.read::<[u32; 3]>(scratch.totals, 1)?[0];
+        let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled as usize)?.into_iter();
+        let unsettled =
+            unsettled.map(|[slot, radius]| (chunk.rows[slot as usize], f32::from_bits(radius)));
+        Ok(Outcome { scored: scored.into(), unsettled: unsettled.collect() })
+    }
+
+    fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
+        Class::all(on, rows)
+            .iter()
+            .try_for_each(|class| compare_all(run, &*f64_program(run, on)?, on, class, self.0))
+    }
+
+    fn walk_output(&self) -> WalkOutput<'_> {
+        WalkOutput::Results(self.0)
+    }
+
+    fn walked(
+        &mut self,
+        _run: &mut Run<'_>,
+        _on: &ShardSearch<'_>,
+        _rows: Range<usize>,
+        _written: ResultSlots<'_>,
+    ) -> Result<Vec<u32>> {
+        Ok(Vec::new())
+    }
+
+    fn originals(&self) -> Option<Originals<'_>> {
+        None
+    }
+}

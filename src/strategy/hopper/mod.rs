@@ -1,0 +1,103 @@
+//! The `hopper` and `hopper-int8` strategies: `wgmma` on NVIDIA's compute capability 9.0.
+
+use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::plan::{ScanShape, f32_products_per_second};
+use crate::strategy::screen::scanner::{F16_INFLATION, Scan, ScanKernel, Scanner};
+
+pub(crate) struct Hopper(Format);
+
+const HOPPER_TILE: usize = 256;
+
+/// Instructions in a span. Longer spans leave the ring too few stages to hide the copies.
+const MOST_STEPS: usize = 4;
+
+/// Of the 227 KB that a work-group can have, whatever the driver reports, the ring's share.
+const RING_BYTES: usize = 225 << 10;
+
+impl Hopper {
+    pub const F16: Self = Self(Format::F16);
+    pub const INT8: Self = Self(Format::I8 { unit: 16, query_offset: 0 });
+
+    /// Splits a row into equal spans, and gives their number and the instructions in each.
+    fn spans(&self, dimensions: usize) -> (usize, usize) {
+        let steps = dimensions.div_ceil(2 * self.0.unit());
+        let spans = steps.div_ceil(MOST_STEPS);
+        (spans, steps.div_ceil(spans))
+    }
+}
+
+impl Scanner for Hopper {
+    fn strategy(&self) -> Strategy {
+        if self.0.is_integer() { Strategy::HopperInt8 } else { Strategy::Hopper }
+    }
+
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        if self.0.is_integer() { Arithmetic::IntegerDots } else { Arithmetic::TruncatedDots }
+            .for_norm(norm)
+    }
+
+    fn runs_on(&self, limits: &Limits) -> bool {
+        limits.nvidia_capability == Some((9, 0))
+    }
+
+    /// For many queries, int8's extra candidates cost what its products save.
+    fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
+        !self.0.is_integer()
+    }
+
+    fn is_compact(&self) -> bool {
+        self.0.is_integer()
+    }
+
+    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
+        let (spans, steps) = self.spans(dimensions);
+        Layout { format: self.0, tile: HOPPER_TILE, columns: spans * steps * 2 * self.0.unit() }
+    }
+
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        let (spans, steps) = self.spans(scan.dimensions());
+        let warpgroups = match scan.wants_same_label {
+            _ if scan.queries <= 64 => 1,
+            // Labels need more registers than each of three warpgroups can have.
+            Some(_) => 2,
+            None => 3,
+        };
+        let block = warpgroups * 64;
+
+        let (point_span, query_span) = (steps * 32 * HOPPER_TILE, steps * 32 * block);
+        let ring_bytes = |stages: usize, resident: bool| {
+            let query_spans = if resident { spans } else { stages };
+            stages * point_span + query_spans * query_span + stages.div_ceil(spans) * 1024
+        };
+        let resident = ring_bytes(4, true) <= RING_BYTES;
+        let stages =
+            (2..=8).rfind(|&stages| ring_bytes(stages, resident) <= RING_BYTES).unwrap_or(2);
+
+        let speed = 2.0 / self.0.bytes() as f64;
+        let shape = ScanShape {
+            block,
+            point_tile: HOPPER_TILE,
+            lanes: 4,
+            concurrent_groups: limits.compute_units,
+            products_per_second: f32_products_per_second(limits) * 12.0 * speed,
+            products_per_hit: 40_000.0 * speed,
+            hit_inflation: if self.0.is_integer() { scan.int8_inflation() } else { F16_INFLATION },
+        };
+        let parameters = [
+            ("WARPGROUPS", warpgroups),
+            ("SPANS", spans),
+            ("STEPS", steps),
+            ("STAGES", stages),
+            ("RESIDENT", resident.into()),
+            ("SUMS_PER_QUERY", 64),
+            ("INTEGER_SUMS", self.0.is_integer().into()),
+        ];
+        let mut source = scan.source(
+            &[kernel_file!("nvidia/fragments.cl"), kernel_file!("nvidia/hopper.cl")],
+            &shape,
+            &parameters,
+        );
+        source.rewrite_binary = Some(&[(".target sm_90", ".target sm_90a"), ("//sm_90a ", "")]);
+        ScanKernel { source, group_size: warpgroups * 128, query_tile: block, shape }
+    }
+}

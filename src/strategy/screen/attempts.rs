@@ -1,0 +1,145 @@
+//! Takes queries through a screen, and a second time if their first radius proved nothing.
+
+use std::collections::BTreeMap;
+
+use super::blocks::Blocking;
+use super::launches::Launches;
+use super::probe::admit;
+use super::scanner::{Scan, ScanKernel, Scanner};
+use crate::compute::Run;
+use crate::index::{Duplicates, Packed};
+use crate::model::{Result, if_usable};
+use crate::plan::{Attempt, ChunkPlan, ScanShape};
+use crate::strategy::classes::Class;
+use crate::strategy::finish::contract::Finish;
+use crate::strategy::scratch::Scratch;
+use crate::strategy::shard_search::ShardSearch;
+
+/// The queries that are given a second attempt before it is judged for the rest.
+const TRIAL_QUERIES: usize = 64;
+
+/// Queries without an answer, each with the radius for another attempt.
+type Unsettled = BTreeMap<u32, f32>;
+
+pub(super) struct Attempts<'a> {
+    pub scanner: &'a dyn Scanner,
+    pub on: &'a ShardSearch<'a>,
+    pub packed: &'a Packed,
+    pub duplicates: Option<&'a Duplicates>,
+}
+
+impl Attempts<'_> {
+    /// Returns the queries that it could not settle.
+    pub fn make(
+        &self,
+        run: &mut Run<'_>,
+        pending: &[u32],
+        finish: &mut dyn Finish,
+    ) -> Result<Vec<u32>> {
+        let missed = self.attempt(run, pending, None, finish)?;
+
+        let rows: Vec<u32> = missed.keys().copied().collect();
+        let step = (rows.len() / TRIAL_QUERIES).max(1);
+        let trial: Vec<u32> = rows.iter().copied().step_by(step).collect();
+        let others: Vec<u32> = rows.chunks(step).flat_map(|run| &run[1..]).copied().collect();
+        let mut unsettled = self.attempt(run, &trial, Some(&missed), finish)?;
+        if 2 * unsettled.len() <= trial.len() {
+            unsettled.extend(self.attempt(run, &others, Some(&missed), finish)?);
+        } else {
+            unsettled.extend(others.into_iter().map(|row| (row, f32::INFINITY)));
+        }
+        if !rows.is_empty() {
+            log::debug!(
+                "{} queries needed a second attempt; {} remain",
+                rows.len(),
+                unsettled.len()
+            );
+        }
+        Ok(unsettled.into_keys().collect())
+    }
+
+    fn attempt(
+        &self,
+        run: &mut Run<'_>,
+        pending: &[u32],
+        radii: Option<&Unsettled>,
+        finish: &mut dyn Finish,
+    ) -> Result<Unsettled> {
+        let mut unsettled = Unsettled::new();
+        for class in Class::all(self.on, pending) {
+            match self.attempt_class(run, &class, radii, finish)? {
+                Some(left) => unsettled.extend(left),
+                None => unsettled.extend(class.rows.iter().map(|&row| (row, f32::INFINITY))),
+            }
+        }
+        Ok(unsettled)
+    }
+
+    /// The kernel for so many queries in a cloud, or else the one for many, if that works.
+    fn kernel(&self, run: &Run<'_>, queries: usize) -> Result<Option<ScanKernel>> {
+        let wants_same_label = self.on.search.labels.map(|labels| labels.wants_same);
+        for queries in [queries, usize::MAX] {
+            let scan = Scan { bound: self.packed.packing.bound, queries, wants_same_label };
+            if let Some(kernel) = if_usable(admit(run.accelerator, self.scanner, &scan))? {
+                return Ok(Some(kernel));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns `None` if there is no kernel, or no room for even one query's candidates.
+    fn attempt_class(
+        &self,
+        run: &mut Run<'_>,
+        class: &Class<'_>,
+        radii: Option<&Unsettled>,
+        finish: &mut dyn Finish,
+    ) -> Result<Option<Vec<(u32, f32)>>> {
+        let Self { on, packed, duplicates, .. } = *self;
+        let layout = packed.packing.layout;
+        let shape = class.shape(on, layout.columns, on.scanned_k());
+        let Some(kernel) = &self.kernel(run, shape.queries / class.runs.len())? else {
+            return Ok(None);
+        };
+        let launches = Launches { on, packed, kernel, duplicates };
+        let blocking = |queries| Blocking::new(kernel, class, queries);
+        // The blocks of small clouds are partly empty.
+        let block = match class.runs.len() {
+            1 => kernel.shape.block,
+            _ => shape.queries.div_ceil(blocking(shape.queries).most_blocks),
+        };
+        let plan = &ChunkPlan::plan(
+            &ScanShape { block, ..kernel.shape },
+            &shape,
+            if radii.is_some() { Attempt::Second } else { Attempt::First },
+            |queries| launches.own_sizes(queries, blocking(queries)).iter().sum(),
+            &run.budget,
+        );
+        log::trace!("{}: {plan:?}", self.scanner.strategy());
+        let blocking = blocking(plan.queries);
+        let sizes = launches.scratch_sizes(plan, blocking);
+        if sizes.iter().sum::<usize>() > run.budget.work_bytes {
+            return Ok(None);
+        }
+
+        let mut unsettled = Vec::new();
+        for blocks in blocking.chunks(class, plan.queries, &on.points().clouds, layout.tile) {
+            let radii = match radii {
+                Some(radii) => Some(blocks.rows.iter().map(|row| radii[row]).collect()),
+                None => finish.originals().map(|originals| {
+                    originals.packed_radii(&on.search, blocks.rows, layout.format.gain())
+                }),
+            };
+            let lease = run.lease(sizes)?;
+            let scratch = Scratch::new(&lease.buffers);
+            let screened = launches.screen(run, &blocks, plan, scratch, radii.as_deref())?;
+            let outcome = finish.candidates(run, on, screened)?;
+            run.wait_and_recycle(lease)?;
+            run.report.rescored += outcome.scored;
+            let settled = blocks.rows.len() - outcome.unsettled.len();
+            on.search.progress.advance(settled, on.points().count())?;
+            unsettled.extend(outcome.unsettled);
+        }
+        Ok(Some(unsettled))
+    }
+}

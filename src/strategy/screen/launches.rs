@@ -1,0 +1,213 @@
+//! The launches that take a chunk of queries to its lists of candidates.
+
+use super::blocks::{Blocking, Blocks};
+use super::scanner::ScanKernel;
+use crate::compute::{Grid, Groups, Program, Run};
+use crate::index::{Duplicates, Packed};
+use crate::kernels::{
+    Chunk, DistanceScores, FilterPoints, PackQueries, SelectCandidates, Teams, Threshold,
+    select_source,
+};
+use crate::model::Result;
+use crate::plan::{ChunkPlan, Sampling};
+use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch, Screened};
+use crate::strategy::shard_search::ShardSearch;
+
+/// How the chunks of one class are screened.
+#[derive(Clone, Copy)]
+pub(super) struct Launches<'a> {
+    pub on: &'a ShardSearch<'a>,
+    pub packed: &'a Packed,
+    pub kernel: &'a ScanKernel,
+    /// Set if some points have so many earlier duplicates that they are to be left out.
+    pub duplicates: Option<&'a Duplicates>,
+}
+
+/// Which part of the points a scan passes over.
+#[derive(Clone, Copy)]
+enum Pass {
+    Sample(Sampling),
+    All,
+}
+
+impl Launches<'_> {
+    fn filters_points(&self) -> bool {
+        self.duplicates.is_some() || self.on.search.has_filters()
+    }
+
+    /// The sizes of the scratch that follows the plan's own.
+    pub fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 9] {
+        let per_point = |is_needed| if is_needed { self.packed.biases.bytes() } else { 0 };
+        [
+            blocking.most_blocks * blocking.size * self.packed.packing.layout.row_bytes(),
+            queries * 16,
+            queries * 4,
+            queries * 4,
+            queries * 8,
+            blocking.most_blocks * 16,
+            self.on.encoded_bytes(),
+            per_point(self.filters_points()),
+            per_point(self.on.search.labels.is_some()),
+        ]
+    }
+
+    pub fn scratch_sizes(&self, plan: &ChunkPlan, blocking: Blocking) -> [usize; SCRATCH_BUFFERS] {
+        let mut sizes =
+            plan.buffer_sizes().into_iter().chain(self.own_sizes(plan.queries, blocking));
+        std::array::from_fn(|_| sizes.next().unwrap_or(0))
+    }
+
+    /// Launches everything up to `select_candidates`. `radii` are those to start from, in packed
+    /// units, unless the device is to derive them from the caller's.
+    pub fn screen<'s>(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &'s Blocks<'_>,
+        plan: &'s ChunkPlan,
+        scratch: Scratch<'s>,
+        radii: Option<&[f32]>,
+    ) -> Result<Screened<'s>> {
+        let (packed, packing) = (self.packed, self.packed.packing);
+        let (count, bound) = (blocks.rows.len(), packing.constants());
+        let chunk = Chunk::new(run, blocks.rows, scratch.query_rows)?;
+        let screened = Screened { chunk, plan, format: packing.layout.format, scratch };
+        let program = run.program(&select_source(run.limits(), packing.bound))?;
+        self.pack_queries(run, blocks, screened, radii)?;
+        if self.filters_points() {
+            self.filter_points(run, &program, scratch)?;
+        }
+        if let Some(sampling) = plan.sampling {
+            self.scan(run, blocks, screened, Pass::Sample(sampling))?;
+        }
+
+        let threshold = Threshold {
+            samples: scratch.found,
+            query_facts: scratch.query_facts,
+            spread: &packed.spread,
+            radii: scratch.radii,
+            cutoffs: scratch.cutoffs,
+            totals: scratch.totals,
+            sample_count: plan.samples_per_query(),
+            rank: plan.sampling.map_or(0, |sampling| sampling.rank),
+            bound,
+        };
+        let queries = Groups { count, entries: plan.samples_per_query() / 8 };
+        run.launch_groups("threshold", &program, queries, &threshold)?;
+
+        self.scan(run, blocks, screened, Pass::All)?;
+
+        let select = SelectCandidates {
+            hits: scratch.found,
+            counts: scratch.counts,
+            offsets: scratch.offsets,
+            query_facts: scratch.query_facts,
+            point_facts: &packed.facts,
+            list: scratch.list,
+            totals: scratch.totals,
+            stretches: scratch.stretches,
+            slices: plan.slices,
+            segment_room: plan.segment_room,
+            salvage: plan.salvage,
+            list_room: plan.list_room,
+            first_wave: plan.first_wave,
+            bound,
+        };
+        run.launch_groups("select", &program, Groups { count, entries: plan.first_wave }, &select)?;
+        Ok(screened)
+    }
+
+    fn pack_queries(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &Blocks<'_>,
+        Screened { chunk, scratch, .. }: Screened<'_>,
+        radii: Option<&[f32]>,
+    ) -> Result<()> {
+        let (on, units) = (self.on, self.packed.packing.layout.units());
+        run.write(scratch.search, &on.encoded)?;
+        run.write(scratch.blocks, &blocks.list)?;
+        run.write(scratch.radii, radii.unwrap_or_default())?;
+        let program = self.packed.program(run, on.queries.element)?;
+        let padded_count = blocks.count() * blocks.size;
+        let teams = Teams::new::<PackQueries>(run, &program, padded_count, units)?;
+        let kernel = PackQueries {
+            rows: on.queries.buffer,
+            frame: &on.points().frame,
+            search: scratch.search,
+            packed: scratch.query_values,
+            facts: scratch.query_facts,
+            padded_count,
+            dimensions: on.search.space.dimensions(),
+            units,
+            tile_rows: self.kernel.query_tile,
+            team: teams.size,
+            chunk_rows: chunk.list,
+            chunk_start: chunk.start,
+            blocks: scratch.blocks,
+            block_size: blocks.size,
+            query_count: blocks.query_count(),
+            labels: scratch.query_labels,
+            scales: scratch.query_scales,
+            radii: scratch.radii,
+            sets_radii: radii.is_none(),
+            radius: on.search.radius,
+        };
+        run.launch("pack", &program, teams.grid, &kernel)
+    }
+
+    fn filter_points(
+        &self,
+        run: &mut Run<'_>,
+        program: &Program,
+        scratch: Scratch<'_>,
+    ) -> Result<()> {
+        let Self { on, packed, duplicates, .. } = *self;
+        let kernel = FilterPoints {
+            facts: &packed.facts,
+            biases: &packed.biases,
+            search: scratch.search,
+            // Any buffer stands in for one that is not read.
+            earlier_duplicates: duplicates.map_or(scratch.search, |known| &known.earlier),
+            filtered_biases: scratch.filtered_biases,
+            labels: scratch.point_labels,
+            padded_count: packed.padded_count(&on.points().clouds),
+            has_duplicates: duplicates.is_some(),
+            enough: on.scanned_k(),
+            never: packed.packing.layout.format.never(),
+        };
+        run.launch_items("filter", program, kernel.padded_count, &kernel)
+    }
+
+    fn scan(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &Blocks<'_>,
+        Screened { plan, scratch, .. }: Screened<'_>,
+        pass: Pass,
+    ) -> Result<()> {
+        let (stage, tiles, slices) = match pass {
+            Pass::Sample(sampling) => ("sample", sampling.tiles, sampling.slices),
+            Pass::All => ("distance", plan.tiles, plan.slices),
+        };
+        let packed = self.packed;
+        let kernel = DistanceScores {
+            points: &packed.values,
+            biases: if self.filters_points() { scratch.filtered_biases } else { &packed.biases },
+            queries: scratch.query_values,
+            cutoffs: scratch.cutoffs,
+            point_labels: scratch.point_labels,
+            query_labels: scratch.query_labels,
+            found: scratch.found,
+            counts: scratch.counts,
+            blocks: scratch.blocks,
+            block_size: blocks.size,
+            query_count: blocks.query_count(),
+            tiles,
+            units: packed.packing.layout.units(),
+            segment_room: plan.segment_room,
+            sampling: matches!(pass, Pass::Sample(_)),
+        };
+        let grid = Grid { groups: [blocks.count(), slices], group_size: self.kernel.group_size };
+        run.launch(stage, &*run.program(&self.kernel.source)?, grid, &kernel)
+    }
+}

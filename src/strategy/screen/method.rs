@@ -1,0 +1,96 @@
+//! What all screens do alike.
+
+use super::attempts::Attempts;
+use super::probe::admit;
+use super::scanner::{Scan, Scanner};
+use crate::compute::{Accelerator, Run};
+use crate::index::{Duplicates, Structure};
+use crate::model::{Bound, Clouds, Limits, Packing, Result, Space, Strategy, unless_full};
+use crate::strategy::finish::contract::Finish;
+use crate::strategy::method::{FEW_QUERIES, Method};
+use crate::strategy::shard_search::{Pending, ShardSearch};
+
+/// In smaller clouds, tiles would hold little but padding.
+const LEAST_SCREENED_CLOUD: usize = 32;
+
+/// A strategy that rules points out by a scan's estimates and their bound.
+pub(crate) struct Screen<S>(pub S);
+
+impl<S: Scanner> Screen<S> {
+    fn packing(&self, limits: &Limits, space: Space) -> Option<Packing> {
+        let (arithmetic, dimensions) = (self.0.arithmetic(space.norm())?, space.dimensions());
+        (self.0.runs_on(limits) && dimensions <= arithmetic.max_dimensions()).then(|| Packing {
+            layout: self.0.layout(limits, dimensions),
+            bound: Bound { arithmetic, space },
+        })
+    }
+
+    fn served_packing(&self, limits: &Limits, space: Space) -> Packing {
+        self.packing(limits, space).expect("only a strategy that can serve is chosen")
+    }
+}
+
+impl<S: Scanner> Method for Screen<S> {
+    fn strategy(&self) -> Strategy {
+        self.0.strategy()
+    }
+
+    fn structure(&self, limits: &Limits, space: Space) -> Option<Structure> {
+        self.packing(limits, space).map(Structure::Packed)
+    }
+
+    fn suits(&self, limits: &Limits, space: Space, clouds: &Clouds) -> bool {
+        let pads_too_much = clouds.count() > 1 && clouds.mean_size() < LEAST_SCREENED_CLOUD;
+        self.0.suits(limits, space.dimensions()) && !pads_too_much
+    }
+
+    fn is_compact(&self) -> bool {
+        self.0.is_compact()
+    }
+
+    fn admit(&self, accelerator: &Accelerator, space: Space) -> Result<()> {
+        let bound = self.served_packing(accelerator.limits(), space).bound;
+        admit(accelerator, &self.0, &Scan::plain(bound)).map(drop)
+    }
+
+    /// Screens once, and again without needless duplicates if there turn out to be any.
+    fn answer(
+        &self,
+        run: &mut Run<'_>,
+        on: &ShardSearch<'_>,
+        pending: Pending,
+        finish: &mut dyn Finish,
+    ) -> Result<Pending> {
+        let packed = &*on.shard.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let (clouds, mut pending) = (&on.points().clouds, pending.into_rows());
+        if (0..clouds.count()).any(|cloud| clouds.size(cloud) == 0) {
+            let has_points = |&row: &u32| clouds.size(on.search.cloud_of(row as usize)) > 0;
+            let without_points: Vec<u32>;
+            (pending, without_points) = pending.into_iter().partition(has_points);
+            finish.all_pairs(run, on, &without_points)?;
+        }
+        let attempts = Attempts { scanner: &self.0, on, packed, duplicates: None };
+        // A duplicate stands in for another only if every query may have either.
+        if on.search.has_filters() || clouds.count() > 1 {
+            return attempts.make(run, &pending, finish).map(Pending::Listed);
+        }
+
+        let known = on.shard.known_duplicates();
+        let matter = |duplicates: &&Duplicates| duplicates.matter_for(on.scanned_k());
+        let duplicates = known.as_deref().filter(matter);
+        pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
+        if pending.len() > FEW_QUERIES && known.is_none() {
+            let originals = finish.originals().map(|originals| originals.points);
+            let found = unless_full(on.shard.find_duplicates(run, originals))?;
+            if let duplicates @ Some(_) = found.as_deref().filter(matter) {
+                pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
+            }
+        }
+        Ok(Pending::Listed(pending))
+    }
+
+    #[cfg(test)]
+    fn scanner(&self) -> Option<&dyn Scanner> {
+        Some(&self.0)
+    }
+}

@@ -1,0 +1,124 @@
+//! Decides whether a scan kernel may be used. One with special instructions first has to get a
+//! known answer right, pair by pair.
+
+use ndarray::Array2;
+
+use super::audit::{Audit, AuditRadius, failure};
+use super::scanner::{Scan, ScanKernel, Scanner};
+use crate::compute::{Accelerator, Kernel, Run, refuse_after_fork};
+use crate::kernels::DistanceScores;
+use crate::model::{Bound, Error, ErrorKind, Format, Frame, Packing, Result, Space, lock};
+
+/// The probe fails if the hardware's sums use more than this share of the error allowed for them.
+const MOST_ERROR_SHARE: f64 = 0.5;
+
+/// Gives the screen's kernel for this scan if it can be used, and is `Unsupported` if it cannot.
+pub(super) fn admit(
+    accelerator: &Accelerator,
+    scanner: &dyn Scanner,
+    scan: &Scan,
+) -> Result<ScanKernel> {
+    refuse_after_fork()?;
+    let kernel = scanner.kernel(accelerator.limits(), scan);
+    if let Some(verdict) = lock(&accelerator.verdicts).get(&kernel.source) {
+        return verdict.clone().map(|()| kernel);
+    }
+    let verdict = match examine(accelerator, scanner, &kernel, scan) {
+        // That says nothing about the kernel.
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+        verdict => verdict.map_err(|error| {
+            let (strategy, device) = (scanner.strategy(), &accelerator.device);
+            let message = format!("the {strategy} strategy does not work on {device}: {error}");
+            log::warn!("{message}");
+            Error::new(ErrorKind::Unsupported, message)
+        }),
+    };
+    lock(&accelerator.verdicts).insert(kernel.source.clone(), verdict.clone());
+    verdict.map(|()| kernel)
+}
+
+fn examine(
+    accelerator: &Accelerator,
+    scanner: &dyn Scanner,
+    kernel: &ScanKernel,
+    scan: &Scan,
+) -> Result<()> {
+    let program = accelerator.context.program(&kernel.source)?;
+    program.check_fits(DistanceScores::NAME, kernel.group_size)?;
+    if scan.bound.arithmetic.needs_probe() {
+        let (share, _) = accelerator.run(|run| probe(run, scanner, kernel, scan))?;
+        log::debug!(
+            "{} passed its probe, using {share:.4} of the error allowed",
+            scanner.strategy()
+        );
+    }
+    Ok(())
+}
+
+/// Screens values that the format holds exactly, so that any error is the arithmetic's, and returns
+/// the largest share of the allowed error that a pair used.
+fn probe(
+    run: &mut Run<'_>,
+    scanner: &dyn Scanner,
+    kernel: &ScanKernel,
+    scan: &Scan,
+) -> Result<f64> {
+    // Every metric that uses dot products uses the same kernel.
+    let dimensions = scan.bound.space.dimensions();
+    let bound = Bound { space: Space::euclidean(dimensions), ..scan.bound };
+    let layout = scanner.layout(run.limits(), dimensions);
+    // Enough tiles to go round a ring of stages, and a ragged last tile and block.
+    let rows = ((1 << 18) / dimensions).clamp(2 * layout.tile, 9 * layout.tile) + 7;
+    let points = hostile_rows(layout.format, rows, dimensions);
+    let queries = points.slice(ndarray::s![..kernel.shape.block.min(rows.min(197) - 5) + 5, ..]);
+    let scale = f64::from(layout.format.gain()).recip();
+    let audit = Audit {
+        scanner,
+        scan: Scan { bound, ..*scan },
+        points: (&points).into(),
+        queries: queries.into(),
+        frame: Frame { scale, centre: vec![0.0; dimensions] },
+    };
+    audit.check(run, AuditRadius::Sampled)?;
+
+    let square = |sum: f64, &value: &f32| sum + f64::from(value).powi(2);
+    let lengths = points.map_axis(ndarray::Axis(1), |row| row.fold(0.0, square).sqrt());
+    let [_, error_per_norm, _, error_floor, ..] = Packing { layout, bound }.constants();
+    let mut worst_share = 0_f64;
+    for pair in audit.check(run, AuditRadius::Infinite)? {
+        // Undo the margins of `lower_bound` in `bound.cl`, to see the estimate behind it.
+        let norms = 1.01 * (lengths[pair.query] + lengths[pair.point]);
+        let allowed = f64::from(error_per_norm) * norms * norms + f64::from(error_floor);
+        let packed = (pair.lower + norms * 2_f64.powi(-22)) / (1.0 - 2_f64.powi(-18));
+        if pair.lower > 0.0 || pair.length.powi(2) > allowed {
+            let error = packed * packed + allowed - pair.length.powi(2);
+            // The floor is there for an error that integer sums do make.
+            worst_share = worst_share.max((error.abs() - f64::from(error_floor)) / allowed);
+        }
+    }
+    if worst_share > MOST_ERROR_SHARE {
+        return Err(failure(format!("its sums have {worst_share:.2} times the error allowed")));
+    }
+    Ok(worst_share)
+}
+
+/// Rows that are hard to sum: of one sign, with full mantissas, and some with one value that dwarfs
+/// the rest, so that a truncating adder drops the most that it can.
+fn hostile_rows(format: Format, rows: usize, dimensions: usize) -> Array2<f32> {
+    Array2::from_shape_fn((rows, dimensions), |(row, column)| {
+        let mixed = ((row * dimensions + column + 1) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let noise = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40;
+        let sign = if row % 4 == 0 && noise & 1 == 1 { -1.0 } else { 1.0 };
+        if format.is_integer() {
+            return sign * if row % 4 == 1 { 127 - noise % 3 } else { noise % 128 } as f32;
+        }
+        let mantissa = (1024 + noise / 2 % 1024) as f32 / 1024.0;
+        let exponent = match row % 4 {
+            2 | 3 if column == 0 => 12,
+            2 => -((row / 4 % 4) as i32),
+            3 => (noise >> 12) as i32 % 8 - 4,
+            _ => 5,
+        };
+        sign * mantissa * 2_f32.powi(exponent)
+    })
+}

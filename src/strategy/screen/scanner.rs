@@ -1,0 +1,85 @@
+//! What sets one screen apart from another.
+
+use crate::compute::Source;
+use crate::kernels::scan_source;
+use crate::model::{Arithmetic, Bound, KernelFile, Layout, Limits, Norm, Strategy};
+use crate::plan::ScanShape;
+
+/// f16's residuals let about this many times more points pass a cutoff than lie within its radius.
+pub(crate) const F16_INFLATION: f64 = 1.5;
+
+/// What a scan kernel is built for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scan {
+    pub bound: Bound,
+    /// The queries of one cloud.
+    pub queries: usize,
+    /// Whether pairs need equal labels or unequal ones, if there are labels.
+    pub wants_same_label: Option<bool>,
+}
+
+impl Scan {
+    /// Many queries and no labels.
+    pub fn plain(bound: Bound) -> Self {
+        Self { bound, queries: usize::MAX, wants_same_label: None }
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.bound.space.dimensions()
+    }
+
+    /// The hits that int8 gives for each point within the radius. Its residuals grow with the root
+    /// of the dimensions, and the spread of distances does not.
+    pub fn int8_inflation(&self) -> f64 {
+        ((self.dimensions() as f64).sqrt() / 3.0).max(2.0)
+    }
+
+    /// The source of a `distance_scores` kernel: the shared files, then the strategy's own.
+    pub fn source(
+        &self,
+        files: &[KernelFile],
+        shape: &ScanShape,
+        parameters: &[(&'static str, usize)],
+    ) -> Source {
+        let labels = self.wants_same_label.map(|is| if is { "SAME_LABEL" } else { "OTHER_LABELS" });
+        let flags = labels.into_iter().chain([self.bound.score_macro()]).map(|name| (name, 1));
+        let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
+        let source = scan_source().with_files(files);
+        defines.fold(source, |source, (name, value)| source.define(name, value))
+    }
+}
+
+/// A strategy's `distance_scores` kernel for one shape. `cl/scan.cl` has the kernel's contract.
+pub(crate) struct ScanKernel {
+    pub source: Source,
+    pub group_size: usize,
+    /// Rows in a tile of the packed queries.
+    pub query_tile: usize,
+    pub shape: ScanShape,
+}
+
+/// The part of a screen that is its own: its arithmetic, its layout and its scan kernel.
+pub(crate) trait Scanner: Sync {
+    fn strategy(&self) -> Strategy;
+
+    /// How it scores pairs for this norm, if it can.
+    fn arithmetic(&self, norm: Norm) -> Option<Arithmetic>;
+
+    /// Whether the device has what the kernel needs.
+    fn runs_on(&self, limits: &Limits) -> bool;
+
+    /// Whether `auto` should use it there, given that it runs.
+    fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
+        true
+    }
+
+    /// Whether `auto` should use it for a few queries, whose time is that of reading the points.
+    fn is_compact(&self) -> bool {
+        false
+    }
+
+    /// How the points are packed, whatever the number of queries.
+    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout;
+
+    fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel;
+}

@@ -1,0 +1,61 @@
+//! A search as it applies to one shard, with its queries on the device.
+
+use crate::index::{Shard, ShardPoints};
+use crate::kernels::{DeviceRows, encode_search};
+use crate::model::Search;
+
+pub(crate) struct ShardSearch<'a> {
+    /// Its k is at most the shard's number of points.
+    pub search: Search<'a>,
+    pub shard: &'a Shard,
+    pub queries: DeviceRows<'a>,
+    /// The first row of each cloud's queries, and then their number.
+    pub(super) query_starts: Vec<u32>,
+    /// The search as `search.cl` reads it.
+    pub(super) encoded: Vec<u32>,
+}
+
+/// The queries that have no answer yet.
+pub(crate) enum Pending {
+    /// So many, from row 0. Listing millions of them takes longer than some strategies do.
+    All(usize),
+    /// They ascend.
+    Listed(Vec<u32>),
+}
+
+impl<'a> ShardSearch<'a> {
+    pub fn new(search: Search<'a>, shard: &'a Shard, queries: DeviceRows<'a>) -> Self {
+        let (points, query_starts) = (&shard.points, search.query_starts(queries.count));
+        let encoded = encode_search(&search, points.range.clone(), &points.clouds, &query_starts);
+        Self { search, shard, queries, query_starts, encoded }
+    }
+
+    pub fn points(&self) -> &'a ShardPoints {
+        &self.shard.points
+    }
+
+    pub(super) fn encoded_bytes(&self) -> usize {
+        size_of_val(&self.encoded[..])
+    }
+
+    /// How many of the nearest points a scan has to cover. It cannot tell a query's own point.
+    pub(super) fn scanned_k(&self) -> usize {
+        self.search.k + usize::from(self.search.skips_self)
+    }
+}
+
+impl Pending {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::All(count) => *count,
+            Self::Listed(rows) => rows.len(),
+        }
+    }
+
+    pub fn into_rows(self) -> Vec<u32> {
+        match self {
+            Self::All(count) => (0..count as u32).collect(),
+            Self::Listed(rows) => rows,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Attacks each strategy's bound itself, pair by pair, on every device at hand.
+
+use ndarray::Array2;
+
+use crate::api::Engine;
+use crate::device::Selector;
+use crate::model::{Clouds, Frame, Metric, Packing, Points, Space};
+use crate::strategy::{Audit, AuditRadius, Scan, choices};
+
+const ROWS: usize = 700;
+const QUERIES: usize = 40;
+
+/// Seeded, from -1 to 1.
+fn noise(row: usize, column: usize) -> f64 {
+    let mixed = ((row << 20 | column) as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 11) as f64 / 2_f64.powi(52) - 1.0
+}
+
+type Kind = (&'static str, fn(usize, usize) -> f64);
+
+const HOSTILE: [Kind; 9] = [
+    ("plain", noise),
+    ("far from the origin", |row, column| 4e6 + noise(row, column)),
+    ("far clusters", |row, column| 1e4 * noise(row % 5, column) + noise(row, column)),
+    ("near copies", |row, column| noise(row % 7, column) + 1e-7 * noise(row, column)),
+    ("outliers", |row, column| noise(row, column) * [1e3, 1e9, 1e40, 1.0][(row % 90).min(3)]),
+    ("mixed scales", |row, column| noise(row, column) * 10_f64.powi(column as i32 % 15 - 8)),
+    ("shrinking rows", |row, column| noise(row, column) * 2_f64.powi(-(row as i32 % 40))),
+    // In a frame that fits [-1, 1], these all round the same way, by almost half a step.
+    ("int8 halves", |row, column| match column {
+        0 => noise(row, 0).signum(),
+        _ => ((noise(row, column) * 120.0).round() + [0.499, 0.501][row % 2]) / 127.0,
+    }),
+    ("f16 halves", |row, column| match column {
+        0 => noise(row, 0).signum(),
+        _ => noise(row / 2, column).signum() * (1024.0 + [0.499, 0.501][row % 2]) / 2048.0,
+    }),
+];
+
+/// Audits every screen of the device that serves the metric, and counts the pairs checked.
+fn audit(engine: &Engine, metric: Metric, rows: Points<'_>, name: &str) -> usize {
+    let accelerator = engine.accelerators().next().expect("this test needs an OpenCL device");
+    let space = Space { metric, columns: rows.columns() };
+    let serving = |wanted| choices(wanted, accelerator.limits(), space, &Clouds::single(ROWS));
+    let mut pairs = 0;
+    for choice in engine.strategies().into_iter().flat_map(serving) {
+        let Some((scanner, Packing { bound, .. })) = choice.screen() else { continue };
+        let audit = Audit {
+            scanner,
+            scan: Scan::plain(bound),
+            points: rows.slice_rows(0..ROWS),
+            // Half of them are among the points.
+            queries: rows.slice_rows(ROWS - QUERIES / 2..ROWS + QUERIES / 2),
+            frame: Frame::fit(rows, space),
+        };
+        for radius in [AuditRadius::Infinite, AuditRadius::Sampled] {
+            let checked = accelerator.run(|run| audit.check(run, radius));
+            let context = format!("{} with {space:?} on {name}", scanner.strategy());
+            pairs += checked.unwrap_or_else(|error| panic!("{context}: {error}")).0.len();
+        }
+    }
+    pairs
+}
+
+fn open() -> Engine {
+    Engine::new(Selector::from_env().unwrap()).unwrap()
+}
+
+#[test]
+fn bounds_hold_for_each_pair_of_hostile_rows() {
+    let engine = open();
+    for metric in
+        [Metric::Euclidean, Metric::Cosine, Metric::Dot, Metric::Manhattan, Metric::Chebyshev]
+    {
+        for (name, value) in HOSTILE {
+            for columns in [3, 130] {
+                let rows = Array2::from_shape_fn((ROWS + QUERIES, columns), |(r, c)| value(r, c));
+                assert!(audit(&engine, metric, (&rows).into(), name) > ROWS * QUERIES / 2);
+            }
+        }
+    }
+}
+
+#[test]
+fn bounds_hold_for_each_pair_of_bit_rows() {
+    let engine = open();
+    // From empty rows to full ones.
+    let byte = |(row, column): (usize, usize)| {
+        let is_set = |bit: &usize| noise(row, column * 8 + bit).abs() < (row % 9) as f64 / 8.0;
+        (0..8).filter(is_set).map(|bit| 1_u8 << bit).sum::<u8>()
+    };
+    let rows = Array2::from_shape_fn((ROWS + QUERIES, 12), byte);
+    for metric in [Metric::Hamming, Metric::Jaccard] {
+        assert!(audit(&engine, metric, (&rows).into(), "bits") > ROWS * QUERIES / 2);
+    }
+}

@@ -1,0 +1,58 @@
+//! Each kernel's launcher has the names, the order and the types of its parameters.
+
+use std::collections::BTreeMap;
+
+use crate::{sources, words};
+
+/// For each kernel, the name of each parameter and its type in OpenCL C, or `*` for a buffer.
+type Signatures = BTreeMap<String, Vec<(String, String)>>;
+
+fn in_opencl() -> Signatures {
+    let files = sources("cl", "cl");
+    let text: String = files.iter().map(|(_, text)| text.replace("\\\n", "") + "\n").collect();
+    let scan = text.split("#define DISTANCE_PARAMETERS").nth(1).unwrap().lines().next().unwrap();
+    let scan = scan.split_once(')').unwrap().1;
+    let parameter = |text: &str| {
+        let words: Vec<_> = words(text).collect();
+        let kind = if text.contains('*') { "*" } else { words[0] };
+        (words[words.len() - 1].to_owned(), kind.to_owned())
+    };
+    let signature = |kernel: &str| {
+        let (name, rest) = kernel.split_once("void ").unwrap().1.split_once('(').unwrap();
+        let own = rest.split(')').next().unwrap();
+        let list = if own.starts_with("DISTANCE_PARAMETERS") { scan } else { own };
+        (name.to_owned(), list.split(',').map(parameter).collect())
+    };
+    text.split("\nkernel ").skip(1).map(signature).collect()
+}
+
+fn in_rust() -> Signatures {
+    let field = |text: &str| {
+        let (name, kind) = text.split_once(':')?;
+        let kind = match kind.trim() {
+            "&'a Buffer" => "*",
+            "usize" | "u32" | "bool" => "uint",
+            "u64" | "f64" => "ulong",
+            "[f32; 8]" => "float8",
+            other => panic!("{other} is no type of argument"),
+        };
+        Some((name.trim().to_owned(), kind.to_owned()))
+    };
+    let signature = |kernel: &str| {
+        let (name, fields) = kernel.split_once("\" {")?;
+        Some((name.to_owned(), fields.split('}').next()?.split(',').filter_map(field).collect()))
+    };
+    let files = sources("src/kernels", "rs");
+    let blocks = files.iter().filter_map(|(_, text)| text.split("\nkernels! {").nth(1));
+    let kernels = blocks.flat_map(|block| block.split("\n}").next().unwrap().split("= \""));
+    kernels.filter_map(signature).collect()
+}
+
+#[test]
+fn launchers_match_their_kernels() {
+    let (opencl, rust) = (in_opencl(), in_rust());
+    assert!(opencl.contains_key("finish") && opencl.keys().eq(rust.keys()), "{:?}", rust.keys());
+    for (kernel, parameters) in opencl {
+        assert_eq!(rust[&kernel], parameters, "{kernel}");
+    }
+}
