@@ -23,11 +23,16 @@ jobs:
           - .ci/compile-offline
           - .ci/installing
           - .ci/python
+          - .ci/compatibility
+          - .ci/least-rust
+          - .ci/snippets
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # .ci/compatibility reads the released commit
       - uses: mamba-org/setup-micromamba@v2
       - name: Install the tools
         run: |
