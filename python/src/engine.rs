@@ -4,9 +4,10 @@ use clknn::{DeviceKind, Selector};
 use pyo3::prelude::*;
 
 use crate::exception;
+use crate::logging::{DroppedWithoutGil, without_gil};
 
 #[pyclass(frozen, module = "clknn._native")]
-pub struct Engine(pub clknn::Engine);
+pub struct Engine(pub DroppedWithoutGil<clknn::Engine>);
 
 #[pymethods]
 impl Engine {
@@ -17,7 +18,7 @@ impl Engine {
         if let Some(bytes) = memory_limit {
             builder = builder.memory_limit(bytes);
         }
-        py.detach(|| builder.build()).map(Self).map_err(exception)
+        without_gil(py, || builder.build().map(|engine| Self(engine.into())))?.map_err(exception)
     }
 
     fn is_host_only(&self) -> bool {
@@ -43,7 +44,7 @@ pub struct Device {
 }
 
 #[pyfunction]
-pub fn devices(py: Python<'_>) -> Vec<Device> {
+pub fn devices(py: Python<'_>) -> PyResult<Vec<Device>> {
     let describe = |device: &clknn::Device| Device {
         selector: device.selector().to_string(),
         name: device.name().into(),
@@ -58,10 +59,10 @@ pub fn devices(py: Python<'_>) -> Vec<Device> {
         pci_address: device.pci_address().map(Into::into),
         unusable_reason: device.unusable_reason().map(Into::into),
     };
-    py.detach(|| clknn::devices().iter().map(describe).collect())
+    without_gil(py, || clknn::devices().iter().map(describe).collect())
 }
 
 #[pyfunction]
-pub fn device_hints(py: Python<'_>) -> Vec<String> {
-    py.detach(clknn::device_hints)
+pub fn device_hints(py: Python<'_>) -> PyResult<Vec<String>> {
+    without_gil(py, clknn::device_hints)
 }

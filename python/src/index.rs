@@ -9,6 +9,7 @@ use crate::arrays::{Rows, hook_data, signed};
 use crate::engine::Engine;
 use crate::exception;
 use crate::interrupt::interruptibly;
+use crate::logging::{DroppedWithoutGil, without_gil};
 
 type Indices<'py> = Bound<'py, PyArray1<isize>>;
 type Distances<'py> = Bound<'py, PyArray1<f64>>;
@@ -107,7 +108,7 @@ impl From<&clknn::Report> for Report {
 }
 
 #[pyclass(frozen, module = "clknn._native")]
-pub struct Index(clknn::Index);
+pub struct Index(DroppedWithoutGil<clknn::Index>);
 
 #[pymethods]
 impl Index {
@@ -127,7 +128,7 @@ impl Index {
             (_, Some(offsets)) => builder.offsets(offsets),
             (None, None) => builder,
         };
-        py.detach(|| builder.build()).map(Self).map_err(exception)
+        without_gil(py, || builder.build().map(|index| Self(index.into())))?.map_err(exception)
     }
 
     fn metric(&self) -> &'static str {

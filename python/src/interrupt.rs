@@ -9,6 +9,7 @@ use clknn::Query;
 use pyo3::prelude::*;
 
 use crate::exception;
+use crate::logging::{check_handlers, without_gil};
 
 /// Each look waits for the GIL, which a busy thread keeps for 5 ms, so looks are kept rare.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
@@ -24,7 +25,8 @@ pub fn interruptibly<'a, T: Send>(
     let query = query.on_progress(move |_| {
         // Python runs handlers on its main thread alone, which no thread of the search's own is.
         if last_look.elapsed() >= BETWEEN_LOOKS && thread::current().id() == caller {
-            if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+            let look = |py: Python<'_>| check_handlers(py).and_then(|()| py.check_signals());
+            if let Some(Err(error)) = Python::try_attach(look) {
                 slot.get_or_init(|| error);
                 return ControlFlow::Break(());
             }
@@ -32,7 +34,7 @@ pub fn interruptibly<'a, T: Send>(
         }
         ControlFlow::Continue(())
     });
-    let result = py.detach(|| search(query));
+    let result = without_gil(py, || search(query))?;
     match raised.get() {
         Some(error) => Err(error.clone_ref(py)),
         None => result.map_err(exception),

@@ -4,6 +4,7 @@ mod arrays;
 mod engine;
 mod index;
 mod interrupt;
+mod logging;
 
 use clknn::ErrorKind;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -11,10 +12,17 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::engine::{Engine, device_hints, devices};
     #[pymodule_export]
     use crate::index::{Hook, Index};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::logging::install(module.py())
+    }
 }
 
 fn exception(error: clknn::Error) -> PyErr {
