@@ -7,9 +7,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clknn._exact import LARGEST_EXACT_INTEGER, refuse_rounding
+
 COORDINATE_TYPES = frozenset(map(np.dtype, ["f2", "f4", "f8", "u1", "i1"]))
-LARGEST_EXACT_INTEGER = 2**53
-LARGEST_LABEL = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,16 @@ def as_count(value: SupportsIndex, what: str) -> int:
     return count
 
 
-def as_readable(values: ArrayLike, what: str) -> NDArray[Any]:
-    """Copies only what is unaligned or has the other byte order."""
+def as_unmasked(values: ArrayLike, what: str) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise ValueError(f"there are masked values in {what}; fill them or drop their rows")
-    array = np.asarray(values)
+    return np.asarray(values)
+
+
+def as_readable(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Copies only what is unaligned or has the other byte order."""
+    array = as_unmasked(values, what)
+    refuse_rounding(values, array, what)
     if array.dtype == np.bool_:
         # A NumPy bool may be any byte, and a Rust bool may not.
         return np.asarray(array.view(np.uint8) != 0)
@@ -76,35 +81,15 @@ def as_offsets(values: ArrayLike, what: str) -> NDArray[np.uintp]:
     return array.astype(np.uintp)
 
 
-def one_for_each(values: ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[Any]:
+def one_for_each(array: NDArray[Any], shape: tuple[int, ...], what: str) -> NDArray[Any]:
     """A flat array with an entry for each row of an array of this shape."""
-    array = as_readable(values, what)
     if array.ndim != 1 and array.shape != shape[:-1]:
         raise ValueError(f"the shape of {what} is {array.shape}; it must be {shape[:-1]}")
     return array.reshape(-1)
 
 
 def as_mask(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    mask = one_for_each(values, shape, "the filter")
+    mask = one_for_each(as_readable(values, "the filter"), shape, "the filter")
     if mask.dtype != np.bool_:
         raise TypeError(f"the filter has the type {mask.dtype}; it must have a bool for each point")
     return mask
-
-
-def as_labels(
-    pair: tuple[ArrayLike, ArrayLike], shapes: tuple[tuple[int, ...], tuple[int, ...]]
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-    """Numbers the labels, so that equal ones have equal numbers."""
-    if not isinstance(pair, tuple | list) or len(pair) != 2 or np.ndim(pair[0]) == 0:
-        raise TypeError("labels are a pair: an array for the points and an array for the queries")
-    of_points = one_for_each(pair[0], shapes[0], "the points' labels")
-    of_queries = one_for_each(pair[1], shapes[1], "the queries' labels")
-    labels = np.concatenate([of_points, of_queries])
-    if (
-        labels.dtype.kind not in "iu"
-        or labels.min(initial=0) < 0
-        or int(labels.max(initial=0)) > LARGEST_LABEL
-    ):
-        labels = np.unique(labels, return_inverse=True)[1]
-    numbers = labels.astype(np.uint32)
-    return numbers[: len(of_points)], numbers[len(of_points) :]

@@ -1,13 +1,16 @@
 """The index and its searches."""
 
+import dataclasses
 import math
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from clknn import _native
-from clknn._arrays import as_count, as_rows
+from clknn._arrays import Rows, as_count, as_rows
+from clknn._columns import column_names, in_order_of
 from clknn._devices import DeviceChoice, engine_for
+from clknn._exact import as_radius
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
@@ -18,7 +21,8 @@ class Index:
     Args:
         points: `(n, d)`, or `(batch, n, d)` for clouds of equal size. Each cloud of queries is
             searched in its own cloud of points, and indices count from the start of that cloud.
-            The index does not refer to the array afterwards.
+            The index does not refer to the array afterwards. If the points and the queries are
+            frames with the same column names, the queries' columns are put in the points' order.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
             `jaccard` or `haversine`.
         device: A selector such as `"gpu"`, `"cpu"`, `"host"` or `"0,1"`, or one of `devices()`.
@@ -55,7 +59,7 @@ class Index:
     ) -> None:
         rows = as_rows(points, offsets, "the points")
         self._native = _native.Index(engine_for(device, memory_limit), rows, metric, strategy)
-        self._shape = rows.shape
+        self._shape, self._columns = rows.shape, column_names(points)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -84,7 +88,7 @@ class Index:
         The results have the shape of the queries, with `k` in place of `d`. `query_offsets`
         divides the queries into clouds, as `offsets` does the points.
         """
-        request = Request(self.shape, as_rows(queries, query_offsets, "the queries"), options)
+        request = Request(self.shape, self._queries(queries, query_offsets), options)
         return self._nearest(request, k, max_distance)
 
     def graph(
@@ -107,7 +111,7 @@ class Index:
         **options: Unpack[Options],
     ) -> Matches:
         """Finds all points at this distance or less from each query, in the metric's own unit."""
-        request = Request(self.shape, as_rows(queries, query_offsets, "the queries"), options)
+        request = Request(self.shape, self._queries(queries, query_offsets), options)
         return self._within(request, radius)
 
     def radius_graph(
@@ -116,14 +120,19 @@ class Index:
         """Finds all other points at this distance or less from each point."""
         return self._within(Request(self.shape, None, options, include_self), radius)
 
+    def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
+        rows = as_rows(queries, offsets, "the queries")
+        matrix = in_order_of(self._columns, rows.matrix, column_names(queries))
+        return dataclasses.replace(rows, matrix=matrix)
+
     def _nearest(self, request: Request, k: int, max_distance: float) -> Neighbours:
         k = as_count(k, "k")
-        indices, distances, report = self._native.nearest(request, k, max_distance)
+        indices, distances, report = self._native.nearest(request, k, as_radius(max_distance))
         shape = (*request.shape[:-1], k)
         return Neighbours(indices.reshape(shape), distances.reshape(shape), report_from(report))
 
     def _within(self, request: Request, radius: float) -> Matches:
-        offsets, indices, distances, report = self._native.within(request, radius)
+        offsets, indices, distances, report = self._native.within(request, as_radius(radius))
         return Matches(offsets, indices, distances, report_from(report))
 
 

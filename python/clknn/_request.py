@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clknn import _native
-from clknn._arrays import Rows, as_labels, as_mask, as_readable
+from clknn._arrays import Rows, as_mask, as_readable
+from clknn._labels import as_labels
 
 
 class Hook:

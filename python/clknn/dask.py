@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import clknn
-from clknn._arrays import as_count
+from clknn._arrays import as_count, as_readable
+from clknn._columns import column_names, in_order_of
+from clknn._exact import has_one_type
 
 __all__ = ["Neighbours", "knn"]
 
@@ -44,6 +46,7 @@ def knn(
     Each worker resolves `device` for itself. The default is its own `CLKNN_DEVICE`, or else its
     best device. `clknn.Index` describes `metric` and `memory_limit`.
     """
+    wanted, present = column_names(points), column_names(queries)
     points, queries = _in_row_blocks(points, "points"), _in_row_blocks(queries, "queries")
     (rows, columns), k = points.shape, as_count(k, "k")
     if queries.shape[1] != columns:
@@ -52,6 +55,7 @@ def knn(
         )
     if not 1 <= k <= rows:
         raise ValueError(f"k is {k}; it must be from 1 to the number of points, {rows}")
+    queries = in_order_of(wanted, queries, present)
 
     # Row q, column p: the best that block p of the points has for block q of the queries.
     candidates = da.blockwise(
@@ -86,6 +90,9 @@ def knn(
 
 def _in_row_blocks(values: da.Array | ArrayLike, what: str) -> da.Array:
     """Blocks of whole rows, none of them empty unless the array is."""
+    if not has_one_type(values) and not dask.base.is_dask_collection(values):
+        # Dask would give a list or a frame one type, with no check that it holds the values.
+        values = as_readable(values, f"the {what}")
     array: da.Array = da.asanyarray(values)
     if array.ndim != 2:
         raise ValueError(f"the {what} have the shape {array.shape}; it must be (n, d)")

@@ -13,7 +13,10 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import clknn
+from clknn._arrays import as_count
+from clknn._columns import Names, column_names, in_order_of
 from clknn._devices import DeviceChoice
+from clknn._exact import refuse_rounding
 
 __all__ = ["KNeighborsTransformer", "NearestNeighbors"]
 
@@ -34,13 +37,18 @@ _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
 
 class _Fitted:
-    """The points and their index. A pickle holds the points, and the index is built again."""
+    """The points and their index. A pickle holds the points, and the index is built again.
 
-    def __init__(self, points: NDArray[Any], metric: str, device: DeviceChoice) -> None:
-        self.points, self.metric, self.device = points, metric, device
+    Saved pickles call this class by its name and with its first three arguments, so those stay.
+    """
+
+    def __init__(
+        self, points: NDArray[Any], metric: str, device: DeviceChoice, columns: Names = ()
+    ) -> None:
+        self.points, self.metric, self.device, self.columns = points, metric, device, columns
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Fitted, (self.points, self.metric, self.device)
+        return _Fitted, (self.points, self.metric, self.device, self.columns)
 
     @functools.cached_property
     def index(self) -> clknn.Index:
@@ -60,8 +68,10 @@ class _Neighbors(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Builds the index of `X`. `y` is ignored."""
         metric = self._choose_metric()
-        points = validate_data(self, X)
-        fitted = _Fitted(points, metric, self.device)
+        # A pickle made later must hold what the index holds, whatever has become of `X`.
+        points = validate_data(self, X, copy=True)
+        refuse_rounding(X, points, "the points")
+        fitted = _Fitted(points, metric, self.device, column_names(X))
         self.n_samples_fit_ = fitted.index.shape[0]
         self.effective_metric_ = metric
         self.effective_metric_params_: dict[str, Any] = {}
@@ -113,7 +123,10 @@ class _Neighbors(BaseEstimator):  # type: ignore[misc]
         return metric
 
     def _queries(self, X: ArrayLike) -> NDArray[Any]:
-        return self._fitted.encode(validate_data(self, X, reset=False))
+        queries = validate_data(self, X, reset=False)
+        refuse_rounding(X, queries, "the queries")
+        # scikit-learn has refused another order of names that are strings, but not of others.
+        return self._fitted.encode(in_order_of(self._fitted.columns, queries, column_names(X)))
 
     def _to_csr(
         self, offsets: NDArray[Any], indices: NDArray[Any], distances: NDArray[Any], mode: str
@@ -212,7 +225,8 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
 
         In the mode `distance` a row has one more entry, since a fitted point finds itself.
         """
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+        k = as_count(self.n_neighbors, "n_neighbors") + (self.mode == "distance")
+        return self.kneighbors_graph(X, k, self.mode)
 
     @property
     def _n_features_out(self) -> int:

@@ -119,11 +119,18 @@ def _recompute(points: Tensor, queries: Tensor, indices: Tensor, metric: str) ->
     if points.ndim == 3:
         starts = torch.arange(len(points), device=rows.device) * points.shape[1]
         rows = rows + starts.reshape(-1, *[1] * (rows.ndim - 1))
-    # Squares overflow too soon in 16 bits.
-    dtype = torch.promote_types(torch.promote_types(points.dtype, queries.dtype), torch.float32)
+    dtype = torch.promote_types(_working_type(points), _working_type(queries))
     neighbours = points.flatten(end_dim=-2)[rows].to(dtype)
     distances = _FORMULAS[metric](neighbours, queries.unsqueeze(-2).to(dtype))
     return distances.where(indices >= 0, 0.0)
+
+
+def _working_type(tensor: Tensor) -> torch.dtype:
+    """Squares overflow too soon in 16 bits, and float32 rounds integers of more than 16."""
+    is_wide_integer = not tensor.is_floating_point() and tensor.element_size() > 2
+    # Apple's GPUs have no float64.
+    is_wide = tensor.dtype == torch.float64 or (is_wide_integer and not tensor.is_mps)
+    return torch.float64 if is_wide else torch.float32
 
 
 def _length(vectors: Tensor) -> Tensor:

@@ -28,6 +28,13 @@ def test_one_block_and_numpy_queries(random, count):
     assert_same(clknn.dask.knn(points, queries, 3).compute(), clknn.knn(points, queries, 3))
 
 
+def test_a_lazy_result_ignores_later_changes_to_the_arrays():
+    points, queries = np.array([[0.0], [10.0]]), np.array([[1.0]])
+    found = clknn.dask.knn(points, queries, 1, device="host")
+    points[0], queries[0] = 100, 9
+    assert [each.tolist() for each in found.compute()] == [[[0]], [[1.0]]]
+
+
 def test_errors_speak_of_the_whole_array():
     values = np.ones((10, 2))
     values[7, 1] = np.nan

@@ -1,4 +1,7 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
@@ -22,6 +25,16 @@ def test_estimator_checks(estimator):
     others = {each["check_name"] for each in results if each["status"] != "passed"}
     # That one needs SciPy's experimental support for other array libraries to be switched on.
     assert others <= {"check_array_api_input"} and len(results) > 30
+
+
+@pytest.mark.parametrize("estimator", [NearestNeighbors, KNeighborsTransformer])
+@pytest.mark.parametrize("wrap", [np.asarray, memoryview, lambda x: pd.DataFrame(x, copy=False)])
+def test_a_pickle_ignores_later_changes_to_the_array(estimator, wrap):
+    points = np.array([[0.0], [10.0]])
+    original = estimator(n_neighbors=1).fit(wrap(points))
+    points[0] = 100
+    for each in (original, pickle.loads(pickle.dumps(original))):
+        assert each.kneighbors([[1]], return_distance=False).tolist() == [[0]]
 
 
 def assert_same_graph(ours, theirs):
