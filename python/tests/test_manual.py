@@ -1,7 +1,10 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import clknn
 
 ROOT = Path(__file__).parents[2]
 
@@ -12,3 +15,13 @@ def test_the_python_examples_run(page):
     names = {}
     exec("\n".join(blocks), names)  # noqa: S102
     assert names["indices"].shape == names["distances"].shape
+
+
+def test_the_port_of_an_inner_product_range_search():
+    page = (ROOT / "docs/python.md").read_text()
+    ports = re.findall(r"range_search\(q, r\)` on an `IndexFlatIP` \| `(.*?)`", page)
+    assert len(ports) == 1
+    points, query = np.array([[0.5, 0], [1.0, 0], [-1.0, 0], [0.97, 0]]), np.array([[1.0, 0]])
+    names = {"index": clknn.Index(points, metric="dot"), "q": query, "r": 0.95}
+    exec(ports[0], names)  # noqa: S102
+    assert (names["I"].tolist(), names["D"].tolist()) == ([1, 3], [1.0, 0.97])
