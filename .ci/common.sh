@@ -21,6 +21,9 @@ use_runtime() {
         export POCL_MAX_WORK_GROUP_SIZE=1
         strategies=vector,direct
         ;;
+    pocl-without-fp64)
+        export CLKNN_DISABLE=fp64
+        ;;
     pocl-groups-of-256)
         export POCL_MAX_WORK_GROUP_SIZE=256
         ;;

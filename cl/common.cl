@@ -9,9 +9,10 @@
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// What a chunk has come to: its candidates, those scored in f64, and its queries without an answer.
+// What a chunk has come to: its candidates, those scored in f64, its queries without an answer, and
+// the pairs whose lower bound proved wrong.
 typedef struct {
-    uint listed, scored, unsettled;
+    uint listed, scored, unsettled, contradicted;
 } Totals;
 
 // Factors that outweigh the rounding of the few f32 operations that evaluate a bound.

@@ -11,5 +11,6 @@ kernel void filter_points(global const uint4 *facts, global const uint *biases, 
     const bool is_needed =
         row != NO_ROW && passes_mask(search, row) && !(has_duplicates && earlier_duplicates[row] >= enough);
     filtered_biases[position] = is_needed ? biases[position] : never;
-    if (search->point_labels_at) labels[position] = is_needed ? label_of(search, search->point_labels_at, row) : 0;
+    const uint labels_at = scanned_labels(search)->points_at;
+    if (labels_at) labels[position] = is_needed ? table(search, labels_at)[row] : 0;
 }

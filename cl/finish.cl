@@ -3,24 +3,28 @@
 // The first wave takes the candidates with the smallest lower bounds. Its k-th best distance is an
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
 // it. The answer stands if it lies within the radius that the scan covered.
+//
+// Each pair that is scored also checks the screen: its lower bound must not exceed its distance.
 
 // A query without an answer adds its slot and a radius to try next to `unsettled`.
 kernel void finish(global const POINT *points, global const QUERY *queries, global const Search *search,
                    global const uint2 *list, global const uint4 *stretches, global const double *scales,
-                   global uint *shortlists, global ulong2 *entry_space, global uint *indices,
+                   global uint2 *shortlists, global ulong2 *entry_space, global uint *indices,
                    global double *distances, global uint2 *unsettled, volatile global Totals *totals,
                    global const float *radii, global const uint *chunk_rows, uint chunk_start,
                    uint columns, uint dimensions, uint k, uint entry_room, ulong radius) {
     local uint shortlisted, entered;
     const uint slot = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
     const uint row = row_in_chunk(chunk_rows, chunk_start, slot);
-    // The scan has applied the filters.
+    // The scan has applied the filters, but for a second kind of labels.
     const uint self = search->skips_self ? rule_for(search, row).self : NO_ROW;
+    const bool has_two_labels = search->same.points_at && search->other.points_at;
+    const double scale = scales[slot];
     global const QUERY *query = queries + (ulong)row * columns;
     const uint4 stretch = stretches[slot];
     const float covered = radii[slot];
     global const uint2 *candidates = list + stretch.x;
-    global uint *shortlist = shortlists + stretch.x;
+    global uint2 *shortlist = shortlists + stretch.x;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
 
     // With fewer than k entries, the caller's radius stands in for the k-th.
@@ -39,8 +43,9 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         for (uint at = item; at < considered; at += items) {
             const uint2 candidate = candidates[at];
             const float lower = as_float(candidate.x);
-            if (lower <= reach && (wave == 0 || lower > pivot) && candidate.y != self) {
-                shortlist[group_add(&shortlisted, 1)] = candidate.y;
+            if (lower <= reach && (wave == 0 || lower > pivot) && candidate.y != self &&
+                (!has_two_labels || passes_other_labels(search, row, candidate.y))) {
+                shortlist[group_add(&shortlisted, 1)] = candidate;
             }
         }
         GROUP_BARRIER();
@@ -52,12 +57,15 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
             uint rows[TOGETHER];
             double measured[TOGETHER];
 #pragma unroll
-            for (uint each = 0; each < TOGETHER; each++) rows[each] = shortlist[min(first + each, wanted - 1)];
+            for (uint each = 0; each < TOGETHER; each++) rows[each] = shortlist[min(first + each, wanted - 1)].y;
             measure(points, rows, query, columns, measured);
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) {
+                if (first + each >= wanted) continue;
+                const float lower = as_float(shortlist[first + each].x);
+                if (lower > packed_length(measured[each], dimensions, scale)) atomic_inc(&totals->contradicted);
                 const ulong2 entry = entry_of(measured[each], rows[each]);
-                if (first + each >= wanted || !precedes(entry, kth)) continue;
+                if (!precedes(entry, kth)) continue;
                 const uint entry_at = group_add(&entered, 1);
                 if (entry_at < entry_room) entries[entry_at] = entry;
             }
@@ -69,7 +77,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         sort_entries(entries, entries + entry_room, count > kept ? count : 0, min(count, k));
         kept = min(count, k);
         if (kept == k) kth = entries[k - 1];
-        reach = packed_length(distance_of(kth), dimensions, scales[slot]);
+        reach = packed_length(distance_of(kth), dimensions, scale);
         scored += wanted;
     }
 

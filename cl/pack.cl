@@ -144,7 +144,8 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
     const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true);
     if (get_local_id(0) % team != 0 || source == NO_ROW) return;
     facts[slot] = own;
-    labels[slot] = label_of(search, search->query_labels_at, source);
+    const uint labels_at = scanned_labels(search)->queries_at;
+    labels[slot] = labels_at ? table(search, labels_at)[source] : 0;
 #if FP64
     double scale = as_double(frame[0]) * GAIN;
 #ifdef NORM_PRODUCT

@@ -6,10 +6,15 @@
 // An index that is not a batch is one cloud. Rows count from the start of the shard, or of the
 // queries that are on the device.
 
+// A field that ends in _at is the word at which a table starts, or 0 if the table is absent.
 typedef struct {
-    uint cloud_count, first_point_index, first_query_index, skips_self, wants_same_label;
-    // The word at which each table starts, or 0 if it is absent.
-    uint query_starts_at, query_indices_at, query_labels_at, point_labels_at, mask_at, hook_data_at;
+    uint queries_at, points_at;
+} Labels;
+
+typedef struct {
+    uint cloud_count, first_point_index, first_query_index, skips_self, query_starts_at, query_indices_at;
+    Labels same, other;
+    uint mask_at, hook_data_at;
 } Search;
 
 INLINE global const uint *table(global const Search *search, uint at) { return (global const uint *)search + at; }
@@ -36,21 +41,25 @@ INLINE uint cloud_holding(global const uint *starts, uint clouds, uint at) {
     return low;
 }
 
-// A row's entry in a table of labels, which may be absent.
-INLINE uint label_of(global const Search *search, uint labels_at, uint row) {
-    return labels_at ? table(search, labels_at)[row] : 0;
+// A scan compares one label of each pair. If there are two, finishing compares the other.
+INLINE global const Labels *scanned_labels(global const Search *search) {
+    return search->same.points_at ? &search->same : &search->other;
+}
+
+INLINE bool have_equal_labels(global const Search *search, global const Labels *labels, uint query, uint row) {
+    return table(search, labels->queries_at)[query] == table(search, labels->points_at)[row];
 }
 
 // The search as it applies to one query.
 typedef struct {
-    uint cloud, start, end;
+    uint query, cloud, start, end;
     uint index;  // the caller's
     uint self;   // a row to leave out
-    uint label;
 } Rule;
 
 INLINE Rule rule_for(global const Search *search, uint query) {
     Rule rule;
+    rule.query = query;
     rule.cloud = cloud_holding(table(search, search->query_starts_at), search->cloud_count, query);
     rule.start = cloud_starts(search)[rule.cloud];
     rule.end = cloud_starts(search)[rule.cloud + 1];
@@ -58,7 +67,6 @@ INLINE Rule rule_for(global const Search *search, uint query) {
                                           : search->first_query_index + query;
     const bool skips_self = search->skips_self && rule.index >= search->first_point_index;
     rule.self = skips_self ? rule.index - search->first_point_index : NO_ROW;
-    rule.label = label_of(search, search->query_labels_at, query);
     return rule;
 }
 
@@ -66,9 +74,12 @@ INLINE bool passes_mask(global const Search *search, uint row) {
     return !search->mask_at || table(search, search->mask_at)[row / 32] >> row % 32 & 1;
 }
 
+INLINE bool passes_other_labels(global const Search *search, uint query, uint row) {
+    return !search->other.points_at || !have_equal_labels(search, &search->other, query, row);
+}
+
 // Whether a row of the query's cloud may be among its results.
 INLINE bool admits(global const Search *search, const Rule *rule, uint row) {
-    if (row == rule->self || !passes_mask(search, row)) return false;
-    const uint labels_at = search->point_labels_at;
-    return !labels_at || (table(search, labels_at)[row] == rule->label) == (search->wants_same_label != 0);
+    return row != rule->self && passes_mask(search, row) && passes_other_labels(search, rule->query, row) &&
+           (!search->same.points_at || have_equal_labels(search, &search->same, rule->query, row));
 }

@@ -19,7 +19,7 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
     const float radius = fmin(radii[query], rank ? likely_radius(bound, *spread, facts, score) : INFINITY);
     radii[query] = radius;
     cutoffs[query] = cutoff_score(bound, *spread, facts, radius);
-    if (query == 0) totals->listed = totals->scored = totals->unsettled = 0;
+    if (query == 0) totals->listed = totals->scored = totals->unsettled = totals->contradicted = 0;
 }
 
 // Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the

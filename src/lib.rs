@@ -44,6 +44,8 @@
 //! Rows are points. Results have a row for each query, best first, with ties in the order of their
 //! indices. [`Metric`] defines each distance.
 
+#![deny(missing_docs, missing_debug_implementations)]
+
 // The layers, from the lowest. Each uses only those before it; docs/architecture.md has the map.
 mod model;
 

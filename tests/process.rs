@@ -1,14 +1,15 @@
-//! What concerns a whole process: forks, and memory over a long life.
+//! What concerns a whole process: forks, its limits, its stderr, and memory over a long life.
 //!
 //! Each test holds `ALONE`, since another's threads or allocations would disturb it.
 
 #![cfg(target_os = "linux")]
 
-use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{env, fs, thread};
 
 use clknn::ndarray::{Array2, s};
-use clknn::{DeviceKind, Engine, ErrorKind, Index, Selector};
+use clknn::{DeviceKind, Engine, ErrorKind, Index, Selector, Strategy};
 
 static ALONE: Mutex<()> = Mutex::new(());
 
@@ -77,10 +78,80 @@ fn a_forked_child_gets_an_error_or_an_answer() {
     assert!(finds_each_point(&inherited.unwrap().0, &points).unwrap());
 }
 
-fn resident_bytes() -> u64 {
+fn status_bytes(key: &str) -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
     line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
+}
+
+fn resident_bytes() -> u64 {
+    status_bytes("RssAnon:")
+}
+
+/// Runs the calling test again in a new process on PoCL, with these variables, and gives what that
+/// wrote to stderr. In the new process it gives `None`, and the test does its work.
+fn in_a_new_process(variables: &[(&str, &str)]) -> Option<String> {
+    if env::var_os("CLKNN_TEST_CHILD").is_some() {
+        return None;
+    }
+    let _alone = alone();
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap()])
+        .envs([("CLKNN_TEST_CHILD", "1"), ("CLKNN_DEVICE", "portable:0")])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    Some(String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+/// Rows of 512 bytes, each its own nearest.
+fn wide_points(rows: usize) -> Array2<f32> {
+    Array2::from_shape_fn((rows, 128), |(row, column)| (row >> (column % 20) & 1) as f32)
+}
+
+#[test]
+fn points_stream_where_the_process_may_not_hold_them_twice() {
+    let None = in_a_new_process(&[]) else { return };
+    let (engine, points) = (opencl_engine(), Arc::new(wide_points(1 << 20)));
+    let queries = points.slice(s![..3, ..]).to_owned();
+    let limit = status_bytes("VmSize:") + (700 << 20);
+    // SAFETY: the limits outlive the call.
+    let status = unsafe {
+        libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
+    };
+    assert_eq!(status, 0);
+    assert!(finds_each_point(&engine.index_shared(points).build().unwrap(), &queries).unwrap());
+}
+
+#[test]
+fn memory_goes_back_with_the_last_index() {
+    let None = in_a_new_process(&[]) else { return };
+    let (engine, points) = (opencl_engine(), wide_points(140_000));
+    let queries = points.slice(s![..3, ..]).to_owned();
+    let rebuild = |rows: usize| {
+        let index = engine.index(points.slice(s![..rows, ..])).build().unwrap();
+        assert!(finds_each_point(&index, &queries).unwrap());
+    };
+    rebuild(1000);
+    let before = resident_bytes();
+    (0..4).for_each(|round| rebuild(points.nrows() - 1000 * round));
+    assert!(resident_bytes() < before + (64 << 20), "{before} to {}", resident_bytes());
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_first_build_writes_nothing_to_stderr() {
+    // Without AVX-512, the compiler has something to say about the widest vectors.
+    let without_avx512 = [("POCL_KERNELLIB_NAME", "avx2"), ("POCL_LLVM_CPU_NAME", "haswell")];
+    if let Some(stderr) =
+        in_a_new_process(&[&without_avx512[..], &[("POCL_KERNEL_CACHE", "0")]].concat())
+    {
+        return assert_eq!(stderr, "");
+    }
+    let points = points(500);
+    let index = opencl_engine().index(&points).strategy(Strategy::Vector).build().unwrap();
+    assert!(finds_each_point(&index, &points).unwrap());
 }
 
 #[test]

@@ -111,17 +111,18 @@ INLINE uint leaf_at_key(global const ulong *leaf_keys, uint low, uint high, ulon
 INLINE uint lowest_bit(uint bits) { return 31 - clz(bits & -bits); }
 
 // The queries are positions `first` to `end` of `entries`, or if `are_own` of the tree's own points.
-// Results start with those of the query `first_row`. `tallies` add up the leaves visited.
+// Results start with those of the query `first_row`. `tallies` add up the leaves visited. A query
+// whose walk passes `most_steps` is cut short and listed in `cut`, which the last tally counts.
 kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries, global const Search *search,
                       global const REAL *coordinates, global const uint *rows, global const ulong *leaf_keys,
                       global const REAL2 *boxes, global const uint *lowest_rows, global uint *indices,
-                      global REAL *distances, volatile global uint *tallies, uint are_own, uint first,
-                      uint end, uint first_row, uint depth, uint k, ulong radius) {
+                      global REAL *distances, volatile global uint *tallies, global uint *cut, uint are_own,
+                      uint first, uint end, uint first_row, uint depth, uint k, uint most_steps, ulong radius) {
     const uint slot = first + get_global_id(0);
     if (slot >= end) return;
     const uint query = are_own ? rows[slot] : (uint)entries[slot].y;
     const Rule rule = rule_for(search, query);
-    const bool has_filters = search->mask_at || search->point_labels_at;
+    const bool has_filters = search->mask_at || scanned_labels(search)->points_at;
     const ulong first_result = (ulong)(query - first_row) * k;
 
     Best best;
@@ -137,7 +138,7 @@ kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries,
     walk.around_worst = sums_around(WORST_DISTANCE(&best));
 
     // Bit i of `pending` says that the sibling of the ancestor i levels up is still to be visited.
-    uint node = 0, pending = 0, visited = 0;
+    uint node = 0, pending = 0, visited = 0, steps = 0;
     if (rule.start < rule.end) {
         node = leaves + (are_own ? slot / LEAF
                                  : leaf_at_key(leaf_keys, rule.start / LEAF, (rule.end - 1) / LEAF, entries[slot].x));
@@ -167,7 +168,10 @@ kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries,
         bool descends = false;
         do {
             REAL sum;
-            if (descends) {
+            if (++steps > most_steps) {
+                node = 0;
+                break;
+            } else if (descends) {
                 const REAL left = sum_to_box(&walk, 2 * node), right = sum_to_box(&walk, 2 * node + 1);
                 node = 2 * node + (right < left);
                 pending = 2 * pending + ((right < left ? left : right) <= walk.around_worst.y);
@@ -190,7 +194,8 @@ kernel void walk_tree(global const QUERY *queries, global const ulong2 *entries,
     // Where llvmpipe has cut a loop short it cuts this one too, and the host then proves nothing.
     uint rounds = 0;
     for (uint bits = visited | 3; bits; bits &= bits - 1) rounds++;
-    if (rounds != popcount(visited | 3)) distances[first_result + k - 1] = NAN;
+    if (rounds != popcount(visited | 3) || steps > most_steps) distances[first_result + k - 1] = NAN;
 #endif
+    if (steps > most_steps) cut[atomic_inc(tallies + TALLIES)] = query;
     atomic_add(tallies + get_group_id(0) % TALLIES, visited);
 }

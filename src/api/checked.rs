@@ -6,11 +6,11 @@ use super::input::CheckedInput;
 use super::matches::Matches;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
-use crate::device::physical_memory;
+use crate::device::host_memory;
 use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows, prepare};
 use crate::model::{
-    Clouds, Error, Labels, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud,
-    unless_full,
+    Clouds, Error, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud, if_able,
+    in_standard_mode,
 };
 use crate::search::{nearest, within};
 
@@ -29,15 +29,31 @@ pub(super) struct Checked<'a> {
     pub preparation: Report,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Nearest(usize),
+    Within(f64),
+}
+
+impl<'a> Options<'a> {
+    /// Every search starts here.
+    pub(super) fn run<T>(
+        self,
+        wanted: Wanted,
+        search: impl FnOnce(&mut Checked<'a>) -> Result<T>,
+    ) -> Result<T> {
+        in_standard_mode(|| search(&mut Checked::new(self, wanted)?))
+    }
+}
+
 impl<'a> Checked<'a> {
-    /// A radius search has no k.
-    pub fn new(mut options: Options<'a>, k: Option<usize>) -> Result<Self> {
+    fn new(mut options: Options<'a>, wanted: Wanted) -> Result<Self> {
         let (index, engine, metric) =
             (options.index, options.index.engine(), options.index.metric());
         engine.check_process()?;
         let point_clouds = &index.replicas.clouds;
         let (given, query_clouds) = match options.queries.take() {
-            None => (None, point_clouds.clone()),
+            None => (None, options.check_own_division().map(|()| point_clouds.clone())?),
             Some(input) => {
                 let CheckedInput { rows, origin, clouds } =
                     input.check(engine, metric, Role::Queries)?;
@@ -49,7 +65,11 @@ impl<'a> Checked<'a> {
         };
         let (count, skips_self) =
             (query_clouds.total_rows(), given.is_none() && !options.includes_self);
-        k.map_or(Ok(()), |k| options.check_k(k, skips_self))?;
+        let (k, radius) = match wanted {
+            Wanted::Nearest(k) => (options.check_k(k, skips_self).map(|()| k)?, f64::INFINITY),
+            Wanted::Within(radius) => (index.rows(), options.check_radius(radius)?),
+        };
+        options.radius = options.check_radius(options.radius)?.min(radius);
         options.check_filters(count)?;
         options.check_hooks()?;
         let rows = options.rows.clone().unwrap_or(0..count);
@@ -73,7 +93,7 @@ impl<'a> Checked<'a> {
         Ok(Self {
             watcher: Watcher::new(rows.len(), index.rows(), options.callback.take()),
             options,
-            k: k.unwrap_or(index.rows()),
+            k,
             replicas,
             queries,
             first_row: rows.start,
@@ -91,9 +111,8 @@ impl<'a> Checked<'a> {
             radius: options.radius,
             skips_self: self.skips_self,
             mask: options.mask.as_deref(),
-            labels: options.labels.as_ref().map(|GivenLabels { points, queries, wants_same }| {
-                Labels { points, queries, wants_same: *wants_same }
-            }),
+            same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
+            other_labels: options.other_labels.as_ref().map(GivenLabels::borrowed),
             post_hook: options.post_hook,
             point_clouds: &self.replicas.clouds,
             query_clouds: &self.query_clouds,
@@ -106,7 +125,7 @@ impl<'a> Checked<'a> {
     pub fn upload_queries(&mut self) -> Result<()> {
         if let Rows::Host(rows) = &self.queries
             && let Some(DeviceReplica { accelerator, .. }) = self.replicas.sole_replica(self.k)
-            && let Some(uploaded) = unless_full(ResidentRows::upload(accelerator, rows.points()))?
+            && let Some(uploaded) = if_able(ResidentRows::upload(accelerator, rows.points()))?
         {
             self.queries = Rows::Device(uploaded);
         }
@@ -120,9 +139,8 @@ impl<'a> Checked<'a> {
     }
 
     pub fn within(&self) -> Result<Matches> {
-        let limit = (self.options.index.engine().memory_limit())
-            .or_else(|| Some(physical_memory() / 2).filter(|&known| known > 0))
-            .unwrap_or(u64::MAX);
+        let limit = self.options.index.engine().memory_limit();
+        let limit = limit.or_else(|| host_memory().map(|all| all / 2)).unwrap_or(u64::MAX);
         let mut lists = within(&self.replicas, &self.queries, self.search(), limit)?;
         if let Some(size) = self.replicas.clouds.equal_size {
             for row in lists.offsets.windows(2) {

@@ -9,7 +9,9 @@ use super::input::Input;
 use crate::compute::{Accelerator, OpenDevice, refuse_after_fork};
 use crate::device::{Device, Selector};
 use crate::index::Mapping;
-use crate::model::{Finisher, Hook, PointSource, Points, Result, Space, Strategy};
+use crate::model::{
+    Finisher, Hook, PointSource, Points, Result, Space, Strategy, in_standard_mode,
+};
 #[cfg(feature = "interop")]
 use crate::opencl::ForeignQueue;
 use crate::strategy::{METHODS, Method};
@@ -54,7 +56,7 @@ impl EngineBuilder {
     /// # Errors
     /// If the selector matches no usable device, the driver fails or the limit is too small.
     pub fn build(self) -> Result<Engine> {
-        Engine::open(self.selector.resolve()?, self.memory_limit)
+        in_standard_mode(|| Engine::open(self.selector.resolve()?, self.memory_limit))
     }
 }
 
@@ -118,7 +120,9 @@ impl Engine {
         let works_on = |method: &dyn Method, accelerator: &Accelerator| {
             let serves = |space: &Space| method.structure(accelerator.limits(), *space).is_some();
             let space = [64, 3].map(Space::euclidean).into_iter().find(serves);
-            space.is_some_and(|space| method.admit(accelerator, space).is_ok())
+            let is_admitted = |space| in_standard_mode(|| method.admit(accelerator, space)).is_ok();
+            accelerator.record.check_in_service(method.strategy()).is_ok()
+                && space.is_some_and(is_admitted)
         };
         let works =
             |method: &&&dyn Method| self.accelerators().all(|each| works_on(**method, each));

@@ -8,10 +8,13 @@ use super::input::{CheckedInput, Input};
 use super::neighbours::Neighbours;
 use super::query::Query;
 use crate::index::{Origin, Replicas, Rows, prepare};
-use crate::model::{Division, Error, Hook, Metric, Report, Result, Role, RowForm, Strategy, lock};
+use crate::model::{
+    Division, Error, Hook, Metric, Report, Result, Role, RowForm, Strategy, in_standard_mode, lock,
+};
 use crate::search::{Blueprint, build_replicas};
 
 /// Options for an [`Index`], from [`Engine::index`].
+#[derive(Debug)]
 #[must_use]
 pub struct IndexBuilder<'a> {
     engine: Engine,
@@ -72,6 +75,10 @@ impl<'a> IndexBuilder<'a> {
     /// If there are no points, a value is not finite, the metric refuses a row, the offsets do not
     /// ascend from 0 to the number of rows, a forced strategy does not apply, or the driver fails.
     pub fn build(self) -> Result<Index> {
+        in_standard_mode(|| self.check_and_build())
+    }
+
+    fn check_and_build(self) -> Result<Index> {
         let Self { engine, input, metric, strategy } = self;
         engine.check_process()?;
         let CheckedInput { rows: mut points, origin, clouds } =

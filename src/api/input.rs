@@ -1,5 +1,6 @@
 //! The forms in which points and queries can be given.
 
+use std::fmt;
 use std::sync::Arc;
 
 use ndarray::{Array3, ArrayView3};
@@ -97,6 +98,16 @@ impl<'a> Input<'a> {
         check_form(&data, metric, what)?;
         let clouds = Clouds::new(self.division, data.rows(), what)?;
         Ok(CheckedInput { rows: data, origin, clouds })
+    }
+}
+
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape = self.rows.as_ref().map(|given| match given {
+            Given::Host(rows) => (rows.rows(), rows.columns()),
+            Given::Uploaded(rows) => (rows.rows(), rows.columns()),
+        });
+        f.debug_struct("Input").field("shape", &shape).finish_non_exhaustive()
     }
 }
 

@@ -7,7 +7,8 @@ use super::index::Index;
 use super::input::Input;
 use crate::index::Rows;
 use crate::model::{
-    Callback, Clouds, DeviceKind, Error, ErrorKind, Hook, HookKind, MAX_POINTS, Norm, Result,
+    Callback, Clouds, DeviceKind, Division, Error, ErrorKind, Hook, HookKind, Labels, MAX_POINTS,
+    Norm, Result,
 };
 
 /// A query's options, as the caller gave them.
@@ -15,11 +16,14 @@ pub(super) struct Options<'a> {
     pub index: &'a Index,
     /// `None` for the index's own points.
     pub queries: Option<Input<'a>>,
+    /// How the caller divided the index's own points as queries.
+    pub own_division: Division<'a>,
     pub rows: Option<Range<usize>>,
     pub includes_self: bool,
     pub radius: f64,
     pub mask: Option<Cow<'a, [bool]>>,
-    pub labels: Option<GivenLabels<'a>>,
+    pub same_label: Option<GivenLabels<'a>>,
+    pub other_labels: Option<GivenLabels<'a>>,
     pub pre_hook: Option<&'a Hook>,
     pub post_hook: Option<&'a Hook>,
     pub callback: Option<Callback<'a>>,
@@ -28,7 +32,12 @@ pub(super) struct Options<'a> {
 pub(super) struct GivenLabels<'a> {
     pub points: Cow<'a, [u32]>,
     pub queries: Cow<'a, [u32]>,
-    pub wants_same: bool,
+}
+
+impl GivenLabels<'_> {
+    pub fn borrowed(&self) -> Labels<'_> {
+        Labels { points: &self.points, queries: &self.queries }
+    }
 }
 
 impl Options<'_> {
@@ -62,26 +71,43 @@ impl Options<'_> {
         Err(Error::invalid(format!("k is {k}; it must be from 1 to {what}, {most}")))
     }
 
-    pub fn check_filters(&self, queries: usize) -> Result<()> {
+    pub fn check_own_division(&self) -> Result<()> {
+        let own = &self.index.replicas.clouds;
+        if matches!(self.own_division, Division::None)
+            || Clouds::new(self.own_division, own.total_rows(), "queries")?.offsets()
+                == own.offsets()
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            "a search of the points in themselves has the clouds of the index; give the offsets or \
+             the batch when building the index",
+        ))
+    }
+
+    pub fn check_radius(&self, radius: f64) -> Result<f64> {
         let may_be_negative =
             self.index.replicas.space.norm() == Norm::Product || self.post_hook.is_some();
-        if self.radius.is_nan() || (self.radius < 0.0 && !may_be_negative) {
-            let message = format!("the radius is {}; it must be 0 or more", self.radius);
-            return Err(Error::invalid(message));
+        if radius.is_nan() || (radius < 0.0 && !may_be_negative) {
+            return Err(Error::invalid(format!("the radius is {radius}; it must be 0 or more")));
         }
-        let (points, labels) = (self.index.rows(), self.labels.as_ref());
-        for (length, what, rows, whose) in [
-            (self.mask.as_ref().map(|mask| mask.len()), "entries in the mask", points, "points"),
-            (labels.map(|labels| labels.points.len()), "point labels", points, "points"),
-            (labels.map(|labels| labels.queries.len()), "query labels", queries, "queries"),
-        ] {
-            if let Some(length) = length.filter(|&length| length != rows) {
-                return Err(Error::invalid(format!(
-                    "there are {length} {what} for {rows} {whose}"
-                )));
-            }
+        // Adding zero makes the two zeros one.
+        Ok(radius + 0.0)
+    }
+
+    pub fn check_filters(&self, queries: usize) -> Result<()> {
+        let check = |length: usize, what: &str, rows: usize, whose: &str| match length == rows {
+            true => Ok(()),
+            false => Err(Error::invalid(format!("there are {length} {what} for {rows} {whose}"))),
+        };
+        let points = self.index.rows();
+        if let Some(mask) = &self.mask {
+            check(mask.len(), "entries in the mask", points, "points")?;
         }
-        Ok(())
+        self.same_label.iter().chain(&self.other_labels).try_for_each(|labels| {
+            check(labels.points.len(), "point labels", points, "points")?;
+            check(labels.queries.len(), "query labels", queries, "queries")
+        })
     }
 
     pub fn check_hooks(&self) -> Result<()> {

@@ -1,11 +1,12 @@
 //! A search with its options.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::ops::{ControlFlow, Range};
 
 use ndarray::{ArrayView1, AsArray};
 
-use super::checked::Checked;
+use super::checked::Wanted;
 use super::index::Index;
 use super::input::Input;
 use super::matches::Matches;
@@ -15,7 +16,8 @@ use crate::model::{Division, Hook, Result};
 
 /// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
 ///
-/// In a batch, masks, labels and hooks number the rows of all clouds together.
+/// Different options all apply, and giving one again replaces it. In a batch, masks,
+/// labels and hooks number the rows of all clouds together.
 #[must_use]
 pub struct Query<'a> {
     pub(super) options: Options<'a>,
@@ -34,7 +36,9 @@ impl<'a> Query<'a> {
             includes_self: false,
             radius: f64::INFINITY,
             mask: None,
-            labels: None,
+            same_label: None,
+            other_labels: None,
+            own_division: Division::None,
             pre_hook: None,
             post_hook: None,
             callback: None,
@@ -44,7 +48,7 @@ impl<'a> Query<'a> {
 
     /// Divides the queries into so many clouds of equal size, one for each of the index's.
     ///
-    /// [`Index::query_self`] has its clouds already.
+    /// [`Index::query_self`] has the clouds of the index, and any others are an error.
     pub fn batch(self, clouds: usize) -> Self {
         self.divided(Division::Equal(clouds))
     }
@@ -55,7 +59,10 @@ impl<'a> Query<'a> {
     }
 
     fn divided(mut self, division: Division<'a>) -> Self {
-        self.options.queries.iter_mut().for_each(|queries| queries.division = division);
+        match &mut self.options.queries {
+            Some(queries) => queries.division = division,
+            None => self.options.own_division = division,
+        }
         self
     }
 
@@ -71,8 +78,7 @@ impl<'a> Query<'a> {
 
     /// Leaves out points that are farther than this, in the metric's own unit.
     pub fn max_distance(self, radius: f64) -> Self {
-        // Adding zero makes the two zeros one.
-        Self { options: Options { radius: radius + 0.0, ..self.options } }
+        Self { options: Options { radius, ..self.options } }
     }
 
     /// Searches only the points whose entry is true.
@@ -84,14 +90,12 @@ impl<'a> Query<'a> {
     pub fn same_label(self, points: impl AsArray<'a, u32>, queries: impl AsArray<'a, u32>) -> Self {
         let [points, queries] = [points.into(), queries.into()].map(contiguous);
         Self {
-            options: Options {
-                labels: Some(GivenLabels { points, queries, wants_same: true }),
-                ..self.options
-            },
+            options: Options { same_label: Some(GivenLabels { points, queries }), ..self.options },
         }
     }
 
-    /// Searches only the points whose label is not the query's.
+    /// Searches only the points whose label is not the query's. It can be combined with
+    /// [`same_label`](Self::same_label), with labels of its own.
     pub fn other_labels(
         self,
         points: impl AsArray<'a, u32>,
@@ -100,7 +104,7 @@ impl<'a> Query<'a> {
         let [points, queries] = [points.into(), queries.into()].map(contiguous);
         Self {
             options: Options {
-                labels: Some(GivenLabels { points, queries, wants_same: false }),
+                other_labels: Some(GivenLabels { points, queries }),
                 ..self.options
             },
         }
@@ -137,7 +141,7 @@ impl<'a> Query<'a> {
     /// a row; if the queries are another engine's; if a hook does not compile; if the search is
     /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {
-        Checked::new(self.options, Some(k))?.nearest()?.into_host()
+        self.options.run(Wanted::Nearest(k), |checked| checked.nearest()?.into_host())
     }
 
     /// Like [`nearest`](Self::nearest), but leaves the results on the device.
@@ -147,17 +151,30 @@ impl<'a> Query<'a> {
     /// # Errors
     /// As [`nearest`](Self::nearest).
     pub fn nearest_on_device(self, k: usize) -> Result<DeviceNeighbours> {
-        let mut checked = Checked::new(self.options, Some(k))?;
-        checked.upload_queries()?;
-        checked.nearest()
+        self.options.run(Wanted::Nearest(k), |checked| {
+            checked.upload_queries()?;
+            checked.nearest()
+        })
     }
 
-    /// Finds all points at this distance or less, in the metric's own unit.
+    /// Finds all points at this distance or less, in the metric's own unit. A smaller
+    /// [`max_distance`](Self::max_distance) applies too.
     ///
     /// # Errors
     /// As [`nearest`](Self::nearest), and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
     /// result takes more than the engine's memory limit, or with none, half of the host's memory.
     pub fn within(self, radius: f64) -> Result<Matches> {
-        Checked::new(self.max_distance(radius).options, None)?.within()
+        self.options.run(Wanted::Within(radius), |checked| checked.within())
+    }
+}
+
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Options { index, queries, radius, .. } = &self.options;
+        f.debug_struct("Query")
+            .field("index", index)
+            .field("queries", queries)
+            .field("max_distance", radius)
+            .finish_non_exhaustive()
     }
 }

@@ -1,26 +1,31 @@
 //! One OpenCL device at work: its context, and the queues and memory that calls take turns with.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::pool::Pool;
+use super::record::Record;
 use super::store::{Resident, Store};
-use crate::device::Device;
-use crate::model::{DeviceKind, Limits, Result, lock};
-use crate::opencl::{Context, Pinned, Queue, Source};
+use crate::device::{Device, host_memory, host_memory_left};
+use crate::model::{DeviceKind, Error, Limits, Result, lock};
+use crate::opencl::{Context, Pinned, Queue};
 use crate::plan::{Budget, MemoryPlan};
 
 /// Idle queues beyond this many are released.
 const MOST_IDLE_QUEUES: usize = 32;
 
+/// So little is taken to fit without asking the system, which takes longer than a small search.
+const ALWAYS_ON_HOST: usize = 16 << 20;
+
+/// About what a driver takes while it builds a program.
+const COMPILER_BYTES: usize = 192 << 20;
+
 pub(crate) struct Accelerator {
     pub device: Device,
     pub memory: MemoryPlan,
     /// A call that needs both takes from `transit` first, so that no two wait for each other.
-    pub transit: Pool,
-    pub work: Pool,
-    /// Whether each scan kernel that has been tried can be used.
-    pub verdicts: Mutex<HashMap<Source, Result<()>>>,
+    pub transit: Arc<Pool>,
+    pub work: Arc<Pool>,
+    pub record: Record,
     idle_queues: Mutex<Vec<Queue>>,
     pub(super) idle_staging: Mutex<Vec<Pinned>>,
     store: Arc<Store>,
@@ -52,19 +57,21 @@ pub(crate) struct ResultBuffers {
 
 impl Accelerator {
     pub fn new(device: Device, memory_limit: Option<u64>) -> Result<Self> {
-        let memory = MemoryPlan::new(device.limits(), memory_limit)?;
+        let memory = MemoryPlan::new(device.limits(), memory_limit, host_memory())?;
         Ok(Self::in_context(Context::new(device.usable_id()?, device.limits())?, device, memory))
     }
 
     pub fn in_context(context: Context, device: Device, memory: MemoryPlan) -> Self {
+        let pools =
+            [memory.transit, memory.work].map(|bytes| Arc::new(Pool::new(bytes, memory.is_strict)));
         Self {
             context,
-            transit: Pool::new(memory.transit, memory.is_strict),
-            work: Pool::new(memory.work, memory.is_strict),
-            verdicts: Mutex::default(),
+            transit: pools[0].clone(),
+            work: pools[1].clone(),
+            record: Record::new(device.to_string()),
             idle_queues: Mutex::default(),
             idle_staging: Mutex::default(),
-            store: Store::new(memory.resident),
+            store: Store::new(memory, pools),
             device,
             memory,
         }
@@ -79,13 +86,26 @@ impl Accelerator {
         self.memory.budget(self.limits(), 1)
     }
 
-    /// The bytes that resident data may still take.
-    pub fn free_bytes(&self) -> usize {
-        self.store.free_bytes()
+    /// The bytes that resident data may still take, for a caller who wants about so many.
+    pub fn free_bytes(&self, wanted: usize) -> usize {
+        self.store.free_bytes().min(self.room_on_host(wanted))
+    }
+
+    /// A driver that shares the host's memory may abort when that runs out, so it is never asked
+    /// for more than is left beside the scratch and its own compiler.
+    fn room_on_host(&self, wanted: usize) -> usize {
+        let is_at_risk = self.limits().unified_memory && wanted > ALWAYS_ON_HOST;
+        let Some(left) = is_at_risk.then(host_memory_left).flatten() else { return usize::MAX };
+        let reserved = self.memory.transit + self.memory.work + COMPILER_BYTES;
+        usize::try_from(left).unwrap_or(usize::MAX).saturating_sub(reserved).max(ALWAYS_ON_HOST)
     }
 
     /// Memory that outlasts a call. Within a run, use its own `resident`.
     pub fn resident(&self, bytes: usize) -> Result<Resident> {
+        if bytes > self.room_on_host(bytes) {
+            let message = format!("{bytes} bytes do not fit in what is left of the host's memory");
+            return Err(Error::out_of_memory(message));
+        }
         self.store.take(&self.context, bytes)
     }
 
@@ -98,8 +118,8 @@ impl Accelerator {
     pub fn release_idle(&self) {
         self.store.release_idle();
         lock(&self.idle_staging).clear();
-        self.transit.release_idle();
-        self.work.release_idle();
+        self.transit.keep_idle(0);
+        self.work.keep_idle(0);
     }
 
     /// Lends `work` a queue of its own, which `work` leaves empty if it succeeds.

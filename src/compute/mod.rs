@@ -4,6 +4,7 @@
 
 mod accelerator;
 mod pool;
+mod record;
 mod run;
 mod store;
 mod transfer;

@@ -60,8 +60,8 @@ impl Pool {
         let bytes: usize = sizes.iter().sum();
         if bytes > self.capacity && self.is_strict {
             return Err(Error::out_of_memory(format!(
-                "one query needs {bytes} bytes of scratch, and the memory limit leaves {}; raise \
-                 the limit or lower k",
+                "the matches of one query need more scratch than the {} bytes that the memory limit \
+                 leaves; raise the limit or ask for fewer matches",
                 self.capacity
             )));
         }
@@ -96,14 +96,21 @@ impl Pool {
         Ok(Lease { buffers, loan })
     }
 
-    pub fn release_idle(&self) {
-        lock(&self.state).idle.clear();
+    /// Releases idle buffers until at most so many bytes of them are left.
+    pub fn keep_idle(&self, bytes: usize) {
+        lock(&self.state).trim(bytes);
     }
 
     fn trim(&self, state: &mut State) {
-        let mut held = state.lent_bytes + state.idle.iter().map(|set| total(set)).sum::<usize>();
-        while (held > self.capacity || state.idle.len() > MOST_IDLE_SETS)
-            && let Some(oldest) = state.idle.pop_front()
+        state.trim(self.capacity.saturating_sub(state.lent_bytes));
+    }
+}
+
+impl State {
+    fn trim(&mut self, room: usize) {
+        let mut held = self.idle.iter().map(|set| total(set)).sum::<usize>();
+        while (held > room || self.idle.len() > MOST_IDLE_SETS)
+            && let Some(oldest) = self.idle.pop_front()
         {
             held -= total(&oldest);
         }

@@ -176,7 +176,9 @@ impl<'a> Run<'a> {
         self.in_use.clear();
         self.posted.drain(..).try_for_each(Posted::wait)?;
         for (stage, event) in self.untimed.drain(..) {
-            self.report.add_time(stage, event.duration()?);
+            event.wait()?;
+            // A time that the driver will not give is no reason to lose the answer.
+            self.report.add_time(stage, event.duration().unwrap_or_default());
         }
         Ok(())
     }

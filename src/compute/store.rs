@@ -6,15 +6,18 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
+use super::pool::Pool;
 use crate::model::{Error, Result, lock};
 use crate::opencl::{Buffer, Context, refuse_after_fork};
+use crate::plan::MemoryPlan;
 
-/// Idle buffers beyond this many, or this share of the capacity, are released, oldest first.
+/// Idle buffers beyond this many are released, oldest first.
 const MOST_IDLE: usize = 64;
-const IDLE_SHARE: usize = 16;
 
 pub(crate) struct Store {
-    capacity: usize,
+    plan: MemoryPlan,
+    /// Their idle scratch goes with the last resident buffer.
+    pools: [Arc<Pool>; 2],
     state: Mutex<State>,
 }
 
@@ -35,17 +38,17 @@ struct Holding {
 }
 
 impl Store {
-    pub fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { capacity, state: Mutex::default() })
+    pub fn new(plan: MemoryPlan, pools: [Arc<Pool>; 2]) -> Arc<Self> {
+        Arc::new(Self { plan, pools, state: Mutex::default() })
     }
 
     pub fn free_bytes(&self) -> usize {
-        self.capacity - lock(&self.state).held_bytes
+        self.plan.resident - lock(&self.state).held_bytes
     }
 
     pub fn take(self: &Arc<Self>, context: &Context, bytes: usize) -> Result<Resident> {
         let mut state = lock(&self.state);
-        let free = self.capacity - state.held_bytes;
+        let free = self.plan.resident - state.held_bytes;
         if bytes > free {
             return Err(Error::out_of_memory(format!(
                 "{bytes} bytes do not fit on the device, where the memory limit leaves {free}"
@@ -67,7 +70,8 @@ impl Store {
     }
 
     fn trim(&self, state: &mut State) {
-        let room = (self.capacity / IDLE_SHARE).min(self.capacity - state.held_bytes);
+        let most = if state.held_bytes == 0 { self.plan.idle_when_vacant } else { self.plan.idle };
+        let room = most.min(self.plan.resident - state.held_bytes);
         state.idle.retain(|idle| idle.bytes() <= room);
         while state.idle.len() > MOST_IDLE
             || state.idle.iter().map(Buffer::bytes).sum::<usize>() > room
@@ -102,6 +106,9 @@ impl Drop for Holding {
             state.held_bytes -= buffer.bytes();
             state.idle.push_back(buffer);
             store.trim(&mut state);
+            if state.held_bytes == 0 {
+                store.pools.iter().for_each(|pool| pool.keep_idle(store.plan.idle_when_vacant));
+            }
         }
     }
 }

@@ -26,25 +26,26 @@ fn widen_index(index: u32) -> usize {
 impl Accelerator {
     /// Writes the points to the start of a buffer, row after row, for any queue to use.
     pub fn upload(&self, points: Points<'_>, to: &Buffer) -> Result<()> {
+        self.upload_at(points, to, 0)
+    }
+
+    /// The same, from this row of the buffer on.
+    pub fn upload_at(&self, points: Points<'_>, to: &Buffer, first_row: usize) -> Result<()> {
         let row_bytes = points.row_bytes();
         let shares = parallel::split(points.rows(), row_bytes, BYTES_PER_THREAD);
         let pinned = self.is_worth_pinning(points.rows() * row_bytes) && row_bytes <= STAGING_BYTES;
-        let sent = parallel::map(shares, |share| {
-            self.with_queue(|queue| {
-                for piece in parallel::ranges(share.len(), STAGING_BYTES / row_bytes) {
+        // The threads share a queue, since OpenCL lets only one at a time write to a buffer.
+        self.with_queue(|queue| {
+            let sent = parallel::map(shares, |share| {
+                parallel::ranges(share.len(), STAGING_BYTES / row_bytes).try_for_each(|piece| {
                     let rows = share.start + piece.start..share.start + piece.end;
-                    self.send(
-                        queue,
-                        points.slice_rows(rows.clone()),
-                        to,
-                        rows.start * row_bytes,
-                        pinned,
-                    )?;
-                }
-                queue.wait()
-            })
-        });
-        sent.into_iter().collect()
+                    let offset = (first_row + rows.start) * row_bytes;
+                    self.send(queue, points.slice_rows(rows), to, offset, pinned)
+                })
+            });
+            sent.into_iter().collect::<Result<()>>()?;
+            queue.wait()
+        })
     }
 
     fn send(

@@ -88,6 +88,13 @@ impl Device {
         self.unusable_reason.as_deref()
     }
 
+    /// The same device, passing for another kind.
+    #[cfg(test)]
+    pub(crate) fn disguised(mut self, change: impl FnOnce(&mut Limits)) -> Self {
+        change(&mut self.limits);
+        self
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.limits
     }

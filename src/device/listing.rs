@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use std::thread;
 
 use super::description::Device;
-use super::{quirks, system};
-use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor};
+use super::host_memory::physical_memory;
+use super::quirks;
+use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor, in_standard_mode};
 use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
 
 pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
@@ -26,16 +27,30 @@ pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure
 /// ```
 pub fn devices() -> Vec<Device> {
     match answers() {
-        Ok(Ok(platforms)) => list(platforms),
+        Ok(Ok(platforms)) => list(platforms).into_iter().map(without_disabled).collect(),
         _ => list(&[]),
     }
+}
+
+/// Takes away what `CLKNN_DISABLE` names, so that the routes of lesser devices can run on this one.
+fn without_disabled(mut device: Device) -> Device {
+    let disabled = std::env::var("CLKNN_DISABLE").unwrap_or_default().to_lowercase();
+    for name in disabled.split(',').map(str::trim).filter(|_| device.numbers.is_some()) {
+        match name {
+            "" => {}
+            "fp64" => device.limits.fp64 = false,
+            _ => log::warn!("CLKNN_DISABLE names {name:?}, and only fp64 can be disabled"),
+        }
+    }
+    device
 }
 
 /// What the drivers said. It fails in a forked child, which can use none of their devices.
 pub(super) fn answers() -> Result<&'static Answers> {
     static ANSWERS: OnceLock<Answers> = OnceLock::new();
     refuse_after_fork()?;
-    Ok(ANSWERS.get_or_init(ask_drivers))
+    // The threads that a driver starts here would keep the caller's floating-point mode.
+    Ok(ANSWERS.get_or_init(|| in_standard_mode(ask_drivers)))
 }
 
 pub(super) fn list(platforms: &[PlatformFacts]) -> Vec<Device> {
@@ -79,7 +94,7 @@ fn describe(platform: &PlatformFacts, facts: &DeviceFacts, numbers: (usize, usiz
 }
 
 fn host() -> Device {
-    let memory = system::physical_memory();
+    let memory = physical_memory();
     Device {
         id: None,
         numbers: None,

@@ -4,6 +4,7 @@ mod description;
 #[cfg(test)]
 mod fixtures;
 mod hints;
+mod host_memory;
 mod listing;
 mod quirks;
 mod resolve;
@@ -12,8 +13,8 @@ mod system;
 
 pub use description::Device;
 pub use hints::device_hints;
+pub(crate) use host_memory::{host_memory, host_memory_left};
 pub use listing::devices;
 #[cfg(test)]
 pub(crate) use quirks::vendor_quirks;
 pub use selector::Selector;
-pub(crate) use system::physical_memory;

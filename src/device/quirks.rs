@@ -13,6 +13,8 @@ fn quirks(platform: &PlatformFacts, facts: &DeviceFacts) -> Quirks {
         misreports_group_limits: platform.name == "rusticl" && facts.driver.starts_with("22."),
         cuts_long_loops: facts.name.starts_with("llvmpipe"),
         aborts_on_widening_grids: platform.name == "Portable Computing Language",
+        // The processors that Apple used before its own had a tick of one nanosecond.
+        counts_in_ticks: platform.vendor.starts_with("Apple") && facts.name.starts_with("Apple"),
         ..vendor_quirks(vendor(platform))
     }
 }
@@ -23,6 +25,7 @@ pub(crate) fn vendor_quirks(vendor: Vendor) -> Quirks {
         understates_kernel_limits: vendor == Vendor::Nvidia,
         // It was seen in version 22.43 of the GPU compiler.
         crashes_on_counting_sort: vendor == Vendor::Intel,
+        calls_memory_resources: vendor == Vendor::Intel,
         ..Quirks::default()
     }
 }
@@ -138,6 +141,14 @@ mod tests {
         assert_eq!(limits(&apple, &cpu()).max_group_size, 1);
         let narrow = DeviceFacts { max_item_sizes: vec![256, 1024, 1024], ..card };
         assert_eq!(limits(&pocl(), &narrow).max_group_size, 256);
+    }
+
+    #[test]
+    fn only_apples_own_chips_count_in_ticks() {
+        let apple = platform("Apple", "Apple", vec![]);
+        let in_nanoseconds = |platform, name| quirks(platform, &gpu(name, 1)).duration(24_000);
+        assert_eq!(in_nanoseconds(&apple, "Apple M2").as_nanos(), 1_000_000);
+        assert_eq!(in_nanoseconds(&apple, "Intel Iris").as_nanos(), 24_000);
     }
 
     #[test]

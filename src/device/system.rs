@@ -74,16 +74,3 @@ fn is_forbidden(node: &Path) -> bool {
 fn is_forbidden(_: &Path) -> bool {
     false
 }
-
-/// The machine's memory in bytes, or 0 where it is not known.
-#[cfg(unix)]
-pub(crate) fn physical_memory() -> u64 {
-    // SAFETY: `sysconf` takes any key and touches no memory of the caller's.
-    let read = |key| u64::try_from(unsafe { libc::sysconf(key) }).unwrap_or(0);
-    read(libc::_SC_PHYS_PAGES) * read(libc::_SC_PAGESIZE)
-}
-
-#[cfg(not(unix))]
-pub(crate) fn physical_memory() -> u64 {
-    0
-}

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::block::Block;
-use crate::model::{Best, Entry, Frame, NO_ROW, Norm, Points, ResultRows, Role, Search, parallel};
+use crate::model::{
+    Best, Entry, Error, Frame, NO_ROW, Norm, Points, Result, ResultRows, Role, Search, parallel,
+};
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.
@@ -51,6 +53,8 @@ pub(crate) struct Prover<'a> {
     placed: Vec<f64>,
     /// What placing multiplied the query by.
     factor: f64,
+    /// Whether any pair has been nearer than its lower bound.
+    is_contradicted: bool,
 }
 
 impl<'a> Originals<'a> {
@@ -62,15 +66,17 @@ impl<'a> Originals<'a> {
         found: Vec<T>,
         results: &mut ResultRows<'_>,
         judge: impl Fn(&mut Prover<'_>, T) -> Verdict + Sync,
-    ) -> Outcome {
+    ) -> Result<Outcome> {
         let mut found = rows.iter().zip(found);
         let shares = parallel::split(rows.len(), (search.k + 8) * search.space.columns, 1 << 18);
         let take = |share: Range<usize>| found.by_ref().take(share.len()).collect();
         let verdicts = parallel::map(shares.into_iter().map(take).collect(), |share: Vec<_>| {
             let mut prover = Prover::new(search, self);
             let judge_one = |(&row, found): (&u32, T)| judge(prover.turn_to(row as usize), found);
-            share.into_iter().map(judge_one).collect::<Vec<_>>()
+            let verdicts: Vec<_> = share.into_iter().map(judge_one).collect();
+            if prover.is_contradicted { Err(Error::wrong_bound()) } else { Ok(verdicts) }
         });
+        let verdicts = verdicts.into_iter().collect::<Result<Vec<_>>>()?;
         let mut outcome = Outcome::default();
         for (&row, verdict) in rows.iter().zip(verdicts.into_iter().flatten()) {
             match verdict {
@@ -81,7 +87,7 @@ impl<'a> Originals<'a> {
                 Verdict::Unsettled(radius) => outcome.unsettled.push((row, radius)),
             }
         }
-        outcome
+        Ok(outcome)
     }
 
     /// The caller's radius in the packed units of each of `rows`, for a format of this gain.
@@ -97,7 +103,16 @@ impl<'a> Prover<'a> {
         let space = search.space;
         let (query, placed) = (vec![0.0; space.columns], vec![0.0; space.dimensions()]);
         let block = Block::new(space.columns);
-        Self { search, originals, block, row: 0, query, placed, factor: 1.0 }
+        Self {
+            search,
+            originals,
+            block,
+            row: 0,
+            query,
+            placed,
+            factor: 1.0,
+            is_contradicted: false,
+        }
     }
 
     fn turn_to(&mut self, row: usize) -> &mut Self {
@@ -113,13 +128,18 @@ impl<'a> Prover<'a> {
         space.packed_length(distance, self.originals.frame.packed_scale(space, self.factor, gain))
     }
 
-    fn score(&mut self, rows: impl Iterator<Item = u32>, best: &mut Best) {
+    /// Offers each candidate that the search admits, and checks its lower bound on the way.
+    fn score(&mut self, candidates: &[(f32, u32)], gain: f32, best: &mut Best) {
         let (search, offset, query) = (self.search, self.originals.offset, self.row);
-        let mut rows =
-            rows.map(|row| row as usize).filter(|row| search.admits(query, offset + row));
+        let admitted =
+            candidates.iter().filter(|(_, row)| search.admits(query, offset + *row as usize));
+        let (mut rows, mut bounds) = (admitted.clone().map(|&(_, row)| row as usize), admitted);
         while self.block.load(self.originals.points, &mut rows) {
             let entries = self.block.measure(&self.query, search.space.metric);
-            entries.for_each(|entry| best.offer(entry));
+            for (entry, &(lower, _)) in entries.zip(&mut bounds) {
+                self.is_contradicted |= lower > self.packed_length(entry.distance(), gain);
+                best.offer(entry);
+            }
         }
     }
 
@@ -136,14 +156,15 @@ impl<'a> Prover<'a> {
             list.select_nth_unstable_by(first_wave, |a, b| a.0.total_cmp(&b.0));
         }
         let mut best = Best::new(self.search.k, self.search.radius);
-        self.score(list.drain(..first_wave).map(|(_, row)| row), &mut best);
+        self.score(&list[..first_wave], gain, &mut best);
+        list.drain(..first_wave);
         let reach = self.packed_length(best.reach(), gain);
         if !is_complete {
             return Verdict::Unsettled(reach.min(radius));
         }
 
         list.retain(|&(lower, _)| lower <= reach);
-        self.score(list.iter().map(|&(_, row)| row), &mut best);
+        self.score(&list, gain, &mut best);
         match self.packed_length(best.reach(), gain) {
             reach if reach <= radius => {
                 Verdict::Proven { matches: best.into_sorted(), scored: first_wave + list.len() }
@@ -155,31 +176,44 @@ impl<'a> Prover<'a> {
     /// Takes the rows with the smallest f32 sums, and those sums, whose last is NaN if the walk
     /// was cut short.
     pub fn judge_walk(&mut self, found: &[u32], sums: &[f32]) -> Verdict {
-        let last_sum = sums[sums.len() - 1];
-        if last_sum.is_nan() {
+        if sums[sums.len() - 1].is_nan() {
             return Verdict::Unsettled(f32::INFINITY);
         }
         let (space, frame) = (self.search.space, self.originals.frame);
-        let mut best = Best::new(self.search.k, self.search.radius);
-        self.score(found.iter().copied().filter(|&row| row != NO_ROW), &mut best);
-
-        // No point that the walk left out is nearer than this, as docs/bounds.md shows.
-        let sum = f64::from(last_sum);
-        let length = if space.norm() == Norm::Euclidean { sum.sqrt() } else { sum };
         let framed = frame.framed(&self.placed, space, Role::Queries);
         let norm: f64 = framed.map(|value| f64::from(value.abs())).sum();
-        let rounding = f64::from(f32::EPSILON) * ((space.columns + 8) as f64 * length + 2.0 * norm);
-        let nearest_left_out = length - rounding - 2_f64.powi(-55);
+        // No point with this sum or a larger one is nearer, as docs/bounds.md shows.
+        let lower_bound = |&sum: &f32| {
+            let sum = f64::from(sum);
+            let length = if space.norm() == Norm::Euclidean { sum.sqrt() } else { sum };
+            let rounding = (space.columns + 8) as f64 * length + 2.0 * norm;
+            ((length - f64::from(f32::EPSILON) * rounding - 2_f64.powi(-55)) as f32).next_down()
+        };
+        let candidates = sums.iter().map(lower_bound).zip(found.iter().copied());
+        let candidates: Vec<_> = candidates.take_while(|&(_, row)| row != NO_ROW).collect();
+        let mut best = Best::new(self.search.k, self.search.radius);
+        self.score(&candidates, 1.0, &mut best);
 
         let reach = best.reach();
         let matches = best.into_sorted();
-        let is_proven = found[found.len() - 1] == NO_ROW
-            || f64::from(self.packed_length(reach, 1.0)) < nearest_left_out
-            // Points at 0 all have a sum of 0, and the walk took the lowest rows of those.
-            || (reach == 0.0 && matches.len() == self.search.k);
+        let is_proven = candidates.len() < found.len()
+            || self.packed_length(reach, 1.0) < candidates[found.len() - 1].0
+            // The walk took the lowest rows of those with a sum of 0.
+            || (reach == 0.0 && matches.len() == self.search.k && self.zeros_have_zero_sums());
         match is_proven {
             true => Verdict::Proven { matches, scored: found.len() },
             false => Verdict::Unsettled(f32::INFINITY),
         }
+    }
+
+    /// Whether every point at distance 0 is framed as the query is. One need not equal the query,
+    /// since the square of a tiny difference underflows.
+    fn zeros_have_zero_sums(&self) -> bool {
+        let (space, frame) = (self.search.space, self.originals.frame);
+        let [below, above] = [-1.0, 1.0].map(|sign| {
+            Vec::from_iter(self.placed.iter().map(|value| value + sign * 2_f64.powi(-536)))
+        });
+        let framed = |row| frame.framed(row, space, Role::Queries);
+        framed(&below).eq(framed(&above))
     }
 }

@@ -4,8 +4,12 @@ use crate::compute::{Accelerator, Buffer};
 use crate::kernels::DeviceRows;
 use crate::model::{
     Capacity, ElementType, Finisher, Frame, Limits, Packing, Points, Result, Role, Space, Strategy,
+    parallel,
 };
 use crate::plan::TreePlan;
+
+/// Framed rows can be 32 times the size of the caller's, so the host holds only this much of them.
+const FRAMED_BYTES: usize = 32 << 20;
 
 /// What a strategy builds on each shard.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +75,11 @@ impl Design {
     ) -> Result<DeviceRows<'a>> {
         match self.frame.as_ref().filter(|_| self.finisher == Finisher::Host) {
             Some(frame) => {
-                accelerator.upload((&frame.apply(rows, self.space, role)?).into(), buffer)
+                let piece = FRAMED_BYTES / self.row_bytes(self.element);
+                parallel::ranges(rows.rows(), piece).try_for_each(|range| {
+                    let framed = frame.apply(rows.slice_rows(range.clone()), self.space, role)?;
+                    accelerator.upload_at((&framed).into(), buffer, range.start)
+                })
             }
             None => accelerator.upload(rows, buffer),
         }?;

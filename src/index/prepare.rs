@@ -9,7 +9,7 @@ use crate::compute::Accelerator;
 use crate::host::{check_rows, to_sphere};
 use crate::kernels::DeviceRows;
 use crate::model::{
-    ElementType, Hook, Metric, PointSource, Points, Report, Result, RowForm, parallel, unless_full,
+    ElementType, Hook, Metric, PointSource, Points, Report, Result, RowForm, if_able, parallel,
 };
 
 /// A pre hook, and the device that runs it on rows that are on the host.
@@ -43,8 +43,12 @@ pub(crate) fn prepare<'a>(
         _ if origin.is_finite && metric.definition().objection.is_none() => {}
         Rows::Host(rows) => check(rows.points(), origin.first_row)?,
         Rows::Device(rows) => {
-            if let Some(row) = rows.first_refused(metric, report)? {
-                check(rows.read(row..row + 1)?.points(), origin.first_row + row)?;
+            let suspects = match if_able(rows.first_refused(metric, report))? {
+                Some(refused) => refused.map(|row| row..row + 1),
+                None => Some(0..rows.rows),
+            };
+            if let Some(range) = suspects {
+                check(rows.read(range.clone())?.points(), origin.first_row + range.start)?;
             }
         }
     }
@@ -52,7 +56,7 @@ pub(crate) fn prepare<'a>(
         return Ok(rows);
     }
     if let Rows::Device(rows) = &rows
-        && let Some(vectors) = unless_full(rows.to_sphere(metric, report))?
+        && let Some(vectors) = if_able(rows.to_sphere(metric, report))?
     {
         return Ok(Rows::Device(vectors));
     }
@@ -67,7 +71,7 @@ impl Mapping<'_> {
         report: &mut Report,
     ) -> Result<Rows<'static>> {
         if let Rows::Device(rows) = &rows
-            && let Some(mapped) = unless_full(rows.map(self.hook, origin, report))?
+            && let Some(mapped) = if_able(rows.map(self.hook, origin, report))?
         {
             return Ok(Rows::Device(mapped));
         }

@@ -41,6 +41,16 @@ impl DeviceReplica {
 
     /// A range of the points, from wherever they are.
     pub fn points(&self, range: Range<usize>) -> Result<Rows<'static>> {
+        let Some(Shard { points, .. }) = self.sole_shard() else {
+            return self.points_on_host(range);
+        };
+        let (accelerator, buffer) = (self.accelerator.clone(), points.buffer.clone());
+        let (element, columns) = (self.design.element, self.design.space.columns);
+        Rows::Device(ResidentRows { accelerator, buffer, element, rows: points.count(), columns })
+            .slice(range)
+    }
+
+    pub fn points_on_host(&self, range: Range<usize>) -> Result<Rows<'static>> {
         let shards = match (&self.originals, &self.shards) {
             (Some(source), _) | (None, Shards::Streamed { source, .. }) => {
                 return Ok(Rows::Host(HostRows::Shared(source.clone(), range)));
@@ -48,12 +58,6 @@ impl DeviceReplica {
             (None, Shards::Resident(shards)) => shards,
         };
         let (element, columns) = (self.design.element, self.design.space.columns);
-        if let [shard] = &shards[..] {
-            let (accelerator, buffer) = (self.accelerator.clone(), shard.points.buffer.clone());
-            let all =
-                ResidentRows { accelerator, buffer, element, rows: shard.points.count(), columns };
-            return Rows::Device(all).slice(range);
-        }
         let row_bytes = columns * element.bytes();
         let rows = element.rows_from((range.len(), columns), |bytes| {
             self.accelerator.with_queue(|queue| {

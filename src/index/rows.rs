@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::resident::ResidentRows;
-use crate::model::{ElementType, PointSource, Points, Result, unless_full};
+use crate::model::{ElementType, PointSource, Points, Result, if_able};
 
 #[derive(Clone)]
 pub(crate) enum Rows<'a> {
@@ -112,7 +112,7 @@ impl<'a> Rows<'a> {
                 rows.points()
             }
             Self::Device(rows) => {
-                if let Some(gathered) = unless_full(rows.gather(list))? {
+                if let Some(gathered) = if_able(rows.gather(list))? {
                     return Ok(Rows::Device(gathered));
                 }
                 first_row = list.first().map_or(0, |&row| row as usize);

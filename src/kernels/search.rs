@@ -11,11 +11,12 @@ enum Header {
     FirstPointIndex,
     FirstQueryIndex,
     SkipsSelf,
-    WantsSameLabel,
     QueryStartsAt,
     QueryIndicesAt,
-    QueryLabelsAt,
-    PointLabelsAt,
+    SameQueryLabelsAt,
+    SamePointLabelsAt,
+    OtherQueryLabelsAt,
+    OtherPointLabelsAt,
     MaskAt,
     HookDataAt,
     End,
@@ -44,11 +45,14 @@ pub(crate) fn encode_search(
         QueryIndices::From(first) => words[Header::FirstQueryIndex as usize] = first as u32,
         QueryIndices::Listed(list) => append(&mut words, Header::QueryIndicesAt, &list[..queries]),
     }
-    if let Some(labels) = search.labels {
+    for (labels, queries_at, points_at) in [
+        (search.same_label, Header::SameQueryLabelsAt, Header::SamePointLabelsAt),
+        (search.other_labels, Header::OtherQueryLabelsAt, Header::OtherPointLabelsAt),
+    ] {
+        let Some(labels) = labels else { continue };
         let own = (0..queries).map(|row| labels.queries[search.query_index(row)]);
-        words[Header::WantsSameLabel as usize] = labels.wants_same.into();
-        append(&mut words, Header::QueryLabelsAt, &own.collect::<Vec<_>>());
-        append(&mut words, Header::PointLabelsAt, &labels.points[points.clone()]);
+        append(&mut words, queries_at, &own.collect::<Vec<_>>());
+        append(&mut words, points_at, &labels.points[points.clone()]);
     }
     if let Some(mask) = search.mask {
         append(&mut words, Header::MaskAt, &to_bits(&mask[points]));

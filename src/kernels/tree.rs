@@ -69,12 +69,14 @@ kernels! {
         indices: &'a Buffer,
         distances: &'a Buffer,
         tallies: &'a Buffer,
+        cut: &'a Buffer,
         are_own: bool,
         first: usize,
         end: usize,
         first_row: usize,
         depth: usize,
         k: usize,
+        most_steps: usize,
         radius: f64,
     }
 }

@@ -30,11 +30,44 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    blame: Option<Blame>,
+}
+
+/// How a kernel is at fault for an error. A search can then do without that kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Blame {
+    /// It did not build, or does not fit the device.
+    Build,
+    /// It gave a pair a lower bound above the pair's true distance.
+    Bound,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), blame: None }
+    }
+
+    pub(crate) fn wrong_bound() -> Self {
+        let message = "it gave a pair a lower bound that is above the pair's true distance";
+        Self::new(ErrorKind::Unsupported, message).blaming(Blame::Bound)
+    }
+
+    pub(crate) fn blaming(self, blame: Blame) -> Self {
+        Self { blame: Some(blame), ..self }
+    }
+
+    pub(crate) fn blame(&self) -> Option<Blame> {
+        self.blame
+    }
+
+    /// The same error, with words in front that say where it arose.
+    pub(crate) fn within(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    /// Whether the device lacks room or a working kernel, which a slower route may not need.
+    pub(crate) fn has_way_around(&self) -> bool {
+        self.kind == ErrorKind::OutOfMemory || self.blame.is_some()
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -59,10 +92,10 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// `None` if the device has no room, so that a slower route can take the work.
-pub(crate) fn unless_full<T>(result: Result<T>) -> Result<Option<T>> {
+/// `None` if the device has no room or no working kernel, so that a slower route can take the work.
+pub(crate) fn if_able<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+        Err(error) if error.has_way_around() => {
             log::debug!("taking a slower route: {error}");
             Ok(None)
         }

@@ -1,6 +1,7 @@
 //! What a device can do, as plain data.
 
 use std::fmt;
+use std::time::Duration;
 
 /// The class of a [`Device`](crate::Device).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +62,21 @@ pub(crate) struct Quirks {
     pub cuts_long_loops: bool,
     /// It can abort if a kernel's widest grid yet starts while other launches of it are running.
     pub aborts_on_widening_grids: bool,
+    /// It reports exhausted memory as `CL_OUT_OF_RESOURCES`. Others report a failed kernel so.
+    pub calls_memory_resources: bool,
+    /// Its profiling counts are ticks of a 24 MHz clock, not nanoseconds.
+    pub counts_in_ticks: bool,
+}
+
+impl Quirks {
+    /// The time that a difference of profiling counts stands for.
+    pub fn duration(self, counts: u64) -> Duration {
+        Duration::from_nanos(if self.counts_in_ticks {
+            counts.saturating_mul(125) / 3
+        } else {
+            counts
+        })
+    }
 }
 
 impl Limits {

@@ -15,7 +15,8 @@ pub(crate) struct Search<'a> {
     /// Whether a query leaves out the point that has its own index.
     pub skips_self: bool,
     pub mask: Option<&'a [bool]>,
-    pub labels: Option<Labels<'a>>,
+    pub same_label: Option<Labels<'a>>,
+    pub other_labels: Option<Labels<'a>>,
     pub post_hook: Option<&'a Hook>,
     pub point_clouds: &'a Clouds,
     pub query_clouds: &'a Clouds,
@@ -27,7 +28,13 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Labels<'a> {
     pub points: &'a [u32],
     pub queries: &'a [u32],
-    pub wants_same: bool,
+}
+
+/// Which pairs some labels allow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LabelRule {
+    Same,
+    Other,
 }
 
 /// The caller's index of each row of the queries at hand. They ascend.
@@ -48,7 +55,13 @@ impl Search<'_> {
     }
 
     pub fn has_filters(&self) -> bool {
-        self.mask.is_some() || self.labels.is_some()
+        self.mask.is_some() || self.scanned_labels().is_some()
+    }
+
+    /// A scan compares one label of each pair. If there are two, finishing compares the other.
+    pub fn scanned_labels(&self) -> Option<LabelRule> {
+        let same = self.same_label.map(|_| LabelRule::Same);
+        same.or(self.other_labels.map(|_| LabelRule::Other))
     }
 
     pub fn query_index(&self, row: usize) -> usize {
@@ -56,6 +69,10 @@ impl Search<'_> {
             QueryIndices::From(first) => first + row,
             QueryIndices::Listed(list) => list[row] as usize,
         }
+    }
+
+    pub fn indices_of(&self, rows: &[u32]) -> Vec<u32> {
+        rows.iter().map(|&row| self.query_index(row as usize) as u32).collect()
     }
 
     pub fn cloud_of(&self, row: usize) -> usize {
@@ -78,10 +95,10 @@ impl Search<'_> {
     /// Whether a point of the query's cloud may be among its results, as in `search.cl`.
     pub fn admits(&self, row: usize, point: usize) -> bool {
         let query = self.query_index(row);
+        let are_equal = |labels: Labels<'_>| labels.points[point] == labels.queries[query];
         !(self.skips_self && point == query)
             && self.mask.is_none_or(|mask| mask[point])
-            && self.labels.is_none_or(|labels| {
-                (labels.points[point] == labels.queries[query]) == labels.wants_same
-            })
+            && self.same_label.is_none_or(are_equal)
+            && !self.other_labels.is_some_and(are_equal)
     }
 }

@@ -29,8 +29,11 @@ impl Context {
         let create = |status: &mut i32| unsafe {
             ffi::clCreateContext(properties.as_ptr(), 1, &id.device, None, null_mut(), status)
         };
-        let handle =
-            Driver::for_context().create("clCreateContext", ffi::clReleaseContext, create)?;
+        let handle = Driver::for_context(limits.quirks).create(
+            "clCreateContext",
+            ffi::clReleaseContext,
+            create,
+        )?;
         Self::around(handle, id, limits)
     }
 

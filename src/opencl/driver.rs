@@ -4,29 +4,31 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use bytemuck::Pod;
-use ocl::ffi::{CL_SUCCESS, cl_int};
+use ocl::ffi::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
 
 #[cfg(test)]
 use super::faults::Faults;
 use super::{fork, status};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Quirks, Result};
 
 /// Any OpenCL object; the API gives them all one type.
 pub(super) type Raw = *mut c_void;
 
 type Release = unsafe extern "system" fn(Raw) -> cl_int;
 
-/// Makes OpenCL calls. It has no state outside tests.
+/// Makes OpenCL calls.
 #[derive(Clone, Default)]
 pub(super) struct Driver {
+    pub(super) quirks: Quirks,
     #[cfg(test)]
     faults: Faults,
 }
 
 impl Driver {
     /// The gate for a new context, which in tests answers to the calling thread's faults.
-    pub(super) fn for_context() -> Self {
+    pub(super) fn for_context(quirks: Quirks) -> Self {
         Self {
+            quirks,
             #[cfg(test)]
             faults: Faults::of_this_thread(),
         }
@@ -53,8 +55,16 @@ impl Driver {
     pub(super) fn call(&self, name: &'static str, call: impl FnOnce() -> cl_int) -> Result<()> {
         match self.status(name, call)? {
             CL_SUCCESS => Ok(()),
-            failure => Err(status::error(name, failure)),
+            failure => Err(self.error(name, failure)),
         }
+    }
+
+    pub(super) fn error(&self, name: &str, status: cl_int) -> Error {
+        let error = status::error(name, status);
+        if status == CL_OUT_OF_RESOURCES && self.quirks.calls_memory_resources {
+            return Error::out_of_memory(error.to_string());
+        }
+        error
     }
 
     /// Makes a call that returns a pointer and reports its status through an argument.
@@ -91,9 +101,13 @@ impl Driver {
     /// Lets a test refuse an allocation for its size.
     #[cfg(test)]
     pub(super) fn admit_allocation(&self, name: &'static str, bytes: usize) -> Result<()> {
-        self.faults
-            .intercept_allocation(name, bytes)
-            .map_or(Ok(()), |s| Err(status::error(name, s)))
+        self.faults.intercept_allocation(name, bytes).map_or(Ok(()), |s| Err(self.error(name, s)))
+    }
+
+    /// Lets a test change a program's text.
+    #[cfg(test)]
+    pub(super) fn with_planted_faults(&self, text: String) -> String {
+        self.faults.edit(text)
     }
 
     /// Makes a `clGet*Info` call for a value of fixed size. `query` gets the last three arguments.

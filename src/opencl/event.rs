@@ -6,7 +6,6 @@ use std::time::Duration;
 use ocl::ffi::{self, cl_int};
 
 use super::driver::{Driver, Handle, Raw, clean_up};
-use super::status;
 use crate::model::Result;
 
 /// A queued command. Dropping it does not wait.
@@ -43,7 +42,7 @@ impl Event {
         let (driver, event) = (self.handle.driver(), self.handle.raw());
         let waited = driver.status("clWaitForEvents", || self.block())?;
         if !has_ended(waited) {
-            return Err(status::error("clWaitForEvents", waited));
+            return Err(driver.error("clWaitForEvents", waited));
         }
         // Only the event knows why a command failed, such as a lazy allocation finding no room.
         // SAFETY: the event is live, and `value` passes as much room as it says.
@@ -52,15 +51,14 @@ impl Event {
         })?;
         match outcome.min(0) {
             0 if waited == ffi::CL_SUCCESS => Ok(()),
-            0 => Err(status::error(self.command, waited)),
-            failure => Err(status::error(self.command, failure)),
+            0 => Err(driver.error(self.command, waited)),
+            failure => Err(driver.error(self.command, failure)),
         }
     }
 
-    /// How long the command ran on the device. Waits for it first.
+    /// How long the command ran on the device, once it has ended.
     pub(crate) fn duration(&self) -> Result<Duration> {
-        self.wait()?;
-        let nanoseconds = |key| {
+        let count = |key| {
             // SAFETY: the event is live, and `value` passes as much room as it says.
             self.handle.driver().value::<u64>(
                 "clGetEventProfilingInfo",
@@ -69,9 +67,9 @@ impl Event {
                 },
             )
         };
-        let start = nanoseconds(ffi::CL_PROFILING_COMMAND_START)?;
-        let end = nanoseconds(ffi::CL_PROFILING_COMMAND_END)?;
-        Ok(Duration::from_nanos(end.saturating_sub(start)))
+        let start = count(ffi::CL_PROFILING_COMMAND_START)?;
+        let end = count(ffi::CL_PROFILING_COMMAND_END)?;
+        Ok(self.handle.driver().quirks.duration(end.saturating_sub(start)))
     }
 
     /// Waits in a destructor. If this gives false the device may still be using the command's host

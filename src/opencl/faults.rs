@@ -33,6 +33,11 @@ struct State {
     failing_call: Option<(u64, i32)>,
     /// The largest allocation to allow, and the status for a larger one.
     allocation_cap: Option<(usize, i32)>,
+    /// A call to fail every time, and the status.
+    failing_name: Option<(&'static str, i32)>,
+    /// Replacements to make in the text of each program.
+    edits: Vec<(&'static str, &'static str)>,
+    names: Vec<&'static str>,
     injected: Vec<&'static str>,
 }
 
@@ -55,10 +60,30 @@ impl Faults {
         lock(&self.0).allocation_cap = Some((bytes, status));
     }
 
+    /// Fails every call of this name with `status`.
+    pub(crate) fn fail_calls_of(&self, name: &'static str, status: i32) {
+        lock(&self.0).failing_name = Some((name, status));
+    }
+
+    /// Replaces some text in each program that is built from now on.
+    pub(crate) fn plant(&self, sound: &'static str, faulty: &'static str) {
+        lock(&self.0).edits.push((sound, faulty));
+    }
+
+    /// The number of calls of this name so far.
+    pub(crate) fn calls_of(&self, name: &str) -> usize {
+        lock(&self.0).names.iter().filter(|&&made| made == name).count()
+    }
+
+    pub(super) fn edit(&self, text: String) -> String {
+        lock(&self.0).edits.iter().fold(text, |text, (sound, faulty)| text.replace(sound, faulty))
+    }
+
     /// Stops injecting, and gives the names of the calls that were failed since the last time.
     pub(crate) fn disarm(&self) -> Vec<&'static str> {
         let mut state = lock(&self.0);
         state.failing_call = None;
+        state.failing_name = None;
         state.allocation_cap = None;
         std::mem::take(&mut state.injected)
     }
@@ -81,7 +106,12 @@ impl Faults {
         let mut state = lock(&self.0);
         let this_call = state.calls;
         state.calls += 1;
-        let (_, status) = state.failing_call.filter(|&(at, _)| at == this_call)?;
+        state.names.push(name);
+        let by_number =
+            state.failing_call.filter(|&(at, _)| at == this_call).map(|(_, status)| status);
+        let by_name =
+            state.failing_name.filter(|&(failing, _)| failing == name).map(|(_, status)| status);
+        let status = by_number.or(by_name)?;
         state.injected.push(name);
         Some(status)
     }

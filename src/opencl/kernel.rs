@@ -13,7 +13,7 @@ use super::driver::{Handle, Raw};
 use super::event::Event;
 use super::queue::Queue;
 use super::widening::Records;
-use crate::model::{Error, ErrorKind, Limits, Result, lock};
+use crate::model::{Blame, Error, ErrorKind, Limits, Result, lock};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Arg<'a> {
@@ -62,7 +62,7 @@ impl KernelObject {
             .create("clCreateKernel", ffi::clReleaseKernel, |status| unsafe {
                 ffi::clCreateKernel(program.raw(), c_name.as_ptr(), status)
             })
-            .map_err(|error| blame(name, error))?;
+            .map_err(|error| in_kernel(name, error))?;
         let kernel = handle.raw();
 
         // SAFETY: the kernel is live, and `value` passes as much room as it says.
@@ -92,7 +92,7 @@ impl KernelObject {
     }
 
     pub(super) fn check_fits(&self, limits: &Limits, group_size: usize) -> Result<()> {
-        let refuse = |why| Err(Error::new(ErrorKind::Unsupported, why));
+        let refuse = |why| Err(Error::new(ErrorKind::Unsupported, why).blaming(Blame::Build));
         let trusted = !limits.quirks.understates_kernel_limits;
         let largest_group = if trusted {
             limits.max_group_size.min(self.group_limit)
@@ -143,7 +143,7 @@ impl KernelObject {
         let kernel = handle.raw();
         for (index, arg) in (0..).zip(args) {
             set_arg(core, kernel, index, arg)
-                .map_err(|error| Error::new(error.kind(), format!("argument {index}: {error}")))?;
+                .map_err(|error| error.within(format_args!("argument {index}")))?;
         }
         // SAFETY: the queue and kernel are live and of one context, every argument was just set
         // under the lock, and both size arrays have the two dimensions that the call is told of.
@@ -172,6 +172,6 @@ fn set_arg(core: &Core, kernel: Raw, index: u32, arg: &Arg) -> Result<()> {
     })
 }
 
-pub(super) fn blame(kernel: &str, error: Error) -> Error {
-    Error::new(error.kind(), format!("kernel {kernel}: {error}"))
+pub(super) fn in_kernel(kernel: &str, error: Error) -> Error {
+    error.within(format_args!("kernel {kernel}"))
 }

@@ -12,13 +12,17 @@ use super::core::Core;
 use super::driver::Handle;
 use super::event::Event;
 use super::fork::refuse_after_fork;
-use super::kernel::{Arg, Grid, KernelObject, blame};
+use super::kernel::{Arg, Grid, KernelObject, in_kernel};
 use super::queue::Queue;
 use super::source::Source;
 use super::{source, status};
-use crate::model::{Error, ErrorKind, Result, lock};
+use crate::model::{Blame, Error, ErrorKind, Result, lock};
 
 const OPTIONS: &CStr = c"-cl-std=CL1.2";
+
+/// Some drivers count a build's warnings on the caller's stderr. The option `-w` would also silence
+/// those that a hook turns into errors.
+const NO_WARNINGS: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 
 /// The outcome of one source's build. Its lock is held during the build, so only the threads that
 /// want that same source wait.
@@ -53,7 +57,9 @@ impl ProgramCache {
         }
         let outcome = match Program::build(core, source) {
             Ok(program) => Ok(Arc::new(program)),
-            Err(Failure::Rejected(error)) => Err(error),
+            // A hook that does not compile is the caller's to mend.
+            Err(Failure::Rejected(error)) if !source.hook.is_empty() => Err(error),
+            Err(Failure::Rejected(error)) => Err(error.blaming(Blame::Build)),
             Err(Failure::Passing(error)) => return Err(error),
         };
         slot.insert(outcome).clone()
@@ -86,7 +92,7 @@ impl Queue {
         args: &[Arg],
     ) -> Result<Event> {
         self.core().check_owns("program", program.core())?;
-        program.kernel(kernel)?.launch(self, grid, args).map_err(|error| blame(kernel, error))
+        program.kernel(kernel)?.launch(self, grid, args).map_err(|error| in_kernel(kernel, error))
     }
 }
 
@@ -119,12 +125,15 @@ impl Program {
 
     fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {
         let (started, title) = (Instant::now(), source.title());
-        let mut handle = from_text(core, &source.text())?;
+        let text = NO_WARNINGS.to_owned() + &source.text();
+        #[cfg(test)]
+        let text = core.driver().with_planted_faults(text);
+        let mut handle = from_text(core, &text)?;
         compile(core, &handle, &title).map_err(|failure| match failure {
             Failure::Rejected(error) if !source.hook.is_empty() => {
                 let message = error.to_string();
                 let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
-                let log = source.with_own_lines(log);
+                let log = source::with_own_lines(&text, log);
                 Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
             }
             failure => failure,
@@ -188,7 +197,7 @@ fn compile(core: &Core, program: &Handle, title: &str) -> Built<()> {
             let error = status::error("clBuildProgram", built);
             Err(Failure::Rejected(Error::new(error.kind(), format!("{error} for {title}:\n{log}"))))
         }
-        failure => Err(status::error("clBuildProgram", failure).into()),
+        failure => Err(driver.error("clBuildProgram", failure).into()),
     }
 }
 

@@ -37,24 +37,6 @@ impl Source {
         std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
     }
 
-    /// The messages of NVIDIA's compiler and of Oclgrind's ignore `#line`, so this applies it.
-    pub(super) fn with_own_lines(&self, log: &str) -> String {
-        let text = self.text();
-        let locate = |message: &str| {
-            let (file, after) = message.split_once(':')?;
-            let (line, rest) =
-                after.split_once(':').filter(|_| ["<kernel>", "input.cl"].contains(&file))?;
-            let above: Vec<_> =
-                text.lines().take(line.parse::<usize>().ok()?.checked_sub(1)?).collect();
-            above.iter().rev().zip(1..).find_map(|(directive, line)| {
-                let name = directive.strip_prefix("#line 1 ")?.trim_matches('"');
-                Some(format!("{name}:{line}:{rest}"))
-            })
-        };
-        let lines = log.lines().map(|line| locate(line).unwrap_or_else(|| line.to_owned()));
-        lines.collect::<Vec<_>>().join("\n")
-    }
-
     /// The file names, for messages.
     pub(super) fn title(&self) -> String {
         self.names().collect::<Vec<_>>().join(" + ")
@@ -84,6 +66,23 @@ impl Hash for Source {
     }
 }
 
+/// The messages of NVIDIA's compiler and of Oclgrind's ignore `#line`, so this applies it.
+pub(super) fn with_own_lines(text: &str, log: &str) -> String {
+    let locate = |message: &str| {
+        let (file, after) = message.split_once(':')?;
+        let (line, rest) =
+            after.split_once(':').filter(|_| ["<kernel>", "input.cl"].contains(&file))?;
+        let above: Vec<_> =
+            text.lines().take(line.parse::<usize>().ok()?.checked_sub(1)?).collect();
+        above.iter().rev().zip(1..).find_map(|(directive, line)| {
+            let name = directive.strip_prefix("#line 1 ")?.trim_matches('"');
+            Some(format!("{name}:{line}:{rest}"))
+        })
+    };
+    let lines = log.lines().map(|line| locate(line).unwrap_or_else(|| line.to_owned()));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 pub(super) fn rewrite(binary: Vec<u8>, replacements: BinaryRewrite) -> Result<String> {
     let refuse = |why| Error::new(ErrorKind::Unsupported, format!("the program binary {why}"));
     let mut text = String::from_utf8(binary).map_err(|_| refuse("is not text".to_owned()))?;
@@ -98,7 +97,7 @@ pub(super) fn rewrite(binary: Vec<u8>, replacements: BinaryRewrite) -> Result<St
 
 #[cfg(test)]
 mod tests {
-    use super::Source;
+    use super::{Source, with_own_lines};
 
     #[test]
     fn a_log_that_counts_all_lines_gets_the_lines_of_the_hook() {
@@ -106,7 +105,7 @@ mod tests {
         let source = Source { hook, ..Source::default() };
         let log = "<kernel>:4:8: error: no y\nreturn y;\n<kernel>:1:1: note";
         assert_eq!(
-            source.with_own_lines(log),
+            with_own_lines(&source.text(), log),
             "pre hook:2:8: error: no y\nreturn y;\n<kernel>:1:1: note"
         );
     }

@@ -150,7 +150,7 @@ impl ChunkPlan {
             queries * segments * 4,
             queries * self.slices * 4,
             self.list_room * 8,
-            12,
+            16,
             queries * 4,
             queries * 4,
             queries * 16,

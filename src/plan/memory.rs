@@ -8,6 +8,9 @@ use crate::model::{Error, Limits, Result};
 const MOST_SCRATCH: u64 = 1000 << 20;
 const LEAST_LIMIT: u64 = 1 << 20;
 
+/// Allocating is cheap where the memory is the host's, and others have a use for it.
+const MOST_SHARED_IDLE: u64 = 64 << 20;
+
 /// Positions, counts and their sums then fit 32 bits with room to spare.
 const MOST_SHARD_ROWS: usize = 1 << 28;
 
@@ -23,6 +26,10 @@ pub(crate) struct MemoryPlan {
     pub transit: usize,
     /// For the candidates of all calls.
     pub work: usize,
+    /// How much of the resident share may wait for reuse.
+    pub idle: usize,
+    /// How much of each share may, once no index, upload or result is left.
+    pub idle_when_vacant: usize,
     /// Whether the user set the limit. If not, a query with a huge k may pass it.
     pub is_strict: bool,
 }
@@ -43,20 +50,29 @@ impl Budget {
 }
 
 impl MemoryPlan {
-    pub fn new(limits: &Limits, user_limit: Option<u64>) -> Result<Self> {
+    /// `host_memory` is what the process can have, if that is known.
+    pub fn new(limits: &Limits, user_limit: Option<u64>, host_memory: Option<u64>) -> Result<Self> {
         if let Some(limit) = user_limit.filter(|&limit| limit < LEAST_LIMIT) {
             return Err(Error::invalid(format!(
                 "a memory limit of {limit} bytes is too small; the least is {LEAST_LIMIT} (1 MiB)"
             )));
         }
         let usable = limits.memory / 8 * 7;
-        let limit = user_limit.map_or(usable, |limit| limit.min(usable));
+        // A device that shares the host's memory leaves half of it to the points and results there.
+        let shared = host_memory.filter(|_| limits.unified_memory).map(|all| all / 2);
+        let limit = user_limit.or(shared).map_or(usable, |limit| limit.min(usable));
         let scratch = (limit / 3).min(MOST_SCRATCH);
         let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         Ok(Self {
             resident: size(limit - scratch),
             transit: size(scratch / 6),
             work: size(scratch - scratch / 6),
+            idle: size(if limits.unified_memory { MOST_SHARED_IDLE } else { limit / 16 }),
+            idle_when_vacant: size(if limits.unified_memory {
+                MOST_SHARED_IDLE / 16
+            } else {
+                limit / 256
+            }),
             is_strict: user_limit.is_some(),
         })
     }

@@ -18,4 +18,4 @@ pub(crate) use memory::{Budget, MemoryPlan, Residence, Room};
 pub(crate) use rates::f32_products_per_second;
 pub(crate) use sampling::Sampling;
 pub(crate) use shape::{ScanShape, Shape};
-pub(crate) use tree::TreePlan;
+pub(crate) use tree::{TreePlan, WalkLaunch};

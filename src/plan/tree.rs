@@ -12,6 +12,19 @@ const WALK_COST: f64 = 64.0;
 /// One work-item would take too long over a heap of more.
 const MOST_WALKED_K: usize = 2048;
 
+/// How many times the planned time a launch may take if its queries prune badly.
+const OVERRUN: f64 = 8.0;
+
+/// A query may always look at this many points.
+const LEAST_ALLOWED_PAIRS: f64 = 16_384.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WalkLaunch {
+    pub queries: usize,
+    /// A query that takes more steps is left to a screen.
+    pub most_steps: usize,
+}
+
 /// `cl/pruned/layout.cl` describes the tree.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TreePlan {
@@ -58,14 +71,27 @@ impl TreePlan {
 
     /// Whether queries that look at so many points each should go to a screen instead.
     pub fn is_wasteful(pairs_per_query: f64, points: usize, k: usize) -> bool {
-        k > MOST_WALKED_K || pairs_per_query > (points as f64 / 16.0).max(16_384.0)
+        k > MOST_WALKED_K || pairs_per_query > (points as f64 / 16.0).max(LEAST_ALLOWED_PAIRS)
     }
 
-    /// How many such queries one launch takes.
-    pub fn queries_per_launch(&self, limits: &Limits, budget: &Budget, pairs: f64) -> usize {
+    /// The next launch for so many waiting queries, which are expected to look at `pairs` points
+    /// each. Whatever they really do, it ends within a few times the budget's time.
+    pub fn launch(
+        &self,
+        limits: &Limits,
+        budget: &Budget,
+        waiting: usize,
+        pairs: f64,
+    ) -> WalkLaunch {
         let products = budget.launch_time.as_secs_f64() * f32_products_per_second(limits);
-        let in_time = products / (WALK_COST * pairs * self.dimensions as f64);
-        (in_time as usize).max(limits.compute_units * 64)
+        let in_time = products / (WALK_COST * self.dimensions as f64);
+        let queries = (in_time / pairs.max(LEAST_ALLOWED_PAIRS / OVERRUN)) as usize;
+        let queries = queries.max(limits.compute_units * 64).min(waiting);
+        // A lone work-item is slow however idle the rest of a GPU is.
+        let alone = if limits.is_cpu() { 1e9 } else { 1e6 };
+        let allowed = (OVERRUN * in_time / queries as f64).clamp(LEAST_ALLOWED_PAIRS, alone);
+        // A walk takes about four steps between nodes for each leaf.
+        WalkLaunch { queries, most_steps: allowed as usize * 4 / Self::LEAF }
     }
 
     /// The length of the list that holds a query's best in registers, or 0 for a heap in memory.

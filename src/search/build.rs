@@ -55,30 +55,23 @@ pub(crate) fn build_replicas(
 }
 
 impl Building<'_> {
-    /// It may move `points` to where other replicas can share them.
+    /// Builds for the first strategy that works. It may move `points` to where other replicas can
+    /// share them.
     fn build(&self, points: &mut Rows<'_>, report: &mut Report) -> Result<DeviceReplica> {
-        let mut allowance = usize::MAX;
-        for _ in 0..RETRIES {
-            match self.build_within(points, &mut allowance, report) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    log::info!("building again in less memory: {error}");
-                    self.accelerator.release_idle();
-                }
-                built => return built,
-            }
-        }
-        self.build_within(points, &mut allowance, report)
-    }
-
-    fn choose(&self) -> Result<Choice> {
         let Self { accelerator, space, clouds, wanted } = *self;
         for choice in choices(wanted, accelerator.limits(), space, clouds) {
-            let verdict = choice.method.admit(accelerator, space);
+            let built =
+                self.build_with_retries(choice, points, report).map_err(|error| {
+                    match error.blame() {
+                        Some(_) => accelerator.record.complain(choice.method.strategy(), &error),
+                        None => error,
+                    }
+                });
             if wanted != Strategy::Auto {
-                return verdict.map(|()| choice);
+                return built;
             }
-            if if_usable(verdict)?.is_some() {
-                return Ok(choice);
+            if let Some(replica) = if_usable(built)? {
+                return Ok(replica);
             }
         }
         let (device, metric, dimensions) = (&accelerator.device, space.metric, space.dimensions());
@@ -89,8 +82,28 @@ impl Building<'_> {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    fn design(&self, points: &mut Rows<'_>) -> Result<Design> {
-        let Choice { method, structure } = self.choose()?;
+    fn build_with_retries(
+        &self,
+        choice: Choice,
+        points: &mut Rows<'_>,
+        report: &mut Report,
+    ) -> Result<DeviceReplica> {
+        let mut allowance = usize::MAX;
+        for _ in 0..RETRIES {
+            match self.build_within(choice, points, &mut allowance, report) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    log::info!("building again in less memory: {error}");
+                    self.accelerator.release_idle();
+                }
+                built => return built,
+            }
+        }
+        self.build_within(choice, points, &mut allowance, report)
+    }
+
+    fn design(&self, choice: Choice, points: &mut Rows<'_>) -> Result<Design> {
+        choice.admit(self.accelerator, self.space)?;
+        let Choice { method, structure } = choice;
         let finisher = Finisher::of(self.accelerator.limits());
         Ok(Design {
             space: self.space,
@@ -109,13 +122,14 @@ impl Building<'_> {
     /// Takes at most `allowance` bytes, and lowers that to what another try should take.
     fn build_within(
         &self,
+        choice: Choice,
         points: &mut Rows<'_>,
         allowance: &mut usize,
         report: &mut Report,
     ) -> Result<DeviceReplica> {
         let Self { accelerator, space, clouds, .. } = *self;
         let (limits, rows, design) =
-            (accelerator.limits(), points.rows(), Arc::new(self.design(points)?));
+            (accelerator.limits(), points.rows(), Arc::new(self.design(choice, points)?));
         let capacity = |rows: usize| Capacity { rows, clouds: clouds.most_touched_by(rows) };
         let buffer_sizes = |rows: usize| design.buffer_sizes(limits, capacity(rows));
         let shard_rows = match design.structure {
@@ -124,7 +138,7 @@ impl Building<'_> {
             }
             _ => usize::MAX,
         };
-        let free = accelerator.free_bytes().min(*allowance);
+        let free = accelerator.free_bytes(buffer_sizes(rows).iter().sum()).min(*allowance);
         let plan = |free_bytes: usize| {
             let room = Room { free_bytes, shard_rows };
             Residence::plan(limits, rows, space.dimensions(), room, buffer_sizes)

@@ -4,6 +4,7 @@
 //! a chunk through the shards of one device, and `step_down` through the strategies on one shard.
 
 mod build;
+mod forecast;
 mod found;
 mod nearest;
 mod schedule;

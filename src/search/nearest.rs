@@ -5,7 +5,7 @@ use super::schedule::{share_out, with_retries};
 use super::shards::search_in_place;
 use crate::compute::ResultBuffers;
 use crate::index::{DeviceReplica, Replicas, ResidentRows, Rows};
-use crate::model::{Report, Result, Results, Search, unless_full};
+use crate::model::{Report, Result, Results, Search, if_able};
 
 /// Leaves the results on the device if the queries are there, and if they fit.
 pub(crate) fn nearest(
@@ -21,7 +21,7 @@ pub(crate) fn nearest(
             let accelerator = replica.accelerator.clone();
             Ok(Found { held: Held::Device { accelerator, buffers, queries: count, k }, report })
         };
-        if let Some(found) = unless_full(on_device())? {
+        if let Some(found) = if_able(on_device())? {
             return Ok(found);
         }
     }

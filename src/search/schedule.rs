@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::shards::search_in_transit;
+use super::shards::{search_in_transit, search_without_device};
 use crate::device::Device;
 use crate::host::AllPairs;
 use crate::index::{DeviceReplica, Replica};
@@ -147,7 +147,15 @@ impl<'a> Schedule<'a> {
                     search_in_transit(replica, queries, search, budget, rows)
                 };
                 rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()
-            })?;
+            });
+            let done = match done {
+                Err(error) if error.has_way_around() && self.search.post_hook.is_none() => {
+                    accelerator.record.warn_once(format!("searching on the host, since {error}"));
+                    let (queries, search) = self.chunk(first, rows.len());
+                    return search_without_device(replica, queries, search, rows, report);
+                }
+                done => done?,
+            };
             report.strategy = done[0].strategy;
             done.iter().for_each(|piece| report.merge(piece));
             Ok(())

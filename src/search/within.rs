@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::forecast::forecast_excess;
 use super::found::Found;
 use super::nearest::nearest;
 use crate::index::{Replicas, Rows};
@@ -46,6 +47,7 @@ struct Collector<'a> {
     /// The matches of the queries that are done.
     total: usize,
     queries_done: usize,
+    has_forecast: bool,
     report: Option<Report>,
 }
 
@@ -57,8 +59,16 @@ pub(crate) fn within(
     limit: u64,
 ) -> Result<MatchLists> {
     let (count, most_k) = (queries.rows(), replicas.clouds.largest());
-    let mut collector =
-        Collector { replicas, queries, search, limit, total: 0, queries_done: 0, report: None };
+    let mut collector = Collector {
+        replicas,
+        queries,
+        search,
+        limit,
+        total: 0,
+        queries_done: 0,
+        has_forecast: false,
+        report: None,
+    };
     let (mut offsets, mut indices, mut distances) = (vec![0], Vec::new(), Vec::new());
 
     let (mut chunk, mut k) = (0..FIRST_CHUNK.min(count), LEAST_K.min(most_k));
@@ -113,6 +123,10 @@ impl Collector<'_> {
                  {bytes:.0} bytes in all at that rate"
             )
         };
+        self.refusal(&size)
+    }
+
+    fn refusal(&self, size: &str) -> Error {
         Error::out_of_memory(format!(
             "the result {size}, and the limit is {} bytes; use a smaller radius or fewer queries, \
              or ask for the k nearest within the radius",
@@ -120,8 +134,24 @@ impl Collector<'_> {
         ))
     }
 
+    /// Looks ahead, once, when the search comes to a k that not every query could have.
+    fn check_forecast(&mut self, k: usize) -> Result<()> {
+        let allowed = (self.limit as f64 / BYTES_PER_MATCH as f64).max(MOST_COUNTED as f64);
+        if self.has_forecast || k as f64 * self.queries.rows() as f64 <= allowed {
+            return Ok(());
+        }
+        self.has_forecast = true;
+        let Some(matches) = forecast_excess(self.replicas, self.queries, self.search, allowed)?
+        else {
+            return Ok(());
+        };
+        let bytes = matches * BYTES_PER_MATCH as f64;
+        Err(self.refusal(&format!("takes {bytes:.0} bytes or more, by a sample of the queries")))
+    }
+
     fn search_chunk(&mut self, chunk: Range<usize>, mut k: usize) -> Result<Collected> {
         let (replicas, most_k) = (self.replicas, self.replicas.clouds.largest());
+        self.check_forecast(k)?;
         let mut found = Collected { spans: vec![0..0; chunk.len()], ..Collected::default() };
         let search = Search { k, ..self.search.starting_at(chunk.start) };
         let first = nearest(replicas, self.queries.slice(chunk.clone())?, search)?;
@@ -131,6 +161,7 @@ impl Collector<'_> {
         while !full.is_empty() {
             let last_k = k;
             k = k.saturating_mul(GROWTH).min(most_k);
+            self.check_forecast(k)?;
             let waiting = std::mem::take(&mut full);
             for piece in parallel::ranges(waiting.len(), ENTRIES_PER_SEARCH / k) {
                 let unfinished = full.len() + waiting.len() - piece.start;
@@ -139,8 +170,7 @@ impl Collector<'_> {
                     return Err(self.too_large(at_least, unfinished));
                 }
                 let rows = &waiting[piece];
-                let index_of = |&row: &u32| self.search.query_index(row as usize) as u32;
-                let listed: Vec<u32> = rows.iter().map(index_of).collect();
+                let listed = self.search.indices_of(rows);
                 let search = Search { k, indices: QueryIndices::Listed(&listed), ..search };
                 let again = nearest(replicas, self.queries.select(rows)?, search)?;
                 full.extend(self.collect(again, rows, chunk.start, &mut found)?);

@@ -10,8 +10,9 @@ use super::tensor::Tensor;
 use super::tiled::Tiled;
 use super::vector::Vector;
 use super::vnni::Vnni;
+use crate::compute::Accelerator;
 use crate::index::Structure;
-use crate::model::{Clouds, Limits, Packing, Space, Strategy};
+use crate::model::{Clouds, Limits, Packing, Result, Space, Strategy};
 use crate::plan::Shape;
 
 /// Fastest first. `exact` stays last, since it settles every query.
@@ -34,9 +35,15 @@ pub(crate) struct Choice {
     pub structure: Structure,
 }
 
-#[cfg(test)]
 impl Choice {
+    /// Is `Unsupported` if the strategy has been retired, or its kernels turn out not to work.
+    pub fn admit(self, accelerator: &Accelerator, space: Space) -> Result<()> {
+        accelerator.record.check_in_service(self.method.strategy())?;
+        self.method.admit(accelerator, space)
+    }
+
     /// Its scan and its packing, if it is a screen.
+    #[cfg(test)]
     pub fn screen(self) -> Option<(&'static dyn super::screen::scanner::Scanner, Packing)> {
         let Structure::Packed(packing) = self.structure else { return None };
         Some((self.method.scanner()?, packing))

@@ -24,5 +24,7 @@ pub(crate) use method::{FEW_QUERIES, Method};
 #[cfg(test)]
 pub(crate) use screen::audit::{Audit, AuditRadius};
 #[cfg(test)]
+pub(crate) use screen::method::Screen;
+#[cfg(test)]
 pub(crate) use screen::scanner::{Scan, ScanKernel, Scanner};
 pub(crate) use shard_search::{Pending, ShardSearch};

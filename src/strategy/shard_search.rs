@@ -16,6 +16,7 @@ pub(crate) struct ShardSearch<'a> {
 }
 
 /// The queries that have no answer yet.
+#[derive(Clone)]
 pub(crate) enum Pending {
     /// So many, from row 0. Listing millions of them takes longer than some strategies do.
     All(usize),

@@ -1,65 +1,15 @@
 //! Fails each OpenCL call of a search in turn. Whichever it is, the outcome is the right answer or
 //! a typed error, the engine works afterwards, and nothing leaks.
 
-use ndarray::{Array2, s};
+use ndarray::s;
 
+use super::problem::{K, Problem, device, scattered};
 use crate::api::{Engine, Index, Neighbours};
-use crate::device::Selector;
-use crate::model::{DeviceKind, ErrorKind, Result};
+use crate::model::{ErrorKind, Result};
 use crate::opencl::faults::{Faults, OUT_OF_MEMORY, OUT_OF_RESOURCES, UNKNOWN_STATUS};
 
-const K: usize = 3;
-
-struct Problem {
-    points: Array2<f32>,
-    queries: Array2<f32>,
-    expected: Neighbours,
-}
-
-impl Problem {
-    fn new(rows: usize, queries: usize) -> Self {
-        Self::with(scattered(rows, 1), scattered(queries, 2))
-    }
-
-    fn with(points: Array2<f32>, queries: Array2<f32>) -> Self {
-        let host = Engine::new("host".parse().unwrap()).unwrap();
-        let expected = host.index(&points).build().unwrap().search(&queries, K).unwrap();
-        Self { points, queries, expected }
-    }
-
-    fn solve(&self, engine: &Engine) -> Result<Neighbours> {
-        engine.index(&self.points).build()?.search(&self.queries, K)
-    }
-
-    /// Returns whether there was an answer.
-    #[track_caller]
-    fn judge(&self, outcome: Result<Neighbours>, allowed: &[ErrorKind], context: &str) -> bool {
-        match outcome {
-            Ok(found) => {
-                assert_eq!(found.indices(), self.expected.indices(), "{context}");
-                assert_eq!(found.distances(), self.expected.distances(), "{context}");
-                true
-            }
-            Err(error) => {
-                assert!(allowed.contains(&error.kind()), "{context}: {error:?}");
-                false
-            }
-        }
-    }
-}
-
-fn scattered(rows: usize, seed: u64) -> Array2<f32> {
-    let mut state = seed;
-    Array2::from_shape_simple_fn((rows, 16), || {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 40) as f32
-    })
-}
-
 fn open(memory_limit: u64) -> Result<Engine> {
-    let engine = Engine::builder(Selector::from_env()?).memory_limit(memory_limit).build()?;
-    assert_ne!(engine.devices()[0].kind(), DeviceKind::Host, "this test needs an OpenCL device");
-    Ok(engine)
+    Engine::open(vec![device()], Some(memory_limit))
 }
 
 /// Fails each call that `work` makes on a warm engine, with each kind of status. Returns the names

@@ -9,7 +9,7 @@ use crate::kernels::{
     duplicates_source, finish_source, pack_source, prepare_source, select_source, tree_source,
     walk_source,
 };
-use crate::model::{Clouds, ElementType, Hook, Limits, Metric, Space, Strategy};
+use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space, Strategy};
 use crate::opencl::Source;
 use crate::plan::TreePlan;
 use crate::strategy::{Scan, choices};
@@ -32,17 +32,21 @@ fn element_types(limits: &Limits, metric: Metric) -> Vec<ElementType> {
     }
 }
 
-/// Whatever `auto` may start with or step down to.
+/// Every screen that can be asked for by name, which includes whatever `auto` may use.
 fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
-    for choice in choices(Strategy::Auto, limits, space, &Clouds::single(1)) {
+    let serving = |&wanted| choices(wanted, limits, space, &Clouds::single(1));
+    for choice in Strategy::ALL.iter().flat_map(serving) {
         let Some((scanner, packing)) = choice.screen() else { continue };
         let bound = packing.bound;
         let has_labels = space.metric == Metric::Euclidean && space.columns == 128;
-        let labels = if has_labels { &[None, Some(true), Some(false)][..] } else { &[None] };
-        for &wants_same_label in labels {
+        let rules = if has_labels {
+            &[None, Some(LabelRule::Same), Some(LabelRule::Other)][..]
+        } else {
+            &[None]
+        };
+        for &labels in rules {
             for queries in QUERY_COUNTS {
-                let source =
-                    scanner.kernel(limits, &Scan { bound, queries, wants_same_label }).source;
+                let source = scanner.kernel(limits, &Scan { bound, queries, labels }).source;
                 programs.push((format!("scan-{}", scanner.strategy()), source));
             }
         }
@@ -122,7 +126,9 @@ fn write_each_gpus_programs() {
         fs::create_dir_all(&folder).unwrap();
         let (mut seen, mut programs) = (HashSet::new(), programs(&limits));
         programs.retain(|(_, source)| seen.insert(source.clone()));
-        assert!(programs.iter().any(|(name, _)| name == "scan-tiled"), "{gpu} lacks `tiled`");
+        let has = |wanted: &str| programs.iter().any(|(name, _)| name == wanted);
+        assert!(has("scan-tiled"), "{gpu} lacks `tiled`");
+        assert_eq!(has("scan-hopper-int8"), gpu == "sm_90", "{gpu}");
         for (number, (name, source)) in programs.iter().enumerate() {
             write(&folder.join(format!("{name}-{number}")), source);
         }

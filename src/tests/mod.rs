@@ -1,7 +1,10 @@
 //! Tests that span the crate and need more than its public API.
 
 mod bounds;
+mod broken_kernels;
+mod drivers;
 mod faults;
 mod gpus;
 mod kernel_sources;
 mod planner;
+mod problem;

@@ -41,7 +41,7 @@ fn work(points: usize, columns: usize, queries: usize, k: usize) -> Shape {
 }
 
 fn budget(limits: &Limits, user_limit: Option<u64>) -> Budget {
-    MemoryPlan::new(limits, user_limit).unwrap().budget(limits, 1)
+    MemoryPlan::new(limits, user_limit, None).unwrap().budget(limits, 1)
 }
 
 /// Visits each scan kernel of each GPU for each shape.
@@ -150,7 +150,7 @@ fn the_exact_route_visits_each_point_once_within_the_budget() {
 fn scratch_stays_under_1_gib_and_all_shares_under_the_limit() {
     for (gpu, limits) in gpus() {
         for user_limit in [None, Some(1 << 20), Some(1 << 30), Some(u64::MAX)] {
-            let plan = MemoryPlan::new(&limits, user_limit).unwrap();
+            let plan = MemoryPlan::new(&limits, user_limit, None).unwrap();
             let limit = user_limit.unwrap_or(u64::MAX).min(limits.memory);
             assert!(plan.transit + plan.work < 1 << 30, "{gpu}: {plan:?}");
             assert!((plan.resident + plan.transit + plan.work) as u64 <= limit, "{gpu}: {plan:?}");
@@ -163,7 +163,7 @@ fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
     let (dimensions, row_bytes) = (256, 1024);
     for (gpu, limits) in gpus() {
         let (method, space) = (methods(&limits, dimensions)[0], Space::euclidean(dimensions));
-        let free = MemoryPlan::new(&limits, None).unwrap().resident;
+        let free = MemoryPlan::new(&limits, None, None).unwrap().resident;
         let sizes = |rows: usize| {
             [
                 vec![rows * row_bytes],
@@ -190,5 +190,14 @@ fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
             panic!("{gpu} keeps points that do not fit")
         };
         assert!(2 * bytes(shard) <= free, "{gpu}: {shard}");
+    }
+}
+
+#[test]
+fn a_gpu_that_shares_the_hosts_memory_takes_half_of_it_at_most() {
+    for (gpu, limits) in gpus() {
+        let plan = MemoryPlan::new(&limits, None, Some(8 << 30)).unwrap();
+        let is_half = plan.resident + plan.transit + plan.work == 4 << 30;
+        assert_eq!(is_half, limits.unified_memory, "{gpu}: {plan:?}");
     }
 }

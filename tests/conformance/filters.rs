@@ -1,7 +1,7 @@
 //! Masks and labels.
 
-use clknn::ErrorKind;
 use clknn::ndarray::{Array2, array, s};
+use clknn::{ErrorKind, Strategy};
 
 use crate::support::data::{Random, normal};
 use crate::support::{Case, assert_error, sized, targets};
@@ -83,6 +83,37 @@ fn a_filter_of_the_wrong_length_is_refused() {
             (index.query(&queries).other_labels(&[0; 3], &[0; 3]), "3 query labels for 2 queries"),
         ] {
             assert_error(query.nearest(1), ErrorKind::InvalidInput, &[words]);
+        }
+    }
+}
+
+#[test]
+fn both_kinds_of_labels_apply_together() {
+    let mut random = Random::new(6);
+    for (points, queries) in standard() {
+        let [tenants, classes] = [3, 4].map(|kinds| random.labels(points.nrows(), kinds));
+        let [own_tenants, own_classes] = [3, 4].map(|kinds| random.labels(queries.nrows(), kinds));
+        let expected = |query: usize| {
+            let is_allowed = |point: usize| {
+                tenants[point] == own_tenants[query] && classes[point] != own_classes[query]
+            };
+            let mask = Vec::from_iter((0..points.nrows()).map(is_allowed));
+            let case = Case::new(&points, queries.slice(s![query..=query, ..])).filter(&mask);
+            case.k(5).check_on(&targets()[..1]).indices(0)
+        };
+        let expected = [0, 1, 2, 3].map(expected);
+        for target in targets() {
+            for &strategy in &target.strategies {
+                let Ok(index) = target.engine.index(&points).strategy(strategy).build() else {
+                    assert_eq!((strategy, points.ncols()), (Strategy::Pruned, 64));
+                    continue;
+                };
+                let query = index.query(&queries).same_label(&tenants, &own_tenants);
+                let found = query.other_labels(&classes, &own_classes).nearest(5).unwrap();
+                for (row, expected) in found.indices().rows().into_iter().zip(&expected) {
+                    assert_eq!(&row.to_vec(), expected, "{strategy} on {target}");
+                }
+            }
         }
     }
 }

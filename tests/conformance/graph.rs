@@ -62,3 +62,17 @@ fn k_and_rows_must_be_among_the_points() {
         assert_eq!(part(3..3).unwrap().indices().dim(), (0, 1));
     }
 }
+
+#[test]
+fn a_graph_has_no_clouds_but_those_of_its_index() {
+    let points = array![[0_f32], [1.0], [1.5], [9.0]];
+    for target in targets() {
+        let whole = target.engine.index(&points).build().unwrap();
+        for query in [whole.query_self().offsets(&[0, 2, 4]), whole.query_self().batch(2)] {
+            assert_error(query.nearest(1), ErrorKind::InvalidInput, &["clouds of the index"]);
+        }
+        let halves = target.engine.index(&points).offsets(&[0, 2, 4]).build().unwrap();
+        let found = halves.query_self().offsets(&[0, 2, 4]).nearest(1).unwrap();
+        assert_eq!(found.indices(), array![[1], [0], [3], [2]]);
+    }
+}

@@ -17,6 +17,7 @@ mod edges;
 mod elements;
 mod errors;
 mod filters;
+mod float_modes;
 mod graph;
 mod hooks;
 mod large;

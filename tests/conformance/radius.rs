@@ -1,5 +1,7 @@
 //! All points within a distance, and the nearest within it.
 
+use std::ops::ControlFlow;
+
 use clknn::ndarray::{Array2, array};
 use clknn::{ErrorKind, Metric};
 
@@ -76,4 +78,39 @@ fn streaming_refuses_a_result_past_the_limit_and_gives_its_size() {
         let part = index.query(&points).rows(0..200).within(100.0).unwrap();
         assert_eq!(part.indices().len(), 200 * 300);
     });
+}
+
+#[test]
+fn one_querys_matches_may_need_more_scratch_than_the_limit_leaves() {
+    let mut random = Random::new(5);
+    let points = Array2::from_shape_simple_fn((sized(100_000, 20_000), 3), || random.uniform());
+    under_limit(sized(16, 1) * MIB, |target| {
+        let case = Case::new(&points, clknn::ndarray::aview2(&[[0.5, 0.5, 0.5]]));
+        assert!(case.within(0.4).check_on([target]).counts()[0] > points.nrows() / 4);
+    });
+}
+
+#[test]
+fn a_result_of_terabytes_is_refused_from_a_sample() {
+    let points = Random::new(6).rows::<f32>(1_000_000, 3);
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        let give_up = |done: f64| {
+            if done < 0.002 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let refused = index.query_self().on_progress(give_up).within(100.0);
+        assert_error(refused, ErrorKind::OutOfMemory, &["by a sample", "smaller radius"]);
+    }
+}
+
+#[test]
+fn the_smaller_of_two_radii_applies() {
+    let (points, origin) = (array![[2_f32], [1.0], [0.0]], array![[0_f32]]);
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        let within = |most, radius| index.query(&origin).max_distance(most).within(radius);
+        assert_eq!(within(1.0, 5.0).unwrap().indices(), [2, 1]);
+        assert_eq!(within(5.0, 1.0).unwrap().indices(), [2, 1]);
+        assert_error(within(f64::NAN, 1.0), ErrorKind::InvalidInput, &["NaN"]);
+    }
 }

@@ -64,3 +64,13 @@ fn negative_zero_equals_zero() {
     let answer = Case::new(&points, &points).k(3).check();
     assert_eq!(answer.row(2), [(0, 0.0), (1, 0.0), (2, 0.0)]);
 }
+
+#[test]
+fn a_point_whose_square_underflows_ties_with_equal_ones() {
+    let own = 2_f64.powi(-487);
+    // Framed, the first row then rounds to another f32 than the query does.
+    let mut points = Array2::from_elem((100, 1), -f64::from_bits(0x24d8_0000_7588_2da2));
+    points.slice_mut(s![..10, ..]).fill(own);
+    points[[0, 0]] = own.next_up();
+    assert_eq!(Case::new(&points, &array![[own]]).k(1).check().row(0), [(0, 0.0)]);
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
 use crate::compute::{Accelerator, Resident};
-use crate::device::devices;
+use crate::device::{devices, host_memory};
 use crate::index::{ResidentRows, Rows};
 use crate::model::{Element, Error, ErrorKind, PointSource, Points, Result, check_shape, zeroed};
 use crate::opencl::{Access, CallersEvent, CommandQueue, ForeignQueue, Mem};
@@ -43,7 +43,7 @@ impl Engine {
                     "the queue's device is not one that clknn lists; a sub-device will not do";
                 Error::new(ErrorKind::NoDevice, message)
             })?;
-        let memory = MemoryPlan::new(device.limits(), memory_limit)?;
+        let memory = MemoryPlan::new(device.limits(), memory_limit, host_memory())?;
         let context = queue.context(device.usable_id()?, device.limits())?;
         let accelerator = Accelerator::in_context(context, device, memory);
         Ok(Self::beside(queue, accelerator, memory_limit))

@@ -1,10 +1,10 @@
 //! A search whose results go to the caller's own buffers.
 
 use super::destination::Destination;
-use crate::api::checked::Checked;
+use crate::api::checked::{Checked, Wanted};
 use crate::api::query::Query;
 use crate::index::Rows;
-use crate::model::{Report, Result, unless_full};
+use crate::model::{Report, Result, if_able};
 use crate::opencl::{CallersEvent, Mem};
 use crate::search::nearest_into;
 
@@ -30,16 +30,17 @@ impl Query<'_> {
         after: &[CallersEvent],
     ) -> Result<(CallersEvent, Report)> {
         let engine = self.options.index.engine();
-        let mut checked = Checked::new(self.options, Some(k))?;
-        let entries = checked.queries.rows().saturating_mul(k);
-        let to = Destination::new(engine, indices, distances, entries)?;
-        checked.upload_queries()?;
-        to.queue.wait(after)?;
-        let report = match nearest_in_place(&checked, &to)? {
-            Some(report) => report,
-            None => to.fill(checked.nearest()?)?,
-        };
-        Ok((to.queue.mark()?, report))
+        self.options.run(Wanted::Nearest(k), |checked| {
+            let entries = checked.queries.rows().saturating_mul(k);
+            let to = Destination::new(engine, indices, distances, entries)?;
+            checked.upload_queries()?;
+            to.queue.wait(after)?;
+            let report = match nearest_in_place(checked, &to)? {
+                Some(report) => report,
+                None => to.fill(checked.nearest()?)?,
+            };
+            Ok((to.queue.mark()?, report))
+        })
     }
 }
 
@@ -52,7 +53,7 @@ fn nearest_in_place(checked: &Checked<'_>, to: &Destination<'_>) -> Result<Optio
         return Ok(None);
     };
     let searched = nearest_into(replica, queries, search, buffers);
-    let Some(mut report) = unless_full(searched)? else { return Ok(None) };
+    let Some(mut report) = if_able(searched)? else { return Ok(None) };
     report.add_times(&checked.preparation);
     to.renumber(&buffers.indices, replicas.clouds.equal_size, &mut report)?;
     Ok(Some(report))

@@ -7,7 +7,7 @@ use ocl::core::{CommandQueue, Mem};
 use ocl::ffi::{self, cl_int};
 
 use super::claim::{Access, Claim, Claims, Extent};
-use crate::model::{Error, ErrorKind, Limits, Result};
+use crate::model::{Error, ErrorKind, Limits, Quirks, Result};
 use crate::opencl::buffer::Buffer;
 use crate::opencl::context::Context;
 use crate::opencl::driver::{Driver, Handle, Raw};
@@ -85,7 +85,9 @@ pub(crate) struct ForeignQueue {
 impl ForeignQueue {
     pub(crate) fn new(queue: &CommandQueue) -> Result<Self> {
         // SAFETY: `ocl` holds a reference to the queue.
-        let queue = unsafe { Retained::new(&Driver::for_context(), &QUEUE, queue.as_ptr()) }?;
+        let queue = unsafe {
+            Retained::new(&Driver::for_context(Quirks::default()), &QUEUE, queue.as_ptr())
+        }?;
         Ok(Self { queue, claims: Claims::default() })
     }
 
@@ -98,8 +100,9 @@ impl ForeignQueue {
     /// The queue's context. The id and the limits are those of the queue's own device.
     pub(crate) fn context(&self, id: DeviceId, limits: &Limits) -> Result<Context> {
         let raw = self.queue.pointer(ffi::CL_QUEUE_CONTEXT)?;
+        let driver = Driver::for_context(limits.quirks);
         // SAFETY: a queue keeps its context alive.
-        Context::around(unsafe { Retained::new(self.driver(), &CONTEXT, raw) }?.handle, id, limits)
+        Context::around(unsafe { Retained::new(&driver, &CONTEXT, raw) }?.handle, id, limits)
     }
 
     /// Waits for the events, and for every command that is on the queue.

@@ -8,7 +8,8 @@ fn workout(context: &Context) -> Result<Vec<u32>> {
     let queue = context.queue()?;
     let program = context.program(&source("add.cl", ADD))?;
     let buffer = upload(context, &queue, &[1, 2])?;
-    queue.launch(&program, "add", row(2), &[(&buffer).into(), 10_u32.into()])?.duration()?;
+    let event = queue.launch(&program, "add", row(2), &[(&buffer).into(), 10_u32.into()])?;
+    event.wait().and_then(|()| event.duration())?;
     let pinned = queue.start_read(&buffer, 0, context.pinned(8)?, 8)?.wait()?;
     queue.start_write(&buffer, 0, pinned, 8)?.wait()?;
     queue.wait()?;

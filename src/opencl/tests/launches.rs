@@ -17,6 +17,7 @@ fn every_kind_of_argument_arrives() {
     let wide = [4.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 5.0];
     let args = [(&out).into(), 1_u32.into(), (2_u64 << 32).into(), 3.0.into(), wide.into()];
     let event = queue.launch(&program, "echo", row(1), &args).unwrap();
+    event.wait().unwrap();
     assert!(event.duration().unwrap() < Duration::from_secs(60));
     assert_eq!(download(&queue, &out).unwrap(), [1, 2, 3, 4, 5]);
 }

@@ -8,7 +8,7 @@ use super::contract::{Finish, ResultSlots, WalkOutput};
 use crate::compute::{Groups, Program, Run};
 use crate::host::{Originals, Outcome};
 use crate::kernels::{FinishCandidates, finish_source};
-use crate::model::Result;
+use crate::model::{Error, Result};
 use crate::strategy::classes::Class;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
@@ -58,7 +58,10 @@ impl Finish for OnDevice<'_> {
         let queries = Groups { count: chunk.rows.len(), entries: plan.first_wave };
         run.launch_groups("finish", &*f64_program(run, on)?, queries, &kernel)?;
 
-        let [_, scored, unsettled] = run.read::<[u32; 3]>(scratch.totals, 1)?[0];
+        let [_, scored, unsettled, contradicted] = run.read::<[u32; 4]>(scratch.totals, 1)?[0];
+        if contradicted > 0 {
+            return Err(Error::wrong_bound());
+        }
         let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled as usize)?.into_iter();
         let unsettled =
             unsettled.map(|[slot, radius]| (chunk.rows[slot as usize], f32::from_bits(radius)));

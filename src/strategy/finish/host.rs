@@ -27,7 +27,7 @@ impl Finish for OnHost<'_> {
         let (rows, lists) = (screened.chunk.rows, screened.read_candidates(run)?);
         let (first_wave, gain) = (screened.plan.first_wave, screened.format.gain());
         let judge = |prover: &mut Prover<'_>, list| prover.judge_screen(list, first_wave, gain);
-        Ok(self.originals.prove_each(&on.search, rows, lists, &mut self.results, judge))
+        self.originals.prove_each(&on.search, rows, lists, &mut self.results, judge)
     }
 
     fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
@@ -54,7 +54,8 @@ impl Finish for OnHost<'_> {
         let sums: Vec<f32> = run.read(written.distances, rows.len() * each)?;
         let lists = found.chunks(each).zip(sums.chunks(each)).collect();
         let judge = |prover: &mut Prover<'_>, (found, sums)| prover.judge_walk(found, sums);
-        let outcome = self.originals.prove_each(&on.search, &rows, lists, &mut self.results, judge);
+        let outcome =
+            self.originals.prove_each(&on.search, &rows, lists, &mut self.results, judge)?;
         run.report.rescored += found.len() as u64;
         Ok(outcome.unsettled.into_iter().map(|(row, _)| row).collect())
     }

@@ -56,7 +56,7 @@ impl Scanner for Hopper {
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         let (spans, steps) = self.spans(scan.dimensions());
-        let warpgroups = match scan.wants_same_label {
+        let warpgroups = match scan.labels {
             _ if scan.queries <= 64 => 1,
             // Labels need more registers than each of three warpgroups can have.
             Some(_) => 2,

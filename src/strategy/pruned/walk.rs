@@ -6,7 +6,7 @@ use crate::compute::{Buffer, Run};
 use crate::index::{CurveSort, Tree};
 use crate::kernels::{WalkTree, walk_source};
 use crate::model::{Result, Role, parallel};
-use crate::plan::TreePlan;
+use crate::plan::{TreePlan, WalkLaunch};
 use crate::strategy::finish::contract::{Finish, ResultSlots, WalkOutput};
 use crate::strategy::shard_search::ShardSearch;
 
@@ -30,6 +30,7 @@ struct WalkBuffers<'a> {
     sorted: &'a Buffer,
     search: &'a Buffer,
     tallies: &'a Buffer,
+    cut: &'a Buffer,
     output: ResultSlots<'a>,
     /// The query whose matches `output` starts with.
     first_row: usize,
@@ -68,7 +69,8 @@ impl<'a> Walk<'a> {
         let (on, count) = (self.on, self.on.queries.count);
         let entry_bytes = if self.are_own { 0 } else { TreePlan::SORT_BYTES / 2 };
         let found_bytes = if self.has_spare { self.k * 4 } else { 0 };
-        let fixed = [on.encoded_bytes(), TreePlan::TALLIES * 4];
+        let cut_bytes = 4 * count.min(run.budget.work_bytes / 32);
+        let fixed = [on.encoded_bytes(), (TreePlan::TALLIES + 1) * 4, cut_bytes];
         let room = run.budget.work_bytes.saturating_sub(fixed.iter().sum());
         let chunk = room.checked_div(2 * (entry_bytes + found_bytes)).unwrap_or(count);
         if chunk == 0 || self.gives_up(0.0) {
@@ -78,8 +80,9 @@ impl<'a> Walk<'a> {
         let mut unsettled = Vec::new();
         for range in parallel::ranges(count, chunk) {
             let [entries, found] = [entry_bytes, found_bytes].map(|each| each * range.len());
-            let lease = run.lease([fixed[0], fixed[1], entries, entries, found, found])?;
-            let [search, tallies, entries, spare, indices, distances] = &lease.buffers;
+            let lease =
+                run.lease([fixed[0], fixed[1], fixed[2], entries, entries, found, found])?;
+            let [search, tallies, cut, entries, spare, indices, distances] = &lease.buffers;
             run.write(search, &on.encoded)?;
             let curve = CurveSort { points: on.points(), search, entries: [entries, spare] };
             let sorted = match self.are_own {
@@ -91,15 +94,18 @@ impl<'a> Walk<'a> {
                 WalkOutput::Results(results) => (results, 0),
                 WalkOutput::Spare(_) => (scratch, range.start),
             };
-            let buffers = WalkBuffers { sorted, search, tallies, output, first_row };
-            if !self.launch(run, buffers, &range)? {
+            let buffers = WalkBuffers { sorted, search, tallies, cut, output, first_row };
+            let Some(cut_short) = self.launch(run, buffers, &range)? else {
                 run.wait_and_recycle(lease)?;
                 unsettled.extend(range.start as u32..count as u32);
                 break;
-            }
+            };
+            unsettled.extend(cut_short);
             unsettled.extend(finish.walked(run, on, range, scratch)?);
             run.wait_and_recycle(lease)?;
         }
+        unsettled.sort_unstable();
+        unsettled.dedup();
         Ok(unsettled)
     }
 
@@ -110,25 +116,25 @@ impl<'a> Walk<'a> {
             && TreePlan::is_wasteful(pairs_per_query, cloud_size, self.on.search.k)
     }
 
-    /// Walks for a range of queries. Returns false if it gave up.
+    /// Walks for a range of queries. Returns those that it cut short, or `None` if it gave up.
     fn launch(
         &mut self,
         run: &mut Run<'_>,
         buffers: WalkBuffers<'_>,
         range: &Range<usize>,
-    ) -> Result<bool> {
+    ) -> Result<Option<Vec<u32>>> {
         let (on, tree, tallies) = (self.on, self.tree, buffers.tallies);
         let (metric, element) = (on.search.space.metric, on.queries.element);
         let program =
             run.program(&walk_source(run.limits(), &self.plan, metric, element, self.k))?;
-        let mut first = 0;
+        let (mut first, mut cut_short) = (0, Vec::new());
         while first < range.len() {
             if first > 0 && self.gives_up(self.pairs_per_query) {
-                return Ok(false);
+                return Ok(None);
             }
-            let most =
-                self.plan.queries_per_launch(run.limits(), &run.budget, self.pairs_per_query);
-            let count = most.min(range.len() - first);
+            let waiting = (range.len() - first).min(buffers.cut.bytes() / 4);
+            let WalkLaunch { queries: count, most_steps } =
+                self.plan.launch(run.limits(), &run.budget, waiting, self.pairs_per_query);
             let kernel = WalkTree {
                 queries: on.queries.buffer,
                 entries: buffers.sorted,
@@ -141,24 +147,28 @@ impl<'a> Walk<'a> {
                 indices: buffers.output.indices,
                 distances: buffers.output.distances,
                 tallies,
+                cut: buffers.cut,
                 are_own: self.are_own,
                 first,
                 end: first + count,
                 first_row: buffers.first_row,
                 depth: self.plan.depth,
                 k: self.k,
+                most_steps,
                 radius: on.search.radius,
             };
-            run.write(tallies, &[0_u32; TreePlan::TALLIES])?;
+            run.write(tallies, &[0_u32; TreePlan::TALLIES + 1])?;
             run.launch_items("walk", &program, count, &kernel)?;
 
-            let leaves = run.read::<u32>(tallies, TreePlan::TALLIES)?.into_iter().map(u64::from);
+            let counted = run.read::<u32>(tallies, TreePlan::TALLIES + 1)?;
+            cut_short.extend(run.read::<u32>(buffers.cut, counted[TreePlan::TALLIES] as usize)?);
+            let leaves = counted[..TreePlan::TALLIES].iter().copied().map(u64::from);
             let pairs = leaves.sum::<u64>() * TreePlan::LEAF as u64;
             run.report.rescored += if self.has_spare { 0 } else { pairs };
             self.pairs_per_query = (pairs as f64 / count as f64).max(self.pairs_per_query / 64.0);
             on.search.progress.advance(count, on.points().count())?;
             first += count;
         }
-        Ok(true)
+        Ok(Some(cut_short))
     }
 }

@@ -77,9 +77,9 @@ impl Attempts<'_> {
 
     /// The kernel for so many queries in a cloud, or else the one for many, if that works.
     fn kernel(&self, run: &Run<'_>, queries: usize) -> Result<Option<ScanKernel>> {
-        let wants_same_label = self.on.search.labels.map(|labels| labels.wants_same);
+        let labels = self.on.search.scanned_labels();
         for queries in [queries, usize::MAX] {
-            let scan = Scan { bound: self.packed.packing.bound, queries, wants_same_label };
+            let scan = Scan { bound: self.packed.packing.bound, queries, labels };
             if let Some(kernel) = if_usable(admit(run.accelerator, self.scanner, &scan))? {
                 return Ok(Some(kernel));
             }

@@ -10,8 +10,8 @@ use crate::compute::Run;
 use crate::host::{Block, Candidates};
 use crate::index::{Design, Shard, Structure};
 use crate::model::{
-    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Labels, Packing, Points, QueryIndices,
-    Result, Role, Search, Watcher,
+    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Points,
+    QueryIndices, Result, Role, Search, Watcher,
 };
 use crate::plan::{ChunkPlan, Shape};
 use crate::strategy::scratch::Scratch;
@@ -56,14 +56,17 @@ impl Audit<'_> {
         let (space, rows, count) = (self.scan.bound.space, self.points.rows(), self.queries.rows());
         let (point_clouds, query_clouds) = (Clouds::single(rows), Clouds::single(count));
         let labels: Vec<u32> = (0..rows.max(count) as u32).map(|row| row % 3).collect();
-        let with_labels = |wants_same| Labels { points: &labels, queries: &labels, wants_same };
+        let with_labels = |rule| {
+            (self.scan.labels == Some(rule)).then_some(Labels { points: &labels, queries: &labels })
+        };
         let search = Search {
             space,
             k: 1,
             radius: f64::INFINITY,
             skips_self: false,
             mask: None,
-            labels: self.scan.wants_same_label.map(with_labels),
+            same_label: with_labels(LabelRule::Same),
+            other_labels: with_labels(LabelRule::Other),
             post_hook: None,
             point_clouds: &point_clouds,
             query_clouds: &query_clouds,

@@ -47,7 +47,7 @@ impl Launches<'_> {
             blocking.most_blocks * 16,
             self.on.encoded_bytes(),
             per_point(self.filters_points()),
-            per_point(self.on.search.labels.is_some()),
+            per_point(self.on.search.scanned_labels().is_some()),
         ]
     }
 

@@ -5,7 +5,7 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Clouds, Limits, Packing, Result, Space, Strategy, unless_full};
+use crate::model::{Bound, Clouds, Limits, Packing, Result, Space, Strategy, if_able};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
@@ -81,7 +81,7 @@ impl<S: Scanner> Method for Screen<S> {
         pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
         if pending.len() > FEW_QUERIES && known.is_none() {
             let originals = finish.originals().map(|originals| originals.points);
-            let found = unless_full(on.shard.find_duplicates(run, originals))?;
+            let found = if_able(on.shard.find_duplicates(run, originals))?;
             if let duplicates @ Some(_) = found.as_deref().filter(matter) {
                 pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
             }

@@ -5,9 +5,9 @@ use ndarray::Array2;
 
 use super::audit::{Audit, AuditRadius, failure};
 use super::scanner::{Scan, ScanKernel, Scanner};
-use crate::compute::{Accelerator, Kernel, Run, refuse_after_fork};
+use crate::compute::{Accelerator, Kernel, Run};
 use crate::kernels::DistanceScores;
-use crate::model::{Bound, Error, ErrorKind, Format, Frame, Packing, Result, Space, lock};
+use crate::model::{Bound, Format, Frame, Packing, Result, Space};
 
 /// The probe fails if the hardware's sums use more than this share of the error allowed for them.
 const MOST_ERROR_SHARE: f64 = 0.5;
@@ -18,23 +18,12 @@ pub(super) fn admit(
     scanner: &dyn Scanner,
     scan: &Scan,
 ) -> Result<ScanKernel> {
-    refuse_after_fork()?;
     let kernel = scanner.kernel(accelerator.limits(), scan);
-    if let Some(verdict) = lock(&accelerator.verdicts).get(&kernel.source) {
-        return verdict.clone().map(|()| kernel);
-    }
-    let verdict = match examine(accelerator, scanner, &kernel, scan) {
-        // That says nothing about the kernel.
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
-        verdict => verdict.map_err(|error| {
-            let (strategy, device) = (scanner.strategy(), &accelerator.device);
-            let message = format!("the {strategy} strategy does not work on {device}: {error}");
-            log::warn!("{message}");
-            Error::new(ErrorKind::Unsupported, message)
-        }),
-    };
-    lock(&accelerator.verdicts).insert(kernel.source.clone(), verdict.clone());
-    verdict.map(|()| kernel)
+    // One source can serve rows of any length, and a probe vouches only for the length it saw.
+    let columns = scanner.layout(accelerator.limits(), scan.dimensions()).columns;
+    let examine = || examine(accelerator, scanner, &kernel, scan);
+    accelerator.record.verdict(scanner.strategy(), &kernel.source, columns, examine)?;
+    Ok(kernel)
 }
 
 fn examine(

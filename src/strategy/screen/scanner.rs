@@ -2,7 +2,7 @@
 
 use crate::compute::Source;
 use crate::kernels::scan_source;
-use crate::model::{Arithmetic, Bound, KernelFile, Layout, Limits, Norm, Strategy};
+use crate::model::{Arithmetic, Bound, KernelFile, LabelRule, Layout, Limits, Norm, Strategy};
 use crate::plan::ScanShape;
 
 /// f16's residuals let about this many times more points pass a cutoff than lie within its radius.
@@ -14,14 +14,13 @@ pub(crate) struct Scan {
     pub bound: Bound,
     /// The queries of one cloud.
     pub queries: usize,
-    /// Whether pairs need equal labels or unequal ones, if there are labels.
-    pub wants_same_label: Option<bool>,
+    pub labels: Option<LabelRule>,
 }
 
 impl Scan {
     /// Many queries and no labels.
     pub fn plain(bound: Bound) -> Self {
-        Self { bound, queries: usize::MAX, wants_same_label: None }
+        Self { bound, queries: usize::MAX, labels: None }
     }
 
     pub fn dimensions(&self) -> usize {
@@ -41,7 +40,10 @@ impl Scan {
         shape: &ScanShape,
         parameters: &[(&'static str, usize)],
     ) -> Source {
-        let labels = self.wants_same_label.map(|is| if is { "SAME_LABEL" } else { "OTHER_LABELS" });
+        let labels = self.labels.map(|rule| match rule {
+            LabelRule::Same => "SAME_LABEL",
+            LabelRule::Other => "OTHER_LABELS",
+        });
         let flags = labels.into_iter().chain([self.bound.score_macro()]).map(|name| (name, 1));
         let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
         let source = scan_source().with_files(files);

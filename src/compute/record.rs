@@ -1,0 +1,70 @@
+//! What an engine has learned about the kernels on one device.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
+
+use crate::model::{Blame, Error, ErrorKind, Result, Strategy, lock};
+use crate::opencl::{Source, refuse_after_fork};
+
+pub(crate) struct Record {
+    device: String,
+    /// Whether each scan that has been tried can be used, on rows of so many columns.
+    verdicts: Mutex<HashMap<(Source, usize), Result<()>>>,
+    /// The strategies that have been caught with a wrong bound.
+    retired: Mutex<HashMap<Strategy, Error>>,
+    warnings: Mutex<HashSet<String>>,
+}
+
+impl Record {
+    pub(super) fn new(device: String) -> Self {
+        let (verdicts, retired, warnings) = Default::default();
+        Self { device, verdicts, retired, warnings }
+    }
+
+    /// Whether a scan can be used. `examine` finds out, the first time.
+    pub fn verdict(
+        &self,
+        strategy: Strategy,
+        source: &Source,
+        columns: usize,
+        examine: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        refuse_after_fork()?;
+        let key = (source.clone(), columns);
+        if let Some(verdict) = lock(&self.verdicts).get(&key) {
+            return verdict.clone();
+        }
+        let verdict = match examine() {
+            // That says nothing about the kernel.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+            verdict => verdict.map_err(|error| self.complain(strategy, &error)),
+        };
+        lock(&self.verdicts).insert(key, verdict.clone());
+        verdict
+    }
+
+    /// Warns once that a strategy has failed, retires it if its bound was wrong, and gives the
+    /// error for a caller who forced it.
+    pub fn complain(&self, strategy: Strategy, cause: &Error) -> Error {
+        let message = format!("the {strategy} strategy does not work on {}: {cause}", self.device);
+        self.warn_once(message.clone());
+        let error = Error::new(ErrorKind::Unsupported, message);
+        if cause.blame() == Some(Blame::Bound) {
+            lock(&self.retired).insert(strategy, error.clone());
+        }
+        error
+    }
+
+    pub fn warn_once(&self, message: String) {
+        let is_new = lock(&self.warnings).insert(message.clone());
+        if is_new {
+            log::warn!("{message}");
+        }
+    }
+
+    /// Is `Unsupported` if the strategy has been retired.
+    pub fn check_in_service(&self, strategy: Strategy) -> Result<()> {
+        refuse_after_fork()?;
+        lock(&self.retired).get(&strategy).cloned().map_or(Ok(()), Err)
+    }
+}

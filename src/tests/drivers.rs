@@ -1,0 +1,59 @@
+//! What some drivers need, shown on the device at hand.
+
+use ndarray::Array2;
+
+use super::problem::{K, Problem, device, scattered};
+use crate::api::Engine;
+use crate::compute::Accelerator;
+use crate::device::vendor_quirks;
+use crate::model::{DeviceKind, Limits, Strategy, Vendor};
+use crate::opencl::faults::{Faults, OUT_OF_RESOURCES, UNKNOWN_STATUS};
+
+#[test]
+fn intels_word_for_exhausted_memory_is_retried() {
+    let (problem, faults) = (Problem::new(40_000, 200), Faults::watch());
+    let as_intel = |limits: &mut Limits| {
+        limits.quirks.calls_memory_resources = vendor_quirks(Vendor::Intel).calls_memory_resources;
+    };
+    let engine = Engine::open(vec![device().disguised(as_intel)], None).unwrap();
+    faults.fail_allocations_over(2 << 20, OUT_OF_RESOURCES);
+    problem.judge(problem.solve(&engine), &[], "with 2 MiB to a buffer");
+    assert!(!faults.disarm().is_empty());
+}
+
+#[test]
+fn a_search_needs_no_profiling() {
+    let (problem, faults) = (Problem::new(300, 5), Faults::watch());
+    let engine = Engine::open(vec![device()], None).unwrap();
+    faults.fail_calls_of("clGetEventProfilingInfo", UNKNOWN_STATUS);
+    problem.judge(problem.solve(&engine), &[], "with no times");
+    assert!(!faults.disarm().is_empty());
+}
+
+#[test]
+fn one_queue_writes_all_of_a_buffer() {
+    let faults = Faults::watch();
+    let accelerator = Accelerator::new(device(), None).unwrap();
+    let (rows, before) =
+        (Array2::<f32>::ones((1 << 20, 16)), faults.calls_of("clCreateCommandQueue"));
+    accelerator.upload((&rows).into(), &accelerator.resident(64 << 20).unwrap()).unwrap();
+    assert_eq!(faults.calls_of("clCreateCommandQueue") - before, 1);
+}
+
+#[test]
+fn a_walk_that_would_outlast_a_watchdog_is_cut_short() {
+    // From the centre of a sphere, no box can be skipped.
+    let mut points = scattered(60_000, 1).slice_move(ndarray::s![.., ..3]) - 2_f32.powi(23);
+    points.rows_mut().into_iter().for_each(|mut row| row /= row.dot(&row).sqrt());
+    let problem =
+        Problem::with(points, scattered(2000, 2).slice_move(ndarray::s![.., ..3]) * 1e-11);
+    let as_small_gpu = |limits: &mut Limits| {
+        (limits.kind, limits.vendor, limits.compute_units) =
+            (DeviceKind::IntegratedGpu, Vendor::Intel, 1);
+    };
+    let engine = Engine::open(vec![device().disguised(as_small_gpu)], None).unwrap();
+    let index = engine.index(&problem.points).strategy(Strategy::Pruned).build().unwrap();
+    let found = index.search(&problem.queries, K);
+    assert_eq!(found.as_ref().unwrap().report().stepped_down(), 2000);
+    problem.judge(found, &[], "at the centre");
+}
