@@ -34,6 +34,10 @@ pub(crate) trait Finish {
         written: ResultSlots<'_>,
     ) -> Result<Vec<u32>>;
 
+    /// Where kernels may write final results, if the device finishes.
+    #[allow(dead_code)]
+    fn results(&self) -> Option<ResultSlots<'_>>;
+
     /// The caller's values, if the device does not hold them.
     fn originals(&self) -> Option<Originals<'_>>;
 }

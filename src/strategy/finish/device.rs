@@ -1,71 +1,27 @@
 //! Finishing on the device.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::all_pairs::compare_all;
+use super::candidates::{f64_program, finish_candidates};
 use super::contract::{Finish, ResultSlots, WalkOutput};
-use crate::compute::{Groups, Program, Run};
+use crate::compute::Run;
 use crate::host::{Originals, Outcome};
-use crate::kernels::{FinishCandidates, finish_source};
-use crate::model::{Error, Result};
+use crate::model::Result;
 use crate::strategy::classes::Class;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
 
 pub(crate) struct OnDevice<'a>(pub ResultSlots<'a>);
 
-fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
-    let (metric, hook) = (on.search.space.metric, on.search.post_hook);
-    run.program(&finish_source(
-        run.limits(),
-        metric,
-        on.points().element(),
-        on.queries.element,
-        hook,
-    ))
-}
-
 impl Finish for OnDevice<'_> {
     fn candidates(
         &mut self,
         run: &mut Run<'_>,
         on: &ShardSearch<'_>,
-        Screened { chunk, plan, scratch, .. }: Screened<'_>,
+        screened: Screened<'_>,
     ) -> Result<Outcome> {
-        let kernel = FinishCandidates {
-            points: &on.points().buffer,
-            queries: on.queries.buffer,
-            search: scratch.search,
-            list: scratch.list,
-            stretches: scratch.stretches,
-            scales: scratch.query_scales,
-            shortlists: scratch.found,
-            entry_space: scratch.entries,
-            indices: self.0.indices,
-            distances: self.0.distances,
-            unsettled: scratch.unsettled,
-            totals: scratch.totals,
-            radii: scratch.radii,
-            chunk_rows: chunk.list,
-            chunk_start: chunk.start,
-            columns: on.search.space.columns,
-            dimensions: on.search.space.dimensions(),
-            k: on.search.k,
-            entry_room: plan.entry_room,
-            radius: on.search.radius,
-        };
-        let queries = Groups { count: chunk.rows.len(), entries: plan.first_wave };
-        run.launch_groups("finish", &*f64_program(run, on)?, queries, &kernel)?;
-
-        let [_, scored, unsettled, contradicted] = run.read::<[u32; 4]>(scratch.totals, 1)?[0];
-        if contradicted > 0 {
-            return Err(Error::wrong_bound());
-        }
-        let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled as usize)?.into_iter();
-        let unsettled =
-            unsettled.map(|[slot, radius]| (chunk.rows[slot as usize], f32::from_bits(radius)));
-        Ok(Outcome { scored: scored.into(), unsettled: unsettled.collect() })
+        finish_candidates(run, on, screened, self.0)
     }
 
     fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
@@ -86,6 +42,10 @@ impl Finish for OnDevice<'_> {
         _written: ResultSlots<'_>,
     ) -> Result<Vec<u32>> {
         Ok(Vec::new())
+    }
+
+    fn results(&self) -> Option<ResultSlots<'_>> {
+        Some(self.0)
     }
 
     fn originals(&self) -> Option<Originals<'_>> {

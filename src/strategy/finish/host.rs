@@ -60,6 +60,10 @@ impl Finish for OnHost<'_> {
         Ok(outcome.unsettled.into_iter().map(|(row, _)| row).collect())
     }
 
+    fn results(&self) -> Option<ResultSlots<'_>> {
+        None
+    }
+
     fn originals(&self) -> Option<Originals<'_>> {
         Some(self.originals)
     }
