@@ -13,3 +13,4 @@ mod radius;
 mod real_data;
 mod search;
 mod support;
+mod text;

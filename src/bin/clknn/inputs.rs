@@ -44,7 +44,7 @@ pub struct PointFile<'a> {
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
     pub fn read(path: &'a Path, columns: Option<&Columns>) -> Result<Self> {
-        let Table { matrix, names, clouds } = formats::read(path, columns)?;
+        let Table { matrix, names, clouds, .. } = formats::read(path, columns)?;
         let (name, n, d) = (path.display(), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
@@ -57,7 +57,7 @@ impl<'a> PointFile<'a> {
             return Ok(self.clone());
         }
         let (points_name, name) = (self.path.display(), path.display());
-        let Table { matrix, names, clouds } =
+        let Table { matrix, names, clouds, .. } =
             in_order_of(&self.names, formats::read(path, columns)?);
         let (view, d) = (matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());

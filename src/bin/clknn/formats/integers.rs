@@ -58,11 +58,10 @@ fn from_text<T>(file: &[u8], convert: &mut impl FnMut(i128) -> Result<T>) -> Res
 }
 
 fn integer(cell: &str) -> Option<i128> {
-    let truth = ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word));
     // `numpy.savetxt` writes integers as floats. Past 2^53, two may have become one.
     let whole_float = || {
         let value = cell.parse::<f64>().ok()?;
         (value.fract() == 0.0 && value.abs() < (1u64 << 53) as f64).then_some(value as i128)
     };
-    truth.map(|value| value as i128).or_else(|| cell.parse().ok()).or_else(whole_float)
+    text::truth(cell).map(i128::from).or_else(|| cell.parse().ok()).or_else(whole_float)
 }

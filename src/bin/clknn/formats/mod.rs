@@ -57,8 +57,11 @@ const EXTENSIONS: &[(&str, Format)] = &[
 ];
 
 impl Format {
-    /// The format that a file's extension names.
+    /// The format that a file's extension names. `-` is text.
     pub fn of(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self::Text(b','));
+        }
         let extension = path.extension().unwrap_or_default();
         match EXTENSIONS.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)) {
             Some(&(_, format)) => Ok(format),
@@ -82,12 +85,24 @@ pub struct Table {
     pub names: Vec<String>,
     /// For a batch, the number of equal clouds that the rows make.
     pub clouds: Option<usize>,
+    /// What may have been read otherwise than the file's author meant.
+    pub warnings: Vec<String>,
+}
+
+impl Table {
+    fn new(matrix: impl Into<Matrix>) -> Self {
+        Self { matrix: matrix.into(), names: Vec::new(), clouds: None, warnings: Vec::new() }
+    }
 }
 
 /// Reads the chosen columns of a point file, or all of them. `-` is standard input.
 pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Table> {
     let table = Format::of_input(path).and_then(|format| parse(load(path)?, format, columns));
-    table.with_context(|| path.display().to_string())
+    let table = table.with_context(|| path.display().to_string())?;
+    for warning in &table.warnings {
+        log::warn!("{}: {warning}", path.display());
+    }
+    Ok(table)
 }
 
 /// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.
@@ -137,5 +152,5 @@ fn parse(bytes: Bytes, format: Format, columns: Option<&Columns>) -> Result<Tabl
         let order: Vec<_> = (0..layout.rows).map(|row| row % size * clouds + row / size).collect();
         matrix = matrix.select(Axis(0), &order);
     }
-    Ok(Table { matrix, names: Vec::new(), clouds: batch.map(|batch| batch.clouds) })
+    Ok(Table { clouds: batch.map(|batch| batch.clouds), ..Table::new(matrix) })
 }

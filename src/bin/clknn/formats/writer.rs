@@ -113,6 +113,10 @@ impl MatrixWriter {
                         rounded.is_finite() || distance.is_infinite(),
                         "the distance {distance:e} is too large for float32; use .npy or .csv"
                     );
+                    ensure!(
+                        rounded != 0.0 || distance == 0.0,
+                        "the distance {distance:e} is too small for float32; use .npy or .csv"
+                    );
                     out.write_all(&rounded.to_le_bytes())
                 }
             }?)

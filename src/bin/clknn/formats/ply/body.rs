@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_ply::{ElementDef, PlyFormat, PropertyType, ScalarType};
 
 use crate::formats::layout::{Scalar, bits_of};
-use crate::formats::text::quote;
+use crate::formats::text::{check_integer_is_kept, quote};
 
 pub struct Body<'a> {
     format: PlyFormat,
@@ -81,7 +81,11 @@ impl<'a> Body<'a> {
                 Scalar::F32 => text.parse::<f32>().map(f64::from),
                 _ => text.parse(),
             };
-            number.ok().with_context(|| format!("{} is not a number", quote(&text)))?
+            let value = number.ok().with_context(|| format!("{} is not a number", quote(&text)))?;
+            if scalar != Scalar::F32 && value.is_finite() {
+                check_integer_is_kept(&text, value)?;
+            }
+            value
         } else {
             let bits = bits_of(cell, self.format == PlyFormat::BinaryBigEndian);
             match scalar.integer(bits) {

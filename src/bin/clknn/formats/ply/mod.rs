@@ -44,7 +44,7 @@ pub fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
     elements[place + 1..].iter().try_for_each(|element| body.skip(element))?;
     body.finish()?;
     let names = chosen.iter().map(|&column| names[column].clone()).collect();
-    Ok(Table { matrix, names, clouds: None })
+    Ok(Table { names, ..Table::new(matrix) })
 }
 
 fn split_header(file: &[u8]) -> Result<(PlyHeader, Body<'_>)> {

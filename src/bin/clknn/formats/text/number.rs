@@ -12,6 +12,34 @@ pub fn parse(cell: &str) -> Option<f64> {
     })
 }
 
+/// `true` and `false`, in any letter case.
+pub fn truth(cell: &str) -> Option<bool> {
+    [false, true]
+        .into_iter()
+        .find(|&value| cell.eq_ignore_ascii_case(if value { "true" } else { "false" }))
+}
+
+/// A number, or a truth value as 1 or 0.
+pub fn coordinate(cell: &str) -> Option<f64> {
+    parse(cell).or_else(|| truth(cell).map(f64::from))
+}
+
+/// Refuses an integer that became another one as it was parsed into `value`.
+pub fn check_integer_is_kept(cell: &str, value: f64) -> Result<()> {
+    let size = value.abs();
+    if size < (1u64 << f64::MANTISSA_DIGITS) as f64 {
+        return Ok(());
+    }
+    let digits = cell.trim_start_matches(['-', '+', '\u{2212}', '0']);
+    // Some programs print a large float as its shortest digits, padded with zeros.
+    let is_kept = digits == format!("{size:.0}") || digits == size.to_string();
+    ensure!(
+        is_kept || !digits.bytes().all(|byte| byte.is_ascii_digit()),
+        "float64 cannot hold the integer {cell} exactly"
+    );
+    Ok(())
+}
+
 /// Whether a cell is a number, a damaged one or the mark of a missing one, and so is no heading.
 pub fn resembles(cell: &str) -> bool {
     const MISSING: &[&str] = &["na", "n/a", "#n/a", "null", "none", "-", "?"];

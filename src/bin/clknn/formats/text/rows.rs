@@ -1,51 +1,80 @@
 //! Splits text into rows of cells, passing over comments and empty rows.
 
 use anyhow::Result;
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::{ReaderBuilder, StringRecord};
 
-pub struct Rows<'a> {
-    text: &'a str,
-    separator: u8,
-    reader: Reader<&'a [u8]>,
-    record: StringRecord,
+/// How a file's text divides into rows and cells.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// A space stands for any run of blanks.
+    pub separator: u8,
+    /// Whether a line that starts with `#` is a comment.
+    pub has_comments: bool,
+}
+
+pub struct Row<'text, 'row> {
+    /// Empty cells at the end are left off, and at least one cell remains.
+    pub cells: &'row [&'row str],
+    /// The number of cells with those that were left off.
+    pub written_cells: usize,
+    pub place: Place<'text>,
+    /// A row of empty cells between this row and the one before.
+    pub blank_above: Option<Place<'text>>,
 }
 
 /// The text up to the end of a row. Lines are counted only when a message needs one.
 #[derive(Clone, Copy)]
 pub struct Place<'a>(&'a str);
 
-impl<'a> Rows<'a> {
-    pub fn new(text: &'a str, separator: u8) -> Self {
-        let reader = ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .comment(Some(b'#'))
-            .from_reader(text.as_bytes());
-        Self { text, separator, reader, record: StringRecord::new() }
+impl Dialect {
+    pub fn splits_at_blanks(self) -> bool {
+        self.separator == b' '
     }
 
-    /// Calls `visit` on each row until it returns false. Empty cells at a row's end are left off.
-    pub fn visit(
-        mut self,
-        mut visit: impl FnMut(&[&str], Place<'a>) -> Result<bool>,
+    /// Calls `visit` on each row until it returns false.
+    pub fn visit_rows<'text>(
+        self,
+        text: &'text str,
+        mut visit: impl FnMut(Row<'text, '_>) -> Result<bool>,
     ) -> Result<()> {
-        while self.reader.read_record(&mut self.record)? {
-            let mut cells: Vec<_> = if self.separator == b' ' {
-                self.record.iter().flat_map(|cell| cell.split('\t')).map(clean).collect()
+        let mut reader = ReaderBuilder::new()
+            .delimiter(self.separator)
+            .has_headers(false)
+            .flexible(true)
+            .comment(self.has_comments.then_some(b'#'))
+            .from_reader(text.as_bytes());
+        let (mut record, mut blank_above) = (StringRecord::new(), None);
+        while reader.read_record(&mut record)? {
+            let mut cells: Vec<_> = if self.splits_at_blanks() {
+                let words = record.iter().flat_map(|cell| cell.split('\t')).map(clean);
+                words.filter(|word| !word.is_empty()).collect()
             } else {
-                self.record.iter().map(clean).collect()
+                record.iter().map(clean).collect()
             };
-            if self.separator == b' ' {
-                cells.retain(|cell| !cell.is_empty());
-            }
+            let written_cells = cells.len();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            let place = Place(&self.text[..self.reader.position().byte() as usize]);
-            if !cells.is_empty() && !visit(&cells, place)? {
-                break;
+            let place = Place(&text[..reader.position().byte() as usize]);
+            if !cells.is_empty() {
+                let blank_above = blank_above.take();
+                if !visit(Row { cells: &cells, written_cells, place, blank_above })? {
+                    break;
+                }
+            } else if written_cells > 0 && (record.len() > 1 || record[0].is_empty()) {
+                // Separators with nothing between them, or `""`: not merely a line of blanks.
+                blank_above = Some(place);
             }
         }
         Ok(())
+    }
+
+    /// The cells that a comment would have as a row. Its quotes need not be closed.
+    pub fn split_comment(self, line: &str) -> Vec<&str> {
+        let mut is_quoted = false;
+        let cells = line.split(|c| {
+            is_quoted ^= c == '"';
+            !is_quoted && (c == char::from(self.separator) || c == '\t' && self.splits_at_blanks())
+        });
+        cells.map(clean).filter(|cell| !cell.is_empty() || !self.splits_at_blanks()).collect()
     }
 }
 
@@ -53,6 +82,14 @@ impl<'a> Rows<'a> {
 /// files and DOS's end-of-file mark.
 pub fn clean(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\u{feff}' | '\u{1a}'))
+}
+
+/// A cell as a message shows it. One stray quote can make a cell of the rest of the file.
+pub fn quote(cell: &str) -> String {
+    match cell.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &cell[..end]),
+        None => format!("{cell:?}"),
+    }
 }
 
 impl Place<'_> {

@@ -30,7 +30,7 @@ fn count_line(text: &str) -> Option<(usize, usize)> {
 }
 
 /// The columns named x, y and z, or else the first three that hold numbers.
-fn coordinates(outline: &Outline) -> Result<Vec<usize>> {
+fn coordinates(outline: &Outline, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
     let named = |axis| outline.names.iter().position(|name| name.eq_ignore_ascii_case(axis));
     if let [Some(x), Some(y), Some(z)] = ["x", "y", "z"].map(named) {
         return Ok(vec![x, y, z]);
@@ -39,9 +39,9 @@ fn coordinates(outline: &Outline) -> Result<Vec<usize>> {
     let numbers: Vec<_> = all.filter(|&column| outline.columns[column] == Kind::Numbers).collect();
     let Some(chosen) = numbers.get(..3) else { return super::every_column(outline) };
     if numbers.len() > 3 {
-        log::warn!(
+        warnings.push(format!(
             "columns {chosen:?} of an .xyz file are its coordinates; --columns picks others"
-        );
+        ));
     }
     Ok(chosen.to_vec())
 }
