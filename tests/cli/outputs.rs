@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 use crate::support::{EXAMPLE_ANSWER, Folder, neighbours, npy};
 
 const SEARCH: &str = "search points.csv queries.csv -k 3";
@@ -79,4 +81,32 @@ fn a_late_failure_leaves_existing_outputs_as_they_were() {
     folder.fails(arguments, 1, "d.fvecs: the distance 1e100 is too large for float32");
     assert_eq!(folder.names(), before);
     assert!(outputs.iter().all(|name| folder.read(name) == b"old"));
+}
+
+#[test]
+fn a_distance_that_float32_would_make_zero_is_refused() {
+    let folder = Folder::new();
+    folder.write("near.csv", "1e-60,0\n");
+    let arguments = "search points.csv near.csv -k 1 --distances d.fbin";
+    folder.fails(arguments, 1, "d.fbin: the distance 1e-60 is too small for float32");
+}
+
+#[test]
+fn a_dash_is_stdout_for_one_output() {
+    let folder = Folder::new();
+    let report = folder.run(&format!("{SEARCH} --report - --indices i.csv"));
+    assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["k"], 3);
+    assert_eq!(folder.run(&format!("{SEARCH} --indices -")), folder.text("i.csv"));
+    let radius = "radius points.csv queries.csv -r 3";
+    assert_eq!(folder.run(&format!("{radius} --offsets -")), "0\n3\n4\n");
+    assert!(folder.run(&format!("{radius} --distances -")).ends_with("\n3.0\n"));
+    for (arguments, cause) in [
+        (&*format!("{SEARCH} --report -"), "stdout is taken by the results"),
+        (&format!("{SEARCH} --indices - --report -"), "stdout is taken by another output"),
+        (&format!("{SEARCH} --indices - --distances -"), "stdout is taken by another output"),
+        ("bench --points points.csv -k 1 --indices -", "stdout is taken by the timings"),
+    ] {
+        folder.fails(arguments, 2, cause);
+    }
+    assert_eq!(folder.names(), ["i.csv", "points.csv", "queries.csv"]);
 }

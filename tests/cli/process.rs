@@ -1,12 +1,14 @@
 //! Pipes, signals, links and permissions.
 
 use std::fs::{self, Permissions};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
-use crate::support::Folder;
+use crate::support::{Folder, expect_status};
 
 #[test]
 fn a_closed_pipe_ends_it_quietly() {
@@ -49,6 +51,98 @@ fn ctrl_c_stops_a_read_or_a_search_and_leaves_no_partial_file() {
     interrupt(&folder, "queries.fbin", "250000 queries");
 }
 
+/// The program, under a limit that the shell's `ulimit` sets.
+fn limited(folder: &Folder, limit: &str, arguments: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("ulimit {limit} && exec \"$0\" {arguments} --device host")]);
+    command.arg(env!("CARGO_BIN_EXE_clknn")).current_dir(folder.path("")).env_remove("RUST_LOG");
+    // No driver is loaded, since the LLVM in one swallows SIGUSR1 and a first SIGQUIT or SIGXCPU.
+    command.env("OCL_ICD_VENDORS", folder.path("")).env_remove("OCL_ICD_FILENAMES");
+    command
+}
+
+/// Sends `signal` to a search that has made its files and waits for its queries on stdin.
+fn signal_a_search(folder: &Folder, signal: i32, action: libc::sighandler_t) -> Child {
+    let mut command = limited(folder, "-c 0", "search points.csv - -k 1 -v --indices i.csv");
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(signal, action);
+            Ok(())
+        });
+    }
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("6 points")));
+    let kill = Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status();
+    assert!(kill.unwrap().success());
+    child
+}
+
+#[test]
+fn no_signal_that_can_be_caught_leaves_a_partial_file() {
+    use libc::{SIGALRM, SIGHUP, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU};
+
+    let folder = Folder::new();
+    let before = folder.names();
+    for signal in [SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGVTALRM, SIGXCPU, SIGUSR1, SIGUSR2] {
+        let mut child = signal_a_search(&folder, signal, libc::SIG_DFL);
+        // If the signal is lost, the end of stdin ends the search.
+        let stdin = child.stdin.take();
+        thread::spawn(move || {
+            thread::sleep(Duration::from_secs(30));
+            drop(stdin);
+        });
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.names(), before, "signal {signal}");
+    }
+}
+
+#[test]
+fn under_nohup_a_hangup_stays_ignored() {
+    let folder = Folder::new();
+    let mut child = signal_a_search(&folder, libc::SIGHUP, libc::SIG_IGN);
+    // A caught signal would be acted on within this time.
+    thread::sleep(Duration::from_millis(200));
+    child.stdin.take().unwrap().write_all(b"3,4\n").unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.text("i.csv"), "1\n");
+}
+
+#[test]
+fn a_limit_on_file_size_is_an_error_that_leaves_no_partial_file() {
+    let folder = Folder::new();
+    folder.write("many.csv", "1,1\n".repeat(1000));
+    let before = folder.names();
+    let mut command = limited(&folder, "-f 1", "search points.csv many.csv -k 6 --indices i.npy");
+    assert!(expect_status(&mut command, 1).1.contains("i.npy: "));
+    assert_eq!(folder.names(), before);
+}
+
+#[test]
+fn a_huge_line_is_refused_in_little_memory() {
+    let folder = Folder::new();
+    for cell in ["1,", "0.123456789 ", "word"] {
+        folder.write("line.csv", format!("x,y\n{}", cell.repeat(50_000_000 / cell.len())));
+        let mut command = limited(&folder, "-d 40000", "search line.csv queries.csv -k 1");
+        let (_, stderr) = expect_status(&mut command, 1);
+        assert!(stderr.contains("line.csv: line 2 is longer than the limit of 32 MiB"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_an_error_if_files_are_lost_with_it() {
+    let folder = Folder::new();
+    folder.write("many.csv", "1,1\n".repeat(200_000));
+    for (flags, status) in [("", 0), ("--distances d.npy", 1)] {
+        let mut command =
+            folder.command(&format!("search points.csv many.csv -k 6 --indices - {flags}"));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        drop(child.stdout.take());
+        assert_eq!(child.wait().unwrap().code(), Some(status), "{flags}");
+    }
+}
+
 #[test]
 fn an_output_keeps_its_link_and_its_permissions() {
     let folder = Folder::new();
@@ -67,7 +161,7 @@ fn an_output_may_be_a_pipe() {
     let folder = Folder::new();
     assert!(Command::new("mkfifo").arg(folder.path("pipe.csv")).status().unwrap().success());
     let pipe = folder.path("pipe.csv");
-    let reader = std::thread::spawn(|| fs::read(pipe).unwrap());
+    let reader = thread::spawn(|| fs::read(pipe).unwrap());
     folder.run("search points.csv queries.csv -k 1 --indices pipe.csv");
     assert!(!folder.path("pipe.csv").is_file());
     assert_eq!(reader.join().unwrap(), b"0\n1\n");

@@ -11,6 +11,7 @@ mod progress;
 mod results;
 mod search;
 mod selftest;
+mod signals;
 mod staging;
 
 use std::io::{self, Write};

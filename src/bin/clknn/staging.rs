@@ -1,39 +1,44 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempPath;
 
 use crate::options::WrongUsage;
+use crate::signals;
 
 /// Temporary files and the names that they will take. Dropping one deletes it.
 type Pending = Vec<(TempPath, PathBuf)>;
 
-/// A run's outputs. Until `commit` they are temporary files, which an error or Ctrl-C removes.
+/// A run's outputs. Until `commit` they are temporary files, which an error or a signal removes.
 #[derive(Default)]
 pub struct Staging {
     pending: Arc<Mutex<Pending>>,
     inputs: Vec<PathBuf>,
     watching_signals: bool,
+    /// What goes to stdout, if anything does yet.
+    on_stdout: Option<&'static str>,
 }
 
 pub struct Output {
     name: PathBuf,
     file: BufWriter<File>,
+    pending: Arc<Mutex<Pending>>,
 }
 
 impl Output {
     /// Runs `write`, and names the file in its error.
     pub fn write(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
-        write(&mut self.file).with_context(|| self.name.display().to_string())
+        let written = write(&mut self.file);
+        // A bare error from a closed pipe ends the program quietly, which would hide lost files.
+        if is_stdout(&self.name) && lock(&self.pending).is_empty() {
+            return written;
+        }
+        written.with_context(|| self.name.display().to_string())
     }
 }
 
@@ -45,12 +50,27 @@ impl Staging {
         staging
     }
 
+    /// Keeps stdout for `what`, so that no output can be `-`.
+    pub fn reserve_stdout(&mut self, what: &'static str) {
+        self.on_stdout = Some(what);
+    }
+
+    /// `-` is stdout.
     pub fn create(&mut self, name: &Path) -> Result<Output> {
         let file = self.open(name).with_context(|| name.display().to_string())?;
-        Ok(Output { name: name.to_owned(), file: BufWriter::with_capacity(1 << 20, file) })
+        let (file, pending) = (BufWriter::with_capacity(1 << 20, file), Arc::clone(&self.pending));
+        Ok(Output { name: name.to_owned(), file, pending })
     }
 
     fn open(&mut self, name: &Path) -> Result<File> {
+        if is_stdout(name) {
+            if let Some(other) = self.on_stdout.replace("another output") {
+                bail!(WrongUsage(format!(
+                    "stdout is taken by {other}; name a file for one of them"
+                )));
+            }
+            return Ok(stdout_as_file()?);
+        }
         let existing = fs::metadata(name).ok();
         if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             // A device or a pipe must not be replaced by a file.
@@ -95,26 +115,17 @@ impl Staging {
         Ok(())
     }
 
-    /// Cleans up on a thread of its own, since the main one may be deep in a read or in a driver.
-    fn watch_signals(&mut self) -> Result<()> {
+    fn watch_signals(&mut self) -> io::Result<()> {
         if std::mem::replace(&mut self.watching_signals, true) {
             return Ok(());
         }
-        let caught = Arc::new(AtomicUsize::new(0));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
-        }
         let pending = Arc::clone(&self.pending);
-        thread::Builder::new().spawn(move || {
-            while caught.load(Ordering::Relaxed) == 0 {
-                thread::sleep(Duration::from_millis(50));
-            }
+        signals::on_ending_signal(move |end_process| {
+            // The lock is held to the end, so that no file is made or renamed after this.
             let mut pending = lock(&pending);
             pending.clear();
-            // Dying of the signal, unlike `exit`, runs no driver's destructors under its threads.
-            signal_hook::low_level::emulate_default_handler(caught.load(Ordering::Relaxed) as i32)
-        })?;
-        Ok(())
+            end_process();
+        })
     }
 }
 
@@ -122,6 +133,10 @@ impl Drop for Staging {
     fn drop(&mut self) {
         lock(&self.pending).clear();
     }
+}
+
+fn is_stdout(name: &Path) -> bool {
+    name == Path::new("-")
 }
 
 fn lock(pending: &Mutex<Pending>) -> MutexGuard<'_, Pending> {
@@ -136,4 +151,13 @@ fn resolve(name: &Path) -> Result<PathBuf> {
             absolute.parent().zip(absolute.file_name()).context("not a file name")?;
         Ok(folder.canonicalize().context("cannot open its folder")?.join(file))
     })
+}
+
+/// The stream as a file, so that every output has the one type.
+fn stdout_as_file() -> io::Result<File> {
+    #[cfg(unix)]
+    let stream = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let stream = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    stream.map(File::from)
 }

@@ -192,6 +192,7 @@ impl Bench<'_> {
     fn run_files(&mut self, points: &Path, k: usize) -> Result<()> {
         let queries = self.args.queries.as_deref().unwrap_or(points);
         let mut staging = Staging::new(&[points, queries]);
+        staging.reserve_stdout("the timings");
         let mut file = None;
         if let Some(path) = &self.args.indices {
             ensure!(

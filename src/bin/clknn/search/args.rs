@@ -15,8 +15,8 @@ fn after_help(examples: &str) -> String {
         "\
 Files hold a point in each row, and their extension gives the format:
   .npy  .fvecs .bvecs .ivecs  .fbin .u8bin .i8bin .ibin  .csv .tsv .txt  .ply .xyz
-A 3-D .npy is a batch of clouds. An input named - is text on stdin. With no output file, the results
-go to stdout as CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
+A 3-D .npy is a batch of clouds. The name - is text on stdin or stdout. With no output file, the
+results go to stdout as CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
 
 Examples:{examples}"
     )

@@ -26,6 +26,9 @@ pub struct Sink {
 
 impl Sink {
     pub fn create(staging: &mut Staging, job: &Job) -> Result<Self> {
+        if job.offsets.is_none() && job.shared.indices.is_none() && job.shared.distances.is_none() {
+            staging.reserve_stdout("the results");
+        }
         let mut create = |path: Option<&Path>, content| {
             path.map(|path| ResultFile::create(staging, path, content)).transpose()
         };
