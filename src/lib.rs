@@ -51,6 +51,9 @@ mod device;
 mod device_points;
 mod engine;
 mod error;
+#[cfg(feature = "formats")]
+#[doc(hidden)]
+pub mod formats;
 mod frame;
 mod hook;
 mod host;

@@ -1,24 +1,21 @@
 //! The `clknn` program.
 
 mod bench;
-mod compare;
+mod common;
 mod devices;
-mod formats;
-mod inputs;
-mod json;
-mod options;
-mod progress;
-mod results;
+mod graph;
+mod radius;
 mod search;
+mod searching;
 mod selftest;
-mod signals;
-mod staging;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 use log::{Level, LevelFilter};
+
+use common::options::WrongUsage;
 
 /// Exact k-nearest-neighbour search on any OpenCL device.
 ///
@@ -39,11 +36,11 @@ enum Command {
     /// List the devices, each with its selector for --device
     Devices(devices::Args),
     /// Find the k nearest points to each query
-    Search(search::SearchArgs),
+    Search(search::Args),
     /// Find each point's k nearest other points
-    Graph(search::GraphArgs),
+    Graph(graph::Args),
     /// Find the points within a distance of each query
-    Radius(search::RadiusArgs),
+    Radius(radius::Args),
     /// Check every strategy of a device against the host
     Selftest(selftest::Args),
     /// Time searches on generated points, or on your own
@@ -55,9 +52,9 @@ fn main() -> ExitCode {
     start_logging(cli.verbose);
     let outcome = match cli.command {
         Command::Devices(args) => devices::run(&args),
-        Command::Search(args) => args.run(),
-        Command::Graph(args) => args.run(),
-        Command::Radius(args) => args.run(),
+        Command::Search(args) => search::run(&args),
+        Command::Graph(args) => graph::run(&args),
+        Command::Radius(args) => radius::run(&args),
         Command::Selftest(args) => selftest::run(&args),
         Command::Bench(args) => bench::run(&args),
     };
@@ -67,7 +64,7 @@ fn main() -> ExitCode {
         Err(error) => {
             // If stderr is closed too, the status is all that can be said.
             let _ = writeln!(io::stderr(), "error: {error:#}");
-            if error.is::<options::WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+            if error.is::<WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Seeded points. The values do not depend on the number of threads.
 
 use anyhow::{Context, Result};
+use clknn::formats::{Matrix, Store};
 use clknn::ndarray::Array2;
 use rand::rngs::Xoshiro256PlusPlus as Generator;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
-
-use crate::formats::{Matrix, Store};
 
 const CLUSTERS: usize = 1000;
 const CLUSTER_SPREAD: f32 = 0.25;

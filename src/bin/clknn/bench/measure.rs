@@ -38,7 +38,7 @@ pub fn measure(
     let (build, on_device, report, host_to_host, found);
     if problem.workload.is_self_search() {
         let call = || {
-            let (build, index) = timed(|| problem.finish(engine.index(&uploaded), strategy))?;
+            let (build, index) = timed(|| problem.build_from(engine.index(&uploaded), strategy))?;
             Ok((build, problem.query(&index, None).nearest_on_device(k)?, index))
         };
         call()?;

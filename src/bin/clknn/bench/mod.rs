@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use clknn::formats::{Content, Matrix};
 use clknn::{DeviceKind, Engine, Metric, PointSource, Strategy};
 
-use crate::formats::{Content, Matrix};
-use crate::inputs::Inputs;
-use crate::options::{self, EngineArgs, WrongUsage};
-use crate::results::ResultFile;
-use crate::staging::Staging;
+use crate::common::inputs::Inputs;
+use crate::common::options::{self, EngineArgs, WrongUsage};
+use crate::common::results::ResultFile;
+use crate::common::staging::Staging;
 use generate::Data;
 use problem::Problem;
 use row::{Check, Row};
@@ -30,7 +30,7 @@ Columns:
   build ms    building the index, with the kernels already compiled
   first ms    the first build and search, which compile them
   peak MiB    the most device memory in use; scratch is the search's working memory
-  rescored    candidates re-scored in float64, per query
+  rescored    pairs that were finished, which is to score them in float64, per query
   stepped     queries that needed a slower strategy
   wrong       checked queries whose set of neighbours is not the exact strategy's
   bits        whether their indices and distances are identical to its
@@ -243,7 +243,9 @@ impl Bench<'_> {
                     let row = Row { workload, data, requested, measured: &measured, check };
                     let line = if args.json { row.to_json().to_string() } else { row.to_text() };
                     writeln!(io::stdout(), "{}", line.trim_end())?;
-                    indices.iter_mut().try_for_each(|file| file.append(&measured.found))?;
+                    indices
+                        .iter_mut()
+                        .try_for_each(|file| file.append_integers(measured.found.indices()))?;
                     row.check.and_then(|check| check.mismatch)
                 }
                 Err(error) => Some(error.to_string()),

@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
+use clknn::formats::Matrix;
 use clknn::ndarray::Array1;
 use clknn::{DevicePoints, Engine, Hook, Index, IndexBuilder, Neighbours, PointSource, Query};
 use clknn::{Result, Strategy};
 
 use super::generate::{self, Stream};
 use super::workloads::{Extra, Workload};
-use crate::formats::Matrix;
 
 pub struct Problem {
     pub workload: Workload,
     points: Arc<Matrix>,
     /// The points again, in a self-search.
     queries: Arc<Matrix>,
-    terms: Terms,
+    extra: ExtraValues,
 }
 
-enum Terms {
+enum ExtraValues {
     None,
     Mask(Vec<bool>),
     Labels { points: Vec<u32>, queries: Vec<u32> },
@@ -27,20 +27,22 @@ enum Terms {
 
 impl Problem {
     pub fn new(workload: Workload, points: Arc<Matrix>, queries: Arc<Matrix>) -> Self {
-        let terms = match workload.extra {
-            Extra::None => Terms::None,
-            Extra::Mask(share) => Terms::Mask(generate::mask(workload.n, share)),
-            Extra::Labels(count) => Terms::Labels {
+        let extra = match workload.extra {
+            Extra::None => ExtraValues::None,
+            Extra::Mask(share) => ExtraValues::Mask(generate::mask(workload.n, share)),
+            Extra::Labels(count) => ExtraValues::Labels {
                 points: generate::labels(Stream::Points, workload.n, count),
                 queries: generate::labels(Stream::Queries, workload.m(), count),
             },
             Extra::Weights => {
                 // SAFETY: there is a weight for each column.
                 let hook = unsafe { Hook::new("return value * weights[column];") };
-                Terms::PreHook(hook.with("weights", &Array1::<f64>::linspace(0.5, 1.5, workload.d)))
+                ExtraValues::PreHook(
+                    hook.with("weights", &Array1::<f64>::linspace(0.5, 1.5, workload.d)),
+                )
             }
         };
-        Self { workload, points, queries, terms }
+        Self { workload, points, queries, extra }
     }
 
     pub fn upload_queries(&self, engine: &Engine) -> Result<DevicePoints> {
@@ -49,10 +51,10 @@ impl Problem {
 
     /// Indexes the points from the host.
     pub fn build(&self, engine: &Engine, strategy: Strategy) -> Result<Index> {
-        self.finish(engine.index_shared(self.points.clone()), strategy)
+        self.build_from(engine.index_shared(self.points.clone()), strategy)
     }
 
-    pub fn finish(&self, builder: IndexBuilder<'_>, strategy: Strategy) -> Result<Index> {
+    pub fn build_from(&self, builder: IndexBuilder<'_>, strategy: Strategy) -> Result<Index> {
         let builder = builder.metric(self.workload.metric).strategy(strategy);
         match self.workload.clouds() {
             Some(clouds) => builder.batch(clouds).build(),
@@ -67,11 +69,11 @@ impl Problem {
             Some(queries) => index.query(queries),
             None => index.query(self.queries.points()),
         };
-        match &self.terms {
-            Terms::None => query,
-            Terms::Mask(allowed) => query.filter(allowed),
-            Terms::Labels { points, queries } => query.same_label(points, queries),
-            Terms::PreHook(hook) => query.pre_hook(hook),
+        match &self.extra {
+            ExtraValues::None => query,
+            ExtraValues::Mask(allowed) => query.filter(allowed),
+            ExtraValues::Labels { points, queries } => query.same_label(points, queries),
+            ExtraValues::PreHook(hook) => query.pre_hook(hook),
         }
     }
 

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::measure::Measurement;
 use super::workloads::Workload;
-use crate::compare;
-use crate::json::{milliseconds, with_report};
+use crate::common::compare;
+use crate::common::json::{milliseconds, with_report};
 
 pub const HEADER: &str = "workload            data       strategy     device ms    host ms  \
     build ms  first ms  peak MiB  scratch  rescored  stepped  wrong  bits  kernel ms";

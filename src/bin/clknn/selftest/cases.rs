@@ -1,12 +1,11 @@
 //! Small seeded inputs, each of which has broken some kNN library or driver.
 
+use clknn::formats::{Matrix, Store};
 use clknn::ndarray::Array2;
 use clknn::{Metric, f16};
 use rand::rngs::Xoshiro256PlusPlus as Generator;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-
-use crate::formats::{Matrix, Store};
 
 pub struct Case {
     pub name: &'static str,

@@ -8,8 +8,9 @@ use std::io::{self, Write};
 use anyhow::{Result, bail, ensure};
 use clknn::{Engine, ErrorKind, Neighbours, PointSource, Strategy};
 
-use crate::options::EngineArgs;
-use crate::{compare, devices};
+use crate::common::compare;
+use crate::common::options::EngineArgs;
+use crate::devices;
 use cases::Case;
 
 #[derive(clap::Args)]

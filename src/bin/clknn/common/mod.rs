@@ -1,0 +1,9 @@
+//! What several subcommands share.
+
+pub mod compare;
+pub mod inputs;
+pub mod json;
+pub mod options;
+pub mod results;
+mod signals;
+pub mod staging;

@@ -1,0 +1,71 @@
+//! The arguments that `search`, `graph` and `radius` share.
+
+use std::path::PathBuf;
+
+use clknn::formats::{self, Columns};
+use clknn::{Metric, Strategy};
+
+use super::filters::FilterArgs;
+use crate::common::options::{self, EngineArgs};
+
+pub fn after_help(examples: &str) -> String {
+    format!(
+        "\
+Files hold a point in each row, and their extension gives the format:
+  {}
+A 3-D .npy is a batch of clouds. The name - is text on stdin or stdout. With no output file, the
+results go to stdout as CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
+
+Examples:{examples}",
+        formats::extensions()
+    )
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("both_labels").arg("point_labels").requires("query_labels"))]
+pub struct PointsAndQueries {
+    /// The file of points to search among
+    pub points: PathBuf,
+
+    /// The file of points whose neighbours are wanted
+    pub queries: PathBuf,
+
+    /// A file with an integer label for each query
+    #[arg(long, value_name = "FILE", requires = "point_labels", help_heading = "Filters")]
+    pub query_labels: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct SharedArgs {
+    /// The distance to rank by
+    #[arg(long, value_name = "NAME", default_value = "euclidean", ignore_case = true)]
+    #[arg(value_parser = options::metric())]
+    pub metric: Metric,
+
+    /// The columns that hold the coordinates: names, numbers from 0, or ranges such as 0-63
+    #[arg(long, value_name = "A,B,...")]
+    pub columns: Option<Columns>,
+
+    /// Write the indices here; .npy holds int64, and a short row ends in -1
+    #[arg(long, value_name = "FILE")]
+    pub indices: Option<PathBuf>,
+
+    /// Write the distances here; .npy holds float64, and a short row ends in inf
+    #[arg(long, value_name = "FILE")]
+    pub distances: Option<PathBuf>,
+
+    /// Write JSON here: device, strategy, time per kernel, pairs scored in float64
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub engine: EngineArgs,
+
+    /// How to find the candidates; it changes the speed, never the answer
+    #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true)]
+    #[arg(value_parser = options::strategy())]
+    pub strategy: Strategy,
+
+    #[command(flatten)]
+    pub filters: FilterArgs,
+}

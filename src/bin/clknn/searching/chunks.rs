@@ -1,0 +1,132 @@
+//! Searches a chunk of queries at a time, so that the whole result is never in memory.
+
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clknn::{ErrorKind, Matches, Neighbours, Query, Report};
+
+use super::progress::Progress;
+
+/// The size of one chunk's results. Points that stream cross the bus once for each chunk.
+const CHUNK_BYTES: u64 = 256 << 20;
+const BYTES_PER_MATCH: u64 = size_of::<(usize, f64)>() as u64;
+
+/// The fewest queries from which to judge how many matches the later ones will have.
+const SAMPLE_ROWS: usize = 256;
+
+/// Queries in a sparse region say little about the next, so a chunk grows only so much.
+const GROWTH: usize = 16;
+
+/// The points within a radius, or the `k` nearest of them.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub k: Option<usize>,
+    pub radius: f64,
+}
+
+impl Wanted {
+    pub fn nearest(k: usize) -> Self {
+        Self { k: Some(k), radius: f64::INFINITY }
+    }
+}
+
+pub enum Found {
+    Nearest(Neighbours),
+    Within(Matches),
+}
+
+impl Found {
+    fn report(&self) -> &Report {
+        match self {
+            Self::Nearest(found) => found.report(),
+            Self::Within(found) => found.report(),
+        }
+    }
+}
+
+pub struct Chunks {
+    pub wanted: Wanted,
+    pub queries: usize,
+    /// The most matches that one query can have.
+    pub cloud_size: usize,
+    pub memory_limit: Option<u64>,
+}
+
+impl Chunks {
+    /// Hands `write` each chunk's results with its first query's row. There is always one chunk.
+    ///
+    /// `progress` outlives the queries, which call it.
+    pub fn search<'a>(
+        &self,
+        progress: &'a Progress,
+        new_query: impl Fn() -> Query<'a>,
+        mut write: impl FnMut(usize, &Found) -> Result<()>,
+    ) -> Result<(Report, Duration)> {
+        let (mut first, mut length) = (0, self.first_length());
+        let (mut report, mut time) = (None::<Report>, Duration::ZERO);
+        loop {
+            let rows = first..self.queries.min(first + length);
+            let started = Instant::now();
+            let found = self.search_rows(new_query(), rows.clone(), progress);
+            time += started.elapsed();
+            let found = match found {
+                // The library limits the matches of one call, and only a search can count them.
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.wanted.k.is_none() => {
+                    if rows.len() <= 1 {
+                        return Err(anyhow::Error::new(error).context(format!("query {first}")));
+                    }
+                    log::debug!("queries {rows:?} are too many at once: {error}");
+                    length = rows.len().div_ceil(GROWTH);
+                    continue;
+                }
+                found => found?,
+            };
+            progress.suspend(|| write(first, &found))?;
+
+            report.iter_mut().for_each(|report| report.merge(found.report()));
+            let so_far = report.get_or_insert_with(|| found.report().clone());
+            if rows.end == self.queries {
+                return Ok((so_far.clone(), time));
+            }
+            if let Found::Within(matches) = &found {
+                let matches_each = matches.indices().len() / rows.len() + 1;
+                length = self.length_for(matches_each).min(GROWTH * rows.len());
+            }
+            first = rows.end;
+        }
+    }
+
+    fn first_length(&self) -> usize {
+        match self.wanted.k {
+            Some(k) => self.length_for(k),
+            None => self.length_for(self.cloud_size).max(SAMPLE_ROWS),
+        }
+    }
+
+    /// The number of queries that fill a chunk.
+    fn length_for(&self, matches_each: usize) -> usize {
+        let bytes = match self.memory_limit {
+            Some(limit) if self.wanted.k.is_none() => CHUNK_BYTES.min(limit / 2),
+            _ => CHUNK_BYTES,
+        };
+        ((bytes / BYTES_PER_MATCH) as usize / matches_each).max(1)
+    }
+
+    fn search_rows<'a>(
+        &self,
+        query: Query<'a>,
+        rows: Range<usize>,
+        progress: &'a Progress,
+    ) -> clknn::Result<Found> {
+        let (first, length, total) = (rows.start as f64, rows.len() as f64, self.queries as f64);
+        let query = query.rows(rows).on_progress(move |share| {
+            progress.set((first + share * length) / total);
+            ControlFlow::Continue(())
+        });
+        match self.wanted.k {
+            Some(k) => query.max_distance(self.wanted.radius).nearest(k).map(Found::Nearest),
+            None => query.within(self.wanted.radius).map(Found::Within),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The work that `search`, `graph` and `radius` share: read, build, search and write.
+
+mod args;
+mod chunks;
+mod filters;
+mod progress;
+mod sink;
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Error, Result};
+use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
+use serde_json::json;
+
+use crate::common::inputs::PointFile;
+use crate::common::json::{milliseconds, with_report};
+use crate::common::staging::Staging;
+pub use args::{PointsAndQueries, SharedArgs, after_help};
+use chunks::Chunks;
+pub use chunks::Wanted;
+use progress::Progress;
+use sink::Sink;
+
+/// What any of the three commands asks for.
+pub struct Invocation<'a> {
+    pub points: &'a Path,
+    pub queries: Queries<'a>,
+    pub wanted: Wanted,
+    pub offsets: Option<&'a Path>,
+    pub shared: &'a SharedArgs,
+}
+
+#[derive(Clone, Copy)]
+pub enum Queries<'a> {
+    File { path: &'a Path, labels: Option<&'a Path> },
+    Points { include_self: bool },
+}
+
+impl<'args> Invocation<'args> {
+    pub fn of_files(
+        files: &'args PointsAndQueries,
+        wanted: Wanted,
+        shared: &'args SharedArgs,
+    ) -> Self {
+        let queries = Queries::File { path: &files.queries, labels: files.query_labels.as_deref() };
+        Self { points: &files.points, queries, wanted, offsets: None, shared }
+    }
+
+    pub fn run(&self) -> Result<()> {
+        let (shared, wanted) = (self.shared, self.wanted);
+        let (queries_path, query_labels) = match self.queries {
+            Queries::File { path, labels } => (path, labels),
+            Queries::Points { .. } => (self.points, None),
+        };
+
+        // The outputs come first, so that a bad name costs no time.
+        let inputs = [self.points, queries_path].into_iter().chain(query_labels);
+        let mut staging = Staging::new(&inputs.chain(shared.filters.paths()).collect::<Vec<_>>());
+        let mut sink = Sink::create(&mut staging, shared, self.offsets)?;
+        let mut report_file =
+            shared.report.as_ref().map(|path| staging.create(path)).transpose()?;
+
+        let engine = shared.engine.open()?;
+        let points = self.read_points()?;
+        let queries = points.read_queries(queries_path, shared.columns.as_ref())?;
+        if shared.metric == Metric::Haversine {
+            points.check_latitude_is_first()?;
+            queries.check_latitude_is_first()?;
+        }
+        let filters = shared.filters.read(&points, &queries, query_labels)?;
+        sink.begin(points.cloud_size(), &queries, wanted.k)?;
+
+        let started = Instant::now();
+        let index = self.build(&engine, &points).map_err(|error| blame(error, self.points))?;
+        let build_time = started.elapsed();
+
+        let chunks = Chunks {
+            wanted,
+            queries: queries.rows(),
+            cloud_size: points.cloud_size(),
+            memory_limit: shared.engine.memory_limit(),
+        };
+        let new_query = || filters.apply(self.query(&index, &points, &queries));
+        let (report, search_time) = chunks
+            .search(&Progress::new(), new_query, |first, found| sink.write(first, found))
+            .map_err(|error| blame(error, queries_path))?;
+        log::info!("searched in {search_time:.1?} on {} ({})", report.device(), report.strategy());
+
+        if let Some(file) = &mut report_file {
+            let run = json!({
+                "n": index.rows(), "m": queries.rows(), "d": index.columns(), "k": wanted.k,
+                "metric": shared.metric.name(),
+                "build_ms": milliseconds(build_time),
+                "search_ms": milliseconds(search_time),
+                "peak_memory_bytes": engine.peak_memory(),
+            });
+            file.write(|file| Ok(writeln!(file, "{:#}", with_report(run, &report))?))?;
+        }
+        staging.commit(sink.into_outputs()?.chain(report_file))
+    }
+
+    fn read_points(&self) -> Result<PointFile<'_>> {
+        let points = PointFile::read(self.points, self.shared.columns.as_ref())?;
+        if let Some(k) = self.wanted.k {
+            points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
+        }
+        Ok(points)
+    }
+
+    fn build(&self, engine: &Engine, points: &PointFile) -> Result<Index> {
+        let mut builder = engine.index_shared(points.matrix.clone());
+        if let Some(clouds) = points.clouds {
+            builder = builder.batch(clouds);
+        }
+        Ok(builder.metric(self.shared.metric).strategy(self.shared.strategy).build()?)
+    }
+
+    fn query<'a>(
+        &self,
+        index: &'a Index,
+        points: &'a PointFile,
+        queries: &'a PointFile,
+    ) -> Query<'a> {
+        let query = match self.queries {
+            Queries::Points { include_self } => index.query_self().include_self(include_self),
+            // An empty file need not say how many columns it has, or of what type.
+            _ if queries.rows() == 0 => index.query(points.matrix.points().slice_rows(0..0)),
+            Queries::File { .. } => index.query(queries.matrix.points()),
+        };
+        match points.clouds {
+            Some(clouds) => query.batch(clouds),
+            None => query,
+        }
+    }
+}
+
+/// Names the file whose values the library has refused.
+fn blame(error: Error, path: &Path) -> Error {
+    match error.downcast_ref().map(clknn::Error::kind) {
+        Some(ErrorKind::InvalidInput) => error.context(path.display().to_string()),
+        _ => error,
+    }
+}

@@ -1,0 +1,28 @@
+//! What every format provides.
+
+use anyhow::{Result, bail};
+
+use super::columns::Columns;
+use super::matrix::Bytes;
+use super::table::Table;
+use super::writer::{Content, Encoding};
+
+/// Takes the values of a mask or of labels, one at a time, and may refuse one.
+pub type TakeInteger<'a> = &'a mut dyn FnMut(i128) -> Result<()>;
+
+/// A kind of file. The caller adds the file's name to any error.
+pub trait Format: Sync {
+    /// Reads the chosen columns, or the usual ones. Whatever the file holds, this must not panic,
+    /// nor allocate for a size that it has not checked against the file.
+    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table>;
+
+    /// Reads a value for each row of points whose shape, without its last axis, is `shape`.
+    fn read_integers(&self, _file: &[u8], _shape: &[usize], _take: TakeInteger) -> Result<()> {
+        bail!("masks and labels must be in .npy, .csv, .tsv or .txt files")
+    }
+
+    /// How it holds a part of the results, if it can.
+    fn encoding(&self, _content: Content) -> Result<Encoding> {
+        bail!("this format is for point clouds; write results as .npy or .csv")
+    }
+}

@@ -1,0 +1,143 @@
+//! Points read from a file: used where they lie if possible, converted if not.
+
+use std::ops::Deref;
+
+use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+
+use super::columns::Columns;
+use super::layout::{Layout, Scalar};
+use crate::{PointSource, Points, f16};
+
+/// A whole file, mapped or read.
+pub type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
+
+/// Points in any of the types that the library searches.
+pub enum Matrix {
+    F16(Store<f16>),
+    F32(Store<f32>),
+    F64(Store<f64>),
+    U8(Store<u8>),
+    I8(Store<i8>),
+}
+
+/// Where the values of a matrix are kept.
+pub enum Store<T> {
+    InPlace(Bytes, Layout),
+    Owned(Array2<T>),
+}
+
+impl Matrix {
+    /// The chosen columns of a binary file, or all of them.
+    pub(super) fn read(file: Bytes, layout: Layout, columns: Option<&Columns>) -> Result<Self> {
+        layout.check_limits()?;
+        let matrix = Self::decode(file, layout)?;
+        match columns.filter(|_| layout.rows > 0) {
+            Some(columns) => Ok(matrix.select(Axis(1), &columns.resolve(layout.columns, &[])?)),
+            None => Ok(matrix),
+        }
+    }
+
+    fn decode(file: Bytes, layout: Layout) -> Result<Self> {
+        match layout.scalar {
+            Scalar::F16 => Store::new(file, layout, |b| f16::from_bits(b as u16)).map(Self::F16),
+            Scalar::F32 => Store::new(file, layout, |b| f32::from_bits(b as u32)).map(Self::F32),
+            Scalar::F64 => Store::new(file, layout, f64::from_bits).map(Self::F64),
+            Scalar::U8 => Store::new(file, layout, |bits| bits as u8).map(Self::U8),
+            Scalar::I8 => Store::new(file, layout, |bits| bits as i8).map(Self::I8),
+            wide => {
+                let integer = |bits| wide.integer(bits).expect("the floats are matched above");
+                convert(&file, &layout, |bits| exact_f64(integer(bits))).map(Self::from)
+            }
+        }
+    }
+
+    /// A copy of some rows or columns, in the order given.
+    pub fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
+        match self {
+            Self::F16(store) => Self::F16(store.select(axis, chosen)),
+            Self::F32(store) => Self::F32(store.select(axis, chosen)),
+            Self::F64(store) => Self::F64(store.select(axis, chosen)),
+            Self::U8(store) => Self::U8(store.select(axis, chosen)),
+            Self::I8(store) => Self::I8(store.select(axis, chosen)),
+        }
+    }
+}
+
+impl From<Array2<f32>> for Matrix {
+    fn from(array: Array2<f32>) -> Self {
+        Self::F32(Store::Owned(array))
+    }
+}
+
+impl From<Array2<f64>> for Matrix {
+    fn from(array: Array2<f64>) -> Self {
+        Self::F64(Store::Owned(array))
+    }
+}
+
+impl PointSource for Matrix {
+    fn points(&self) -> Points<'_> {
+        match self {
+            Self::F16(store) => store.view().into(),
+            Self::F32(store) => store.view().into(),
+            Self::F64(store) => store.view().into(),
+            Self::U8(store) => store.view().into(),
+            Self::I8(store) => store.view().into(),
+        }
+    }
+}
+
+impl<T: Pod> Store<T> {
+    fn new(file: Bytes, layout: Layout, from_bits: impl Fn(u64) -> T) -> Result<Self> {
+        if view_in_place::<T>(&file, &layout).is_some() {
+            return Ok(Self::InPlace(file, layout));
+        }
+        convert(&file, &layout, |bits| Ok(from_bits(bits))).map(Self::Owned)
+    }
+
+    pub(super) fn view(&self) -> ArrayView2<'_, T> {
+        match self {
+            Self::InPlace(file, layout) => view_in_place(file, layout).expect("checked by `new`"),
+            Self::Owned(array) => array.view(),
+        }
+    }
+
+    fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
+        Self::Owned(self.view().select(axis, chosen))
+    }
+}
+
+fn view_in_place<'a, T: Pod>(file: &'a [u8], layout: &Layout) -> Option<ArrayView2<'a, T>> {
+    if size_of::<T>() > 1 && layout.big_endian != cfg!(target_endian = "big") {
+        return None;
+    }
+    let values = bytemuck::try_cast_slice(file.get(layout.offset..)?).ok()?;
+    ArrayView2::from_shape((layout.rows, layout.columns).strides(layout.strides), values).ok()
+}
+
+fn convert<T>(
+    file: &[u8],
+    layout: &Layout,
+    from_bits: impl Fn(u64) -> Result<T>,
+) -> Result<Array2<T>> {
+    let Layout { rows, columns, .. } = *layout;
+    let mut values = Vec::new();
+    values
+        .try_reserve_exact(rows * columns)
+        .with_context(|| format!("no room to convert {rows} x {columns} values"))?;
+    for row in 0..rows {
+        for column in 0..columns {
+            let value = from_bits(layout.bits(file, row, column));
+            values.push(value.with_context(|| format!("row {row}, column {column}"))?);
+        }
+    }
+    Ok(Array2::from_shape_vec((rows, columns), values)?)
+}
+
+fn exact_f64(integer: i128) -> Result<f64> {
+    let value = integer as f64;
+    ensure!(value as i128 == integer, "float64 cannot hold the integer {integer} exactly");
+    Ok(value)
+}

@@ -1,0 +1,21 @@
+//! What a reader makes of a file of points.
+
+use super::matrix::Matrix;
+
+/// The contents of a file of points.
+pub struct Table {
+    /// The points, one to a row.
+    pub matrix: Matrix,
+    /// The header's name for each column of `matrix`, or nothing.
+    pub names: Vec<String>,
+    /// For a batch, the number of equal clouds that the rows make.
+    pub clouds: Option<usize>,
+    /// What may have been read otherwise than the file's author meant.
+    pub warnings: Vec<String>,
+}
+
+impl Table {
+    pub(super) fn new(matrix: impl Into<Matrix>) -> Self {
+        Self { matrix: matrix.into(), names: Vec::new(), clouds: None, warnings: Vec::new() }
+    }
+}
