@@ -1,3 +1,5 @@
+use std::fs::File;
+
 use serde_json::Value;
 
 use crate::support::{Folder, expect_status};
@@ -82,11 +84,64 @@ fn a_strategy_that_cannot_run_fails_only_its_own_row() {
 }
 
 #[test]
+fn one_engine_runs_many_workloads_and_outlives_a_failed_row() {
+    let folder = Folder::new();
+    let arguments =
+        "bench tiny seed-test --one-engine --time-limit 0 --strategy tensor,auto --json";
+    let (stdout, stderr) = expect_status(&mut folder.command(arguments), 1);
+    let rows = json_rows(&stdout);
+    assert_eq!(rows.iter().map(|row| &row["workload"]).collect::<Vec<_>>(), ["tiny", "seed-test"]);
+    assert!(rows.iter().all(|row| row["identical"] == true && row["peak_memory_bytes"].is_null()));
+    assert!(stderr.contains("2 of 4 rows failed"), "{stderr}");
+}
+
+#[test]
+fn the_sweep_has_a_hundred_shapes_of_every_kind_within_its_limits() {
+    let mut sweep = json_rows(&Folder::new().run("bench --list"));
+    sweep.retain(|workload| workload["sets"][0] == "sweep");
+    assert_eq!(sweep.len(), 100);
+    for workload in &sweep {
+        let [n, m, d, k] = ["n", "m", "d", "k"].map(|key| workload[key].as_f64().unwrap());
+        let size = n / workload["clouds"].as_f64().unwrap_or(1.0);
+        assert!(n.max(m) <= 1e6 && (2.0..=8192.0).contains(&d), "{workload}");
+        assert!(k <= size.min(1024.0) && size * m * d <= 1e13, "{workload}");
+    }
+    for (key, value) in
+        [("metric", "cosine"), ("metric", "dot"), ("element", "f16"), ("element", "u8")]
+    {
+        assert!(sweep.iter().filter(|workload| workload[key] == value).count() >= 5, "{value}");
+    }
+    assert!(sweep.iter().filter(|workload| workload["clouds"].is_u64()).count() >= 5);
+}
+
+#[test]
+fn a_script_is_served_the_arrays_that_were_searched() {
+    let folder = Folder::new();
+    let request = |name, strategy| {
+        format!(r#"{{"workload":"{name}","data":"normal","strategy":"{strategy}","rows":[7]}}"#)
+    };
+    let requests = [request("seed-test", "tensor"), "?".into(), request("tiny", "auto")];
+    folder.write("requests", requests.join("\n"));
+    let mut command = folder.command("bench --serve . --repeats 1");
+    let replies =
+        json_rows(&expect_status(command.stdin(File::open(folder.path("requests")).unwrap()), 0).0);
+    assert!(replies[0]["is_unsupported"] == true && replies[1]["is_unsupported"] == false);
+    assert_eq!(replies[2]["workload"], "tiny");
+
+    for (name, rows) in [("points", 1000u32), ("queries", 100)] {
+        let header = [rows.to_le_bytes(), 16u32.to_le_bytes()].concat();
+        folder.write(&format!("{name}.fbin"), [header, folder.read(name)].concat());
+    }
+    folder.run("search points.fbin queries.fbin -k 5 --indices i.npy");
+    assert_eq!(folder.read("indices"), folder.read("i.npy")[128 + 7 * 40..][..40]);
+}
+
+#[test]
 fn wrong_usage() {
     let folder = Folder::new();
     let files = "--points points.csv --queries queries.csv";
     for (arguments, cause) in [
-        ("tiny", "dense-128"),
+        ("no-such-workload", "dense-128"),
         ("-n 10 -m 1 -k 1", "-d"),
         ("-k 5", "-n"),
         ("small -k 5", "cannot be used with"),

@@ -1,6 +1,7 @@
 //! Seeded points. The values do not depend on the number of threads.
 
 use anyhow::{Context, Result};
+use clknn::f16;
 use clknn::formats::{Matrix, Store};
 use clknn::ndarray::Array2;
 use rand::rngs::Xoshiro256PlusPlus as Generator;
@@ -34,6 +35,30 @@ pub enum Data {
     Equal,
 }
 
+/// A type that drawn values are stored as.
+pub trait Value: bytemuck::Zeroable + Send {
+    fn from_f32(drawn: f32) -> Self;
+}
+
+impl Value for f32 {
+    fn from_f32(drawn: f32) -> Self {
+        drawn
+    }
+}
+
+impl Value for f16 {
+    fn from_f32(drawn: f32) -> Self {
+        f16::from_f32(drawn)
+    }
+}
+
+impl Value for u8 {
+    /// Four standard deviations to each side fill the range.
+    fn from_f32(drawn: f32) -> Self {
+        (128.0 + 32.0 * drawn) as u8
+    }
+}
+
 /// Each has its own random numbers.
 #[derive(Clone, Copy)]
 pub enum Stream {
@@ -55,24 +80,24 @@ impl Data {
         }
     }
 
-    pub fn points(self, n: usize, d: usize) -> Result<Array2<f32>> {
+    pub fn points<T: Value>(self, n: usize, d: usize) -> Result<Array2<T>> {
         match self {
             Self::Normal => normal(Stream::Points, n, d),
             Self::Uniform => uniform(Stream::Points, n, d),
             Self::Clustered => clustered(Stream::Points, n, d, any_cluster),
             Self::Sorted => clustered(Stream::Points, n, d, |_, row| row * CLUSTERS / n),
             Self::Duplicates => duplicates(n, d),
-            Self::Outliers => Ok(with_outliers(normal(Stream::Points, n, d)?, 10)),
+            Self::Outliers => with_outliers(Stream::Points, n, d, 10),
             Self::Equal => generate(Stream::Points, n, d, |_, _, values| values.fill(1.0)),
         }
     }
 
-    pub fn queries(self, m: usize, d: usize) -> Result<Array2<f32>> {
+    pub fn queries<T: Value>(self, m: usize, d: usize) -> Result<Array2<T>> {
         match self {
             Self::Normal | Self::Duplicates | Self::Equal => normal(Stream::Queries, m, d),
             Self::Uniform => uniform(Stream::Queries, m, d),
             Self::Clustered | Self::Sorted => clustered(Stream::Queries, m, d, any_cluster),
-            Self::Outliers => Ok(with_outliers(normal(Stream::Queries, m, d)?, 2)),
+            Self::Outliers => with_outliers(Stream::Queries, m, d, 2),
         }
     }
 
@@ -101,11 +126,11 @@ fn row_generator(stream: Stream) -> Generator {
     Generator::seed_from_u64(!(stream as u64))
 }
 
-fn uniform(stream: Stream, rows: usize, d: usize) -> Result<Array2<f32>> {
+fn uniform<T: Value>(stream: Stream, rows: usize, d: usize) -> Result<Array2<T>> {
     generate(stream, rows, d, |random, _, values| values.fill_with(|| random.random()))
 }
 
-fn normal(stream: Stream, rows: usize, d: usize) -> Result<Array2<f32>> {
+fn normal<T: Value>(stream: Stream, rows: usize, d: usize) -> Result<Array2<T>> {
     generate(stream, rows, d, |random, _, values| {
         values.fill_with(|| random.sample(StandardNormal))
     })
@@ -115,13 +140,13 @@ fn any_cluster(random: &mut Generator, _row: usize) -> usize {
     random.random_range(0..CLUSTERS)
 }
 
-fn clustered(
+fn clustered<T: Value>(
     stream: Stream,
     rows: usize,
     d: usize,
     cluster_of: impl Fn(&mut Generator, usize) -> usize + Sync,
-) -> Result<Array2<f32>> {
-    let centres = normal(Stream::Shared, CLUSTERS, d)?;
+) -> Result<Array2<T>> {
+    let centres = normal::<f32>(Stream::Shared, CLUSTERS, d)?;
     generate(stream, rows, d, |random, row, values| {
         for (value, centre) in values.iter_mut().zip(centres.row(cluster_of(random, row))) {
             *value = centre + CLUSTER_SPREAD * random.sample::<f32, _>(StandardNormal);
@@ -129,8 +154,8 @@ fn clustered(
     })
 }
 
-fn duplicates(n: usize, d: usize) -> Result<Array2<f32>> {
-    let originals = normal(Stream::Shared, COPIED_ROWS, d)?;
+fn duplicates<T: Value>(n: usize, d: usize) -> Result<Array2<T>> {
+    let originals = normal::<f32>(Stream::Shared, COPIED_ROWS, d)?;
     generate(Stream::Points, n, d, |random, _, values| match random.random_range(0..10) {
         0 => values.fill(0.0),
         1..=5 => {
@@ -142,27 +167,33 @@ fn duplicates(n: usize, d: usize) -> Result<Array2<f32>> {
 }
 
 /// The first outlier is row 0, so that a check of the first queries meets one.
-fn with_outliers(mut array: Array2<f32>, count: usize) -> Array2<f32> {
-    let rows = array.nrows();
-    for row in (0..rows).step_by(rows.div_ceil(count)) {
-        array.row_mut(row).mapv_inplace(|value| value * OUTLIER_SCALE);
-    }
-    array
+fn with_outliers<T: Value>(
+    stream: Stream,
+    rows: usize,
+    d: usize,
+    count: usize,
+) -> Result<Array2<T>> {
+    generate(stream, rows, d, |random, row, values| {
+        let scale = if row % rows.div_ceil(count) == 0 { OUTLIER_SCALE } else { 1.0 };
+        values.fill_with(|| scale * random.sample::<f32, _>(StandardNormal))
+    })
 }
 
-fn generate(
+fn generate<T: Value>(
     stream: Stream,
     rows: usize,
     d: usize,
     fill_row: impl Fn(&mut Generator, usize, &mut [f32]) + Sync,
-) -> Result<Array2<f32>> {
+) -> Result<Array2<T>> {
     // Zeroed pages are first touched by the thread that fills them.
     let zeroed = rows.checked_mul(d).and_then(|len| bytemuck::try_zeroed_vec(len).ok());
     let mut values = zeroed.with_context(|| format!("no room for {rows} x {d} values"))?;
     values.par_chunks_mut(BLOCK_ROWS * d).enumerate().for_each(|(block, values)| {
         let mut random = Generator::seed_from_u64((stream as u64) << 48 | block as u64);
+        let mut drawn = vec![0.0; d];
         for (row, values) in values.chunks_mut(d).enumerate() {
-            fill_row(&mut random, block * BLOCK_ROWS + row, values);
+            fill_row(&mut random, block * BLOCK_ROWS + row, &mut drawn);
+            values.iter_mut().zip(&drawn).for_each(|(value, &drawn)| *value = T::from_f32(drawn));
         }
     });
     Ok(Array2::from_shape_vec((rows, d), values)?)
@@ -178,17 +209,17 @@ mod tests {
 
     #[test]
     fn normal_values_are_standard_and_the_same_on_one_thread() {
-        let points = Data::Normal.points(5000, 8).unwrap();
+        let points = Data::Normal.points::<f32>(5000, 8).unwrap();
         assert!(points.mean().unwrap().abs() < 0.02 && (points.std(0.0) - 1.0).abs() < 0.02);
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        assert_eq!(points, one_thread.install(|| Data::Normal.points(5000, 8).unwrap()));
-        assert_ne!(points, Data::Normal.queries(5000, 8).unwrap());
+        assert_eq!(points, one_thread.install(|| Data::Normal.points::<f32>(5000, 8).unwrap()));
+        assert_ne!(points, Data::Normal.queries::<f32>(5000, 8).unwrap());
     }
 
     #[test]
     fn half_of_the_bits_are_set() {
         for data in [Data::Normal, Data::Uniform] {
-            let bits = data.to_bits(&data.points(1000, 16).unwrap());
+            let bits = data.to_bits(&data.points::<f32>(1000, 16).unwrap());
             let Matrix::U8(Store::Owned(codes)) = bits else { panic!("codes are bytes") };
             assert_eq!(codes.dim(), (1000, 2));
             assert!(
@@ -206,7 +237,7 @@ mod tests {
     #[test]
     fn sorted_points_keep_a_cluster_together() {
         let spread = |data: Data| {
-            let points = data.points(50 * CLUSTERS, 8).unwrap();
+            let points = data.points::<f32>(50 * CLUSTERS, 8).unwrap();
             points.slice(s![..50, ..]).std_axis(Axis(0), 0.0).mean().unwrap()
         };
         assert!(spread(Data::Sorted) < 0.3 && spread(Data::Clustered) > 0.8);
@@ -214,12 +245,12 @@ mod tests {
 
     #[test]
     fn duplicates_and_outliers_come_in_the_stated_numbers() {
-        let points = Data::Duplicates.points(10_000, 4).unwrap();
+        let points = Data::Duplicates.points::<f32>(10_000, 4).unwrap();
         let distinct: HashSet<_> = points.outer_iter().map(|row| row.mapv(f32::to_bits)).collect();
         assert!((3900..4300).contains(&distinct.len()), "{}", distinct.len());
 
         let huge = |array: Array2<f32>| array.outer_iter().filter(|r| r.dot(r) > 1e12).count();
-        assert_eq!(huge(Data::Outliers.points(1000, 4).unwrap()), 10);
-        assert_eq!(huge(Data::Outliers.queries(1000, 4).unwrap()), 2);
+        assert_eq!(huge(Data::Outliers.points::<f32>(1000, 4).unwrap()), 10);
+        assert_eq!(huge(Data::Outliers.queries::<f32>(1000, 4).unwrap()), 2);
     }
 }

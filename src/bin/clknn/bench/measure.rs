@@ -14,18 +14,24 @@ pub struct Measurement {
     /// With the inputs on the device and the results left there.
     pub on_device: Duration,
     pub host_to_host: Duration,
-    pub peak_memory: u64,
     /// From the on-device call of median time.
     pub report: Report,
     pub found: Neighbours,
 }
 
-/// `engine` must be new, for the first call and the peak memory to be this strategy's own.
+/// How often a call is timed: once, and then again until either limit is reached.
+#[derive(Clone, Copy)]
+pub struct Repeats {
+    pub most: usize,
+    pub time_limit: Duration,
+}
+
+/// The first call compiles only what `engine` has not compiled before.
 pub fn measure(
     engine: &Engine,
     problem: &Problem,
     strategy: Strategy,
-    repeats: usize,
+    repeats: Repeats,
 ) -> Result<Measurement> {
     let k = problem.workload.k;
     let from_host = || {
@@ -42,42 +48,56 @@ pub fn measure(
             Ok((build, problem.query(&index, None).nearest_on_device(k)?, index))
         };
         call()?;
-        (on_device, (build, report)) =
-            median(repeats, call, |(build, found, _)| (build, found.report().clone()))?;
+        (on_device, (build, report), _) =
+            median(repeats, call, |(build, found, _)| (*build, found.report().clone()))?;
         drop(uploaded);
-        (host_to_host, ()) = median(repeats, from_host, drop)?;
-        (found, _) = from_host()?;
+        (host_to_host, (), (found, _)) = median(repeats, from_host, |_| ())?;
     } else {
         let index;
         (build, index) = timed(|| problem.build(engine, strategy))?;
         let call = || problem.query(&index, Some(&uploaded)).nearest_on_device(k);
         // An index may put off part of its work until its first search.
         call()?;
-        (on_device, report) = median(repeats, call, |found| found.report().clone())?;
+        (on_device, report, _) = median(repeats, call, |found| found.report().clone())?;
         drop(uploaded);
         let call = || problem.query(&index, None).nearest(k);
-        found = call()?;
-        (host_to_host, ()) = median(repeats, call, drop)?;
+        (host_to_host, (), found) = median(repeats, call, |_| ())?;
     }
-
-    let peak_memory = engine.peak_memory();
-    Ok(Measurement { first_call, build, on_device, host_to_host, peak_memory, report, found })
+    Ok(Measurement { first_call, build, on_device, host_to_host, report, found })
 }
 
-/// The call of median time. `keep` frees each result off the clock, and before the next call.
-fn median<T, Kept>(
-    repeats: usize,
+/// The median time, what `note` took from that call, and the last call's result. The other results
+/// are freed off the clock, each before the next call.
+fn median<T, Note>(
+    repeats: Repeats,
     call: impl Fn() -> Result<T>,
-    keep: impl Fn(T) -> Kept,
-) -> Result<(Duration, Kept)> {
-    let calls = (0..repeats).map(|_| timed(&call).map(|(time, result)| (time, keep(result))));
-    let mut calls = calls.collect::<Result<Vec<_>>>()?;
-    calls.sort_by_key(|&(time, _)| time);
-    Ok(calls.swap_remove(repeats / 2))
+    note: impl Fn(&T) -> Note,
+) -> Result<(Duration, Note, T)> {
+    let (mut calls, mut total) = (Vec::new(), Duration::ZERO);
+    loop {
+        let (time, result) = timed(&call)?;
+        calls.push((time, note(&result)));
+        total += time;
+        if calls.len() >= repeats.most || total >= repeats.time_limit {
+            calls.sort_by_key(|&(time, _)| time);
+            let (time, noted) = calls.swap_remove(calls.len() / 2);
+            return Ok((time, noted, result));
+        }
+    }
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(Duration, T)> {
     let started = Instant::now();
     let result = work()?;
     Ok((started.elapsed(), result))
+}
+
+#[test]
+fn repeats_end_at_whichever_limit_comes_first() {
+    let calls = |most, time_limit| {
+        let count = std::cell::Cell::new(0);
+        let call = || Ok(count.replace(count.get() + 1) + 1);
+        median(Repeats { most, time_limit }, call, |_| ()).unwrap().2
+    };
+    assert_eq!((calls(5, Duration::MAX), calls(5, Duration::ZERO)), (5, 1));
 }

@@ -8,13 +8,15 @@ use clknn::{DevicePoints, Engine, Hook, Index, IndexBuilder, Neighbours, PointSo
 use clknn::{Result, Strategy};
 
 use super::generate::{self, Stream};
-use super::workloads::{Extra, Workload};
+use super::workload::{Extra, Workload};
 
 pub struct Problem {
     pub workload: Workload,
-    points: Arc<Matrix>,
+    /// The kind of points.
+    pub data: &'static str,
+    pub points: Arc<Matrix>,
     /// The points again, in a self-search.
-    queries: Arc<Matrix>,
+    pub queries: Arc<Matrix>,
     extra: ExtraValues,
 }
 
@@ -26,7 +28,12 @@ enum ExtraValues {
 }
 
 impl Problem {
-    pub fn new(workload: Workload, points: Arc<Matrix>, queries: Arc<Matrix>) -> Self {
+    pub fn new(
+        workload: Workload,
+        data: &'static str,
+        points: Arc<Matrix>,
+        queries: Arc<Matrix>,
+    ) -> Self {
         let extra = match workload.extra {
             Extra::None => ExtraValues::None,
             Extra::Mask(share) => ExtraValues::Mask(generate::mask(workload.n, share)),
@@ -42,7 +49,7 @@ impl Problem {
                 )
             }
         };
-        Self { workload, points, queries, extra }
+        Self { workload, data, points, queries, extra }
     }
 
     pub fn upload_queries(&self, engine: &Engine) -> Result<DevicePoints> {
@@ -87,27 +94,29 @@ impl Problem {
 #[cfg(test)]
 mod tests {
     use super::super::generate::Data;
-    use super::super::measure::measure;
+    use super::super::measure::{Repeats, measure};
     use super::super::row::Check;
-    use super::super::workloads::{self, Queries};
+    use super::super::workload::Queries;
+    use super::super::workloads;
     use super::*;
 
     fn small_variant(name: &str) -> Problem {
-        let named = *workloads::all().find(|workload| workload.name == name).unwrap();
+        let named = workloads::named(name).unwrap();
         let workload = Workload { n: 3000, queries: Queries::Separate(20), d: 24, ..named };
-        let points = Data::Normal.points(workload.n, workload.d).unwrap();
-        let queries = Data::Normal.queries(workload.m(), workload.d).unwrap();
-        Problem::new(workload, Arc::new(points.into()), Arc::new(queries.into()))
+        let points = Data::Normal.points::<f32>(workload.n, workload.d).unwrap();
+        let queries = Data::Normal.queries::<f32>(workload.m(), workload.d).unwrap();
+        Problem::new(workload, "normal", Arc::new(points.into()), Arc::new(queries.into()))
     }
 
     #[test]
     fn a_variant_changes_both_the_timed_search_and_its_reference() {
         let engine = Engine::new("auto".parse().unwrap()).unwrap();
+        let once = Repeats { most: 1, time_limit: std::time::Duration::MAX };
         let mut answers = vec![small_variant("dense-128").reference(&engine, 20).unwrap()];
         for variant in ["cosine", "dot", "manhattan", "mask50", "mask1", "labels", "prehook"] {
             let problem = small_variant(&format!("dense-128-{variant}"));
             let expected = problem.reference(&engine, 20).unwrap();
-            let found = measure(&engine, &problem, Strategy::Exact, 1).unwrap().found;
+            let found = measure(&engine, &problem, Strategy::Exact, once).unwrap().found;
             assert_eq!(Check::new(&found, &expected).mismatch, None, "{variant}");
             assert!(answers.iter().all(|other| other.indices() != found.indices()), "{variant}");
             answers.push(found);

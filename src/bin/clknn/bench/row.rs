@@ -4,18 +4,19 @@ use clknn::{Neighbours, Strategy};
 use serde_json::{Value, json};
 
 use super::measure::Measurement;
-use super::workloads::Workload;
+use super::workload::Workload;
 use crate::common::compare;
 use crate::common::json::{milliseconds, with_report};
 
 pub const HEADER: &str = "workload            data       strategy     device ms    host ms  \
     build ms  first ms  peak MiB  scratch  rescored  stepped  wrong  bits  kernel ms";
 
-pub struct Row<'a> {
+pub struct Row {
     pub workload: Workload,
-    pub data: &'a str,
+    pub data: &'static str,
     pub requested: Strategy,
-    pub measured: &'a Measurement,
+    pub measured: Measurement,
+    pub peak_memory: Option<u64>,
     pub check: Option<Check>,
 }
 
@@ -35,10 +36,10 @@ impl Check {
     }
 }
 
-impl Row<'_> {
+impl Row {
     pub fn to_json(&self) -> Value {
         let Workload { name, n, d, k, metric, .. } = self.workload;
-        let (measured, check) = (self.measured, self.check.as_ref());
+        let (measured, check) = (&self.measured, self.check.as_ref());
         let row = json!({
             "workload": name,
             "data": self.data,
@@ -49,7 +50,7 @@ impl Row<'_> {
             "host_to_host_ms": milliseconds(measured.host_to_host),
             "build_ms": milliseconds(measured.build),
             "first_call_ms": milliseconds(measured.first_call),
-            "peak_memory_bytes": measured.peak_memory,
+            "peak_memory_bytes": self.peak_memory,
             "checked_queries": check.map_or(0, |check| check.queries),
             "wrong_sets": check.map(|check| check.wrong_sets),
             "identical": check.map(|check| check.mismatch.is_none()),
@@ -58,7 +59,7 @@ impl Row<'_> {
     }
 
     pub fn to_text(&self) -> String {
-        let (measured, report) = (self.measured, &self.measured.report);
+        let (measured, report) = (&self.measured, &self.measured.report);
         let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
         let (wrong, bits) = match &self.check {
             Some(Check { wrong_sets, mismatch, .. }) => {
@@ -79,7 +80,7 @@ impl Row<'_> {
             milliseconds(measured.host_to_host),
             milliseconds(measured.build),
             milliseconds(measured.first_call),
-            mebibytes(measured.peak_memory),
+            self.peak_memory.map_or("-".to_owned(), |bytes| mebibytes(bytes).to_string()),
             mebibytes(report.scratch_bytes()),
             report.rescored() as f64 / self.workload.m() as f64,
             report.stepped_down(),

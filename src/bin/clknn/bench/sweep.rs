@@ -1,0 +1,58 @@
+//! Seeded random shapes, which show what no table of chosen ones can.
+
+use std::sync::LazyLock;
+
+use clknn::Metric;
+use rand::rngs::Xoshiro256PlusPlus as Generator;
+use rand::{RngExt, SeedableRng};
+
+use super::workload::{Element, Queries, Workload};
+
+const SHAPES: usize = 100;
+const MOST_ROWS: usize = 1_000_000;
+const MOST_CLOUDS: usize = 1024;
+const MOST_DIMENSIONS: usize = 8192;
+const MOST_K: usize = 1024;
+/// Pairs times dimensions.
+const MOST_WORK: f64 = 1e13;
+/// The share of batches, and of each metric and element type but the usual one.
+const UNUSUAL_SHARE: f64 = 0.15;
+
+pub static SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| {
+    let mut random = Generator::seed_from_u64(0);
+    let drawn = std::iter::repeat_with(|| draw(&mut random)).filter(is_within_limits);
+    let named = |(number, drawn)| Workload { name: format!("sweep-{number}").leak(), ..drawn };
+    drawn.take(SHAPES).enumerate().map(named).collect()
+});
+
+fn draw(random: &mut Generator) -> Workload {
+    let (n, m) = (log_uniform(random, 1, MOST_ROWS), log_uniform(random, 1, MOST_ROWS));
+    let (d, k) = (log_uniform(random, 2, MOST_DIMENSIONS), log_uniform(random, 1, MOST_K.min(n)));
+    let plain = Workload {
+        metric: mostly_first(random, [Metric::Euclidean, Metric::Cosine, Metric::Dot]),
+        element: mostly_first(random, [Element::F32, Element::F16, Element::U8]),
+        ..Workload::new("", n, m, d, k)
+    };
+    if !random.random_bool(UNUSUAL_SHARE) {
+        return plain;
+    }
+    let clouds = log_uniform(random, 2, MOST_CLOUDS);
+    Workload { n: n * clouds, queries: Queries::Own { clouds: Some(clouds) }, ..plain }
+}
+
+fn is_within_limits(workload: &Workload) -> bool {
+    let cloud_size = workload.n / workload.clouds().unwrap_or(1);
+    let work = cloud_size as f64 * workload.m() as f64 * workload.d as f64;
+    workload.n <= MOST_ROWS && work <= MOST_WORK
+}
+
+/// Both ends are included.
+fn log_uniform(random: &mut Generator, least: usize, most: usize) -> usize {
+    let exponent = random.random_range((least as f64).ln()..((most + 1) as f64).ln());
+    (exponent.exp() as usize).clamp(least, most)
+}
+
+fn mostly_first<T: Copy>(random: &mut Generator, choices: [T; 3]) -> T {
+    let unusual = (random.random::<f64>() / UNUSUAL_SHARE) as usize;
+    *choices.get(unusual + 1).unwrap_or(&choices[0])
+}
