@@ -6,10 +6,8 @@ The last rows are single calls on CUDA tensors. The exit status is 1 if clknn ge
 """
 
 import argparse
-import json
-import os
+import contextlib
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,17 +19,19 @@ import clknn.torch  # type: ignore[import-not-found, unused-ignore]
 import numpy as np
 from numpy.typing import NDArray
 
-import data
 import judge
 import on_gpu
+import workloads
 from contest import Problem, timed
+from program import Program
+from referee import Referee
 from table import figure, line, markdown
-from workloads import DENSE_128
 
 Search = Callable[[], NDArray[Any]]
 
 # The package and the program take turns, so that both meet the same drift of the machine.
 TURNS, CALLS_IN_A_TURN = 5, 21
+PEER_CALLS, TIMEOUT_S = 5, 120
 
 
 def median_ms(search: Search, calls: int) -> float:
@@ -39,35 +39,12 @@ def median_ms(search: Search, calls: int) -> float:
     return statistics.median(timed(search)[0] for _ in range(calls))
 
 
-def rust_ms(program: str, folder: Path, k: int) -> float:
-    command = [program, "bench", "--json", "--device", "gpu", "--check", "0", "-k", str(k)]
-    command += ["--points", f"{folder}/points.npy", "--queries", f"{folder}/queries.npy"]
-    command += ["--repeats", str(CALLS_IN_A_TURN)]
-    # Some OpenCL loaders cut OCL_ICD_FILENAMES short as they read it, and Python's copy is whole.
-    output = subprocess.check_output(command, env=os.environ)
-    return float(json.loads(output)["host_to_host_ms"])
-
-
-def beside_rust(program: str, problem: Problem, search: Search) -> tuple[float, float]:
-    """The package's time and the program's."""
-    ours, rust = [], []
-    with tempfile.TemporaryDirectory() as name:
-        np.save(Path(name, "points.npy"), problem.host_points)
-        np.save(Path(name, "queries.npy"), problem.host_queries)
-        for _ in range(TURNS):
-            rust.append(rust_ms(program, Path(name), problem.k))
-            ours.append(median_ms(search, CALLS_IN_A_TURN))
-    return statistics.median(ours), statistics.median(rust)
-
-
 def other_searches(gpu: on_gpu.Gpu, problem: Problem) -> dict[str, Search]:
     from flashlib import flash_knn  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    points, queries, k = problem.points, problem.host_queries, problem.k
-    faiss, resources = on_gpu.load_faiss()
-    flat = faiss.GpuIndexFlatL2(resources, problem.workload.d)
-    flat.add(problem.host_points)
-    by_torch = on_gpu.torch_search(points, k)
+    points, queries, k = problem.points, problem.host_queries, problem.workload.k
+    by_faiss = on_gpu.faiss_peer(problem.workload).build(points)
+    by_torch = on_gpu.torch_peer(problem.workload).build(points)
 
     def by_flashlib() -> NDArray[Any]:
         distances, indices = flash_knn(gpu.put(queries), points, k)
@@ -78,41 +55,57 @@ def other_searches(gpu: on_gpu.Gpu, problem: Problem) -> dict[str, Search]:
         return gpu.fetch(clknn.torch.knn(points, problem.queries, k).indices)
 
     return {
-        "Faiss": lambda: flat.search(queries, k)[1],
-        "torch": lambda: gpu.fetch(by_torch(gpu.put(queries))),
+        "Faiss": lambda: by_faiss(queries)[1],
+        "torch": lambda: gpu.fetch(by_torch(gpu.put(queries))[1]),
         "FlashLib": by_flashlib,
         "clknn.knn, with the build": lambda: clknn.knn(problem.host_points, queries, k).indices,
         "clknn.torch.knn on CUDA tensors, with the build": on_tensors,
     }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clknn", default="target/release/clknn", help="the Rust program")
-    program = parser.parse_args().clknn
+def compare(program: Program, workload: workloads.Workload) -> bool:
+    """Whether clknn got every set right."""
+    gpu, data = on_gpu.Gpu(), workload.default_data
+    checked = workload.checked_rows(gpu.checked_queries)
 
-    gpu = on_gpu.Gpu()
-    points, queries = data.for_workload(gpu, "normal", DENSE_128)
-    checked = judge.checked_rows(gpu, DENSE_128)
-    truth = judge.true_neighbours(gpu, DENSE_128, points, queries)
-    problem = Problem(DENSE_128, points, queries, gpu.fetch(points), gpu.fetch(queries), checked, 5)
+    def rust_ms() -> float:
+        return float(program.row(workload, data, "auto", checked)["host_to_host_ms"])
+
+    # The first row also makes the arrays.
+    rust_ms()
+    problem = Referee(gpu, program.folder).problem(workload, data)
+    truth = judge.true_neighbours(gpu, problem)
     index = clknn.Index(problem.host_points, device="gpu")
 
     def search() -> NDArray[Any]:
-        return np.asarray(index.search(problem.host_queries, problem.k).indices)
+        return np.asarray(index.search(problem.host_queries, workload.k).indices)
+
+    turns = [(rust_ms(), median_ms(search, CALLS_IN_A_TURN)) for _ in range(TURNS)]
+    rust, ours = (statistics.median(times) for times in zip(*turns))
 
     def report(who: str, ms: float, search: Search) -> bool:
         wrong = judge.count_wrong_sets(search()[checked], truth)
         print(line([who, figure(ms), figure(ms / rust), f"{wrong}/{len(truth)}"]), flush=True)
         return wrong == 0 or not who.startswith("clknn")
 
-    ours, rust = beside_rust(program, problem, search)
     print(f"{gpu.describe()}\n")
     print(markdown(["who", "ms", "ratio", "wrong sets"], [["Rust", figure(rust), "1", ""]]))
     verdicts = [report("clknn.Index.search", ours, search)]
     for who, other in other_searches(gpu, problem).items():
-        verdicts.append(report(who, median_ms(other, problem.repeats), other))
-    return 0 if all(verdicts) else 1
+        verdicts.append(report(who, median_ms(other, PEER_CALLS), other))
+    return all(verdicts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clknn", default="target/release/clknn", help="the Rust program")
+    path = parser.parse_args().clknn
+    options = ["--device", "gpu", "--repeats", str(CALLS_IN_A_TURN)]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(Program(path, Path(folder), options, TIMEOUT_S)) as program,
+    ):
+        return 0 if compare(program, workloads.ask(path)["dense-128"]) else 1
 
 
 if __name__ == "__main__":

@@ -1,58 +1,88 @@
 """The CPU peers: faiss-cpu's flat indexes, and SciPy's k-d tree."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contest import Problem, Result, timed
+from contest import Peer, Search
 from workloads import Workload
+
+MOST_TREE_DIMENSIONS = 8
+
+
+def processor_flags() -> set[str]:
+    """`FAISS_OPT_LEVEL=avx2` holds the peer, and so the targets, to AVX2."""
+    cpu_info = Path("/proc/cpuinfo")
+    flags = set(cpu_info.read_text().split()) if cpu_info.exists() else set()
+    return flags & {"avx2"} if os.environ.get("FAISS_OPT_LEVEL") == "avx2" else flags
+
+
+def has_vnni() -> bool:
+    return bool(processor_flags() & {"avx512_vnni", "avx_vnni"})
 
 
 def load_faiss() -> Any:
     """Faiss's OpenBLAS takes new processors for old ones unless told otherwise as it loads."""
-    cpu_info = Path("/proc/cpuinfo")
-    if cpu_info.exists() and "avx512bw" in cpu_info.read_text():
-        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
+    flags = processor_flags()
+    if "avx2" in flags:
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512bw" in flags else "Haswell"
     os.environ.pop("OPENBLAS_L2_SIZE", None)
     import faiss  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     return faiss
 
 
-def run_faiss(problem: Problem) -> Result:
-    faiss, d, metric = load_faiss(), problem.workload.d, problem.workload.metric
-    if metric == "hamming":
-        index = faiss.IndexBinaryFlat(8 * d)
+def faiss_peer(workload: Workload) -> Peer:
+    faiss = load_faiss()
+    if workload.metric == "hamming":
+        index = faiss.IndexBinaryFlat(8 * workload.d)
     else:
-        index = faiss.IndexFlat(d, faiss.METRIC_L1 if metric == "manhattan" else faiss.METRIC_L2)
-    build_ms, _ = timed(lambda: index.add(problem.points))
-    _, indices = index.search(problem.queries, problem.k)
-    search_ms = problem.median_ms(lambda: index.search(problem.queries, problem.k))
-    return Result(indices[problem.checked_rows], search_ms, search_ms, build_ms)
+        metrics = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}
+        index = faiss.IndexFlat(
+            workload.d, metrics.get(workload.metric, faiss.METRIC_INNER_PRODUCT)
+        )
+
+    def build(points: Any) -> Search:
+        if workload.metric == "cosine":
+            points = points.astype(np.float32)
+            faiss.normalize_L2(points)
+        index.reset()
+        index.add(points)
+        return lambda queries: index.search(queries, workload.k)
+
+    return Peer(build, takes_host_arrays=True)
 
 
-def run_scipy(problem: Problem) -> Result:
+def scipy_peer(workload: Workload) -> Peer:
     from scipy.spatial import cKDTree  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    def build_and_search() -> Any:
-        clouds = np.split(problem.points, problem.workload.clouds or 1)
-        return [cKDTree(cloud).query(cloud, problem.k, workers=-1)[1] for cloud in clouds]
+    def build(points: Any) -> Search:
+        trees = [cKDTree(cloud) for cloud in (points if workload.clouds else [points])]
 
-    indices = np.concatenate(build_and_search())[problem.checked_rows]
-    total_ms = problem.median_ms(build_and_search)
-    return Result(indices, total_ms, total_ms)
+        def search(queries: Any) -> Sequence[Any]:
+            pairs = zip(trees, queries if workload.clouds else [queries])
+            found = [tree.query(cloud, workload.k, workers=-1)[1] for tree, cloud in pairs]
+            return [np.concatenate(found)]
+
+        return search
+
+    return Peer(build, takes_host_arrays=True, is_sliced=False)
 
 
 class Cpu:
     kind = "cpu"
     checked_queries = 200
+    slice_work = 2e11
 
-    def peers(self, workload: Workload) -> Mapping[str, Callable[[Problem], Result]]:
-        return {"scipy": run_scipy} if workload.is_self_search else {"faiss": run_faiss}
+    def peers(self, workload: Workload) -> Mapping[str, Callable[[Workload], Peer]]:
+        suits_a_tree = workload.metric == "euclidean" and workload.d <= MOST_TREE_DIMENSIONS
+        if workload.is_self_search and suits_a_tree:
+            return {"scipy": scipy_peer}
+        return {} if workload.clouds else {"faiss": faiss_peer}
 
     def describe(self) -> str:
         try:
@@ -67,26 +97,26 @@ class Cpu:
         ]
         return "; ".join([f"CPU, faiss-cpu {version}", *pools])
 
-    def normal(self, seed: int, rows: int, d: int) -> Any:
-        return np.random.default_rng(seed).standard_normal((rows, d), np.float32)
-
-    def uniform(self, seed: int, rows: int, d: int) -> Any:
-        return np.random.default_rng(seed).random((rows, d), np.float32)
-
     def put(self, array: NDArray[Any]) -> Any:
         return array
 
     def fetch(self, array: Any) -> NDArray[Any]:
         return np.asarray(array)
 
+    def wait(self) -> None:
+        """Every call here returns only when it is done."""
+
     def as_float64(self, array: Any) -> Any:
         return array.astype(np.float64)
+
+    def side_by_side(self, arrays: list[Any]) -> Any:
+        return np.concatenate(arrays, -1)
 
     def kth_smallest(self, rows: Any, k: int) -> Any:
         return np.partition(rows, k - 1)[:, k - 1]
 
-    def positions(self, mask: Any) -> Any:
-        return np.flatnonzero(mask)
+    def positions(self, mask: Any) -> tuple[Any, ...]:
+        return np.nonzero(mask)
 
     def stable_order(self, values: Any) -> Any:
         return np.argsort(values, kind="stable")

@@ -2,34 +2,21 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 
-from contest import Problem, Result, timed
+from contest import Peer, Search
 from workloads import Workload
 
-DEVICE = "cuda"
 FAISS_MAX_K = 2048
 # FlashLib keeps each query's best k in registers, which a large k overflows.
 FLASHLIB_MAX_K = 128
 # Entries of the distance matrix that torch holds at once.
 TORCH_TILE = 2**30
-
-
-def time_on_device(problem: Problem, search: Callable[[], Any]) -> Result:
-    """`search` returns the indices, on the device, in any array that torch can view."""
-
-    def search_and_wait() -> Any:
-        indices = search()
-        torch.cuda.synchronize()
-        return indices
-
-    indices = torch.as_tensor(search_and_wait(), device=DEVICE).reshape(-1, problem.k)
-    return Result(indices[problem.checked_rows].cpu().numpy(), problem.median_ms(search_and_wait))
 
 
 @functools.cache
@@ -38,153 +25,168 @@ def load_faiss() -> tuple[Any, Any]:
     import faiss  # type: ignore[import-untyped, import-not-found, unused-ignore]
     import faiss.contrib.torch_utils  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    return faiss, faiss.StandardGpuResources()
+    return faiss, faiss.StandardGpuResources() if torch.cuda.is_available() else None
 
 
-def run_faiss(problem: Problem) -> Result:
-    if problem.k > FAISS_MAX_K:
+def comparable(workload: Workload, points: Any) -> Any:
+    """Points in f32, and for cosine of unit length. A query's own length changes no order."""
+    points = points.float()
+    return torch.nn.functional.normalize(points, dim=-1) if workload.metric == "cosine" else points
+
+
+def faiss_peer(workload: Workload) -> Peer:
+    if workload.k > FAISS_MAX_K:
         raise NotImplementedError(f"k is capped at {FAISS_MAX_K}")
     faiss, resources = load_faiss()
-    if problem.workload.metric == "manhattan":
-        index = faiss.GpuIndexFlat(resources, problem.workload.d, faiss.METRIC_L1)
-    else:
-        index = faiss.GpuIndexFlatL2(resources, problem.workload.d)
+    metrics = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}
+    shape = workload.d, metrics.get(workload.metric, faiss.METRIC_INNER_PRODUCT)
+    index = faiss.GpuIndexFlat(resources, *shape) if resources else faiss.IndexFlat(*shape)
+    # Other rows are converted first, which is far quicker on the device.
+    is_ready = workload.element == "f32" and workload.metric != "cosine"
 
-    def build() -> None:
-        index.add(problem.host_points)
-        torch.cuda.synchronize()
+    def build(points: Any) -> Search:
+        index.reset()
+        index.add(points if is_ready else comparable(workload, points))
+        return lambda queries: index.search(queries if is_ready else queries.float(), workload.k)
 
-    # As for clknn, the build that is timed is not the one that loads the kernels.
-    index.add(problem.host_points[:1024])
-    index.reset()
-    build_ms, _ = timed(build)
-    result = time_on_device(problem, lambda: index.search(problem.queries, problem.k)[1])
-    result.build_ms = build_ms
-    result.host_to_host_ms = problem.median_ms(
-        lambda: index.search(problem.host_queries, problem.k)
-    )
-    return result
+    return Peer(build, takes_host_arrays=is_ready)
 
 
-def torch_search(points: Any, k: int) -> Callable[[Any], Any]:
-    """A function from queries to the indices of their neighbours."""
+def torch_peer(workload: Workload) -> Peer:
+    """Plain torch: a matrix of scores for a chunk of queries, and then the best of each row."""
     torch.set_float32_matmul_precision("highest")  # no TF32
-    norms = (points * points).sum(1)
-    chunk_rows = 2 ** (TORCH_TILE // len(points)).bit_length() // 2
+    is_euclidean = workload.metric == "euclidean"
+    chunk_rows = 2 ** (TORCH_TILE // workload.n).bit_length() // 2
 
-    def search(queries: Any) -> Any:
-        found = [
-            torch.addmm(norms, chunk, points.T, alpha=-2).topk(k, largest=False).indices
-            for chunk in queries.split(chunk_rows)
-        ]
-        return found[0] if len(found) == 1 else torch.cat(found)
+    def best(scores: Any) -> Any:
+        if workload.k > 1:
+            return scores.topk(workload.k, largest=not is_euclidean)
+        return scores.min(-1, keepdim=True) if is_euclidean else scores.max(-1, keepdim=True)
 
-    return search
+    def scorer(points: Any) -> Callable[[Any], Any]:
+        columns = points.mT
+        if not is_euclidean:
+            return lambda chunk: chunk @ columns
+        if workload.clouds:
+            return lambda chunk: torch.cdist(chunk, points)
+        squares = (points * points).sum(1)
+        return lambda chunk: torch.addmm(squares, chunk, columns, alpha=-2)
+
+    def build(points: Any) -> Search:
+        score = scorer(comparable(workload, points))
+
+        def search(queries: Any) -> Sequence[Any]:
+            queries = queries.float()
+            if queries.shape[-2] <= chunk_rows:
+                return tuple(best(score(queries)))
+            found = [best(score(chunk)) for chunk in queries.split(chunk_rows, -2)]
+            return [torch.cat(parts, -2) for parts in zip(*found)]
+
+        return search
+
+    return Peer(build)
 
 
-def run_torch(problem: Problem) -> Result:
-    search = torch_search(problem.points, problem.k)
-    return time_on_device(problem, lambda: search(problem.queries))
-
-
-def in_clouds(problem: Problem, rows: Any) -> Any:
-    """The shape (clouds, rows, d) for a batch."""
-    clouds = problem.workload.clouds
-    return rows.view(clouds, -1, problem.workload.d) if clouds else rows
-
-
-def run_torch_batch(problem: Problem) -> Result:
-    torch.set_float32_matmul_precision("highest")
-    clouds = in_clouds(problem, problem.points)
-    return time_on_device(
-        problem, lambda: torch.cdist(clouds, clouds).topk(problem.k, largest=False).indices
-    )
-
-
-def run_keops(problem: Problem) -> Result:
+def keops_peer(workload: Workload) -> Peer:
     os.environ["PYKEOPS_VERBOSE"] = "0"
     from pykeops.torch import LazyTensor  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    clouds = in_clouds(problem, problem.points)
+    def search(points: Any, queries: Any) -> Sequence[Any]:
+        differences = LazyTensor(queries[:, :, None, :]) - LazyTensor(points[:, None, :, :])
+        return [(differences**2).sum(-1).argKmin(workload.k, dim=2)]
 
-    def search() -> Any:
-        differences = LazyTensor(clouds[:, :, None, :]) - LazyTensor(clouds[:, None, :, :])
-        return (differences**2).sum(-1).argKmin(problem.k, dim=2)
-
-    return time_on_device(problem, search)
+    return Peer(lambda points: functools.partial(search, points), is_sliced=False)
 
 
-def run_cupy_knn(problem: Problem) -> Result:
+def cupy_knn_peer(workload: Workload) -> Peer:
     import cupy  # type: ignore[import-untyped, import-not-found, unused-ignore]
     from cupy_knn import LBVHIndex  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    points, index = cupy.asarray(problem.points), LBVHIndex()
+    index = LBVHIndex()
     # This compiles the query kernel, which later builds keep.
-    index.prepare_knn_default(problem.k)
+    index.prepare_knn_default(workload.k)
 
-    def build_and_search() -> Any:
-        index.build(points)
+    def search(queries: Any) -> Sequence[Any]:
+        indices, distances, *_ = index.query_knn(cupy.asarray(queries))
         # torch has few operations on uint32.
-        return index.query_knn(points)[0].view(np.int32)
+        return [
+            torch.as_tensor(each, device="cuda") for each in (distances, indices.view(np.int32))
+        ]
 
-    return time_on_device(problem, build_and_search)
+    def build(points: Any) -> Search:
+        index.build(cupy.asarray(points))
+        return search
+
+    return Peer(build, is_sliced=False)
 
 
-def run_flashlib(problem: Problem) -> Result:
-    if problem.k > FLASHLIB_MAX_K:
+def flashlib_peer(workload: Workload) -> Peer:
+    if workload.k > FLASHLIB_MAX_K:
         raise NotImplementedError(f"not tried above k = {FLASHLIB_MAX_K}")
     from flashlib import flash_knn  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    queries, points = in_clouds(problem, problem.queries), in_clouds(problem, problem.points)
-    return time_on_device(problem, lambda: flash_knn(queries, points, problem.k)[1])
+    def build(points: Any) -> Search:
+        return lambda queries: flash_knn(queries, points, workload.k)
+
+    return Peer(build, is_sliced=False)
 
 
 class Gpu:
+    """With no card, torch's CPU device stands in for one, so that this code can be tried."""
+
     kind = "gpu"
     checked_queries = 1000
 
-    @staticmethod
-    def is_present() -> bool:
-        return bool(torch.cuda.is_available())
+    def __init__(self) -> None:
+        self.is_present = bool(torch.cuda.is_available())
+        self.device = "cuda" if self.is_present else "cpu"
+        self.slice_work = 4e12 if self.is_present else 1e10
 
-    def peers(self, workload: Workload) -> Mapping[str, Callable[[Problem], Result]]:
-        if workload.clouds:
-            return {"torch": run_torch_batch, "flashlib": run_flashlib, "keops": run_keops}
-        if workload.is_self_search:
-            return {"cupy-knn": run_cupy_knn}
-        if workload.metric != "euclidean":
-            return {"faiss": run_faiss} if workload.metric == "manhattan" else {}
-        return {"faiss": run_faiss, "torch": run_torch, "flashlib": run_flashlib}
+    def peers(self, workload: Workload) -> Mapping[str, Callable[[Workload], Peer]]:
+        peers: dict[str, Callable[[Workload], Peer]] = {}
+        if not workload.clouds and workload.element != "bits":
+            peers["faiss"] = faiss_peer
+        if workload.metric in ("euclidean", "cosine", "dot"):
+            peers["torch"] = torch_peer
+        # These take seconds to compile for each shape, so they run on the headline workloads alone.
+        if "gpu" in workload.sets:
+            if workload.clouds:
+                peers |= {"flashlib": flashlib_peer, "keops": keops_peer}
+            elif workload.is_self_search:
+                peers["cupy-knn"] = cupy_knn_peer
+            else:
+                peers["flashlib"] = flashlib_peer
+        return peers
 
     def describe(self) -> str:
-        return f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
-
-    def normal(self, seed: int, rows: int, d: int) -> Any:
-        torch.manual_seed(seed)
-        return torch.randn(rows, d, dtype=torch.float32, device=DEVICE)
-
-    def uniform(self, seed: int, rows: int, d: int) -> Any:
-        torch.manual_seed(seed)
-        return torch.rand(rows, d, dtype=torch.float32, device=DEVICE)
+        name = torch.cuda.get_device_name() if self.is_present else "no GPU"
+        return f"{name}, torch {torch.__version__}"
 
     def put(self, array: NDArray[Any]) -> Any:
-        return torch.from_numpy(array).to(DEVICE)
+        return torch.from_numpy(array).to(self.device)
 
     def fetch(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.cpu().numpy())
 
+    def wait(self) -> None:
+        if self.is_present:
+            torch.cuda.synchronize()
+
     def as_float64(self, array: Any) -> Any:
         return array.double()
+
+    def side_by_side(self, arrays: list[Any]) -> Any:
+        return torch.cat(arrays, -1)
 
     def kth_smallest(self, rows: Any, k: int) -> Any:
         return rows.topk(k, largest=False, sorted=False).values.amax(1)
 
-    def positions(self, mask: Any) -> Any:
-        return mask.nonzero()[:, 0]
+    def positions(self, mask: Any) -> tuple[Any, ...]:
+        return tuple(mask.nonzero(as_tuple=True))
 
     def stable_order(self, values: Any) -> Any:
         return torch.sort(values, stable=True).indices
 
     def release_memory(self) -> None:
-        torch.cuda.synchronize()
+        self.wait()
         torch.cuda.empty_cache()

@@ -83,7 +83,8 @@ def main() -> None:
             parser.error(f"{path} has no time of clknn's")
         first = timed[0].ours
         print(f"## {first['device']}\n\nPeers: {first['peers_on']}.\n\n{summary.tables(run)}\n")
-        shown += [each for each in timed if each.is_against_peer]
+        named = [each for each in timed if "sweep" not in each.ours["sets"]]
+        shown += [each for each in named if each.is_against_peer]
     if arguments.chart:
         draw(shown, arguments.chart)
 

@@ -1,8 +1,8 @@
 """A run's standings as Markdown tables."""
 
-from table import figure, markdown
-from targets import Row, Standing
-from workloads import BY_NAME
+import sweep
+from table import Row, figure, markdown
+from targets import Standing, is_beyond_it
 
 # Measured on an H200 from OpenCL C. For each strategy: operations a second, and bytes a coordinate.
 CEILINGS = {
@@ -16,28 +16,25 @@ BYTES_PER_SECOND = 4.56e12
 
 def share_of_ceiling(row: Row) -> float | None:
     """The time that the products alone need, or for one query the reading alone, over ours."""
-    workload = BY_NAME[row["workload"]]
-    is_dense = workload.has_peers and workload.metric == "euclidean" and not workload.is_self_search
+    is_dense = row["is_plain"] and row["metric"] == "euclidean" and not row["is_self_search"]
     if not is_dense or row["machine"] != "gpu" or row.get("strategy") not in CEILINGS:
         return None
     rate, size = CEILINGS[row["strategy"]]
-    values = workload.n * workload.d
-    seconds = (
-        values * size / BYTES_PER_SECOND if workload.m == 1 else 2 * values * workload.m / rate
-    )
+    values = row["n"] * row["d"]
+    seconds = values * size / BYTES_PER_SECOND if row["m"] == 1 else 2 * values * row["m"] / rate
     return float(seconds * 1e3 / row["on_device_ms"])
 
 
 def label(row: Row) -> str:
     name, data = row["workload"], row["data"]
-    return str(name) if data == BY_NAME[name].default_data else f"{name}, {data}"
+    return str(name) if data == row["default_data"] else f"{name}, {data}"
 
 
 def time_cell(row: Row | None) -> str:
     if row is None:
         return ""
     if "error" in row:
-        return "not run" if row["error"].startswith("NotImplementedError") else "failed"
+        return "not run" if is_beyond_it(row) else "failed"
     wrong = row["wrong_sets"] / row["checked_queries"]
     return figure(row["on_device_ms"]) + (f" ({wrong:.1%})" if wrong else "")
 
@@ -46,16 +43,21 @@ def wrong_cell(row: Row) -> str:
     return "" if "error" in row else f"{row['wrong_sets']}/{row['checked_queries']}"
 
 
+def speed_up_cell(standing: Standing, time: str) -> str:
+    speed_up = standing.speed_up(time)
+    return f"{figure(speed_up[0])}x {speed_up[1]}" if speed_up else ""
+
+
 def beside_peers(standings: list[Standing]) -> str:
     names = list(dict.fromkeys(peer["who"] for each in standings for peer in each.peers))
     lines = []
     for each in standings:
         peers = {peer["who"]: peer for peer in each.peers}
         times = [time_cell(each.ours), *(time_cell(peers.get(name)) for name in names)]
-        ratio = each.ratio()
-        ratio_cell = f"{figure(ratio)}x {each.against['who']}" if ratio and each.against else ""
-        lines.append([label(each.ours), *times, ratio_cell, each.verdict(), wrong_cell(each.ours)])
-    return markdown(["workload", "clknn", *names, "speed-up", "target", "clknn wrong"], lines)
+        speed_ups = [speed_up_cell(each, time) for time in ("on_device_ms", "host_to_host_ms")]
+        lines.append([label(each.ours), *times, *speed_ups, each.verdict(), wrong_cell(each.ours)])
+    outcome = ["speed-up", "host to host", "target", "clknn wrong"]
+    return markdown(["workload", "clknn", *names, *outcome], lines)
 
 
 def beside_baselines(standings: list[Standing]) -> str:
@@ -68,24 +70,30 @@ def beside_baselines(standings: list[Standing]) -> str:
 
 
 def costs(standings: list[Standing]) -> str:
-    columns = ["workload", "strategy", "host to host ms", "its speed-up", "build ms"]
+    columns = ["workload", "strategy", "host to host ms", "build ms"]
     columns += ["first call ms", "peak MiB", "share of H200 ceiling"]
     lines = []
     for each in standings:
         row, share = each.ours, share_of_ceiling(each.ours)
         if "error" not in row:
-            speed_up = each.ratio("host_to_host_ms") if each.is_against_peer else None
-            times = [row["host_to_host_ms"], speed_up, row["build_ms"], row["first_call_ms"]]
-            cells = [*map(figure, times), str(row["peak_memory_bytes"] >> 20)]
+            peak = row["peak_memory_bytes"]
+            times = [row["host_to_host_ms"], row["build_ms"], row["first_call_ms"]]
+            cells = [*map(figure, times), "" if peak is None else str(peak >> 20)]
             lines.append([label(row), row["strategy"], *cells, f"{share:.0%}" if share else ""])
     return markdown(columns, lines)
 
 
 def tables(standings: list[Standing]) -> str:
+    swept = [each for each in standings if "sweep" in each.ours["sets"]]
+    standings = [each for each in standings if "sweep" not in each.ours["sets"]]
     parts = []
     if chosen := [each for each in standings if each.is_against_peer]:
         parts += ["Milliseconds, with the share of wrong sets where it is not 0:"]
         parts += [beside_peers(chosen)]
     if chosen := [each for each in standings if not each.is_against_peer]:
         parts += ["Against clknn's own time on a baseline:", beside_baselines(chosen)]
-    return "\n\n".join([*parts, "clknn's other costs:", costs(standings)])
+    if standings:
+        parts += ["clknn's other costs:", costs(standings)]
+    if swept:
+        parts += [sweep.tables(swept)]
+    return "\n\n".join(parts)
