@@ -141,7 +141,7 @@ class Run:
 
 def has_gpu(program: str) -> bool:
     listing = subprocess.run([program, "devices", "--json"], capture_output=True, check=True)
-    return any(device["kind"] == "gpu" for device in json.loads(listing.stdout))
+    return any(device["kind"].endswith("gpu") for device in json.loads(listing.stdout))
 
 
 def prepare(
