@@ -69,6 +69,10 @@ mod search;
 
 mod api;
 
+#[cfg(feature = "formats")]
+#[doc(hidden)]
+pub mod formats;
+
 #[cfg(test)]
 mod tests;
 

@@ -2,23 +2,25 @@
 
 use std::sync::Arc;
 
+use clknn::formats::Matrix;
 use clknn::ndarray::Array1;
 use clknn::{DevicePoints, Engine, Hook, Index, IndexBuilder, Neighbours, PointSource, Query};
 use clknn::{Result, Strategy};
 
 use super::generate::{self, Stream};
-use super::workloads::{Extra, Workload};
-use crate::formats::Matrix;
+use super::workload::{Extra, Workload};
 
 pub struct Problem {
     pub workload: Workload,
-    points: Arc<Matrix>,
+    /// The kind of points.
+    pub data: &'static str,
+    pub points: Arc<Matrix>,
     /// The points again, in a self-search.
-    queries: Arc<Matrix>,
-    terms: Terms,
+    pub queries: Arc<Matrix>,
+    extra: ExtraValues,
 }
 
-enum Terms {
+enum ExtraValues {
     None,
     Mask(Vec<bool>),
     Labels { points: Vec<u32>, queries: Vec<u32> },
@@ -26,21 +28,28 @@ enum Terms {
 }
 
 impl Problem {
-    pub fn new(workload: Workload, points: Arc<Matrix>, queries: Arc<Matrix>) -> Self {
-        let terms = match workload.extra {
-            Extra::None => Terms::None,
-            Extra::Mask(share) => Terms::Mask(generate::mask(workload.n, share)),
-            Extra::Labels(count) => Terms::Labels {
+    pub fn new(
+        workload: Workload,
+        data: &'static str,
+        points: Arc<Matrix>,
+        queries: Arc<Matrix>,
+    ) -> Self {
+        let extra = match workload.extra {
+            Extra::None => ExtraValues::None,
+            Extra::Mask(share) => ExtraValues::Mask(generate::mask(workload.n, share)),
+            Extra::Labels(count) => ExtraValues::Labels {
                 points: generate::labels(Stream::Points, workload.n, count),
                 queries: generate::labels(Stream::Queries, workload.m(), count),
             },
             Extra::Weights => {
                 // SAFETY: there is a weight for each column.
                 let hook = unsafe { Hook::new("return value * weights[column];") };
-                Terms::PreHook(hook.with("weights", &Array1::<f64>::linspace(0.5, 1.5, workload.d)))
+                ExtraValues::PreHook(
+                    hook.with("weights", &Array1::<f64>::linspace(0.5, 1.5, workload.d)),
+                )
             }
         };
-        Self { workload, points, queries, terms }
+        Self { workload, data, points, queries, extra }
     }
 
     pub fn upload_queries(&self, engine: &Engine) -> Result<DevicePoints> {
@@ -49,10 +58,10 @@ impl Problem {
 
     /// Indexes the points from the host.
     pub fn build(&self, engine: &Engine, strategy: Strategy) -> Result<Index> {
-        self.finish(engine.index_shared(self.points.clone()), strategy)
+        self.build_from(engine.index_shared(self.points.clone()), strategy)
     }
 
-    pub fn finish(&self, builder: IndexBuilder<'_>, strategy: Strategy) -> Result<Index> {
+    pub fn build_from(&self, builder: IndexBuilder<'_>, strategy: Strategy) -> Result<Index> {
         let builder = builder.metric(self.workload.metric).strategy(strategy);
         match self.workload.clouds() {
             Some(clouds) => builder.batch(clouds).build(),
@@ -67,11 +76,11 @@ impl Problem {
             Some(queries) => index.query(queries),
             None => index.query(self.queries.points()),
         };
-        match &self.terms {
-            Terms::None => query,
-            Terms::Mask(allowed) => query.filter(allowed),
-            Terms::Labels { points, queries } => query.same_label(points, queries),
-            Terms::PreHook(hook) => query.pre_hook(hook),
+        match &self.extra {
+            ExtraValues::None => query,
+            ExtraValues::Mask(allowed) => query.filter(allowed),
+            ExtraValues::Labels { points, queries } => query.same_label(points, queries),
+            ExtraValues::PreHook(hook) => query.pre_hook(hook),
         }
     }
 
@@ -85,27 +94,29 @@ impl Problem {
 #[cfg(test)]
 mod tests {
     use super::super::generate::Data;
-    use super::super::measure::measure;
+    use super::super::measure::{Repeats, measure};
     use super::super::row::Check;
-    use super::super::workloads::{self, Queries};
+    use super::super::workload::Queries;
+    use super::super::workloads;
     use super::*;
 
     fn small_variant(name: &str) -> Problem {
-        let named = *workloads::all().find(|workload| workload.name == name).unwrap();
+        let named = workloads::named(name).unwrap();
         let workload = Workload { n: 3000, queries: Queries::Separate(20), d: 24, ..named };
-        let points = Data::Normal.points(workload.n, workload.d).unwrap();
-        let queries = Data::Normal.queries(workload.m(), workload.d).unwrap();
-        Problem::new(workload, Arc::new(points.into()), Arc::new(queries.into()))
+        let points = Data::Normal.points::<f32>(workload.n, workload.d).unwrap();
+        let queries = Data::Normal.queries::<f32>(workload.m(), workload.d).unwrap();
+        Problem::new(workload, "normal", Arc::new(points.into()), Arc::new(queries.into()))
     }
 
     #[test]
     fn a_variant_changes_both_the_timed_search_and_its_reference() {
         let engine = Engine::new("auto".parse().unwrap()).unwrap();
+        let once = Repeats { most: 1, time_limit: std::time::Duration::MAX };
         let mut answers = vec![small_variant("dense-128").reference(&engine, 20).unwrap()];
         for variant in ["cosine", "dot", "manhattan", "mask50", "mask1", "labels", "prehook"] {
             let problem = small_variant(&format!("dense-128-{variant}"));
             let expected = problem.reference(&engine, 20).unwrap();
-            let found = measure(&engine, &problem, Strategy::Exact, 1).unwrap().found;
+            let found = measure(&engine, &problem, Strategy::Exact, once).unwrap().found;
             assert_eq!(Check::new(&found, &expected).mismatch, None, "{variant}");
             assert!(answers.iter().all(|other| other.indices() != found.indices()), "{variant}");
             answers.push(found);
