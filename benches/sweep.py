@@ -14,8 +14,15 @@ SHOWN = 10
 # Strategies that may be the fastest, each up to so many pairs times dimensions. Past that it has no
 # chance, and would take most of the run's time.
 MOST_WORK = {
-    "gpu": {"hopper-int8": 1e13, "hopper": 1e13, "pruned": 1e13, "tiled": 1e11, "exact": 1e8},
-    "cpu": {"vnni": 1e13, "vector": 1e13, "pruned": 1e13, "exact": 1e7},
+    "gpu": {
+        "hopper-int8": 1e13,
+        "hopper": 1e13,
+        "pruned": 1e13,
+        "fused": 3e10,
+        "tiled": 1e10,
+        "exact": 3e9,
+    },
+    "cpu": {"vnni": 1e13, "vector": 1e13, "pruned": 1e13, "fused": 1e9, "exact": 1e7},
 }
 MOST_PRUNED_DIMENSIONS = 8
 

@@ -51,3 +51,7 @@ INLINE uint4 block_at(global const uint4 *blocks, uint block_size, uint query_co
     if (query_count == LISTED) return blocks[number];
     return (uint4)(number * block_size, min(block_size, query_count - number * block_size), 0, UINT_MAX);
 }
+
+// Maps floats to integers of the same order, and back.
+INLINE uint order_key(uint bits) { return bits ^ (bits >> 31 ? 0xffffffffu : 0x80000000u); }
+INLINE float order_value(uint key) { return as_float(key ^ (key >> 31 ? 0x80000000u : 0xffffffffu)); }

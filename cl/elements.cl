@@ -1,4 +1,4 @@
-// Widens the caller's values to f64, exactly. Needs fp64.
+// Widens the caller's values to f64, exactly, or narrows them to f32 for an estimate. Needs fp64.
 //
 // Parameters
 //   FLUSHES_F32  1 where the device may turn f32 denormals into zero
@@ -6,31 +6,39 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
-// widen4_T reads elements 4 * at to 4 * at + 3 of a row that is aligned to four elements.
-#define DEFINE_WIDENING(type)                                                     \
+// A `Four_T` is elements 4 * at to 4 * at + 3 of a row that is aligned to four elements. Loading and
+// widening are apart, so that a kernel can start several loads before it waits for the first.
+#define DEFINE_LOADS(type)                                                                       \
+    typedef type##4 Four_##type;                                                                 \
+    INLINE type##4 load4_##type(global const type *row, uint at) { return ((global const type##4 *)row)[at]; } \
+    INLINE float narrow_##type(global const type *row, uint at) { return row[at]; }
+#define DEFINE_WIDENING(type)                                                       \
     INLINE double widen_##type(global const type *row, uint at) { return row[at]; } \
-    INLINE double4 widen4_##type(global const type *row, uint at) {               \
-        return convert_double4(((global const type##4 *)row)[at]);                \
-    }
+    INLINE double4 widen4_##type(Four_##type four) { return convert_double4(four); }
 
+DEFINE_LOADS(double)
+DEFINE_LOADS(float)
+DEFINE_LOADS(uchar)
+DEFINE_LOADS(char)
 DEFINE_WIDENING(double)
 DEFINE_WIDENING(uchar)
 DEFINE_WIDENING(char)
 
+typedef float4 Four_half;
+INLINE float4 load4_half(global const half *row, uint at) { return vloada_half4(at, row); }
+INLINE float narrow_half(global const half *row, uint at) { return vload_half(at, row); }
 INLINE double widen_half(global const half *row, uint at) { return vload_half(at, row); }
-INLINE double4 widen4_half(global const half *row, uint at) {
-    return convert_double4(vloada_half4(at, row));
-}
+INLINE double4 widen4_half(float4 four) { return convert_double4(four); }
 
 #if FLUSHES_F32
-INLINE double widen_float(global const float *row, uint at) {
-    const uint bits = ((global const uint *)row)[at];
+INLINE double widen_bits(uint bits) {
     if (bits & 0x7f800000u) return as_float(bits);
     return (double)(bits & 0x7fffffu) * (bits >> 31 ? -0x1p-149 : 0x1p-149);
 }
-INLINE double4 widen4_float(global const float *row, uint at) {
-    return (double4)(widen_float(row, 4 * at), widen_float(row, 4 * at + 1),
-                     widen_float(row, 4 * at + 2), widen_float(row, 4 * at + 3));
+INLINE double widen_float(global const float *row, uint at) { return widen_bits(((global const uint *)row)[at]); }
+INLINE double4 widen4_float(float4 four) {
+    const uint4 bits = as_uint4(four);
+    return (double4)(widen_bits(bits.x), widen_bits(bits.y), widen_bits(bits.z), widen_bits(bits.w));
 }
 #else
 DEFINE_WIDENING(float)

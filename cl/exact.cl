@@ -1,4 +1,4 @@
-// The exact route: every pair in f64, for queries whose candidates no bound separates.
+// The exact route for any k: every pair in f64. exact_slices.cl is faster where k is small.
 //
 // A query's points come in rounds of scattered positions. `offer` appends those that beat its k-th
 // best so far, and `keep_best` sorts and cuts back to k. A round is never longer than the room
@@ -8,6 +8,18 @@
 //
 // Parameters
 //   HAS_HOOK  if defined, the caller's post hook is compiled in
+
+// A pair's entry, after any post hook. If the pair is ruled out, that is an entry which precedes none.
+INLINE ulong2 entry_if_admitted(global const Search *search, const Rule *rule, uint row, double distance) {
+    if (!admits(search, rule, row)) return entry_of(INFINITY, NO_ROW);
+#ifdef HAS_HOOK
+    const uint point = search->first_point_index + row;
+    // Adding zero makes the two zeros one.
+    distance = clknn_post_hook(table(search, search->hook_data_at), distance, rule->index, point) + 0.0;
+    if (!(distance < INFINITY)) return entry_of(INFINITY, NO_ROW);
+#endif
+    return entry_of(distance, row);
+}
 
 // `counts` starts at zero. `kths` has no value in the first round.
 kernel void offer(global const POINT *points, global const QUERY *queries, global const Search *search,
@@ -28,18 +40,11 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
     for (uint each = 0; each < TOGETHER; each++) {
         rows[each] = rule.start + scattered_row(first + each, cloud_strides(search)[rule.cloud], size);
     }
-    measure(points, rows, queries + (ulong)query * columns, columns, measured);
+    measure(points, rows, TOGETHER, queries + (ulong)query * columns, columns, measured);
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        if (first + each >= end || !admits(search, &rule, rows[each])) continue;
-        double distance = measured[each];
-#ifdef HAS_HOOK
-        const uint point = search->first_point_index + rows[each];
-        // Adding zero makes the two zeros one.
-        distance = clknn_post_hook(table(search, search->hook_data_at), distance, rule.index, point) + 0.0;
-        if (!(distance < INFINITY)) continue;
-#endif
-        const ulong2 entry = entry_of(distance, rows[each]);
+        if (first + each >= end) continue;
+        const ulong2 entry = entry_if_admitted(search, &rule, rows[each], measured[each]);
         if (precedes(entry, kth)) entries[atomic_inc(counts + slot)] = entry;
     }
 }
@@ -47,9 +52,10 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
 kernel void keep_best(global ulong2 *entry_space, global uint *counts, global ulong2 *kths,
                       global uint *indices, global double *distances, global const uint *chunk_rows,
                       uint chunk_start, uint k, uint entry_room, uint is_last_round, ulong radius) {
+    local Buckets buckets;
     const uint slot = get_group_id(0), count = counts[slot], kept = min(count, k);
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
-    sort_entries(entries, entries + entry_room, count, kept);
+    sort_by_distance(entries, entries + entry_room, count, kept, &buckets);
     if (get_local_id(0) == 0) {
         counts[slot] = kept;
         kths[slot] = kept == k ? entries[k - 1] : entry_of(as_double(radius), NO_ROW);

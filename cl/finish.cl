@@ -2,7 +2,8 @@
 //
 // The first wave takes the candidates with the smallest lower bounds. Its k-th best distance is an
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
-// it. The answer stands if it lies within the radius that the scan covered.
+// it. If they are `least_refined` or more, refine.cl thins them out first. The answer stands if it
+// lies within the radius that the scan covered.
 //
 // Each pair that is scored also checks the screen: its lower bound must not exceed its distance.
 
@@ -12,8 +13,12 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
                    global uint2 *shortlists, global ulong2 *entry_space, global uint *indices,
                    global double *distances, global uint2 *unsettled, volatile global Totals *totals,
                    global const float *radii, global const uint *chunk_rows, uint chunk_start,
-                   uint columns, uint dimensions, uint k, uint entry_room, ulong radius) {
-    local uint shortlisted, entered;
+                   uint columns, uint dimensions, uint k, uint entry_room, uint least_refined, ulong radius) {
+    local uint shortlisted, refined, entered;
+    local union {
+        float2 shares[MOST_FINISH_ITEMS];
+        Buckets buckets;
+    } room;
     const uint slot = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
     const uint row = row_in_chunk(chunk_rows, chunk_start, slot);
     // The scan has applied the filters, but for a second kind of labels.
@@ -35,7 +40,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
     uint kept = 0, scored = 0;
     for (uint wave = 0; wave < 2; wave++) {
         if (item == 0) {
-            shortlisted = 0;
+            shortlisted = refined = 0;
             entered = kept;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -51,14 +56,20 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         GROUP_BARRIER();
 
         // Every point of the first wave needs an entry, so an overflow shows before the work.
-        const uint wanted = wave == 0 && shortlisted > entry_room ? 0 : shortlisted;
+        uint wanted = wave == 0 && shortlisted > entry_room ? 0 : shortlisted;
         is_complete = is_complete && wanted == shortlisted;
+#ifndef ROWS_ARE_BITS
+        const bool refines = wave == 1 && kept == k && wanted >= least_refined && columns % 4 == 0;
+        const float placed_reach = packed_length(distance_of(kth), dimensions, 1.0);
+        refine(points, query, columns, shortlist, refines ? wanted : 0, placed_reach, room.shares, &refined);
+        wanted = refines ? refined : wanted;
+#endif
         for (uint first = item * TOGETHER; first < wanted; first += items * TOGETHER) {
             uint rows[TOGETHER];
             double measured[TOGETHER];
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) rows[each] = shortlist[min(first + each, wanted - 1)].y;
-            measure(points, rows, query, columns, measured);
+            measure(points, rows, TOGETHER, query, columns, measured);
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) {
                 if (first + each >= wanted) continue;
@@ -74,7 +85,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
 
         const uint count = min(entered, entry_room);
         is_complete = is_complete && count == entered;
-        sort_entries(entries, entries + entry_room, count > kept ? count : 0, min(count, k));
+        sort_by_distance(entries, entries + entry_room, count > kept ? count : 0, min(count, k), &room.buckets);
         kept = min(count, k);
         if (kept == k) kth = entries[k - 1];
         reach = packed_length(distance_of(kth), dimensions, scale);

@@ -39,6 +39,7 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
     local ulong starts[SAMPLES];
     local double factors[SAMPLES], reaches[SAMPLES];
     local uint away;
+    local int least, greatest;
     const uint item = get_local_id(0), items = get_local_size(0);
     for (uint sample = item; sample < SAMPLES; sample += items) {
         starts[sample] = (ulong)scattered_row(sample, stride, count) * ELEMENTS_IN_ROW(dimensions);
@@ -47,6 +48,8 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
     if (item == 0) {
         frame[0] = as_ulong(1.0);
         away = 0;
+        least = INT_MAX;
+        greatest = INT_MIN;
     }
     GROUP_BARRIER();
 
@@ -68,14 +71,34 @@ kernel void fit_frame(global const ELEMENT *rows, global ulong *frame, uint coun
 
     for (uint sample = item; sample < SAMPLES; sample += items) {
         double reach = 0.0;
+        int low = INT_MAX, high = INT_MIN;
         for (uint at = 0; at < dimensions; at++) {
-            reach = fmax(reach, fabs(placed(samples, sample, at) - as_double(frame[1 + at])));
+            const double value = placed(samples, sample, at);
+            reach = fmax(reach, fabs(value - as_double(frame[1 + at])));
+            const int whole = (int)fmin(fmax(value, -0x1p29), 0x1p29);
+            low = min(low, whole == value ? whole : -(1 << 29));
+            high = max(high, whole);
         }
+        atomic_min(&least, low);
+        atomic_max(&greatest, high);
         reaches[sample] = reach;
         // Points at the centre itself say nothing about the scale.
         if (reach > 0.0) atomic_inc(&away);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    GROUP_BARRIER();
+
+#ifndef NORM_PRODUCT
+    // Whole numbers that span at most a byte become whole numbers in int8, with no rounding at all.
+    if (least > -(1 << 29) && greatest > least && greatest - least <= 255) {
+        const int multiple = max(127 / ((greatest - least + 1) / 2), 1);
+        for (uint at = item; at < dimensions; at += items) {
+            const double lowest = greatest - 127 / multiple, highest = least + 127 / multiple;
+            frame[1 + at] = as_ulong(fmin(fmax(as_double(frame[1 + at]), lowest), highest));
+        }
+        if (item == 0) frame[0] = as_ulong(multiple / 127.0);
+        return;
+    }
+#endif
 
     const uint unfitted = away - away * FITTED_PERCENT / 100 - 1;
     for (uint sample = item; sample < SAMPLES; sample += items) {

@@ -78,6 +78,8 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     float4 sums = 0.0f;
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
         STORED stored[UNIT];
+        // Adding up each unit first keeps the error of a wide row's norm small.
+        float4 of_unit = 0.0f;
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
             const uint column = unit * UNIT + within;
@@ -87,8 +89,10 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
             const float rounded = round_to_format(clamped, is_query, stored + within);
             // The frame's own clamp hides how much was lost.
             const float lost = fabs(value) < FRAME_LIMIT * GAIN ? value - clamped : INFINITY;
-            sums = (float4)(JOIN_NORMS(sums.xyz, NORM_TERMS((float3)(rounded, rounded - clamped, lost))), sums.w + rounded);
+            const float3 terms = NORM_TERMS((float3)(rounded, rounded - clamped, lost));
+            of_unit = (float4)(JOIN_NORMS(of_unit.xyz, terms), of_unit.w + rounded);
         }
+        sums = (float4)(JOIN_NORMS(sums.xyz, of_unit.xyz), sums.w + of_unit.w);
         STORE_UNIT(stored, first_unit + (ulong)unit * tile_rows, packed);
     }
 

@@ -4,10 +4,6 @@
 #define BINS (1 << BIN_BITS)
 #define RANK_SCRATCH (BINS + 2)
 
-// Maps floats to integers of the same order, and back.
-INLINE uint order_key(uint bits) { return bits ^ (bits >> 31 ? 0xffffffffu : 0x80000000u); }
-INLINE float order_value(uint key) { return as_float(key ^ (key >> 31 ? 0x80000000u : 0xffffffffu)); }
-
 // The `rank`-th smallest of at most BINS floats. Each work-item counts the values below its own.
 INLINE float value_among_few(global const uint *values, uint step, uint count, uint rank, local uint *keys) {
     const uint item = get_local_id(0), items = get_local_size(0);

@@ -4,6 +4,7 @@
 //
 // Parameters
 //   POINT, QUERY  the caller's types
+//   HAS_F64_ROWS  1 if either is f64, which takes twice the registers
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
 
 #define SIGN_BIT (1ul << 63)
@@ -14,48 +15,124 @@ INLINE ulong2 entry_of(double distance, uint row) {
 }
 INLINE double distance_of(ulong2 entry) { return as_double(entry.x & SIGN_BIT ? entry.x ^ SIGN_BIT : ~entry.x); }
 
-// Adds columns 4 * at to 4 * at + 3, of rows that are aligned to four elements.
-INLINE Sums add_four(Sums sums, global const POINT *point, global const QUERY *query, uint at) {
+typedef PASTE(Four_, POINT) PointFour;
+typedef PASTE(Four_, QUERY) QueryFour;
+
+INLINE Sums add_four(Sums sums, PointFour point, QueryFour query) {
 #ifdef ROWS_ARE_BITS
-    return add_column(sums, ((global const uint *)point)[at], ((global const uint *)query)[at]);
+    return add_column(sums, as_uint(point), as_uint(query));
 #else
-    const double4 other = PASTE(widen4_, POINT)(point, at), own = PASTE(widen4_, QUERY)(query, at);
+    const double4 other = PASTE(widen4_, POINT)(point), own = PASTE(widen4_, QUERY)(query);
     sums = add_column(add_column(sums, other.x, own.x), other.y, own.y);
     return add_column(add_column(sums, other.z, own.z), other.w, own.w);
 #endif
 }
 
-INLINE void measure(global const POINT *points, const uint rows[TOGETHER], global const QUERY *query,
-                    uint columns, double distances[TOGETHER]) {
-    global const POINT *point[TOGETHER];
-    Sums sums[TOGETHER];
+#define MOST_PAIRS 4
+typedef struct {
+    global const POINT *points[MOST_PAIRS];
+    global const QUERY *queries[MOST_PAIRS];
+} Pairs;
+
+// Adds `steps` times four columns, from 4 * at on. All of their loads start first.
+#define MOST_STEPS 8
+INLINE void add_steps(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps) {
+    PointFour points[MOST_PAIRS][MOST_STEPS];
+    QueryFour queries[MOST_PAIRS][MOST_STEPS];
 #pragma unroll
-    for (uint each = 0; each < TOGETHER; each++) {
-        point[each] = points + (ulong)rows[each] * columns;
-        sums[each] = 0;
+    for (uint step = 0; step < MOST_STEPS; step++) {
+#pragma unroll
+        for (uint each = 0; each < MOST_PAIRS; each++) {
+            if (step >= steps || each >= count) continue;
+            points[each][step] = PASTE(load4_, POINT)(pairs->points[each], at + step);
+            queries[each][step] = PASTE(load4_, QUERY)(pairs->queries[each], at + step);
+        }
     }
+#pragma unroll
+    for (uint step = 0; step < MOST_STEPS; step++) {
+#pragma unroll
+        for (uint each = 0; each < MOST_PAIRS; each++) {
+            if (step < steps && each < count) sums[each] = add_four(sums[each], points[each][step], queries[each][step]);
+        }
+    }
+}
+
+// The same for single columns, from `at` on.
+INLINE void add_columns(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps) {
+    double points[MOST_PAIRS][MOST_STEPS], queries[MOST_PAIRS][MOST_STEPS];
+#pragma unroll
+    for (uint step = 0; step < MOST_STEPS; step++) {
+#pragma unroll
+        for (uint each = 0; each < MOST_PAIRS; each++) {
+            if (step >= steps || each >= count) continue;
+            points[each][step] = PASTE(widen_, POINT)(pairs->points[each] + at, step);
+            queries[each][step] = PASTE(widen_, QUERY)(pairs->queries[each] + at, step);
+        }
+    }
+#pragma unroll
+    for (uint step = 0; step < MOST_STEPS; step++) {
+#pragma unroll
+        for (uint each = 0; each < MOST_PAIRS; each++) {
+            if (step < steps && each < count) sums[each] = add_column(sums[each], points[each][step], queries[each][step]);
+        }
+    }
+}
+
+// Measures `count` pairs side by side, where `count` is a constant of at most MOST_PAIRS. Pairs that
+// share a row load it once.
+INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *distances) {
+    Sums sums[MOST_PAIRS];
+#pragma unroll
+    for (uint each = 0; each < count; each++) sums[each] = 0;
 
     // Rows are aligned for vector loads only when four divides their length.
+    uint at = 0;
     if (columns % 4 == 0) {
-#if TOGETHER == 1
-#pragma unroll 8
-#endif
-        for (uint at = 0; at < columns / 4; at++) {
+#if SOLO
+        for (; at < columns / 4; at++) {
 #pragma unroll
-            for (uint each = 0; each < TOGETHER; each++) sums[each] = add_four(sums[each], point[each], query, at);
+            for (uint each = 0; each < count; each++) {
+                sums[each] = add_four(sums[each], PASTE(load4_, POINT)(pairs->points[each], at),
+                                      PASTE(load4_, QUERY)(pairs->queries[each], at));
+            }
         }
+#else
+        const uint steps = (count == 1 ? MOST_STEPS : MOST_STEPS / 2) >> HAS_F64_ROWS;
+#pragma unroll 1
+        for (; at + steps <= columns / 4; at += steps) add_steps(sums, pairs, count, at, steps);
+#pragma unroll 1
+        for (; at < columns / 4; at++) add_steps(sums, pairs, count, at, 1);
+#endif
     } else {
-        for (uint at = 0; at < columns; at++) {
-            const double own = PASTE(widen_, QUERY)(query, at);
+#if !SOLO
+        const uint steps = count == 1 ? MOST_STEPS : MOST_STEPS / 2;
+#pragma unroll 1
+        for (; at + steps <= columns; at += steps) add_columns(sums, pairs, count, at, steps);
+#pragma unroll 1
+#endif
+        for (; at < columns; at++) {
 #pragma unroll
-            for (uint each = 0; each < TOGETHER; each++) {
-                sums[each] = add_column(sums[each], PASTE(widen_, POINT)(point[each], at), own);
+            for (uint each = 0; each < count; each++) {
+                const double own = PASTE(widen_, QUERY)(pairs->queries[each], at);
+                sums[each] = add_column(sums[each], PASTE(widen_, POINT)(pairs->points[each], at), own);
             }
         }
     }
 
 #pragma unroll
-    for (uint each = 0; each < TOGETHER; each++) distances[each] = distance_from(sums[each]);
+    for (uint each = 0; each < count; each++) distances[each] = distance_from(sums[each]);
+}
+
+// Measures so many points against one query.
+INLINE void measure(global const POINT *points, const uint *rows, uint count, global const QUERY *query,
+                    uint columns, double *distances) {
+    Pairs pairs;
+#pragma unroll
+    for (uint each = 0; each < count; each++) {
+        pairs.points[each] = points + (ulong)rows[each] * columns;
+        pairs.queries[each] = query;
+    }
+    measure_pairs(&pairs, count, columns, distances);
 }
 
 // Writes a query's `count` entries, and pads them to k.
@@ -65,5 +142,38 @@ INLINE void write_results(global const ulong2 *entries, uint count, uint k, uint
         const ulong2 entry = rank < count ? entries[rank] : entry_of(INFINITY, NO_ROW);
         distances[(ulong)row * k + rank] = distance_of(entry);
         indices[(ulong)row * k + rank] = (uint)entry.y;
+    }
+}
+
+// A query's row of the results, as one work-item fills it.
+typedef struct {
+    global uint *indices;
+    global double *distances;
+    uint k, count;
+    ulong2 last;
+} Answer;
+
+INLINE void add_to_answer(Answer *answer, ulong2 entry) {
+    const bool is_last = answer->count == 0 || precedes(answer->last, entry);
+    if (is_last && answer->count == answer->k) return;
+    answer->count = min(answer->count + 1, answer->k);
+    uint rank = answer->count - 1;
+    answer->last = entry;
+    // Candidates come nearly in the order of their distances, so this seldom moves any.
+    for (; !is_last && rank > 0; rank--) {
+        const ulong2 earlier = entry_of(answer->distances[rank - 1], answer->indices[rank - 1]);
+        if (precedes(earlier, entry)) break;
+        if (rank == answer->count - 1) answer->last = earlier;
+        answer->distances[rank] = distance_of(earlier);
+        answer->indices[rank] = (uint)earlier.y;
+    }
+    answer->distances[rank] = distance_of(entry);
+    answer->indices[rank] = (uint)entry.y;
+}
+
+INLINE void pad_answer(const Answer *answer) {
+    for (uint rank = answer->count; rank < answer->k; rank++) {
+        answer->distances[rank] = INFINITY;
+        answer->indices[rank] = NO_ROW;
     }
 }

@@ -4,6 +4,21 @@
 //                 a radius,      hits, in   one list of (lower
 //                 and its cutoff segments   bound, row)
 
+INLINE void set_cutoff(global const float4 *query_facts, global const float *spread, global float *radii,
+                       global float *cutoffs, global Totals *totals, uint query, uint rank, float score, float8 bound) {
+    const float4 facts = query_facts[query];
+    const float radius = fmin(radii[query], rank ? likely_radius(bound, *spread, facts, score) : INFINITY);
+    radii[query] = radius;
+    cutoffs[query] = cutoff_score(bound, *spread, facts, radius);
+    if (query == 0) totals->listed = totals->scored = totals->unsettled = totals->contradicted = 0;
+}
+
+// Turns a hit, (score, position), into a candidate, (lower bound, row).
+INLINE uint2 candidate_of(uint2 hit, float4 query, global const uint4 *point_facts, float8 bound) {
+    const uint4 point = point_facts[hit.y];
+    return (uint2)(as_uint(lower_bound(bound, query, as_float4(point), as_float(hit.x))), point.w);
+}
+
 // Narrows a query's radius to that of the `rank`-th best of its samples, and gives the cutoff for
 // that radius. With a rank of 0 there was no sampling.
 kernel void threshold(global const uint *samples, global const float4 *query_facts,
@@ -13,13 +28,7 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
     const uint query = get_group_id(0);
     // With no samples the call has nothing to read, and keeps the barriers out of a branch.
     const float score = -value_at_rank(samples + query * sample_count, 1, sample_count, rank, bins);
-    if (get_local_id(0) != 0) return;
-
-    const float4 facts = query_facts[query];
-    const float radius = fmin(radii[query], rank ? likely_radius(bound, *spread, facts, score) : INFINITY);
-    radii[query] = radius;
-    cutoffs[query] = cutoff_score(bound, *spread, facts, radius);
-    if (query == 0) totals->listed = totals->scored = totals->unsettled = totals->contradicted = 0;
+    if (get_local_id(0) == 0) set_cutoff(query_facts, spread, radii, cutoffs, totals, query, rank, score, bound);
 }
 
 // Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the
@@ -63,10 +72,7 @@ kernel void select_candidates(global const uint2 *hits, global const uint *count
         const uint segment = first_segment + slice;
         const uint count = min(counts[segment], most_taken), offset = offsets[segment];
         for (uint slot = item % team; slot < count; slot += team) {
-            const uint2 hit = hits[segment * segment_room + slot];
-            const uint4 point = point_facts[hit.y];
-            const float lower = lower_bound(bound, facts, as_float4(point), as_float(hit.x));
-            stretch[offset + slot] = (uint2)(as_uint(lower), point.w);
+            stretch[offset + slot] = candidate_of(hits[segment * segment_room + slot], facts, point_facts, bound);
         }
     }
 

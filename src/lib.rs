@@ -71,6 +71,7 @@ mod api;
 
 #[cfg(feature = "formats")]
 #[doc(hidden)]
+#[allow(missing_debug_implementations, reason = "it is outside the public API")]
 pub mod formats;
 
 #[cfg(test)]

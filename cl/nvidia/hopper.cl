@@ -12,7 +12,9 @@
 //
 // Parameters
 //   WARPGROUPS  groups of four warps
-//   SPANS      spans in a row
+//   SPANS       spans in a row, if RESIDENT. Otherwise one program serves rows of any length
+//   RUN_SPANS   0, or how many spans are summed in one run. Each run starts from zero, so that the
+//               sums' error does not grow with the row
 //   STEPS       instructions, of 32 bytes each, in a span
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
@@ -21,7 +23,14 @@
 #define BLOCK (WARPGROUPS * 64)
 #define POINT_UNITS (STEPS * 2 * 256)
 #define QUERY_UNITS (STEPS * 2 * BLOCK)
+#if RESIDENT
 #define BIAS_SLOTS ((STAGES + SPANS - 1) / SPANS)
+INLINE uint spans_in_row(uint units) { return SPANS; }
+#else
+// A row is then at least as long as the ring.
+#define BIAS_SLOTS 1
+INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
+#endif
 #define SM_90A "//sm_90a "
 
 #define SUM_NAMES \
@@ -66,20 +75,26 @@ INLINE void bulk_copy(local void *to, global const void *from, uint bytes, local
                      : "memory");
 }
 
+// What a work-group copies.
+typedef struct {
+    global const uint4 *points, *queries;
+    global const SUM2 *biases;
+    uint spans_in_row, spans;
+} Slice;
+
 // Starts the copies of the slice's `nth` span.
-INLINE void fetch(local Ring *ring, uint nth, global const uint4 *points, global const SUM2 *biases,
-                  global const uint4 *queries) {
-    const uint stage = nth % STAGES, tile = nth / SPANS, span = nth % SPANS;
+INLINE void fetch(local Ring *ring, uint nth, Slice slice) {
+    const uint stage = nth % STAGES, tile = nth / slice.spans_in_row, span = nth % slice.spans_in_row;
     const bool with_queries = !RESIDENT || tile == 0;
     const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (span == 0 ? 1024 : 0);
     local ulong *filled = ring->filled + stage;
     __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(filled)), "r"(bytes)
                      : "memory");
-    bulk_copy(ring->points[stage], points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
+    bulk_copy(ring->points[stage], slice.points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
     if (with_queries) {
-        bulk_copy(ring->queries[RESIDENT ? span : stage], queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
+        bulk_copy(ring->queries[RESIDENT ? span : stage], slice.queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
     }
-    if (span == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], biases + (ulong)tile * 128, 1024, filled);
+    if (span == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], slice.biases + (ulong)tile * 128, 1024, filled);
 }
 
 INLINE void await_span(local Ring *ring, uint nth) {
@@ -93,17 +108,43 @@ INLINE void await_span(local Ring *ring, uint nth) {
 }
 
 // Says that this warp is done with the `nth` span.
-INLINE void depart(local Ring *ring, uint nth, uint spans, global const uint4 *points,
-                   global const SUM2 *biases, global const uint4 *queries) {
-    if (get_local_id(0) % 32 == 0 && nth + STAGES < spans) {
+INLINE void depart(local Ring *ring, uint nth, Slice slice) {
+    if (get_local_id(0) % 32 == 0 && nth + STAGES < slice.spans) {
         uint earlier;
         __asm__ volatile("atom.shared.inc.u32 %0, [%1], %2;"
                          : "=r"(earlier)
                          : "r"(shared_address(ring->departures + nth % STAGES)), "r"(WARPGROUPS * 4 - 1)
                          : "memory");
-        if (earlier == WARPGROUPS * 4 - 1) fetch(ring, nth + STAGES, points, biases, queries);
+        if (earlier == WARPGROUPS * 4 - 1) fetch(ring, nth + STAGES, slice);
     }
     converge_warp();
+}
+
+// Adds the products of a tile's spans from `first` to `end`, and waits for them.
+INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint warpgroup, uint tile, uint first, uint end) {
+#if RESIDENT && SPANS <= 2
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+    for (uint span = first; span < end; span++) {
+        const uint nth = tile * slice.spans_in_row + span, stage = nth % STAGES;
+        if (span > 0) await_span(ring, nth);
+        const ulong own = matrix_descriptor(ring->queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK);
+        const ulong others = matrix_descriptor(ring->points[stage], 256);
+        __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : OPERANDS(sums)::"memory");
+#pragma unroll
+        for (uint step = 0; step < STEPS; step++) {
+            __asm__ volatile(SM_90A MULTIPLY_ADD : OPERANDS(sums) : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
+        }
+        __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
+        if (span > first) {
+            __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
+            depart(ring, nth - 1, slice);
+        }
+    }
+    __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : OPERANDS(sums)::"memory");
+    depart(ring, tile * slice.spans_in_row + end - 1, slice);
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
@@ -117,10 +158,9 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_row = item / 32 * 16 + lane / 4, own_query = share.first_query + own_row;
     const uint start = share.first_tile, slice_tiles = share.tile_end - start;
-    const uint spans = slice_tiles * SPANS;
-    global const uint4 *slice = points + (ulong)start * SPANS * POINT_UNITS;
-    global const SUM2 *slice_biases = biases + (ulong)start * 128;
-    global const uint4 *block = queries + (ulong)get_group_id(0) * SPANS * QUERY_UNITS;
+    const uint spans = spans_in_row(units);
+    const Slice slice = {points + (ulong)start * spans * POINT_UNITS, queries + (ulong)get_group_id(0) * spans * QUERY_UNITS,
+                         biases + (ulong)start * 128, spans, slice_tiles * spans};
 
     if (item < BLOCK) ring.tallies[item] = 0;
     if (item == 0) {
@@ -130,7 +170,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         }
         __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #pragma unroll 1
-        for (uint nth = 0; nth < min((uint)STAGES, spans); nth++) fetch(&ring, nth, slice, slice_biases, block);
+        for (uint nth = 0; nth < min((uint)STAGES, slice.spans); nth++) fetch(&ring, nth, slice);
     }
     SUM bars[2] = {as_bar(initial_bar(cutoffs, own_query, share.query_end, sampling)),
                    as_bar(initial_bar(cutoffs, own_query + 8, share.query_end, sampling))};
@@ -138,7 +178,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 
 #pragma unroll 1
     for (uint tile = 0; tile < slice_tiles; tile++) {
-        await_span(&ring, tile * SPANS);
+        await_span(&ring, tile * spans);
         SUM sums[128];
 #pragma unroll
         for (uint eight = 0; eight < 32; eight++) {
@@ -147,29 +187,25 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
             sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
         }
 
-#if SPANS <= 2
-#pragma unroll
-#else
+#if RUN_SPANS
+        // There are no registers to spare, and a run takes long enough for memory to do.
+        volatile SUM earlier_runs[128];
+        uint run = 0;
 #pragma unroll 1
-#endif
-        for (uint span = 0; span < SPANS; span++) {
-            const uint nth = tile * SPANS + span, stage = nth % STAGES;
-            if (span > 0) await_span(&ring, nth);
-            const ulong own = matrix_descriptor(ring.queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK);
-            const ulong others = matrix_descriptor(ring.points[stage], 256);
-            __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : OPERANDS(sums)::"memory");
+        for (; run + RUN_SPANS < spans; run += RUN_SPANS) {
+            add_spans(&ring, slice, sums, warpgroup, tile, run, run + RUN_SPANS);
 #pragma unroll
-            for (uint step = 0; step < STEPS; step++) {
-                __asm__ volatile(SM_90A MULTIPLY_ADD : OPERANDS(sums) : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
-            }
-            __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
-            if (span > 0) {
-                __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
-                depart(&ring, nth - 1, spans, slice, slice_biases, block);
+            for (uint at = 0; at < 128; at++) {
+                earlier_runs[at] = run > 0 ? earlier_runs[at] + sums[at] : sums[at];
+                sums[at] = 0;
             }
         }
-        __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : OPERANDS(sums)::"memory");
-        depart(&ring, tile * SPANS + SPANS - 1, spans, slice, slice_biases, block);
+        add_spans(&ring, slice, sums, warpgroup, tile, run, spans);
+#pragma unroll
+        for (uint at = 0; at < 128; at++) sums[at] += earlier_runs[at];
+#else
+        add_spans(&ring, slice, sums, warpgroup, tile, 0, spans);
+#endif
 
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
 #ifdef LABELS_ALLOW

@@ -129,7 +129,11 @@ impl Engine {
         let mut strategies: Vec<_> =
             METHODS.iter().filter(works).map(|each| each.strategy()).collect();
         // The screens come first.
-        strategies.sort_by_key(|&each| (each == Strategy::Exact, each == Strategy::Pruned));
+        strategies.sort_by_key(|&each| {
+            [Strategy::Fused, Strategy::Pruned, Strategy::Exact]
+                .iter()
+                .position(|&last| last == each)
+        });
         strategies
     }
 

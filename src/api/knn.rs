@@ -1,15 +1,18 @@
 //! A whole search in one call.
 
+use std::sync::Mutex;
+
 use super::engine::Engine;
 use super::input::Input;
 use super::neighbours::Neighbours;
+use crate::compute::refuse_after_fork;
 use crate::device::Selector;
-use crate::model::Result;
+use crate::model::{Result, lock};
 
 /// Finds the `k` nearest points for each query, by Euclidean distance.
 ///
-/// It uses the device that `CLKNN_DEVICE` names, or else the best one. Each call opens that device
-/// and builds its kernels anew, so keep an [`Engine`] for more than one search.
+/// It uses the device that `CLKNN_DEVICE` names, or else the best one. That device stays open for
+/// later calls, with the kernels that it has built, until the process ends.
 ///
 /// # Errors
 /// As [`Engine::new`], [`IndexBuilder::build`](crate::IndexBuilder::build) and
@@ -19,5 +22,21 @@ pub fn knn<'a>(
     queries: impl Into<Input<'a>>,
     k: usize,
 ) -> Result<Neighbours> {
-    Engine::new(Selector::from_env()?)?.index(points).build()?.search(queries.into(), k)
+    shared_engine(Selector::from_env()?)?.index(points).build()?.search(queries.into(), k)
+}
+
+/// The engine is never dropped, since releasing OpenCL objects at exit can crash.
+fn shared_engine(selector: Selector) -> Result<Engine> {
+    static ENGINES: Mutex<Vec<(Selector, Engine)>> = Mutex::new(Vec::new());
+    // A forked child can use none of its parent's devices, and a lost thread may hold the lock.
+    if refuse_after_fork().is_err() {
+        return Engine::new(selector);
+    }
+    let known = lock(&ENGINES).iter().find(|(own, _)| *own == selector).cloned();
+    if let Some((_, engine)) = known {
+        return Ok(engine);
+    }
+    let engine = Engine::new(selector.clone())?;
+    lock(&ENGINES).push((selector, engine.clone()));
+    Ok(engine)
 }

@@ -7,7 +7,7 @@ use super::record::Record;
 use super::store::{Resident, Store};
 use crate::device::{Device, host_memory, host_memory_left};
 use crate::model::{DeviceKind, Error, Limits, Result, lock};
-use crate::opencl::{Context, Pinned, Queue};
+use crate::opencl::{Buffer, Context, Pinned, Queue};
 use crate::plan::{Budget, MemoryPlan};
 
 /// Idle queues beyond this many are released.
@@ -26,11 +26,22 @@ pub(crate) struct Accelerator {
     pub transit: Arc<Pool>,
     pub work: Arc<Pool>,
     pub record: Record,
-    idle_queues: Mutex<Vec<Queue>>,
+    idle_queues: Mutex<Vec<Channel>>,
     pub(super) idle_staging: Mutex<Vec<Pinned>>,
     store: Arc<Store>,
     pub context: Context,
 }
+
+/// A queue, and a small buffer that only it uses. Calls of one shape find the table that they need
+/// there already, and write nothing.
+pub(super) struct Channel {
+    pub queue: Queue,
+    pub table: Buffer,
+    /// What `table` holds.
+    pub table_words: Vec<u32>,
+}
+
+const TABLE_BYTES: usize = 64 << 10;
 
 /// One of an engine's devices.
 pub(crate) struct OpenDevice {
@@ -124,16 +135,27 @@ impl Accelerator {
 
     /// Lends `work` a queue of its own, which `work` leaves empty if it succeeds.
     pub fn with_queue<T>(&self, work: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
+        self.with_channel(|channel| work(&channel.queue))
+    }
+
+    pub(super) fn with_channel<T>(
+        &self,
+        work: impl FnOnce(&mut Channel) -> Result<T>,
+    ) -> Result<T> {
         let idle = lock(&self.idle_queues).pop();
-        let queue = idle.map_or_else(|| self.context.queue(), Ok)?;
-        let result = work(&queue);
+        let open = || {
+            let table = self.context.uncounted_buffer(TABLE_BYTES)?;
+            Ok(Channel { queue: self.context.queue()?, table, table_words: Vec::new() })
+        };
+        let mut channel = idle.map_or_else(open, Ok)?;
+        let result = work(&mut channel);
         if result.is_err() {
             // Commands may still be writing to buffers that the caller is about to reuse.
-            let _ = queue.wait();
+            let _ = channel.queue.wait();
         } else if let mut idle = lock(&self.idle_queues)
             && idle.len() < MOST_IDLE_QUEUES
         {
-            idle.push(queue);
+            idle.push(channel);
         }
         result
     }

@@ -1,8 +1,9 @@
 //! One thread's work on one device: its queue, its budget and its figures.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::accelerator::Accelerator;
+use super::accelerator::{Accelerator, Channel};
 use super::pool::Lease;
 use super::store::Resident;
 use crate::model::{Limits, Report, Result, Strategy};
@@ -35,6 +36,8 @@ pub(crate) struct Run<'a> {
     pub outer_scratch: usize,
     /// Whether its memory counts against the limit and in the peak.
     pub is_metered: bool,
+    table: &'a Buffer,
+    table_words: &'a mut Vec<u32>,
     untimed: Vec<(&'static str, Event)>,
     posted: Vec<Posted>,
     /// Keeps new buffers from being reused while commands on them may be queued.
@@ -49,12 +52,14 @@ impl Accelerator {
         work: impl FnOnce(&mut Run<'_>) -> Result<T>,
     ) -> Result<(T, Report)> {
         let mut in_use = Vec::new();
-        self.with_queue(|queue| {
+        self.with_channel(|Channel { queue, table, table_words }| {
             let report = Report::new(self.device.to_string(), Strategy::Exact);
             let untimed = Vec::new();
             let mut run = Run {
                 accelerator: self,
                 queue,
+                table,
+                table_words,
                 budget,
                 report,
                 outer_scratch: 0,
@@ -170,15 +175,32 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// A buffer that holds these words until the next call. `spare` has room for them.
+    pub fn table<'b>(&mut self, words: &[u32], spare: &'b Buffer) -> Result<&'b Buffer>
+    where
+        'a: 'b,
+    {
+        if size_of_val(words) > self.table.bytes() {
+            return self.write(spare, words).map(|()| spare);
+        }
+        if self.table_words != words {
+            self.write(self.table, words)?;
+            words.clone_into(self.table_words);
+        }
+        Ok(self.table)
+    }
+
     /// Waits for every command so far, and fails if one of the kernels did.
     pub fn wait(&mut self) -> Result<()> {
         self.queue.wait()?;
         self.in_use.clear();
         self.posted.drain(..).try_for_each(Posted::wait)?;
+        // A command that has failed has no times, so only the last needs asking how it ended.
+        self.untimed.last().map_or(Ok(()), |(_, event)| event.wait())?;
         for (stage, event) in self.untimed.drain(..) {
-            event.wait()?;
             // A time that the driver will not give is no reason to lose the answer.
-            self.report.add_time(stage, event.duration().unwrap_or_default());
+            let time = event.duration().or_else(|_| event.wait().map(|()| Duration::ZERO))?;
+            self.report.add_time(stage, time);
         }
         Ok(())
     }

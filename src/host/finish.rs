@@ -18,6 +18,8 @@ pub(crate) struct Candidates {
 /// How some queries came out.
 #[derive(Default)]
 pub(crate) struct Outcome {
+    /// The pairs that the screen left, where that is known.
+    pub candidates: u64,
     /// The pairs that were scored in f64.
     pub scored: u64,
     /// The queries without an answer, each with a radius to try next, in packed units.

@@ -1,12 +1,14 @@
 //! What the shards of an index on one device have in common.
 
+use std::sync::Mutex;
+
 use crate::compute::{Accelerator, Buffer};
 use crate::kernels::DeviceRows;
 use crate::model::{
     Capacity, ElementType, Finisher, Frame, Limits, Packing, Points, Result, Role, Space, Strategy,
     parallel,
 };
-use crate::plan::TreePlan;
+use crate::plan::{Experience, TreePlan};
 
 /// Framed rows can be 32 times the size of the caller's, so the host holds only this much of them.
 const FRAMED_BYTES: usize = 32 << 20;
@@ -21,7 +23,7 @@ pub(crate) enum Structure {
 
 pub(crate) struct Design {
     pub space: Space,
-    /// The strategy that queries meet first, and what it builds.
+    /// The strategy that the index is built for, and what that builds.
     pub strategy: Strategy,
     pub structure: Structure,
     /// Whether the user chose the strategy, so that no search passes it over as slow.
@@ -31,6 +33,8 @@ pub(crate) struct Design {
     pub finisher: Finisher,
     /// Without one, the device fits a frame to each shard. The host's finishing needs one.
     pub frame: Option<Frame>,
+    /// How int8 has fared on these points. Whether its bound separates them depends on the data.
+    pub int8_experience: Mutex<Experience>,
 }
 
 impl Structure {
@@ -52,11 +56,8 @@ impl Design {
     }
 
     pub fn frame_bytes(&self) -> usize {
-        if matches!(self.structure, Structure::None) {
-            0
-        } else {
-            8 * (self.space.dimensions() + 1)
-        }
+        let is_needless = self.is_forced && self.strategy == Strategy::Exact;
+        if is_needless { 0 } else { 8 * (self.space.dimensions() + 1) }
     }
 
     /// The sizes of a shard's buffers, from that of its points on.

@@ -44,10 +44,9 @@ impl DeviceReplica {
         let Some(Shard { points, .. }) = self.sole_shard() else {
             return self.points_on_host(range);
         };
-        let (accelerator, buffer) = (self.accelerator.clone(), points.buffer.clone());
-        let (element, columns) = (self.design.element, self.design.space.columns);
-        Rows::Device(ResidentRows { accelerator, buffer, element, rows: points.count(), columns })
-            .slice(range)
+        let (buffer, shape) = (points.buffer.clone(), (points.count(), self.design.space.columns));
+        let all = ResidentRows::new(&self.accelerator, buffer, self.design.element, shape);
+        Rows::Device(all).slice(range)
     }
 
     pub fn points_on_host(&self, range: Range<usize>) -> Result<Rows<'static>> {

@@ -1,12 +1,12 @@
 //! The caller's rows in a device's memory, and the kernels that check and convert them there.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::compute::{Accelerator, Buffer, Program, Resident, Run};
 use crate::kernels::{CheckRows, DeviceRows, GatherRows, MapRows, ToSphere, prepare_source};
 use crate::model::{
-    ElementType, Hook, Metric, NO_ROW, PointSource, Points, Report, Result, Role, parallel,
+    ElementType, Hook, Metric, NO_ROW, PointSource, Points, Report, Result, Role, lock, parallel,
 };
 
 /// Keeps launches short, and their work-items countable in 32 bits.
@@ -19,14 +19,36 @@ pub(crate) struct ResidentRows {
     pub element: ElementType,
     pub rows: usize,
     pub columns: usize,
+    /// The metrics that are known to accept every row.
+    accepted: Arc<Mutex<Vec<Metric>>>,
 }
 
 impl ResidentRows {
+    pub fn new(
+        accelerator: &Arc<Accelerator>,
+        buffer: Resident,
+        element: ElementType,
+        (rows, columns): (usize, usize),
+    ) -> Self {
+        Self {
+            accelerator: accelerator.clone(),
+            buffer,
+            element,
+            rows,
+            columns,
+            accepted: Arc::default(),
+        }
+    }
+
+    pub(super) fn is_accepted_by(&self, metric: Metric) -> bool {
+        lock(&self.accepted).contains(&metric)
+    }
+
     pub fn upload(accelerator: &Arc<Accelerator>, points: Points<'_>) -> Result<Self> {
         let (rows, columns, element) = (points.rows(), points.columns(), points.element_type());
         let buffer = accelerator.resident(rows * points.row_bytes())?;
         accelerator.upload(points, &buffer)?;
-        Ok(Self { accelerator: accelerator.clone(), buffer, element, rows, columns })
+        Ok(Self::new(accelerator, buffer, element, (rows, columns)))
     }
 
     pub fn borrowed(&self) -> DeviceRows<'_> {
@@ -59,7 +81,7 @@ impl ResidentRows {
     ) -> Result<Self> {
         let buffer = self.accelerator.resident(rows * columns * element.bytes())?;
         report.add_times(&self.accelerator.run(|run| fill(run, &buffer))?.1);
-        Ok(Self { accelerator: self.accelerator.clone(), buffer, element, rows, columns })
+        Ok(Self::new(&self.accelerator, buffer, element, (rows, columns)))
     }
 
     /// The first row that is not finite, or that the metric refuses.
@@ -81,6 +103,9 @@ impl ResidentRows {
             run.wait_and_recycle(lease).map(|()| row)
         })?;
         report.add_times(&checked);
+        if row == NO_ROW && !self.is_accepted_by(metric) {
+            lock(&self.accepted).push(metric);
+        }
         Ok((row != NO_ROW).then_some(row as usize))
     }
 

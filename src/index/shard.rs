@@ -1,7 +1,6 @@
 //! A run of consecutive points on the device, with what strategies have built on them.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
 use super::design::{Design, Structure};
@@ -26,16 +25,8 @@ pub(crate) struct Shard {
 struct Learned {
     packed: Mutex<Vec<Arc<Packed>>>,
     duplicates: Mutex<Option<Arc<Duplicates>>>,
-    shortcut: ShortcutRecord,
-}
-
-/// How a more compact packed copy has fared in searches with few queries.
-#[derive(Default)]
-pub(crate) struct ShortcutRecord {
-    /// The searches that it would have suited.
-    pub chances: AtomicU32,
-    /// The searches that it failed to settle, less a share of those that it did.
-    pub debt: AtomicU32,
+    /// For each packing that is missing, the searches that it would have made faster.
+    wishes: Mutex<Vec<(Packing, u32)>>,
 }
 
 impl Shard {
@@ -107,9 +98,11 @@ impl Shard {
         if let Some(known) = later.iter().find(is_wanted) {
             return Ok(known.clone());
         }
-        let (rows, own) = (self.points.count(), &self.points.clouds);
-        let clouds = (0..own.count()).filter(|&cloud| own.size(cloud) > 0).count();
-        let packed = Arc::new(Packed::allocate(run, packing, Capacity { rows, clouds })?);
+        let capacity = Capacity { rows: self.points.count(), clouds: self.points.clouds.occupied };
+        let packed = Arc::new(Packed::allocate(run, packing, capacity)?);
+        if matches!(self.points.design.structure, Structure::None) && later.is_empty() {
+            self.points.fit_frame(run, &*packed.program(run, self.points.element())?)?;
+        }
         packed.fill(run, &self.points)?;
         later.push(packed.clone());
         Ok(packed)
@@ -133,7 +126,23 @@ impl Shard {
         Ok(known.insert(Duplicates::find(run, &self.points, originals)?.into()).clone())
     }
 
-    pub fn shortcut(&self) -> &ShortcutRecord {
-        &self.learned.shortcut
+    /// How often this packing has been missed, or `None` if the points are packed so.
+    pub fn wishes_for(&self, packing: Packing) -> Option<u32> {
+        // A thread that is packing holds the lock, and is not worth waiting for.
+        let later = self.learned.packed.try_lock();
+        let mut known = self.first_packed.iter().chain(later.iter().flat_map(|later| later.iter()));
+        if known.any(|known| known.packing == packing) {
+            return None;
+        }
+        let wishes = lock(&self.learned.wishes);
+        Some(wishes.iter().find(|(wished, _)| *wished == packing).map_or(0, |&(_, count)| count))
+    }
+
+    pub fn wish_for(&self, packing: Packing) {
+        let mut wishes = lock(&self.learned.wishes);
+        match wishes.iter_mut().find(|(wished, _)| *wished == packing) {
+            Some((_, count)) => *count = count.saturating_add(1),
+            None => wishes.push((packing, 1)),
+        }
     }
 }

@@ -1,10 +1,9 @@
-//! The kernels of `finish.cl` and `exact.cl`, which work in f64.
+//! The kernels that finish and those of the exact route, which work in f64.
 
 use super::launcher::kernels;
-use super::sources::{SEARCH, source_for_rows, with_hook, with_sort};
+use super::sources::{source_for_pairs, with_hook};
 use crate::compute::{Buffer, Source};
 use crate::model::{ElementType, Hook, HookKind, Limits, Metric, kernel_file};
-use crate::plan::measured_together;
 
 kernels! {
     /// A work-group for each query.
@@ -28,6 +27,29 @@ kernels! {
         dimensions: usize,
         k: usize,
         entry_room: usize,
+        least_refined: u32,
+        radius: f64,
+    }
+
+    /// A work-item for each query.
+    FinishEach = "finish_each" {
+        points: &'a Buffer,
+        queries: &'a Buffer,
+        search: &'a Buffer,
+        list: &'a Buffer,
+        stretches: &'a Buffer,
+        scales: &'a Buffer,
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        unsettled: &'a Buffer,
+        totals: &'a Buffer,
+        radii: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        query_count: usize,
+        columns: usize,
+        dimensions: usize,
+        k: usize,
         radius: f64,
     }
 
@@ -62,6 +84,63 @@ kernels! {
         is_last_round: bool,
         radius: f64,
     }
+
+    /// A work-group for each block of queries and each slice of their cloud.
+    CompareSlices = "compare_slices" {
+        points: &'a Buffer,
+        queries: &'a Buffer,
+        search: &'a Buffer,
+        slice_bests: &'a Buffer,
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        query_count: usize,
+        block_size: usize,
+        columns: usize,
+        k: usize,
+        radius: f64,
+    }
+
+    /// A work-group for each query.
+    MergeSlices = "merge_slices" {
+        search: &'a Buffer,
+        slice_bests: &'a Buffer,
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        slices: usize,
+        round_length: usize,
+        k: usize,
+        radius: f64,
+    }
+}
+
+impl<'a> FinishCandidates<'a> {
+    /// The same work, with a work-item for each of so many queries.
+    pub fn for_each(self, query_count: usize) -> FinishEach<'a> {
+        FinishEach {
+            query_count,
+            points: self.points,
+            queries: self.queries,
+            search: self.search,
+            list: self.list,
+            stretches: self.stretches,
+            scales: self.scales,
+            indices: self.indices,
+            distances: self.distances,
+            unsettled: self.unsettled,
+            totals: self.totals,
+            radii: self.radii,
+            chunk_rows: self.chunk_rows,
+            chunk_start: self.chunk_start,
+            columns: self.columns,
+            dimensions: self.dimensions,
+            k: self.k,
+            radius: self.radius,
+        }
+    }
 }
 
 pub(crate) fn finish_source(
@@ -71,11 +150,13 @@ pub(crate) fn finish_source(
     queries: ElementType,
     hook: Option<&Hook>,
 ) -> Source {
-    let source = with_sort(source_for_rows(limits, metric), limits)
-        .with_files(&[SEARCH, kernel_file!("ranking.cl")])
-        .with_files(&[kernel_file!("finish.cl"), kernel_file!("exact.cl")])
-        .define("POINT", points.opencl_name())
-        .define("QUERY", queries.opencl_name())
-        .define("TOGETHER", measured_together(limits));
+    let source = source_for_pairs(limits, metric, points, queries)
+        .with_files(&[
+            kernel_file!("buckets.cl"),
+            kernel_file!("refine.cl"),
+            kernel_file!("finish.cl"),
+            kernel_file!("finish_each.cl"),
+        ])
+        .with_files(&[kernel_file!("exact.cl"), kernel_file!("exact_slices.cl")]);
     with_hook(source, hook, HookKind::Post)
 }

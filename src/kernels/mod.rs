@@ -2,6 +2,7 @@
 
 mod duplicates;
 mod finish;
+mod fused;
 mod launcher;
 mod pack;
 mod prepare;
@@ -12,10 +13,14 @@ mod scan;
 mod search;
 mod select;
 mod sources;
+mod totals;
 mod tree;
 
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
-pub(crate) use finish::{FinishCandidates, KeepBest, Offer, finish_source};
+pub(crate) use finish::{
+    CompareSlices, FinishCandidates, KeepBest, MergeSlices, Offer, finish_source,
+};
+pub(crate) use fused::{SearchClouds, fused_source};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
 #[cfg(feature = "interop")]
@@ -24,6 +29,7 @@ pub(crate) use rows::{Chunk, DeviceRows, LISTED};
 pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
+pub(crate) use totals::Totals;
 pub(crate) use tree::{
     CurveKeys, FillLeaves, JoinBoxes, MergePass, SortRuns, WalkTree, tree_source, walk_source,
 };

@@ -5,7 +5,7 @@ use crate::model::{
     ElementType, Finisher, Hook, HookKind, KernelFile, Limits, Metric, Norm, RowForm, Scaling,
     kernel_file,
 };
-use crate::plan::first_merge_width;
+use crate::plan::{first_merge_width, measured_together};
 
 pub(super) const SEARCH: KernelFile = kernel_file!("search.cl");
 
@@ -55,6 +55,21 @@ pub(super) fn source_for_framing(limits: &Limits, metric: Metric, element: Eleme
     source_for_rows(limits, metric)
         .with_files(&[SEARCH, kernel_file!("space.cl"), kernel_file!("frame.cl")])
         .define("ELEMENT", element.opencl_name())
+}
+
+/// Starts a program that estimates and measures pairs of the caller's rows.
+pub(super) fn source_for_pairs(
+    limits: &Limits,
+    metric: Metric,
+    points: ElementType,
+    queries: ElementType,
+) -> Source {
+    with_sort(source_for_rows(limits, metric), limits)
+        .with_files(&[SEARCH, kernel_file!("ranking.cl"), kernel_file!("estimate.cl")])
+        .define("POINT", points.opencl_name())
+        .define("QUERY", queries.opencl_name())
+        .define("HAS_F64_ROWS", u8::from([points, queries].contains(&ElementType::F64)))
+        .define("TOGETHER", measured_together(limits))
 }
 
 pub(super) fn with_sort(source: Source, limits: &Limits) -> Source {

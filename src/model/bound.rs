@@ -35,7 +35,11 @@ impl Arithmetic {
 
     /// Past this, integer sums overflow or the bound is too wide to be of use.
     pub fn max_dimensions(self) -> usize {
-        if self.needs_probe() { 1 << 13 } else { 1 << 16 }
+        match self {
+            Self::IntegerDots => 1 << 14,
+            Self::TruncatedDots => 1 << 15,
+            Self::RoundedDots | Self::Differences => 1 << 16,
+        }
     }
 }
 
@@ -71,7 +75,7 @@ impl Bound {
             Arithmetic::Differences => 0.0,
         };
         // The relative error of an f32 sum of so many products, and of the few steps that follow.
-        let sum_error = 1.01 * (layout.columns + 8) as f32 * ROUNDOFF;
+        let sum_error = 1.01 * (layout.additions() + 8) as f32 * ROUNDOFF;
         let error_floor = if layout.format.is_integer() { 2.0 } else { 2_f32.powi(-100) };
         let (error_per_norm, root) = (roundoffs * sum_error, (layout.columns as f32).sqrt());
         let (error_per_distance, likely_share) = match (self.arithmetic, self.space.norm()) {

@@ -84,6 +84,9 @@ impl Clouds {
 
     /// No run of so many rows has parts of more clouds than this.
     pub fn most_touched_by(&self, rows: usize) -> usize {
+        if rows >= self.total_rows() {
+            return self.count().min(rows);
+        }
         let touched = |last: usize| {
             last + 1 - self.holding(self.offsets[last].saturating_sub(rows - 1)).min(last)
         };

@@ -88,9 +88,27 @@ pub(crate) struct Layout {
     pub tile: usize,
     /// The dimensions, padded with zeros as the kernel needs.
     pub columns: usize,
+    /// The columns that the scan sums in one run, if it starts again from zero after each.
+    pub run: Option<usize>,
 }
 
 impl Layout {
+    /// Rows whose products are summed in one run.
+    pub fn new(format: Format, tile: usize, columns: usize) -> Self {
+        Self { format, tile, columns, run: None }
+    }
+
+    /// The most roundings that a term of a score or of a norm passes through.
+    pub fn additions(&self) -> usize {
+        // Packing adds up each unit, then the units, and then the shares of up to 64 work-items.
+        let in_norm = self.format.unit() + self.units() + 64;
+        match self.run {
+            _ if self.format.is_integer() => in_norm.min(self.columns),
+            Some(run) => (run + self.columns / run).max(in_norm),
+            None => self.columns,
+        }
+    }
+
     pub fn units(&self) -> usize {
         self.columns / self.format.unit()
     }

@@ -26,5 +26,7 @@ named_enum! {
         Vnni = "vnni",
         /// A tree of boxes that skips most points, for few dimensions, on any OpenCL device.
         Pruned = "pruned",
+        /// Distance, select and finish in one f32 kernel, for small clouds on a device with fp64.
+        Fused = "fused",
     }
 }

@@ -7,9 +7,16 @@ use super::shape::{ScanShape, Shape};
 /// Hits that a query has room for at least, so that a tight cluster needs no second attempt.
 const LEAST_HIT_ROOM: usize = 2048;
 
-/// Small clouds come with many queries, which would not fit one chunk with all that room.
+const MANY_QUERIES: usize = 16_384;
+
+/// Small clouds and a small k come with many queries, which would not fit one chunk with all that room.
 fn least_hit_room(shape: &Shape) -> usize {
-    (shape.points / 8).clamp(128, LEAST_HIT_ROOM)
+    let most = if shape.queries < MANY_QUERIES {
+        LEAST_HIT_ROOM
+    } else {
+        LEAST_HIT_ROOM.min(256 * shape.k)
+    };
+    (shape.points / 8).clamp(128, most)
 }
 
 /// What a screen knows of its queries.
@@ -39,6 +46,10 @@ pub(crate) struct ChunkPlan {
     pub first_wave: usize,
     /// Candidates scored in f64 that one query may hold.
     pub entry_room: usize,
+    /// Whether one work-item serves each query after the scan, in the stead of a work-group.
+    pub has_item_per_query: bool,
+    /// The candidates that a query is expected to have to score or refine.
+    pub finished: usize,
     samples_per_query: usize,
 }
 
@@ -96,7 +107,11 @@ impl ChunkPlan {
         let within = [1.5 * plan.within_radius, plan.most_within_radius()];
         let hits = within.map(|within| (within * inflation) as usize);
         let samples_per_query = plan.slices * scan.lanes;
-        Self { sampling, samples_per_query, ..Self::with_room(scan, shape, hits) }
+        let roomy = Self { sampling, samples_per_query, ..Self::with_room(scan, shape, hits) };
+        if !scan.suits_item_per_query(shape, hits[0] + samples_per_query + roomy.slices) {
+            return roomy;
+        }
+        Self { has_item_per_query: true, first_wave: shape.k, entry_room: shape.k, ..roomy }
     }
 
     /// With more hits than this, a tighter screen is the cheaper way.
@@ -131,8 +146,16 @@ impl ChunkPlan {
             list_room: (shape.queries * usual_room + 16 * hit_room).min(shape.queries * hit_room),
             first_wave,
             entry_room: (first_wave + shape.k / 4 + least_hit_room(shape) / 10).min(shape.points),
+            has_item_per_query: false,
+            finished: first_wave + (shape.k as f64 * (scan.hit_inflation - 1.5).max(0.0)) as usize,
             samples_per_query: 0,
         }
+    }
+
+    /// The candidates that a query is expected to have.
+    pub fn expected_hits(&self, scan: &ScanShape, shape: &Shape) -> f64 {
+        let within = self.sampling.map_or(f64::INFINITY, |sampling| sampling.within_radius);
+        (within * scan.hit_inflation).min(shape.points as f64)
     }
 
     pub fn samples_per_query(&self) -> usize {

@@ -9,13 +9,27 @@ use crate::model::{Clouds, Scatter};
 pub(crate) struct ShardClouds {
     pub starts: Vec<u32>,
     pub strides: Vec<u32>,
+    /// How many have points here, and the most points that one has.
+    pub occupied: usize,
+    pub largest: usize,
 }
 
 impl ShardClouds {
     pub fn new(clouds: &Clouds, rows: Range<usize>) -> Self {
         let starts = clouds.starts_within(rows);
-        let stride = |pair: &[u32]| Scatter::new((pair[1] - pair[0]) as usize).stride as u32;
-        Self { strides: starts.windows(2).map(stride).collect(), starts }
+        // Clouds are often of one size, and finding a stride takes many divisions.
+        let mut last = (0, Scatter::new(0).stride as u32);
+        let stride = |pair: &[u32]| {
+            let size = (pair[1] - pair[0]) as usize;
+            if size != last.0 {
+                last = (size, Scatter::new(size).stride as u32);
+            }
+            last.1
+        };
+        let sizes = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
+        let (occupied, largest) =
+            (sizes.clone().filter(|&size| size > 0).count(), sizes.max().unwrap_or(0));
+        Self { strides: starts.windows(2).map(stride).collect(), starts, occupied, largest }
     }
 
     pub fn count(&self) -> usize {

@@ -1,9 +1,11 @@
 //! The chunks and rounds of the exact route.
 
 use super::groups::measured_together;
+use super::load::Load;
 use super::memory::Budget;
-use super::rates::f32_products_per_second;
+use super::rates::{Rates, f32_products_per_second};
 use super::shape::Shape;
+use super::slices::SlicePlan;
 use crate::model::Limits;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,4 +46,20 @@ impl ExactPlan {
             (last.end < points).then(|| last.end..points.min(last.end + length))
         })
     }
+}
+
+/// The seconds that the exact route takes, by whichever of its two ways.
+pub(crate) fn exact_seconds(limits: &Limits, load: &Load, budget: &Budget) -> f64 {
+    let rates = &Rates::of(limits);
+    if let Some(slices) = SlicePlan::new(limits, load, budget) {
+        return slices.seconds(rates, load);
+    }
+    let (points, k) = (load.cloud_points as f64, load.k as f64);
+    let rounds = 1.0 + (points / k.max(512.0)).max(1.0).log(32.0).ceil();
+    let offers = (k.max(512.0) + 31.0 * k * (rounds - 1.0)).min(points);
+    let reading = load.pairs() * load.row_bytes() / rates.bytes / 4.0;
+    let alone = (offers * offers.max(2.0).log2() / 4.0 + rounds * load.space.columns as f64)
+        * rates.column_alone;
+    let work = load.measuring(rates, load.pairs(), 1.0).max(reading) + load.sorting(rates, offers);
+    rates.wait + rates.launch * (2.0 + 2.0 * rounds) + work.max(alone)
 }

@@ -7,7 +7,7 @@ use crate::model::Limits;
 pub(crate) fn query_group_size(limits: &Limits, queries: usize, entries: usize) -> usize {
     let wanted = match entries {
         _ if limits.is_cpu() => 1,
-        _ if queries <= 2 * limits.compute_units => 256,
+        _ if queries <= 4 * limits.compute_units => 256,
         0..=32 => 32,
         33..=256 => 64,
         257..=2048 => 128,

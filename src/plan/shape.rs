@@ -14,6 +14,8 @@ pub(crate) struct ScanShape {
     /// Shape-groups that the device runs at once.
     pub concurrent_groups: usize,
     pub products_per_second: f64,
+    /// What looking at a pair's score costs at least, in the time of one product.
+    pub products_per_pair: f64,
     /// What recording and selecting a hit costs, in the time of one product.
     pub products_per_hit: f64,
     /// Hits for each point that truly lies within the radius.
@@ -23,6 +25,15 @@ pub(crate) struct ScanShape {
 impl ScanShape {
     pub fn blocks(&self, queries: usize) -> usize {
         queries.div_ceil(self.block)
+    }
+
+    /// Whether one work-item should serve each query after the scan, if it has so much to read.
+    pub(super) fn suits_item_per_query(&self, shape: &Shape, entries: usize) -> bool {
+        // The kernels keep the best 6, and a sample's rank may be k + 2.
+        shape.k <= 4
+            && entries <= 256
+            && shape.columns <= 1024
+            && shape.queries >= 32 * self.concurrent_groups
     }
 
     /// Into how many slices to cut the tiles so that the last wave of work-groups is nearly full.

@@ -8,8 +8,8 @@ use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Metric, Report, Result, Space, Strategy,
     if_usable, parallel,
 };
-use crate::plan::{Residence, Room, TreePlan};
-use crate::strategy::{Choice, choices};
+use crate::plan::{Load, Residence, Room, TreePlan};
+use crate::strategy::{Choice, serving, to_build_for};
 
 /// How often a build that runs out of memory starts again with half as much.
 const RETRIES: usize = 8;
@@ -59,7 +59,14 @@ impl Building<'_> {
     /// share them.
     fn build(&self, points: &mut Rows<'_>, report: &mut Report) -> Result<DeviceReplica> {
         let Self { accelerator, space, clouds, wanted } = *self;
-        for choice in choices(wanted, accelerator.limits(), space, clouds) {
+        let (limits, load) =
+            (accelerator.limits(), Load::expected(space, points.element(), clouds));
+        let mut failed = Vec::new();
+        while let Some(choice) = match wanted {
+            Strategy::Auto => to_build_for(limits, accelerator.budget(), load, &failed),
+            named => serving(limits, space).find(|choice| choice.method.strategy() == named),
+        } {
+            failed.push(choice.method.strategy());
             let built =
                 self.build_with_retries(choice, points, report).map_err(|error| {
                     match error.blame() {
@@ -112,6 +119,7 @@ impl Building<'_> {
             is_forced: self.wanted != Strategy::Auto,
             element: points.element(),
             finisher,
+            int8_experience: Default::default(),
             frame: match finisher {
                 Finisher::Device => None,
                 Finisher::Host => Some(Frame::fit(points.move_to_host()?.points(), self.space)),

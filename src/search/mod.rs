@@ -13,6 +13,10 @@ mod step_down;
 mod within;
 
 pub(crate) use build::{Blueprint, build_replicas};
-pub(crate) use found::{Found, Held};
-pub(crate) use nearest::{nearest, nearest_into};
+pub(crate) use found::Found;
+#[cfg(feature = "interop")]
+pub(crate) use found::Held;
+pub(crate) use nearest::nearest;
+#[cfg(feature = "interop")]
+pub(crate) use nearest::nearest_into;
 pub(crate) use within::{MatchLists, within};

@@ -1,128 +1,158 @@
-//! Takes queries down one shard's strategies until each has its answer.
-
-use std::sync::atomic::Ordering::Relaxed;
+//! Takes queries through one shard's strategies until each has its answer. At every step, the
+//! strategy is the one that estimates the least time for the queries that are left.
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Clouds, Result, Strategy, if_able, if_usable};
-use crate::plan::Shape;
+use crate::model::{Arithmetic, Result, Strategy, if_able, if_usable, lock};
+use crate::plan::{Rates, packing_seconds};
 use crate::strategy::{
-    Choice, FEW_QUERIES, Finish, Pending, ShardSearch, choices, compact_choice, fallbacks,
-    method_of,
+    Choice, Estimating, FEW_QUERIES, Finish, Pending, ShardSearch, fastest, serving,
 };
 
-/// What a search that the shortcut fails to settle adds to its debt. One that it settles pays 1.
-const FAILURE_COST: u32 = 4;
-const MOST_DEBT: u32 = 3 * FAILURE_COST;
+/// The queries on which int8 is tried, before it is trusted with at least ten times as many.
+const TRIAL_QUERIES: usize = 192;
+
+struct Descent<'a, 'f> {
+    on: &'a ShardSearch<'a>,
+    finish: &'a mut (dyn Finish + 'f),
+    pending: Pending,
+    /// The strategies that have had their turn, or cannot have it.
+    spent: Vec<Strategy>,
+    /// Whether any strategy has worked yet, and the tightest arithmetic of those that have.
+    has_begun: bool,
+    tightest: Option<Arithmetic>,
+}
 
 pub(super) fn answer_shard(
     run: &mut Run<'_>,
     on: &ShardSearch<'_>,
     finish: &mut dyn Finish,
 ) -> Result<()> {
-    let (design, exact) = (&on.points().design, method_of(Strategy::Exact));
-    let mut pending = Pending::All(on.queries.count);
-    // Nothing bounds what a post hook returns.
-    if on.search.post_hook.is_some() || design.strategy == Strategy::Exact {
-        return exact.answer(run, on, pending, finish).map(drop);
+    let pending = Pending::All(on.queries.count);
+    let mut descent =
+        Descent { on, finish, pending, spent: Vec::new(), has_begun: false, tightest: None };
+    // With no queries, the report still names a strategy.
+    while descent.pending.count() > 0 || !descent.has_begun {
+        descent.step(run)?;
     }
-
-    let took_shortcut = take_shortcut(run, on, &mut pending, finish)?;
-    let first = take_first(run, on, &mut pending, finish)?;
-    run.report.strategy = took_shortcut.unwrap_or(first.method.strategy());
-    run.report.stepped_down += pending.count() as u64;
-
-    if pending.count() > FEW_QUERIES && first.method.strategy() != Strategy::Exact {
-        for slower in fallbacks(first.structure, run.limits(), design.space) {
-            if pending.count() > FEW_QUERIES && is_ready(run, on, slower)? {
-                log::debug!(
-                    "{} queries step down to {}",
-                    pending.count(),
-                    slower.method.strategy()
-                );
-                if_usable(take(run, on, slower, &mut pending, finish))?;
-            }
-        }
-    }
-    exact.answer(run, on, pending, finish).map(drop)
-}
-
-/// Gives the queries to one strategy. If a kernel of it fails, that is `Unsupported`, and all the
-/// queries stay pending, since none of its answers can be trusted.
-fn take(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    Choice { method, .. }: Choice,
-    pending: &mut Pending,
-    finish: &mut dyn Finish,
-) -> Result<()> {
-    let record = &run.accelerator.record;
-    record.check_in_service(method.strategy())?;
-    *pending = method.answer(run, on, pending.clone(), finish).map_err(|error| {
-        if error.blame().is_some() { record.complain(method.strategy(), &error) } else { error }
-    })?;
     Ok(())
 }
 
-/// Takes the index's own strategy or, if that fails and was not forced, the best screen that works.
-fn take_first(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    pending: &mut Pending,
-    finish: &mut dyn Finish,
-) -> Result<Choice> {
-    let design = &on.points().design;
-    let own = Choice { method: method_of(design.strategy), structure: design.structure };
-    let taken = take(run, on, own, pending, finish);
-    if design.is_forced {
-        return taken.map(|()| own);
-    }
-    if if_usable(taken)?.is_some() {
-        return Ok(own);
-    }
-    for other in choices(Strategy::Auto, run.limits(), design.space, &Clouds::single(1)) {
-        if other.method.strategy() != design.strategy
-            && is_ready(run, on, other)?
-            && if_usable(take(run, on, other, pending, finish))?.is_some()
-        {
-            return Ok(other);
+impl Descent<'_, '_> {
+    fn step(&mut self, run: &mut Run<'_>) -> Result<()> {
+        let (on, choice) = (self.on, self.choose(run));
+        let (design, strategy) = (&on.points().design, choice.method.strategy());
+        let is_last_resort = strategy == Strategy::Exact;
+        let is_demanded = design.is_forced && !self.has_begun;
+        if !is_last_resort && !is_demanded && !self.is_ready(run, choice)? {
+            self.spent.push(strategy);
+            return Ok(());
         }
-    }
-    Ok(Choice { method: method_of(Strategy::Exact), structure: Structure::None })
-}
-
-/// Whether a screen works on the device, and its packed copy fits there.
-fn is_ready(run: &mut Run<'_>, on: &ShardSearch<'_>, choice: Choice) -> Result<bool> {
-    let Structure::Packed(packing) = choice.structure else { return Ok(false) };
-    Ok(if_usable(choice.admit(run.accelerator, on.search.space))?.is_some()
-        && if_able(on.shard.packed(run, packing))?.is_some())
-}
-
-/// Tries a few queries first on a more compact copy of the points, and names its strategy if so.
-fn take_shortcut(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    pending: &mut Pending,
-    finish: &mut dyn Finish,
-) -> Result<Option<Strategy>> {
-    let (design, record, points) = (&on.points().design, on.shard.shortcut(), on.points().count());
-    let (queries, columns, k) = (on.queries.count, design.space.columns, on.search.k);
-    let shape = Shape { points, fewest_points: points, queries, columns, k };
-    if let Some(compact) = compact_choice(run.limits(), design.space, &shape)
-        && !design.is_forced
-        && on.points().clouds.count() == 1
-        && record.debt.load(Relaxed) < MOST_DEBT
-        // Packing does not pay for the first search alone.
-        && record.chances.fetch_add(1, Relaxed) > 0
-        && is_ready(run, on, compact)?
-        && if_usable(take(run, on, compact, pending, finish))?.is_some()
-    {
-        let revised = |debt: u32| match pending.count() {
-            0 => Some(debt.saturating_sub(1)),
-            _ => Some(debt + FAILURE_COST),
+        let trial = self.trial(choice);
+        let taken = trial.clone().map_or_else(|| self.pending.clone(), Pending::Listed);
+        let left = match self.give(run, choice, taken) {
+            // None of its answers can be trusted, so all the queries stay pending.
+            Err(error) if error.blame().is_some() && !is_last_resort => {
+                let error = run.accelerator.record.complain(strategy, &error);
+                self.spent.push(strategy);
+                return if is_demanded { Err(error) } else { Ok(()) };
+            }
+            left => left?,
         };
-        let _ = record.debt.fetch_update(Relaxed, Relaxed, revised);
-        return Ok(Some(compact.method.strategy()));
+        if let Some(trial) = trial {
+            let (mut rows, left) = (self.pending.clone().into_rows(), left.into_rows());
+            rows.retain(|row| trial.binary_search(row).is_err() || left.binary_search(row).is_ok());
+            self.pending = Pending::Listed(rows);
+            return Ok(());
+        }
+
+        if self.has_begun {
+            log::debug!("{} queries stepped down to {strategy}", self.pending.count());
+        } else {
+            run.report.strategy = strategy;
+            run.report.stepped_down += left.count() as u64;
+        }
+        self.spent.push(strategy);
+        (self.pending, self.has_begun) = (left, true);
+        self.tightest = self.tightest.max(choice.arithmetic());
+        Ok(())
     }
-    Ok(None)
+
+    fn give(&mut self, run: &mut Run<'_>, choice: Choice, queries: Pending) -> Result<Pending> {
+        run.accelerator.record.check_in_service(choice.method.strategy())?;
+        choice.method.answer(run, self.on, queries, self.finish)
+    }
+
+    fn choose(&self, run: &Run<'_>) -> Choice {
+        let (on, limits) = (self.on, run.limits());
+        let design = &on.points().design;
+        let named = |wanted| {
+            serving(limits, design.space).find(|choice| choice.method.strategy() == wanted)
+        };
+        let chosen = match design.strategy {
+            // Nothing bounds what a post hook returns.
+            _ if on.search.post_hook.is_some() => None,
+            forced if design.is_forced && !self.has_begun => named(forced),
+            _ => self.fastest(run),
+        };
+        chosen.or_else(|| named(Strategy::Exact)).expect("exact serves everything")
+    }
+
+    fn fastest(&self, run: &Run<'_>) -> Option<Choice> {
+        let (on, design) = (self.on, &self.on.points().design);
+        let load = on.load(self.pending.count().max(1));
+        let int8_experience = *lock(&design.int8_experience);
+        let estimating =
+            Estimating { limits: run.limits(), budget: run.budget, load, int8_experience };
+        let is_open = |choice: Choice| {
+            let is_whole = matches!(self.pending, Pending::All(_)) && !self.has_begun;
+            !self.spent.contains(&choice.method.strategy())
+                && (is_whole || choice.method.can_follow())
+                && match choice.structure {
+                    Structure::Packed(_) => choice.arithmetic() > self.tightest,
+                    Structure::Tree => on.shard.tree.is_some(),
+                    // Whoever forces a strategy is testing the screens, so all of them get their turn.
+                    Structure::None => !design.is_forced || load.queries <= FEW_QUERIES,
+                }
+        };
+        let ideal = fastest(&estimating, |choice| is_open(choice).then_some(0.0))?;
+        let missing = |choice: Choice| match choice.structure {
+            Structure::Packed(packing) => {
+                on.shard.wishes_for(packing).map(|wishes| (packing, wishes))
+            }
+            Structure::None | Structure::Tree => None,
+        };
+        let Some((packing, _)) = missing(ideal) else { return Some(ideal) };
+
+        // A packed copy that searches keep missing is likely to serve many more.
+        let packing_seconds = packing_seconds(&Rates::of(run.limits()), &load);
+        let surcharge = |choice| {
+            missing(choice).map_or(0.0, |(_, wishes)| packing_seconds / 64_f64.powf(wishes.into()))
+        };
+        let best = fastest(&estimating, |choice| is_open(choice).then(|| surcharge(choice)));
+        on.shard.wish_for(packing);
+        best
+    }
+
+    /// Whether a strategy works on the device, and any packed copy that it needs fits there.
+    fn is_ready(&self, run: &mut Run<'_>, choice: Choice) -> Result<bool> {
+        if if_usable(choice.admit(run.accelerator, self.on.search.space))?.is_none() {
+            return Ok(false);
+        }
+        let Structure::Packed(packing) = choice.structure else { return Ok(true) };
+        Ok(if_able(self.on.shard.packed(run, packing))?.is_some())
+    }
+
+    /// A fair sample of the queries, if int8 is about to get many on points that it has not met.
+    fn trial(&self, choice: Choice) -> Option<Vec<u32>> {
+        let (design, &Pending::All(count)) = (&self.on.points().design, &self.pending) else {
+            return None;
+        };
+        let is_due = choice.arithmetic() == Some(Arithmetic::IntegerDots)
+            && !design.is_forced
+            && count >= 10 * TRIAL_QUERIES
+            && self.on.points().clouds.count() == 1
+            && lock(&design.int8_experience).queries < TRIAL_QUERIES as u64;
+        is_due.then(|| (0..TRIAL_QUERIES).map(|nth| (nth * count / TRIAL_QUERIES) as u32).collect())
+    }
 }

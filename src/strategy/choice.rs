@@ -1,9 +1,10 @@
-//! The list of strategies, and which of them serve an index in what order.
+//! The list of strategies, and the choice among them.
 
 use super::direct::Direct;
 use super::exact::Exact;
+use super::fused::Fused;
 use super::hopper::Hopper;
-use super::method::Method;
+use super::method::{Estimating, Method};
 use super::pruned::Pruned;
 use super::screen::method::Screen;
 use super::tensor::Tensor;
@@ -12,11 +13,14 @@ use super::vector::Vector;
 use super::vnni::Vnni;
 use crate::compute::Accelerator;
 use crate::index::Structure;
-use crate::model::{Clouds, Limits, Packing, Result, Space, Strategy};
-use crate::plan::Shape;
+use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
+use crate::plan::{Budget, Experience, Load, Rates, packing_seconds};
 
-/// Fastest first. `exact` stays last, since it settles every query.
+/// The strategies whose estimates are quickest to make come first. Of screens with one arithmetic,
+/// the faster comes first.
 pub(crate) const METHODS: &[&dyn Method] = &[
+    &Exact,
+    &Fused,
     &Pruned,
     &Screen(Hopper::INT8),
     &Screen(Hopper::F16),
@@ -25,7 +29,6 @@ pub(crate) const METHODS: &[&dyn Method] = &[
     &Screen(Tiled),
     &Screen(Vector),
     &Screen(Direct),
-    &Exact,
 ];
 
 /// A strategy that can serve, and what it builds.
@@ -42,59 +45,61 @@ impl Choice {
         self.method.admit(accelerator, space)
     }
 
+    /// How it scores pairs, if it screens a packed copy.
+    pub fn arithmetic(self) -> Option<Arithmetic> {
+        let Structure::Packed(packing) = self.structure else { return None };
+        Some(packing.bound.arithmetic)
+    }
+
     /// Its scan and its packing, if it is a screen.
     #[cfg(test)]
-    pub fn screen(self) -> Option<(&'static dyn super::screen::scanner::Scanner, Packing)> {
+    pub fn screen(
+        self,
+    ) -> Option<(&'static dyn super::screen::scanner::Scanner, crate::model::Packing)> {
         let Structure::Packed(packing) = self.structure else { return None };
         Some((self.method.scanner()?, packing))
     }
 }
 
-pub(crate) fn method_of(strategy: Strategy) -> &'static dyn Method {
-    let listed = METHODS.iter().find(|method| method.strategy() == strategy);
-    *listed.expect("every strategy but `auto` is listed")
+/// The strategies that can serve this space on this device.
+pub(crate) fn serving(limits: &Limits, space: Space) -> impl Iterator<Item = Choice> {
+    METHODS.iter().filter_map(move |&method| {
+        Some(Choice { method, structure: method.structure(limits, space)? })
+    })
 }
 
-/// The strategies that may come first for this wish, best first.
-pub(crate) fn choices(
-    wanted: Strategy,
+/// The strategy that would be done first. `surcharge` gives the seconds that one needs before it can
+/// start, or `None` to rule it out.
+pub(crate) fn fastest(
+    estimating: &Estimating<'_>,
+    mut surcharge: impl FnMut(Choice) -> Option<f64>,
+) -> Option<Choice> {
+    let (mut best, mut to_beat, mut last_arithmetic) = (None, f64::INFINITY, None);
+    for choice in serving(estimating.limits, estimating.load.space) {
+        let is_outclassed = last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic;
+        let Some(before) = surcharge(choice).filter(|_| !is_outclassed) else { continue };
+        let seconds = before + choice.method.seconds(estimating, to_beat - before);
+        if seconds.is_finite() {
+            last_arithmetic = choice.arithmetic();
+        }
+        if seconds < to_beat {
+            (best, to_beat) = (Some(choice), seconds);
+        }
+    }
+    best
+}
+
+/// The strategy to build an index for, among those that have not `failed`.
+pub(crate) fn to_build_for(
     limits: &Limits,
-    space: Space,
-    clouds: &Clouds,
-) -> Vec<Choice> {
-    let choice = |&method: &&'static dyn Method| {
-        let structure = method.structure(limits, space)?;
-        let is_wanted = match wanted {
-            Strategy::Auto => method.suits(limits, space, clouds),
-            named => method.strategy() == named,
-        };
-        is_wanted.then_some(Choice { method, structure })
-    };
-    METHODS.iter().filter_map(choice).collect()
-}
-
-/// The screens to step down to from `first`, each with a tighter bound than the one before.
-pub(crate) fn fallbacks(first: Structure, limits: &Limits, space: Space) -> Vec<Choice> {
-    let arithmetic = |structure| match structure {
-        Structure::Packed(Packing { bound, .. }) => Some(bound.arithmetic),
-        Structure::None | Structure::Tree => None,
-    };
-    let mut tightest = arithmetic(first);
-    let mut screens = choices(Strategy::Auto, limits, space, &Clouds::single(1));
-    screens.retain(|choice| {
-        let is_tighter = arithmetic(choice.structure) > tightest;
-        tightest = tightest.max(arithmetic(choice.structure));
-        is_tighter
-    });
-    screens
-}
-
-/// A screen that reads fewer bytes than the usual one, where reading is what takes the time.
-pub(crate) fn compact_choice(limits: &Limits, space: Space, shape: &Shape) -> Option<Choice> {
-    let pays = shape.queries <= 64
-        && shape.k <= 32
-        && space.dimensions() >= 128
-        && shape.points * space.dimensions() >= 1 << 26;
-    let &method = METHODS.iter().find(|method| pays && method.is_compact())?;
-    Some(Choice { method, structure: method.structure(limits, space)? })
+    budget: Budget,
+    load: Load,
+    failed: &[Strategy],
+) -> Option<Choice> {
+    let estimating = Estimating { limits, budget, load, int8_experience: Experience::default() };
+    fastest(&estimating, |choice| match choice.structure {
+        _ if failed.contains(&choice.method.strategy()) => None,
+        Structure::None => Some(0.0),
+        Structure::Packed(_) | Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load)),
+    })
 }

@@ -6,10 +6,20 @@ use super::screen::scanner::Scanner;
 use super::shard_search::{Pending, ShardSearch};
 use crate::compute::{Accelerator, Run};
 use crate::index::Structure;
-use crate::model::{Clouds, Limits, Result, Space, Strategy};
+use crate::model::{Limits, Result, Space, Strategy};
+use crate::plan::{Budget, Experience, Load};
 
 /// So few queries cost less on the exact route than another pass over packed points does.
 pub(crate) const FEW_QUERIES: usize = 8;
+
+/// What a strategy estimates its time from.
+#[derive(Clone, Copy)]
+pub(crate) struct Estimating<'a> {
+    pub limits: &'a Limits,
+    pub budget: Budget,
+    pub load: Load,
+    pub int8_experience: Experience,
+}
 
 /// The code behind a [`Strategy`].
 pub(crate) trait Method: Sync {
@@ -18,13 +28,12 @@ pub(crate) trait Method: Sync {
     /// What it builds on each shard, or `None` if it cannot serve this space on this device.
     fn structure(&self, limits: &Limits, space: Space) -> Option<Structure>;
 
-    /// Whether `auto` should use it, given that it can serve.
-    fn suits(&self, limits: &Limits, space: Space, clouds: &Clouds) -> bool;
+    /// How long it would take, with what it builds at hand. That is infinite where `auto` must not
+    /// use it. It may give any time of `to_beat` or more, once it knows that it is no faster.
+    fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64;
 
-    /// Whether `auto` should use it for a few queries, whose time is that of reading the points.
-    fn is_compact(&self) -> bool {
-        false
-    }
+    /// Whether it can take the queries that another strategy has left.
+    fn can_follow(&self) -> bool;
 
     /// Is `Unsupported` if its kernels turn out not to work on the device.
     fn admit(&self, _accelerator: &Accelerator, _space: Space) -> Result<()> {

@@ -5,6 +5,7 @@ mod classes;
 mod direct;
 mod exact;
 mod finish;
+mod fused;
 mod hopper;
 mod method;
 mod pruned;
@@ -16,11 +17,13 @@ mod tiled;
 mod vector;
 mod vnni;
 
-pub(crate) use choice::{Choice, METHODS, choices, compact_choice, fallbacks, method_of};
+pub(crate) use choice::{Choice, METHODS, fastest, serving, to_build_for};
+#[cfg(test)]
+pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};
 pub(crate) use finish::device::OnDevice;
 pub(crate) use finish::host::OnHost;
-pub(crate) use method::{FEW_QUERIES, Method};
+pub(crate) use method::{Estimating, FEW_QUERIES, Method};
 #[cfg(test)]
 pub(crate) use screen::audit::{Audit, AuditRadius};
 #[cfg(test)]

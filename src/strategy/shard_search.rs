@@ -3,6 +3,7 @@
 use crate::index::{Shard, ShardPoints};
 use crate::kernels::{DeviceRows, encode_search};
 use crate::model::Search;
+use crate::plan::Load;
 
 pub(crate) struct ShardSearch<'a> {
     /// Its k is at most the shard's number of points.
@@ -33,6 +34,20 @@ impl<'a> ShardSearch<'a> {
 
     pub fn points(&self) -> &'a ShardPoints {
         &self.shard.points
+    }
+
+    /// The size of the search for so many of its queries.
+    pub fn load(&self, queries: usize) -> Load {
+        let (points, clouds) = (self.points(), &self.points().clouds);
+        Load {
+            space: self.search.space,
+            element: points.element(),
+            clouds: clouds.occupied,
+            cloud_points: points.count() / clouds.occupied,
+            most_points: clouds.largest,
+            queries,
+            k: self.scanned_k(),
+        }
     }
 
     pub(super) fn encoded_bytes(&self) -> usize {

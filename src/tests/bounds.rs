@@ -4,8 +4,8 @@ use ndarray::Array2;
 
 use crate::api::Engine;
 use crate::device::Selector;
-use crate::model::{Clouds, Frame, Metric, Packing, Points, Space};
-use crate::strategy::{Audit, AuditRadius, Scan, choices};
+use crate::model::{Frame, Metric, Packing, Points, Space};
+use crate::strategy::{Audit, AuditRadius, Choice, Scan, serving};
 
 const ROWS: usize = 700;
 const QUERIES: usize = 40;
@@ -16,9 +16,9 @@ fn noise(row: usize, column: usize) -> f64 {
     ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 11) as f64 / 2_f64.powi(52) - 1.0
 }
 
-type Kind = (&'static str, fn(usize, usize) -> f64);
+pub(super) type Kind = (&'static str, fn(usize, usize) -> f64);
 
-const HOSTILE: [Kind; 9] = [
+pub(super) const HOSTILE: [Kind; 9] = [
     ("plain", noise),
     ("far from the origin", |row, column| 4e6 + noise(row, column)),
     ("far clusters", |row, column| 1e4 * noise(row % 5, column) + noise(row, column)),
@@ -41,9 +41,9 @@ const HOSTILE: [Kind; 9] = [
 fn audit(engine: &Engine, metric: Metric, rows: Points<'_>, name: &str) -> usize {
     let accelerator = engine.accelerators().next().expect("this test needs an OpenCL device");
     let space = Space { metric, columns: rows.columns() };
-    let serving = |wanted| choices(wanted, accelerator.limits(), space, &Clouds::single(ROWS));
-    let mut pairs = 0;
-    for choice in engine.strategies().into_iter().flat_map(serving) {
+    let (working, mut pairs) = (engine.strategies(), 0);
+    let works = |choice: &Choice| working.contains(&choice.method.strategy());
+    for choice in serving(accelerator.limits(), space).filter(works) {
         let Some((scanner, Packing { bound, .. })) = choice.screen() else { continue };
         let audit = Audit {
             scanner,

@@ -6,7 +6,7 @@ use super::problem::{K, Problem, device};
 use crate::api::Engine;
 use crate::model::{Arithmetic, ErrorKind, Layout, Limits, Metric, Norm, Space, Strategy};
 use crate::opencl::faults::Faults;
-use crate::strategy::{Method, Scan, ScanKernel, Scanner, Screen, method_of};
+use crate::strategy::{Direct, Method, Scan, ScanKernel, Scanner, Screen};
 
 /// An engine whose programs have this text replaced. Without fp64, the host finishes.
 fn planted(sound: &'static str, faulty: &'static str, fp64: bool) -> Engine {
@@ -121,7 +121,7 @@ impl Scanner for Special {
 #[test]
 fn a_probe_vouches_only_for_the_length_of_row_that_it_saw() {
     let engine = planted("column < units; column++", "column < min(units, 64u); column++", true);
-    let method = Screen(Special(method_of(Strategy::Direct).scanner().unwrap()));
+    let method = Screen(Special(&Direct));
     let admit =
         |columns| method.admit(engine.accelerators().next().unwrap(), Space::euclidean(columns));
     admit(16).unwrap();

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    duplicates_source, finish_source, pack_source, prepare_source, select_source, tree_source,
-    walk_source,
+    duplicates_source, finish_source, fused_source, pack_source, prepare_source, select_source,
+    tree_source, walk_source,
 };
-use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space, Strategy};
+use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, RowForm, Space};
 use crate::opencl::Source;
-use crate::plan::TreePlan;
-use crate::strategy::{Scan, choices};
+use crate::plan::{FusedPlan, Load, TreePlan};
+use crate::strategy::{Scan, serving};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
 const COLUMNS: [usize; 6] = [3, 32, 96, 128, 768, 4096];
@@ -34,8 +34,7 @@ fn element_types(limits: &Limits, metric: Metric) -> Vec<ElementType> {
 
 /// Every screen that can be asked for by name, which includes whatever `auto` may use.
 fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
-    let serving = |&wanted| choices(wanted, limits, space, &Clouds::single(1));
-    for choice in Strategy::ALL.iter().flat_map(serving) {
+    for choice in serving(limits, space) {
         let Some((scanner, packing)) = choice.screen() else { continue };
         let bound = packing.bound;
         let has_labels = space.metric == Metric::Euclidean && space.columns == 128;
@@ -91,6 +90,27 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
     }
 }
 
+/// Each way of estimating, each size of element, and both capacities. They are slow to compile.
+fn add_fused(programs: &mut Programs, limits: &Limits) {
+    use crate::model::ElementType::{F32, F64, U8};
+    use crate::model::Metric::{Chebyshev, Cosine, Dot, Euclidean};
+    for (metric, element, k) in [
+        (Euclidean, F32, 1),
+        (Euclidean, F32, 32),
+        (Euclidean, F64, 32),
+        (Chebyshev, U8, 32),
+        (Cosine, F32, 32),
+        (Dot, F64, 32),
+    ] {
+        let load = Load::expected(Space { metric, columns: 32 }, element, &Clouds::single(100));
+        let plan = FusedPlan::new(limits, &Load { k, ..load }).unwrap();
+        programs.push((
+            format!("scan-fused-{metric}"),
+            fused_source(limits, metric, element, element, plan),
+        ));
+    }
+}
+
 /// Each program with a name, which need not be unique.
 fn programs(limits: &Limits) -> Programs {
     let duplicates = |word_bytes| ("duplicates".to_owned(), duplicates_source(limits, word_bytes));
@@ -104,6 +124,9 @@ fn programs(limits: &Limits) -> Programs {
         if limits.fp64 {
             add_f64_work(&mut programs, limits, metric);
         }
+    }
+    if limits.fp64 {
+        add_fused(&mut programs, limits);
     }
     programs
 }

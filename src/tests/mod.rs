@@ -3,6 +3,7 @@
 mod bounds;
 mod broken_kernels;
 mod drivers;
+mod estimates;
 mod faults;
 mod gpus;
 mod kernel_sources;

@@ -1,11 +1,14 @@
 //! The planner's promises, on each vendor's limits and with no device.
 
 use super::gpus::gpus;
-use crate::model::{Capacity, Clouds, Limits, Packing, Space, Strategy};
+use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy};
 use crate::plan::{
-    Attempt, Budget, ChunkPlan, ExactPlan, MemoryPlan, Residence, Room, Shape, query_group_size,
+    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Load, MemoryPlan, Residence, Room, Shape,
+    query_group_size,
 };
-use crate::strategy::{Choice, Scan, ScanKernel, Scanner, choices, fallbacks};
+use crate::strategy::{
+    Choice, Estimating, Scan, ScanKernel, Scanner, fastest, serving, to_build_for,
+};
 
 /// Points, dimensions, queries and k.
 const SHAPES: [(usize, usize, usize, usize); 9] = [
@@ -20,12 +23,27 @@ const SHAPES: [(usize, usize, usize, usize); 9] = [
     (5_000, 4096, 65, 1),
 ];
 
-fn methods(limits: &Limits, dimensions: usize) -> Vec<Choice> {
-    choices(Strategy::Auto, limits, Space::euclidean(dimensions), &Clouds::single(1 << 20))
+fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
+    let (space, element) = (Space::euclidean(dimensions), ElementType::F32);
+    Load { space, element, clouds: 1, cloud_points: points, most_points: points, queries, k }
+}
+
+fn estimating(limits: &Limits, load: Load) -> Estimating<'_> {
+    Estimating {
+        limits,
+        budget: budget(limits, None),
+        load,
+        int8_experience: Experience::default(),
+    }
+}
+
+/// What an index of a million points is built for.
+fn first_choice(limits: &Limits, dimensions: usize) -> Choice {
+    to_build_for(limits, budget(limits, None), load(1 << 20, dimensions, 10_000, 16), &[]).unwrap()
 }
 
 fn screens(limits: &Limits, dimensions: usize) -> Vec<(&'static dyn Scanner, Packing)> {
-    methods(limits, dimensions).into_iter().filter_map(Choice::screen).collect()
+    serving(limits, Space::euclidean(dimensions)).filter_map(Choice::screen).collect()
 }
 
 fn kernel(
@@ -61,16 +79,39 @@ fn for_each_scan(mut visit: impl FnMut(&Limits, &ScanKernel, &Shape, String)) {
 fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
     for (gpu, limits) in gpus() {
         let expected = match gpu {
-            "sm_90" => Strategy::Hopper,
+            "sm_90" => Strategy::HopperInt8,
             "sm_80" => Strategy::Tensor,
             _ => Strategy::Tiled,
         };
-        let first = methods(&limits, 128)[0];
-        assert_eq!(first.method.strategy(), expected, "{gpu}");
-        let last = fallbacks(first.structure, &limits, Space::euclidean(128)).pop();
-        assert_eq!(last.unwrap().method.strategy(), Strategy::Direct, "{gpu}");
-        assert_eq!(methods(&limits, 3)[0].method.strategy(), Strategy::Pruned, "{gpu}");
+        assert_eq!(first_choice(&limits, 128).method.strategy(), expected, "{gpu}");
+        let tightest =
+            screens(&limits, 128).into_iter().max_by_key(|(_, packing)| packing.bound.arithmetic);
+        assert_eq!(tightest.unwrap().0.strategy(), Strategy::Direct, "{gpu}");
+        assert_eq!(first_choice(&limits, 3).method.strategy(), Strategy::Pruned, "{gpu}");
     }
+}
+
+#[test]
+fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
+    let [.., (_, turing), _, (_, hopper)] = gpus();
+    let choose = |estimating| fastest(&estimating, |_| Some(0.0)).unwrap().method.strategy();
+    for (load, expected) in [
+        (load(100, 128, 1000, 2), Strategy::Exact),
+        (load(256, 8, 1_000_000, 1), Strategy::Fused),
+        (load(1_000_000, 768, 10_000, 10), Strategy::HopperInt8),
+        (load(20_000, 12_288, 2000, 10), Strategy::Hopper),
+    ] {
+        assert_eq!(choose(estimating(&hopper, load)), expected, "{load:?}");
+    }
+
+    let int8_experience = Experience { queries: 200, missed: 100, ..Experience::default() };
+    let crowded =
+        Estimating { int8_experience, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
+    assert_eq!(choose(crowded), Strategy::Hopper);
+
+    let medium = load(10_000, 64, 100, 10);
+    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
+    assert_eq!(choose(estimating(&turing, medium)), Strategy::Tiled);
 }
 
 #[test]
@@ -162,7 +203,7 @@ fn scratch_stays_under_1_gib_and_all_shares_under_the_limit() {
 fn points_are_sharded_to_fit_buffers_and_streamed_to_fit_memory() {
     let (dimensions, row_bytes) = (256, 1024);
     for (gpu, limits) in gpus() {
-        let (method, space) = (methods(&limits, dimensions)[0], Space::euclidean(dimensions));
+        let (method, space) = (first_choice(&limits, dimensions), Space::euclidean(dimensions));
         let free = MemoryPlan::new(&limits, None, None).unwrap().resident;
         let sizes = |rows: usize| {
             [

@@ -82,8 +82,7 @@ impl Engine {
         )?);
         queue.wait(after)?;
 
-        let resident =
-            ResidentRows { accelerator: accelerator.clone(), buffer, element, rows, columns };
+        let resident = ResidentRows::new(accelerator, buffer, element, (rows, columns));
         let data = if self.sole_accelerator().is_some() && rows > 0 {
             Rows::Device(resident)
         } else {

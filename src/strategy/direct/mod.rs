@@ -22,7 +22,7 @@ impl Scanner for Direct {
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout { format: Format::F32, tile: POINT_TILE, columns: dimensions }
+        Layout::new(Format::F32, POINT_TILE, dimensions)
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -34,6 +34,7 @@ impl Scanner for Direct {
             lanes: 1,
             concurrent_groups: limits.compute_units * groups_per_unit,
             products_per_second: f32_products_per_second(limits) / 8.0,
+            products_per_pair: 4.0,
             products_per_hit: 500.0,
             hit_inflation: 1.0,
         };

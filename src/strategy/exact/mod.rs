@@ -2,10 +2,14 @@
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Clouds, Limits, Result, Space, Strategy};
+use crate::model::{Finisher, Limits, Result, Space, Strategy};
+use crate::plan::{Rates, exact_seconds};
 use crate::strategy::finish::contract::Finish;
-use crate::strategy::method::Method;
+use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
+
+/// What a few cores measure in a second.
+const HOST_PRODUCTS: f64 = 4e9;
 
 pub(crate) struct Exact;
 
@@ -18,7 +22,20 @@ impl Method for Exact {
         Some(Structure::None)
     }
 
-    fn suits(&self, _limits: &Limits, _space: Space, _clouds: &Clouds) -> bool {
+    fn seconds(
+        &self,
+        Estimating { limits, load, budget, .. }: &Estimating<'_>,
+        _to_beat: f64,
+    ) -> f64 {
+        match Finisher::of(limits) {
+            Finisher::Device => exact_seconds(limits, load, budget),
+            Finisher::Host => {
+                load.pairs() * load.space.columns as f64 / HOST_PRODUCTS + Rates::of(limits).wait
+            }
+        }
+    }
+
+    fn can_follow(&self) -> bool {
         true
     }
 

@@ -1,10 +1,11 @@
-//! Compares queries with every point in f64, on the device. `cl/exact.cl` describes the rounds.
+//! Compares queries with every point in f64, on the device. `cl/exact.cl` describes the rounds,
+//! and `cl/exact_slices.cl` the slices.
 
 use super::contract::ResultSlots;
-use crate::compute::{Grid, Groups, Program, Run};
-use crate::kernels::{Chunk, KeepBest, Offer};
+use crate::compute::{Grid, Groups, Kernel, Program, Run};
+use crate::kernels::{Chunk, CompareSlices, KeepBest, MergeSlices, Offer};
 use crate::model::{Result, Search, Space};
-use crate::plan::{Budget, ExactPlan, measured_together};
+use crate::plan::{Budget, ExactPlan, Load, SlicePlan, measured_together};
 use crate::strategy::classes::Class;
 use crate::strategy::shard_search::ShardSearch;
 
@@ -20,12 +21,28 @@ pub(super) fn compare_all(
 ) -> Result<()> {
     let Search { k, radius, space: Space { columns, .. }, .. } = on.search;
     let (points, shape) = (on.points(), class.shape(on, columns, k));
-    let work_bytes = run.budget.work_bytes.saturating_sub(on.encoded_bytes());
-    let plan = ExactPlan::plan(run.limits(), &shape, &Budget { work_bytes, ..run.budget });
     let pairs = class.runs.iter().map(|&(cloud, count)| (points.clouds.size(cloud) * count) as u64);
     run.report.rescored += pairs.sum::<u64>();
 
-    let stage = if on.search.post_hook.is_some() { "post hook" } else { "exact" };
+    let budget = Budget {
+        work_bytes: run.budget.work_bytes.saturating_sub(on.encoded_bytes()),
+        ..run.budget
+    };
+    let (clouds, cloud_points) = (class.runs.len(), shape.points.max(1));
+    let load =
+        Load { clouds, cloud_points, most_points: cloud_points, k, ..on.load(class.rows.len()) };
+    if let Some(plan) = SlicePlan::new(run.limits(), &load, &budget) {
+        return compare_in_slices(
+            run,
+            program,
+            on,
+            &class.rows,
+            plan,
+            ResultSlots { indices, distances },
+        );
+    }
+
+    let plan = ExactPlan::plan(run.limits(), &shape, &budget);
     let offers = Groups { count: usize::MAX, entries: 16 * shape.points };
     let group_size = run.group_size::<Offer>(program, offers)?;
     let per_group = group_size * measured_together(run.limits());
@@ -34,7 +51,7 @@ pub(super) fn compare_all(
         let [entries, counts, kths, list] = plan.buffer_sizes();
         let lease = run.lease([entries, counts, kths, list, on.encoded_bytes()])?;
         let [entry_space, counts, kths, list, search] = &lease.buffers;
-        run.write(search, &on.encoded)?;
+        let search = run.table(&on.encoded, search)?;
         run.write(counts, &vec![0_u32; rows.len()])?;
         let Chunk { list: chunk_rows, start: chunk_start, .. } = Chunk::new(run, rows, list)?;
         let mut reported = 0;
@@ -55,7 +72,7 @@ pub(super) fn compare_all(
                 radius,
             };
             let grid = Grid { groups: [rows.len(), round.len().div_ceil(per_group)], group_size };
-            run.launch(stage, program, grid, &offer)?;
+            run.launch(stage(on), program, grid, &offer)?;
 
             let is_last_round = round.end >= shape.points;
             let keep_best = KeepBest {
@@ -82,6 +99,65 @@ pub(super) fn compare_all(
             }
         }
         lease.recycle();
+    }
+    Ok(())
+}
+
+fn stage(on: &ShardSearch<'_>) -> &'static str {
+    if on.search.post_hook.is_some() { "post hook" } else { "exact" }
+}
+
+fn compare_in_slices(
+    run: &mut Run<'_>,
+    program: &Program,
+    on: &ShardSearch<'_>,
+    rows: &[u32],
+    plan: SlicePlan,
+    ResultSlots { indices, distances }: ResultSlots<'_>,
+) -> Result<()> {
+    let (Search { k, radius, .. }, slices) = (on.search, plan.slices);
+    let allowed =
+        program.group_limit(CompareSlices::NAME)?.min(program.group_limit(MergeSlices::NAME)?);
+    let group_size = plan.group_size.min(allowed);
+    for rows in rows.chunks(plan.queries) {
+        let lease = run.lease([plan.best_bytes(k), plan.queries * 4, on.encoded_bytes()])?;
+        let [slice_bests, list, search] = &lease.buffers;
+        let search = run.table(&on.encoded, search)?;
+        let Chunk { list: chunk_rows, start: chunk_start, .. } = Chunk::new(run, rows, list)?;
+        let compare = CompareSlices {
+            points: &on.points().buffer,
+            queries: on.queries.buffer,
+            search,
+            slice_bests,
+            indices,
+            distances,
+            chunk_rows,
+            chunk_start,
+            query_count: rows.len(),
+            block_size: plan.block,
+            columns: on.search.space.columns,
+            k,
+            radius,
+        };
+        let grid = Grid { groups: [rows.len().div_ceil(plan.block), slices], group_size };
+        run.launch(stage(on), program, grid, &compare)?;
+        if slices > 1 {
+            let merge = MergeSlices {
+                search,
+                slice_bests,
+                indices,
+                distances,
+                chunk_rows,
+                chunk_start,
+                slices,
+                round_length: group_size,
+                k,
+                radius,
+            };
+            run.launch("merge", program, Grid { groups: [rows.len(), 1], group_size }, &merge)?;
+        }
+        run.wait_and_recycle(lease)?;
+        on.search.progress.advance(rows.len(), on.points().count())?;
     }
     Ok(())
 }

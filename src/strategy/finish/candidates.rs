@@ -5,10 +5,13 @@ use std::sync::Arc;
 use super::contract::ResultSlots;
 use crate::compute::{Groups, Program, Run};
 use crate::host::Outcome;
-use crate::kernels::{FinishCandidates, finish_source};
-use crate::model::{Error, Result};
+use crate::kernels::{FinishCandidates, Totals, finish_source};
+use crate::model::Result;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
+
+/// In shorter rows, a second estimate costs as much as f64 does.
+const LEAST_REFINED_COLUMNS: usize = 64;
 
 pub(super) fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
     let (metric, hook) = (on.search.space.metric, on.search.post_hook);
@@ -47,17 +50,19 @@ pub(super) fn finish_candidates(
         dimensions: on.search.space.dimensions(),
         k: on.search.k,
         entry_room: plan.entry_room,
+        least_refined: if on.search.space.columns >= LEAST_REFINED_COLUMNS { 4 } else { u32::MAX },
         radius: on.search.radius,
     };
-    let queries = Groups { count: chunk.rows.len(), entries: plan.first_wave };
-    run.launch_groups("finish", &*f64_program(run, on)?, queries, &kernel)?;
-
-    let [_, scored, unsettled, contradicted] = run.read::<[u32; 4]>(scratch.totals, 1)?[0];
-    if contradicted > 0 {
-        return Err(Error::wrong_bound());
+    let (program, count) = (f64_program(run, on)?, chunk.rows.len());
+    if plan.has_item_per_query {
+        run.launch_items("finish", &program, count, &kernel.for_each(count))?;
+    } else {
+        run.launch_groups("finish", &program, Groups { count, entries: plan.finished }, &kernel)?;
     }
-    let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled as usize)?.into_iter();
+
+    let Totals { listed, scored, unsettled } = Totals::read(run, scratch.totals)?;
+    let unsettled = run.read::<[u32; 2]>(scratch.unsettled, unsettled)?.into_iter();
     let unsettled =
         unsettled.map(|[slot, radius]| (chunk.rows[slot as usize], f32::from_bits(radius)));
-    Ok(Outcome { scored: scored.into(), unsettled: unsettled.collect() })
+    Ok(Outcome { candidates: listed, scored, unsettled: unsettled.collect() })
 }

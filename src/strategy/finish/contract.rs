@@ -35,7 +35,6 @@ pub(crate) trait Finish {
     ) -> Result<Vec<u32>>;
 
     /// Where kernels may write final results, if the device finishes.
-    #[allow(dead_code)]
     fn results(&self) -> Option<ResultSlots<'_>>;
 
     /// The caller's values, if the device does not hold them.

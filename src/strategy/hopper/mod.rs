@@ -2,7 +2,7 @@
 
 use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
 use crate::plan::{ScanShape, f32_products_per_second};
-use crate::strategy::screen::scanner::{F16_INFLATION, Scan, ScanKernel, Scanner};
+use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
 pub(crate) struct Hopper(Format);
 
@@ -10,6 +10,9 @@ const HOPPER_TILE: usize = 256;
 
 /// Instructions in a span. Longer spans leave the ring too few stages to hide the copies.
 const MOST_STEPS: usize = 4;
+
+/// Rows of f16 that are more than twice as long are summed in runs of so many columns.
+const RUN_COLUMNS: usize = 1024;
 
 /// Of the 227 KB that a work-group can have, whatever the driver reports, the ring's share.
 const RING_BYTES: usize = 225 << 10;
@@ -40,22 +43,21 @@ impl Scanner for Hopper {
         limits.nvidia_capability == Some((9, 0))
     }
 
-    /// For many queries, int8's extra candidates cost what its products save.
-    fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
-        !self.0.is_integer()
-    }
-
-    fn is_compact(&self) -> bool {
-        self.0.is_integer()
+    /// In few dimensions, looking at the scores takes longer than the products, whatever their type.
+    fn suits(&self, _limits: &Limits, dimensions: usize) -> bool {
+        !self.0.is_integer() || dimensions > 32
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
         let (spans, steps) = self.spans(dimensions);
-        Layout { format: self.0, tile: HOPPER_TILE, columns: spans * steps * 2 * self.0.unit() }
+        let columns = spans * steps * 2 * self.0.unit();
+        let has_runs = !self.0.is_integer() && columns > 2 * RUN_COLUMNS;
+        Layout { format: self.0, tile: HOPPER_TILE, columns, run: has_runs.then_some(RUN_COLUMNS) }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         let (spans, steps) = self.spans(scan.dimensions());
+        let layout = self.layout(limits, scan.dimensions());
         let warpgroups = match scan.labels {
             _ if scan.queries <= 64 => 1,
             // Labels need more registers than each of three warpgroups can have.
@@ -79,13 +81,20 @@ impl Scanner for Hopper {
             point_tile: HOPPER_TILE,
             lanes: 4,
             concurrent_groups: limits.compute_units,
-            products_per_second: f32_products_per_second(limits) * 12.0 * speed,
+            products_per_second: f32_products_per_second(limits)
+                * if self.0.is_integer() { 32.0 } else { 20.0 },
+            products_per_pair: 80.0 * speed,
             products_per_hit: 40_000.0 * speed,
-            hit_inflation: if self.0.is_integer() { scan.int8_inflation() } else { F16_INFLATION },
+            hit_inflation: if self.0.is_integer() {
+                scan.int8_inflation()
+            } else {
+                scan.f16_inflation(layout)
+            },
         };
         let parameters = [
             ("WARPGROUPS", warpgroups),
-            ("SPANS", spans),
+            ("SPANS", if resident { spans } else { 0 }),
+            ("RUN_SPANS", layout.run.unwrap_or(0) / (steps * 2 * self.0.unit())),
             ("STEPS", steps),
             ("STAGES", stages),
             ("RESIDENT", resident.into()),

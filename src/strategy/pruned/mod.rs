@@ -6,10 +6,10 @@ use self::walk::Walk;
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Clouds, Limits, Result, Space, Strategy};
-use crate::plan::TreePlan;
+use crate::model::{Limits, Result, Space, Strategy};
+use crate::plan::{Rates, TreePlan};
 use crate::strategy::finish::contract::Finish;
-use crate::strategy::method::Method;
+use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
 
 pub(crate) struct Pruned;
@@ -23,8 +23,16 @@ impl Method for Pruned {
         TreePlan::supports(space).then_some(Structure::Tree)
     }
 
-    fn suits(&self, limits: &Limits, space: Space, clouds: &Clouds) -> bool {
-        TreePlan::pays(limits, space, clouds.mean_size())
+    fn seconds(&self, Estimating { limits, load, .. }: &Estimating<'_>, _to_beat: f64) -> f64 {
+        let rates = Rates::of(limits);
+        let pairs = TreePlan::usual_pairs(load.space.columns, load.k).min(load.cloud_points as f64);
+        let products =
+            (load.queries as f64).max(rates.items) * pairs * load.space.columns as f64 * 64.0;
+        rates.wait + 20.0 * rates.launch + products / rates.f32_products
+    }
+
+    fn can_follow(&self) -> bool {
+        false
     }
 
     fn answer(

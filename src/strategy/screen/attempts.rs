@@ -8,8 +8,8 @@ use super::probe::admit;
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
-use crate::model::{Result, if_usable};
-use crate::plan::{Attempt, ChunkPlan, ScanShape};
+use crate::model::{Result, if_usable, lock};
+use crate::plan::{Attempt, ChunkPlan, Experience, ScanShape};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::Scratch;
@@ -122,7 +122,7 @@ impl Attempts<'_> {
             return Ok(None);
         }
 
-        let mut unsettled = Vec::new();
+        let (mut unsettled, is_first) = (Vec::new(), radii.is_none());
         for blocks in blocking.chunks(class, plan.queries, &on.points().clouds, layout.tile) {
             let radii = match radii {
                 Some(radii) => Some(blocks.rows.iter().map(|row| radii[row]).collect()),
@@ -136,6 +136,15 @@ impl Attempts<'_> {
             let outcome = finish.candidates(run, on, screened)?;
             run.wait_and_recycle(lease)?;
             run.report.rescored += outcome.scored;
+            if is_first && layout.format.is_integer() {
+                let queries = blocks.rows.len() as u64;
+                lock(&on.points().design.int8_experience).add(Experience {
+                    queries,
+                    missed: outcome.unsettled.len() as u64,
+                    candidates: outcome.candidates,
+                    expected: queries * plan.expected_hits(&kernel.shape, &shape) as u64,
+                });
+            }
             let settled = blocks.rows.len() - outcome.unsettled.len();
             on.search.progress.advance(settled, on.points().count())?;
             unsettled.extend(outcome.unsettled);

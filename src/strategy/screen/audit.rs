@@ -143,6 +143,7 @@ impl Audit<'_> {
             element: points.element_type(),
             finisher: Finisher::of(limits),
             frame: Some(self.frame.clone()),
+            int8_experience: Default::default(),
         });
         let mut shard = Shard::allocate(run, &design, Capacity { rows, clouds: 1 }, None)?;
         shard.load(run.accelerator, Some(points), search.point_clouds, 0..rows)?;

@@ -17,11 +17,7 @@ fn vectors(limits: &Limits) -> usize {
 }
 
 pub(crate) fn blocked_layout(limits: &Limits, format: Format, dimensions: usize) -> Layout {
-    Layout {
-        format,
-        tile: vectors(limits) * CPU_LANES,
-        columns: dimensions.next_multiple_of(format.unit()),
-    }
+    Layout::new(format, vectors(limits) * CPU_LANES, dimensions.next_multiple_of(format.unit()))
 }
 
 pub(crate) fn blocked_kernel(
@@ -38,6 +34,7 @@ pub(crate) fn blocked_kernel(
         lanes: CPU_LANES,
         concurrent_groups: limits.compute_units * 4,
         products_per_second: f32_products_per_second(limits) * speed,
+        products_per_pair: 8.0 * speed,
         products_per_hit: 1600.0 * speed,
         hit_inflation,
     };

@@ -59,9 +59,9 @@ impl Launches<'_> {
 
     /// Launches everything up to `select_candidates`. `radii` are those to start from, in packed
     /// units, unless the device is to derive them from the caller's.
-    pub fn screen<'s>(
+    pub fn screen<'r: 's, 's>(
         &self,
-        run: &mut Run<'_>,
+        run: &mut Run<'r>,
         blocks: &'s Blocks<'_>,
         plan: &'s ChunkPlan,
         scratch: Scratch<'s>,
@@ -69,6 +69,7 @@ impl Launches<'_> {
     ) -> Result<Screened<'s>> {
         let (packed, packing) = (self.packed, self.packed.packing);
         let (count, bound) = (blocks.rows.len(), packing.constants());
+        let scratch = Scratch { search: run.table(&self.on.encoded, scratch.search)?, ..scratch };
         let chunk = Chunk::new(run, blocks.rows, scratch.query_rows)?;
         let screened = Screened { chunk, plan, format: packing.layout.format, scratch };
         let program = run.program(&select_source(run.limits(), packing.bound))?;
@@ -91,8 +92,12 @@ impl Launches<'_> {
             rank: plan.sampling.map_or(0, |sampling| sampling.rank),
             bound,
         };
-        let queries = Groups { count, entries: plan.samples_per_query() / 8 };
-        run.launch_groups("threshold", &program, queries, &threshold)?;
+        if plan.has_item_per_query {
+            run.launch_items("threshold", &program, count, &threshold.for_each(count))?;
+        } else {
+            let queries = Groups { count, entries: plan.samples_per_query() / 8 };
+            run.launch_groups("threshold", &program, queries, &threshold)?;
+        }
 
         self.scan(run, blocks, screened, Pass::All)?;
 
@@ -112,7 +117,12 @@ impl Launches<'_> {
             first_wave: plan.first_wave,
             bound,
         };
-        run.launch_groups("select", &program, Groups { count, entries: plan.first_wave }, &select)?;
+        if plan.has_item_per_query {
+            run.launch_items("select", &program, count, &select.for_each(count))?;
+        } else {
+            let queries = Groups { count, entries: plan.finished };
+            run.launch_groups("select", &program, queries, &select)?;
+        }
         Ok(screened)
     }
 
@@ -124,7 +134,6 @@ impl Launches<'_> {
         radii: Option<&[f32]>,
     ) -> Result<()> {
         let (on, units) = (self.on, self.packed.packing.layout.units());
-        run.write(scratch.search, &on.encoded)?;
         run.write(scratch.blocks, &blocks.list)?;
         run.write(scratch.radii, radii.unwrap_or_default())?;
         let program = self.packed.program(run, on.queries.element)?;

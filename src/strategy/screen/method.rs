@@ -5,13 +5,11 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Clouds, Limits, Packing, Result, Space, Strategy, if_able};
+use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able};
+use crate::plan::{Experience, Rates, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
-use crate::strategy::method::{FEW_QUERIES, Method};
+use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
-
-/// In smaller clouds, tiles would hold little but padding.
-const LEAST_SCREENED_CLOUD: usize = 32;
 
 /// A strategy that rules points out by a scan's estimates and their bound.
 pub(crate) struct Screen<S>(pub S);
@@ -39,13 +37,23 @@ impl<S: Scanner> Method for Screen<S> {
         self.packing(limits, space).map(Structure::Packed)
     }
 
-    fn suits(&self, limits: &Limits, space: Space, clouds: &Clouds) -> bool {
-        let pads_too_much = clouds.count() > 1 && clouds.mean_size() < LEAST_SCREENED_CLOUD;
-        self.0.suits(limits, space.dimensions()) && !pads_too_much
+    fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
+        let Estimating { limits, ref load, int8_experience, .. } = *estimating;
+        if !self.0.suits(limits, load.space.dimensions())
+            || least_screen_seconds(&Rates::of(limits)) >= to_beat
+        {
+            return f64::INFINITY;
+        }
+        let Packing { layout, bound } = self.served_packing(limits, load.space);
+        let scan =
+            self.0.kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
+        let experience =
+            if layout.format.is_integer() { int8_experience } else { Experience::default() };
+        screen_seconds(limits, load, &scan.shape, layout, experience)
     }
 
-    fn is_compact(&self) -> bool {
-        self.0.is_compact()
+    fn can_follow(&self) -> bool {
+        true
     }
 
     fn admit(&self, accelerator: &Accelerator, space: Space) -> Result<()> {

@@ -5,9 +5,6 @@ use crate::kernels::scan_source;
 use crate::model::{Arithmetic, Bound, KernelFile, LabelRule, Layout, Limits, Norm, Strategy};
 use crate::plan::ScanShape;
 
-/// f16's residuals let about this many times more points pass a cutoff than lie within its radius.
-pub(crate) const F16_INFLATION: f64 = 1.5;
-
 /// What a scan kernel is built for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scan {
@@ -30,7 +27,15 @@ impl Scan {
     /// The hits that int8 gives for each point within the radius. Its residuals grow with the root
     /// of the dimensions, and the spread of distances does not.
     pub fn int8_inflation(&self) -> f64 {
-        ((self.dimensions() as f64).sqrt() / 3.0).max(2.0)
+        let root = (self.dimensions() as f64).sqrt();
+        (root / 3.0).max(2.0).max((root / 12.0).exp())
+    }
+
+    /// The same for f16. Its residuals are small, and in very wide rows the sums' error counts.
+    pub fn f16_inflation(&self, layout: Layout) -> f64 {
+        // That error, in standard deviations of the distances of normal data.
+        let margin = layout.additions() as f64 * (self.dimensions() as f64).sqrt() * 1e-6;
+        1.5 * (3.5 * margin).exp().min(60.0)
     }
 
     /// The source of a `distance_scores` kernel: the shared files, then the strategy's own.
@@ -73,11 +78,6 @@ pub(crate) trait Scanner: Sync {
     /// Whether `auto` should use it there, given that it runs.
     fn suits(&self, _limits: &Limits, _dimensions: usize) -> bool {
         true
-    }
-
-    /// Whether `auto` should use it for a few queries, whose time is that of reading the points.
-    fn is_compact(&self) -> bool {
-        false
     }
 
     /// How the points are packed, whatever the number of queries.

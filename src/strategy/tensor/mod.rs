@@ -2,7 +2,7 @@
 
 use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
 use crate::plan::{ScanShape, f32_products_per_second};
-use crate::strategy::screen::scanner::{F16_INFLATION, Scan, ScanKernel, Scanner};
+use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
 pub(crate) struct Tensor;
 
@@ -20,7 +20,7 @@ impl Scanner for Tensor {
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout { format: Format::F16, tile: 128, columns: dimensions.next_multiple_of(32) }
+        Layout::new(Format::F16, 128, dimensions.next_multiple_of(32))
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -33,8 +33,9 @@ impl Scanner for Tensor {
             lanes: 8,
             concurrent_groups: limits.compute_units * groups_per_unit,
             products_per_second: f32_products_per_second(limits) * 4.0,
+            products_per_pair: 48.0,
             products_per_hit: 30_000.0,
-            hit_inflation: F16_INFLATION,
+            hit_inflation: scan.f16_inflation(self.layout(limits, scan.dimensions())),
         };
         let parameters =
             [("BANDS", bands), ("STAGES", stages), ("SUMS_PER_QUERY", 16), ("INTEGER_SUMS", 0)];

@@ -33,11 +33,7 @@ impl Scanner for Tiled {
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout {
-            format: Format::F32,
-            tile: POINT_TILE,
-            columns: dimensions.next_multiple_of(DEPTH),
-        }
+        Layout::new(Format::F32, POINT_TILE, dimensions.next_multiple_of(DEPTH))
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -56,6 +52,7 @@ impl Scanner for Tiled {
             lanes: LANES,
             concurrent_groups: limits.compute_units * groups_per_unit,
             products_per_second: f32_products_per_second(limits),
+            products_per_pair: 16.0,
             products_per_hit: 5000.0,
             hit_inflation: 1.0,
         };

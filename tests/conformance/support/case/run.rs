@@ -9,6 +9,8 @@ use crate::support::terms::{Clouds, Labels};
 use crate::support::{Answer, Target};
 
 const MOST_PRUNED_COLUMNS: usize = 12;
+const MOST_FUSED_K: usize = 37;
+const MOST_FUSED_POINTS: usize = 1 << 15;
 
 impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     pub(super) fn run(
@@ -46,6 +48,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
                 self.points.ncols() <= MOST_PRUNED_COLUMNS
                     && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
             }
+            Strategy::Fused => !matches!(self.terms.metric, Hamming | Jaccard),
             Strategy::Vnni | Strategy::Tensor | Strategy::Hopper | Strategy::HopperInt8 => {
                 !matches!(self.terms.metric, Manhattan | Chebyshev)
             }
@@ -127,7 +130,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         });
         let found = found.map_err(|error| error.to_string())?;
         answer.compare(&found)?;
-        self.check_report(found.report(), strategy, found.indices().nrows() as u64)
+        self.check_report(found.report(), strategy, found.indices().nrows() as u64, k)
     }
 
     fn all_within(
@@ -140,10 +143,27 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         let found = self.ask(index, self.queries.nrows(), |query| query.within(radius));
         let found = found.map_err(|error| error.to_string())?;
         answer.compare_matches(&found)?;
-        self.check_report(found.report(), strategy, found.rows().len() as u64)
+        let longest = found.rows().map(|(indices, _)| indices.len() + 1).max().unwrap_or(0);
+        // A row that fills the first k is asked for again, with a far larger one.
+        let k = if longest > 32 { usize::MAX } else { longest };
+        self.check_report(found.report(), strategy, found.rows().len() as u64, k)
     }
 
-    fn check_report(&self, report: &Report, strategy: Strategy, m: u64) -> Result<(), String> {
+    /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
+    fn is_past_fused(&self, k: usize) -> bool {
+        let has_extremes = self.points.iter().any(|&value| value.into().abs() > 1e9);
+        k > MOST_FUSED_K
+            || self.points.nrows() > MOST_FUSED_POINTS
+            || has_extremes && matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
+    }
+
+    fn check_report(
+        &self,
+        report: &Report,
+        strategy: Strategy,
+        m: u64,
+        k: usize,
+    ) -> Result<(), String> {
         let strategy = if self.terms.post_hook.is_some() { Strategy::Exact } else { strategy };
         // A sampled radius may fall short for an unlucky query.
         let few = m / 16;
@@ -151,6 +171,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             _ if report.strategy() != strategy => "another strategy ran",
             Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
             Strategy::Exact => return Ok(()),
+            Strategy::Fused if self.is_past_fused(k) => return Ok(()),
             // It cuts long walks short, and those queries step down.
             Strategy::Pruned if report.device().starts_with("llvmpipe") => return Ok(()),
             _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",

@@ -1,0 +1,60 @@
+//! The size of a search, from which each strategy estimates its time.
+
+use super::rates::Rates;
+use crate::model::{Clouds, ElementType, Space};
+
+/// A search of one shard.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Load {
+    pub space: Space,
+    /// The type of the points.
+    pub element: ElementType,
+    pub clouds: usize,
+    /// The points of a usual cloud, and of the largest.
+    pub cloud_points: usize,
+    pub most_points: usize,
+    /// Those of all the clouds together.
+    pub queries: usize,
+    /// It counts a query's own point, where that is to be left out.
+    pub k: usize,
+}
+
+impl Load {
+    /// What an index is built for, since it cannot know its searches.
+    pub fn expected(space: Space, element: ElementType, clouds: &Clouds) -> Self {
+        let cloud_points = clouds.mean_size().max(1);
+        let queries = clouds.count() * cloud_points.min(10_000);
+        let (most_points, k) = (clouds.largest(), cloud_points.min(16));
+        Self { space, element, clouds: clouds.count(), cloud_points, most_points, queries, k }
+    }
+
+    pub fn pairs(&self) -> f64 {
+        self.queries as f64 * self.cloud_points as f64
+    }
+
+    pub fn points(&self) -> f64 {
+        self.clouds as f64 * self.cloud_points as f64
+    }
+
+    pub fn cloud_queries(&self) -> usize {
+        self.queries.div_ceil(self.clouds).max(1)
+    }
+
+    pub fn row_bytes(&self) -> f64 {
+        (self.space.columns * self.element.bytes()) as f64
+    }
+
+    /// The seconds that f64 takes for so many pairs, if so many of them share each load of a row.
+    pub fn measuring(&self, rates: &Rates, pairs: f64, sharing: f64) -> f64 {
+        let columns = self.space.columns as f64;
+        let loads = if self.space.columns.is_multiple_of(4) { columns / 4.0 } else { columns };
+        // Bits are counted in integers, 32 at a time.
+        let products = if self.space.is_on_bits() { columns / 4.0 } else { columns + 24.0 };
+        pairs * (products / rates.f64_products).max(loads / sharing / rates.gathers)
+    }
+
+    /// The seconds that ordering so many entries for each query takes.
+    pub fn sorting(&self, rates: &Rates, entries: f64) -> f64 {
+        self.queries as f64 * entries * (2.0 * entries.max(2.0).log2()).min(16.0) / rates.gathers
+    }
+}

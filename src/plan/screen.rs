@@ -1,0 +1,103 @@
+//! What a screen costs.
+
+use super::load::Load;
+use super::rates::Rates;
+use super::shape::{ScanShape, Shape};
+use crate::model::{Layout, Limits};
+
+/// How a screen has fared on an index so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Experience {
+    pub queries: u64,
+    /// Those that the first attempt did not settle.
+    pub missed: u64,
+    /// The candidates of the first attempts, and how many were planned for.
+    pub candidates: u64,
+    pub expected: u64,
+}
+
+/// Queries that count as having gone to plan, so that a few odd ones do not decide.
+const PRIOR_QUERIES: f64 = 32.0;
+
+/// What a query that needs more attempts costs, in queries that do not.
+const MISS_COST: f64 = 6.0;
+
+/// What a query's work-groups in threshold, select and finish cost, in f32 products.
+const PRODUCTS_PER_QUERY: f64 = 6e4;
+
+impl Experience {
+    pub fn add(&mut self, other: Self) {
+        self.queries += other.queries;
+        self.missed += other.missed;
+        self.candidates += other.candidates;
+        self.expected += other.expected;
+    }
+
+    /// How many times the planned number of candidates a query has.
+    fn crowding(&self) -> f64 {
+        let trust = self.queries as f64 / (self.queries as f64 + PRIOR_QUERIES);
+        1.0 + trust * (self.candidates as f64 / self.expected.max(1) as f64 - 1.0)
+    }
+
+    fn missed_share(&self) -> f64 {
+        self.missed as f64 / (self.queries as f64 + PRIOR_QUERIES)
+    }
+}
+
+/// No screened search takes less.
+pub(crate) fn least_screen_seconds(rates: &Rates) -> f64 {
+    2.0 * rates.wait + 18.0 * rates.launch
+}
+
+pub(crate) fn screen_seconds(
+    limits: &Limits,
+    load: &Load,
+    scan: &ScanShape,
+    layout: Layout,
+    experience: Experience,
+) -> f64 {
+    let (rates, queries) = (&Rates::of(limits), load.queries as f64);
+    let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
+    let inflation = (scan.hit_inflation * experience.crowding()).max(1.0);
+    // The sample's share that costs as much as the needless hits, and the points within its radius.
+    let per_hit = scan.hit_inflation * scan.products_per_hit;
+    let share = (5.0 * per_hit / (points * (columns + 32)) as f64).sqrt().min(1.0);
+    let within_radius =
+        k as f64 + (1.0 - share) * (5.0 * (k as f64 / share).sqrt() + 5.0 / share) + 2.0;
+    // Every work-group also takes time to start.
+    let rows =
+        (points.next_multiple_of(scan.point_tile) + 2 * scan.point_tile) as f64 * (1.0 + share);
+    let slots = (load.clouds * load.cloud_queries().next_multiple_of(scan.block)) as f64;
+    let products = slots * rows * (columns as f64).max(scan.products_per_pair);
+    let bytes = load.clouds as f64 * rows * layout.row_bytes() as f64;
+    let scanning = (products / scan.products_per_second).max(bytes / rates.bytes);
+
+    // A sample keeps one score for each lane of a tile. With too few of those, every pair is a hit.
+    let can_sample = points / scan.point_tile * scan.lanes > k + k / 4 + 2;
+    let hits =
+        if can_sample { (within_radius * inflation).min(points as f64) } else { points as f64 };
+    // In wide rows, the products hide most of the time that recording a hit takes.
+    let exposed = 0.3 + 0.7 * (256.0 / columns as f64).min(1.0);
+    let selecting = queries * hits * exposed * scan.products_per_hit / scan.products_per_second;
+
+    let shape = Shape { points, fewest_points: points, queries: load.queries, columns, k };
+    let (first_wave, per_query) = match scan.suits_item_per_query(&shape, hits as usize) {
+        true => (k as f64, PRODUCTS_PER_QUERY / 8.0),
+        false => ((k + k / 16 + 6).min(points) as f64, PRODUCTS_PER_QUERY),
+    };
+    let second_wave = (k as f64 * (inflation - 1.0)).min(points as f64 - first_wave);
+    // A work-group reads with one compute unit, however few queries there are.
+    let busy = queries.max(limits.compute_units as f64);
+    let gathering = busy * (2.0 + first_wave + second_wave) * load.row_bytes() / rates.bytes;
+    let finishing = load.measuring(rates, busy * first_wave, 1.0).max(gathering)
+        + load.sorting(rates, first_wave)
+        + load.space.columns as f64 * rates.column_alone;
+    let work = scanning + selecting + finishing + queries * per_query / rates.f32_products;
+    (least_screen_seconds(rates) + work) * (1.0 + MISS_COST * experience.missed_share())
+}
+
+/// What it takes to pack the points for a screen.
+pub(crate) fn packing_seconds(rates: &Rates, load: &Load) -> f64 {
+    let values = load.points() * load.space.dimensions() as f64;
+    rates.wait + 24.0 * rates.launch + 4.0 * values / rates.f64_products
+}

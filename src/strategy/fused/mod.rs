@@ -1,0 +1,96 @@
+//! The `fused` strategy: one kernel screens and finishes, for clouds of few points.
+
+use crate::compute::{Grid, Run};
+use crate::index::Structure;
+use crate::kernels::{SearchClouds, Totals, fused_source};
+use crate::model::{Arithmetic, Finisher, Limits, Result, Space, Strategy, parallel};
+use crate::plan::{FusedPlan, Rates};
+use crate::strategy::finish::contract::Finish;
+use crate::strategy::method::{Estimating, Method};
+use crate::strategy::shard_search::{Pending, ShardSearch};
+
+pub(crate) struct Fused;
+
+impl Method for Fused {
+    fn strategy(&self) -> Strategy {
+        Strategy::Fused
+    }
+
+    fn structure(&self, limits: &Limits, space: Space) -> Option<Structure> {
+        let is_bounded =
+            !space.is_on_bits() && space.columns <= Arithmetic::Differences.max_dimensions();
+        (is_bounded && Finisher::of(limits) == Finisher::Device).then_some(Structure::None)
+    }
+
+    fn seconds(&self, Estimating { limits, load, .. }: &Estimating<'_>, _to_beat: f64) -> f64 {
+        FusedPlan::new(limits, load)
+            .map_or(f64::INFINITY, |plan| plan.seconds(&Rates::of(limits), load))
+    }
+
+    fn can_follow(&self) -> bool {
+        false
+    }
+
+    fn answer(
+        &self,
+        run: &mut Run<'_>,
+        on: &ShardSearch<'_>,
+        pending: Pending,
+        finish: &mut dyn Finish,
+    ) -> Result<Pending> {
+        let (load, limits, points) = (on.load(on.queries.count), run.limits(), on.points());
+        let (Some(plan), Some(results)) = (FusedPlan::new(limits, &load), finish.results()) else {
+            return Ok(pending);
+        };
+        let (metric, group_size) = (load.space.metric, plan.group_size);
+        let program =
+            run.program(&fused_source(limits, metric, points.element(), on.queries.element, plan))?;
+        let (blocks, mut words) = (listed_blocks(on, group_size), on.encoded.clone());
+        words.extend(blocks.iter().flatten().flatten());
+        let block_count = blocks.as_ref().map_or(load.queries.div_ceil(group_size), Vec::len);
+        let most = plan.blocks_per_launch(&Rates::of(limits), &load, &run.budget);
+
+        let (mut left, mut reported) = (Vec::new(), 0);
+        for range in parallel::ranges(block_count, most) {
+            let lease = run.lease([range.len() * group_size * 4, 16, size_of_val(&words[..])])?;
+            let [unsettled, totals, search] = &lease.buffers;
+            run.write(totals, &[0_u32; 4])?;
+            let kernel = SearchClouds {
+                points: &points.buffer,
+                queries: on.queries.buffer,
+                search: run.table(&words, search)?,
+                indices: results.indices,
+                distances: results.distances,
+                unsettled,
+                totals,
+                blocks_at: if blocks.is_some() { on.encoded.len() } else { 0 },
+                first_block: range.start,
+                query_count: load.queries,
+                columns: load.space.columns,
+                k: on.search.k,
+                capacity: plan.capacity,
+                radius: on.search.radius,
+            };
+            run.launch("fused", &program, Grid { groups: [range.len(), 1], group_size }, &kernel)?;
+            let totals = Totals::read(run, totals)?;
+            left.extend(run.read::<u32>(unsettled, totals.unsettled)?);
+            run.wait_and_recycle(lease)?;
+            run.report.rescored += totals.scored;
+            let done = (load.queries * range.end / block_count).saturating_sub(left.len());
+            on.search.progress.advance(done.saturating_sub(reported), points.count())?;
+            reported = reported.max(done);
+        }
+        left.sort_unstable();
+        Ok(Pending::Listed(left))
+    }
+}
+
+/// The first query and the number of queries of each work-group, unless there is only one cloud.
+fn listed_blocks(on: &ShardSearch<'_>, size: usize) -> Option<Vec<[u32; 2]>> {
+    let of_cloud = |starts: &[u32]| {
+        let (start, count) = (starts[0], (starts[1] - starts[0]) as usize);
+        parallel::ranges(count, size)
+            .map(move |block| [start + block.start as u32, block.len() as u32])
+    };
+    (on.query_starts.len() > 2).then(|| on.query_starts.windows(2).flat_map(of_cloud).collect())
+}
