@@ -7,10 +7,6 @@
 //   distance_from  turns the sums into the distance
 //   placed_length  how far apart rows at this distance or less can lie, once space.cl has placed them
 //   accepts_row    whether a finite row is allowed, from its first and last values and its squared length
-//
-// A metric that has a tree also defines these, for pruned/walk.cl.
-//   sums_around    sums below the first value give less than this distance, and above the second more
-//   keeps_order    whether a larger sum never gives a smaller distance
 
 // `placed_length` in packed units, rounded up.
 INLINE float packed_length(double distance, uint dimensions, double scale) {

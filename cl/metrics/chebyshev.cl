@@ -6,6 +6,3 @@ INLINE Sums add_column(Sums sum, double point, double query) { return fmax(sum, 
 INLINE double distance_from(Sums sum) { return sum; }
 INLINE double placed_length(double distance, uint dimensions) { return distance; }
 INLINE bool accepts_row(double first, double last, double square) { return true; }
-
-INLINE double2 sums_around(double distance) { return distance; }
-INLINE bool keeps_order(void) { return true; }

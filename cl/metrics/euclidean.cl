@@ -6,8 +6,3 @@ INLINE Sums add_column(Sums sum, double point, double query) { return fma(point 
 INLINE double distance_from(Sums sum) { return sqrt(sum); }
 INLINE double placed_length(double distance, uint dimensions) { return distance; }
 INLINE bool accepts_row(double first, double last, double square) { return true; }
-
-INLINE double2 sums_around(double distance) {
-    return distance * distance * (double2)(1.0 - 0x1p-50, 1.0 + 0x1p-50) + (double2)(-0x1p-1070, 0x1p-1070);
-}
-INLINE bool keeps_order(void) { return true; }

@@ -27,14 +27,6 @@ INLINE double placed_length(double distance, uint dimensions) {
 
 INLINE bool accepts_row(double first, double last, double square) { return fabs(first) <= 90.0 && fabs(last) <= 360.0; }
 
-INLINE double2 sums_around(double distance) {
-    const double chord = placed_length(distance, 3);
-    return (double2)(0.0, chord * chord * (1.0 + 0x1p-40) + 0x1p-1070);
-}
-
-// The arctangent's rounding may reverse an order.
-INLINE bool keeps_order(void) { return false; }
-
 // Whole quarter turns are taken off exactly, and a series does the rest.
 INLINE double2 cosine_and_sine(double degrees) {
     const double quarters = rint(degrees / 90.0);

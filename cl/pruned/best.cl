@@ -1,112 +1,86 @@
-// The k best matches of one work-item's query. Slots not yet filled hold (radius, NO_ROW).
+// The smallest sums that one work-item has met, in order and in registers.
+//
+// A key is a sum whose lowest bits have given way to the number of a slot, where its row is kept.
+// That rounds the sum down, and makes an insertion a minimum and a maximum for each key.
+//
+//     keys = worst ... best 0 ... 0
 //
 // Parameters
-//   CAPACITY  at least k, for a sorted list in registers; or 0, for a heap in the result's own row
+//   CAPACITY  the most keys; a multiple of 4, and at most SLOT_MASK
+//   ITEMS     the most work-items in a group
 
-INLINE bool ranks_before(REAL distance, uint row, REAL other_distance, uint other_row) {
-    return (distance < other_distance) | ((distance == other_distance) & (row < other_row));
-}
+#define SLOT_MASK 127u
+#define FOURS (CAPACITY / 4)
 
-#if CAPACITY
-
-// The first CAPACITY - k slots hold entries that nothing outranks, so the last is the k-th best.
-typedef struct {
-    REAL distances[CAPACITY];
-    uint rows[CAPACITY];
-} Best;
-
-#define WORST_DISTANCE(best) (best)->distances[CAPACITY - 1]
-#define WORST_ROW(best) (best)->rows[CAPACITY - 1]
-
-INLINE void start_best(Best *best, uint k, REAL radius, global REAL *distances, global uint *rows) {
-#pragma unroll
-    for (uint at = 0; at < CAPACITY; at++) {
-        best->distances[at] = at + k < CAPACITY ? -1 : radius;
-        best->rows[at] = NO_ROW;
-    }
-}
-
-INLINE void replace_worst(Best *best, uint k, REAL distance, uint row) {
+// A GPU's work-items each keep to a bank of local memory, and a processor's to a few cache lines.
 #if SOLO
-    uint at = CAPACITY - 1;
-    for (; at > 0 && distance <= best->distances[at - 1]; at--) {
-        if (distance == best->distances[at - 1] && row > best->rows[at - 1]) break;
-        best->distances[at] = best->distances[at - 1];
-        best->rows[at] = best->rows[at - 1];
-    }
-    best->distances[at] = distance;
-    best->rows[at] = row;
+#define ITEM_STEP CAPACITY
+#define SLOT_STEP 1
+#define UNROLLED_FOURS 1
 #else
-    // Every slot is visited, since registers cannot be indexed.
-    bool goes_here = true;
-#pragma unroll
-    for (uint at = CAPACITY - 1; at > 0; at--) {
-        const bool goes_earlier = ranks_before(distance, row, best->distances[at - 1], best->rows[at - 1]);
-        if (goes_here) {
-            best->distances[at] = goes_earlier ? best->distances[at - 1] : distance;
-            best->rows[at] = goes_earlier ? best->rows[at - 1] : row;
-        }
-        goes_here = goes_earlier;
-    }
-    if (goes_here) {
-        best->distances[0] = distance;
-        best->rows[0] = row;
-    }
+#define ITEM_STEP 1
+#define SLOT_STEP ITEMS
+#define UNROLLED_FOURS FOURS
 #endif
-}
-
-INLINE void write_best(Best *best, uint k, global REAL *distances, global uint *rows) {
-#pragma unroll
-    for (uint at = 0; at < CAPACITY; at++) {
-        if (at + k < CAPACITY) continue;
-        distances[at + k - CAPACITY] = best->rows[at] == NO_ROW ? INFINITY : best->distances[at];
-        rows[at + k - CAPACITY] = best->rows[at];
-    }
-}
-
-#else
 
 typedef struct {
-    global REAL *distances;
-    global uint *rows;
+    uint keys[CAPACITY + 1];
+    local uint *rows;
+    uint count;
 } Best;
 
-#define WORST_DISTANCE(best) (best)->distances[0]
-#define WORST_ROW(best) (best)->rows[0]
+INLINE float sum_in(uint key) { return as_float(key & ~SLOT_MASK); }
 
-INLINE void start_best(Best *best, uint k, REAL radius, global REAL *distances, global uint *rows) {
-    best->distances = distances;
-    best->rows = rows;
-    for (uint at = 0; at < k; at++) {
-        distances[at] = radius;
-        rows[at] = NO_ROW;
+// Slots count from 1, so that no key is 0.
+INLINE local uint *row_in(const Best *best, uint key) { return best->rows + ((key & SLOT_MASK) - 1) * SLOT_STEP; }
+
+// Only a smaller sum gets in.
+INLINE float limit_of(const Best *best) { return sum_in(best->keys[0]); }
+
+// Until they are replaced, the keys hold `limit`, rounded up, and NO_ROW.
+INLINE void start_best(Best *best, local uint *group_rows, uint count, float limit) {
+    best->rows = group_rows + get_local_id(0) * ITEM_STEP;
+    best->count = count;
+    const uint rounded = (as_uint(limit) + SLOT_MASK) & ~SLOT_MASK;
+#pragma unroll UNROLLED_FOURS
+    for (uint four = 0; four < FOURS; four++) {
+        // An insertion reads one key past the last four that are in use.
+        if (SOLO && 4 * four >= count + 4) break;
+#pragma unroll
+        for (uint at = 4 * four; at < 4 * four + 4; at++) best->keys[at] = at < count ? rounded | (count - at) : 0;
     }
+    best->keys[CAPACITY] = 0;
+    for (uint slot = 1; slot <= count; slot++) *row_in(best, slot) = NO_ROW;
 }
 
-INLINE void replace_worst(Best *best, uint k, REAL distance, uint row) {
-    global REAL *distances = best->distances;
-    global uint *rows = best->rows;
-    uint at = 0;
-    for (uint child = 1; child < k; child = 2 * at + 1) {
-        const uint other = min(child + 1, k - 1);
-        child += ranks_before(distances[child], rows[child], distances[other], rows[other]);
-        if (!ranks_before(distance, row, distances[child], rows[child])) break;
-        distances[at] = distances[child];
-        rows[at] = rows[child];
-        at = child;
-    }
-    distances[at] = distance;
-    rows[at] = row;
-}
-
-INLINE void write_best(Best *best, uint k, global REAL *distances, global uint *rows) {
-    for (uint last = k; last-- > 0;) {
-        const REAL distance = distances[0];
-        const uint row = rows[0];
-        replace_worst(best, last, distances[last], rows[last]);
-        distances[last] = row == NO_ROW ? INFINITY : distance;
-        rows[last] = row;
-    }
-}
-
+INLINE void replace_worst(Best *best, float sum, uint row) {
+    const uint key = (as_uint(sum) & ~SLOT_MASK) | (best->keys[0] & SLOT_MASK);
+    *row_in(best, key) = row;
+#pragma unroll UNROLLED_FOURS
+    for (uint four = 0; four < FOURS; four++) {
+        if (4 * four >= best->count) break;
+#if SOLO
+        const uint4 own = vload4(four, best->keys), next = (uint4)(own.yzw, best->keys[4 * four + 4]);
+        vstore4(max(next, min(own, (uint4)key)), four, best->keys);
+#else
+        // As vectors, the keys overflow the registers of Intel's GPUs.
+#pragma unroll
+        for (uint at = 4 * four; at < 4 * four + 4; at++) {
+            best->keys[at] = max(best->keys[at + 1], min(best->keys[at], key));
+        }
 #endif
+    }
+}
+
+// The best key that is worse than this one, or the best of all after 0. Registers cannot be indexed,
+// so it looks at every key, and those that are not worse wrap around.
+INLINE uint key_after(const Best *best, uint key) {
+    uint gap = UINT_MAX;
+#pragma unroll UNROLLED_FOURS
+    for (uint four = 0; four < FOURS; four++) {
+        if (4 * four >= best->count) break;
+#pragma unroll
+        for (uint at = 4 * four; at < 4 * four + 4; at++) gap = min(gap, best->keys[at] - (key + 1));
+    }
+    return key + 1 + gap;
+}

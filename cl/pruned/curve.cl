@@ -4,6 +4,8 @@
 //
 // Parameters
 //   DIMENSIONS
+//   RUN_LENGTH  the rows that one work-group sorts; a power of two
+//   WAYS        the most runs that `merge_many` merges
 
 // The frame's cube takes half of the grid. The rest of space shrinks into the margin around it, so
 // far outliers cost the other points no resolution.
@@ -32,28 +34,70 @@ INLINE ulong position_on_curve(uint cells[DIMENSIONS], uint bits) {
     return code;
 }
 
-kernel void curve_keys(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
-                       global ulong2 *entries, uint first_row, uint count, uint are_queries) {
-    const uint slot = get_global_id(0);
-    if (slot >= count) return;
-    const uint source = first_row + slot;
-    global const ELEMENT *row = rows + (ulong)source * DIMENSIONS;
-    const uint bits = min((31 + clz(search->cloud_count - 1)) / DIMENSIONS, 24u);
+INLINE ulong key_of(global const ELEMENT *rows, global const ulong *frame, global const Search *search, uint clouds,
+                    uint row, bool is_query) {
+    const uint bits = min((31 + clz(clouds - 1)) / DIMENSIONS, 24u);
     uint cells[DIMENSIONS];
 #pragma unroll
-    for (uint axis = 0; axis < DIMENSIONS; axis++) cells[axis] = grid_cell(framed(row, axis, 1, frame, false), bits);
-    global const uint *starts = are_queries ? table(search, search->query_starts_at) : cloud_starts(search);
-    const ulong cloud = cloud_holding(starts, search->cloud_count, source);
-    entries[slot] = (ulong2)(cloud << bits * DIMENSIONS | position_on_curve(cells, bits), source);
+    for (uint axis = 0; axis < DIMENSIONS; axis++) {
+        cells[axis] = grid_cell(framed(rows + (ulong)row * DIMENSIONS, axis, 1, frame, false), bits);
+    }
+    global const uint *starts = is_query ? table(search, search->query_starts_at) : cloud_starts(search);
+    const ulong cloud = cloud_holding(starts, clouds, row);
+    return cloud << bits * DIMENSIONS | position_on_curve(cells, bits);
 }
 
-// Each work-group sorts a run of its own.
-kernel void sort_runs(global ulong2 *entries, global ulong2 *spare, uint count, uint run_length) {
-    const uint start = get_group_id(0) * run_length, length = min(run_length, count - start);
+// Each work-group makes the entries of a run of its own, in order. The points of a single cloud
+// need nothing from `search`.
+kernel void sort_runs(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
+                      global ulong2 *entries, global ulong2 *spare, uint clouds, uint first_row, uint count,
+                      uint are_queries) {
+    const uint start = get_group_id(0) * RUN_LENGTH, length = min((uint)RUN_LENGTH, count - start);
+#if SOLO
+    for (uint at = start; at < start + length; at++) {
+        entries[at] = (ulong2)(key_of(rows, frame, search, clouds, first_row + at, are_queries), first_row + at);
+    }
     sort_entries(entries + start, spare + start, length, length);
+#else
+    local ulong run_keys[RUN_LENGTH];
+    local uint run_rows[RUN_LENGTH];
+    for (uint at = get_local_id(0); at < length; at += get_local_size(0)) {
+        run_rows[at] = first_row + start + at;
+        run_keys[at] = key_of(rows, frame, search, clouds, first_row + start + at, are_queries);
+    }
+    meet();
+    sort_pairs(run_keys, run_rows, length);
+    for (uint at = get_local_id(0); at < length; at += get_local_size(0)) {
+        entries[start + at] = (ulong2)(run_keys[at], run_rows[at]);
+    }
+#endif
 }
 
 kernel void merge_pass(global const ulong2 *from, global ulong2 *to, uint count, uint width, uint share) {
     const uint start = get_global_id(0) * share;
     merge_runs(from, to, count, width, start, min(start + share, count));
+}
+
+// Merges each `ways` runs of `width` entries, which are powers of two. A work-item puts one entry
+// after as many as precede it in all the runs, and its searches of them overlap.
+kernel void merge_many(global const ulong2 *from, global ulong2 *to, uint count, uint width, uint ways) {
+    if (get_global_id(0) >= count) return;
+    const ulong2 own = from[get_global_id(0)];
+    const uint base = get_global_id(0) & ~(ways * width - 1);
+    uint passed[WAYS] = {0}, rank = base;
+    for (uint span = width; span > 0; span /= 2) {
+        const uint step = (span + 1) / 2;
+        ulong2 others[WAYS];
+#pragma unroll
+        for (uint way = 0; way < WAYS; way++) {
+            const uint other = base + way * width + passed[way] + step - 1;
+            others[way] = own;
+            if ((way < ways) & (other < count)) others[way] = from[other];
+        }
+#pragma unroll
+        for (uint way = 0; way < WAYS; way++) passed[way] += precedes(others[way], own) ? step : 0;
+    }
+#pragma unroll
+    for (uint way = 0; way < WAYS; way++) rank += passed[way];
+    to[rank] = own;
 }

@@ -1,21 +1,26 @@
-// The tree of boxes over points in the order of the curve.
+// The tree of boxes over framed points, in f32 and in the order of the curve.
 //
 // It is a complete binary tree with `depth` levels below the root. Node 1 is the root, and node i
 // has the children 2i and 2i + 1. Leaf j is node 2^depth + j, and holds LEAF positions.
 //
 //     coordinates[leaf][axis][LEAF]    rows[position]    leaf_keys[leaf], of its first point
-//     boxes[node][axis] = (least, greatest)              lowest_rows[node]
+//     boxes[node / 2][axis][node % 2] = (least, greatest)    contents[node]
 //
 // Parameters
 //   DIMENSIONS
 
 #define LEAF 16
 
-#if FP64
-#define REAL double
-#define AS_REAL(type, row, axis) PASTE(widen_, type)(row, axis)
-#else
-#define REAL float
-#define AS_REAL(type, row, axis) (row)[axis]
-#endif
-#define REAL2 PASTE(REAL, 2)
+// Siblings lie side by side, since a walk measures them together.
+INLINE ulong sides_at(uint node, uint axis) { return (ulong)(node / 2) * (2 * DIMENSIONS) + (2 * axis + node % 2); }
+
+// What decides ties among the points under a node.
+typedef struct {
+    uint lowest_row;
+    uint are_duplicates;  // whether all are equal, in the values that the device holds
+} Contents;
+
+// A key is a position on the curve, or the bits of a sum or a distance, which are never negative.
+INLINE bool ranks_before(ulong key, uint row, ulong other_key, uint other_row) {
+    return (key < other_key) | ((key == other_key) & (row < other_row));
+}

@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use super::block::Block;
-use crate::model::{
-    Best, Entry, Error, Frame, NO_ROW, Norm, Points, Result, ResultRows, Role, Search, parallel,
-};
+use crate::model::{Best, Entry, Error, Frame, Points, Result, ResultRows, Role, Search, parallel};
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.
@@ -173,36 +171,19 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Takes the rows with the smallest f32 sums, and those sums, whose last is NaN if the walk
-    /// was cut short.
-    pub fn judge_walk(&mut self, found: &[u32], sums: &[f32]) -> Verdict {
-        if sums[sums.len() - 1].is_nan() {
-            return Verdict::Unsettled(f32::INFINITY);
-        }
-        let (space, frame) = (self.search.space, self.originals.frame);
-        let framed = frame.framed(&self.placed, space, Role::Queries);
-        let norm: f64 = framed.map(|value| f64::from(value.abs())).sum();
-        // No point with this sum or a larger one is nearer, as docs/bounds.md shows.
-        let lower_bound = |&sum: &f32| {
-            let sum = f64::from(sum);
-            let length = if space.norm() == Norm::Euclidean { sum.sqrt() } else { sum };
-            let rounding = (space.columns + 8) as f64 * length + 2.0 * norm;
-            ((length - f64::from(f32::EPSILON) * rounding - 2_f64.powi(-55)) as f32).next_down()
-        };
-        let candidates = sums.iter().map(lower_bound).zip(found.iter().copied());
-        let candidates: Vec<_> = candidates.take_while(|&(_, row)| row != NO_ROW).collect();
+    /// Takes the points that a walk kept. If it `prefers_low_rows`, then of the points with equal
+    /// sums it left out only those with the higher rows.
+    pub fn judge_walk(&mut self, candidates: Candidates, prefers_low_rows: bool) -> Verdict {
+        let Candidates { list, radius: covered, .. } = candidates;
         let mut best = Best::new(self.search.k, self.search.radius);
-        self.score(&candidates, 1.0, &mut best);
+        self.score(&list, 1.0, &mut best);
 
-        let reach = best.reach();
-        let matches = best.into_sorted();
-        let is_proven = candidates.len() < found.len()
-            || self.packed_length(reach, 1.0) < candidates[found.len() - 1].0
-            // The walk took the lowest rows of those with a sum of 0.
-            || (reach == 0.0 && matches.len() == self.search.k && self.zeros_have_zero_sums());
-        match is_proven {
-            true => Verdict::Proven { matches, scored: found.len() },
-            false => Verdict::Unsettled(f32::INFINITY),
+        let distance = best.reach();
+        let (reach, matches) = (self.packed_length(distance, 1.0), best.into_sorted());
+        let are_zeros = distance == 0.0 && matches.len() == self.search.k;
+        match reach <= covered || (prefers_low_rows && are_zeros && self.zeros_have_zero_sums()) {
+            true => Verdict::Proven { matches, scored: list.len() },
+            false => Verdict::Unsettled(reach),
         }
     }
 

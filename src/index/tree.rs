@@ -3,31 +3,31 @@
 use super::curve::CurveSort;
 use super::points::ShardPoints;
 use crate::compute::{Groups, Resident, Run};
-use crate::kernels::{FillLeaves, JoinBoxes, encode_clouds, tree_source};
+use crate::kernels::{FillBoxes, FillLeaves, encode_clouds, tree_source};
 use crate::model::{Result, Role, Space};
 use crate::plan::TreePlan;
 
-/// The levels of boxes that one launch joins.
-const LEVELS_PER_LAUNCH: usize = 9;
+/// The levels of boxes that one launch fills.
+const LEVELS_PER_LAUNCH: usize = 10;
 
 pub(crate) struct Tree {
     pub coordinates: Resident,
     pub rows: Resident,
     pub leaf_keys: Resident,
     pub boxes: Resident,
-    pub lowest_rows: Resident,
+    pub contents: Resident,
 }
 
 impl Tree {
     pub(super) fn allocate(run: &mut Run<'_>, space: Space, rows: usize) -> Result<Self> {
         let sizes = TreePlan::new(run.limits(), space.columns, rows).buffer_sizes();
-        let [coordinates, rows, leaf_keys, boxes, lowest_rows] = sizes;
+        let [coordinates, rows, leaf_keys, boxes, contents] = sizes;
         Ok(Self {
             coordinates: run.resident(coordinates)?,
             rows: run.resident(rows)?,
             leaf_keys: run.resident(leaf_keys)?,
             boxes: run.resident(boxes)?,
-            lowest_rows: run.resident(lowest_rows)?,
+            contents: run.resident(contents)?,
         })
     }
 
@@ -42,30 +42,41 @@ impl Tree {
             (encode_clouds(&points.clouds, 1), count * TreePlan::SORT_BYTES / 2);
         let lease = run.lease([size_of_val(&words[..]), entry_bytes, entry_bytes])?;
         let [search, entries, spare] = &lease.buffers;
-        run.write(search, &words)?;
+        if points.clouds.count() > 1 {
+            run.write(search, &words)?;
+        }
         let curve = CurveSort { points, search, entries: [entries, spare] };
         let entries = curve.sort(run, points.device_rows(), Role::Points, 0..count)?;
 
-        let (boxes, lowest_rows) = (&*self.boxes, &*self.lowest_rows);
+        let (coordinates, rows) = (&*self.coordinates, &*self.rows);
         let leaves = FillLeaves {
             points: &points.buffer,
+            frame: &points.frame,
             entries,
-            coordinates: &self.coordinates,
-            rows: &self.rows,
+            coordinates,
+            rows,
             leaf_keys: &self.leaf_keys,
-            boxes,
-            lowest_rows,
             count,
-            depth: plan.depth,
         };
-        run.launch_items("tree", &program, 1 << plan.depth, &leaves)?;
+        run.launch_items("tree", &program, count.next_multiple_of(TreePlan::LEAF), &leaves)?;
 
-        let mut top_depth = plan.depth;
-        while top_depth > 0 {
-            let levels = top_depth.min(LEVELS_PER_LAUNCH);
+        let mut top_depth = plan.depth + 1;
+        let least_depth = plan.depth - TreePlan::height_of_clouds(&points.clouds.starts);
+        while top_depth > least_depth {
+            let levels = (top_depth - least_depth).min(LEVELS_PER_LAUNCH);
             top_depth -= levels;
+            let kernel = FillBoxes {
+                points: &points.buffer,
+                coordinates,
+                rows,
+                boxes: &self.boxes,
+                contents: &self.contents,
+                count,
+                depth: plan.depth,
+                top_depth,
+                levels,
+            };
             let nodes = Groups { count: 1 << top_depth, entries: 1 << levels };
-            let kernel = JoinBoxes { boxes, lowest_rows, top_depth, levels };
             run.launch_groups("tree", &program, nodes, &kernel)?;
         }
         run.wait_and_recycle(lease)

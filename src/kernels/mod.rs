@@ -25,5 +25,6 @@ pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
 pub(crate) use tree::{
-    CurveKeys, FillLeaves, JoinBoxes, MergePass, SortRuns, WalkTree, tree_source, walk_source,
+    FillBoxes, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether, tree_source,
+    walk_source,
 };

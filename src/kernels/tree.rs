@@ -4,26 +4,20 @@ use super::launcher::kernels;
 use super::sources::{SEARCH, source_for_framing, source_for_rows, with_sort};
 use crate::compute::{Buffer, Source};
 use crate::model::{ElementType, KernelFile, Limits, Metric, kernel_file};
-use crate::plan::TreePlan;
+use crate::plan::{TreePlan, WalkPlan, Walker};
 
 kernels! {
-    /// A work-item for each row.
-    CurveKeys = "curve_keys" {
+    /// A work-group for each run.
+    SortRuns = "sort_runs" {
         rows: &'a Buffer,
         frame: &'a Buffer,
         search: &'a Buffer,
         entries: &'a Buffer,
+        spare: &'a Buffer,
+        clouds: usize,
         first_row: usize,
         count: usize,
         are_queries: bool,
-    }
-
-    /// A work-group for each run.
-    SortRuns = "sort_runs" {
-        entries: &'a Buffer,
-        spare: &'a Buffer,
-        count: usize,
-        run_length: usize,
     }
 
     /// A work-item for each share of the entries.
@@ -35,74 +29,146 @@ kernels! {
         share: usize,
     }
 
-    /// A work-item for each leaf.
+    /// A work-item for each entry.
+    MergeMany = "merge_many" {
+        from: &'a Buffer,
+        to: &'a Buffer,
+        count: usize,
+        width: usize,
+        ways: usize,
+    }
+
+    /// A work-item for each position in a leaf.
     FillLeaves = "fill_leaves" {
         points: &'a Buffer,
+        frame: &'a Buffer,
         entries: &'a Buffer,
         coordinates: &'a Buffer,
         rows: &'a Buffer,
         leaf_keys: &'a Buffer,
-        boxes: &'a Buffer,
-        lowest_rows: &'a Buffer,
         count: usize,
-        depth: usize,
     }
 
     /// A work-group for each node at `top_depth`.
-    JoinBoxes = "join_boxes" {
+    FillBoxes = "fill_boxes" {
+        points: &'a Buffer,
+        coordinates: &'a Buffer,
+        rows: &'a Buffer,
         boxes: &'a Buffer,
-        lowest_rows: &'a Buffer,
+        contents: &'a Buffer,
+        count: usize,
+        depth: usize,
         top_depth: usize,
         levels: usize,
     }
 
     /// A work-item for each query.
-    WalkTree = "walk_tree" {
+    WalkAlone = "walk_alone" {
+        points: &'a Buffer,
         queries: &'a Buffer,
+        frame: &'a Buffer,
         entries: &'a Buffer,
         search: &'a Buffer,
         coordinates: &'a Buffer,
         rows: &'a Buffer,
         leaf_keys: &'a Buffer,
         boxes: &'a Buffer,
-        lowest_rows: &'a Buffer,
+        contents: &'a Buffer,
         indices: &'a Buffer,
         distances: &'a Buffer,
-        tallies: &'a Buffer,
+        lists: &'a Buffer,
         cut: &'a Buffer,
+        tally_space: &'a Buffer,
+        tallies_at: usize,
         are_own: bool,
         first: usize,
         end: usize,
-        first_row: usize,
         depth: usize,
         k: usize,
+        kept: usize,
+        most_steps: usize,
+        radius: f64,
+    }
+
+    /// A work-group for each query.
+    WalkTogether = "walk_together" {
+        points: &'a Buffer,
+        queries: &'a Buffer,
+        frame: &'a Buffer,
+        entries: &'a Buffer,
+        search: &'a Buffer,
+        coordinates: &'a Buffer,
+        rows: &'a Buffer,
+        leaf_keys: &'a Buffer,
+        boxes: &'a Buffer,
+        contents: &'a Buffer,
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        lists: &'a Buffer,
+        key_space: &'a Buffer,
+        row_space: &'a Buffer,
+        cut: &'a Buffer,
+        retries: &'a Buffer,
+        tally_space: &'a Buffer,
+        tallies_at: usize,
+        are_own: bool,
+        are_retried: bool,
+        first: usize,
+        depth: usize,
+        kept: usize,
+        room: usize,
         most_steps: usize,
         radius: f64,
     }
 }
 
 const LAYOUT: KernelFile = kernel_file!("pruned/layout.cl");
+const PAIRS: KernelFile = kernel_file!("pruned/pairs.cl");
 
 /// All but the walk. A tree is the same for every metric.
 pub(crate) fn tree_source(limits: &Limits, plan: &TreePlan, element: ElementType) -> Source {
     with_sort(source_for_framing(limits, Metric::Euclidean, element), limits)
-        .with_files(&[kernel_file!("pruned/curve.cl"), LAYOUT, kernel_file!("pruned/tree.cl")])
+        .with_files(&[
+            LAYOUT,
+            PAIRS,
+            kernel_file!("pruned/curve.cl"),
+            kernel_file!("pruned/tree.cl"),
+        ])
+        .define("RUN_LENGTH", TreePlan::RUN_LENGTH)
+        .define("LOCAL_ROOM", TreePlan::RUN_LENGTH)
+        .define("WAYS", TreePlan::MOST_WAYS)
         .define("DIMENSIONS", plan.dimensions)
 }
+
+/// The work-items in a group of `Run::launch_items`, at most.
+const MOST_ITEMS: usize = 64;
 
 pub(crate) fn walk_source(
     limits: &Limits,
     plan: &TreePlan,
     metric: Metric,
-    queries: ElementType,
-    k: usize,
+    [points, queries]: [ElementType; 2],
+    walker: Walker,
 ) -> Source {
-    source_for_rows(limits, metric)
-        .with_files(&[SEARCH, LAYOUT])
-        .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/walk.cl")])
-        .define("CAPACITY", plan.capacity(limits, k))
+    let source = source_for_rows(limits, metric)
+        .with_files(&[SEARCH, kernel_file!("space.cl"), LAYOUT])
+        .with_files(&[kernel_file!("pruned/bound.cl"), kernel_file!("pruned/query.cl")])
         .define("DIMENSIONS", plan.dimensions)
-        .define("QUERY", queries.opencl_name())
-        .define("TALLIES", TreePlan::TALLIES)
-        .define("UNROLLED", plan.unrolled_parts(limits))
+        .define("POINT", points.opencl_name())
+        .define("ELEMENT", queries.opencl_name())
+        .define("TALLIES", TreePlan::TALLIES);
+    if walker == Walker::Item {
+        return source
+            .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/path.cl")])
+            .with_files(&[kernel_file!("pruned/alone.cl")])
+            .define("CAPACITY", WalkPlan::item_capacity(limits))
+            .define("QUEUED", WalkPlan::queued_leaves(limits))
+            .define("ITEMS", MOST_ITEMS);
+    }
+    source
+        .with_files(&[kernel_file!("quantile.cl"), PAIRS, kernel_file!("pruned/shortlist.cl")])
+        .with_files(&[kernel_file!("pruned/together.cl")])
+        .define("LOCAL_ROOM", if walker == Walker::Group { WalkPlan::LOCAL_ROOM } else { 0 })
+        .define("FAN_LEVELS", WalkPlan::fan_levels(limits))
+        .define("LEAVES_AT_ONCE", WalkPlan::leaves_at_once(limits))
 }

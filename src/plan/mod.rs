@@ -9,6 +9,7 @@ mod rates;
 mod sampling;
 mod shape;
 mod tree;
+mod walk;
 
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
@@ -19,3 +20,4 @@ pub(crate) use rates::f32_products_per_second;
 pub(crate) use sampling::Sampling;
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use tree::{TreePlan, WalkLaunch};
+pub(crate) use walk::{WalkPlan, Walker};

@@ -2,14 +2,14 @@
 
 use super::memory::Budget;
 use super::rates::f32_products_per_second;
-use crate::model::{ElementType, Finisher, Limits, Space, Vendor};
+use crate::model::{Limits, Space};
 
 const MOST_DIMENSIONS: usize = 12;
 
 /// What a product costs in a walk, in the time that it takes in a tuned f32 kernel.
 const WALK_COST: f64 = 64.0;
 
-/// One work-item would take too long over a heap of more.
+/// Beyond this, sorting the matches takes a walk longer than it takes a screen.
 const MOST_WALKED_K: usize = 2048;
 
 /// How many times the planned time a launch may take if its queries prune badly.
@@ -31,24 +31,30 @@ pub(crate) struct TreePlan {
     pub dimensions: usize,
     pub depth: usize,
     leaves: usize,
-    real_bytes: usize,
+    most_rows_merged_widely: usize,
 }
 
 impl TreePlan {
     /// Points in a leaf, as in `layout.cl`.
     pub const LEAF: usize = 16;
 
-    /// The counters over which a walk spreads its tally of leaves.
-    pub const TALLIES: usize = 1024;
+    /// The counters over which a walk spreads each of its tallies.
+    pub const TALLIES: usize = 256;
 
     /// The scratch that sorting takes for each row.
     pub const SORT_BYTES: usize = 32;
 
+    /// The rows that one work-group sorts before any merging between groups.
+    pub const RUN_LENGTH: usize = 1024;
+
+    /// The most runs that one pass of a sort merges.
+    pub const MOST_WAYS: usize = 8;
+
     pub fn new(limits: &Limits, dimensions: usize, rows: usize) -> Self {
         let leaves = rows.div_ceil(Self::LEAF);
         let depth = leaves.next_power_of_two().ilog2() as usize;
-        let real_bytes = Finisher::of(limits).held_element(ElementType::F64).bytes();
-        Self { dimensions, depth, leaves, real_bytes }
+        let most_rows_merged_widely = if limits.is_cpu() { 0 } else { 1024 * limits.compute_units };
+        Self { dimensions, depth, leaves, most_rows_merged_widely }
     }
 
     pub fn supports(space: Space) -> bool {
@@ -90,33 +96,29 @@ impl TreePlan {
         // A lone work-item is slow however idle the rest of a GPU is.
         let alone = if limits.is_cpu() { 1e9 } else { 1e6 };
         let allowed = (OVERRUN * in_time / queries as f64).clamp(LEAST_ALLOWED_PAIRS, alone);
-        // A walk takes about four steps between nodes for each leaf.
+        // A walk takes two to four steps for each leaf.
         WalkLaunch { queries, most_steps: allowed as usize * 4 / Self::LEAF }
     }
 
-    /// The length of the list that holds a query's best in registers, or 0 for a heap in memory.
-    pub fn capacity(&self, limits: &Limits, k: usize) -> usize {
-        match k {
-            33.. => 0,
-            // A CPU touches only the slots in use, so one program serves every k.
-            _ if limits.is_cpu() => 32,
-            // A long list and a long query would not both fit in the registers.
-            17.. if self.dimensions > 8 => 0,
-            9.. if self.dimensions > 8 && limits.vendor == Vendor::Amd => 0,
-            0..=4 => k.next_power_of_two(),
-            _ => k.next_multiple_of(4),
-        }
+    /// The most runs that one pass merges in a sort of so many rows. While launches take a GPU longer
+    /// than the passes do, fewer passes are worth more work.
+    pub fn merged_ways(&self, rows: usize) -> usize {
+        if rows <= self.most_rows_merged_widely { Self::MOST_WAYS } else { 2 }
     }
 
-    /// Loading a whole leaf ahead hides its latency, where the registers allow it.
-    pub fn unrolled_parts(&self, limits: &Limits) -> usize {
-        if limits.vendor == Vendor::Nvidia && self.dimensions <= 3 { 4 } else { 1 }
+    /// The most levels between a cloud's leaves and the lowest node that is above them all. No walk
+    /// goes higher.
+    pub fn height_of_clouds(starts: &[u32]) -> usize {
+        let leaf = |position: u32| position / Self::LEAF as u32;
+        let filled = starts.windows(2).filter(|ends| ends[0] < ends[1]);
+        let differing = filled.fold(0, |bits, ends| bits | (leaf(ends[0]) ^ leaf(ends[1] - 1)));
+        (u32::BITS - differing.leading_zeros()) as usize
     }
 
-    /// The sizes of the coordinates, the rows, the keys, the boxes and the lowest rows.
+    /// The sizes of the coordinates, the rows, the keys, the boxes and the contents.
     pub fn buffer_sizes(&self) -> [usize; 5] {
         let (positions, nodes) = (self.leaves * Self::LEAF, 2 << self.depth);
-        let row_bytes = self.dimensions * self.real_bytes;
-        [positions * row_bytes, positions * 4, self.leaves * 8, nodes * 2 * row_bytes, nodes * 4]
+        let row_bytes = self.dimensions * 4;
+        [positions * row_bytes, positions * 4, self.leaves * 8, nodes * 2 * row_bytes, nodes * 8]
     }
 }

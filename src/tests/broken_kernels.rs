@@ -53,12 +53,10 @@ fn a_forced_strategy_with_a_wrong_bound_is_an_error() {
     let problem = in_three_dimensions(&Problem::new(3000, 20));
     let engine = planted("return -score;", "return -1.5f * score;", true);
     assert_refused(&problem, &engine, Strategy::Direct, "lower bound");
-    let engine = planted(
-        "distance_from(float sum) { return sum;",
-        "distance_from(float sum) { return 2 * sum;",
-        false,
-    );
-    assert_refused(&problem, &engine, Strategy::Pruned, "lower bound");
+    for fp64 in [true, false] {
+        let engine = planted("length_of(sum) * ROUND_DOWN", "length_of(sum) * 1.001f", fp64);
+        assert_refused(&problem, &engine, Strategy::Pruned, "lower bound");
+    }
 }
 
 #[test]
@@ -70,7 +68,7 @@ fn a_search_does_without_any_kernel_that_does_not_build() {
         ("void select_candidates", &wide, Strategy::Direct),
         ("void finish", &wide, Strategy::Direct),
         ("void fill_leaves", &narrow, Strategy::Pruned),
-        ("void walk_tree", &narrow, Strategy::Pruned),
+        ("void walk_", &narrow, Strategy::Pruned),
     ] {
         let engine = planted(kernel, "misspelt", true);
         problem.judge(problem.solve(&engine), &[], kernel);

@@ -11,7 +11,7 @@ use crate::kernels::{
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space, Strategy};
 use crate::opencl::Source;
-use crate::plan::TreePlan;
+use crate::plan::{TreePlan, Walker};
 use crate::strategy::{Scan, choices};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
@@ -59,19 +59,15 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
 }
 
 fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
-    let shapes = match metric {
-        Metric::Euclidean => {
-            &[(1, 1), (3, 16), (3, 20), (3, 32), (3, 100), (8, 32), (12, 8), (12, 16), (12, 32)][..]
-        }
-        _ => &[(3, 16)],
-    };
-    for &(columns, k) in shapes.iter().filter(|_| TreePlan::supports(Space { metric, columns: 3 }))
-    {
+    let dimensions = if metric == Metric::Euclidean { &[1, 3, 8, 12][..] } else { &[3] };
+    for &columns in dimensions.iter().filter(|_| TreePlan::supports(Space { metric, columns: 3 })) {
         let (plan, elements) = (TreePlan::new(limits, columns, 1), element_types(limits, metric));
-        for &element in &elements[..if k == 16 { elements.len() } else { 1 }] {
+        for &element in &elements[..if columns == 3 { elements.len() } else { 1 }] {
             programs.push(("tree".to_owned(), tree_source(limits, &plan, element)));
-            let walk = walk_source(limits, &plan, metric, element, k);
-            programs.push((format!("walk-{metric}-{columns}-{k}"), walk));
+            for walker in [Walker::Item, Walker::Group, Walker::GroupInScratch] {
+                let walk = walk_source(limits, &plan, metric, [element; 2], walker);
+                programs.push((format!("walk-{metric}-{columns}-{walker:?}"), walk));
+            }
         }
     }
 }

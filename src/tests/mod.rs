@@ -8,3 +8,4 @@ mod gpus;
 mod kernel_sources;
 mod planner;
 mod problem;
+mod tree_bound;

@@ -1,7 +1,7 @@
 //! What makes a tree slow or wrong: scans as they really are.
 
 use clknn::ndarray::{Array2, aview1, s};
-use clknn::{DeviceKind, Strategy};
+use clknn::{DeviceKind, Engine, Strategy};
 
 use crate::support::data::{Random, Sample, normal};
 use crate::support::{Answer, Case, sized, targets};
@@ -20,7 +20,7 @@ fn check_pruning<T: Sample>(points: &Array2<T>, queries: &Array2<T>) -> Answer {
         let index = target.engine.index(points).strategy(Strategy::Pruned).build().unwrap();
         let found = index.search(queries, K).unwrap();
         let (report, pairs) = (found.report(), points.nrows() * queries.nrows());
-        // Without fp64, the host cannot prove an answer that ends among ties.
+        // Without fp64, the host cannot prove an answer that ends in a far heap of duplicates.
         let most_unsettled = if target.device().has_fp64() { 0 } else { queries.nrows() / 4 };
         assert!(report.stepped_down() <= most_unsettled as u64, "{report:?}");
         assert!((report.rescored() as usize) < pairs / sized(10, 3), "{report:?}");
@@ -82,4 +82,62 @@ fn nearly_all_points_equal() {
     points.slice_mut(s![m / 2.., ..]).fill(0.0);
     let answer = check_pruning(&points, &points.slice(s![..m, ..]).to_owned());
     assert_eq!(answer.indices(m - 1), Vec::from_iter(m / 2..m / 2 + K));
+}
+
+/// `pruned` is right about the points in themselves for each k, and leaves no query to another strategy.
+#[track_caller]
+fn check_stays_in_tree<T: Sample>(points: &Array2<T>, ks: &[usize]) {
+    let host = Engine::new("host".parse().unwrap()).unwrap();
+    let most = *ks.iter().max().unwrap();
+    let expected = host.index(points).build().unwrap().search(points, most).unwrap();
+    for target in targets().iter().filter(|each| each.strategies.contains(&Strategy::Pruned)) {
+        let index = target.engine.index(points).strategy(Strategy::Pruned).build().unwrap();
+        for &k in ks {
+            let found = index.query_self().include_self(true).nearest(k).unwrap();
+            assert_eq!(found.indices(), expected.indices().slice(s![.., ..k]), "{target}, {k}");
+            assert_eq!(found.distances(), expected.distances().slice(s![.., ..k]), "{target}, {k}");
+            assert_eq!(found.report().stepped_down(), 0, "{target}, {k}: {:?}", found.report());
+        }
+    }
+}
+
+#[test]
+fn each_walk_at_the_ends_of_its_range_of_k() {
+    let points = Random::new(7).rows::<f32>(sized(1500, 40), 3);
+    check_stays_in_tree(
+        &points,
+        sized(&[1, 3, 4, 18, 19, 34, 35, 99, 100, 384, 385, 426, 427, 900], &[3, 36]),
+    );
+}
+
+#[test]
+fn lattices() {
+    let side: usize = sized(24, 4);
+    // The step is no power of two, so some ties are exact and others off by a rounding.
+    for (step, origin) in [(1.0, 0.0), (0.1, 4.9e6)] {
+        let value = |(row, axis): (usize, usize)| {
+            origin + step * (row * 37 % side.pow(3) / side.pow(axis as u32) % side) as f64
+        };
+        let points = Array2::from_shape_fn((side.pow(3), 3), value);
+        check_stays_in_tree(&points, sized(&[2, 12, 110], &[12]));
+    }
+}
+
+#[test]
+fn heaps_of_duplicates_larger_than_any_list() {
+    let heaps = Random::new(8).rows::<f32>(3, 3);
+    let points =
+        Array2::from_shape_fn((sized(15_000, 330), 3), |(row, axis)| heaps[[row % 3, axis]]);
+    check_stays_in_tree(&points, sized(&[5, 110], &[5]));
+}
+
+#[test]
+fn points_that_f32_cannot_tell_apart() {
+    let mut points = Random::new(9).rows::<f64>(sized(15_000, 60), 3);
+    // Each has nine near copies, and many of those are framed alike.
+    for row in 0..points.nrows() {
+        let near = &points.row(row - row % 10) + &points.row(row) * 1e-9;
+        points.row_mut(row).assign(&near);
+    }
+    check_stays_in_tree(&points, &[3, 15]);
 }

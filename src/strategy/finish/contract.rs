@@ -1,10 +1,8 @@
 //! What strategies need from whoever finishes.
 
-use std::ops::Range;
-
 use crate::compute::{Buffer, Run};
 use crate::host::{Originals, Outcome};
-use crate::model::Result;
+use crate::model::{Result, ResultRows};
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
 
@@ -22,17 +20,8 @@ pub(crate) trait Finish {
     /// Answers these ascending queries from every point.
     fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()>;
 
-    /// Where a walk writes what it finds.
-    fn walk_output(&self) -> WalkOutput<'_>;
-
-    /// Answers a range of queries from what a walk wrote, and returns those that it cannot prove.
-    fn walked(
-        &mut self,
-        run: &mut Run<'_>,
-        on: &ShardSearch<'_>,
-        rows: Range<usize>,
-        written: ResultSlots<'_>,
-    ) -> Result<Vec<u32>>;
+    /// The caller's values and the rows for the results, if the host finishes.
+    fn on_host(&mut self) -> Option<(Originals<'_>, ResultRows<'_>)>;
 
     /// Where kernels may write final results, if the device finishes.
     #[allow(dead_code)]
@@ -47,12 +36,4 @@ pub(crate) trait Finish {
 pub(crate) struct ResultSlots<'a> {
     pub indices: &'a Buffer,
     pub distances: &'a Buffer,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum WalkOutput<'a> {
-    /// The walk measures in f64, and writes the results themselves.
-    Results(ResultSlots<'a>),
-    /// It writes to scratch the rows with the smallest f32 sums, so many more than k.
-    Spare(usize),
 }

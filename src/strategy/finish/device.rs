@@ -1,13 +1,11 @@
 //! Finishing on the device.
 
-use std::ops::Range;
-
 use super::all_pairs::compare_all;
 use super::candidates::{f64_program, finish_candidates};
-use super::contract::{Finish, ResultSlots, WalkOutput};
+use super::contract::{Finish, ResultSlots};
 use crate::compute::Run;
 use crate::host::{Originals, Outcome};
-use crate::model::Result;
+use crate::model::{Result, ResultRows};
 use crate::strategy::classes::Class;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
@@ -30,18 +28,8 @@ impl Finish for OnDevice<'_> {
             .try_for_each(|class| compare_all(run, &*f64_program(run, on)?, on, class, self.0))
     }
 
-    fn walk_output(&self) -> WalkOutput<'_> {
-        WalkOutput::Results(self.0)
-    }
-
-    fn walked(
-        &mut self,
-        _run: &mut Run<'_>,
-        _on: &ShardSearch<'_>,
-        _rows: Range<usize>,
-        _written: ResultSlots<'_>,
-    ) -> Result<Vec<u32>> {
-        Ok(Vec::new())
+    fn on_host(&mut self) -> Option<(Originals<'_>, ResultRows<'_>)> {
+        None
     }
 
     fn results(&self) -> Option<ResultSlots<'_>> {

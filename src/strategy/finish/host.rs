@@ -1,16 +1,11 @@
 //! Finishing on the host, for a device without fp64.
 
-use std::ops::Range;
-
-use super::contract::{Finish, ResultSlots, WalkOutput};
+use super::contract::{Finish, ResultSlots};
 use crate::compute::Run;
 use crate::host::{AllPairs, Originals, Outcome, Prover};
 use crate::model::{Result, ResultRows};
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
-
-/// How many more than k a walk in f32 finds, so that the k best among them can be proven.
-const SPARE_MATCHES: usize = 8;
 
 pub(crate) struct OnHost<'a> {
     pub originals: Originals<'a>,
@@ -37,27 +32,8 @@ impl Finish for OnHost<'_> {
         Ok(())
     }
 
-    fn walk_output(&self) -> WalkOutput<'_> {
-        WalkOutput::Spare(SPARE_MATCHES)
-    }
-
-    fn walked(
-        &mut self,
-        run: &mut Run<'_>,
-        on: &ShardSearch<'_>,
-        rows: Range<usize>,
-        written: ResultSlots<'_>,
-    ) -> Result<Vec<u32>> {
-        let rows: Vec<u32> = (rows.start as u32..rows.end as u32).collect();
-        let each = on.search.k + SPARE_MATCHES;
-        let found: Vec<u32> = run.read(written.indices, rows.len() * each)?;
-        let sums: Vec<f32> = run.read(written.distances, rows.len() * each)?;
-        let lists = found.chunks(each).zip(sums.chunks(each)).collect();
-        let judge = |prover: &mut Prover<'_>, (found, sums)| prover.judge_walk(found, sums);
-        let outcome =
-            self.originals.prove_each(&on.search, &rows, lists, &mut self.results, judge)?;
-        run.report.rescored += found.len() as u64;
-        Ok(outcome.unsettled.into_iter().map(|(row, _)| row).collect())
+    fn on_host(&mut self) -> Option<(Originals<'_>, ResultRows<'_>)> {
+        Some((self.originals, self.results.reborrow()))
     }
 
     fn results(&self) -> Option<ResultSlots<'_>> {

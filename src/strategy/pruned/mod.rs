@@ -1,5 +1,7 @@
 //! The `pruned` strategy: each query walks a tree of boxes, and skips those that are too far.
 
+mod launch;
+mod lists;
 mod walk;
 
 use self::walk::Walk;
@@ -37,6 +39,6 @@ impl Method for Pruned {
         let (Some(tree), Pending::All(_)) = (&on.shard.tree, pending) else {
             unreachable!("no query steps down to a tree")
         };
-        Walk::new(run, on, tree, finish.walk_output()).all(run, finish).map(Pending::Listed)
+        Walk::new(run, on, tree).all(run, finish).map(Pending::Listed)
     }
 }

@@ -1,61 +1,39 @@
 //! Takes queries through a shard's tree, in launches of bounded time.
 
-use std::ops::Range;
-
-use crate::compute::{Buffer, Run};
+use super::launch::{Launch, Launcher, TALLY_WORDS};
+use super::lists::Start;
+use crate::compute::Run;
 use crate::index::{CurveSort, Tree};
-use crate::kernels::{WalkTree, walk_source};
 use crate::model::{Result, Role, parallel};
-use crate::plan::{TreePlan, WalkLaunch};
-use crate::strategy::finish::contract::{Finish, ResultSlots, WalkOutput};
+use crate::plan::{TreePlan, WalkLaunch, WalkPlan};
+use crate::strategy::finish::contract::Finish;
 use crate::strategy::shard_search::ShardSearch;
+
+/// Launches that take more scratch than this are no faster.
+const MOST_LAUNCH_BYTES: usize = 128 << 20;
+
+/// Second walks are rare, so their scratch is only sure to hold this share of a launch's queries.
+const FIRST_WALKS_PER_SECOND: usize = 16;
 
 pub(super) struct Walk<'a> {
     on: &'a ShardSearch<'a>,
     tree: &'a Tree,
     plan: TreePlan,
-    /// The matches that the kernel finds for each query.
-    k: usize,
-    /// Whether it writes them to scratch.
-    has_spare: bool,
-    /// Whether the queries are the tree's own points, which are in order already.
-    are_own: bool,
+    first: WalkPlan,
+    second: WalkPlan,
     /// The points that a query looks at, guessed at first and then measured.
     pairs_per_query: f64,
 }
 
-/// The buffers of one chunk's launches.
-#[derive(Clone, Copy)]
-struct WalkBuffers<'a> {
-    sorted: &'a Buffer,
-    search: &'a Buffer,
-    tallies: &'a Buffer,
-    cut: &'a Buffer,
-    output: ResultSlots<'a>,
-    /// The query whose matches `output` starts with.
-    first_row: usize,
-}
-
 impl<'a> Walk<'a> {
-    pub fn new(
-        run: &Run<'_>,
-        on: &'a ShardSearch<'a>,
-        tree: &'a Tree,
-        output: WalkOutput<'_>,
-    ) -> Self {
+    pub fn new(run: &Run<'_>, on: &'a ShardSearch<'a>, tree: &'a Tree) -> Self {
         let (points, search) = (on.points(), &on.search);
-        let spare = match output {
-            WalkOutput::Results(_) => 0,
-            WalkOutput::Spare(count) => count,
-        };
         Self {
             on,
             tree,
             plan: TreePlan::new(run.limits(), search.space.columns, points.count()),
-            k: search.k + spare,
-            has_spare: spare > 0,
-            are_own: std::ptr::eq(on.queries.buffer, &*points.buffer)
-                && on.query_starts == points.clouds.starts,
+            first: WalkPlan::first(run.limits(), search.k, on.queries.count),
+            second: WalkPlan::second(run.limits(), search.k),
             // A filter can make a query look at every point.
             pairs_per_query: match search.has_filters() {
                 true => points.count() as f64,
@@ -66,47 +44,65 @@ impl<'a> Walk<'a> {
 
     /// Returns the queries that it did not settle.
     pub fn all(mut self, run: &mut Run<'_>, finish: &mut dyn Finish) -> Result<Vec<u32>> {
-        let (on, count) = (self.on, self.on.queries.count);
-        let entry_bytes = if self.are_own { 0 } else { TreePlan::SORT_BYTES / 2 };
-        let found_bytes = if self.has_spare { self.k * 4 } else { 0 };
-        let cut_bytes = 4 * count.min(run.budget.work_bytes / 32);
-        let fixed = [on.encoded_bytes(), (TreePlan::TALLIES + 1) * 4, cut_bytes];
-        let room = run.budget.work_bytes.saturating_sub(fixed.iter().sum());
-        let chunk = room.checked_div(2 * (entry_bytes + found_bytes)).unwrap_or(count);
+        let (on, count, points) = (self.on, self.on.queries.count, self.on.points());
+        let are_own = std::ptr::eq(on.queries.buffer, &*points.buffer)
+            && on.query_starts == points.clouds.starts;
+        let search_bytes = on.encoded_bytes() + TALLY_WORDS * 4;
+        let free = run.budget.work_bytes.saturating_sub(search_bytes);
+        let sizes = self.launch_sizes((free / 2).min(MOST_LAUNCH_BYTES));
+        let entry_bytes = if are_own { 0 } else { TreePlan::SORT_BYTES / 2 };
+        let room = free.checked_sub(sizes.iter().sum());
+        let chunk = room.map_or(0, |room| room.checked_div(2 * entry_bytes).unwrap_or(count));
         if chunk == 0 || self.gives_up(0.0) {
             return Ok((0..count as u32).collect());
         }
 
         let mut unsettled = Vec::new();
         for range in parallel::ranges(count, chunk) {
-            let [entries, found] = [entry_bytes, found_bytes].map(|each| each * range.len());
+            let ([cut, retries, lists, keys, rows], entries) = (sizes, entry_bytes * range.len());
             let lease =
-                run.lease([fixed[0], fixed[1], fixed[2], entries, entries, found, found])?;
-            let [search, tallies, cut, entries, spare, indices, distances] = &lease.buffers;
-            run.write(search, &on.encoded)?;
-            let curve = CurveSort { points: on.points(), search, entries: [entries, spare] };
-            let sorted = match self.are_own {
+                run.lease([search_bytes, entries, entries, cut, retries, lists, keys, rows])?;
+            let [search, entries, spare, cut, retries, lists, keys, rows] = &lease.buffers;
+            run.write(search, &[&on.encoded[..], &[0; TALLY_WORDS]].concat())?;
+            let curve = CurveSort { points, search, entries: [entries, spare] };
+            let sorted = match are_own {
                 true => entries,
                 false => curve.sort(run, on.queries, Role::Queries, range.clone())?,
             };
-            let scratch = ResultSlots { indices, distances };
-            let (output, first_row) = match finish.walk_output() {
-                WalkOutput::Results(results) => (results, 0),
-                WalkOutput::Spare(_) => (scratch, range.start),
+            let (tree, plan, scratch) = (self.tree, self.plan, [lists, keys, rows]);
+            let mut launcher = Launcher {
+                on,
+                tree,
+                plan,
+                are_own,
+                sorted,
+                search,
+                cut,
+                retries,
+                scratch,
+                has_tallied: false,
             };
-            let buffers = WalkBuffers { sorted, search, tallies, cut, output, first_row };
-            let Some(cut_short) = self.launch(run, buffers, &range)? else {
-                run.wait_and_recycle(lease)?;
+            let left = self.chunk(run, &mut launcher, range.len(), finish)?;
+            run.wait_and_recycle(lease)?;
+            let Some(left) = left else {
                 unsettled.extend(range.start as u32..count as u32);
                 break;
             };
-            unsettled.extend(cut_short);
-            unsettled.extend(finish.walked(run, on, range, scratch)?);
-            run.wait_and_recycle(lease)?;
+            unsettled.extend(left);
         }
         unsettled.sort_unstable();
-        unsettled.dedup();
         Ok(unsettled)
+    }
+
+    /// The sizes of the cut queries, the retries and the walks' own scratch, for as many queries as
+    /// fit in so many bytes, and at least for one.
+    fn launch_sizes(&self, bytes: usize) -> [usize; 5] {
+        let [first, second] = [self.first, self.second].map(|walk| walk.scratch_bytes());
+        let each = |at: usize| first[at].max(second[at].div_ceil(FIRST_WALKS_PER_SECOND));
+        let per_query = 4 + size_of::<Start>() + each(0) + each(1) + each(2);
+        let queries = (bytes / per_query).min(self.on.queries.count).max(1);
+        let scratch = |at: usize| (queries * each(at)).max(second[at]);
+        [queries * 4, queries * size_of::<Start>(), scratch(0), scratch(1), scratch(2)]
     }
 
     fn gives_up(&self, pairs_per_query: f64) -> bool {
@@ -116,59 +112,50 @@ impl<'a> Walk<'a> {
             && TreePlan::is_wasteful(pairs_per_query, cloud_size, self.on.search.k)
     }
 
-    /// Walks for a range of queries. Returns those that it cut short, or `None` if it gave up.
-    fn launch(
+    /// Walks for a chunk of queries. Returns those that it did not settle, or `None` if it gave up.
+    fn chunk(
         &mut self,
         run: &mut Run<'_>,
-        buffers: WalkBuffers<'_>,
-        range: &Range<usize>,
+        launcher: &mut Launcher<'_>,
+        count: usize,
+        finish: &mut dyn Finish,
     ) -> Result<Option<Vec<u32>>> {
-        let (on, tree, tallies) = (self.on, self.tree, buffers.tallies);
-        let (metric, element) = (on.search.space.metric, on.queries.element);
-        let program =
-            run.program(&walk_source(run.limits(), &self.plan, metric, element, self.k))?;
-        let (mut first, mut cut_short) = (0, Vec::new());
-        while first < range.len() {
-            if first > 0 && self.gives_up(self.pairs_per_query) {
+        let (mut done, mut unsettled) = (0, Vec::new());
+        while done < count {
+            if done > 0 && self.gives_up(self.pairs_per_query) {
                 return Ok(None);
             }
-            let waiting = (range.len() - first).min(buffers.cut.bytes() / 4);
-            let WalkLaunch { queries: count, most_steps } =
-                self.plan.launch(run.limits(), &run.budget, waiting, self.pairs_per_query);
-            let kernel = WalkTree {
-                queries: on.queries.buffer,
-                entries: buffers.sorted,
-                search: buffers.search,
-                coordinates: &tree.coordinates,
-                rows: &tree.rows,
-                leaf_keys: &tree.leaf_keys,
-                boxes: &tree.boxes,
-                lowest_rows: &tree.lowest_rows,
-                indices: buffers.output.indices,
-                distances: buffers.output.distances,
-                tallies,
-                cut: buffers.cut,
-                are_own: self.are_own,
-                first,
-                end: first + count,
-                first_row: buffers.first_row,
-                depth: self.plan.depth,
-                k: self.k,
-                most_steps,
-                radius: on.search.radius,
-            };
-            run.write(tallies, &[0_u32; TreePlan::TALLIES + 1])?;
-            run.launch_items("walk", &program, count, &kernel)?;
+            let launch = self.next_launch(run, launcher, false, done, count);
+            let (walked, queries) = (launcher.walk(run, &launch, finish)?, launch.slots.len());
+            unsettled.extend(walked.unsettled);
+            self.pairs_per_query =
+                (walked.pairs as f64 / queries as f64).max(self.pairs_per_query / 64.0);
 
-            let counted = run.read::<u32>(tallies, TreePlan::TALLIES + 1)?;
-            cut_short.extend(run.read::<u32>(buffers.cut, counted[TreePlan::TALLIES] as usize)?);
-            let leaves = counted[..TreePlan::TALLIES].iter().copied().map(u64::from);
-            let pairs = leaves.sum::<u64>() * TreePlan::LEAF as u64;
-            run.report.rescored += if self.has_spare { 0 } else { pairs };
-            self.pairs_per_query = (pairs as f64 / count as f64).max(self.pairs_per_query / 64.0);
-            on.search.progress.advance(count, on.points().count())?;
-            first += count;
+            let mut retried = 0;
+            while retried < walked.retried {
+                let again = self.next_launch(run, launcher, true, retried, walked.retried);
+                unsettled.extend(launcher.walk(run, &again, finish)?.unsettled);
+                retried = again.slots.end;
+            }
+            self.on.search.progress.advance(queries, self.on.points().count())?;
+            done += queries;
         }
-        Ok(Some(cut_short))
+        Ok(Some(unsettled))
+    }
+
+    /// The launch for the slots from `done` on, of `count`.
+    fn next_launch(
+        &self,
+        run: &Run<'_>,
+        launcher: &Launcher<'_>,
+        are_retried: bool,
+        done: usize,
+        count: usize,
+    ) -> Launch {
+        let walk = if are_retried { self.second } else { self.first };
+        let waiting = (count - done).min(launcher.room_for(&walk));
+        let WalkLaunch { queries, most_steps } =
+            self.plan.launch(run.limits(), &run.budget, waiting, self.pairs_per_query);
+        Launch { walk, are_retried, slots: done..done + queries, most_steps }
     }
 }

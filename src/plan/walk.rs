@@ -1,0 +1,108 @@
+//! Who walks a tree for a query, and with how much room.
+
+use super::tree::TreePlan;
+use crate::model::{Finisher, Limits, Vendor};
+
+/// Who takes each query. Each has a program of its own, which serves every k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Walker {
+    /// A work-item, with its sums in registers.
+    Item,
+    /// A work-group, with its shortlist in local memory.
+    Group,
+    /// A work-group, with its shortlist in scratch.
+    GroupInScratch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WalkPlan {
+    pub walker: Walker,
+    /// The points that it keeps for each query.
+    pub kept: usize,
+    /// The entries of a work-group's shortlist.
+    pub room: usize,
+    /// Whether it lists its points for the host to finish.
+    lists: bool,
+}
+
+impl WalkPlan {
+    /// The entries of a shortlist in local memory. More would leave a GPU too few groups at a time.
+    pub const LOCAL_ROOM: usize = 512;
+
+    /// The entries that come before a list's points, as in `query.cl`.
+    pub const LIST_HEADER: usize = 2;
+
+    /// The walk that so many queries take first.
+    pub fn first(limits: &Limits, k: usize, queries: usize) -> Self {
+        let lists = Finisher::of(limits) == Finisher::Host;
+        // A work-item each would leave most of a GPU idle.
+        let are_few = !limits.is_cpu() && queries < limits.compute_units * 96;
+        // Sums beyond the k-th prove the answer. With one to spare, near ties send about a query in a
+        // thousand on a second walk, and a GPU's other work-items wait for it.
+        let spare = if limits.is_cpu() || k < 4 { 1 } else { 2 };
+        if k + spare <= Self::item_capacity(limits) && !are_few {
+            return Self { walker: Walker::Item, kept: k + spare, room: 0, lists };
+        }
+        Self::for_groups(limits, if lists { k + spare } else { k }, lists)
+    }
+
+    /// The walk for the queries whose first proved nothing. A device that finishes settles ties as it
+    /// goes. The host must be given them all, and this has room for the shells of a lattice.
+    pub fn second(limits: &Limits, k: usize) -> Self {
+        let lists = Finisher::of(limits) == Finisher::Host;
+        Self::for_groups(limits, if lists { 2 * k + 96 } else { k }, lists)
+    }
+
+    fn for_groups(limits: &Limits, kept: usize, lists: bool) -> Self {
+        let step = Self::leaves_at_once(limits) * TreePlan::LEAF;
+        match kept + kept / 6 + step <= Self::LOCAL_ROOM {
+            true => Self { walker: Walker::Group, kept, room: Self::LOCAL_ROOM, lists },
+            false => {
+                Self { walker: Walker::GroupInScratch, kept, room: kept * 3 / 2 + step, lists }
+            }
+        }
+    }
+
+    /// The most sums that a work-item keeps.
+    pub fn item_capacity(limits: &Limits) -> usize {
+        match limits.vendor {
+            _ if limits.is_cpu() => 100,
+            // More would not fit in its registers.
+            Vendor::Intel => 20,
+            _ => 36,
+        }
+    }
+
+    /// The leaves that a work-item finds before it looks into them.
+    pub fn queued_leaves(limits: &Limits) -> usize {
+        if limits.is_cpu() { 1 } else { 8 }
+    }
+
+    /// The leaves that a work-group gathers from in one step.
+    pub fn leaves_at_once(limits: &Limits) -> usize {
+        if limits.is_cpu() { 1 } else { 4 }
+    }
+
+    /// The levels that a work-group goes down in one step.
+    pub fn fan_levels(limits: &Limits) -> usize {
+        if limits.is_cpu() { 2 } else { 5 }
+    }
+
+    /// The entries that a work-group's size is chosen for. In local memory the smallest is fastest,
+    /// since its work-items wait least for each other.
+    pub fn group_entries(&self) -> usize {
+        if self.walker == Walker::GroupInScratch { self.kept } else { 1 }
+    }
+
+    /// The entries of one query's list for the host.
+    pub fn list_length(&self) -> usize {
+        Self::LIST_HEADER + self.kept
+    }
+
+    /// What one query takes of the lists, and of the keys and the rows of shortlists in scratch.
+    pub fn scratch_bytes(&self) -> [usize; 3] {
+        let list = if self.lists { self.list_length() } else { 0 };
+        let room = if self.walker == Walker::GroupInScratch { self.room } else { 0 };
+        [list * 8, room * 8, room * 4]
+    }
+}
