@@ -17,9 +17,13 @@ typedef struct {
     uint mask_at, hook_data_at;
 } Search;
 
-INLINE global const uint *table(global const Search *search, uint at) { return (global const uint *)search + at; }
+// It goes by way of bytes, since Mesa 22 gives a stride of 0 to a struct's pointer that is cast to
+// the type of its first field.
+INLINE global const uint *table(global const Search *search, uint at) {
+    return (global const uint *)((global const uchar *)search + (size_t)at * 4);
+}
 
-INLINE global const uint *cloud_starts(global const Search *search) { return (global const uint *)(search + 1); }
+INLINE global const uint *cloud_starts(global const Search *search) { return table(search, sizeof(Search) / 4); }
 INLINE global const uint *cloud_positions(global const Search *search) {
     return cloud_starts(search) + search->cloud_count + 1;
 }

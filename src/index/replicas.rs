@@ -10,7 +10,7 @@ use crate::model::{Clouds, PointSource, Result, Space};
 
 /// An index as one device holds it.
 pub(crate) enum Replica {
-    Host { device: Device, source: Arc<dyn PointSource> },
+    Host { device: Box<Device>, source: Arc<dyn PointSource> },
     Device(DeviceReplica),
 }
 

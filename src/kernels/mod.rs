@@ -31,5 +31,6 @@ pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
-    CurveKeys, FillLeaves, JoinBoxes, MergePass, SortRuns, WalkTree, tree_source, walk_source,
+    FillBoxes, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether, tree_source,
+    walk_source,
 };

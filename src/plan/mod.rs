@@ -13,6 +13,7 @@ mod screen;
 mod shape;
 mod slices;
 mod tree;
+mod walk;
 
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
@@ -27,3 +28,4 @@ pub(crate) use screen::{Experience, least_screen_seconds, packing_seconds, scree
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use slices::SlicePlan;
 pub(crate) use tree::{TreePlan, WalkLaunch};
+pub(crate) use walk::{WalkPlan, Walker};

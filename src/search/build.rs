@@ -43,7 +43,7 @@ pub(crate) fn build_replicas(
             building.build(&mut points, report).map(Replica::Device)
         }
         (None, Strategy::Auto | Strategy::Exact) => {
-            Ok(Replica::Host { device: device.clone(), source: points.share()? })
+            Ok(Replica::Host { device: Box::new(device.clone()), source: points.share()? })
         }
         (None, _) => {
             let message = format!("the {wanted} strategy needs an OpenCL device, not host");

@@ -35,12 +35,12 @@ fn a_wrong_bound_retires_its_strategy() {
     let sound = Engine::open(vec![device()], None).unwrap();
     let first = problem.solve(&sound).unwrap().report().strategy();
     for fp64 in [true, false] {
-        // Only `direct` does not estimate by dot products.
+        // This spoils every screen that estimates by dot products.
         let engine = planted("query.x - 2.0f * score", "1.1f * query.x - 2.0f * score", fp64);
         let index = engine.index(&problem.points).build().unwrap();
         for _ in 0..2 {
             let found = index.search(&problem.queries, K);
-            assert_eq!(found.as_ref().unwrap().report().strategy(), Strategy::Direct);
+            assert_ne!(found.as_ref().unwrap().report().strategy(), first);
             problem.judge(found, &[], "with a wrong bound");
         }
         assert!(!engine.strategies().contains(&first));
@@ -53,12 +53,10 @@ fn a_forced_strategy_with_a_wrong_bound_is_an_error() {
     let problem = in_three_dimensions(&Problem::new(3000, 20));
     let engine = planted("return -score;", "return -1.5f * score;", true);
     assert_refused(&problem, &engine, Strategy::Direct, "lower bound");
-    let engine = planted(
-        "distance_from(float sum) { return sum;",
-        "distance_from(float sum) { return 2 * sum;",
-        false,
-    );
-    assert_refused(&problem, &engine, Strategy::Pruned, "lower bound");
+    for fp64 in [true, false] {
+        let engine = planted("length_of(sum) * ROUND_DOWN", "length_of(sum) * 1.001f", fp64);
+        assert_refused(&problem, &engine, Strategy::Pruned, "lower bound");
+    }
 }
 
 #[test]
@@ -70,7 +68,7 @@ fn a_search_does_without_any_kernel_that_does_not_build() {
         ("void select_candidates", &wide, Strategy::Direct),
         ("void finish", &wide, Strategy::Direct),
         ("void fill_leaves", &narrow, Strategy::Pruned),
-        ("void walk_tree", &narrow, Strategy::Pruned),
+        ("void walk_", &narrow, Strategy::Pruned),
     ] {
         let engine = planted(kernel, "misspelt", true);
         problem.judge(problem.solve(&engine), &[], kernel);

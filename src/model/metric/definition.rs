@@ -8,12 +8,14 @@ pub(crate) const TOGETHER: usize = 16;
 /// One value for each of those points.
 pub(crate) type Column = [f64; TOGETHER];
 
+/// Says why a finite row is refused, if it is.
+type Objection = fn(&[f64]) -> Option<String>;
+
 pub(crate) struct Definition {
     /// The same definition for devices. `cl/metric.cl` lists what it holds.
     pub kernel_file: KernelFile,
     pub form: RowForm,
-    /// Why a finite row is refused, if any is.
-    pub objection: Option<fn(&[f64]) -> Option<String>>,
+    pub objection: Option<Objection>,
     /// The distances from points, which are held column by column, to a query. It calls [`measure`].
     pub distances: fn(&[Column], &[f64]) -> Column,
     pub scaling: Scaling,

@@ -17,7 +17,7 @@ pub(super) const DEFINITION: Definition = Definition {
     },
     scaling: Scaling::None,
     norm: Norm::Euclidean,
-    placed_length: placed_length,
+    placed_length,
     has_tree: true,
 };
 

@@ -13,7 +13,7 @@ pub(super) const DEFINITION: Definition = Definition {
     },
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
-    placed_length: placed_length,
+    placed_length,
     has_tree: false,
 };
 

@@ -1,5 +1,7 @@
 //! The `pruned` strategy: each query walks a tree of boxes, and skips those that are too far.
 
+mod launch;
+mod lists;
 mod walk;
 
 use self::walk::Walk;
@@ -7,7 +9,7 @@ use self::walk::Walk;
 use crate::compute::Run;
 use crate::index::Structure;
 use crate::model::{Limits, Result, Space, Strategy};
-use crate::plan::{Rates, TreePlan};
+use crate::plan::{TreePlan, WalkPlan};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
@@ -24,11 +26,7 @@ impl Method for Pruned {
     }
 
     fn seconds(&self, Estimating { limits, load, .. }: &Estimating<'_>, _to_beat: f64) -> f64 {
-        let rates = Rates::of(limits);
-        let pairs = TreePlan::usual_pairs(load.space.columns, load.k).min(load.cloud_points as f64);
-        let products =
-            (load.queries as f64).max(rates.items) * pairs * load.space.columns as f64 * 64.0;
-        rates.wait + 20.0 * rates.launch + products / rates.f32_products
+        WalkPlan::seconds(limits, load)
     }
 
     fn can_follow(&self) -> bool {
@@ -45,6 +43,6 @@ impl Method for Pruned {
         let (Some(tree), Pending::All(_)) = (&on.shard.tree, pending) else {
             unreachable!("no query steps down to a tree")
         };
-        Walk::new(run, on, tree, finish.walk_output()).all(run, finish).map(Pending::Listed)
+        Walk::new(run, on, tree).all(run, finish).map(Pending::Listed)
     }
 }
