@@ -31,7 +31,7 @@ fn assert_refused(problem: &Problem, engine: &Engine, strategy: Strategy, words:
 
 #[test]
 fn a_wrong_bound_retires_its_strategy() {
-    let problem = Problem::new(3000, 20);
+    let problem = Problem::for_a_screen();
     let sound = Engine::open(vec![device()], None).unwrap();
     let first = problem.solve(&sound).unwrap().report().strategy();
     for fp64 in [true, false] {

@@ -87,7 +87,7 @@ fn stepping_down_among_copies_and_far_clusters() {
 
 #[test]
 fn keeping_queries_and_results_on_the_device() {
-    let problem = Problem::new(3000, 20);
+    let problem = Problem::for_a_screen();
     // A plain upload or download has no smaller tiles to try, so the error's kind is the test.
     fail_each_call(&problem, u64::MAX, |engine, index| {
         index.query(&engine.upload(&problem.queries)?).nearest_on_device(K)?.download()

@@ -19,6 +19,11 @@ impl Problem {
         Self::with(scattered(rows, 1), scattered(queries, 2))
     }
 
+    /// It has too many points for `fused`, and too many pairs for `exact`.
+    pub fn for_a_screen() -> Self {
+        Self::new(40_000, 40)
+    }
+
     pub fn with(points: Array2<f32>, queries: Array2<f32>) -> Self {
         let host = Engine::new("host".parse().unwrap()).unwrap();
         let expected = host.index(&points).build().unwrap().search(&queries, K).unwrap();
