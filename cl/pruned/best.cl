@@ -73,14 +73,15 @@ INLINE void replace_worst(Best *best, float sum, uint row) {
 }
 
 // The best key that is worse than this one, or the best of all after 0. Registers cannot be indexed,
-// so it looks at every key, and those that are not worse wrap around.
+// so it looks at every key, and the differences from those that are worse wrap around. With AVX-512,
+// Intel's CPU compiler 2026.2 miscompiles the mirror image of this, which adds ~key to each.
 INLINE uint key_after(const Best *best, uint key) {
-    uint gap = UINT_MAX;
+    uint behind = 0;
 #pragma unroll UNROLLED_FOURS
     for (uint four = 0; four < FOURS; four++) {
         if (4 * four >= best->count) break;
 #pragma unroll
-        for (uint at = 4 * four; at < 4 * four + 4; at++) gap = min(gap, best->keys[at] - (key + 1));
+        for (uint at = 4 * four; at < 4 * four + 4; at++) behind = max(behind, key - best->keys[at]);
     }
-    return key + 1 + gap;
+    return key - behind;
 }
