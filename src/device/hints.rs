@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use super::description::Device;
 use super::listing::Answers;
+use super::remedies::REMEDIES;
 use super::{listing, system};
 use crate::model::Vendor;
 use crate::opencl::{ListingFailure, PlatformFacts};
 
-pub(super) const INSTALL_A_DRIVER: &str = "Install your GPU maker's OpenCL driver, or PoCL to use \
-    the processor (pocl-opencl-icd on Debian and Ubuntu).";
+pub(super) const INSTALL_A_DRIVER: &str = REMEDIES.no_driver;
 
 /// Variables with which drivers hide some of their devices.
 const DEVICE_MASKS: [&str; 5] = [
@@ -25,7 +25,7 @@ const DEVICE_MASKS: [&str; 5] = [
 /// they are suspects only when there is no GPU.
 const DRIVER_MASKS: [&str; 3] = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH"];
 
-/// A GPU maker's own OpenCL driver.
+/// A GPU maker's own OpenCL driver for Linux.
 struct GpuDriver {
     vendor: Vendor,
     maker: &'static str,
@@ -118,12 +118,12 @@ fn diagnose(answers: &Answers, around: &Surroundings) -> Vec<String> {
 fn loader_hint(answers: &Answers) -> Option<String> {
     match answers {
         Err(ListingFailure::NoLoader(why)) => Some(format!(
-            "The OpenCL loader could not be opened ({why}). Install it (ocl-icd-libopencl1 on \
-             Debian and Ubuntu). {INSTALL_A_DRIVER}"
+            "The OpenCL loader could not be opened ({why}). {} {INSTALL_A_DRIVER}",
+            REMEDIES.no_loader
         )),
         Err(ListingFailure::Listing(error)) => Some(format!(
-            "The OpenCL drivers could not be listed: {error}. Remove any broken one from {}.",
-            system::ICD_FOLDER
+            "The OpenCL drivers could not be listed: {error}. {}",
+            REMEDIES.broken_driver
         )),
         Ok(platforms) if platforms.is_empty() => {
             Some(format!("The OpenCL loader found no driver. {INSTALL_A_DRIVER}"))
@@ -189,11 +189,7 @@ mod tests {
         let (around, error) = (&Surroundings::default(), crate::Error::invalid("status -9999"));
         assert_hints(with_gpu(), around, &[]);
         assert_hints(without_gpu(), around, &[]);
-        assert_hints(
-            Err(ListingFailure::NoLoader("absent".into())),
-            around,
-            &["ocl-icd-libopencl1"],
-        );
+        assert_hints(Err(ListingFailure::NoLoader("absent".into())), around, &[REMEDIES.no_loader]);
         assert_hints(Ok(vec![]), around, &["found no driver"]);
         assert_hints(Err(ListingFailure::Listing(error.clone())), around, &["status -9999"]);
         let broken = PlatformFacts { devices: Err(error), ..nvidia(vec![]) };

@@ -7,6 +7,7 @@ mod hints;
 mod host_memory;
 mod listing;
 mod quirks;
+mod remedies;
 mod resolve;
 mod selector;
 mod system;

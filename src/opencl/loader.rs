@@ -64,10 +64,23 @@ macro_rules! forward {
                 None => Refusal::REFUSAL,
             }
         }
+
+        // On Windows, `ocl` calls through the pointer that a DLL's import library would define. A
+        // linker can make that up, but LLVM's then discards the function that it points to.
+        #[cfg(all(windows, target_pointer_width = "64"))]
+        std::arch::global_asm!(
+            ".section .rdata,\"dr\"",
+            ".balign 8",
+            concat!(".globl __imp_", stringify!($name)),
+            concat!("__imp_", stringify!($name), ": .quad {}"),
+            ".text",
+            sym $name,
+        );
     )*};
 }
 
-#[cfg(feature = "interop")]
+// Windows's linkers want every symbol that `ocl` names, even in code that they then discard.
+#[cfg(any(feature = "interop", windows))]
 mod for_ocl;
 
 type Ptr = *mut c_void;

@@ -20,6 +20,13 @@ fn every_listed_selector_can_be_pasted_back() {
 }
 
 #[test]
+fn the_host_knows_its_memory() {
+    let devices: Vec<Value> = serde_json::from_str(&Folder::new().run("devices --json")).unwrap();
+    let bytes = devices.last().unwrap()["memory_bytes"].as_u64().unwrap();
+    assert!((1 << 28..1 << 48).contains(&bytes), "{bytes}");
+}
+
+#[test]
 fn the_flag_wins_over_the_variable() {
     let folder = Folder::new();
     let run = |variable, flag, status| {

@@ -14,3 +14,5 @@ mod real_data;
 mod search;
 mod support;
 mod text;
+#[cfg(windows)]
+mod windows;

@@ -70,6 +70,24 @@ fn bad_names_are_refused_and_nothing_is_left() {
 }
 
 #[test]
+#[cfg(any(windows, target_os = "macos"))]
+fn names_that_differ_only_in_case_are_one_name() {
+    let folder = Folder::new();
+    folder.fails(&format!("{SEARCH} --indices out.npy --distances OUT.npy"), 2, "two outputs");
+    folder.fails(&format!("{SEARCH} --indices POINTS.csv"), 2, "an input cannot also be an output");
+    assert_eq!(folder.names(), ["points.csv", "queries.csv"]);
+}
+
+#[test]
+fn an_existing_output_is_replaced() {
+    let folder = Folder::new();
+    folder.write("i.csv", "an older and longer answer");
+    folder.run(&format!("{SEARCH} --indices i.csv"));
+    assert_eq!(folder.text("i.csv"), "0,3,4\n1,2,5\n");
+    assert_eq!(folder.names(), ["i.csv", "points.csv", "queries.csv"]);
+}
+
+#[test]
 fn a_late_failure_leaves_existing_outputs_as_they_were() {
     let folder = Folder::new();
     folder.write("far.csv", "0,0\n1e100,0\n");

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -72,7 +72,7 @@ impl Staging {
             return Ok(stdout_as_file()?);
         }
         let existing = fs::metadata(name).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        if is_windows_device(name) || existing.as_ref().is_some_and(|found| !found.is_file()) {
             // A device or a pipe must not be replaced by a file.
             return Ok(File::options().write(true).open(name)?);
         }
@@ -85,7 +85,7 @@ impl Staging {
 
         let mut pending = lock(&self.pending);
         ensure!(
-            pending.iter().all(|(_, other)| *other != target),
+            pending.iter().all(|(_, other)| !would_collide(other, &target)),
             WrongUsage("two outputs have this name".into())
         );
         let folder = target.parent().context("not a file name")?;
@@ -137,6 +137,19 @@ impl Drop for Staging {
 
 fn is_stdout(name: &Path) -> bool {
     name == Path::new("-")
+}
+
+/// Whether this is a name such as `NUL`, which has neither a folder nor metadata.
+fn is_windows_device(name: &Path) -> bool {
+    let absolute = std::path::absolute(name).unwrap_or_default();
+    let Some(Component::Prefix(prefix)) = absolute.components().next() else { return false };
+    matches!(prefix.kind(), Prefix::DeviceNS(_)) && absolute.file_name().is_none()
+}
+
+/// Windows and macOS ignore the case of a name, and `resolve` cannot settle that of a new file.
+fn would_collide(one: &Path, other: &Path) -> bool {
+    let folded = |path: &Path| path.to_string_lossy().to_lowercase();
+    one == other || cfg!(any(windows, target_os = "macos")) && folded(one) == folded(other)
 }
 
 fn lock(pending: &Mutex<Pending>) -> MutexGuard<'_, Pending> {

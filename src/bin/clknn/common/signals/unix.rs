@@ -1,4 +1,4 @@
-//! A last chance to clean up when a signal is about to end the program.
+//! The signals of Unix.
 
 use std::ffi::c_int;
 use std::sync::Arc;
@@ -18,7 +18,6 @@ pub fn on_ending_signal(clean_up: impl FnOnce(&dyn Fn()) + Send + 'static) -> io
         flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
     }
     // With a handler, a write past the limit on a file's size fails like any other.
-    #[cfg(unix)]
     flag::register(libc::SIGXFSZ, Arc::default())?;
     thread::Builder::new().spawn(move || {
         while caught.load(Ordering::Relaxed) == 0 {
@@ -33,7 +32,6 @@ pub fn on_ending_signal(clean_up: impl FnOnce(&dyn Fn()) + Send + 'static) -> io
 
 /// What terminals, timers and job schedulers send. One that is ignored, as `nohup` has SIGHUP
 /// ignored, must stay so.
-#[cfg(unix)]
 fn other_ending_signals() -> Vec<c_int> {
     use libc::{SIGALRM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU};
 
@@ -47,9 +45,4 @@ fn other_ending_signals() -> Vec<c_int> {
     };
     let signals = [SIGHUP, SIGQUIT, SIGALRM, SIGVTALRM, SIGXCPU, SIGUSR1, SIGUSR2];
     signals.into_iter().filter(has_default_action).collect()
-}
-
-#[cfg(not(unix))]
-fn other_ending_signals() -> Vec<c_int> {
-    Vec::new()
 }

@@ -1,38 +1,19 @@
-//! How much of the host's memory this process can have. The limits are Linux's.
+//! Memory on Unix. Only Linux has the files that tell of its use and of further limits, so on macOS
+//! the one limit is the machine's memory, and all of it counts as free.
 
 use std::fs;
 use std::path::Path;
 
+use super::allowance::Allowance;
+
 /// The machine's memory in bytes, or 0 where it is not known.
-#[cfg(unix)]
-pub(super) fn physical_memory() -> u64 {
+pub(crate) fn physical_memory() -> u64 {
     // SAFETY: `sysconf` takes any key and touches no memory of the caller's.
     let read = |key| u64::try_from(unsafe { libc::sysconf(key) }).unwrap_or(0);
     read(libc::_SC_PHYS_PAGES) * read(libc::_SC_PAGESIZE)
 }
 
-#[cfg(not(unix))]
-pub(super) fn physical_memory() -> u64 {
-    0
-}
-
-/// One limit on the process, in bytes.
-struct Allowance {
-    limit: u64,
-    used: u64,
-}
-
-/// The least of the machine's memory and the limits of the process and its container.
-pub(crate) fn host_memory() -> Option<u64> {
-    allowances().iter().map(|each| each.limit).min()
-}
-
-/// What the process can still take before it meets one of those.
-pub(crate) fn host_memory_left() -> Option<u64> {
-    allowances().iter().map(|each| each.limit.saturating_sub(each.used)).min()
-}
-
-fn allowances() -> Vec<Allowance> {
+pub(super) fn allowances() -> Vec<Allowance> {
     let physical = Some(physical_memory()).filter(|&known| known > 0);
     let available = number_after(&text_of("/proc/meminfo"), "MemAvailable:").map(|kib| kib << 10);
     let machine = physical

@@ -1,0 +1,11 @@
+//! A last chance to clean up when a signal is about to end the program.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::on_ending_signal;
+#[cfg(windows)]
+pub use windows::on_ending_signal;
