@@ -5,6 +5,23 @@ source "$(dirname "${BASH_SOURCE[0]}")/../tests/scripts/common.sh"
 
 tools=$target/tools
 
+# use_rust VERSION [TARGET...] points the commands that follow at conda-forge's build of that Rust,
+# which it installs with the standard library of each target.
+use_rust() {
+    local version=$1 toolchain=$tools/rust-$1 packages=(rust rust-std-x86_64-unknown-linux-gnu) name
+    for name in "${@:2}"; do packages+=("rust-std-$name"); done
+    if [[ $(cat "$toolchain/installed" 2> /dev/null) != "${packages[*]}" ]]; then
+        echo "Installing Rust $version from conda-forge"
+        rm -rf "$toolchain"
+        # Its other dependencies are a C compiler and its libraries, which the system has.
+        micromamba create --quiet --yes --prefix "$toolchain" --override-channels -c conda-forge \
+            --no-deps "${packages[@]/%/==$version}"
+        echo "${packages[*]}" > "$toolchain/installed"
+    fi
+    export PATH=$toolchain/bin:$toolchain/lib/rustlib/x86_64-unknown-linux-gnu/bin:$PATH
+    export RUSTC=$toolchain/bin/rustc
+}
+
 # use_runtime NAME points the commands that follow at one of the runtimes that stand in for other
 # vendors' devices, and says which strategies must run there. Call it in a subshell.
 use_runtime() {

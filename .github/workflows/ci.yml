@@ -26,6 +26,7 @@ jobs:
           - .ci/compatibility
           - .ci/least-rust
           - .ci/snippets
+          - .ci/platforms
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 20
