@@ -1,10 +1,9 @@
 //! Device listing and selectors, as a user of the library sees them.
 
-use std::path::Path;
 use std::process::Command;
-use std::{env, fs, thread};
+use std::{env, thread};
 
-use clknn::{Device, DeviceKind, ErrorKind, Selector, device_hints, devices};
+use clknn::{DeviceKind, ErrorKind, Selector, device_hints, devices};
 
 /// Runs `check` in a new process with these variables, since drivers read them only once.
 fn with_variables(variables: &[(&str, &str)], check: impl FnOnce()) {
@@ -29,6 +28,9 @@ fn with_variables(variables: &[(&str, &str)], check: impl FnOnce()) {
 /// A folder that holds just these files.
 #[cfg(target_os = "linux")]
 fn folder(name: &str, files: &[(&str, &str)]) -> String {
+    use std::fs;
+    use std::path::Path;
+
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs::create_dir_all(&folder).unwrap();
     for (file, text) in files {
@@ -39,7 +41,7 @@ fn folder(name: &str, files: &[(&str, &str)]) -> String {
 
 #[cfg(target_os = "linux")]
 fn assert_only_the_host(hint: &str) {
-    assert_eq!(devices().iter().map(Device::kind).collect::<Vec<_>>(), [DeviceKind::Host]);
+    assert_eq!(devices().iter().map(clknn::Device::kind).collect::<Vec<_>>(), [DeviceKind::Host]);
     let hints = device_hints();
     assert!(hints[0].contains(hint) && hints[0].contains("pocl-opencl-icd"), "{hints:?}");
 }

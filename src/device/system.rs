@@ -6,6 +6,9 @@ use std::{env, fs};
 
 use crate::model::Vendor;
 
+/// Windows would look for these paths on the current drive, and might find a Linux system's files.
+const HAS_THESE_PATHS: bool = cfg!(target_os = "linux");
+
 pub(super) const ICD_FOLDER: &str = "/etc/OpenCL/vendors";
 
 const LIBRARY_FOLDERS: [&str; 9] = [
@@ -23,7 +26,7 @@ const LIBRARY_FOLDERS: [&str; 9] = [
 pub(super) fn find_library(name: &str) -> Option<PathBuf> {
     let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let folders = env::split_paths(&search_path).chain(LIBRARY_FOLDERS.map(PathBuf::from));
-    folders.map(|folder| folder.join(name)).find(|path| path.exists())
+    folders.map(|folder| folder.join(name)).find(|path| HAS_THESE_PATHS && path.exists())
 }
 
 /// The text of the ICD files, each of which names a driver's library.
@@ -57,7 +60,7 @@ pub(super) fn forbidden_nodes() -> Vec<PathBuf> {
 }
 
 fn entries(folder: &str, prefix: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = fs::read_dir(folder).into_iter().filter(|_| HAS_THESE_PATHS).flatten().flatten();
     entries.filter(move |e| e.file_name().to_string_lossy().starts_with(prefix)).map(|e| e.path())
 }
 
