@@ -85,7 +85,7 @@ pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
 pub use model::{
     DeviceKind, Element, Error, ErrorKind, Hook, HookData, MAX_DIMENSIONS, MAX_POINTS, Metric,
-    NO_MATCH, PointSource, Points, Report, Result, Strategy,
+    NO_MATCH, PointSource, Points, Report, Result, Strategy, set_threads,
 };
 pub use ndarray;
 #[cfg(feature = "interop")]

@@ -23,9 +23,9 @@ fn points(rows: usize) -> Array2<f32> {
 }
 
 fn opencl_engine() -> Engine {
-    let engine = Engine::new(Selector::from_env().unwrap()).unwrap();
-    assert_ne!(engine.devices()[0].kind(), DeviceKind::Host, "this test needs an OpenCL device");
-    engine
+    let device = Engine::new(Selector::from_env().unwrap()).unwrap().devices()[0].clone();
+    assert_ne!(device.kind(), DeviceKind::Host, "this test needs an OpenCL device");
+    Engine::new(device.selector()).unwrap()
 }
 
 fn finds_each_point(index: &Index, points: &Array2<f32>) -> clknn::Result<bool> {
@@ -46,6 +46,23 @@ fn in_a_fork(child: impl FnOnce() -> bool) -> i32 {
         let mut status = -1;
         assert_eq!(libc::waitpid(id, &mut status, 0), id);
         status
+    }
+}
+
+#[test]
+fn a_forked_child_searches_on_threads_of_its_own() {
+    let _alone = alone();
+    let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+    let (points, one) = (points(20_000), Array2::<f32>::zeros((1, 4)));
+    let index = Engine::new("host".parse().unwrap()).unwrap().index(&points).build().unwrap();
+    assert!(finds_each_point(&index, &points).unwrap());
+    for count in [1, 3] {
+        let child = || {
+            clknn::set_threads(count).unwrap();
+            let is_alone = index.search(&one, 1).is_ok() && threads() == 1;
+            is_alone && finds_each_point(&index, &points).unwrap() && threads() == count
+        };
+        assert_eq!(in_a_fork(child), 0, "with {count} threads");
     }
 }
 

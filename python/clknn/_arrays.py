@@ -46,6 +46,9 @@ def as_readable(values: ArrayLike, what: str) -> NDArray[Any]:
 
 
 def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
+    # The checks below take longer than a search for one query does.
+    if type(values) is np.ndarray and values.dtype in COORDINATE_TYPES and values.flags.aligned:
+        return values
     array = as_readable(values, what)
     if array.dtype in COORDINATE_TYPES:
         return array

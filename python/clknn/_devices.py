@@ -2,7 +2,6 @@
 
 import functools
 import os
-import warnings
 from dataclasses import dataclass
 
 from clknn import _native
@@ -36,6 +35,14 @@ def devices() -> list[Device]:
     return [Device(**fields) for fields in _native.devices()]
 
 
+def set_threads(count: int) -> None:
+    """Sets how many threads each search may use on the host, for the whole process.
+
+    Zero restores the default, which is `CLKNN_THREADS`, or else one for each processor.
+    """
+    _native.set_threads(as_count(count, "the number of threads"))
+
+
 def engine_for(device: DeviceChoice, memory_limit: int | None) -> _native.Engine:
     if device is None:
         device = os.environ.get("CLKNN_DEVICE", "").strip() or "auto"
@@ -47,8 +54,4 @@ def engine_for(device: DeviceChoice, memory_limit: int | None) -> _native.Engine
 # An engine holds its compiled kernels. In a forked child, one that uses OpenCL raises an error.
 @functools.lru_cache(maxsize=32)
 def open_engine(selector: str, memory_limit: int | None) -> _native.Engine:
-    engine = _native.Engine(selector, memory_limit)
-    if selector == "auto" and engine.is_host_only():
-        lines = ["clknn found no usable OpenCL device, and searches on the host, which is slower."]
-        warnings.warn("\n".join(lines + _native.device_hints()), RuntimeWarning, stacklevel=4)
-    return engine
+    return _native.Engine(selector, memory_limit)

@@ -54,6 +54,8 @@ def refuse_rounding(values: object, array: NDArray[Any], what: str) -> None:
 
 def as_radius(value: float) -> float:
     """The largest float64 that is no more than `value`, so that it admits the same distances."""
+    if type(value) is float:
+        return value
     exact = as_python(value)
     if isinstance(exact, Real | Decimal) and not math.isnan(exact) and float(exact) > exact:
         return math.nextafter(float(exact), -math.inf)

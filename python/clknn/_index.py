@@ -122,6 +122,8 @@ class Index:
 
     def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
         rows = as_rows(queries, offsets, "the queries")
+        if not self._columns:
+            return rows
         matrix = in_order_of(self._columns, rows.matrix, column_names(queries))
         return dataclasses.replace(rows, matrix=matrix)
 

@@ -1,17 +1,35 @@
 //! NumPy arrays in and out, without copies.
 
 use clknn::{HookData, Points, f16};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 /// An aligned matrix with any strides.
-#[derive(FromPyObject)]
 pub enum Matrix<'py> {
     F32(PyReadonlyArray2<'py, f32>),
     F64(PyReadonlyArray2<'py, f64>),
     F16(PyReadonlyArray2<'py, f16>),
     U8(PyReadonlyArray2<'py, u8>),
     I8(PyReadonlyArray2<'py, i8>),
+}
+
+/// The derived conversion makes an exception for each type that it tries, which takes longer than a
+/// search for one query.
+impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
+    type Error = PyErr;
+
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        macro_rules! try_types {
+            ($($variant:ident),*) => {$(
+                if let Ok(array) = array.cast::<PyArray2<_>>() {
+                    return Ok(Self::$variant(array.try_readonly()?));
+                }
+            )*};
+        }
+        try_types!(F32, F64, F16, U8, I8);
+        Err(PyTypeError::new_err("the rows are not a matrix of a type that clknn reads"))
+    }
 }
 
 impl Matrix<'_> {

@@ -1,6 +1,6 @@
 //! Devices, and engines on them.
 
-use clknn::{DeviceKind, Selector};
+use clknn::Selector;
 use pyo3::prelude::*;
 
 use crate::exception;
@@ -19,10 +19,6 @@ impl Engine {
             builder = builder.memory_limit(bytes);
         }
         without_gil(py, || builder.build().map(|engine| Self(engine.into())))?.map_err(exception)
-    }
-
-    fn is_host_only(&self) -> bool {
-        self.0.devices().iter().all(|device| device.kind() == DeviceKind::Host)
     }
 }
 
@@ -63,6 +59,6 @@ pub fn devices(py: Python<'_>) -> PyResult<Vec<Device>> {
 }
 
 #[pyfunction]
-pub fn device_hints(py: Python<'_>) -> PyResult<Vec<String>> {
-    without_gil(py, clknn::device_hints)
+pub fn set_threads(count: usize) -> PyResult<()> {
+    clknn::set_threads(count).map_err(exception)
 }

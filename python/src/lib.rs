@@ -15,7 +15,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::engine::{Engine, device_hints, devices};
+    use crate::engine::{Engine, devices, set_threads};
     #[pymodule_export]
     use crate::index::{Hook, Index};
 

@@ -58,7 +58,7 @@ def test_a_forked_child_gets_an_error_or_uses_the_host():
     assert run_python(script, CLKNN_DEVICE="cpu").stdout == "True\nTrue\n[[0], [1]]\n"
 
 
-def test_without_a_driver_it_warns_and_searches_and_needs_no_extras(tmp_path):
+def test_without_a_driver_it_searches_quietly_and_needs_no_extras(tmp_path):
     script = """
         import sys
         import clknn
@@ -67,5 +67,21 @@ def test_without_a_driver_it_warns_and_searches_and_needs_no_extras(tmp_path):
         assert not {"torch", "sklearn", "scipy", "dask"} & sys.modules.keys()
     """
     finished = run_python(script, CLKNN_DEVICE="", OCL_ICD_VENDORS=str(tmp_path))
-    assert finished.stdout == "[[1]] ['host']\n"
-    assert "no usable OpenCL device" in finished.stderr
+    assert (finished.stdout, finished.stderr) == ("[[1]] ['host']\n", "")
+
+
+def test_the_number_of_threads_can_be_set():
+    script = """
+        import os
+        import numpy as np
+        import clknn
+
+        rows, before = np.random.default_rng(0).random((3000, 64)), len(os.listdir("/proc/self/task"))
+        for count in (0, 5):
+            clknn.set_threads(count)
+            assert (clknn.knn(rows, rows, 1).indices.ravel() == np.arange(3000)).all()
+            print(len(os.listdir("/proc/self/task")) - before + 1)
+    """
+    assert run_python(script, CLKNN_DEVICE="host", CLKNN_THREADS="3").stdout == "3\n5\n"
+    with pytest.raises(ValueError, match="4096"):
+        clknn.set_threads(10**6)

@@ -1,6 +1,6 @@
 //! The one place where a query's options and rows are checked, and become a `Search`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::input::CheckedInput;
 use super::matches::Matches;
@@ -12,7 +12,7 @@ use crate::model::{
     Clouds, Error, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud, if_able,
     in_standard_mode,
 };
-use crate::search::{nearest, within};
+use crate::search::{FIRST_K, nearest, within};
 
 /// Owns what a [`Search`] borrows.
 pub(super) struct Checked<'a> {
@@ -50,14 +50,15 @@ impl<'a> Checked<'a> {
     fn new(mut options: Options<'a>, wanted: Wanted) -> Result<Self> {
         let (index, engine, metric) =
             (options.index, options.index.engine(), options.index.metric());
-        engine.check_process()?;
         let point_clouds = &index.replicas.clouds;
+        let mut needs_device = options.post_hook.is_some();
         let (given, query_clouds) = match options.queries.take() {
             None => (None, options.check_own_division().map(|()| point_clouds.clone())?),
             Some(input) => {
-                let CheckedInput { rows, origin, clouds } =
+                let CheckedInput { rows, origin, clouds, is_uploaded } =
                     input.check(engine, metric, Role::Queries)?;
                 options.check_queries(&rows, &clouds)?;
+                needs_device |= is_uploaded;
                 let clouds =
                     if point_clouds.is_batch { clouds } else { Clouds::single(rows.rows()) };
                 (Some((rows, origin)), clouds.into())
@@ -80,7 +81,10 @@ impl<'a> Checked<'a> {
         let mut preparation = Report::for_times();
         let replicas = match options.pre_hook {
             Some(hook) => index.mapped_by(hook, &mut preparation)?,
-            None => index.replicas.clone(),
+            None => {
+                let usual_k = if matches!(wanted, Wanted::Within(_)) { FIRST_K } else { k };
+                index.replicas_for(rows.len(), usual_k, needs_device, &mut preparation)?
+            }
         };
         let queries = match given {
             None => replicas.points(rows.clone())?,
@@ -139,8 +143,10 @@ impl<'a> Checked<'a> {
     }
 
     pub fn within(&self) -> Result<Matches> {
-        let limit = self.options.index.engine().memory_limit();
-        let limit = limit.or_else(|| host_memory().map(|all| all / 2)).unwrap_or(u64::MAX);
+        // Asking the system takes longer than a small search.
+        static HALF_OF_MEMORY: LazyLock<u64> =
+            LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
+        let limit = self.options.index.engine().memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
         let mut lists = within(&self.replicas, &self.queries, self.search(), limit)?;
         if let Some(size) = self.replicas.clouds.equal_size {
             for row in lists.offsets.windows(2) {

@@ -19,10 +19,10 @@ pub struct DevicePoints {
 
 impl DevicePoints {
     pub(crate) fn new(engine: &Engine, points: Points<'_>) -> Result<Self> {
-        engine.check_process()?;
+        let sole_accelerator = engine.sole_accelerator()?;
         check_shape((points.rows(), points.columns()), "uploaded rows")?;
         points.check_finite()?;
-        let data = match engine.sole_accelerator() {
+        let data = match sole_accelerator {
             Some(accelerator) if points.rows() > 0 => {
                 Rows::Device(ResidentRows::upload(accelerator, points)?)
             }

@@ -1,16 +1,19 @@
 //! The engine: the chosen devices, and the entry to everything that lives on them.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::device_points::DevicePoints;
 use super::index::IndexBuilder;
 use super::input::Input;
+use super::standby::Standby;
 use crate::compute::{Accelerator, OpenDevice, refuse_after_fork};
-use crate::device::{Device, Selector};
+use crate::device::{Device, Selector, best_device};
+use crate::host;
 use crate::index::Mapping;
 use crate::model::{
-    Finisher, Hook, PointSource, Points, Result, Space, Strategy, in_standard_mode,
+    DeviceKind, Finisher, Hook, PointSource, Points, Result, Space, Strategy, in_standard_mode,
+    threads_from_env, warning_of_unknown_features,
 };
 #[cfg(feature = "interop")]
 use crate::opencl::ForeignQueue;
@@ -20,13 +23,18 @@ use crate::strategy::{METHODS, Method};
 ///
 /// Clones are cheap and are the same engine. Compiled kernels and scratch are kept for as long as
 /// the engine, or anything made by it, lives.
+///
+/// With the selector `auto`, it starts its device only when that is needed. It searches on the host
+/// where that is faster: while the jobs are small, and where the best device is the processor.
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
 
+#[derive(Default)]
 struct Shared {
-    devices: Vec<Device>,
-    /// The same, opened.
-    opened: Vec<OpenDevice>,
+    /// These two are filled from the start, unless there is a standby.
+    devices: OnceLock<Vec<Device>>,
+    opened: OnceLock<Result<Vec<OpenDevice>>>,
+    standby: Option<Standby>,
     memory_limit: Option<u64>,
     #[cfg(feature = "interop")]
     foreign_queue: Option<ForeignQueue>,
@@ -45,7 +53,7 @@ impl EngineBuilder {
     ///
     /// Points that do not fit stream through the device. The least is 1 MiB, and the default is
     /// seven eighths of the device's memory. It also limits the result of
-    /// [`Query::within`](crate::Query::within).
+    /// [`Query::within`](crate::Query::within). With a limit, `auto` always uses its device.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = Some(bytes);
         self
@@ -54,10 +62,25 @@ impl EngineBuilder {
     /// Opens the devices.
     ///
     /// # Errors
-    /// If the selector matches no usable device, the driver fails or the limit is too small.
+    /// If the selector matches no usable device, the driver fails or the limit is too small, or if
+    /// `CLKNN_THREADS` is not a number of threads.
     pub fn build(self) -> Result<Engine> {
+        threads_from_env()?;
+        if let Some(warning) = warning_of_unknown_features() {
+            log::warn!("{warning}");
+        }
+        if self.selector == Selector::default() && self.memory_limit.is_none() {
+            return Ok(Engine(Arc::new(Shared {
+                standby: Some(Standby::new()),
+                ..Shared::default()
+            })));
+        }
         in_standard_mode(|| Engine::open(self.selector.resolve()?, self.memory_limit))
     }
+}
+
+fn open_each(devices: &[Device], memory_limit: Option<u64>) -> Result<Vec<OpenDevice>> {
+    devices.iter().map(|device| OpenDevice::new(device.clone(), memory_limit)).collect()
 }
 
 impl Engine {
@@ -75,15 +98,15 @@ impl Engine {
     }
 
     pub(crate) fn open(devices: Vec<Device>, memory_limit: Option<u64>) -> Result<Self> {
-        let open = |device: &Device| OpenDevice::new(device.clone(), memory_limit);
-        let opened = devices.iter().map(open).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Shared {
-            devices,
-            opened,
-            memory_limit,
-            #[cfg(feature = "interop")]
-            foreign_queue: None,
-        })))
+        let (opened, devices) = (Ok(open_each(&devices, memory_limit)?).into(), devices.into());
+        Ok(Self(Arc::new(Shared { devices, opened, memory_limit, ..Shared::default() })))
+    }
+
+    /// What `auto` gives on a machine whose best device is this.
+    #[cfg(test)]
+    pub(crate) fn with_standby(device: Device) -> Self {
+        let (devices, standby) = (vec![device].into(), Some(Standby::new()));
+        Self(Arc::new(Shared { devices, standby, ..Shared::default() }))
     }
 
     #[cfg(feature = "interop")]
@@ -95,8 +118,9 @@ impl Engine {
         let device = accelerator.device.clone();
         let opened =
             vec![OpenDevice { device: device.clone(), accelerator: Some(accelerator.into()) }];
-        let (devices, foreign_queue) = (vec![device], Some(queue));
-        Self(Arc::new(Shared { devices, opened, memory_limit, foreign_queue }))
+        let (devices, foreign_queue) = (vec![device].into(), Some(queue));
+        let opened = Ok(opened).into();
+        Self(Arc::new(Shared { devices, opened, standby: None, memory_limit, foreign_queue }))
     }
 
     /// The caller's queue and its device, if the engine was made from one.
@@ -106,16 +130,21 @@ impl Engine {
     }
 
     /// The devices that this engine uses, in the selector's order.
+    ///
+    /// For `auto` that is the best device, even if the host answers in its place. Each search's
+    /// [`Report`](crate::Report) says where it ran.
     pub fn devices(&self) -> &[Device] {
-        &self.0.devices
+        self.0.devices.get_or_init(|| vec![in_standard_mode(best_device)])
     }
 
     /// The strategies that work on all its devices. This builds and probes each.
     ///
     /// Some serve only certain metrics or dimensions.
     pub fn strategies(&self) -> Vec<Strategy> {
-        if self.opened().iter().any(|each| each.accelerator.is_none()) {
-            return vec![Strategy::Exact];
+        let Ok(opened) = self.opened() else { return Vec::new() };
+        let has_host = opened.iter().any(|each| each.accelerator.is_none());
+        if has_host && opened.len() == 1 {
+            return host::STRATEGIES.to_vec();
         }
         let works_on = |method: &dyn Method, accelerator: &Accelerator| {
             let serves = |space: &Space| method.structure(accelerator.limits(), *space).is_some();
@@ -128,6 +157,7 @@ impl Engine {
             |method: &&&dyn Method| self.accelerators().all(|each| works_on(**method, each));
         let mut strategies: Vec<_> =
             METHODS.iter().filter(works).map(|each| each.strategy()).collect();
+        strategies.retain(|each| !has_host || host::STRATEGIES.contains(each));
         // The screens come first.
         strategies.sort_by_key(|&each| {
             [Strategy::Fused, Strategy::Pruned, Strategy::Exact]
@@ -164,31 +194,52 @@ impl Engine {
     }
 
     /// The device that can hold the caller's rows as they are: the only one, if it finishes.
-    pub(crate) fn sole_accelerator(&self) -> Option<&Arc<Accelerator>> {
-        let [OpenDevice { accelerator, .. }] = self.opened() else { return None };
-        accelerator.as_ref().filter(|only| Finisher::of(only.limits()) == Finisher::Device)
+    pub(crate) fn sole_accelerator(&self) -> Result<Option<&Arc<Accelerator>>> {
+        let [OpenDevice { accelerator, .. }] = self.opened()? else { return Ok(None) };
+        Ok(accelerator.as_ref().filter(|only| Finisher::of(only.limits()) == Finisher::Device))
     }
 
     pub(crate) fn memory_limit(&self) -> Option<u64> {
         self.0.memory_limit
     }
 
-    pub(crate) fn opened(&self) -> &[OpenDevice] {
-        &self.0.opened
+    /// The devices, which this starts if need be. It refuses OpenCL work in a forked child.
+    pub(crate) fn opened(&self) -> Result<&[OpenDevice]> {
+        // A lost thread may hold any lock, so this comes first.
+        if self.devices().iter().any(|device| device.kind() != DeviceKind::Host) {
+            refuse_after_fork()?;
+        }
+        let open = || in_standard_mode(|| open_each(self.devices(), self.memory_limit()));
+        self.0.opened.get_or_init(open).as_deref().map_err(Clone::clone)
     }
 
+    /// Those that have started.
     pub(crate) fn accelerators(&self) -> impl Iterator<Item = &Arc<Accelerator>> {
-        self.opened().iter().filter_map(|each| each.accelerator.as_ref())
+        let opened = self.0.opened.get().into_iter().flatten().flatten();
+        opened.filter_map(|each| each.accelerator.as_ref())
+    }
+
+    pub(super) fn standby(&self) -> Option<&Standby> {
+        self.0.standby.as_ref()
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.0.opened.get().is_some()
+    }
+
+    /// Whether `auto` has a GPU that this process can use. It may have to ask the drivers.
+    pub(super) fn has_gpu(&self) -> bool {
+        refuse_after_fork().is_ok() && self.devices()[0].is_gpu()
+    }
+
+    /// The same if the drivers have been asked, and otherwise true.
+    pub(super) fn may_have_gpu(&self) -> bool {
+        self.0.devices.get().is_none() || self.has_gpu()
     }
 
     /// A pre hook with the device that runs it. The engine must have passed the hook's check.
     pub(crate) fn mapping<'a>(&'a self, hook: &'a Hook) -> Option<Mapping<'a>> {
         self.accelerators().next().map(|accelerator| Mapping { hook, accelerator })
-    }
-
-    /// Refuses OpenCL work in a forked child, before any lock that a lost thread may hold.
-    pub(crate) fn check_process(&self) -> Result<()> {
-        if self.accelerators().next().is_some() { refuse_after_fork() } else { Ok(()) }
     }
 
     pub(crate) fn is(&self, other: &Engine) -> bool {

@@ -7,11 +7,18 @@ use super::engine::Engine;
 use super::input::{CheckedInput, Input};
 use super::neighbours::Neighbours;
 use super::query::Query;
-use crate::index::{Origin, Replicas, Rows, prepare};
+use super::standby::Standby;
+use crate::host::HostShard;
+use crate::index::{HostRows, Origin, Replica, Replicas, Rows, prepare};
 use crate::model::{
-    Division, Error, Hook, Metric, Report, Result, Role, RowForm, Strategy, in_standard_mode, lock,
+    Division, Error, Hook, Metric, Report, Result, Role, RowForm, Space, Strategy,
+    in_standard_mode, lock,
 };
+use crate::plan::Load;
 use crate::search::{Blueprint, build_replicas};
+
+/// Points up to this size are copied on the host, in case their searches turn out to be small.
+const MOST_BYTES_COPIED_IN_CASE: usize = 64 << 20;
 
 /// Options for an [`Index`], from [`Engine::index`].
 #[derive(Debug)]
@@ -29,6 +36,8 @@ pub struct Index {
     columns: usize,
     strategy: Strategy,
     pub(crate) replicas: Arc<Replicas>,
+    /// If `replicas` is the host in the device's place, the device's own, once it has been needed.
+    deferred: Option<Mutex<Option<Arc<Replicas>>>>,
     /// The caller's values, where the replicas hold others.
     originals: Option<Rows<'static>>,
     /// The points as the latest pre hook maps them.
@@ -80,8 +89,7 @@ impl<'a> IndexBuilder<'a> {
 
     fn check_and_build(self) -> Result<Index> {
         let Self { engine, input, metric, strategy } = self;
-        engine.check_process()?;
-        let CheckedInput { rows: mut points, origin, clouds } =
+        let CheckedInput { rows: mut points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
         if points.rows() == 0 {
             return Err(Error::invalid("there are 0 points; an index needs at least 1"));
@@ -91,11 +99,43 @@ impl<'a> IndexBuilder<'a> {
         let (columns, report) = (points.columns(), &mut Report::for_times());
         let points = prepare(points, origin, metric, None, report)?;
         let blueprint = Blueprint { metric, strategy, clouds: clouds.into() };
-        let replicas = build_replicas(engine.opened(), points, blueprint, report)?;
+        let standby = engine.standby().filter(|standby| {
+            !is_uploaded
+                && strategy == Strategy::Auto
+                && starts_on_host(&engine, standby, &points, &blueprint)
+        });
+        let devices = standby.map_or_else(|| engine.opened(), |standby| Ok(&standby.host))?;
+        let (replicas, deferred) = (
+            build_replicas(devices, points, blueprint, report)?,
+            standby.map(|_| Mutex::default()),
+        );
         log::debug!("the build's kernels took {:?}", report.kernel_times());
         let (replicas, mapped) = (replicas.into(), Mutex::default());
-        Ok(Index { engine, columns, strategy, replicas, originals, mapped })
+        Ok(Index { engine, columns, strategy, replicas, deferred, originals, mapped })
     }
+}
+
+/// An index does not know its searches yet. So it waits on the host, if that costs little.
+fn starts_on_host(
+    engine: &Engine,
+    standby: &Standby,
+    points: &Rows<'_>,
+    blueprint: &Blueprint,
+) -> bool {
+    let Rows::Host(rows) = points else { return false };
+    let is_cheap = match rows {
+        _ if engine.has_started() => {
+            let space = Space { metric: blueprint.metric, columns: points.columns() };
+            let shard = HostShard::new(space, &blueprint.clouds, 0..points.rows(), |_| true);
+            standby.is_sooner(
+                shard.seconds(Load::expected(space, points.element(), &blueprint.clouds)),
+                true,
+            )
+        }
+        HostRows::Shared(..) => true,
+        HostRows::Borrowed(rows) => rows.rows() * rows.row_bytes() <= MOST_BYTES_COPIED_IN_CASE,
+    };
+    is_cheap || !engine.has_gpu()
 }
 
 impl Index {
@@ -147,8 +187,47 @@ impl Index {
         Query::new(self, None)
     }
 
+    /// The replicas that answer so many queries soonest. `needs_device` rules out the host's standby.
+    pub(crate) fn replicas_for(
+        &self,
+        queries: usize,
+        k: usize,
+        needs_device: bool,
+        report: &mut Report,
+    ) -> Result<Arc<Replicas>> {
+        let (engine, Replicas { space, clouds, list }) = (&self.engine, &*self.replicas);
+        let (Some(deferred), Some(standby), [Replica::Host(host)]) =
+            (&self.deferred, engine.standby(), &list[..])
+        else {
+            return engine.opened().map(|_| self.replicas.clone());
+        };
+        let is_sooner = || {
+            let expected = Load::expected(*space, host.source.points().element_type(), clouds);
+            let seconds = host.shard.seconds(Load { queries, k, ..expected });
+            let is_sooner = standby.is_sooner(seconds, engine.has_started());
+            standby.spend(seconds);
+            is_sooner
+        };
+        if !needs_device && (!engine.may_have_gpu() || is_sooner() || !engine.has_gpu()) {
+            return Ok(self.replicas.clone());
+        }
+        let devices = engine.opened()?;
+        if devices[0].accelerator.is_none() {
+            return Ok(self.replicas.clone());
+        }
+        let mut deferred = lock(deferred);
+        if let Some(replicas) = &*deferred {
+            return Ok(replicas.clone());
+        }
+        let blueprint =
+            Blueprint { metric: space.metric, strategy: self.strategy, clouds: clouds.clone() };
+        let replicas = build_replicas(devices, host.source.clone().into(), blueprint, report)?;
+        Ok(deferred.insert(replicas.into()).clone())
+    }
+
     /// The points as a pre hook maps them. They are kept until a search has another hook or other data.
     pub(crate) fn mapped_by(&self, hook: &Hook, report: &mut Report) -> Result<Arc<Replicas>> {
+        let devices = self.engine.opened()?;
         let mut mapped = lock(&self.mapped);
         // Taking the old ones first frees their memory for the new.
         let replicas = match mapped.take().filter(|(known, _)| known == hook) {
@@ -162,7 +241,7 @@ impl Index {
                 let (metric, clouds) = (self.metric(), self.replicas.clouds.clone());
                 let points = prepare(points, origin, metric, self.engine.mapping(hook), report)?;
                 let blueprint = Blueprint { metric, strategy: self.strategy, clouds };
-                build_replicas(self.engine.opened(), points, blueprint, report)?.into()
+                build_replicas(devices, points, blueprint, report)?.into()
             }
         };
         Ok(mapped.insert((hook.clone(), replicas)).1.clone())

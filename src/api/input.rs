@@ -80,9 +80,11 @@ impl<'a> Input<'a> {
         role: Role,
     ) -> Result<CheckedInput<'a>> {
         let (mut origin, what) = (Origin { role, first_row: 0, is_finite: false }, role.name());
+        let is_uploaded = matches!(self.rows, Ok(Given::Uploaded(_)));
         let data = match self.rows? {
             Given::Host(data) => data,
             Given::Uploaded(points) if points.engine().is(engine) => {
+                engine.opened()?;
                 origin.is_finite = points.is_finite;
                 points.data.clone()
             }
@@ -97,7 +99,7 @@ impl<'a> Input<'a> {
         check_shape((data.rows(), data.columns()), what)?;
         check_form(&data, metric, what)?;
         let clouds = Clouds::new(self.division, data.rows(), what)?;
-        Ok(CheckedInput { rows: data, origin, clouds })
+        Ok(CheckedInput { rows: data, origin, clouds, is_uploaded })
     }
 }
 
@@ -115,6 +117,7 @@ pub(super) struct CheckedInput<'a> {
     pub rows: Rows<'a>,
     pub origin: Origin,
     pub clouds: Clouds,
+    pub is_uploaded: bool,
 }
 
 /// Refuses types and shapes that the metric is not defined on.

@@ -12,6 +12,7 @@ mod matches;
 mod neighbours;
 mod options;
 mod query;
+mod standby;
 
 pub use device_points::DevicePoints;
 pub use engine::{Engine, EngineBuilder};

@@ -117,7 +117,7 @@ impl Device {
         self.unusable_reason.is_none()
     }
 
-    pub(super) fn is_gpu(&self) -> bool {
+    pub(crate) fn is_gpu(&self) -> bool {
         matches!(self.kind(), DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
     }
 }

@@ -7,7 +7,7 @@ use std::thread;
 use super::description::Device;
 use super::host_memory::physical_memory;
 use super::quirks;
-use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor, in_standard_mode};
+use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor, in_standard_mode, is_disabled};
 use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
 
 pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
@@ -34,14 +34,7 @@ pub fn devices() -> Vec<Device> {
 
 /// Takes away what `CLKNN_DISABLE` names, so that the routes of lesser devices can run on this one.
 fn without_disabled(mut device: Device) -> Device {
-    let disabled = std::env::var("CLKNN_DISABLE").unwrap_or_default().to_lowercase();
-    for name in disabled.split(',').map(str::trim).filter(|_| device.numbers.is_some()) {
-        match name {
-            "" => {}
-            "fp64" => device.limits.fp64 = false,
-            _ => log::warn!("CLKNN_DISABLE names {name:?}, and only fp64 can be disabled"),
-        }
-    }
+    device.limits.fp64 &= device.numbers.is_none() || !is_disabled("fp64");
     device
 }
 
@@ -93,7 +86,7 @@ fn describe(platform: &PlatformFacts, facts: &DeviceFacts, numbers: (usize, usiz
     }
 }
 
-fn host() -> Device {
+pub(crate) fn host() -> Device {
     let memory = physical_memory();
     Device {
         id: None,

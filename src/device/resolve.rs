@@ -4,18 +4,28 @@ use std::cmp::Reverse;
 
 use super::description::Device;
 use super::hints::device_hints;
-use super::listing::devices;
+use super::listing::{devices, host};
 use super::selector::{Selector, Term};
+use super::system::shows_a_gpu;
 use crate::model::{DeviceKind, Error, ErrorKind, Result, Vendor};
+
+/// The device that `auto` names.
+pub(crate) fn best_device() -> Device {
+    Selector::default().resolve().map_or_else(|_| host(), |mut chosen| chosen.remove(0))
+}
 
 impl Selector {
     /// One usable device for each entry of the selector, in its order.
     pub(crate) fn resolve(&self) -> Result<Vec<Device>> {
+        // Loading the drivers takes longer than many a search.
+        if self.terms == [Term::Host] {
+            return Ok(vec![host()]);
+        }
         let chosen = self.choose(&devices(), &device_hints)?;
         let fell_back = |(term, device): (&Term, &Device)| {
             *term == Term::Auto && device.kind() == DeviceKind::Host
         };
-        if self.terms.iter().zip(&chosen).any(fell_back) {
+        if self.terms.iter().zip(&chosen).any(fell_back) && shows_a_gpu() {
             log::warn!("{}", fallback_warning(&device_hints()));
         }
         for device in chosen.iter().filter(|device| device.limits.quirks.cuts_long_loops) {

@@ -49,6 +49,12 @@ pub(super) fn card_vendors() -> Vec<Vendor> {
     entries("/sys/bus/pci/devices", "").filter_map(vendor).collect()
 }
 
+/// Whether the machine has a GPU, as far as can be told without a driver.
+pub(super) fn shows_a_gpu() -> bool {
+    !card_vendors().is_empty()
+        || entries("/dev", "nvidia").chain(entries("/dev", "dxg")).next().is_some()
+}
+
 /// The GPU device nodes that this user may not open.
 pub(super) fn forbidden_nodes() -> Vec<PathBuf> {
     let nodes = [("/dev", "nvidia"), ("/dev", "kfd"), ("/dev/dri", "renderD")]

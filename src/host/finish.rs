@@ -1,9 +1,10 @@
-//! Proves answers from the candidates that a screen in f32 or less has found.
+//! Proves answers from the candidates that a screen or a walk has found, as `finish.cl` does.
 
-use std::ops::Range;
-
-use super::block::Block;
-use crate::model::{Best, Entry, Error, Frame, Points, Result, ResultRows, Role, Search, parallel};
+use super::pairs::{Measurer, Pair};
+use super::task::{Outcome, Task};
+use crate::model::{
+    Best, Entry, Error, Frame, Result, ResultRows, Role, SharedRows, Space, parallel,
+};
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.
@@ -13,190 +14,186 @@ pub(crate) struct Candidates {
     pub is_complete: bool,
 }
 
-/// How some queries came out.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    /// The pairs that the screen left, where that is known.
-    pub candidates: u64,
-    /// The pairs that were scored in f64.
-    pub scored: u64,
-    /// The queries without an answer, each with a radius to try next, in packed units.
-    pub unsettled: Vec<(u32, f32)>,
+/// A query on its way to an answer.
+pub(super) struct Case {
+    pub row: u32,
+    /// From placed lengths to packed ones.
+    pub scale: f64,
+    pub candidates: Candidates,
+}
+
+/// How candidates were found.
+#[derive(Clone, Copy)]
+pub(crate) struct Provenance {
+    /// So many of them, with the lowest bounds, are measured first, to rule others out.
+    pub first_wave: usize,
+    pub gain: f32,
+    /// Whether of the points with equal sums only those with the higher rows were left out.
+    pub prefers_low_rows: bool,
 }
 
 /// The caller's values of rows that were screened in a frame.
 #[derive(Clone, Copy)]
 pub(crate) struct Originals<'a> {
-    pub points: Points<'a>,
-    /// The index of the first of `points`. Results count from there.
-    pub offset: usize,
-    pub queries: Points<'a>,
+    pub task: Task<'a>,
     pub frame: &'a Frame,
 }
 
-pub(crate) enum Verdict {
-    Proven {
-        matches: Vec<Entry>,
-        scored: usize,
-    },
-    /// It holds a radius to try next.
-    Unsettled(f32),
-}
+/// The candidates that are measured together, so that queries with few still fill the vectors.
+const PAIRS_AT_ONCE: usize = 512;
 
-/// Works on one query after another.
-pub(crate) struct Prover<'a> {
-    search: &'a Search<'a>,
+/// A pair's case among those at hand, and its lower bound.
+type Note = (u32, f32);
+
+struct Prover<'a> {
     originals: Originals<'a>,
-    block: Block,
-    row: usize,
-    query: Vec<f64>,
-    placed: Vec<f64>,
-    /// What placing multiplied the query by.
-    factor: f64,
-    /// Whether any pair has been nearer than its lower bound.
-    is_contradicted: bool,
+    provenance: Provenance,
+    measurer: Measurer<'a>,
+    pairs: Vec<Pair<Note>>,
+    bests: Vec<Best>,
+    outcome: Outcome,
 }
 
-impl<'a> Originals<'a> {
-    /// Judges what was found for each of `rows`, and writes the answers that are proven.
-    pub fn prove_each<T: Send>(
+impl Originals<'_> {
+    /// Writes the answers that the candidates of each of `rows` prove.
+    pub fn prove_each(
         self,
-        search: &'a Search<'a>,
         rows: &[u32],
-        found: Vec<T>,
+        lists: Vec<Candidates>,
+        provenance: Provenance,
         results: &mut ResultRows<'_>,
-        judge: impl Fn(&mut Prover<'_>, T) -> Verdict + Sync,
     ) -> Result<Outcome> {
-        let mut found = rows.iter().zip(found);
+        let (search, results) = (&self.task.search, results.share());
+        let mut found = rows.iter().zip(lists);
         let shares = parallel::split(rows.len(), (search.k + 8) * search.space.columns, 1 << 18);
-        let take = |share: Range<usize>| found.by_ref().take(share.len()).collect();
-        let verdicts = parallel::map(shares.into_iter().map(take).collect(), |share: Vec<_>| {
-            let mut prover = Prover::new(search, self);
-            let judge_one = |(&row, found): (&u32, T)| judge(prover.turn_to(row as usize), found);
-            let verdicts: Vec<_> = share.into_iter().map(judge_one).collect();
-            if prover.is_contradicted { Err(Error::wrong_bound()) } else { Ok(verdicts) }
-        });
-        let verdicts = verdicts.into_iter().collect::<Result<Vec<_>>>()?;
-        let mut outcome = Outcome::default();
-        for (&row, verdict) in rows.iter().zip(verdicts.into_iter().flatten()) {
-            match verdict {
-                Verdict::Proven { matches, scored } => {
-                    results.set(row as usize, matches);
-                    outcome.scored += scored as u64;
-                }
-                Verdict::Unsettled(radius) => outcome.unsettled.push((row, radius)),
-            }
-        }
-        Ok(outcome)
+        let shares = shares.into_iter().map(|share| found.by_ref().take(share.len()).collect());
+        Outcome::join(parallel::map(shares.collect(), |share: Vec<_>| {
+            let mut placed = vec![0.0; search.space.dimensions()];
+            let case = |(&row, candidates): (&u32, _)| Case {
+                row,
+                scale: self.scale(row, provenance.gain, &mut placed),
+                candidates,
+            };
+            self.prove(&mut Vec::from_iter(share.into_iter().map(case)), provenance, results)
+        }))
     }
 
     /// The caller's radius in the packed units of each of `rows`, for a format of this gain.
-    pub fn packed_radii(self, search: &'a Search<'a>, rows: &[u32], gain: f32) -> Vec<f32> {
-        let mut prover = Prover::new(search, self);
-        let radius = |&row: &u32| prover.turn_to(row as usize).packed_length(search.radius, gain);
-        rows.iter().map(radius).collect()
-    }
-}
-
-impl<'a> Prover<'a> {
-    fn new(search: &'a Search<'a>, originals: Originals<'a>) -> Self {
-        let space = search.space;
-        let (query, placed) = (vec![0.0; space.columns], vec![0.0; space.dimensions()]);
-        let block = Block::new(space.columns);
-        Self {
-            search,
-            originals,
-            block,
-            row: 0,
-            query,
-            placed,
-            factor: 1.0,
-            is_contradicted: false,
-        }
+    pub fn packed_radii(self, rows: &[u32], gain: f32) -> Vec<f32> {
+        let (space, radius) = (self.task.search.space, self.task.search.radius);
+        let mut placed = vec![0.0; space.dimensions()];
+        let packed = |&row: &u32| space.packed_length(radius, self.scale(row, gain, &mut placed));
+        rows.iter().map(packed).collect()
     }
 
-    fn turn_to(&mut self, row: usize) -> &mut Self {
-        let queries = self.originals.queries;
-        queries.widen_row(row, &mut self.query);
-        self.factor = self.search.space.place(queries, row, Role::Queries, &mut self.placed);
-        self.row = row;
-        self
+    /// Places a query, and gives its scale from placed lengths to packed ones.
+    fn scale(self, row: u32, gain: f32, placed: &mut [f64]) -> f64 {
+        let space = self.task.search.space;
+        let factor = space.place(self.task.queries, row as usize, Role::Queries, placed);
+        self.frame.packed_scale(space, factor, gain)
     }
 
-    fn packed_length(&self, distance: f64, gain: f32) -> f32 {
-        let space = self.search.space;
-        space.packed_length(distance, self.originals.frame.packed_scale(space, self.factor, gain))
-    }
-
-    /// Offers each candidate that the search admits, and checks its lower bound on the way.
-    fn score(&mut self, candidates: &[(f32, u32)], gain: f32, best: &mut Best) {
-        let (search, offset, query) = (self.search, self.originals.offset, self.row);
-        let admitted =
-            candidates.iter().filter(|(_, row)| search.admits(query, offset + *row as usize));
-        let (mut rows, mut bounds) = (admitted.clone().map(|&(_, row)| row as usize), admitted);
-        while self.block.load(self.originals.points, &mut rows) {
-            let entries = self.block.measure(&self.query, search.space.metric);
-            for (entry, &(lower, _)) in entries.zip(&mut bounds) {
-                self.is_contradicted |= lower > self.packed_length(entry.distance(), gain);
-                best.offer(entry);
-            }
+    /// The same as `prove_each`, on this thread.
+    pub(super) fn prove(
+        self,
+        mut cases: &mut [Case],
+        provenance: Provenance,
+        results: SharedRows<'_>,
+    ) -> Result<Outcome> {
+        let Task { points, queries, search, .. } = self.task;
+        let measurer = Measurer::new(search.space.metric, points, queries);
+        let (pairs, bests, outcome) = Default::default();
+        let mut prover = Prover { originals: self, provenance, measurer, pairs, bests, outcome };
+        let together = (PAIRS_AT_ONCE / search.k).clamp(1, cases.len().max(1));
+        prover.bests.resize(together, Best::new(search.k, search.radius));
+        while let Some(some) =
+            cases.split_off_mut(..together.min(cases.len())).filter(|some| !some.is_empty())
+        {
+            prover.judge(some, results)?;
         }
-    }
-
-    /// `finish.cl` on the host.
-    pub fn judge_screen(
-        &mut self,
-        candidates: Candidates,
-        first_wave: usize,
-        gain: f32,
-    ) -> Verdict {
-        let Candidates { mut list, radius, is_complete } = candidates;
-        let first_wave = first_wave.min(list.len());
-        if first_wave < list.len() {
-            list.select_nth_unstable_by(first_wave, |a, b| a.0.total_cmp(&b.0));
-        }
-        let mut best = Best::new(self.search.k, self.search.radius);
-        self.score(&list[..first_wave], gain, &mut best);
-        list.drain(..first_wave);
-        let reach = self.packed_length(best.reach(), gain);
-        if !is_complete {
-            return Verdict::Unsettled(reach.min(radius));
-        }
-
-        list.retain(|&(lower, _)| lower <= reach);
-        self.score(&list, gain, &mut best);
-        match self.packed_length(best.reach(), gain) {
-            reach if reach <= radius => {
-                Verdict::Proven { matches: best.into_sorted(), scored: first_wave + list.len() }
-            }
-            reach => Verdict::Unsettled(reach),
-        }
-    }
-
-    /// Takes the points that a walk kept. If it `prefers_low_rows`, then of the points with equal
-    /// sums it left out only those with the higher rows.
-    pub fn judge_walk(&mut self, candidates: Candidates, prefers_low_rows: bool) -> Verdict {
-        let Candidates { list, radius: covered, .. } = candidates;
-        let mut best = Best::new(self.search.k, self.search.radius);
-        self.score(&list, 1.0, &mut best);
-
-        let distance = best.reach();
-        let (reach, matches) = (self.packed_length(distance, 1.0), best.into_sorted());
-        let are_zeros = distance == 0.0 && matches.len() == self.search.k;
-        match reach <= covered || (prefers_low_rows && are_zeros && self.zeros_have_zero_sums()) {
-            true => Verdict::Proven { matches, scored: list.len() },
-            false => Verdict::Unsettled(reach),
-        }
+        Ok(prover.outcome)
     }
 
     /// Whether every point at distance 0 is framed as the query is. One need not equal the query,
     /// since the square of a tiny difference underflows.
-    fn zeros_have_zero_sums(&self) -> bool {
-        let (space, frame) = (self.search.space, self.originals.frame);
-        let [below, above] = [-1.0, 1.0].map(|sign| {
-            Vec::from_iter(self.placed.iter().map(|value| value + sign * 2_f64.powi(-536)))
-        });
-        let framed = |row| frame.framed(row, space, Role::Queries);
+    fn zeros_have_zero_sums(self, row: u32) -> bool {
+        let space = self.task.search.space;
+        let mut placed = vec![0.0; space.dimensions()];
+        self.scale(row, 1.0, &mut placed);
+        let [below, above] = [-1.0, 1.0]
+            .map(|sign| Vec::from_iter(placed.iter().map(|value| value + sign * 2_f64.powi(-536))));
+        let framed = |row| self.frame.framed(row, space, Role::Queries);
         framed(&below).eq(framed(&above))
+    }
+}
+
+impl Case {
+    fn reach(&self, space: Space, best: &mut Best) -> f32 {
+        space.packed_length(best.reach(), self.scale)
+    }
+}
+
+impl Prover<'_> {
+    fn judge(&mut self, cases: &mut [Case], results: SharedRows<'_>) -> Result<()> {
+        let (search, first_wave) = (self.originals.task.search, self.provenance.first_wave);
+        for (nth, case) in cases.iter_mut().enumerate() {
+            self.bests[nth].reset(search.radius);
+            let list = &mut case.candidates.list;
+            self.outcome.candidates += list.len() as u64;
+            if first_wave < list.len() {
+                list.select_nth_unstable_by(first_wave, |a, b| a.0.total_cmp(&b.0));
+            }
+            self.enlist(nth, case.row, list.iter().take(first_wave));
+        }
+        self.measure(cases)?;
+        for (nth, case) in cases.iter().enumerate().filter(|(_, case)| case.candidates.is_complete)
+        {
+            let reach = case.reach(search.space, &mut self.bests[nth]);
+            let others = case.candidates.list.iter().skip(first_wave);
+            self.enlist(nth, case.row, others.filter(|(lower, _)| *lower <= reach));
+        }
+        self.measure(cases)?;
+
+        for (case, best) in cases.iter().zip(&mut self.bests) {
+            let Candidates { radius, is_complete, .. } = case.candidates;
+            let (reach, are_zeros) = (case.reach(search.space, best), best.reach() == 0.0);
+            let matches = best.sorted();
+            let are_first_zeros = || {
+                let is_full = are_zeros && matches.len() == search.k;
+                self.provenance.prefers_low_rows
+                    && is_full
+                    && self.originals.zeros_have_zero_sums(case.row)
+            };
+            match is_complete {
+                true if reach <= radius || are_first_zeros() => {
+                    results.set(case.row as usize, matches)
+                }
+                true => self.outcome.unsettled.push((case.row, reach)),
+                false => self.outcome.unsettled.push((case.row, reach.min(radius))),
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists for measuring those of the candidates that the search admits.
+    fn enlist<'c>(&mut self, nth: usize, row: u32, list: impl Iterator<Item = &'c (f32, u32)>) {
+        for &(lower, point) in list {
+            let (query, point) = (row as usize, point as usize);
+            if self.originals.task.admits(row, point) {
+                self.pairs.push(Pair { query, point, note: (nth as u32, lower) });
+            }
+        }
+    }
+
+    /// Offers each listed pair, and checks its lower bound on the way.
+    fn measure(&mut self, cases: &[Case]) -> Result<()> {
+        let (space, mut is_contradicted) = (self.originals.task.search.space, false);
+        self.measurer.each(&self.pairs, |Pair { point, note: (nth, lower), .. }, distance| {
+            is_contradicted |= lower > space.packed_length(distance, cases[nth as usize].scale);
+            self.bests[nth as usize].offer(Entry::new(distance, point));
+        });
+        self.outcome.scored += self.pairs.len() as u64;
+        self.pairs.clear();
+        if is_contradicted { Err(Error::wrong_bound()) } else { Ok(()) }
     }
 }

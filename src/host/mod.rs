@@ -1,11 +1,26 @@
-//! Searching on the processor in plain Rust. It knows nothing of devices.
+//! Searching on the processor in Rust. It knows nothing of devices.
+//!
+//! `step_down` chooses among the strategies of a `shard`: the screens, the tree, and `all_pairs`.
+//! `finish` proves answers from candidates, also for a device without fp64.
 
 mod all_pairs;
-mod block;
+mod crossing;
 mod finish;
+mod gather;
+mod pairs;
 mod prepare;
+mod screen;
+mod shard;
+mod simd;
+mod step_down;
+mod task;
+mod tree;
 
-pub(crate) use all_pairs::AllPairs;
-pub(crate) use block::Block;
-pub(crate) use finish::{Candidates, Originals, Outcome, Prover};
+pub(crate) use finish::{Candidates, Originals, Provenance};
+pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, to_sphere};
+#[cfg(test)]
+pub(crate) use screen::audit;
+pub(crate) use shard::{HostShard, STRATEGIES};
+pub(crate) use step_down::search_all_pairs;
+pub(crate) use task::{Outcome, Task};

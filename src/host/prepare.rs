@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use ndarray::Axis;
 
-use crate::model::{Error, Metric, PointSource, Points, Result, parallel, unit_vector, zeroed};
+use crate::model::{
+    Error, Metric, PointSource, Points, Result, RowForm, parallel, unit_vector, zeroed,
+};
 
 /// Refuses the first row that the metric refuses. `whose` follows the row's number in the message,
 /// and rows count from `first_row`.
@@ -15,9 +17,12 @@ pub(crate) fn check_rows(
     first_row: usize,
 ) -> Result<()> {
     let Some(objection) = metric.definition().objection else { return Ok(()) };
+    let form = metric.definition().form;
     let checked = parallel::map(rows.split_for_threads(), |share| {
         let mut values = vec![0.0; rows.columns()];
-        share.into_iter().try_for_each(|row| {
+        let is_suspect =
+            |&row: &usize| form != RowForm::Coordinates || !rows.is_surely_moderate(row);
+        share.into_iter().filter(is_suspect).try_for_each(|row| {
             rows.widen_row(row, &mut values);
             objection(&values).map_or(Ok(()), |fault| {
                 Err(Error::invalid(format!("row {}{whose} {fault}", first_row + row)))

@@ -11,6 +11,8 @@ pub(crate) enum Format {
         unit: usize,
         /// Is added to the queries, for an instruction that takes them as unsigned.
         query_offset: u8,
+        /// The largest magnitude: 127, or less for an instruction whose sums could saturate.
+        limit: u8,
     },
 }
 
@@ -37,7 +39,7 @@ impl Format {
         match self {
             Self::F32 => 1.0,
             Self::F16 => 64.0,
-            Self::I8 { .. } => 127.0,
+            Self::I8 { limit, .. } => limit.into(),
         }
     }
 
@@ -54,7 +56,7 @@ impl Format {
         match self {
             Self::F32 => FRAME_LIMIT,
             Self::F16 => half::f16::MAX.to_f32(),
-            Self::I8 { .. } => 127.0,
+            Self::I8 { limit, .. } => limit.into(),
         }
     }
 

@@ -49,6 +49,10 @@ impl Frame {
         };
         let centre: Vec<f64> = (0..dimensions).map(median).collect();
 
+        if let Some(whole) = Self::of_whole_numbers(&sample, &centre, space) {
+            return whole;
+        }
+
         let reach_of = |row: &[f64]| {
             row.iter()
                 .zip(&centre)
@@ -62,24 +66,46 @@ impl Frame {
         Self { scale: reach.recip().clamp(LARGEST_SCALE.recip(), LARGEST_SCALE), centre }
     }
 
+    /// Whole numbers that span at most a byte become whole numbers in int8, with no rounding at all.
+    fn of_whole_numbers(sample: &[f64], medians: &[f64], space: Space) -> Option<Self> {
+        let is_whole = |&value: &f64| value.abs() < 1e8 && f64::from(value as i32) == value;
+        if space.norm() == Norm::Product || !sample.iter().all(is_whole) {
+            return None;
+        }
+        let whole = sample.iter().map(|&value| value as i32);
+        let (least, greatest) = (whole.clone().min()?, whole.max()?);
+        let half_span = Some((greatest - least + 1) / 2).filter(|half| (1..=128).contains(half))?;
+        let multiple = (127 / half_span).max(1);
+        let (lowest, highest) = (greatest - 127 / multiple, least + 127 / multiple);
+        let centre = medians.iter().map(|middle| middle.max(lowest.into()).min(highest.into()));
+        Some(Self { scale: f64::from(multiple) / 127.0, centre: centre.collect() })
+    }
+
     /// The scale, then the centre, as `space.cl` reads them.
     pub fn to_values(&self) -> Vec<f64> {
         std::iter::once(self.scale).chain(self.centre.iter().copied()).collect()
     }
 
     /// From placed lengths to packed ones, for a query that was multiplied by `factor`.
+    #[inline]
     pub fn packed_scale(&self, space: Space, factor: f64, gain: f32) -> f64 {
         let scale = self.scale * f64::from(gain);
         if space.norm() == Norm::Product { scale * factor * f64::from(gain) } else { scale }
     }
 
-    /// Turns a placed row into a framed one.
-    pub fn framed(&self, placed: &[f64], space: Space, role: Role) -> impl Iterator<Item = f32> {
+    /// Turns one placed value, with its column's centre, into a framed one.
+    #[inline(always)]
+    pub fn framing(&self, space: Space, role: Role) -> impl Fn(f64, f64) -> f32 + Copy + use<> {
         let scale =
             if role == Role::Queries && space.norm() == Norm::Product { 1.0 } else { self.scale };
-        let framed = move |(value, middle): (&f64, &f64)| ((value - middle) * scale) as f32;
-        let values = placed.iter().zip(&self.centre).map(framed);
-        values.map(|value| value.clamp(-FRAME_LIMIT, FRAME_LIMIT))
+        #[inline(always)]
+        move |value, middle| (((value - middle) * scale) as f32).clamp(-FRAME_LIMIT, FRAME_LIMIT)
+    }
+
+    /// Turns a placed row into a framed one.
+    pub fn framed(&self, placed: &[f64], space: Space, role: Role) -> impl Iterator<Item = f32> {
+        let framing = self.framing(space, role);
+        placed.iter().zip(&self.centre).map(move |(&value, &middle)| framing(value, middle))
     }
 
     /// Places and frames rows, for a device whose searches the host finishes.

@@ -1,16 +1,15 @@
-//! Scoped threads. A global pool would leave a forked child waiting for threads that it lacks.
+//! Shares work among threads.
 
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread;
 
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+use super::pool::{lock, threads, with_helpers};
 
 /// Cuts `0..count` into a range for each thread, none costing much less than `least_cost`.
 pub(crate) fn split(count: usize, cost_of_one: usize, least_cost: usize) -> Vec<Range<usize>> {
     let worthwhile = count.saturating_mul(cost_of_one) / least_cost;
-    ranges(count, count.div_ceil(worthwhile.clamp(1, *THREADS))).collect()
+    ranges(count, count.div_ceil(worthwhile.clamp(1, threads()))).collect()
 }
 
 /// Cuts `0..count` into ranges of `length`, the last one shorter.
@@ -18,32 +17,56 @@ pub(crate) fn ranges(count: usize, length: usize) -> impl Iterator<Item = Range<
     (0..count).step_by(length.max(1)).map(move |start| start..count.min(start + length.max(1)))
 }
 
-/// Runs the jobs at once, on a thread each where the system allows, and keeps their order.
+/// Runs the jobs on this thread and on the pool's, and keeps their order.
 pub(crate) fn map<J: Send, R: Send>(jobs: Vec<J>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+    map_on(threads(), jobs, work)
+}
+
+/// The same on at most so many threads. With one, the pool is not touched.
+pub(crate) fn map_on<J: Send, R: Send>(
+    threads: usize,
+    jobs: Vec<J>,
+    work: impl Fn(J) -> R + Sync,
+) -> Vec<R> {
+    map_with(threads, jobs, work, with_helpers)
+}
+
+/// Runs the jobs at once, on a new thread each where the system allows. It is for jobs that mostly
+/// wait for a device, and so should neither count among the host's threads nor hold one up.
+pub(crate) fn map_apart<J: Send, R: Send>(jobs: Vec<J>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+    map_with(usize::MAX, jobs, work, |others, drain| {
+        thread::scope(|scope| {
+            for _ in 0..others {
+                // If a thread cannot start, the others take its job.
+                let _ = thread::Builder::new().spawn_scoped(scope, drain);
+            }
+            drain();
+        });
+    })
+}
+
+/// `run` calls a function on this thread, and on up to so many others.
+fn map_with<J: Send, R: Send>(
+    threads: usize,
+    jobs: Vec<J>,
+    work: impl Fn(J) -> R + Sync,
+    run: impl FnOnce(usize, &(dyn Fn() + Sync)),
+) -> Vec<R> {
     let count = jobs.len();
+    if threads.min(count) <= 1 {
+        return jobs.into_iter().map(work).collect();
+    }
     let waiting = Mutex::new(jobs.into_iter().enumerate());
     let done = Mutex::new(Vec::with_capacity(count));
-    let drain = || {
+    run(threads.min(count) - 1, &|| {
         while let Some((position, job)) = { lock(&waiting).next() } {
             let result = work(job);
             lock(&done).push((position, result));
         }
-    };
-    thread::scope(|scope| {
-        for _ in 1..count {
-            // If a thread cannot start, the others take its job.
-            let _ = thread::Builder::new().spawn_scoped(scope, drain);
-        }
-        drain();
     });
     let mut done = std::mem::take(&mut *lock(&done));
     done.sort_unstable_by_key(|&(position, _)| position);
     done.into_iter().map(|(_, result)| result).collect()
-}
-
-/// Locks whether or not another thread panicked: no lock here guards a half-made update.
-pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `other` on another thread, where the system allows, while this one runs `own`.
@@ -65,4 +88,29 @@ pub(crate) fn join<A: Send, B>(
     });
     let Some(other) = lock(&result).take() else { unreachable!("one of the threads ran the job") };
     (other, own)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::*;
+
+    #[test]
+    fn nested_calls_from_many_threads_keep_their_order() {
+        let sum_below = |end: usize| map((0..end).collect(), |number| number).iter().sum::<usize>();
+        let expected: Vec<usize> =
+            (0..50_usize).map(|end| end * end.saturating_sub(1) / 2).collect();
+        let found = map_apart(vec![(); 8], |()| map((0..50).collect(), sum_below));
+        assert!(found.iter().all(|sums| *sums == expected));
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_and_the_pool_works_on() {
+        for culprit in 0..20 {
+            let call = || map((0..20).collect(), |job| assert_ne!(job, culprit));
+            assert!(catch_unwind(call).is_err());
+        }
+        assert_eq!(map(vec![1, 2, 3], |job| job * 2), [2, 4, 6]);
+    }
 }

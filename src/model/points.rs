@@ -1,5 +1,6 @@
 //! Views of the caller's points, whatever their type and strides.
 
+use std::convert::identity;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,11 +22,14 @@ pub(crate) mod sealed {
     pub trait Coordinate: bytemuck::Pod + Into<f64> + Send + Sync {
         fn erase(view: ArrayView2<'_, Self>) -> Points<'_>;
         fn finite(self) -> bool;
+        /// The same value as `into` gives, in a way that vectorises.
+        fn widened(self) -> f64;
     }
 }
 use sealed::Coordinate;
 
 use super::error::{Error, Result};
+use super::instructions::vectorised;
 use super::parallel;
 
 /// An element type, for rows whose bytes are on a device.
@@ -95,7 +99,7 @@ pub(crate) enum View<'a> {
 }
 
 macro_rules! elements {
-    ($($type:ty, $variant:ident, $finite:expr;)*) => {$(
+    ($($type:ty, $variant:ident, $finite:expr, $widened:expr;)*) => {$(
         impl Element for $type {}
         impl Coordinate for $type {
             fn erase(view: ArrayView2<'_, Self>) -> Points<'_> {
@@ -105,16 +109,29 @@ macro_rules! elements {
             fn finite(self) -> bool {
                 $finite(self)
             }
+            #[inline(always)]
+            fn widened(self) -> f64 {
+                $widened(self).into()
+            }
         }
     )*};
 }
 
 elements! {
-    f32, F32, f32::is_finite;
-    f64, F64, f64::is_finite;
-    f16, F16, f16::is_finite;
-    u8, U8, |_| true;
-    i8, I8, |_| true;
+    f32, F32, f32::is_finite, identity;
+    f64, F64, f64::is_finite, identity;
+    f16, F16, f16::is_finite, half_to_float;
+    u8, U8, |_| true, identity;
+    i8, I8, |_| true, identity;
+}
+
+/// For a finite value. The `half` crate's own conversion makes a call for every few values.
+#[inline(always)]
+pub(crate) fn half_to_float(value: f16) -> f32 {
+    let bits = u32::from(value.to_bits());
+    let (sign, size) = ((bits & 0x8000) << 16, bits & 0x7fff);
+    let subnormal = (size.cast_signed() as f32 / 16_777_216.0).to_bits();
+    f32::from_bits(sign | if size < 0x400 { subnormal } else { (size << 13) + (112 << 23) })
 }
 
 /// Evaluates `$body` with `$view` bound to the typed view inside `$points`.
@@ -205,7 +222,7 @@ impl<'a> Points<'a> {
 
     /// Ranges of rows, one for each thread that a plain pass over the values deserves.
     pub(crate) fn split_for_threads(&self) -> Vec<Range<usize>> {
-        parallel::split(self.rows(), self.row_bytes(), 4 << 20)
+        parallel::split(self.rows(), self.row_bytes(), 1 << 20)
     }
 
     pub(crate) fn element_type(&self) -> ElementType {
@@ -240,9 +257,22 @@ impl<'a> Points<'a> {
         typed!(self, view => widen(view.row(row), to));
     }
 
+    /// Whether a row's first value shows that it is longer than 1e-70, in a type that keeps it far
+    /// shorter than 1e70.
+    pub(crate) fn is_surely_moderate(&self, row: usize) -> bool {
+        self.element_type() != ElementType::F64
+            && typed!(self, view => view[[row, 0]].widened() != 0.0)
+    }
+
     /// An owned copy, row after row.
     pub(crate) fn to_shared(self) -> Result<Arc<dyn PointSource>> {
-        typed!(self, view => Ok(Arc::new(owned_copy(view)?)))
+        self.element_type().rows_from((self.rows(), self.columns()), |bytes| {
+            let shares = self.split_for_threads();
+            let length = shares.first().map_or(1, |share| share.len() * self.row_bytes());
+            let jobs = shares.into_iter().zip(bytes.chunks_mut(length)).collect();
+            parallel::map(jobs, |(share, to)| self.slice_rows(share).copy_to(to));
+            Ok(())
+        })
     }
 }
 
@@ -272,10 +302,8 @@ pub(crate) fn zeroed<T: bytemuck::Zeroable>(rows: usize, columns: usize) -> Resu
         })
 }
 
-fn owned_copy<T: Element>(view: ArrayView2<'_, T>) -> Result<Array2<T>> {
-    let mut copy = zeroed(view.nrows(), view.ncols())?;
-    copy.assign(&view);
-    Ok(copy)
+pub(crate) fn zeroed_vec<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+    Ok(zeroed(length, 1)?.into_raw_vec_and_offset().0)
 }
 
 fn copy_rows<T: Element>(view: ArrayView2<'_, T>, to: &mut [T]) {
@@ -285,14 +313,54 @@ fn copy_rows<T: Element>(view: ArrayView2<'_, T>, to: &mut [T]) {
 }
 
 fn widen<T: Element>(row: ArrayView1<'_, T>, to: &mut [f64]) {
-    ndarray::ArrayViewMut1::from(to).zip_mut_with(&row, |to, &value| *to = value.into());
+    match row.to_slice() {
+        Some(values) => widen_each(values, to),
+        None => to.iter_mut().zip(row).for_each(|(to, &value)| *to = value.into()),
+    }
+}
+
+#[inline(always)]
+fn widen_each<T: Element>(values: &[T], to: &mut [f64]) {
+    vectorised(
+        #[inline(always)]
+        |_| {
+            for (to, &value) in to.iter_mut().zip(values) {
+                *to = value.widened();
+            }
+        },
+    );
 }
 
 fn first_non_finite<T: Element>(view: ArrayView2<'_, T>) -> Option<(usize, usize, f64)> {
-    // A fold with no early exit vectorises, and takes the values in memory order.
-    if view.fold(true, |all, value| all & value.finite()) {
+    // A loop with no early exit vectorises, and takes the values in memory order.
+    let are_finite = match view.as_slice_memory_order() {
+        Some(values) => vectorised(
+            #[inline(always)]
+            |_| {
+                let mut all = true;
+                for value in values {
+                    all &= value.finite();
+                }
+                all
+            },
+        ),
+        None => view.fold(true, |all, value| all & value.finite()),
+    };
+    if are_finite {
         return None;
     }
     let ((row, column), &value) = view.indexed_iter().find(|(_, value)| !value.finite())?;
     Some((row, column, value.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_finite_half_converts_exactly() {
+        for value in (0..=u16::MAX).map(f16::from_bits).filter(|value| value.is_finite()) {
+            assert_eq!(half_to_float(value).to_bits(), value.to_f32().to_bits());
+        }
+    }
 }

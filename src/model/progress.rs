@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::error::{Error, ErrorKind, Result};
-use super::parallel::lock;
+use super::pool::lock;
 
 pub(crate) type Callback<'a> = Box<dyn FnMut(f64) -> ControlFlow<()> + Send + 'a>;
 

@@ -1,10 +1,12 @@
 //! Results on the host, and the rows of them that threads fill.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use ndarray::Array2;
 
 use super::error::Result;
+use super::instructions::prefetch;
 use super::points::zeroed;
 use super::ranking::Entry;
 
@@ -34,7 +36,48 @@ pub(crate) struct ResultRows<'a> {
     pub distances: &'a mut [f64],
 }
 
+/// The same rows, of which any thread may write any.
+#[derive(Clone, Copy)]
+pub(crate) struct SharedRows<'a> {
+    k: usize,
+    indices: &'a [AtomicUsize],
+    distances: &'a [AtomicU64],
+}
+
+impl SharedRows<'_> {
+    /// Starts to fetch a row that is about to be written out of order.
+    #[inline]
+    pub fn expect(&self, row: usize) {
+        let span = row * self.k..row * self.k + self.k.min(32);
+        prefetch(&self.indices[span.clone()]);
+        prefetch(&self.distances[span]);
+    }
+
+    /// Writes a row's matches, and fills the rest of it.
+    #[inline]
+    pub fn set(&self, row: usize, matches: &[Entry]) {
+        let span = row * self.k..(row + 1) * self.k;
+        let slots = self.indices[span.clone()].iter().zip(&self.distances[span]);
+        for (rank, (index, distance)) in slots.enumerate() {
+            let entry = matches.get(rank).unwrap_or(&Entry::NONE);
+            index.store(entry.index(), Ordering::Relaxed);
+            distance.store(entry.distance().to_bits(), Ordering::Relaxed);
+        }
+    }
+}
+
 impl<'a> ResultRows<'a> {
+    pub fn share(&mut self) -> SharedRows<'_> {
+        const { assert!(align_of::<AtomicU64>() == align_of::<f64>()) };
+        // SAFETY: each atomic has the layout of the value that it stands for, any bits are valid for
+        // both, and the rows stay borrowed exclusively for as long as the atomics are in use.
+        let (indices, distances) = unsafe {
+            let indices = std::ptr::from_mut(self.indices) as *const [AtomicUsize];
+            (&*indices, &*(std::ptr::from_mut(self.distances) as *const [AtomicU64]))
+        };
+        SharedRows { k: self.k, indices, distances }
+    }
+
     pub fn len(&self) -> usize {
         self.indices.len() / self.k
     }
@@ -62,14 +105,6 @@ impl<'a> ResultRows<'a> {
         Entry::new(self.distances[row * self.k + rank], self.indices[row * self.k + rank])
     }
 
-    /// Writes a row's matches, and fills the rest of it.
-    pub fn set(&mut self, row: usize, entries: impl IntoIterator<Item = Entry>) {
-        let entries = entries.into_iter().chain(std::iter::repeat(Entry::NONE));
-        for (at, entry) in (row * self.k..(row + 1) * self.k).zip(entries) {
-            (self.indices[at], self.distances[at]) = (entry.index, entry.distance());
-        }
-    }
-
     /// Adds the results that `search` finds among a range of the points, where indices count from
     /// the range's start. The ranges must come in order, from 0.
     pub fn add_part(
@@ -95,11 +130,11 @@ impl<'a> ResultRows<'a> {
             merged.extend((0..filled).map(|rank| self.entry(row, rank)));
             merged.extend((0..later.k).map(|rank| {
                 let entry = later.entry(row, rank);
-                Entry::new(entry.distance(), entry.index.saturating_add(offset))
+                Entry::new(entry.distance(), entry.index().saturating_add(offset))
             }));
             // The stable sort finds the two runs and merges them.
             merged.sort();
-            self.set(row, merged.iter().copied());
+            self.share().set(row, &merged);
         }
     }
 }

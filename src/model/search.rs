@@ -44,7 +44,30 @@ pub(crate) enum QueryIndices<'a> {
     Listed(&'a [u32]),
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// A search with no options. The clouds are those of the points and of the queries.
+    pub fn plain(
+        space: Space,
+        k: usize,
+        clouds: &'a [Clouds; 2],
+        progress: &'a dyn Progress,
+    ) -> Self {
+        Self {
+            space,
+            k,
+            radius: f64::INFINITY,
+            skips_self: false,
+            mask: None,
+            same_label: None,
+            other_labels: None,
+            post_hook: None,
+            point_clouds: &clouds[0],
+            query_clouds: &clouds[1],
+            indices: QueryIndices::From(0),
+            progress,
+        }
+    }
+
     /// The search for the queries from this row on.
     pub fn starting_at(self, row: usize) -> Self {
         let indices = match self.indices {
@@ -64,6 +87,7 @@ impl Search<'_> {
         same.or(self.other_labels.map(|_| LabelRule::Other))
     }
 
+    #[inline]
     pub fn query_index(&self, row: usize) -> usize {
         match self.indices {
             QueryIndices::From(first) => first + row,
@@ -93,6 +117,7 @@ impl Search<'_> {
     }
 
     /// Whether a point of the query's cloud may be among its results, as in `search.cl`.
+    #[inline]
     pub fn admits(&self, row: usize, point: usize) -> bool {
         let query = self.query_index(row);
         let are_equal = |labels: Labels<'_>| labels.points[point] == labels.queries[query];

@@ -1,7 +1,9 @@
 //! Places rows where a plain distance between them bounds the metric, as `space.cl` does.
 
+use super::instructions::vectorised;
 use super::metric::Metric;
 use super::metric::definition::{Norm, RowForm, Scaling};
+use super::metric::formula::{Column, TOGETHER};
 use super::points::Points;
 
 /// Which side of a search some rows are on.
@@ -25,6 +27,21 @@ impl Role {
 pub(crate) struct Space {
     pub metric: Metric,
     pub columns: usize,
+}
+
+/// Adds values to as many sums of squares and largest magnitudes.
+#[inline(always)]
+pub(crate) fn grow_extent((squares, largest): (&mut Column, &mut Column), values: &Column) {
+    for at in 0..TOGETHER {
+        squares[at] += values[at] * values[at];
+        largest[at] = if values[at].abs() > largest[at] { values[at].abs() } else { largest[at] };
+    }
+}
+
+#[inline(always)]
+fn rounded_up(length: f64) -> f32 {
+    let length = (length as f32).max(-(2_f32.powi(120)));
+    length * (1.0 + 2_f32.powi(-18).copysign(length)) + 2_f32.powi(-100)
 }
 
 impl Space {
@@ -53,17 +70,49 @@ impl Space {
                 to[at] = f64::from(to[at / 8] as u8 >> (at % 8) & 1);
             }
         }
-        let length = || to.iter().map(|value| value * value).sum::<f64>().sqrt();
-        let factor = match self.metric.definition().scaling {
-            Scaling::UnitLength => length().max(1e-80).recip(),
-            Scaling::ShortQueries if role == Role::Queries => {
-                let largest = to.iter().fold(1e-75_f64, |most, value| most.max(value.abs()));
-                (length() / self.longest_query()).max(largest).recip()
+        if !self.scales(role) {
+            return 1.0;
+        }
+        vectorised(
+            #[inline(always)]
+            |_| {
+                let (mut squares, mut largest) = ([0.0; TOGETHER], [0.0; TOGETHER]);
+                let (whole, rest) = to.as_chunks::<TOGETHER>();
+                let mut last = [0.0; TOGETHER];
+                last[..rest.len()].copy_from_slice(rest);
+                for values in whole.iter().chain([&last]) {
+                    grow_extent((&mut squares, &mut largest), values);
+                }
+                let factor =
+                    self.factor(squares.iter().sum(), largest.into_iter().fold(0.0, f64::max));
+                for value in to {
+                    *value *= factor;
+                }
+                factor
+            },
+        )
+    }
+
+    /// Whether placing multiplies these rows by a factor.
+    #[inline(always)]
+    pub fn scales(self, role: Role) -> bool {
+        match self.metric.definition().scaling {
+            Scaling::UnitLength => true,
+            Scaling::ShortQueries => role == Role::Queries,
+            Scaling::None => false,
+        }
+    }
+
+    /// That factor, for a row with this sum of squares and this largest magnitude.
+    #[inline(always)]
+    pub fn factor(self, squares: f64, largest: f64) -> f64 {
+        match self.metric.definition().scaling {
+            Scaling::UnitLength => squares.sqrt().max(1e-80).recip(),
+            Scaling::ShortQueries => {
+                (squares.sqrt() / self.longest_query()).max(largest).max(1e-75).recip()
             }
-            Scaling::ShortQueries | Scaling::None => return 1.0,
-        };
-        to.iter_mut().for_each(|value| *value *= factor);
-        factor
+            Scaling::None => 1.0,
+        }
     }
 
     /// The greatest length of a placed query of the `dot` metric.
@@ -77,8 +126,21 @@ impl Space {
     }
 
     /// The same in packed units, rounded up.
+    #[inline]
     pub fn packed_length(self, distance: f64, scale: f64) -> f32 {
-        let length = ((self.placed_length(distance) * scale) as f32).max(-(2_f32.powi(120)));
-        length * (1.0 + 2_f32.powi(-18).copysign(length)) + 2_f32.powi(-100)
+        rounded_up(self.placed_length(distance) * scale)
+    }
+
+    /// The same for distances side by side.
+    #[inline(always)]
+    pub fn packed_lengths(self, distances: &Column, scales: &Column) -> [f32; TOGETHER] {
+        let (placed_length, dimensions) =
+            (self.metric.definition().placed_length, self.dimensions());
+        let placed = distances.map(|distance| placed_length(distance, dimensions));
+        let mut lengths = [0.0; TOGETHER];
+        for (at, length) in lengths.iter_mut().enumerate() {
+            *length = rounded_up(placed[at] * scales[at]);
+        }
+        lengths
     }
 }

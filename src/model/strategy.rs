@@ -8,13 +8,13 @@ named_enum! {
         /// The fastest that suits the device and the shape.
         #[default]
         Auto = "auto",
-        /// Every pair in f64. This is what the `host` device does.
+        /// Every pair in f64.
         Exact = "exact",
-        /// Plain f32 differences, on any OpenCL device.
+        /// Plain f32 differences, on any device. `host` counts differing bits with it too.
         Direct = "direct",
         /// Register-tiled f32 sums, for any GPU.
         Tiled = "tiled",
-        /// f32 sums in wide vectors, for CPU devices.
+        /// f32 sums in wide vectors, for CPU devices and `host`.
         Vector = "vector",
         /// f16 on the tensor cores of NVIDIA GPUs of compute capability 8.0 and up.
         Tensor = "tensor",
@@ -24,9 +24,11 @@ named_enum! {
         HopperInt8 = "hopper-int8",
         /// int8 on CPU devices with AVX-512 VNNI.
         Vnni = "vnni",
-        /// A tree of boxes that skips most points, for few dimensions, on any OpenCL device.
+        /// A tree of boxes that skips most points, for few dimensions, on any device.
         Pruned = "pruned",
         /// Distance, select and finish in one f32 kernel, for small clouds on a device with fp64.
         Fused = "fused",
+        /// int8 on `host`, with the best instructions that the processor has.
+        Int8 = "int8",
     }
 }

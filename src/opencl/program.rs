@@ -144,7 +144,11 @@ impl Program {
             handle = from_binary(core, text.as_bytes())?;
             compile(core, &handle, &title)?;
         }
-        log::debug!("built {title} in {:.0?} with {:?}", started.elapsed(), source.defines);
+        let time = started.elapsed();
+        log::debug!("built {title} in {time:.0?} with {:?}", source.defines);
+        if time.as_secs() >= 1 {
+            log::info!("compiling {title} took {time:.1?}; most drivers keep it for the next run");
+        }
         Ok(Self { kernels: Mutex::default(), handle, core: Arc::clone(core) })
     }
 }

@@ -34,12 +34,12 @@ impl Experience {
     }
 
     /// How many times the planned number of candidates a query has.
-    fn crowding(&self) -> f64 {
+    pub(super) fn crowding(&self) -> f64 {
         let trust = self.queries as f64 / (self.queries as f64 + PRIOR_QUERIES);
         1.0 + trust * (self.candidates as f64 / self.expected.max(1) as f64 - 1.0)
     }
 
-    fn missed_share(&self) -> f64 {
+    pub(super) fn missed_share(&self) -> f64 {
         self.missed as f64 / (self.queries as f64 + PRIOR_QUERIES)
     }
 }

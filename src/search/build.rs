@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use crate::compute::{Accelerator, OpenDevice};
-use crate::index::{Design, DeviceReplica, Replica, Replicas, Rows, Shard, Shards, Structure};
+use crate::host::HostShard;
+use crate::index::{
+    Design, DeviceReplica, HostReplica, Replica, Replicas, Rows, Shard, Shards, Structure,
+    has_room_on_host,
+};
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Metric, Report, Result, Space, Strategy,
     if_usable, parallel,
@@ -37,17 +41,18 @@ pub(crate) fn build_replicas(
     report: &mut Report,
 ) -> Result<Replicas> {
     let space = Space { metric, columns: points.columns() };
-    let build = |OpenDevice { device, accelerator }: &OpenDevice| match (accelerator, wanted) {
-        (Some(accelerator), _) => {
+    let build = |OpenDevice { device, accelerator }: &OpenDevice| match accelerator {
+        Some(accelerator) => {
             let building = Building { accelerator, space, clouds: &clouds, wanted };
             building.build(&mut points, report).map(Replica::Device)
         }
-        (None, Strategy::Auto | Strategy::Exact) => {
-            Ok(Replica::Host { device: Box::new(device.clone()), source: points.share()? })
-        }
-        (None, _) => {
-            let message = format!("the {wanted} strategy needs an OpenCL device, not host");
-            Err(Error::new(ErrorKind::Unsupported, message))
+        None => {
+            let source = points.share()?;
+            let mut shard = HostShard::new(space, &clouds, 0..points.rows(), has_room_on_host);
+            if wanted != Strategy::Auto {
+                shard = shard.force(wanted, source.points())?;
+            }
+            Ok(Replica::Host(HostReplica { name: device.to_string(), source, shard }.into()))
         }
     };
     let list = devices.iter().map(build).collect::<Result<_>>()?;

@@ -7,6 +7,7 @@ mod build;
 mod forecast;
 mod found;
 mod nearest;
+mod on_host;
 mod schedule;
 mod shards;
 mod step_down;
@@ -19,4 +20,4 @@ pub(crate) use found::Held;
 pub(crate) use nearest::nearest;
 #[cfg(feature = "interop")]
 pub(crate) use nearest::nearest_into;
-pub(crate) use within::{MatchLists, within};
+pub(crate) use within::{FIRST_K, MatchLists, within};

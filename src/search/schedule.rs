@@ -5,12 +5,11 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::shards::{search_in_transit, search_without_device};
-use crate::device::Device;
-use crate::host::AllPairs;
-use crate::index::{DeviceReplica, Replica};
+use super::on_host::{search_in_shards, search_on_host};
+use super::shards::search_in_transit;
+use crate::index::{DeviceReplica, HostReplica, Replica};
 use crate::model::{
-    ErrorKind, PointSource, Points, Report, Result, ResultRows, Search, Strategy, lock, parallel,
+    ErrorKind, Points, Report, Result, ResultRows, Search, Strategy, lock, parallel,
 };
 use crate::plan::Budget;
 
@@ -22,6 +21,9 @@ const OVERLAP_BYTES: usize = 16 << 20;
 
 /// How long a chunk should take when devices share a search, so that none holds up the end.
 const SHARED_CHUNK_TIME: Duration = Duration::from_millis(40);
+
+/// The most queries that the host takes at once. It keeps a few words for each.
+const HOST_CHUNK: usize = 1 << 22;
 
 /// The queries that no lane has taken yet.
 struct Waiting<'a> {
@@ -55,9 +57,9 @@ pub(super) fn share_out(
         };
         lanes.extend(std::iter::repeat_n((replica, count), count));
     }
-    let reports = parallel::map(lanes, |(replica, lanes)| {
+    let reports = parallel::map_apart(lanes, |(replica, lanes)| {
         let searched = match replica {
-            Replica::Host { device, source } => schedule.run_host_lane(device, &**source),
+            Replica::Host(replica) => schedule.run_host_lane(replica),
             Replica::Device(replica) => schedule.run_device_lane(replica, lanes),
         };
         searched.map_err(|error| search.progress.stop(error))
@@ -110,15 +112,11 @@ impl<'a> Schedule<'a> {
         (self.queries.slice_rows(first..first + count), self.search.starting_at(first))
     }
 
-    fn run_host_lane(&self, device: &Device, source: &dyn PointSource) -> Result<Report> {
-        let report = Report::new(device.to_string(), Strategy::Exact);
-        self.drain(report, 4..=1 << 16, |first, mut rows, report| {
+    fn run_host_lane(&self, replica: &HostReplica) -> Result<Report> {
+        let report = Report::new(replica.name.clone(), replica.shard.first_strategy());
+        self.drain(report, 4..=HOST_CHUNK, |first, rows, report| {
             let (queries, search) = self.chunk(first, rows.len());
-            let all_pairs = AllPairs { points: source.points(), offset: 0, queries, search };
-            let all: Vec<u32> = (0..rows.len() as u32).collect();
-            report.rescored += all_pairs.run(&all, &mut rows)?;
-            report.exact_queries += all.len() as u64;
-            Ok(())
+            search_on_host(replica, queries, search, rows, report)
         })
     }
 
@@ -152,7 +150,14 @@ impl<'a> Schedule<'a> {
                 Err(error) if error.has_way_around() && self.search.post_hook.is_none() => {
                     accelerator.record.warn_once(format!("searching on the host, since {error}"));
                     let (queries, search) = self.chunk(first, rows.len());
-                    return search_without_device(replica, queries, search, rows, report);
+                    let row_bytes = search.space.columns * replica.design.element.bytes();
+                    let (fetch, mut own) =
+                        (|range| replica.points_on_host(range), Report::for_times());
+                    report.stepped_down += rows.len() as u64;
+                    search_in_shards(fetch, row_bytes, queries, search, rows, &mut own)?;
+                    report.rescored += own.rescored;
+                    report.exact_queries += own.exact_queries;
+                    return Ok(());
                 }
                 done => done?,
             };

@@ -2,15 +2,12 @@
 
 use super::step_down::answer_shard;
 use crate::compute::{ResultBuffers, Run};
-use crate::host::{AllPairs, Originals};
+use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
-use crate::model::{Points, Report, Result, ResultRows, Role, Search, parallel};
+use crate::model::{Points, Report, Result, ResultRows, Role, Search};
 use crate::plan::Budget;
-use crate::strategy::{OnDevice, OnHost, Pending, ResultSlots, ShardSearch};
-
-/// The points that the host holds at a time, when it searches them in the device's place.
-const BYTES_READ_BACK: usize = 64 << 20;
+use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
 
 /// Searches for queries that are on the device, and leaves the results there. The replica must be
 /// a sole shard with at least k points.
@@ -55,7 +52,10 @@ pub(super) fn search_in_transit(
         };
         let range = &shard.points.range;
         let points = all_points.points().slice_rows(range.clone());
-        let originals = Originals { points, offset: range.start, queries, frame };
+        let originals = Originals {
+            task: Task { points, offset: range.start, queries, search: on.search },
+            frame,
+        };
         answer_shard(run, &on, &mut OnHost { originals, results })
     };
     let ((), report) = accelerator.run_within(budget, |run| {
@@ -66,28 +66,4 @@ pub(super) fn search_in_transit(
     })?;
     lease.recycle();
     Ok(report)
-}
-
-/// Compares the queries with every point on the host, for a search that the device cannot do.
-pub(super) fn search_without_device(
-    replica: &DeviceReplica,
-    queries: Points<'_>,
-    search: Search<'_>,
-    mut results: ResultRows<'_>,
-    report: &mut Report,
-) -> Result<()> {
-    let all = Pending::All(queries.rows()).into_rows();
-    let piece = BYTES_READ_BACK / (search.space.columns * replica.design.element.bytes());
-    for range in parallel::ranges(search.point_clouds.total_rows(), piece) {
-        let (mut points, offset) = (replica.points_on_host(range.clone())?, range.start);
-        let points = points.move_to_host()?.points();
-        results.add_part(range, |mut part| {
-            let search = Search { k: part.k, ..search };
-            report.rescored += AllPairs { points, offset, queries, search }.run(&all, &mut part)?;
-            Ok(())
-        })?;
-    }
-    report.stepped_down += all.len() as u64;
-    report.exact_queries += all.len() as u64;
-    Ok(())
 }

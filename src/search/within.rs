@@ -10,7 +10,7 @@ use crate::index::{Replicas, Rows};
 use crate::model::{Error, NO_MATCH, QueryIndices, Report, Result, Results, Search, parallel};
 
 /// The largest k that the fastest paths serve.
-const LEAST_K: usize = 32;
+pub(crate) const FIRST_K: usize = 32;
 const GROWTH: usize = 8;
 
 const FIRST_CHUNK: usize = 256;
@@ -71,7 +71,7 @@ pub(crate) fn within(
     };
     let (mut offsets, mut indices, mut distances) = (vec![0], Vec::new(), Vec::new());
 
-    let (mut chunk, mut k) = (0..FIRST_CHUNK.min(count), LEAST_K.min(most_k));
+    let (mut chunk, mut k) = (0..FIRST_CHUNK.min(count), FIRST_K.min(most_k));
     let report = loop {
         let found = collector.search_chunk(chunk.clone(), k)?;
         if collector.fits(0) {
@@ -88,7 +88,7 @@ pub(crate) fn within(
         // The next chunk starts with a k that would have served most of this one.
         let mut counts: Vec<usize> = found.spans.iter().map(Range::len).collect();
         let usual = *counts.select_nth_unstable(chunk.len() * 9 / 10).1;
-        k = (usual + usual / 4 + 1).max(LEAST_K).min(most_k);
+        k = (usual + usual / 4 + 1).max(FIRST_K).min(most_k);
         let length = (64 * chunk.len()).min(ENTRIES_PER_SEARCH / k).max(1);
         chunk = chunk.end..count.min(chunk.end + length);
     };

@@ -2,8 +2,8 @@
 
 use ndarray::Array2;
 
+use super::problem::device;
 use crate::api::Engine;
-use crate::device::Selector;
 use crate::model::{Frame, Metric, Packing, Points, Space};
 use crate::strategy::{Audit, AuditRadius, Choice, Scan, serving};
 
@@ -63,7 +63,7 @@ fn audit(engine: &Engine, metric: Metric, rows: Points<'_>, name: &str) -> usize
 }
 
 fn open() -> Engine {
-    Engine::new(Selector::from_env().unwrap()).unwrap()
+    Engine::open(vec![device()], None).unwrap()
 }
 
 #[test]
@@ -81,15 +81,18 @@ fn bounds_hold_for_each_pair_of_hostile_rows() {
     }
 }
 
-#[test]
-fn bounds_hold_for_each_pair_of_bit_rows() {
-    let engine = open();
-    // From empty rows to full ones.
+/// From empty rows to full ones.
+pub(super) fn bit_rows(rows: usize, columns: usize) -> Array2<u8> {
     let byte = |(row, column): (usize, usize)| {
         let is_set = |bit: &usize| noise(row, column * 8 + bit).abs() < (row % 9) as f64 / 8.0;
         (0..8).filter(is_set).map(|bit| 1_u8 << bit).sum::<u8>()
     };
-    let rows = Array2::from_shape_fn((ROWS + QUERIES, 12), byte);
+    Array2::from_shape_fn((rows, columns), byte)
+}
+
+#[test]
+fn bounds_hold_for_each_pair_of_bit_rows() {
+    let (engine, rows) = (open(), bit_rows(ROWS + QUERIES, 12));
     for metric in [Metric::Hamming, Metric::Jaccard] {
         assert!(audit(&engine, metric, (&rows).into(), "bits") > ROWS * QUERIES / 2);
     }

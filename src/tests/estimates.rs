@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::bounds::HOSTILE;
 use super::problem::device;
 use crate::compute::{Accelerator, Run};
-use crate::host::{Block, check_rows};
+use crate::host::{Measurer, Pair, check_rows};
 use crate::kernels::finish_source;
 use crate::model::{Metric, Points, Space};
 use crate::opencl::{Arg, Grid};
@@ -54,22 +54,17 @@ fn audit(accelerator: &Accelerator, metric: Metric, rows: Points<'_>, name: &str
     };
     let bounds = accelerator.run(launch).unwrap().0;
 
-    let (mut block, mut own, mut tight) = (Block::new(space.columns), vec![0.0; space.columns], 0);
-    for query in 0..ROWS {
-        rows.widen_row(query, &mut own);
-        let mut points = 0..ROWS;
-        while block.load(rows, &mut points) {
-            for entry in block.measure(&own, metric) {
-                let (point, length) = (entry.index, space.placed_length(entry.distance()));
-                let bound = f64::from(bounds[query * ROWS + point]);
-                assert!(
-                    bound <= length,
-                    "{space:?} in {element:?} on {name}: {query}, {point}: {bound} > {length}"
-                );
-                tight += usize::from(length - bound <= length.abs() / 100.0);
-            }
-        }
-    }
+    let pairs = (0..ROWS * ROWS).map(|at| Pair { query: at / ROWS, point: at % ROWS, note: at });
+    let mut tight = 0;
+    Measurer::new(metric, rows, rows).each(&Vec::from_iter(pairs), |pair, distance| {
+        let (Pair { query, point, note: at }, length) = (pair, space.placed_length(distance));
+        let bound = f64::from(bounds[at]);
+        assert!(
+            bound <= length,
+            "{space:?} in {element:?} on {name}: {query}, {point}: {bound} > {length}"
+        );
+        tight += usize::from(length - bound <= length.abs() / 100.0);
+    });
     tight as f64 / (ROWS * ROWS) as f64
 }
 

@@ -4,14 +4,14 @@ use ndarray::Array2;
 
 use crate::api::{Engine, Neighbours};
 use crate::device::{Device, Selector};
-use crate::model::{DeviceKind, ErrorKind, Result};
+use crate::model::{DeviceKind, ErrorKind, Result, Strategy};
 
 pub(super) const K: usize = 3;
 
 pub(super) struct Problem {
     pub points: Array2<f32>,
     pub queries: Array2<f32>,
-    expected: Neighbours,
+    pub expected: Neighbours,
 }
 
 impl Problem {
@@ -26,7 +26,8 @@ impl Problem {
 
     pub fn with(points: Array2<f32>, queries: Array2<f32>) -> Self {
         let host = Engine::new("host".parse().unwrap()).unwrap();
-        let expected = host.index(&points).build().unwrap().search(&queries, K).unwrap();
+        let index = host.index(&points).strategy(Strategy::Exact).build().unwrap();
+        let expected = index.search(&queries, K).unwrap();
         Self { points, queries, expected }
     }
 

@@ -11,7 +11,7 @@ fn two_clouds() -> Folder {
 #[test]
 fn each_cloud_is_searched_alone_and_counts_from_its_start() {
     let folder = two_clouds();
-    for device in ["host", "auto"] {
+    for device in ["host", "cpu"] {
         let run = |arguments| folder.run(&format!("{arguments} --device {device}"));
         run("search p.npy q.npy -k 2 --indices i.npy --distances d.npy");
         assert_eq!(folder.read("i.npy"), int64("(2, 1, 2)", &[2, 1, 2, 1]));

@@ -12,7 +12,7 @@ fn json_rows(stdout: &str) -> Vec<Value> {
 fn a_row_of_json_for_each_kind_of_data_and_strategy() {
     let stdout = Folder::new().run(
         "bench -n 2000 -m 30 -d 8 -k 5 --data normal,clustered,sorted,duplicates,outliers \
-         --strategy auto,direct --device auto --repeats 1 --check 20 --json",
+         --strategy auto,direct --device cpu --repeats 1 --check 20 --json",
     );
     let rows = json_rows(&stdout);
     assert_eq!(rows.len(), 10);
@@ -44,7 +44,7 @@ fn self_searches_batches_and_metrics_are_checked() {
         ("--batch 4", 600, "uniform", "euclidean"),
         ("-m 500 --metric hamming", 500, "normal", "hamming"),
     ] {
-        let shape = "-n 600 -d 3 -k 4 --device auto --repeats 1 --check 400 --json";
+        let shape = "-n 600 -d 3 -k 4 --device cpu --repeats 1 --check 400 --json";
         let row = &json_rows(&Folder::new().run(&format!("bench {shape} {arguments}")))[0];
         assert!(row["m"] == m && row["data"] == data && row["metric"] == metric, "{row}");
         assert!(row["checked_queries"] == 400 && row["identical"] == true, "{row}");

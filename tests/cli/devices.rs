@@ -40,20 +40,33 @@ fn the_flag_wins_over_the_variable() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn with_no_driver_it_says_what_to_install_and_searches_on_the_host() {
+fn with_no_driver_it_searches_on_the_host_and_says_what_a_gpu_would_need() {
     let folder = Folder::new();
     std::fs::create_dir(folder.path("vendors")).unwrap();
     let run = |arguments, status| {
         let mut command = folder.command(arguments);
         command.env("OCL_ICD_VENDORS", folder.path("vendors")).env_remove("OCL_ICD_FILENAMES");
         let (stdout, stderr) = expect_status(command.env_remove("CLKNN_DEVICE"), status);
-        assert!(stderr.to_lowercase().contains("install"), "{arguments}: {stderr}");
-        stdout
+        (stdout, stderr.to_lowercase().contains("install"))
     };
-    assert_eq!(run("search points.csv queries.csv -k 3", 0), EXAMPLE_ANSWER);
-    assert_eq!(run("search points.csv queries.csv -k 3 --device gpu", 1), "");
-    let devices: Vec<Value> = serde_json::from_str(&run("devices --json", 0)).unwrap();
-    assert_eq!(devices.len(), 1);
+    assert_eq!(run("search points.csv queries.csv -k 3", 0), (EXAMPLE_ANSWER.to_owned(), false));
+    assert_eq!(run("search points.csv queries.csv -k 3 --device gpu", 1), (String::new(), true));
+    let (listing, has_hint) = run("devices --json", 0);
+    assert_eq!((serde_json::from_str::<Vec<Value>>(&listing).unwrap().len(), has_hint), (1, true));
+}
+
+#[test]
+fn auto_answers_a_small_job_on_the_host_unless_a_strategy_is_forced() {
+    let folder = Folder::new();
+    for (flags, is_on_host) in [("", true), ("--threads 1", true), ("--strategy exact", false)] {
+        let search =
+            format!("search points.csv queries.csv -k 3 --device auto --report r.json {flags}");
+        assert_eq!(folder.run(&search), EXAMPLE_ANSWER);
+        let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
+        assert_eq!(report["device"].as_str().unwrap().starts_with("host"), is_on_host, "{report}");
+    }
+    folder.fails("search points.csv queries.csv -k 3 --threads many", 2, "--threads");
+    folder.fails("search points.csv queries.csv -k 3 --threads 5000", 1, "4096");
 }
 
 #[test]

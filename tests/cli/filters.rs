@@ -42,7 +42,7 @@ fn labels_of_any_sign_and_size_apply_to_every_command() {
         ("graph p.csv -k 1", "2\n3\n0\n1\n"),
         ("graph p.csv -k 1 --match other", "1\n0\n1\n2\n"),
     ] {
-        for device in ["host", "auto"] {
+        for device in ["host", "cpu"] {
             let arguments = format!("{arguments} --point-labels p.npy --device {device}");
             assert_eq!(indices(&folder, &arguments), expected, "{arguments}");
         }

@@ -4,7 +4,7 @@ use crate::support::{Folder, npy};
 fn a_point_leaves_out_itself_but_not_its_copies() {
     let folder = Folder::new();
     folder.write("line.csv", "0\n0\n3\n");
-    for device in ["host", "auto"] {
+    for device in ["host", "cpu"] {
         let graph = |flags| folder.run(&format!("graph line.csv --device {device} {flags}"));
         assert_eq!(graph("-k 1"), "query,rank,index,distance\n0,0,1,0.0\n1,0,0,0.0\n2,0,0,3.0\n");
         graph("-k 3 --include-self --indices i.csv");

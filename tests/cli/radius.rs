@@ -13,7 +13,7 @@ const RADIUS: &str = "radius p.csv q.csv -r 1";
 #[test]
 fn the_edge_is_included_and_short_rows_print_fewer_lines() {
     let folder = on_a_line();
-    for flags in ["", "-k 3", "--device auto", "-k 3 --device auto"] {
+    for flags in ["", "-k 3", "--device cpu", "-k 3 --device cpu"] {
         let stdout = folder.run(&format!("{RADIUS} {flags}"));
         assert_eq!(stdout, "query,rank,index,distance\n0,0,0,0.0\n0,1,1,1.0\n2,0,2,1.0\n");
     }

@@ -21,7 +21,7 @@ fn search(points: &str, queries: &str, flags: &str, status: i32) -> (String, Str
 /// The default device's answer, which must be the host's to the byte.
 fn search_on_both(points: &str, queries: &str, flags: &str) -> Vec<(usize, f64)> {
     let on = |device| search(points, queries, &format!("{flags} --device {device}"), 0).0;
-    let stdout = on("auto");
+    let stdout = on("cpu");
     assert!(stdout == on("host"), "the device and the host differ");
     neighbours(&stdout)
 }
@@ -150,7 +150,7 @@ fn assert_graph<P>(
 ) {
     const K: usize = 8;
     let folder = Folder::new();
-    let mut command = folder.command(&format!("graph -k {K} --device auto {flags}"));
+    let mut command = folder.command(&format!("graph -k {K} --device cpu {flags}"));
     let found = neighbours(&expect_status(command.arg(data(name)), 0).0);
     assert_eq!(found.len(), points.len() * K);
     for (query, row) in found.chunks(K).enumerate().step_by(points.len() / 200) {
@@ -183,7 +183,7 @@ fn cities_match_the_textbook_haversine() {
     assert_graph(("cities.csv", flags), &cities, 1e-6, great_circle);
 
     let folder = Folder::new();
-    let mut command = folder.command(&format!("radius -r 50000 --device auto {flags}"));
+    let mut command = folder.command(&format!("radius -r 50000 --device cpu {flags}"));
     let (stdout, _) = expect_status(command.args([data("cities.csv"), data("cities.csv")]), 0);
     let pairs = cities.iter().flat_map(|from| cities.iter().map(move |to| great_circle(from, to)));
     assert_eq!(neighbours(&stdout).len(), pairs.filter(|&metres| metres <= 50_000.0).count());

@@ -8,7 +8,7 @@ use crate::support::{EXAMPLE_ANSWER, Folder, expect_status};
 fn the_example_has_one_answer_on_the_host_and_the_default_device() {
     let folder = Folder::new();
     assert_eq!(folder.run("search points.csv queries.csv -k 3"), EXAMPLE_ANSWER);
-    assert_eq!(folder.run("search points.csv queries.csv -k 3 --device auto"), EXAMPLE_ANSWER);
+    assert_eq!(folder.run("search points.csv queries.csv -k 3 --device cpu"), EXAMPLE_ANSWER);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn queries_beyond_one_chunk_keep_their_order() {
 #[test]
 fn the_report_says_what_ran() {
     let folder = Folder::new();
-    let arguments = "search points.csv queries.csv -k 3 --report report.json --device auto \
+    let arguments = "search points.csv queries.csv -k 3 --report report.json --device cpu \
         --strategy direct --memory-limit 512MiB";
     assert_eq!(folder.run(arguments), EXAMPLE_ANSWER);
     let report: Value = serde_json::from_slice(&folder.read("report.json")).unwrap();

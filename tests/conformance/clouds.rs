@@ -1,7 +1,7 @@
 //! What makes a tree slow or wrong: scans as they really are.
 
 use clknn::ndarray::{Array2, aview1, s};
-use clknn::{DeviceKind, Engine, Strategy};
+use clknn::{Engine, Strategy};
 
 use crate::support::data::{Random, Sample, normal};
 use crate::support::{Answer, Case, sized, targets};
@@ -30,8 +30,8 @@ fn check_pruning<T: Sample>(points: &Array2<T>, queries: &Array2<T>) -> Answer {
 
 #[test]
 fn auto_prunes_a_large_cloud() {
-    let (points, queries) = normal::<f32>(1, 50_000, sized(2000, 4), 3);
-    for target in targets().iter().filter(|each| each.device().kind() != DeviceKind::Host) {
+    let (points, queries) = normal::<f32>(1, 50_000, 2000, 3);
+    for target in targets() {
         let found = target.engine.index(&points).build().unwrap().search(&queries, K).unwrap();
         let prunes = target.strategies.contains(&Strategy::Pruned);
         assert_eq!(found.report().strategy() == Strategy::Pruned, prunes, "{target}");
@@ -89,7 +89,8 @@ fn nearly_all_points_equal() {
 fn check_stays_in_tree<T: Sample>(points: &Array2<T>, ks: &[usize]) {
     let host = Engine::new("host".parse().unwrap()).unwrap();
     let most = *ks.iter().max().unwrap();
-    let expected = host.index(points).build().unwrap().search(points, most).unwrap();
+    let exact = host.index(points).strategy(Strategy::Exact).build().unwrap();
+    let expected = exact.search(points, most).unwrap();
     for target in targets().iter().filter(|each| each.strategies.contains(&Strategy::Pruned)) {
         let index = target.engine.index(points).strategy(Strategy::Pruned).build().unwrap();
         for &k in ks {

@@ -81,5 +81,5 @@ fn a_forced_strategy_is_never_replaced() {
         }
     }
     let host = Engine::new("host".parse().unwrap()).unwrap();
-    assert_error(host.index(&points).strategy(Strategy::Direct).build(), Unsupported, &["host"]);
+    assert_error(host.index(&points).strategy(Strategy::Tiled).build(), Unsupported, &["host"]);
 }

@@ -83,7 +83,7 @@ impl Engine {
         queue.wait(after)?;
 
         let resident = ResidentRows::new(accelerator, buffer, element, (rows, columns));
-        let data = if self.sole_accelerator().is_some() && rows > 0 {
+        let data = if self.sole_accelerator()?.is_some() && rows > 0 {
             Rows::Device(resident)
         } else {
             let copied = Copied { rows: resident.read(0..rows)?, _buffer: resident.buffer };

@@ -1,14 +1,18 @@
 //! One minus the cosine of the angle.
 
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
 use super::dot::{is_too_long, squared_length};
+use super::formula::{Formula, formula};
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/cosine.cl"),
     form: RowForm::Coordinates,
     objection: Some(objection),
-    distances: |columns, query| measure(columns, query, add_column, distance_from),
+    formula: Formula {
+        first_sum: Some(&super::dot::DEFINITION.formula),
+        ..formula!(add_column, distance_from)
+    },
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
     placed_length: chord_above,

@@ -1,15 +1,14 @@
 //! Minus the dot product.
 
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
+use super::formula::formula;
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/dot.cl"),
     form: RowForm::Coordinates,
     objection: Some(objection),
-    distances: |columns, query| {
-        measure(columns, query, |[sum], p, q| [p.mul_add(q, sum)], |[sum]| 0.0 - sum)
-    },
+    formula: formula!(|[sum], p, q| [p.mul_add(q, sum)], |[sum]| 0.0 - sum),
     scaling: Scaling::ShortQueries,
     norm: Norm::Product,
     placed_length: |distance, _| distance,

@@ -1,13 +1,14 @@
 //! The number of bits that differ.
 
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
+use super::formula::formula;
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/hamming.cl"),
     form: RowForm::Bits,
     objection: None,
-    distances: |columns, query| measure(columns, query, add_column, |[sum]| sum),
+    formula: formula!(add_column, |[sum]| sum),
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length: |distance, _| distance.sqrt(),

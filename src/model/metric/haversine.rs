@@ -3,7 +3,8 @@
 
 use std::f64::consts::PI;
 
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
+use super::formula::formula;
 use crate::model::kernel_file::kernel_file;
 
 const EARTH_RADIUS: f64 = 6_371_008.8;
@@ -12,9 +13,7 @@ pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/haversine.cl"),
     form: RowForm::Degrees,
     objection: Some(objection),
-    distances: |columns, query| {
-        measure(columns, query, |[sum], p, q| [(p - q).mul_add(p - q, sum)], arc_length)
-    },
+    formula: formula!(|[sum], p, q| [(p - q).mul_add(p - q, sum)], arc_length),
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length,

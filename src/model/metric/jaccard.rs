@@ -1,16 +1,15 @@
 //! The share of the set bits that differ.
 
 use super::cosine::chord_above;
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
+use super::formula::formula;
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/jaccard.cl"),
     form: RowForm::Bits,
     objection: None,
-    distances: |columns, query| {
-        measure(columns, query, add_column, |[differing, set]| differing / set.max(1.0))
-    },
+    formula: formula!(add_column, |[differing, set]| differing / set.max(1.0)),
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
     placed_length,

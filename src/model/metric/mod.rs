@@ -5,6 +5,7 @@ mod cosine;
 pub(super) mod definition;
 mod dot;
 mod euclidean;
+pub(super) mod formula;
 mod hamming;
 pub(super) mod haversine;
 mod jaccard;

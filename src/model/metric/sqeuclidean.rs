@@ -1,15 +1,14 @@
 //! The square of the straight line.
 
-use super::definition::{Definition, Norm, RowForm, Scaling, measure};
+use super::definition::{Definition, Norm, RowForm, Scaling};
+use super::formula::formula;
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/sqeuclidean.cl"),
     form: RowForm::Coordinates,
     objection: None,
-    distances: |columns, query| {
-        measure(columns, query, |[sum], p, q| [(p - q).mul_add(p - q, sum)], |[sum]| sum)
-    },
+    formula: formula!(|[sum], p, q| [(p - q).mul_add(p - q, sum)], |[sum]| sum),
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length: |distance, _| distance.sqrt(),

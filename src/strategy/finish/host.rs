@@ -2,7 +2,7 @@
 
 use super::contract::{Finish, ResultSlots};
 use crate::compute::Run;
-use crate::host::{AllPairs, Originals, Outcome, Prover};
+use crate::host::{Originals, Outcome, Provenance, search_all_pairs};
 use crate::model::{Result, ResultRows};
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
@@ -16,19 +16,17 @@ impl Finish for OnHost<'_> {
     fn candidates(
         &mut self,
         run: &mut Run<'_>,
-        on: &ShardSearch<'_>,
+        _on: &ShardSearch<'_>,
         screened: Screened<'_>,
     ) -> Result<Outcome> {
         let (rows, lists) = (screened.chunk.rows, screened.read_candidates(run)?);
         let (first_wave, gain) = (screened.plan.first_wave, screened.format.gain());
-        let judge = |prover: &mut Prover<'_>, list| prover.judge_screen(list, first_wave, gain);
-        self.originals.prove_each(&on.search, rows, lists, &mut self.results, judge)
+        let provenance = Provenance { first_wave, gain, prefers_low_rows: false };
+        self.originals.prove_each(rows, lists, provenance, &mut self.results)
     }
 
-    fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
-        let Originals { points, offset, queries, .. } = self.originals;
-        let all_pairs = AllPairs { points, offset, queries, search: on.search };
-        run.report.rescored += all_pairs.run(rows, &mut self.results)?;
+    fn all_pairs(&mut self, run: &mut Run<'_>, _on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
+        run.report.rescored += search_all_pairs(self.originals.task, rows, &mut self.results)?;
         Ok(())
     }
 

@@ -19,7 +19,7 @@ const RING_BYTES: usize = 225 << 10;
 
 impl Hopper {
     pub const F16: Self = Self(Format::F16);
-    pub const INT8: Self = Self(Format::I8 { unit: 16, query_offset: 0 });
+    pub const INT8: Self = Self(Format::I8 { unit: 16, query_offset: 0, limit: 127 });
 
     /// Splits a row into equal spans, and gives their number and the instructions in each.
     fn spans(&self, dimensions: usize) -> (usize, usize) {

@@ -89,7 +89,7 @@ impl Launcher<'_> {
 
         let lists = (self.scratch[0], launch.slots.len());
         let Unproven { cut: mut unsettled, mut retries } =
-            finish_lists(run, &self.on.search, &launch.walk, lists, on_host)?;
+            finish_lists(run, &launch.walk, lists, on_host)?;
         if launch.are_retried {
             unsettled.extend(retries.drain(..).map(|[query, ..]| query));
         } else if !retries.is_empty() {

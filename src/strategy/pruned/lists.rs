@@ -1,8 +1,8 @@
 //! Has the host finish the lists that a walk wrote. `cl/pruned/query.cl` describes them.
 
 use crate::compute::{Buffer, Run};
-use crate::host::{Candidates, Originals, Prover};
-use crate::model::{NO_ROW, Result, ResultRows, Search};
+use crate::host::{Candidates, Originals, Provenance};
+use crate::model::{NO_ROW, Result, ResultRows};
 use crate::plan::{WalkPlan, Walker};
 
 /// `Start` in `query.cl`: a query, its home leaf, and the bits of a length that holds its matches.
@@ -19,7 +19,6 @@ pub(super) struct Unproven {
 
 pub(super) fn finish_lists(
     run: &mut Run<'_>,
-    search: &Search<'_>,
     plan: &WalkPlan,
     (lists, count): (&Buffer, usize),
     (originals, mut results): (Originals<'_>, ResultRows<'_>),
@@ -31,16 +30,18 @@ pub(super) fn finish_lists(
     whole.sort_unstable_by_key(|list| list[0][0]);
     let rows: Vec<u32> = whole.iter().map(|list| list[0][0]).collect();
 
-    let judge = |prover: &mut Prover<'_>, list: &[[u32; 2]]| {
+    let candidates = |list: &&[[u32; 2]]| {
         let points = list[WalkPlan::LIST_HEADER..].iter().filter(|&&[_, row]| row != NO_ROW);
-        let candidates = Candidates {
+        Candidates {
             list: points.map(|&[lower, row]| (f32::from_bits(lower), row)).collect(),
             radius: covered(list),
             is_complete: true,
-        };
-        prover.judge_walk(candidates, plan.walker != Walker::Item)
+        }
     };
-    let outcome = originals.prove_each(search, &rows, whole.clone(), &mut results, judge)?;
+    let prefers_low_rows = plan.walker != Walker::Item;
+    let provenance = Provenance { first_wave: usize::MAX, gain: 1.0, prefers_low_rows };
+    let lists = whole.iter().map(candidates).collect();
+    let outcome = originals.prove_each(&rows, lists, provenance, &mut results)?;
     run.report.rescored += outcome.scored;
 
     let retry = |(query, reach): (u32, f32)| {

@@ -126,9 +126,9 @@ impl Attempts<'_> {
         for blocks in blocking.chunks(class, plan.queries, &on.points().clouds, layout.tile) {
             let radii = match radii {
                 Some(radii) => Some(blocks.rows.iter().map(|row| radii[row]).collect()),
-                None => finish.originals().map(|originals| {
-                    originals.packed_radii(&on.search, blocks.rows, layout.format.gain())
-                }),
+                None => finish
+                    .originals()
+                    .map(|originals| originals.packed_radii(blocks.rows, layout.format.gain())),
             };
             let lease = run.lease(sizes)?;
             let scratch = Scratch::new(&lease.buffers);

@@ -7,11 +7,11 @@ use super::blocks::{Blocking, Blocks};
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
 use crate::compute::Run;
-use crate::host::{Block, Candidates};
+use crate::host::{self, Candidates, Measurer};
 use crate::index::{Design, Shard, Structure};
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Points,
-    QueryIndices, Result, Role, Search, Watcher,
+    Result, Role, Search, Watcher,
 };
 use crate::plan::{ChunkPlan, Shape};
 use crate::strategy::scratch::Scratch;
@@ -54,32 +54,24 @@ impl Audit<'_> {
         // A small memory limit is no reason to rule a strategy out.
         run.is_metered = false;
         let (space, rows, count) = (self.scan.bound.space, self.points.rows(), self.queries.rows());
-        let (point_clouds, query_clouds) = (Clouds::single(rows), Clouds::single(count));
+        let clouds = [Clouds::single(rows), Clouds::single(count)];
         let labels: Vec<u32> = (0..rows.max(count) as u32).map(|row| row % 3).collect();
         let with_labels = |rule| {
             (self.scan.labels == Some(rule)).then_some(Labels { points: &labels, queries: &labels })
         };
+        let progress = Watcher::new(count, rows, None);
         let search = Search {
-            space,
-            k: 1,
-            radius: f64::INFINITY,
-            skips_self: false,
-            mask: None,
             same_label: with_labels(LabelRule::Same),
             other_labels: with_labels(LabelRule::Other),
-            post_hook: None,
-            point_clouds: &point_clouds,
-            query_clouds: &query_clouds,
-            indices: QueryIndices::From(0),
-            progress: &Watcher::new(count, rows, None),
+            ..Search::plain(space, 1, &clouds, &progress)
         };
         let lists = self.screen(run, search, radius)?;
 
         let gain = self.scanner.layout(run.limits(), space.dimensions()).format.gain();
         // Each query checks every so-manieth point, from a start of its own.
         let step = (rows * count * space.columns / CHECKED_PRODUCTS) | 1;
-        let (mut block, mut pairs) = (Block::new(space.columns), Vec::new());
-        let (mut own, mut placed) = (vec![0.0; space.columns], vec![0.0; space.dimensions()]);
+        let mut measurer = Measurer::new(space.metric, self.points, self.queries);
+        let (mut pairs, mut placed) = (Vec::new(), vec![0.0; space.dimensions()]);
         for (query, Candidates { list, radius, is_complete }) in lists.into_iter().enumerate() {
             if !is_complete && !sampled {
                 return Err(failure(format!("query {query} lost its candidates")));
@@ -98,26 +90,26 @@ impl Audit<'_> {
                 }
             }
 
-            self.queries.widen_row(query, &mut own);
             let factor = space.place(self.queries, query, Role::Queries, &mut placed);
             let scale = self.frame.packed_scale(space, factor, gain);
             let points = (query % step..rows).step_by(step);
-            let mut points = points.filter(|&point| search.admits(query, point));
-            while block.load(self.points, &mut points) {
-                for entry in block.measure(&own, space.metric) {
-                    let (point, length) =
-                        (entry.index, space.placed_length(entry.distance()) * scale);
-                    match lowers[point] {
-                        Some(lower) if lower <= length => {
-                            pairs.push(Pair { query, point, lower, length });
-                        }
-                        None if !is_complete || length > f64::from(radius) => {}
-                        lower => {
-                            return Err(failure(format!(
-                                "query {query}, with radius {radius}, has the lower bound {lower:?} \
-                                 for point {point} at {length}"
-                            )));
-                        }
+            let points = points.filter(|&point| search.admits(query, point));
+            let chosen = Vec::from_iter(points.map(|point| host::Pair { query, point, note: () }));
+            let mut lengths = Vec::new();
+            measurer.each(&chosen, |pair, distance| {
+                lengths.push((pair.point, space.placed_length(distance) * scale));
+            });
+            for (point, length) in lengths {
+                match lowers[point] {
+                    Some(lower) if lower <= length => {
+                        pairs.push(Pair { query, point, lower, length })
+                    }
+                    None if !is_complete || length > f64::from(radius) => {}
+                    lower => {
+                        return Err(failure(format!(
+                            "query {query}, with radius {radius}, has the lower bound {lower:?} for \
+                             point {point} at {length}"
+                        )));
                     }
                 }
             }

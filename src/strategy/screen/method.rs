@@ -88,7 +88,7 @@ impl<S: Scanner> Method for Screen<S> {
         let duplicates = known.as_deref().filter(matter);
         pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
         if pending.len() > FEW_QUERIES && known.is_none() {
-            let originals = finish.originals().map(|originals| originals.points);
+            let originals = finish.originals().map(|originals| originals.task.points);
             let found = if_able(on.shard.find_duplicates(run, originals))?;
             if let duplicates @ Some(_) = found.as_deref().filter(matter) {
                 pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;

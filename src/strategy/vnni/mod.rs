@@ -29,7 +29,7 @@ impl Scanner for Vnni {
     }
 
     fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        blocked_layout(limits, Format::I8 { unit: 4, query_offset: 128 }, dimensions)
+        blocked_layout(limits, Format::I8 { unit: 4, query_offset: 128, limit: 127 }, dimensions)
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {

@@ -19,7 +19,7 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
-        Ok(Self { args, engine: args.engine.open()? })
+        Ok(Self { args, engine: args.engine.open_by_name()? })
     }
 
     /// The answer to check against, unless no check is wanted.
@@ -38,7 +38,8 @@ impl<'a> Runner<'a> {
         let time_limit = args.time_limit.map_or(Duration::MAX, Duration::from_millis);
         let repeats = Repeats { most: args.repeats, time_limit };
         let (measured, peak_memory) = self.attempt(|shared| {
-            let engine = if args.one_engine { shared.clone() } else { args.engine.open()? };
+            let engine =
+                if args.one_engine { shared.clone() } else { args.engine.open_by_name()? };
             let measured = measure(&engine, problem, requested, repeats)?;
             // An engine's peak covers all of its rows.
             Ok((measured, (!args.one_engine).then(|| engine.peak_memory())))
@@ -56,7 +57,7 @@ impl<'a> Runner<'a> {
             Ok(Err(error)) => error.into(),
             Err(_) => anyhow!("the search panicked"),
         };
-        match self.args.engine.open() {
+        match self.args.engine.open_by_name() {
             Ok(engine) => self.engine = engine,
             Err(error) => log::warn!("the device does not open again: {error}"),
         }

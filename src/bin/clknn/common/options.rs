@@ -16,6 +16,10 @@ pub struct EngineArgs {
     /// The most device memory to use, such as 512MiB; points that do not fit stream through it
     #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
     memory_limit: Option<u64>,
+
+    /// The most threads that search on the host; by default, one for each processor
+    #[arg(long, env = "CLKNN_THREADS", value_name = "N", value_parser = parse_threads)]
+    threads: Option<usize>,
 }
 
 impl EngineArgs {
@@ -24,7 +28,20 @@ impl EngineArgs {
     }
 
     pub fn open(&self) -> clknn::Result<Engine> {
-        let builder = Engine::builder(self.device.clone());
+        self.open_on(self.device.clone())
+    }
+
+    /// The same devices by their own names, so that the host never answers in the place of one.
+    pub fn open_by_name(&self) -> clknn::Result<Engine> {
+        if self.device != Selector::default() {
+            return self.open();
+        }
+        self.open_on(Engine::new(Selector::default())?.devices()[0].selector())
+    }
+
+    fn open_on(&self, device: Selector) -> clknn::Result<Engine> {
+        clknn::set_threads(self.threads.unwrap_or(0))?;
+        let builder = Engine::builder(device);
         match self.memory_limit {
             Some(bytes) => builder.memory_limit(bytes).build(),
             None => builder.build(),
@@ -35,6 +52,10 @@ impl EngineArgs {
 /// A variable that is set but empty counts as unset.
 fn parse_selector(text: &str) -> clknn::Result<Selector> {
     if text.is_empty() { Ok(Selector::default()) } else { text.parse() }
+}
+
+fn parse_threads(text: &str) -> Result<usize, std::num::ParseIntError> {
+    if text.is_empty() { Ok(0) } else { text.trim().parse() }
 }
 
 pub fn metric() -> impl TypedValueParser<Value = Metric> {

@@ -22,14 +22,14 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut out = io::stdout().lock();
     writeln!(out, "clknn {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION"))?;
-    let engine = args.engine.open()?;
+    let engine = args.engine.open_by_name()?;
     for device in engine.devices() {
         devices::describe(&mut out, device)?;
     }
 
     let host = Engine::new("host".parse()?)?;
     let cases = cases::all();
-    let expected = cases.iter().map(|case| search(&host, case, Strategy::Auto));
+    let expected = cases.iter().map(|case| search(&host, case, Strategy::Exact));
     let expected = expected.collect::<clknn::Result<Vec<_>>>()?;
 
     let mut failures = 0;

@@ -1,7 +1,7 @@
 //! One case on one strategy of one device.
 
 use clknn::ndarray::{ArrayView2, s};
-use clknn::{DevicePoints, ErrorKind, Index, Input, Metric, Query, Report, Strategy};
+use clknn::{DeviceKind, DevicePoints, ErrorKind, Index, Input, Metric, Query, Report, Strategy};
 
 use super::Case;
 use crate::support::data::Sample;
@@ -11,6 +11,7 @@ use crate::support::{Answer, Target};
 const MOST_PRUNED_COLUMNS: usize = 12;
 const MOST_FUSED_K: usize = 37;
 const MOST_FUSED_POINTS: usize = 1 << 15;
+const MOST_FUSED_POINTS_ON_HOST: usize = 1 << 12;
 
 impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     pub(super) fn run(
@@ -20,7 +21,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         answer: &Answer,
     ) -> Result<(), String> {
         let built = self.build(target, strategy);
-        if !self.suits(strategy) {
+        if !self.suits(strategy, target.device().kind() == DeviceKind::Host) {
             return expect_refusal(built);
         }
         let index = built.map_err(|error| format!("building failed: {error}"))?;
@@ -41,14 +42,19 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     }
 
     /// Where it does not, the strategy must be refused.
-    fn suits(&self, strategy: Strategy) -> bool {
+    fn suits(&self, strategy: Strategy, is_on_host: bool) -> bool {
         use Metric::{Chebyshev, Cosine, Dot, Hamming, Jaccard, Manhattan};
+        let is_on_bits = matches!(self.terms.metric, Hamming | Jaccard);
         match strategy {
+            Strategy::Int8 | Strategy::Fused if is_on_host => {
+                !is_on_bits && !matches!(self.terms.metric, Manhattan | Chebyshev)
+            }
+            Strategy::Vector if is_on_host => !is_on_bits,
             Strategy::Pruned => {
                 self.points.ncols() <= MOST_PRUNED_COLUMNS
                     && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
             }
-            Strategy::Fused => !matches!(self.terms.metric, Hamming | Jaccard),
+            Strategy::Fused => !is_on_bits,
             Strategy::Vnni | Strategy::Tensor | Strategy::Hopper | Strategy::HopperInt8 => {
                 !matches!(self.terms.metric, Manhattan | Chebyshev)
             }
@@ -150,10 +156,12 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     }
 
     /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
-    fn is_past_fused(&self, k: usize) -> bool {
+    fn is_past_fused(&self, k: usize, is_on_host: bool) -> bool {
+        let has_filters = self.terms.mask.is_some() || self.terms.labels.is_some();
         let has_extremes = self.points.iter().any(|&value| value.into().abs() > 1e9);
         k > MOST_FUSED_K
             || self.points.nrows() > MOST_FUSED_POINTS
+            || is_on_host && (has_filters || self.points.nrows() > MOST_FUSED_POINTS_ON_HOST)
             || has_extremes && matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
     }
 
@@ -171,7 +179,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             _ if report.strategy() != strategy => "another strategy ran",
             Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
             Strategy::Exact => return Ok(()),
-            Strategy::Fused if self.is_past_fused(k) => return Ok(()),
+            Strategy::Fused if self.is_past_fused(k, report.device().starts_with("host")) => {
+                return Ok(());
+            }
             // It cuts long walks short, and those queries step down.
             Strategy::Pruned if report.device().starts_with("llvmpipe") => return Ok(()),
             _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",

@@ -1,0 +1,71 @@
+//! Measures chosen pairs of a query and a point in f64.
+
+use super::gather::{Group, STRETCH, gather, group_from};
+use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, parallel};
+
+/// A query's row, a point's row, and whatever the caller wants back with their distance.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pair<T> {
+    pub query: usize,
+    pub point: usize,
+    pub note: T,
+}
+
+pub(crate) struct Measurer<'a> {
+    formula: &'static Formula,
+    points: Points<'a>,
+    queries: Points<'a>,
+    point_columns: Vec<Column>,
+    query_columns: Vec<Column>,
+    /// The last query that a whole group had, and its values.
+    widened: (Option<usize>, Vec<f64>),
+}
+
+impl<'a> Measurer<'a> {
+    pub fn new(metric: Metric, points: Points<'a>, queries: Points<'a>) -> Self {
+        let columns = vec![[0.0; TOGETHER]; points.columns().min(STRETCH)];
+        Self {
+            formula: &metric.definition().formula,
+            points,
+            queries,
+            point_columns: columns.clone(),
+            query_columns: columns,
+            widened: (None, Vec::new()),
+        }
+    }
+
+    /// Gives `take` each pair with its distance, in order.
+    pub fn each<T: Copy>(&mut self, pairs: &[Pair<T>], mut take: impl FnMut(Pair<T>, f64)) {
+        for group in pairs.chunks(TOGETHER) {
+            let points = group_from(group.iter().map(|pair| pair.point));
+            let queries = group_from(group.iter().map(|pair| pair.query));
+            for (&pair, distance) in group.iter().zip(self.measure(&points, &queries)) {
+                take(pair, distance);
+            }
+        }
+    }
+
+    fn measure(&mut self, points: &Group, queries: &Group) -> Column {
+        let (mut sums, columns) = ([Sums::default()], self.points.columns());
+        let is_one_query = queries.iter().all(|&query| query == queries[0]);
+        let (widened_row, widened) = &mut self.widened;
+        if is_one_query && widened_row.replace(queries[0]) != Some(queries[0]) {
+            widened.resize(columns, 0.0);
+            self.queries.widen_row(queries[0], widened);
+        }
+        for stretch in parallel::ranges(columns, STRETCH) {
+            let own = &mut self.point_columns[..stretch.len()];
+            gather(self.points, points, stretch.start, own);
+            if is_one_query {
+                let query = Strided { values: &widened[stretch.start..], stride: columns };
+                (self.formula.add_across)(&mut sums, own, query);
+            } else {
+                let others = &mut self.query_columns[..stretch.len()];
+                gather(self.queries, queries, stretch.start, others);
+                (self.formula.add_alongside)(&mut sums[0], own, others);
+            }
+        }
+        (self.formula.conclude)(&mut sums);
+        sums[0][0]
+    }
+}

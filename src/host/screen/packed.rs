@@ -1,0 +1,113 @@
+//! The points as a scan reads them. Each cloud starts a new tile, and is scattered within itself, so
+//! that any run of its positions is a fair sample.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::packer::Packer;
+use super::scanner::Scanner;
+use crate::model::{
+    Frame, PairBound, Points, Result, Role, RowFacts, Scatter, parallel, zeroed_vec,
+};
+
+/// The words of a cache line. A vector that lay across two would load half as fast.
+const LINE: usize = 16;
+
+/// The values that are worth a job for another thread.
+const VALUES_PER_JOB: usize = 1 << 17;
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub(super) struct Origin {
+    pub facts: RowFacts,
+    pub row: u32,
+}
+
+pub(in crate::host) struct Packed {
+    pub(super) frame: Frame,
+    /// The tiles start after `padding` words.
+    words: Vec<u32>,
+    padding: usize,
+    biases: Vec<u32>,
+    pub(super) origins: Vec<Origin>,
+    pub(super) spread: f32,
+    /// The first position of each cloud, and then the number of positions.
+    starts: Vec<usize>,
+    units: usize,
+    never: u32,
+}
+
+impl Packed {
+    pub fn bytes(scanner: &Scanner, rows: usize, clouds: usize) -> usize {
+        let layout = scanner.packing.layout;
+        (rows + clouds * layout.tile) * (4 * layout.units() + 4 + size_of::<Origin>())
+    }
+
+    /// `clouds` has the first row of each cloud, and then the number of rows.
+    pub fn new(
+        scanner: &Scanner,
+        points: Points<'_>,
+        clouds: &[u32],
+        frame: Frame,
+    ) -> Result<Self> {
+        let (layout, bound) = (scanner.packing.layout, PairBound::new(scanner.packing));
+        let (tile, units, never) = (layout.tile, layout.units(), layout.format.never());
+        let size_of_cloud = |cloud: usize| (clouds[cloud + 1] - clouds[cloud]) as usize;
+        let mut starts = vec![0];
+        for cloud in 0..clouds.len() - 1 {
+            starts.push(starts[cloud] + size_of_cloud(cloud).next_multiple_of(tile));
+        }
+        let positions = starts[starts.len() - 1];
+        let mut words = zeroed_vec::<u32>(positions.saturating_mul(units).saturating_add(LINE))?;
+        let padding = words.as_ptr().addr().wrapping_neg() / 4 % LINE;
+        let (mut biases, mut origins) = (zeroed_vec(positions)?, zeroed_vec(positions)?);
+
+        let length = (VALUES_PER_JOB / (points.columns() + 32) + 1).next_multiple_of(tile);
+        let jobs = words[padding..].chunks_mut(length * units).zip(biases.chunks_mut(length));
+        let jobs = jobs.zip(origins.chunks_mut(length)).enumerate().collect();
+        let spreads = parallel::map(
+            jobs,
+            |(job, ((words, biases), origins)): (_, ((_, &mut [u32]), &mut [Origin]))| {
+                let (mut packer, mut spread) = (Packer::new(scanner, &frame, Role::Points), 0_f32);
+                biases.fill(never);
+                for first in (0..biases.len()).step_by(tile) {
+                    let cloud = starts.partition_point(|&start| start <= job * length + first) - 1;
+                    let (within, size) =
+                        (job * length + first - starts[cloud], size_of_cloud(cloud));
+                    let (scatter, to) =
+                        (Scatter::new(size), &mut words[first * units..][..tile * units]);
+                    for lane in 0..tile.min(size - within) {
+                        let row = clouds[cloud] + scatter.row(within + lane) as u32;
+                        let packed = packer.pack(points, row as usize);
+                        to.chunks_exact_mut(tile)
+                            .zip(packed.units)
+                            .for_each(|(to, &unit)| to[lane] = unit);
+                        biases[first + lane] = packed.bias(scanner, &bound);
+                        origins[first + lane] = Origin { facts: packed.facts, row };
+                        spread = spread.max(bound.point_spread(packed.facts));
+                    }
+                }
+                spread
+            },
+        );
+        let spread = spreads.into_iter().fold(0.0, f32::max);
+        Ok(Self { frame, words, padding, biases, origins, spread, starts, units, never })
+    }
+
+    /// The positions of a cloud's whole tiles.
+    pub(super) fn positions(&self, cloud: usize) -> Range<usize> {
+        self.starts[cloud]..self.starts[cloud + 1]
+    }
+
+    pub(super) fn tiles(&self, positions: Range<usize>) -> &[u32] {
+        &self.words[self.padding..][positions.start * self.units..positions.end * self.units]
+    }
+
+    /// With these, no point passes that the mask leaves out.
+    pub(super) fn biases(&self, mask: Option<&[bool]>) -> Cow<'_, [u32]> {
+        let Some(mask) = mask else { return Cow::Borrowed(&self.biases) };
+        let masked = |(&bias, origin): (&u32, &Origin)| {
+            if mask[origin.row as usize] { bias } else { self.never }
+        };
+        self.biases.iter().zip(&self.origins).map(masked).collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! Packs one row after another, as `pack.cl` does: framed, clamped, rounded and measured.
+
+use super::scanner::Scanner;
+use crate::model::{
+    FRAME_LIMIT, Format, Frame, Norm, PairBound, Points, Role, RowFacts, Scaling, TOGETHER,
+    vectorised,
+};
+
+/// A sum with this has no room for a fraction, and holds a small integer in its last bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+pub(super) struct Packer<'a> {
+    scanner: &'a Scanner,
+    frame: &'a Frame,
+    role: Role,
+    /// These three are padded with zeros to whole vectors.
+    placed: Vec<f64>,
+    centre: Vec<f64>,
+    words: Vec<u32>,
+}
+
+pub(super) struct PackedRow<'a> {
+    pub units: &'a [u32],
+    pub facts: RowFacts,
+    /// From placed lengths to packed ones, if it is a query.
+    pub scale: f64,
+    /// The plain sum of the stored values, if they are integers.
+    sum: i32,
+}
+
+impl PackedRow<'_> {
+    /// The bits of the value at which a point's scores start.
+    pub fn bias(&self, scanner: &Scanner, bound: &PairBound) -> u32 {
+        let Scanner { packing, counts_bits, .. } = scanner;
+        match (packing.layout.format, packing.bound.space.metric.definition().scaling) {
+            (_, Scaling::UnitLength) if *counts_bits => self.facts.square.to_bits(),
+            (Format::I8 { query_offset, .. }, _) => {
+                let own = bound.point_bias(self.facts).ceil() as i32;
+                (own - i32::from(query_offset) * self.sum).cast_unsigned()
+            }
+            _ => bound.point_bias(self.facts).to_bits(),
+        }
+    }
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(scanner: &'a Scanner, frame: &'a Frame, role: Role) -> Self {
+        let padded = scanner.packing.layout.columns.next_multiple_of(TOGETHER);
+        let mut centre = frame.centre.clone();
+        centre.resize(padded, 0.0);
+        Self { scanner, frame, role, placed: vec![0.0; padded], centre, words: vec![0; padded] }
+    }
+
+    pub fn pack(&mut self, rows: Points<'_>, row: usize) -> PackedRow<'_> {
+        let (layout, space) = (self.scanner.packing.layout, self.scanner.packing.bound.space);
+        if self.scanner.counts_bits {
+            let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..space.columns];
+            rows.slice_rows(row..row + 1).copy_to(bytes);
+            let units = &self.words[..layout.units()];
+            let square = units.iter().map(|word| word.count_ones()).sum::<u32>() as f32;
+            return PackedRow {
+                units,
+                facts: RowFacts { square, ..RowFacts::default() },
+                scale: 1.0,
+                sum: 0,
+            };
+        }
+        let factor = space.place(rows, row, self.role, &mut self.placed[..space.columns]);
+        let ([norm, errors, lost], sum) = vectorised(
+            #[inline(always)]
+            |_| match (layout.format, space.norm()) {
+                (Format::I8 { .. }, _) => {
+                    self.round::<true>(|sum, value| sum + value * value, |a, b| a + b)
+                }
+                (_, Norm::Sum) => self.round::<false>(|sum, value| sum + value.abs(), |a, b| a + b),
+                (_, Norm::Maximum) => {
+                    self.round::<false>(|most, value| most.max(value.abs()), f32::max)
+                }
+                _ => self.round::<false>(|sum, value| sum + value * value, |a, b| a + b),
+            },
+        );
+        let squares = match space.norm() {
+            Norm::Sum | Norm::Maximum => [norm * norm, errors * errors, lost * lost],
+            Norm::Euclidean | Norm::Product => [norm, errors, lost],
+        };
+        let (units, facts) = (&self.words[..layout.units()], RowFacts::from_squares(squares));
+        PackedRow {
+            units,
+            facts,
+            scale: self.frame.packed_scale(space, factor, layout.format.gain()),
+            sum,
+        }
+    }
+
+    /// Stores the placed row. Gives what `grow` and `join` make of the stored values, of their
+    /// rounding errors and of what was clamped off, and the sum of the stored integers.
+    #[inline(always)]
+    fn round<const IS_INT8: bool>(
+        &mut self,
+        grow: impl Fn(f32, f32) -> f32,
+        join: impl Fn(f32, f32) -> f32,
+    ) -> ([f32; 3], i32) {
+        let (format, space) =
+            (self.scanner.packing.layout.format, self.scanner.packing.bound.space);
+        let (gain, limit, framing) =
+            (format.gain(), format.limit(), self.frame.framing(space, self.role));
+        let offset = match (format, self.role) {
+            (Format::I8 { query_offset, .. }, Role::Queries) => query_offset,
+            _ => 0,
+        };
+        let (mut norms, mut sums) = ([[0.0; TOGETHER]; 3], [0.0; TOGETHER]);
+        let (placed, centre) =
+            (self.placed.as_chunks::<TOGETHER>().0, self.centre.as_chunks::<TOGETHER>().0);
+        for (nth, (placed, centre)) in placed.iter().zip(centre).enumerate() {
+            let (mut floats, mut bytes) = ([0.0; TOGETHER], [0_u8; TOGETHER]);
+            for at in 0..TOGETHER {
+                let value = framing(placed[at], centre[at]) * gain;
+                let clamped = if value > limit { limit } else { value };
+                let clamped = if clamped < -limit { -limit } else { clamped };
+                floats[at] = if IS_INT8 { (clamped + ROUNDER) - ROUNDER } else { clamped };
+                bytes[at] = ((clamped + ROUNDER).to_bits() as u8).wrapping_add(offset);
+                // The frame's own clamp hides how much was lost.
+                let lost =
+                    if value.abs() < FRAME_LIMIT * gain { value - clamped } else { f32::INFINITY };
+                norms[0][at] = grow(norms[0][at], floats[at]);
+                norms[1][at] = grow(norms[1][at], floats[at] - clamped);
+                norms[2][at] = grow(norms[2][at], lost);
+                sums[at] += if IS_INT8 { floats[at] } else { 0.0 };
+            }
+            let words: &[u32] = match IS_INT8 {
+                true => &bytemuck::cast::<_, [u32; TOGETHER / 4]>(bytes),
+                false => &bytemuck::cast::<_, [u32; TOGETHER]>(floats),
+            };
+            self.words[nth * words.len()..][..words.len()].copy_from_slice(words);
+        }
+        let totals = [total(norms[0], &join), total(norms[1], &join), total(norms[2], &join)];
+        (totals, total(sums, &|a, b| a + b) as i32)
+    }
+}
+
+/// Joins by halves, which vectorises.
+#[inline(always)]
+fn total(mut values: [f32; TOGETHER], join: &impl Fn(f32, f32) -> f32) -> f32 {
+    for half in [8, 4, 2, 1] {
+        for at in 0..half {
+            values[at] = join(values[at], values[at + half]);
+        }
+    }
+    values[0]
+}

@@ -1,0 +1,148 @@
+//! The scan: it scores tiles of points against a chunk of queries, and records the hits.
+//!
+//! A tile holds `VECTORS` vectors of points, unit by unit, and stays in the cache while the queries
+//! pass it. The sums of one tile and up to six queries fill the registers:
+//!
+//! ```text
+//!              points 0-15  16-31  32-47  48-63
+//!     query 0     sums      sums   sums   sums
+//!       ...
+//!     query 5     sums      sums   sums   sums
+//! ```
+
+use super::scores::Score;
+use super::shortlist::{Hit, Shortlist};
+use crate::host::all_pairs::set_bits;
+use crate::host::simd::Lanes;
+
+const MOST_VECTORS: usize = 4;
+const MOST_QUERIES: usize = 6;
+
+/// Every kernel takes a number of queries at once that divides this.
+pub(super) const QUERY_MULTIPLE: usize = 12;
+
+pub(super) struct Scan<'a> {
+    /// Whole tiles, and a bias for each of their points.
+    pub tiles: &'a [u32],
+    pub biases: &'a [u32],
+    pub first_position: usize,
+    /// Row after row, one for each list.
+    pub queries: &'a [u32],
+    pub lists: &'a mut [Shortlist],
+    pub units: usize,
+}
+
+/// One tile, and where it is.
+#[derive(Clone, Copy)]
+struct Tile<'a> {
+    values: &'a [u32],
+    biases: &'a [u32],
+    position: usize,
+    units: usize,
+}
+
+pub(super) const fn units_in_step<L: Lanes, S: Score>() -> usize {
+    if S::IS_ON_BYTES { L::BYTE_STEP } else { 1 }
+}
+
+pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
+    let lanes = L::new().expect("a scanner is made only for instructions that are present");
+    let Scan { tiles, biases, first_position, queries, lists, units } = scan;
+    let width = L::VECTORS * L::COUNT;
+    // Steps of two units need more registers for themselves.
+    let most = if units_in_step::<L, S>() == 2 { 4 } else { MOST_QUERIES };
+    lanes.run(
+        #[inline(always)]
+        || {
+            let tiles = tiles.chunks_exact(units * width).zip(biases.chunks_exact(width));
+            for (nth, (values, biases)) in tiles.enumerate() {
+                let tile = Tile { values, biases, position: first_position + nth * width, units };
+                let mut done = 0;
+                while done < lists.len() {
+                    let (queries, lists) = (&queries[done * units..], &mut lists[done..]);
+                    done += match lists.len() {
+                        left if left >= most && most == 4 => {
+                            score::<L, S, 4>(lanes, tile, queries, lists)
+                        }
+                        left if left >= most => {
+                            score::<L, S, MOST_QUERIES>(lanes, tile, queries, lists)
+                        }
+                        1 => score::<L, S, 1>(lanes, tile, queries, lists),
+                        _ => score::<L, S, 2>(lanes, tile, queries, lists),
+                    };
+                }
+            }
+        },
+    );
+}
+
+/// Takes the first `QUERIES` queries, and returns their number. The loops have constant lengths, so
+/// that the compiler unrolls them and keeps the arrays in registers.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+fn score<L: Lanes, S: Score, const QUERIES: usize>(
+    lanes: L,
+    tile: Tile<'_>,
+    queries: &[u32],
+    lists: &mut [Shortlist],
+) -> usize {
+    let (step, width) = (units_in_step::<L, S>(), L::VECTORS * L::COUNT);
+    let (lists, steps, zero) = (&mut lists[..QUERIES], tile.units / step, lanes.splat(0));
+    let mut sums = [[zero; MOST_VECTORS]; QUERIES];
+    let mut rows = [queries; QUERIES];
+    for query in 0..QUERIES {
+        rows[query] = &queries[query * tile.units..][..steps * step];
+        for vector in 0..L::VECTORS {
+            sums[query][vector] = S::start(lanes, lanes.load(&tile.biases[vector * L::COUNT..]));
+        }
+    }
+
+    for (at, values) in (0..steps).zip(tile.values.chunks_exact(step * width)) {
+        let mut points = [[zero; 2]; MOST_VECTORS];
+        for vector in 0..L::VECTORS {
+            for unit in 0..step {
+                points[vector][unit] = lanes.load(&values[unit * width + vector * L::COUNT..]);
+            }
+        }
+        for query in 0..QUERIES {
+            let mut own = [zero; 2];
+            for unit in 0..step {
+                own[unit] = lanes.splat(rows[query][at * step + unit]);
+            }
+            for vector in 0..L::VECTORS {
+                sums[query][vector] = S::step(lanes, sums[query][vector], points[vector], own);
+            }
+        }
+    }
+
+    let (mut scores, mut with_hits) = ([[zero; MOST_VECTORS]; QUERIES], 0);
+    for query in 0..QUERIES {
+        let (list, mut top) = (&lists[query], zero);
+        for vector in 0..L::VECTORS {
+            let biases = lanes.load(&tile.biases[vector * L::COUNT..]);
+            let own = S::conclude(lanes, sums[query][vector], biases, list.facts.square);
+            top = if vector == 0 { own } else { lanes.max(top, own) };
+            scores[query][vector] = own;
+        }
+        let passing = lanes.at_least(top, lanes.splat(list.cutoff.to_bits()));
+        with_hits |= u32::from(passing != 0) << query;
+    }
+    for query in set_bits(with_hits) {
+        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[query]);
+    }
+    QUERIES
+}
+
+#[inline(always)]
+fn record<L: Lanes>(lanes: L, scores: &[L::Vector], first_position: usize, list: &mut Shortlist) {
+    let (cutoff, mut passing) = (lanes.splat(list.cutoff.to_bits()), 0_u64);
+    for (vector, &own) in scores.iter().enumerate() {
+        passing |= u64::from(lanes.at_least(own, cutoff)) << (vector * L::COUNT);
+    }
+    let scores: &[f32] = bytemuck::cast_slice(scores);
+    list.hits.extend((0..passing.count_ones()).map(|_| {
+        let lane = passing.trailing_zeros() as usize;
+        passing &= passing - 1;
+        Hit { score: scores[lane], position: (first_position + lane) as u32 }
+    }));
+}

@@ -1,0 +1,105 @@
+//! One query's hits, and the cutoff that rises as a scan goes on.
+
+use crate::model::{PairBound, RowFacts};
+
+#[derive(Clone, Copy)]
+pub(super) struct Hit {
+    pub score: f32,
+    pub position: u32,
+}
+
+#[derive(Clone)]
+pub(super) struct Shortlist {
+    pub facts: RowFacts,
+    /// Every point within the radius reaches the cutoff, so none of them is missing.
+    pub radius: f32,
+    pub cutoff: f32,
+    pub hits: Vec<Hit>,
+    /// So many of the hits are known to be admitted.
+    vetted: usize,
+    /// The score that the radius was guessed from.
+    bar: f32,
+    /// Whether it had too many hits, and was given up.
+    pub is_overrun: bool,
+}
+
+/// A packed copy's bound.
+#[derive(Clone, Copy)]
+pub(super) struct Ruler {
+    pub bound: PairBound,
+    pub spread: f32,
+    /// Padding scores less than this, and every point more.
+    pub floor: f32,
+}
+
+impl Ruler {
+    #[inline]
+    pub fn cutoff(&self, query: RowFacts, radius: f32) -> f32 {
+        self.bound.cutoff_score(self.spread, query, radius).max(self.floor)
+    }
+}
+
+/// Integers in the order of the scores, which compare faster. It is its own inverse.
+#[inline]
+fn ordered(bits: i32) -> i32 {
+    bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed()
+}
+
+impl Shortlist {
+    pub fn new(ruler: &Ruler, facts: RowFacts, radius: f32) -> Self {
+        let (cutoff, bar) = (ruler.cutoff(facts, radius), f32::NEG_INFINITY);
+        Self { facts, radius, cutoff, hits: Vec::new(), vetted: 0, bar, is_overrun: false }
+    }
+
+    /// Drops those of the new hits whose positions the query may not have.
+    pub fn vet(&mut self, admits: impl Fn(u32) -> bool) {
+        self.keep_from(self.vetted, |hit| admits(hit.position));
+    }
+
+    /// Drops the hits that the cutoff has passed since.
+    pub fn prune(&mut self) {
+        let cutoff = self.cutoff;
+        self.keep_from(0, |hit| hit.score >= cutoff);
+    }
+
+    fn keep_from(&mut self, first: usize, is_kept: impl Fn(Hit) -> bool) {
+        let mut kept = first;
+        for at in first..self.hits.len() {
+            let hit = self.hits[at];
+            self.hits[kept] = hit;
+            kept += usize::from(is_kept(hit));
+        }
+        self.hits.truncate(kept);
+        self.vetted = kept;
+    }
+
+    /// Shrinks the radius to one that very likely holds the hit of this rank, counted from 1.
+    pub fn tighten(&mut self, ruler: &Ruler, rank: usize, scratch: &mut Vec<i32>) {
+        if scratch.len() < self.hits.len() {
+            scratch.resize(self.hits.len(), 0);
+        }
+        let mut count = 0;
+        for hit in &self.hits {
+            scratch[count] = ordered(hit.score.to_bits().cast_signed());
+            count += usize::from(hit.score > self.bar);
+        }
+        let Some(below) = count.checked_sub(rank) else { return };
+        self.bar =
+            f32::from_bits(ordered(*scratch[..count].select_nth_unstable(below).1).cast_unsigned());
+        self.radius =
+            self.radius.min(ruler.bound.likely_radius(ruler.spread, self.facts, self.bar));
+        self.cutoff = ruler.cutoff(self.facts, self.radius);
+    }
+
+    pub fn give_up(&mut self) {
+        (self.hits, self.vetted, self.cutoff, self.is_overrun) =
+            (Vec::new(), 0, f32::INFINITY, true);
+    }
+
+    /// Adds what a scan of other points has found.
+    pub fn absorb(&mut self, other: Self) {
+        self.hits.extend(other.hits);
+        (self.radius, self.cutoff) = (self.radius.min(other.radius), self.cutoff.max(other.cutoff));
+        self.is_overrun |= other.is_overrun;
+    }
+}

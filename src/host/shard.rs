@@ -1,0 +1,194 @@
+//! A run of an index's points on the host, with what strategies have built on it so far.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use super::screen::{Packed, Scanner, fused, rounds};
+use super::task::{Assignment, Outcome};
+use super::tree::Tree;
+use super::{all_pairs, tree};
+use crate::model::{
+    Clouds, Error, ErrorKind, Frame, Instructions, Points, Result, Space, Strategy, lock, parallel,
+};
+use crate::plan::{Experience, TreePlan};
+
+/// The strategies of the host.
+pub(crate) const STRATEGIES: [Strategy; 6] = {
+    use Strategy::{Direct, Exact, Fused, Int8, Pruned, Vector};
+    [Int8, Vector, Direct, Fused, Pruned, Exact]
+};
+
+/// What one strategy has built and learned.
+#[derive(Default)]
+struct Slot {
+    built: OnceLock<Built>,
+    /// How many searches would have used the strategy, had it been built.
+    wishes: AtomicU32,
+    experience: Mutex<Experience>,
+    /// Why it is no longer used, if it was caught with a wrong bound.
+    retired: OnceLock<Error>,
+}
+
+enum Built {
+    Packed(Box<Packed>),
+    Trees(Vec<Tree>),
+}
+
+pub(crate) struct HostShard {
+    pub(super) space: Space,
+    /// The strategy that every query meets first, if the caller forced one.
+    pub(super) forced: Option<Strategy>,
+    /// The first row of each cloud, and then the number of rows.
+    clouds: Vec<u32>,
+    slots: [Slot; STRATEGIES.len()],
+    /// Says whether so many more bytes may be taken.
+    has_room: fn(usize) -> bool,
+}
+
+impl HostShard {
+    /// It builds nothing until a search is worth it.
+    pub fn new(
+        space: Space,
+        clouds: &Clouds,
+        rows: Range<usize>,
+        has_room: fn(usize) -> bool,
+    ) -> Self {
+        Self {
+            space,
+            forced: None,
+            clouds: clouds.starts_within(rows),
+            slots: Default::default(),
+            has_room,
+        }
+    }
+
+    /// Builds what this strategy needs, and gives it the first turn in every search.
+    pub fn force(mut self, strategy: Strategy, points: Points<'_>) -> Result<Self> {
+        if !self.is_served_by(strategy) {
+            let (metric, dimensions) = (self.space.metric, self.space.dimensions());
+            let message = format!(
+                "the {strategy} strategy does not run on host with the {metric} metric and \
+                 {dimensions} dimensions"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.build(strategy, points)?;
+        self.forced = Some(strategy);
+        Ok(self)
+    }
+
+    /// What a report names until a query has met a strategy.
+    pub fn first_strategy(&self) -> Strategy {
+        self.forced.unwrap_or(Strategy::Exact)
+    }
+
+    pub(super) fn scanner(&self, strategy: Strategy) -> Option<Scanner> {
+        Scanner::new(strategy, self.space, Instructions::best())
+    }
+
+    pub(super) fn is_served_by(&self, strategy: Strategy) -> bool {
+        match strategy {
+            Strategy::Exact => true,
+            Strategy::Pruned => TreePlan::supports(self.space),
+            _ => self.scanner(strategy).is_some(),
+        }
+    }
+
+    fn slot(&self, strategy: Strategy) -> &Slot {
+        let position = STRATEGIES.iter().position(|&each| each == strategy);
+        &self.slots[position.expect("it is a strategy of the host")]
+    }
+
+    /// `fused` reads what `vector` packs.
+    fn builder_for(&self, strategy: Strategy) -> &Slot {
+        self.slot(if strategy == Strategy::Fused { Strategy::Vector } else { strategy })
+    }
+
+    /// `None` if the strategy has all that it needs.
+    pub(super) fn wishes_for(&self, strategy: Strategy) -> Option<u32> {
+        let slot = self.builder_for(strategy);
+        let is_missing = strategy != Strategy::Exact && slot.built.get().is_none();
+        is_missing.then(|| slot.wishes.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn wish_for(&self, strategy: Strategy) {
+        self.builder_for(strategy).wishes.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn experience(&self, strategy: Strategy) -> Experience {
+        *lock(&self.slot(strategy).experience)
+    }
+
+    pub(super) fn learn(&self, strategy: Strategy, experience: Experience) {
+        lock(&self.slot(strategy).experience).add(experience);
+    }
+
+    pub(super) fn retirement(&self, strategy: Strategy) -> Option<&Error> {
+        self.slot(strategy).retired.get()
+    }
+
+    /// Warns of a wrong bound, and gives the error for a caller who forced the strategy.
+    pub(super) fn retire(&self, strategy: Strategy, cause: &Error) -> Error {
+        let message = format!("the {strategy} strategy does not work on host: {cause}");
+        let error = Error::new(ErrorKind::Unsupported, message);
+        if self.slot(strategy).retired.set(error.clone()).is_ok() {
+            log::warn!("{error}");
+        }
+        error
+    }
+
+    /// Two threads may build the same at once. Neither waits for the other, since in a forked child
+    /// that would be for ever.
+    pub(super) fn build(&self, strategy: Strategy, points: Points<'_>) -> Result<()> {
+        if self.wishes_for(strategy).is_none() {
+            return Ok(());
+        }
+        let (rows, scanner) = (points.rows(), self.scanner(strategy));
+        let bytes = match &scanner {
+            Some(scanner) => Packed::bytes(scanner, rows, self.clouds.len() - 1),
+            None => Tree::bytes(rows, points.columns()),
+        };
+        if !(self.has_room)(bytes) {
+            let message =
+                format!("the host has no room for the {bytes} bytes that {strategy} needs");
+            return Err(Error::out_of_memory(message));
+        }
+        let built = match scanner {
+            Some(scanner) => {
+                let frame = match scanner.counts_bits {
+                    true => Frame { scale: 1.0, centre: Vec::new() },
+                    false => Frame::fit(points, self.space),
+                };
+                Built::Packed(Packed::new(&scanner, points, &self.clouds, frame)?.into())
+            }
+            None => {
+                let clouds = self.clouds.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+                let threads = parallel::split(rows, 1, 1 << 12).len();
+                let trees =
+                    parallel::map_on(threads, clouds.collect(), |cloud| Tree::new(points, cloud));
+                Built::Trees(trees.into_iter().collect::<Result<_>>()?)
+            }
+        };
+        let _ = self.builder_for(strategy).built.set(built);
+        Ok(())
+    }
+
+    /// Writes the answers that a strategy can prove. What it needs must have been built.
+    pub(super) fn answer(
+        &self,
+        strategy: Strategy,
+        assignment: &Assignment<'_>,
+    ) -> Result<Outcome> {
+        match (self.builder_for(strategy).built.get(), self.scanner(strategy)) {
+            (Some(Built::Packed(packed)), Some(scanner)) if strategy == Strategy::Fused => {
+                fused::search(assignment, &scanner, packed)
+            }
+            (Some(Built::Packed(packed)), Some(scanner)) => {
+                rounds::search(assignment, &scanner, packed)
+            }
+            (Some(Built::Trees(trees)), _) => tree::search(assignment, trees),
+            _ => all_pairs::search(assignment),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A search on the host, and how its queries and points are shared among threads.
+
+use std::ops::Range;
+
+use crate::model::{Points, Result, Search, SharedRows, parallel};
+
+/// Queries, and a run of an index's points to search for them.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub points: Points<'a>,
+    /// The index of the first of `points`. Results count from there.
+    pub offset: usize,
+    pub queries: Points<'a>,
+    pub search: Search<'a>,
+}
+
+/// How some queries came out.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The pairs that the screen or the tree left, where that is known.
+    pub candidates: u64,
+    /// The pairs that were scored in f64.
+    pub scored: u64,
+    /// The queries without an answer, each with a radius to try next, in packed units.
+    pub unsettled: Vec<(u32, f32)>,
+}
+
+/// Some ascending rows of a task's queries, with where their answers go.
+#[derive(Clone, Copy)]
+pub(super) struct Assignment<'a> {
+    pub task: Task<'a>,
+    pub rows: &'a [u32],
+    pub results: SharedRows<'a>,
+    /// As many as the work is worth.
+    pub threads: usize,
+}
+
+/// Queries of one cloud that one thread takes together.
+pub(super) struct Chunk<'a> {
+    pub cloud: usize,
+    /// The cloud's rows among the task's points.
+    pub points: Range<usize>,
+    pub rows: &'a [u32],
+    /// All of the cloud's queries.
+    pub cloud_queries: usize,
+    /// The threads that should share the points, since there are too few queries to share.
+    pub threads: usize,
+}
+
+/// How a strategy likes its queries cut.
+#[derive(Clone, Copy)]
+pub(super) struct Chunking {
+    pub most_queries: usize,
+    /// The queries that its kernel takes at once.
+    pub multiple: usize,
+    /// The fewest points that are worth a thread of their own.
+    pub least_points: usize,
+}
+
+impl Outcome {
+    pub(super) fn join(outcomes: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+        outcomes.into_iter().try_fold(Self::default(), |mut all, outcome| {
+            let Self { candidates, scored, unsettled } = outcome?;
+            (all.candidates, all.scored) = (all.candidates + candidates, all.scored + scored);
+            all.unsettled.extend(unsettled);
+            Ok(all)
+        })
+    }
+}
+
+impl Task<'_> {
+    pub(super) fn points_of(&self, cloud: usize) -> Range<usize> {
+        let rows = self.search.point_clouds.rows(cloud);
+        let within = |index: usize| index.saturating_sub(self.offset).min(self.points.rows());
+        within(rows.start)..within(rows.end)
+    }
+
+    /// Whether a point of the query's cloud may be among its results.
+    #[inline]
+    pub(super) fn admits(&self, query: u32, point: usize) -> bool {
+        self.search.admits(query as usize, self.offset + point)
+    }
+
+    /// Cuts ascending rows where their cloud changes.
+    pub(super) fn clouds<'r>(
+        &self,
+        mut rows: &'r [u32],
+    ) -> impl Iterator<Item = (usize, &'r [u32])> {
+        std::iter::from_fn(move || {
+            let cloud = self.search.cloud_of(*rows.first()? as usize);
+            let end = self.search.query_clouds.rows(cloud).end;
+            let count = rows.partition_point(|&row| self.search.query_index(row as usize) < end);
+            Some((cloud, rows.split_off(..count)?))
+        })
+    }
+}
+
+impl<'a> Assignment<'a> {
+    /// Gives each chunk to `work`, which reports the progress that it makes within the cloud.
+    pub fn share_out(
+        &self,
+        Chunking { most_queries, multiple, least_points }: Chunking,
+        work: impl Fn(Chunk<'a>) -> Result<Outcome> + Sync,
+    ) -> Result<Outcome> {
+        let (task, count) = (&self.task, self.rows.len());
+        let mut chunks = Vec::new();
+        for (cloud, rows) in task.clouds(self.rows) {
+            let points = task.points_of(cloud);
+            // Threads that shared so few queries would each have to read all the points.
+            let are_few = rows.len() == count && count < self.threads * most_queries.min(24);
+            let threads =
+                if are_few { self.threads.min(points.len() / least_points).max(1) } else { 1 };
+            let shares = (self.threads / threads * rows.len()).div_ceil(count);
+            let pieces = rows.len().div_ceil(most_queries).next_multiple_of(shares);
+            let length = rows.len().div_ceil(pieces).next_multiple_of(multiple);
+            chunks.extend(parallel::ranges(rows.len(), length).map(|range| Chunk {
+                cloud,
+                points: points.clone(),
+                rows: &rows[range],
+                cloud_queries: rows.len(),
+                threads,
+            }));
+        }
+        Outcome::join(parallel::map_on(self.threads, chunks, |chunk| {
+            let outside = task.points.rows() - chunk.points.len();
+            task.search.progress.advance(chunk.rows.len(), outside)?;
+            work(chunk)
+        }))
+    }
+}

@@ -1,0 +1,10 @@
+//! The `pruned` strategy on the host: a tree of boxes, with sixteen points in a leaf and sixteen
+//! children in a node. It works in f64 on the caller's own values, so it needs no bound on an error.
+
+mod build;
+mod near;
+mod order;
+mod walk;
+
+pub(super) use build::Tree;
+pub(super) use walk::search;

@@ -1,0 +1,82 @@
+//! Orders queries along a space-filling curve, so that each finds in the cache what the last one read.
+
+use crate::host::gather::{gather, group_from};
+use crate::model::{Points, TOGETHER, parallel, vectorised};
+
+const SAMPLE: usize = 256;
+
+/// The first axes of a row, as cells of a grid.
+struct Grid {
+    corner: Vec<f64>,
+    cells_per_length: f64,
+    /// The bits of a cell's number on one axis.
+    bits: usize,
+}
+
+impl Grid {
+    /// It covers most of a sample, so that outliers do not crowd the others into one cell.
+    fn fit(queries: Points<'_>, rows: &[u32]) -> Self {
+        let axes = queries.columns().min(8);
+        let mut sample = vec![[[0.0; TOGETHER]; SAMPLE / TOGETHER]; axes];
+        let mut gathered = vec![[0.0; TOGETHER]; axes];
+        for nth in 0..SAMPLE / TOGETHER {
+            let row = |at: usize| rows[at * rows.len() / SAMPLE] as usize;
+            gather(queries, &group_from((nth * TOGETHER..SAMPLE).map(row)), 0, &mut gathered);
+            sample.iter_mut().zip(&gathered).for_each(|(values, column)| values[nth] = *column);
+        }
+        let (mut corner, mut width) = (Vec::new(), 0_f64);
+        for values in sample.iter_mut().map(|values| values.as_flattened_mut()) {
+            values.sort_unstable_by(f64::total_cmp);
+            corner.push(values[2]);
+            width = width.max(values[SAMPLE - 3] - values[2]);
+        }
+        let bits = (32 / axes).min(16);
+        Self { corner, cells_per_length: f64::from(1 << bits) / width, bits }
+    }
+
+    /// Each key has the place on the curve in its high half, and the row in its low one.
+    fn write_keys(&self, queries: Points<'_>, rows: &[u32], keys: &mut [u64]) {
+        let mut gathered = vec![[0.0; TOGETHER]; self.corner.len()];
+        let last_cell = f64::from((1 << self.bits) - 1);
+        for (rows, keys) in rows.chunks(TOGETHER).zip(keys.chunks_mut(TOGETHER)) {
+            gather(queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
+            let mut places = [0_u32; TOGETHER];
+            vectorised(
+                #[inline(always)]
+                |_| {
+                    for (axis, (column, low)) in gathered.iter().zip(&self.corner).enumerate() {
+                        let cells = column.map(|value| {
+                            ((value - low) * self.cells_per_length).min(last_cell) as u32
+                        });
+                        for bit in 0..self.bits {
+                            for (place, cell) in places.iter_mut().zip(cells) {
+                                *place |= (cell >> bit & 1) << (bit * gathered.len() + axis);
+                            }
+                        }
+                    }
+                },
+            );
+            for ((key, &row), place) in keys.iter_mut().zip(rows).zip(places) {
+                *key = u64::from(place) << 32 | u64::from(row);
+            }
+        }
+    }
+}
+
+pub(super) fn along_a_curve(queries: Points<'_>, rows: &[u32]) -> impl Iterator<Item = u32> {
+    let (grid, mut keys) = (Grid::fit(queries, rows), vec![0; rows.len()]);
+    let length = parallel::split(rows.len(), 1, 1 << 13)[0].len();
+    let jobs = rows.chunks(length).zip(keys.chunks_mut(length)).collect();
+    parallel::map(jobs, |(rows, keys)| grid.write_keys(queries, rows, keys));
+    sort(&mut keys, length);
+    keys.into_iter().map(|key| key as u32)
+}
+
+/// Pieces of up to `length` are sorted by one thread.
+fn sort(keys: &mut [u64], length: usize) {
+    if keys.len() <= length {
+        return keys.sort_unstable();
+    }
+    let (low, _, high) = keys.select_nth_unstable(keys.len() / 2);
+    parallel::map(vec![low, high], |half| sort(half, length));
+}

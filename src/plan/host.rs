@@ -1,0 +1,219 @@
+//! How long each strategy of the host takes. Times are those of one thread, and the figures are in
+//! nanoseconds. They were fitted on a Zen 4 core, with and without AVX-512, and are guesses for Arm.
+
+use super::load::Load;
+use super::screen::Experience;
+use crate::model::{Instructions, Norm, Strategy};
+
+/// The seconds of work that repay waking one more thread.
+const SECONDS_PER_THREAD: f64 = 25e-6;
+
+const MOST_FUSED_POINTS: usize = 1 << 12;
+const MOST_FUSED_K: usize = 37;
+
+/// What a search costs before it has looked at a point.
+const CALL: f64 = 600.0;
+
+/// A byte that comes from memory and not from a cache.
+const BYTE: f64 = 0.06;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HostPlan {
+    pub load: Load,
+    pub instructions: Instructions,
+    pub has_filters: bool,
+}
+
+/// What one column of one pair costs.
+struct Columns {
+    f64: f64,
+    f32: f64,
+    int8: f64,
+    /// For eight of them.
+    bits: f64,
+}
+
+/// That of radius 1.
+fn ball_volume(axes: i32) -> f64 {
+    match axes {
+        0 | 1 => f64::from(axes + 1),
+        _ => ball_volume(axes - 2) * std::f64::consts::TAU / f64::from(axes),
+    }
+}
+
+impl HostPlan {
+    pub const FEW_POINTS: usize = 64;
+
+    /// Whether `exact` measures a cloud's queries side by side, and not its points.
+    pub fn turns_around(points: usize, queries: usize, columns: usize) -> bool {
+        points <= Self::FEW_POINTS && queries >= points.max(16) && points * columns <= 1 << 18
+    }
+
+    pub fn threads_for(seconds: f64, most: usize) -> usize {
+        ((seconds / SECONDS_PER_THREAD) as usize).clamp(1, most)
+    }
+
+    /// More points would leave a key too few bits for its score.
+    pub fn can_fuse(points: usize, k: usize) -> bool {
+        points <= MOST_FUSED_POINTS && k <= MOST_FUSED_K
+    }
+
+    /// The points that `fused` measures for each query. Where keys are coarse or ranks lie close, one
+    /// more than k settles most of the near ties.
+    pub fn fused_ranks(points: usize, columns: usize, k: usize) -> usize {
+        (k + usize::from(k * points.max(columns) >= 1024)).min(points)
+    }
+
+    /// Whether a strategy's time depends on the data so much that an index keeps count of it.
+    pub fn learns(strategy: Strategy) -> bool {
+        matches!(strategy, Strategy::Int8 | Strategy::Pruned | Strategy::Fused)
+    }
+
+    fn columns(&self) -> Columns {
+        let [f64, f32, int8, bits] = match self.instructions {
+            Instructions::Avx512 => [0.06, 0.028, 0.007, 0.012],
+            Instructions::AvxVnni => [0.08, 0.03, 0.008, 0.035],
+            Instructions::Avx2 => [0.08, 0.03, 0.012, 0.035],
+            Instructions::NeonDot => [0.12, 0.035, 0.009, 0.025],
+            Instructions::Neon => [0.12, 0.035, 0.035, 0.025],
+            Instructions::Plain => [2.5, 0.1, 0.15, 0.2],
+        };
+        Columns { f64, f32, int8, bits }
+    }
+
+    fn sizes(&self) -> [f64; 4] {
+        let Load { cloud_points, queries, space, k, .. } = self.load;
+        [cloud_points, queries, space.columns, k.min(cloud_points)].map(|size| size as f64)
+    }
+
+    /// With what it builds at hand.
+    pub fn seconds(&self, strategy: Strategy, experience: Experience) -> f64 {
+        let ([n, m, d, k], columns) = (self.sizes(), self.columns());
+        let scored = self.scored(strategy) * experience.crowding();
+        let differences = if self.load.space.norm() == Norm::Euclidean { 1.1 } else { 1.5 };
+        let per_query = match strategy {
+            Strategy::Exact => self.exact(),
+            Strategy::Pruned => 200.0 + scored.min(n) * (2.2 + 0.2 * d) + self.ranking(2.0 * k),
+            Strategy::Fused
+                if self.has_filters || !Self::can_fuse(self.load.most_points, k as usize) =>
+            {
+                f64::INFINITY
+            }
+            Strategy::Fused => {
+                let scan = n * ((d + 1.0) * 1.1 * columns.f32 + (k + 1.0) * 0.055);
+                let own = 25.0 + 0.7 * d + scan + k * (12.0 + self.gathered_pair());
+                let padding =
+                    (self.load.cloud_queries() as f64).max(16.0) / self.load.cloud_queries() as f64;
+                own * padding + experience.missed_share() * self.screen(columns.f32, 4.0, k)
+            }
+            Strategy::Int8 => self.screen(columns.int8, 1.0, scored),
+            Strategy::Direct if self.load.space.is_on_bits() => {
+                self.screen(columns.bits, 1.0, scored)
+            }
+            Strategy::Vector
+                if matches!(self.load.space.norm(), Norm::Euclidean | Norm::Product) =>
+            {
+                self.screen(columns.f32, 4.0, scored)
+            }
+            Strategy::Vector | Strategy::Direct => {
+                self.screen(differences * columns.f32, 4.0, scored)
+            }
+            _ => f64::INFINITY,
+        };
+        1e-9 * (m * per_query + CALL * self.load.clouds.min(self.load.queries) as f64)
+    }
+
+    /// The time that making its tree or its packed copy takes.
+    pub fn building_seconds(&self, strategy: Strategy) -> f64 {
+        let ([n, _, d, _], points) = (self.sizes(), self.load.points());
+        let fitting = points.min(511.0) * d * 8.0;
+        1e-9 * match strategy {
+            Strategy::Exact => 0.0,
+            Strategy::Pruned => points * (5.0 + d) * (n / 8.0).max(2.0).log2(),
+            _ if self.load.space.is_on_bits() => points * (60.0 + 0.5 * d),
+            Strategy::Int8 => fitting + points * (80.0 + 0.9 * d),
+            _ => fitting + points * (80.0 + 2.5 * d),
+        }
+    }
+
+    /// How a strategy has fared, which scored so many pairs in f64 and left so many queries.
+    pub fn experience(&self, strategy: Strategy, scored: u64, missed: usize) -> Experience {
+        if !Self::learns(strategy) {
+            return Experience::default();
+        }
+        let (queries, missed) = (self.load.queries as u64, missed as u64);
+        // A query that int8 gives up is as bad as one for which it leaves a good part of the points.
+        let candidates = scored + missed * self.load.cloud_points as u64 / 8;
+        Experience {
+            queries,
+            missed,
+            candidates,
+            expected: (queries as f64 * self.scored(strategy)) as u64,
+        }
+    }
+
+    /// The pairs that a query scores in f64, on normal data.
+    fn scored(&self, strategy: Strategy) -> f64 {
+        let [n, _, d, k] = self.sizes();
+        match strategy {
+            // The leaves are cubes, and the query's ball touches those within its reach.
+            Strategy::Pruned => {
+                let (reach, mut leaves, mut ways) =
+                    ((k / 16.0 / ball_volume(d as i32)).powf(d.recip()), 0.0, 1.0);
+                for axes in 0..=d as i32 {
+                    leaves += ways * ball_volume(axes) * reach.powi(axes);
+                    ways *= (d - f64::from(axes)) / f64::from(axes + 1);
+                }
+                1.0 / (1.0 / (20.0 * leaves) + 1.0 / n)
+            }
+            // The two residuals move the k-th distance by so many deviations of all the distances.
+            Strategy::Int8 => {
+                let step = if self.instructions == Instructions::Avx2 { 0.04 } else { 0.02 };
+                let (depth, shift) = ((2.0 * (n / k).ln()).sqrt() * 0.87, step * d.sqrt());
+                let shift = shift.min(depth);
+                (k * (shift * (depth - shift / 2.0 + 0.3)).exp()).min(n)
+            }
+            _ => k,
+        }
+    }
+
+    /// Keeping the k best of so many that each beat the best so far, and ordering them.
+    fn ranking(&self, offered: f64) -> f64 {
+        let k = self.sizes()[3];
+        offered * (10.0 + 4.0 * k.log2()) + k * (4.0 + 2.0 * k.log2())
+    }
+
+    /// Measuring one chosen pair.
+    fn gathered_pair(&self) -> f64 {
+        let (d, column) = (self.load.space.columns as f64, self.columns().f64);
+        let is_cached = self.load.points() * self.load.row_bytes() < 4e6;
+        8.0 + d * (0.28 + 2.0 * column)
+            + if is_cached { 0.0 } else { 20.0 + BYTE * self.load.row_bytes() }
+    }
+
+    fn exact(&self) -> f64 {
+        let ([n, _, d, k], column) = (self.sizes(), self.columns().f64);
+        let column = if self.load.space.is_on_bits() { column.max(0.6) } else { column };
+        let sharing = (self.load.cloud_queries() as f64).min((65536.0 / d).clamp(1.0, 64.0));
+        let gathering = (4.0 + (0.3 * d).max(BYTE * self.load.row_bytes())) / sharing;
+        if Self::turns_around(self.load.most_points, self.load.cloud_queries(), d as usize) {
+            return 15.0 + 0.35 * d + n * (2.0 + d * column + 0.06 * n) + 6.0 * k;
+        }
+        let padded = (n / 16.0).ceil() * 16.0;
+        20.0 + 0.2 * d
+            + padded * (1.0 + d * column + gathering)
+            + self.ranking((k * (1.0 + (n / k).ln())).min(n))
+    }
+
+    /// A screen whose columns cost so much and have so many bytes, and which leaves so many pairs.
+    fn screen(&self, column: f64, bytes: f64, scored: f64) -> f64 {
+        let [n, _, d, k] = self.sizes();
+        let reading = (BYTE / 2.0) * bytes * d / (self.load.cloud_queries() as f64).min(240.0);
+        let scan = n.max(64.0) * (0.03 + d * column + reading);
+        let rounds = (n / 64.0).max(1.0).log(4.0).ceil();
+        let hits = (64.0 + 3.0 * scored + 12.0 * rounds * (scored / k).sqrt()).min(n);
+        let padded = scored.max(16.0 / self.load.cloud_queries() as f64);
+        let finishing = padded * (8.0 + self.gathered_pair()) + self.ranking(k);
+        350.0 + 0.8 * d + scan + 200.0 * rounds + 10.0 * hits + finishing
+    }
+}
