@@ -1,7 +1,8 @@
-"""The CPU peers: faiss-cpu's flat indexes, and SciPy's k-d tree."""
+"""The CPU peers: faiss-cpu's flat indexes, SciPy's k-d tree and scikit-learn's brute force."""
 
+import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from contest import Peer, Search
 from workloads import Workload
 
-MOST_TREE_DIMENSIONS = 8
+MOST_TREE_DIMENSIONS = 12
 
 
 def processor_flags() -> set[str]:
@@ -36,41 +37,68 @@ def load_faiss() -> Any:
     return faiss
 
 
-def faiss_peer(workload: Workload) -> Peer:
-    faiss = load_faiss()
-    if workload.metric == "hamming":
-        index = faiss.IndexBinaryFlat(8 * workload.d)
-    else:
-        metrics = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}
-        index = faiss.IndexFlat(
-            workload.d, metrics.get(workload.metric, faiss.METRIC_INNER_PRODUCT)
-        )
+def cloud_by_cloud(workload: Workload, build_one: Callable[[Any], Callable[[Any], Any]]) -> Peer:
+    """`build_one` gives a function from the queries of one cloud to their indices."""
 
     def build(points: Any) -> Search:
-        if workload.metric == "cosine":
-            points = points.astype(np.float32)
-            faiss.normalize_L2(points)
-        index.reset()
-        index.add(points)
-        return lambda queries: index.search(queries, workload.k)
+        if not workload.clouds:
+            search = build_one(points)
+            return lambda queries: [search(queries)]
+        searches = [build_one(cloud) for cloud in points]
+        return lambda queries: [np.concatenate([each(own) for each, own in zip(searches, queries)])]
 
     return Peer(build, takes_host_arrays=True)
 
 
+def faiss_peer(workload: Workload) -> Peer:
+    faiss = load_faiss()
+    metrics = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}
+
+    def build_one(points: Any) -> Callable[[Any], Any]:
+        index = faiss.IndexFlat(
+            workload.d, metrics.get(workload.metric, faiss.METRIC_INNER_PRODUCT)
+        )
+        if workload.metric == "hamming":
+            index = faiss.IndexBinaryFlat(8 * workload.d)
+        if workload.metric == "cosine":
+            points = points.astype(np.float32)
+            faiss.normalize_L2(points)
+        index.add(points)
+        return lambda queries: index.search(queries, workload.k)[1]
+
+    return cloud_by_cloud(workload, build_one)
+
+
 def scipy_peer(workload: Workload) -> Peer:
+    if workload.metric != "euclidean" or workload.d > MOST_TREE_DIMENSIONS:
+        raise NotImplementedError("a k-d tree does not suit it")
     from scipy.spatial import cKDTree  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-    def build(points: Any) -> Search:
-        trees = [cKDTree(cloud) for cloud in (points if workload.clouds else [points])]
+    def build_one(points: Any) -> Callable[[Any], Any]:
+        # Its threads start anew in each call, which only a large one repays.
+        tree, workers = cKDTree(points), -1 if workload.queries_in_a_cloud >= 1000 else 1
+        return lambda queries: tree.query(queries, workload.k, workers=workers)[1]
 
-        def search(queries: Any) -> Sequence[Any]:
-            pairs = zip(trees, queries if workload.clouds else [queries])
-            found = [tree.query(cloud, workload.k, workers=-1)[1] for tree, cloud in pairs]
-            return [np.concatenate(found)]
+    return dataclasses.replace(cloud_by_cloud(workload, build_one), is_sliced=workload.d > 4)
 
-        return search
 
-    return Peer(build, takes_host_arrays=True, is_sliced=False)
+def sklearn_peer(workload: Workload) -> Peer:
+    if workload.metric == "dot":
+        raise NotImplementedError("it has no such metric")
+    load_faiss()
+    from sklearn import neighbors  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    def build_one(points: Any) -> Callable[[Any], Any]:
+        options = {"n_neighbors": workload.k, "algorithm": "brute", "metric": workload.metric}
+        fitted = neighbors.NearestNeighbors(**options).fit(as_floats(points))
+        return lambda queries: fitted.kneighbors(as_floats(queries))[1]
+
+    return cloud_by_cloud(workload, build_one)
+
+
+def as_floats(rows: NDArray[Any]) -> NDArray[np.float32]:
+    """scikit-learn's fast route takes no smaller type."""
+    return rows.astype(np.float32, copy=False)
 
 
 class Cpu:
@@ -79,10 +107,12 @@ class Cpu:
     slice_work = 2e11
 
     def peers(self, workload: Workload) -> Mapping[str, Callable[[Workload], Peer]]:
+        if workload.is_in_a_sweep:
+            return {"faiss": faiss_peer, "sklearn": sklearn_peer, "scipy": scipy_peer}
         suits_a_tree = workload.metric == "euclidean" and workload.d <= MOST_TREE_DIMENSIONS
         if workload.is_self_search and suits_a_tree:
             return {"scipy": scipy_peer}
-        return {} if workload.clouds else {"faiss": faiss_peer}
+        return {"faiss": faiss_peer}
 
     def describe(self) -> str:
         try:

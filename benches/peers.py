@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time clknn beside its peers on the same arrays, and judge all by float64 brute force.
 
-On a CUDA GPU the peers are Faiss, torch, FlashLib, KeOps and cupy-knn; on a CPU, faiss-cpu and
-SciPy. The exit status is 1 if clknn fails, gets a set wrong, or leaves a workload out.
+On a CUDA GPU the peers are Faiss, torch, FlashLib, KeOps and cupy-knn; on a CPU, faiss-cpu, SciPy
+and scikit-learn. The exit status is 1 if clknn fails, gets a set wrong, or leaves a workload out.
 """
 
 import argparse
@@ -33,7 +33,7 @@ from program import Program
 from referee import Referee, Remote
 from workloads import Workload
 
-PEERS = ["faiss", "torch", "flashlib", "keops", "cupy-knn", "scipy"]
+PEERS = ["faiss", "torch", "flashlib", "keops", "cupy-knn", "scipy", "sklearn"]
 DEFAULT_SETS = {"gpu": ["gpu", "variants"], "cpu": ["cpu"]}
 # The program's own check takes the slowest strategy, so it gets fewer queries than the judge.
 SELF_CHECKED_QUERIES = 200
@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", nargs="*", type=with_commas, help="workloads or sets of `clknn bench`")
     add("--clknn", default="target/release/clknn", help="the program (default: %(default)s)")
-    add("--device", help="clknn's selector (default: gpu if there is one, else cpu)")
+    add("--device", help="clknn's selector (default: gpu if there is one, else host)")
     add("--strategies", type=with_commas, help="default: auto, and in the sweep the likely ones")
     add("--peers", type=with_commas, default=PEERS, help=f"{','.join(PEERS)} or ''")
     add("--peers-on", choices=["gpu", "cpu"], help="with no card, gpu tries torch on the CPU")
@@ -123,7 +123,7 @@ class Run:
             return str(row["strategy"])
 
         ran = [run_clknn(strategy) for strategy in self.arguments.strategies or ["auto"]]
-        if "sweep" in workload.sets and not self.arguments.strategies:
+        if workload.is_in_a_sweep and not self.arguments.strategies:
             for strategy in sweep.likely_strategies(self.log.labels["machine"], workload):
                 if strategy not in ran:
                     run_clknn(strategy, is_optional=True)
@@ -158,7 +158,7 @@ def prepare(
         cleanup.callback(referee.close)
         kind, peers_on, checked_queries = referee.call(Referee.describe)
     kind = kind or ("gpu" if has_gpu(arguments.clknn) else "cpu")
-    device = arguments.device or kind
+    device = arguments.device or {"gpu": "gpu", "cpu": "host"}[kind]
     print(f"clknn on --device {device}; peers on {peers_on}\n")
 
     # A processor's calls are longer and less steady than a card's.

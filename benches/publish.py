@@ -83,7 +83,7 @@ def main() -> None:
             parser.error(f"{path} has no time of clknn's")
         first = timed[0].ours
         print(f"## {first['device']}\n\nPeers: {first['peers_on']}.\n\n{summary.tables(run)}\n")
-        named = [each for each in timed if "sweep" not in each.ours["sets"]]
+        named = [each for each in timed if not each.is_in_a_sweep]
         shown += [each for each in named if each.is_against_peer]
     if arguments.chart:
         draw(shown, arguments.chart)

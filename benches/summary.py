@@ -84,8 +84,8 @@ def costs(standings: list[Standing]) -> str:
 
 
 def tables(standings: list[Standing]) -> str:
-    swept = [each for each in standings if "sweep" in each.ours["sets"]]
-    standings = [each for each in standings if "sweep" not in each.ours["sets"]]
+    swept = [each for each in standings if each.is_in_a_sweep]
+    standings = [each for each in standings if not each.is_in_a_sweep]
     parts = []
     if chosen := [each for each in standings if each.is_against_peer]:
         parts += ["Milliseconds, with the share of wrong sets where it is not 0:"]

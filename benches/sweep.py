@@ -22,7 +22,7 @@ MOST_WORK = {
         "tiled": 1e10,
         "exact": 3e9,
     },
-    "cpu": {"vnni": 1e13, "vector": 1e13, "pruned": 1e13, "fused": 1e9, "exact": 1e7},
+    "cpu": {"int8": 1e11, "vector": 1e11, "pruned": 1e11, "fused": 1e10, "exact": 1e10},
 }
 MOST_PRUNED_DIMENSIONS = 8
 

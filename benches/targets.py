@@ -59,12 +59,12 @@ PROCESSORS = {
     "cpu-128-k100": (1.5, 1.5),
     "cpu-768": (2, 5),
     "cpu-single": (4, 6),
-    "cpu-hamming": (1, 1),
+    "cpu-hamming": (3, 3),
     "one-10k": (2, 2),
     "seed-test": (1, 1),
     "cpu-kmeans": (1, 1),
     "cpu-pq": (1, 1),
-    "cloud": (3, 3),
+    "cloud": (4, 4),
 }
 # Workloads that are compared with clknn's own time on another, and the most multiple of that time.
 AT_MOST: dict[str, tuple[str, float | None]] = {
@@ -96,6 +96,10 @@ class Standing:
     is_against_peer: bool
     target: float | None
     lacks_peers: bool = False
+
+    @property
+    def is_in_a_sweep(self) -> bool:
+        return any(name.endswith("sweep") for name in self.ours["sets"])
 
     @property
     def against(self) -> Row | None:
@@ -142,6 +146,8 @@ def fastest(rows: Iterable[Row], time: str) -> Row | None:
 def rivals_and_target(row: Row) -> tuple[tuple[str, ...], float | None]:
     name = row["workload"]
     if row["machine"] == "cpu":
+        if any(name.endswith("sweep") for name in row["sets"]):
+            return ("faiss", "sklearn", "scipy"), None
         target = PROCESSORS[name][row["has_vnni"]] if name in PROCESSORS else None
         return ("scipy",) if row["is_self_search"] else FAISS, target
     return HEADLINES.get(name, (TORCH if row["clouds"] else FAISS + TORCH, SHAPES.get(name)))

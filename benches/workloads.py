@@ -31,6 +31,10 @@ class Workload:
     default_data: str
 
     @property
+    def is_in_a_sweep(self) -> bool:
+        return any(name.endswith("sweep") for name in self.sets)
+
+    @property
     def cloud_size(self) -> int:
         return self.n // (self.clouds or 1)
 

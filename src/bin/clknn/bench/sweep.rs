@@ -8,22 +8,23 @@ use rand::{RngExt, SeedableRng};
 
 use super::workload::{Element, Queries, Workload};
 
-const SHAPES: usize = 100;
 const MOST_ROWS: usize = 1_000_000;
 const MOST_CLOUDS: usize = 1024;
 const MOST_DIMENSIONS: usize = 8192;
 const MOST_K: usize = 1024;
-/// Pairs times dimensions.
-const MOST_WORK: f64 = 1e13;
 /// The share of batches, and of each metric and element type but the usual one.
 const UNUSUAL_SHARE: f64 = 0.15;
 
-pub static SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| {
+pub static SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("sweep", 100, 1e13));
+pub static CPU_SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("cpu-sweep", 50, 1e11));
+
+/// `most_work` limits the pairs times the dimensions.
+fn sweep(name: &str, shapes: usize, most_work: f64) -> Vec<Workload> {
     let mut random = Generator::seed_from_u64(0);
-    let drawn = std::iter::repeat_with(|| draw(&mut random)).filter(is_within_limits);
-    let named = |(number, drawn)| Workload { name: format!("sweep-{number}").leak(), ..drawn };
-    drawn.take(SHAPES).enumerate().map(named).collect()
-});
+    let drawn = std::iter::repeat_with(|| draw(&mut random));
+    let named = |(number, drawn)| Workload { name: format!("{name}-{number}").leak(), ..drawn };
+    drawn.filter(|each| is_within(each, most_work)).take(shapes).enumerate().map(named).collect()
+}
 
 fn draw(random: &mut Generator) -> Workload {
     let (n, m) = (log_uniform(random, 1, MOST_ROWS), log_uniform(random, 1, MOST_ROWS));
@@ -40,10 +41,10 @@ fn draw(random: &mut Generator) -> Workload {
     Workload { n: n * clouds, queries: Queries::Own { clouds: Some(clouds) }, ..plain }
 }
 
-fn is_within_limits(workload: &Workload) -> bool {
+fn is_within(workload: &Workload, most_work: f64) -> bool {
     let cloud_size = workload.n / workload.clouds().unwrap_or(1);
     let work = cloud_size as f64 * workload.m() as f64 * workload.d as f64;
-    workload.n <= MOST_ROWS && work <= MOST_WORK
+    workload.n <= MOST_ROWS && work <= most_work
 }
 
 /// Both ends are included.
