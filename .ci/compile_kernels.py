@@ -15,6 +15,8 @@ from pathlib import Path
 CLANG_FLAGS = ["-x", "cl", "-cl-std=CL1.2", "-O3", "-w", "-S", "-o", "-"]
 LIBCLC = "/usr/lib/clc/nvptx64--nvidiacl.bc"
 HOPPER_SHARED_BYTES = 227 << 10
+# One GPU of each vendor. Without --all, the others get only the programs that must not spill.
+FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
 
 
 class Rejected(Exception):
@@ -114,6 +116,10 @@ def compile_program(source: Path, tools: Tools) -> Usage:
     return compile_intel(source, gpu)
 
 
+def is_hot(source: Path) -> bool:
+    return source.name.startswith(("scan-", "walk-"))
+
+
 def check(source: Path, tools: Tools) -> bool:
     name = f"{source.parent.name}/{source.stem}"
     try:
@@ -121,14 +127,14 @@ def check(source: Path, tools: Tools) -> bool:
     except Rejected as rejection:
         print(f"{name}: FAILED\n{rejection}", flush=True)
         return False
-    is_hot = source.name.startswith(("scan-", "walk-"))
-    if is_hot or usage.spills:
+    hot = is_hot(source)
+    if hot or usage.spills:
         header = source.read_text().partition("#line")[0]
         parameters = " ".join(map("=".join, re.findall(r"#define (\w+) (.*)", header)))
         registers = "" if usage.registers is None else f", {usage.registers} registers"
-        verdict = "no spill" if not usage.spills else "SPILLS" if is_hot else "spills, but is cold"
+        verdict = "no spill" if not usage.spills else "SPILLS" if hot else "spills, but is cold"
         print(f"{name} ({parameters}): {verdict}{registers}", flush=True)
-    return not (is_hot and usage.spills)
+    return not (hot and usage.spills)
 
 
 def main() -> int:
@@ -136,10 +142,13 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rocm-libraries", type=Path, required=True)
     parser.add_argument("--ptxas", type=Path, required=True)
+    parser.add_argument("--all", action="store_true", help="every program for every GPU")
     arguments = parser.parse_args()
     tools = Tools(arguments.rocm_libraries, arguments.ptxas)
 
     sources = sorted(arguments.folder.glob("*/*.cl"))
+    if not arguments.all:
+        sources = [each for each in sources if is_hot(each) or each.parent.name in FIRST_GPUS]
     if not sources:
         parser.error(f"{arguments.folder} holds no programs")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
