@@ -78,8 +78,8 @@ pub mod formats;
 mod tests;
 
 pub use api::{
-    DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input, Matches,
-    Neighbours, Query, knn,
+    Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input,
+    Matches, Neighbours, Pairs, Query, knn,
 };
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;

@@ -20,6 +20,12 @@ typedef struct {
     uint are_duplicates;  // whether all are equal, in the values that the device holds
 } Contents;
 
+// The least and the greatest label of the points under a node that pass a search's mask. With no such
+// point, the least is above the greatest. Without labels, every label is 0.
+typedef struct {
+    uint least, greatest;
+} Span;
+
 // A key is a position on the curve, or the bits of a sum or a distance, which are never negative.
 INLINE bool ranks_before(ulong key, uint row, ulong other_key, uint other_row) {
     return (key < other_key) | ((key == other_key) & (row < other_row));

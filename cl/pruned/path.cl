@@ -60,8 +60,8 @@ INLINE void climb(Path *path, uint most_steps) {
 INLINE bool descend(Path *path, const Walk *walk, float limit) {
     const uint left = 2 * path->node;
     const float2 sums = sums_to_children(walk, path->node);
-    const float to_left = touches_cloud(walk, left) ? sums.x : INFINITY;
-    const float to_right = touches_cloud(walk, left + 1) ? sums.y : INFINITY;
+    const float to_left = is_open_to(walk, left) ? sums.x : INFINITY;
+    const float to_right = is_open_to(walk, left + 1) ? sums.y : INFINITY;
     const bool goes_right = to_right < to_left;
     path->node = left + goes_right;
     path->pending = 2 * path->pending + ((goes_right ? to_left : to_right) < limit);

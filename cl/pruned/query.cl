@@ -9,6 +9,7 @@
 //   ELEMENT  the type of the queries
 //   POINT    the type of the points
 //   TALLIES  the number of counters over which the work is tallied
+//   SKIPS    whether the span of each node follows the tallies, so that a filter can rule boxes out
 
 // They lie at word `tallies_at` of `tally_space`, which is the search's buffer, so one write sets both.
 typedef struct {
@@ -30,6 +31,11 @@ typedef struct {
     uint first_node, last_node;  // the leaves of the query's cloud
     float own[DIMENSIONS];
     float slack;
+#if SKIPS
+    global const Span *spans;
+    uint label;
+    bool wants_others;
+#endif
 } Walk;
 
 // The last leaf from `low` to `high` that starts before this key, or else `low`.
@@ -63,6 +69,15 @@ INLINE Walk walk_for(const Rule *rule, global const ELEMENT *queries, global con
     return walk;
 }
 
+INLINE void find_spans(Walk *walk, global const Search *search, uint query, uint tallies_at) {
+#if SKIPS
+    const uint labels_at = scanned_labels(search)->queries_at;
+    walk->spans = (global const Span *)((global const uchar *)search + (size_t)tallies_at * 4 + sizeof(Tallies));
+    walk->label = labels_at ? table(search, labels_at)[query] : 0;
+    walk->wants_others = labels_at && !search->same.points_at;
+#endif
+}
+
 // The levels between a node and its leaves.
 INLINE uint height_of(const Walk *walk, uint node) { return walk->depth + clz(node) - 31; }
 
@@ -72,6 +87,18 @@ INLINE uint height_of_cloud(const Walk *walk) { return 32 - clz(walk->first_node
 INLINE bool touches_cloud(const Walk *walk, uint node) {
     const uint height = height_of(walk, node);
     return (node >= walk->first_node >> height) & (node <= walk->last_node >> height);
+}
+
+// Whether a node may hold a point that the query may be paired with.
+INLINE bool is_open_to(const Walk *walk, uint node) {
+#if SKIPS
+    const uint least = walk->spans[node].least, greatest = walk->spans[node].greatest;
+    const bool has_own = (least <= walk->label) & (walk->label <= greatest);
+    const bool has_others = (least < walk->label) | (walk->label < greatest);
+    return touches_cloud(walk, node) & (walk->wants_others ? has_others : has_own);
+#else
+    return touches_cloud(walk, node);
+#endif
 }
 
 // From a coordinate to the nearest that lies between the sides of a box.

@@ -45,7 +45,7 @@ INLINE void look_below(local Found *found, const Walk *walk, const Bar *bar, uin
     for (uint at = get_local_id(0); at < 1u << levels; at += get_local_size(0)) {
         const uint node = (parent << levels) + at;
         const float sum = sum_to_box(walk, node);
-        if (!(sum <= limit) || !touches_cloud(walk, node) || is_outranked(bar, node, sum)) continue;
+        if (!(sum <= limit) || !is_open_to(walk, node) || is_outranked(bar, node, sum)) continue;
         found->visits[group_add(&found->total, 1) % FAN] = visit_to(node, node == above_home ? -1.0f : sum);
     }
 }
@@ -88,7 +88,8 @@ kernel void walk_together(global const POINT *points, global const ELEMENT *quer
     const uint query = are_retried ? retries[slot].query : are_own ? rows[slot] : (uint)entries[slot].y;
     volatile global Tallies *tallies = (volatile global Tallies *)(tally_space + tallies_at);
     const Rule rule = rule_for(search, query);
-    const Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
+    Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
+    find_spans(&walk, search, query, tallies_at);
     const uint home = are_retried ? retries[slot].home
                       : are_own   ? slot / LEAF
                                   : home_of(&rule, leaf_keys, entries[slot].x);

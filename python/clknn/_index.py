@@ -2,15 +2,16 @@
 
 import dataclasses
 import math
-from typing import Unpack
+from typing import Literal, Unpack
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
+from clknn._admission import as_box, skips_invalid
 from clknn._arrays import Rows, as_count, as_rows
 from clknn._columns import column_names, in_order_of
 from clknn._devices import DeviceChoice, engine_for
-from clknn._exact import as_radius
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
@@ -32,6 +33,11 @@ class Index:
         memory_limit: The most bytes to use on the device, for all indexes with this `device` and
             this limit together. Points that do not fit stream through it.
         strategy: Forces a strategy, for tests and measurements. It never changes the answer.
+        box: The lengths of a box that wraps around: one for all columns, or one for each. In a
+            column of length L every value must be in [0, L), and a difference is taken the shorter
+            way round. A column of length 0 does not wrap.
+        invalid: With `"skip"`, points and queries with a NaN or an infinity match nothing, and keep
+            their numbers. With `"raise"` they are an error.
 
     Every search takes these options:
         filter: A bool for each point. Only those that are true are searched.
@@ -56,9 +62,13 @@ class Index:
         offsets: ArrayLike | None = None,
         memory_limit: int | None = None,
         strategy: str = "auto",
+        box: ArrayLike | None = None,
+        invalid: Literal["raise", "skip"] = "raise",
     ) -> None:
         rows = as_rows(points, offsets, "the points")
-        self._native = _native.Index(engine_for(device, memory_limit), rows, metric, strategy)
+        admission = as_box(box, rows.shape[-1]), skips_invalid(invalid)
+        engine = engine_for(device, memory_limit)
+        self._native = _native.Index(engine, rows, metric, strategy, admission)
         self._shape, self._columns = rows.shape, column_names(points)
 
     @property
@@ -80,32 +90,36 @@ class Index:
         k: int,
         *,
         query_offsets: ArrayLike | None = None,
-        max_distance: float = math.inf,
+        max_distance: float | ArrayLike = math.inf,
+        pad: bool = False,
         **options: Unpack[Options],
     ) -> Neighbours:
         """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`.
 
         The results have the shape of the queries, with `k` in place of `d`. `query_offsets`
-        divides the queries into clouds, as `offsets` does the points.
+        divides the queries into clouds, as `offsets` does the points. With `pad`, `k` may be more
+        than the number of points. Here and below, a distance is one number, or one for each query.
         """
         request = Request(self.shape, self._queries(queries, query_offsets), options)
-        return self._nearest(request, k, max_distance)
+        return self._nearest(request, k, max_distance, pad)
 
     def graph(
         self,
         k: int,
         *,
         include_self: bool = False,
-        max_distance: float = math.inf,
+        max_distance: float | ArrayLike = math.inf,
+        pad: bool = False,
         **options: Unpack[Options],
     ) -> Neighbours:
         """Finds each point's `k` nearest others. It is left out by index, so it finds its copies."""
-        return self._nearest(Request(self.shape, None, options, include_self), k, max_distance)
+        request = Request(self.shape, None, options, include_self)
+        return self._nearest(request, k, max_distance, pad)
 
     def radius(
         self,
         queries: ArrayLike,
-        radius: float,
+        radius: float | ArrayLike,
         *,
         query_offsets: ArrayLike | None = None,
         **options: Unpack[Options],
@@ -115,10 +129,31 @@ class Index:
         return self._within(request, radius)
 
     def radius_graph(
-        self, radius: float, *, include_self: bool = False, **options: Unpack[Options]
+        self, radius: float | ArrayLike, *, include_self: bool = False, **options: Unpack[Options]
     ) -> Matches:
         """Finds all other points at this distance or less from each point."""
         return self._within(Request(self.shape, None, options, include_self), radius)
+
+    def count(
+        self,
+        queries: ArrayLike,
+        radius: float | ArrayLike,
+        *,
+        query_offsets: ArrayLike | None = None,
+        **options: Unpack[Options],
+    ) -> NDArray[np.int64]:
+        """Counts the points that `radius` would find for each query, however many they are."""
+        request = Request(self.shape, self._queries(queries, query_offsets), options)
+        return self._native.count(request, request.limit_to(radius)).reshape(request.shape[:-1])
+
+    def pairs(self, radius: float, **options: Unpack[Options]) -> NDArray[np.int64]:
+        """Finds each pair of points within this distance once, as a row `[i, j]` with `i < j`.
+
+        The rows ascend, and in a batch the indices count through all the clouds. A `filter`
+        applies to both points of a pair.
+        """
+        request = Request(self.shape, None, options)
+        return self._native.pairs(request, request.limit_to(radius)).reshape(-1, 2)
 
     def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
         rows = as_rows(queries, offsets, "the queries")
@@ -127,14 +162,18 @@ class Index:
         matrix = in_order_of(self._columns, rows.matrix, column_names(queries))
         return dataclasses.replace(rows, matrix=matrix)
 
-    def _nearest(self, request: Request, k: int, max_distance: float) -> Neighbours:
-        k = as_count(k, "k")
-        indices, distances, report = self._native.nearest(request, k, as_radius(max_distance))
+    def _nearest(
+        self, request: Request, k: int, max_distance: float | ArrayLike, pad: bool
+    ) -> Neighbours:
+        k, request.pad = as_count(k, "k"), bool(pad)
+        indices, distances, report = self._native.nearest(
+            request, k, request.limit_to(max_distance)
+        )
         shape = (*request.shape[:-1], k)
         return Neighbours(indices.reshape(shape), distances.reshape(shape), report_from(report))
 
-    def _within(self, request: Request, radius: float) -> Matches:
-        offsets, indices, distances, report = self._native.within(request, as_radius(radius))
+    def _within(self, request: Request, radius: float | ArrayLike) -> Matches:
+        offsets, indices, distances, report = self._native.within(request, request.limit_to(radius))
         return Matches(offsets, indices, distances, report_from(report))
 
 
@@ -147,14 +186,17 @@ def knn(
     device: DeviceChoice = None,
     offsets: ArrayLike | None = None,
     query_offsets: ArrayLike | None = None,
-    max_distance: float = math.inf,
+    max_distance: float | ArrayLike = math.inf,
+    pad: bool = False,
+    box: ArrayLike | None = None,
+    invalid: Literal["raise", "skip"] = "raise",
     **options: Unpack[Options],
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
 
     This builds an `Index`, which describes the arguments, and searches it once.
     """
-    index = Index(points, metric=metric, device=device, offsets=offsets)
+    index = Index(points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid)
     return index.search(
-        queries, k, query_offsets=query_offsets, max_distance=max_distance, **options
+        queries, k, query_offsets=query_offsets, max_distance=max_distance, pad=pad, **options
     )

@@ -24,6 +24,8 @@ def as_labels(
         raise TypeError("labels are a pair: an array for the points and an array for the queries")
     of_points = as_label_array(pair[0], shapes[0], "the points' labels")
     of_queries = as_label_array(pair[1], shapes[1], "the queries' labels")
+    if of_points.dtype.kind == of_queries.dtype.kind in TEXT and len(of_queries):
+        return number_texts(of_points, of_queries)
     labels = in_one_type(of_points, of_queries)
     numbers = number_objects(of_points, of_queries) if labels is None else number_array(labels)
     return numbers[: len(of_points)], numbers[len(of_points) :]
@@ -69,6 +71,16 @@ def number_array(labels: NDArray[Any]) -> NDArray[np.uint32]:
     ):
         labels = np.unique(labels, return_inverse=True)[1]
     return labels.astype(np.uint32)
+
+
+def number_texts(
+    of_points: NDArray[Any], of_queries: NDArray[Any]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Sorts only the queries' labels. The labels that no query has all get one number."""
+    wanted, query_numbers = np.unique(of_queries, return_inverse=True)
+    places = np.searchsorted(wanted[:-1], of_points) if len(wanted) > 1 else np.intp(0)
+    point_numbers = np.where(wanted[places] == of_points, places, len(wanted))
+    return point_numbers.astype(np.uint32), query_numbers.astype(np.uint32)
 
 
 def number_objects(of_points: NDArray[Any], of_queries: NDArray[Any]) -> NDArray[np.uint32]:

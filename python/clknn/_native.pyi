@@ -19,7 +19,16 @@ class Hook:
 
 @final
 class Index:
-    def __init__(self, engine: Engine, points: Rows, metric: str, strategy: str) -> None: ...
+    def __init__(
+        self,
+        engine: Engine,
+        points: Rows,
+        metric: str,
+        strategy: str,
+        admission: tuple[list[float] | None, bool],
+    ) -> None: ...
+    def count(self, request: Request, radius: float) -> NDArray[np.int64]: ...
+    def pairs(self, request: Request, radius: float) -> NDArray[np.int64]: ...
     def metric(self) -> str: ...
     def nearest(
         self, request: Request, k: int, max_distance: float

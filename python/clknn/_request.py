@@ -1,12 +1,14 @@
 """The options that every kind of search takes: filters and hooks."""
 
+import math
 from typing import TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
-from clknn._arrays import Rows, as_mask, as_readable
+from clknn._arrays import Rows, as_mask, as_readable, one_for_each
+from clknn._exact import as_radius
 from clknn._labels import as_labels
 
 
@@ -58,6 +60,8 @@ class Request:
         for name in options.keys() - Options.__optional_keys__:
             raise TypeError(f"a search got an unexpected keyword argument {name!r}")
         self.queries, self.include_self = queries, bool(include_self)
+        self.pad = False
+        self.radii: NDArray[np.float64] | None = None
         self.shape = points_shape if queries is None else queries.shape
 
         mask = options.get("filter")
@@ -71,6 +75,18 @@ class Request:
 
         self.pre_hook = native_hook(options.get("pre_hook"))
         self.post_hook = native_hook(options.get("post_hook"))
+
+    def limit_to(self, radius: float | ArrayLike) -> float:
+        """Takes a radius for each query, if it is given so. Returns the one that holds for all."""
+        if type(radius) is float or np.ndim(radius) == 0:  # type: ignore[arg-type]
+            return as_radius(radius)  # type: ignore[arg-type]
+        radii = one_for_each(as_readable(radius, "the radii"), self.shape, "the radii")
+        if radii.dtype.kind not in "fiu":
+            raise TypeError(f"the radii have the type {radii.dtype}; they must be numbers")
+        if radii.dtype.kind != "f" or radii.itemsize > 8:
+            radii = np.array([as_radius(each) for each in radii])
+        self.radii = radii.astype(np.float64, copy=False)
+        return math.inf
 
 
 def native_hook(hook: Hook | None) -> _native.Hook | None:

@@ -44,6 +44,8 @@ struct Request<'py> {
     /// `None` for the index's own points.
     queries: Option<Rows<'py>>,
     include_self: bool,
+    pad: bool,
+    radii: Option<PyReadonlyArray1<'py, f64>>,
     mask: Option<PyReadonlyArray1<'py, bool>>,
     same_label: Option<Labels<'py>>,
     other_labels: Option<Labels<'py>>,
@@ -61,6 +63,10 @@ impl Request<'_> {
                 (query, None, None) => query,
             },
         };
+        query = query.pad(self.pad);
+        if let Some(radii) = &self.radii {
+            query = query.max_distances(radii.as_array());
+        }
         if let Some(mask) = &self.mask {
             query = query.filter(mask.as_array());
         }
@@ -119,10 +125,15 @@ impl Index {
         points: Rows<'_>,
         metric: &str,
         strategy: &str,
+        admission: (Option<Vec<f64>>, bool),
     ) -> PyResult<Self> {
+        let (box_lengths, skips_invalid) = admission;
         let builder = (engine.0.index(points.matrix.points()))
             .metric(metric.parse().map_err(exception)?)
-            .strategy(strategy.parse().map_err(exception)?);
+            .strategy(strategy.parse().map_err(exception)?)
+            .skip_invalid(skips_invalid);
+        let builder =
+            box_lengths.iter().fold(builder, |builder, lengths| builder.periodic(lengths));
         let builder = match (points.batch, points.offsets()?) {
             (Some(clouds), _) => builder.batch(clouds),
             (_, Some(offsets)) => builder.offsets(offsets),
@@ -162,5 +173,26 @@ impl Index {
         let report = found.report().into();
         let (offsets, indices, distances) = found.into_vecs();
         Ok((signed(py, offsets), signed(py, indices), distances.into_pyarray(py), report))
+    }
+
+    fn count<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radius: f64,
+    ) -> PyResult<Indices<'py>> {
+        let found = interruptibly(py, request.query(&self.0)?, |query| query.count(radius))?;
+        Ok(signed(py, found.into_vec()))
+    }
+
+    /// The indices are flat, pair after pair.
+    fn pairs<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radius: f64,
+    ) -> PyResult<Indices<'py>> {
+        let found = interruptibly(py, request.query(&self.0)?, |query| query.pairs(radius))?;
+        Ok(signed(py, found.into_array().into_raw_vec_and_offset().0))
     }
 }

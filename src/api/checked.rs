@@ -2,17 +2,18 @@
 
 use std::sync::{Arc, LazyLock};
 
+use super::admission::Admitted;
 use super::input::CheckedInput;
 use super::matches::Matches;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
 use crate::device::host_memory;
-use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows, prepare};
+use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows};
 use crate::model::{
-    Clouds, Error, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud, if_able,
-    in_standard_mode,
+    Clouds, Error, Kept, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud,
+    if_able, in_standard_mode,
 };
-use crate::search::{FIRST_K, nearest, within};
+use crate::search::{FIRST_K, MatchLists, nearest, within};
 
 /// Owns what a [`Search`] borrows.
 pub(super) struct Checked<'a> {
@@ -21,7 +22,7 @@ pub(super) struct Checked<'a> {
     pub replicas: Arc<Replicas>,
     pub queries: Rows<'a>,
     /// The caller's index of the first of `queries`.
-    first_row: usize,
+    pub first_row: usize,
     query_clouds: Arc<Clouds>,
     skips_self: bool,
     watcher: Watcher<'a>,
@@ -32,7 +33,7 @@ pub(super) struct Checked<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Wanted {
     Nearest(usize),
-    Within(f64),
+    Within(f64, Kept),
 }
 
 impl<'a> Options<'a> {
@@ -68,9 +69,10 @@ impl<'a> Checked<'a> {
             (query_clouds.total_rows(), given.is_none() && !options.includes_self);
         let (k, radius) = match wanted {
             Wanted::Nearest(k) => (options.check_k(k, skips_self).map(|()| k)?, f64::INFINITY),
-            Wanted::Within(radius) => (index.rows(), options.check_radius(radius)?),
+            Wanted::Within(radius, _) => (index.rows(), options.check_radius(radius)?),
         };
         options.radius = options.check_radius(options.radius)?.min(radius);
+        options.radius = options.radius.min(options.check_radii(count)?);
         options.check_filters(count)?;
         options.check_hooks()?;
         let rows = options.rows.clone().unwrap_or(0..count);
@@ -78,11 +80,25 @@ impl<'a> Checked<'a> {
             return Err(Error::invalid(format!("rows {rows:?} are not among the {count} queries")));
         }
 
+        options.hide_invalid_points();
+        let wants_pairs = matches!(wanted, Wanted::Within(_, Kept::LaterIndices));
+        let shown = match (&given, wants_pairs) {
+            (Some(_), true) => {
+                return Err(Error::invalid("pairs are of the index's own points; use query_self"));
+            }
+            (Some(_), false) => None,
+            (None, true) => options.mask.clone(),
+            (None, false) => index.is_valid.as_deref().map(Into::into),
+        };
+        if let Some(shown) = shown {
+            options.hide_queries(count, 0, &shown);
+        }
+
         let mut preparation = Report::for_times();
         let replicas = match options.pre_hook {
             Some(hook) => index.mapped_by(hook, &mut preparation)?,
             None => {
-                let usual_k = if matches!(wanted, Wanted::Within(_)) { FIRST_K } else { k };
+                let usual_k = if matches!(wanted, Wanted::Within(..)) { FIRST_K } else { k };
                 index.replicas_for(rows.len(), usual_k, needs_device, &mut preparation)?
             }
         };
@@ -91,7 +107,12 @@ impl<'a> Checked<'a> {
             Some((all, origin)) => {
                 let origin = Origin { first_row: rows.start, ..origin };
                 let mapping = options.pre_hook.and_then(|hook| engine.mapping(hook));
-                prepare(all.slice(rows.clone())?, origin, metric, mapping, &mut preparation)?
+                let Admitted { rows: admitted, origin, is_valid } =
+                    index.admission.admit(all.slice(rows.clone())?, origin)?;
+                if let Some(is_valid) = is_valid {
+                    options.hide_queries(count, rows.start, &is_valid);
+                }
+                index.admission.prepare(admitted, origin, mapping, &mut preparation)?
             }
         };
         Ok(Self {
@@ -113,6 +134,8 @@ impl<'a> Checked<'a> {
             space: self.replicas.space,
             k: self.k,
             radius: options.radius,
+            radii: options.radii.as_deref(),
+            periodic: options.index.periodic(),
             skips_self: self.skips_self,
             mask: options.mask.as_deref(),
             same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
@@ -142,18 +165,23 @@ impl<'a> Checked<'a> {
         Ok(DeviceNeighbours { found, cloud_size: self.replicas.clouds.equal_size })
     }
 
-    pub fn within(&self) -> Result<Matches> {
+    pub fn within(&self, kept: Kept) -> Result<MatchLists> {
         // Asking the system takes longer than a small search.
         static HALF_OF_MEMORY: LazyLock<u64> =
             LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
         let limit = self.options.index.engine().memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
-        let mut lists = within(&self.replicas, &self.queries, self.search(), limit)?;
+        let mut lists = within(&self.replicas, &self.queries, self.search(), (kept, limit))?;
+        lists.report.add_times(&self.preparation);
+        Ok(lists)
+    }
+
+    pub fn matches(&self) -> Result<Matches> {
+        let mut lists = self.within(Kept::Matches)?;
         if let Some(size) = self.replicas.clouds.equal_size {
             for row in lists.offsets.windows(2) {
                 count_from_cloud(&mut lists.indices[row[0]..row[1]], size);
             }
         }
-        lists.report.add_times(&self.preparation);
         Ok(Matches(lists))
     }
 }

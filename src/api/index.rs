@@ -3,16 +3,18 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::admission::{Admission, Admitted};
 use super::engine::Engine;
 use super::input::{CheckedInput, Input};
 use super::neighbours::Neighbours;
+use super::periodic_box::PeriodicBox;
 use super::query::Query;
 use super::standby::Standby;
 use crate::host::HostShard;
 use crate::index::{HostRows, Origin, Replica, Replicas, Rows, prepare};
 use crate::model::{
-    Division, Error, Hook, Metric, Report, Result, Role, RowForm, Space, Strategy,
-    in_standard_mode, lock,
+    Division, Error, Hook, Metric, Periodic, PointSource, Report, Result, Role, RowForm, Space,
+    Strategy, in_standard_mode, lock,
 };
 use crate::plan::Load;
 use crate::search::{Blueprint, build_replicas};
@@ -28,6 +30,8 @@ pub struct IndexBuilder<'a> {
     input: Input<'a>,
     metric: Metric,
     strategy: Strategy,
+    box_lengths: Option<Vec<f64>>,
+    skips_invalid: bool,
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
@@ -40,13 +44,19 @@ pub struct Index {
     deferred: Option<Mutex<Option<Arc<Replicas>>>>,
     /// The caller's values, where the replicas hold others.
     originals: Option<Rows<'static>>,
+    pub(super) admission: Admission,
+    /// Whether each point is valid, unless all are.
+    pub(super) is_valid: Option<Vec<bool>>,
+    /// The points on the host, if they lie in a periodic box.
+    boxed_points: Option<Arc<dyn PointSource>>,
     /// The points as the latest pre hook maps them.
     mapped: Mutex<Option<(Hook, Arc<Replicas>)>>,
 }
 
 impl<'a> IndexBuilder<'a> {
     pub(crate) fn new(engine: Engine, input: Input<'a>) -> Self {
-        Self { engine, input, metric: Metric::default(), strategy: Strategy::default() }
+        let (metric, strategy) = Default::default();
+        Self { engine, input, metric, strategy, box_lengths: None, skips_invalid: false }
     }
 
     /// Divides the points into so many clouds of equal size, as a 3-D array does.
@@ -72,6 +82,22 @@ impl<'a> IndexBuilder<'a> {
         self
     }
 
+    /// Puts the points and the queries in a box that wraps around, with a length for each column.
+    ///
+    /// In a column of length `L`, every value must be in `[0, L)`, and a difference is taken the
+    /// shorter way round. A column of length 0 does not wrap.
+    pub fn periodic(mut self, lengths: &[f64]) -> Self {
+        self.box_lengths = Some(lengths.to_vec());
+        self
+    }
+
+    /// Whether points and queries with a NaN or an infinity match nothing, and keep their numbers.
+    /// By default they are an error.
+    pub fn skip_invalid(mut self, skips_invalid: bool) -> Self {
+        self.skips_invalid = skips_invalid;
+        self
+    }
+
     /// Forces a strategy, for tests and measurements. The default picks the fastest.
     pub fn strategy(mut self, strategy: Strategy) -> Self {
         self.strategy = strategy;
@@ -82,22 +108,30 @@ impl<'a> IndexBuilder<'a> {
     ///
     /// # Errors
     /// If there are no points, a value is not finite, the metric refuses a row, the offsets do not
-    /// ascend from 0 to the number of rows, a forced strategy does not apply, or the driver fails.
+    /// ascend from 0 to the number of rows, a point is outside the periodic box, a forced strategy
+    /// does not apply, or the driver fails.
     pub fn build(self) -> Result<Index> {
         in_standard_mode(|| self.check_and_build())
     }
 
     fn check_and_build(self) -> Result<Index> {
-        let Self { engine, input, metric, strategy } = self;
-        let CheckedInput { rows: mut points, origin, clouds, is_uploaded } =
+        let Self { engine, input, metric, strategy, box_lengths, skips_invalid } = self;
+        let CheckedInput { rows: points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
         if points.rows() == 0 {
             return Err(Error::invalid("there are 0 points; an index needs at least 1"));
         }
+        let periodic_box = match box_lengths {
+            Some(lengths) => PeriodicBox::new(lengths, points.columns(), metric)?,
+            None => None,
+        };
+        let admission = Admission { metric, periodic_box, skips_invalid };
+        let Admitted { rows: mut points, origin, is_valid } = admission.admit(points, origin)?;
         let originals =
             (metric.definition().form == RowForm::Degrees).then(|| points.keep()).transpose()?;
         let (columns, report) = (points.columns(), &mut Report::for_times());
-        let points = prepare(points, origin, metric, None, report)?;
+        let mut points = admission.prepare(points, origin, None, report)?;
+        let boxed_points = admission.periodic_box.as_ref().map(|_| points.share()).transpose()?;
         let blueprint = Blueprint { metric, strategy, clouds: clouds.into() };
         let standby = engine.standby().filter(|standby| {
             !is_uploaded
@@ -111,7 +145,18 @@ impl<'a> IndexBuilder<'a> {
         );
         log::debug!("the build's kernels took {:?}", report.kernel_times());
         let (replicas, mapped) = (replicas.into(), Mutex::default());
-        Ok(Index { engine, columns, strategy, replicas, deferred, originals, mapped })
+        Ok(Index {
+            engine,
+            columns,
+            strategy,
+            replicas,
+            deferred,
+            originals,
+            admission,
+            is_valid,
+            boxed_points,
+            mapped,
+        })
     }
 }
 
@@ -185,6 +230,11 @@ impl Index {
     /// Each leaves itself out, by its index, so it still finds its copies.
     pub fn query_self(&self) -> Query<'_> {
         Query::new(self, None)
+    }
+
+    pub(super) fn periodic(&self) -> Option<Periodic<'_>> {
+        let lengths = &self.admission.periodic_box.as_ref()?.lengths;
+        Some(Periodic { lengths, points: self.boxed_points.as_ref()?.points() })
     }
 
     /// The replicas that answer so many queries soonest. `needs_device` rules out the host's standby.

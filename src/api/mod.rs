@@ -1,8 +1,11 @@
 //! What callers see. It checks their input once, and hands a `Search` down.
 
+mod admission;
 mod checked;
+mod counts;
 mod device_points;
 mod engine;
+mod holes;
 mod index;
 mod input;
 #[cfg(feature = "interop")]
@@ -11,9 +14,12 @@ mod knn;
 mod matches;
 mod neighbours;
 mod options;
+mod pairs;
+mod periodic_box;
 mod query;
 mod standby;
 
+pub use counts::Counts;
 pub use device_points::DevicePoints;
 pub use engine::{Engine, EngineBuilder};
 pub use index::{Index, IndexBuilder};
@@ -21,4 +27,5 @@ pub use input::Input;
 pub use knn::knn;
 pub use matches::Matches;
 pub use neighbours::{DeviceNeighbours, Neighbours};
+pub use pairs::Pairs;
 pub use query::Query;

@@ -21,6 +21,8 @@ pub(super) struct Options<'a> {
     pub rows: Option<Range<usize>>,
     pub includes_self: bool,
     pub radius: f64,
+    pub radii: Option<Cow<'a, [f64]>>,
+    pub pads: bool,
     pub mask: Option<Cow<'a, [bool]>>,
     pub same_label: Option<GivenLabels<'a>>,
     pub other_labels: Option<GivenLabels<'a>>,
@@ -61,7 +63,9 @@ impl Options<'_> {
 
     pub fn check_k(&self, k: usize, skips_self: bool) -> Result<()> {
         let (most, what) = match self.index.rows() {
-            _ if self.index.replicas.clouds.is_batch => (MAX_POINTS, "the limit on points"),
+            _ if self.pads || self.index.replicas.clouds.is_batch => {
+                (MAX_POINTS, "the limit on points")
+            }
             rows if skips_self => (rows - 1, "the number of other points"),
             rows => (rows, "the number of points"),
         };
@@ -95,6 +99,40 @@ impl Options<'_> {
         Ok(radius + 0.0)
     }
 
+    /// Checks each query's own radius, and gives the largest.
+    pub fn check_radii(&self, queries: usize) -> Result<f64> {
+        let Some(radii) = &self.radii else { return Ok(f64::INFINITY) };
+        if radii.len() != queries {
+            let message = format!("there are {} radii for {queries} queries", radii.len());
+            return Err(Error::invalid(message));
+        }
+        radii.iter().enumerate().try_fold(0_f64, |largest, (row, &radius)| {
+            let named = |error| Error::invalid(format!("for query {row}, {error}"));
+            Ok(largest.max(self.check_radius(radius).map_err(named)?))
+        })
+    }
+
+    /// Lets no query find a point that is not valid, and drops a mask that hides nothing.
+    pub fn hide_invalid_points(&mut self) {
+        self.mask = match (self.mask.take(), &self.index.is_valid) {
+            (Some(mask), Some(is_valid)) => Some(
+                mask.iter().zip(is_valid).map(|(passes, is_valid)| passes & is_valid).collect(),
+            ),
+            (None, Some(is_valid)) => Some(is_valid.into()),
+            (mask, None) => mask.filter(|mask| mask.contains(&false)),
+        };
+    }
+
+    /// Lets the queries from this row on match nothing, where their entry is false.
+    pub fn hide_queries(&mut self, queries: usize, first_row: usize, are_shown: &[bool]) {
+        let radii = self.radii.get_or_insert_with(|| vec![f64::INFINITY; queries].into());
+        for (radius, _) in
+            radii.to_mut()[first_row..].iter_mut().zip(are_shown).filter(|(_, is)| !**is)
+        {
+            *radius = f64::NAN;
+        }
+    }
+
     pub fn check_filters(&self, queries: usize) -> Result<()> {
         let check = |length: usize, what: &str, rows: usize, whose: &str| match length == rows {
             true => Ok(()),
@@ -112,6 +150,9 @@ impl Options<'_> {
 
     pub fn check_hooks(&self) -> Result<()> {
         let metric = self.index.metric();
+        if self.pre_hook.or(self.post_hook).is_some() && self.index.periodic().is_some() {
+            return Err(Error::invalid("a search in a periodic box cannot have a hook"));
+        }
         if self.pre_hook.is_some() && self.index.replicas.space.is_on_bits() {
             let message = format!("a pre hook maps coordinates, and the {metric} metric has bits");
             return Err(Error::invalid(message));

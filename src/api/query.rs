@@ -7,12 +7,14 @@ use std::ops::{ControlFlow, Range};
 use ndarray::{ArrayView1, AsArray};
 
 use super::checked::Wanted;
+use super::counts::Counts;
 use super::index::Index;
 use super::input::Input;
 use super::matches::Matches;
 use super::neighbours::{DeviceNeighbours, Neighbours};
 use super::options::{GivenLabels, Options};
-use crate::model::{Division, Hook, Result};
+use super::pairs::Pairs;
+use crate::model::{Division, Hook, Kept, Result};
 
 /// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
 ///
@@ -35,6 +37,8 @@ impl<'a> Query<'a> {
             rows: None,
             includes_self: false,
             radius: f64::INFINITY,
+            radii: None,
+            pads: false,
             mask: None,
             same_label: None,
             other_labels: None,
@@ -79,6 +83,18 @@ impl<'a> Query<'a> {
     /// Leaves out points that are farther than this, in the metric's own unit.
     pub fn max_distance(self, radius: f64) -> Self {
         Self { options: Options { radius, ..self.options } }
+    }
+
+    /// The same with a distance for each query. To search by these alone, give an infinite radius to
+    /// [`within`](Self::within) or [`count`](Self::count).
+    pub fn max_distances(self, radii: impl AsArray<'a, f64>) -> Self {
+        Self { options: Options { radii: Some(contiguous(radii.into())), ..self.options } }
+    }
+
+    /// Whether k may be more than the number of points, so that rows end in
+    /// [`NO_MATCH`](crate::NO_MATCH). By default that is an error, outside a batch.
+    pub fn pad(self, pads: bool) -> Self {
+        Self { options: Options { pads, ..self.options } }
     }
 
     /// Searches only the points whose entry is true.
@@ -136,9 +152,10 @@ impl<'a> Query<'a> {
     /// Finds the `k` nearest points for each query.
     ///
     /// # Errors
-    /// If `k` is 0 or, outside a batch, more than the number of points; if the dimensions, the
-    /// clouds or the lengths of a filter do not match; if a value is not finite or the metric refuses
-    /// a row; if the queries are another engine's; if a hook does not compile; if the search is
+    /// If `k` is 0 or, outside a batch and without [`pad`](Self::pad), more than the number of
+    /// points; if the dimensions, the clouds or the lengths of a filter do not match; if a value is
+    /// not finite, the metric refuses a row, or a query is outside the periodic box;
+    /// if the queries are another engine's; if a hook does not compile; if the search is
     /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {
         self.options.run(Wanted::Nearest(k), |checked| checked.nearest()?.into_host())
@@ -164,7 +181,27 @@ impl<'a> Query<'a> {
     /// As [`nearest`](Self::nearest), and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
     /// result takes more than the engine's memory limit, or with none, half of the host's memory.
     pub fn within(self, radius: f64) -> Result<Matches> {
-        self.options.run(Wanted::Within(radius), |checked| checked.within())
+        self.options.run(Wanted::Within(radius, Kept::Matches), |checked| checked.matches())
+    }
+
+    /// Counts the points that [`within`](Self::within) would find, however many they are.
+    ///
+    /// # Errors
+    /// As [`nearest`](Self::nearest).
+    pub fn count(self, radius: f64) -> Result<Counts> {
+        let wanted = Wanted::Within(radius, Kept::Counts);
+        self.options.run(wanted, |checked| checked.within(Kept::Counts).map(Counts::new))
+    }
+
+    /// Finds each pair of the index's points within this distance once. A mask applies to both
+    /// points of a pair, and the other options as if the lower index were the query.
+    ///
+    /// # Errors
+    /// As [`within`](Self::within), and if the search did not start with [`Index::query_self`].
+    pub fn pairs(self, radius: f64) -> Result<Pairs> {
+        self.options.run(Wanted::Within(radius, Kept::LaterIndices), |checked| {
+            Pairs::new(checked.within(Kept::LaterIndices)?, checked.first_row)
+        })
     }
 }
 

@@ -16,6 +16,11 @@ pub trait Format: Sync {
     /// nor allocate for a size that it has not checked against the file.
     fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table>;
 
+    /// Reads numbers that need not be a matrix.
+    fn read_list(&self, file: Bytes) -> Result<Table> {
+        self.read_points(file, None)
+    }
+
     /// Reads a value for each row of points whose shape, without its last axis, is `shape`.
     fn read_integers(&self, _file: &[u8], _shape: &[usize], _take: TakeInteger) -> Result<()> {
         bail!("masks and labels must be in .npy, .csv, .tsv or .txt files")

@@ -27,6 +27,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 
+use crate::PointSource;
 pub use columns::Columns;
 use format::Format;
 use layout::Scalar;
@@ -67,6 +68,20 @@ pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Table> {
         log::warn!("{}: {warning}", path.display());
     }
     Ok(table)
+}
+
+/// Reads a list of numbers, in the order of the file.
+pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
+    let read = |format: &dyn Format| {
+        let table = format.read_list(load(path)?)?;
+        let points = table.matrix.points();
+        let mut numbers = vec![0.0; points.rows() * points.columns()];
+        for (row, to) in numbers.chunks_exact_mut(points.columns().max(1)).enumerate() {
+            points.widen_row(row, to);
+        }
+        Ok(numbers)
+    };
+    input_format(path).and_then(read).with_context(|| path.display().to_string())
 }
 
 /// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.

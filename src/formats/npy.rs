@@ -43,6 +43,11 @@ impl Format for Npy {
         Ok(Table { clouds, ..Table::new(matrix) })
     }
 
+    fn read_list(&self, file: Bytes) -> Result<Table> {
+        let layout = list_layout(&file)?;
+        Ok(Table::new(Matrix::read(file, layout, None)?))
+    }
+
     fn read_integers(&self, file: &[u8], shape: &[usize], take: TakeInteger) -> Result<()> {
         let layout = list_layout(file)?;
         let (rows, columns) = (layout.rows, layout.columns);

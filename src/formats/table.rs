@@ -12,10 +12,14 @@ pub struct Table {
     pub clouds: Option<usize>,
     /// What may have been read otherwise than the file's author meant.
     pub warnings: Vec<String>,
+    /// Where the first value is that is missing or not finite, if the reader can say more of it than
+    /// its row and column. A missing value is read as NaN.
+    pub first_hole: Option<String>,
 }
 
 impl Table {
     pub(super) fn new(matrix: impl Into<Matrix>) -> Self {
-        Self { matrix: matrix.into(), names: Vec::new(), clouds: None, warnings: Vec::new() }
+        let (names, clouds, warnings, first_hole) = Default::default();
+        Self { matrix: matrix.into(), names, clouds, warnings, first_hole }
     }
 }

@@ -10,7 +10,9 @@ pub fn read_bytes(extension: &str, bytes: &[u8], columns: Option<&str>) -> Resul
     let mut mapping = memmap2::MmapMut::map_anon(bytes.len())?;
     mapping.copy_from_slice(bytes);
     let format = format_of(Path::new(&format!("file.{extension}")))?;
-    format.read_points(Box::new(mapping), columns.map(str::parse).transpose()?.as_ref())
+    let table =
+        format.read_points(Box::new(mapping), columns.map(str::parse).transpose()?.as_ref())?;
+    table.first_hole.clone().map_or(Ok(table), |hole| Err(anyhow::Error::msg(hole)))
 }
 
 pub fn values(table: &Table) -> Array2<f64> {

@@ -12,6 +12,7 @@ use crate::NO_MATCH;
 /// Which part of the results a file holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
+    /// Offsets or counts.
     Offsets,
     Indices,
     Distances,

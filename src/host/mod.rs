@@ -24,3 +24,4 @@ pub(crate) use screen::audit;
 pub(crate) use shard::{HostShard, STRATEGIES};
 pub(crate) use step_down::search_all_pairs;
 pub(crate) use task::{Outcome, Task};
+pub(crate) use tree::RadiusWalk;

@@ -174,6 +174,17 @@ impl HostShard {
         Ok(())
     }
 
+    pub(super) fn trees(&self) -> Option<&[Tree]> {
+        match self.slot(Strategy::Pruned).built.get()? {
+            Built::Trees(trees) => Some(trees),
+            Built::Packed(_) => None,
+        }
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.forced.is_some()
+    }
+
     /// Writes the answers that a strategy can prove. What it needs must have been built.
     pub(super) fn answer(
         &self,

@@ -4,6 +4,7 @@
 use super::all_pairs;
 use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
+use super::tree::RadiusWalk;
 use crate::model::{
     Arithmetic, ErrorKind, Instructions, Report, Result, ResultRows, SharedRows, Strategy, threads,
 };
@@ -26,11 +27,13 @@ struct Descent<'a> {
 
 fn plan_for(task: &Task<'_>, queries: usize) -> HostPlan {
     let (search, clouds, rows) = (&task.search, task.search.point_clouds, task.points.rows());
+    // Among uneven clouds, the large ones take the time.
+    let cloud_points = clouds.size_met_by(search.query_clouds).clamp(1, rows);
     let load = Load {
         space: search.space,
         element: task.points.element_type(),
-        clouds: clouds.count(),
-        cloud_points: clouds.mean_size().clamp(1, rows),
+        clouds: clouds.total_rows().div_ceil(cloud_points).min(clouds.count()),
+        cloud_points,
         most_points: clouds.largest(),
         queries,
         k: search.k + usize::from(search.skips_self),
@@ -81,13 +84,66 @@ impl HostShard {
         Ok(())
     }
 
+    /// The tree, if that is the fastest way through this task, and there is room to build it.
+    pub fn radius_walk<'a>(&'a self, task: Task<'a>, queries: usize) -> Option<RadiusWalk<'a>> {
+        let (plan, tree) = (plan_for(&task, queries.max(1)), Strategy::Pruned);
+        let chosen = self.forced.unwrap_or_else(|| self.fastest(&plan, |_| true));
+        if chosen != tree || self.build(tree, task.points).is_err() {
+            return None;
+        }
+        let seconds = plan_for(&task, task.queries.rows()).seconds(tree, Experience::default());
+        Some(RadiusWalk::new(task, self.trees()?, HostPlan::threads_for(seconds, threads())))
+    }
+
+    /// The strategy that would be done first, among those that serve and may have a turn.
+    fn fastest(&self, plan: &HostPlan, has_turn: impl Fn(Strategy) -> bool) -> Strategy {
+        let is_open = |strategy: Strategy| {
+            self.retirement(strategy).is_none() && self.is_served_by(strategy) && has_turn(strategy)
+        };
+        let times = STRATEGIES.map(|strategy| match strategy {
+            _ if !is_open(strategy) => (strategy, f64::INFINITY),
+            // Whoever forces a strategy is testing the screens, so all of them get their turn.
+            Strategy::Exact if self.forced.is_some() => (strategy, f64::MAX),
+            _ => (strategy, plan.seconds(strategy, self.experience(strategy))),
+        });
+        let fastest = |times: [(Strategy, f64); STRATEGIES.len()]| {
+            times
+                .into_iter()
+                .min_by(|a, b| a.1.total_cmp(&b.1))
+                .map_or(Strategy::Exact, |best| best.0)
+        };
+        let ideal = fastest(times);
+        if self.wishes_for(ideal).is_none() {
+            return ideal;
+        }
+        // What searches keep missing is likely to serve many more.
+        let surcharge = |strategy| {
+            let wishes = self.wishes_for(strategy);
+            wishes
+                .map_or(0.0, |wishes| plan.building_seconds(strategy) / 256_f64.powf(wishes.into()))
+        };
+        let best =
+            fastest(times.map(|(strategy, seconds)| (strategy, seconds + surcharge(strategy))));
+        self.wish_for(ideal);
+        best
+    }
+
     /// How long a search would take, with whatever it would build first.
     pub fn seconds(&self, load: Load) -> f64 {
+        self.least_seconds(load, 1.0)
+    }
+
+    /// The same for an index that is kept, where later searches gain from what this one builds.
+    pub fn lasting_seconds(&self, load: Load) -> f64 {
+        self.least_seconds(load, 0.25)
+    }
+
+    fn least_seconds(&self, load: Load, share_of_building: f64) -> f64 {
         let plan = HostPlan { load, instructions: Instructions::best(), has_filters: false };
         let seconds = |strategy| {
             let building =
                 self.wishes_for(strategy).map_or(0.0, |_| plan.building_seconds(strategy));
-            building + plan.seconds(strategy, self.experience(strategy))
+            share_of_building * building + plan.seconds(strategy, self.experience(strategy))
         };
         let serving = STRATEGIES.into_iter().filter(|&strategy| self.is_served_by(strategy));
         serving.map(seconds).fold(f64::INFINITY, f64::min) / threads() as f64
@@ -152,37 +208,9 @@ impl Descent<'_> {
         if let Some(forced) = shard.forced.filter(|_| !self.has_begun) {
             return forced;
         }
-        let is_open = |strategy: Strategy| {
+        shard.fastest(&plan, |strategy| {
             !self.spent.contains(&strategy)
-                && shard.retirement(strategy).is_none()
-                && shard.is_served_by(strategy)
                 && self.arithmetic(strategy).is_none_or(|own| Some(own) > self.tightest)
-        };
-        let times = STRATEGIES.map(|strategy| match strategy {
-            _ if !is_open(strategy) => (strategy, f64::INFINITY),
-            // Whoever forces a strategy is testing the screens, so all of them get their turn.
-            Strategy::Exact if shard.forced.is_some() => (strategy, f64::MAX),
-            _ => (strategy, plan.seconds(strategy, shard.experience(strategy))),
-        });
-        let fastest = |times: [(Strategy, f64); STRATEGIES.len()]| {
-            times
-                .into_iter()
-                .min_by(|a, b| a.1.total_cmp(&b.1))
-                .map_or(Strategy::Exact, |best| best.0)
-        };
-        let ideal = fastest(times);
-        if shard.wishes_for(ideal).is_none() {
-            return ideal;
-        }
-        // What searches keep missing is likely to serve many more.
-        let surcharge = |strategy| {
-            let wishes = shard.wishes_for(strategy);
-            wishes
-                .map_or(0.0, |wishes| plan.building_seconds(strategy) / 256_f64.powf(wishes.into()))
-        };
-        let best =
-            fastest(times.map(|(strategy, seconds)| (strategy, seconds + surcharge(strategy))));
-        shard.wish_for(ideal);
-        best
+        })
     }
 }

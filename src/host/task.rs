@@ -95,22 +95,18 @@ impl Task<'_> {
     }
 }
 
-impl<'a> Assignment<'a> {
-    /// Gives each chunk to `work`, which reports the progress that it makes within the cloud.
-    pub fn share_out(
-        &self,
-        Chunking { most_queries, multiple, least_points }: Chunking,
-        work: impl Fn(Chunk<'a>) -> Result<Outcome> + Sync,
-    ) -> Result<Outcome> {
-        let (task, count) = (&self.task, self.rows.len());
+impl Chunking {
+    /// Cuts some rows of a task's queries for so many threads. Their clouds ascend.
+    pub fn cut<'a>(self, task: &Task<'_>, rows: &'a [u32], all_threads: usize) -> Vec<Chunk<'a>> {
+        let (Self { most_queries, multiple, least_points }, count) = (self, rows.len());
         let mut chunks = Vec::new();
-        for (cloud, rows) in task.clouds(self.rows) {
+        for (cloud, rows) in task.clouds(rows) {
             let points = task.points_of(cloud);
             // Threads that shared so few queries would each have to read all the points.
-            let are_few = rows.len() == count && count < self.threads * most_queries.min(24);
+            let are_few = rows.len() == count && count < all_threads * most_queries.min(24);
             let threads =
-                if are_few { self.threads.min(points.len() / least_points).max(1) } else { 1 };
-            let shares = (self.threads / threads * rows.len()).div_ceil(count);
+                if are_few { all_threads.min(points.len() / least_points).max(1) } else { 1 };
+            let shares = (all_threads / threads * rows.len()).div_ceil(count);
             let pieces = rows.len().div_ceil(most_queries).next_multiple_of(shares);
             let length = rows.len().div_ceil(pieces).next_multiple_of(multiple);
             chunks.extend(parallel::ranges(rows.len(), length).map(|range| Chunk {
@@ -121,6 +117,19 @@ impl<'a> Assignment<'a> {
                 threads,
             }));
         }
+        chunks
+    }
+}
+
+impl<'a> Assignment<'a> {
+    /// Gives each chunk to `work`, which reports the progress that it makes within the cloud.
+    pub fn share_out(
+        &self,
+        chunking: Chunking,
+        work: impl Fn(Chunk<'a>) -> Result<Outcome> + Sync,
+    ) -> Result<Outcome> {
+        let task = &self.task;
+        let chunks = chunking.cut(task, self.rows, self.threads);
         Outcome::join(parallel::map_on(self.threads, chunks, |chunk| {
             let outside = task.points.rows() - chunk.points.len();
             task.search.progress.advance(chunk.rows.len(), outside)?;

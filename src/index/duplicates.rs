@@ -1,15 +1,19 @@
 //! Equal points. One with k earlier duplicates is never among the k best, so leaving such points out
 //! keeps heaps of duplicates from flooding the candidates.
 
+use std::collections::HashMap;
+
 use super::points::ShardPoints;
 use crate::compute::{Resident, Run};
 use crate::kernels::{Confirm, Fingerprint, duplicates_source};
-use crate::model::{Points, Result};
+use crate::model::{Points, Result, Search};
 
 pub(crate) struct Duplicates {
     /// For each row, how many earlier rows are known to equal it.
     pub earlier: Resident,
     most_earlier: usize,
+    /// Each row that has a duplicate, with the first row that equals it. They ascend.
+    repeated: Vec<(u32, u32)>,
 }
 
 impl Duplicates {
@@ -43,12 +47,40 @@ impl Duplicates {
             seen[first as usize] += 1;
             seen[first as usize] - 1
         };
-        let earlier: Vec<u32> = firsts.into_iter().map(count_earlier).collect();
-        run.write(&buffer, &earlier)?;
+        let earlier: Vec<u32> = firsts.iter().copied().map(count_earlier).collect();
+        let repeated = (0..).zip(firsts).filter(|&(_, first)| seen[first as usize] > 1).collect();
+        Ok(Self { repeated, ..Self::upload(run, buffer, &earlier)? })
+    }
+
+    fn upload(run: &mut Run<'_>, buffer: Resident, earlier: &[u32]) -> Result<Self> {
+        run.write(&buffer, earlier)?;
         // Other threads use it from their own queues.
         run.wait()?;
-        let most_earlier = earlier.into_iter().max().unwrap_or(0) as usize;
-        Ok(Self { earlier: buffer, most_earlier })
+        let most_earlier = earlier.iter().copied().max().unwrap_or(0) as usize;
+        Ok(Self { earlier: buffer, most_earlier, repeated: Vec::new() })
+    }
+
+    /// A duplicate stands in for another only if every query that may have one may have the other.
+    /// So this counts those that pass the mask, and that share their cloud and their labels.
+    pub fn alike_in(
+        &self,
+        run: &mut Run<'_>,
+        shard: &ShardPoints,
+        search: &Search<'_>,
+    ) -> Result<Self> {
+        let (mut earlier, mut seen) = (vec![0; shard.count()], HashMap::new());
+        for &(row, first) in &self.repeated {
+            let point = shard.range.start + row as usize;
+            if search.mask.is_none_or(|mask| mask[point]) {
+                let labels = [search.same_label, search.other_labels]
+                    .map(|labels| labels.map_or(0, |labels| labels.points[point]));
+                let count = seen.entry((first, search.point_clouds.holding(point), labels));
+                let count: &mut u32 = count.or_default();
+                (earlier[row as usize], *count) = (*count, *count + 1);
+            }
+        }
+        let buffer = run.resident(shard.count() * 4)?;
+        Self::upload(run, buffer, &earlier)
     }
 
     /// Whether any point can be left out of a search for `k`.

@@ -9,8 +9,12 @@ use crate::compute::Accelerator;
 use crate::host::{check_rows, to_sphere};
 use crate::kernels::DeviceRows;
 use crate::model::{
-    ElementType, Hook, Metric, PointSource, Points, Report, Result, RowForm, if_able, parallel,
+    ElementType, Error, Hook, Metric, PointSource, Points, Report, Result, RowForm, if_able,
+    parallel,
 };
+
+const HOW_TO_SKIP: &str = "To let such rows match nothing, build the index with skip_invalid in \
+                           Rust, invalid=\"skip\" in Python, or --skip-invalid";
 
 /// A pre hook, and the device that runs it on rows that are on the host.
 #[derive(Clone, Copy)]
@@ -35,7 +39,10 @@ pub(crate) fn prepare<'a>(
     }
     let check = |rows: Points<'_>, first_row: usize| {
         if !origin.is_finite {
-            rows.check_values(&whose, first_row)?;
+            rows.check_values(&whose, first_row).map_err(|error| match mapping {
+                Some(_) => error,
+                None => Error::invalid(format!("{error}. {HOW_TO_SKIP}")),
+            })?;
         }
         check_rows(rows, metric, &whose, first_row)
     };

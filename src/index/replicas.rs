@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
-use crate::device::host_memory_left;
+use crate::compute::OpenDevice;
+use crate::device::{Device, host_memory_left};
 use crate::host::HostShard;
 use crate::model::{Clouds, PointSource, Result, Space};
 
@@ -16,6 +17,7 @@ pub(crate) enum Replica {
 }
 
 pub(crate) struct HostReplica {
+    pub device: Device,
     /// The device's, for reports.
     pub name: String,
     pub source: Arc<dyn PointSource>,
@@ -44,6 +46,34 @@ impl Replicas {
             // The other devices cannot read this one's buffers.
             [Replica::Device(replica), ..] => Ok(replica.points(range)?.share()?.into()),
             [] => unreachable!("an engine has a device"),
+        }
+    }
+
+    /// All the points, if they can be had without a copy.
+    pub fn points_at_hand(&self) -> Option<Rows<'static>> {
+        let is_at_hand = match &self.list[..] {
+            [Replica::Device(replica)] if replica.sole_shard().is_some() => true,
+            [Replica::Device(replica), ..] => replica.originals.is_some() || replica.is_streamed(),
+            _ => true,
+        };
+        is_at_hand.then(|| self.points(0..self.clouds.total_rows()).ok()).flatten()
+    }
+
+    pub fn devices(&self) -> Vec<OpenDevice> {
+        let device_of = |replica: &Replica| match replica {
+            Replica::Host(host) => OpenDevice { device: host.device.clone(), accelerator: None },
+            Replica::Device(DeviceReplica { accelerator, .. }) => {
+                let device = accelerator.device.clone();
+                OpenDevice { device, accelerator: Some(accelerator.clone()) }
+            }
+        };
+        self.list.iter().map(device_of).collect()
+    }
+
+    pub fn is_forced(&self) -> bool {
+        match &self.list[0] {
+            Replica::Host(replica) => replica.shard.is_forced(),
+            Replica::Device(replica) => replica.design.is_forced,
         }
     }
 

@@ -103,7 +103,7 @@ impl<'a> Rows<'a> {
         })
     }
 
-    /// A copy of these rows, which ascend.
+    /// A copy of these rows.
     pub fn select(&self, list: &[u32]) -> Result<Rows<'static>> {
         let (source, first_row);
         let points = match self {
@@ -115,18 +115,12 @@ impl<'a> Rows<'a> {
                 if let Some(gathered) = if_able(rows.gather(list))? {
                     return Ok(Rows::Device(gathered));
                 }
-                first_row = list.first().map_or(0, |&row| row as usize);
-                source = rows.read(first_row..list.last().map_or(0, |&row| row as usize + 1))?;
+                first_row = list.iter().min().map_or(0, |&row| row as usize);
+                source =
+                    rows.read(first_row..list.iter().max().map_or(0, |&row| row as usize + 1))?;
                 source.points()
             }
         };
-        let copy = points.element_type().rows_from((list.len(), points.columns()), |bytes| {
-            for (&row, to) in list.iter().zip(bytes.chunks_exact_mut(points.row_bytes())) {
-                let row = row as usize - first_row;
-                points.slice_rows(row..row + 1).copy_to(to);
-            }
-            Ok(())
-        });
-        Ok(copy?.into())
+        Ok(points.select(list, first_row)?.into())
     }
 }

@@ -2,9 +2,9 @@
 
 use super::curve::CurveSort;
 use super::points::ShardPoints;
-use crate::compute::{Groups, Resident, Run};
-use crate::kernels::{FillBoxes, FillLeaves, encode_clouds, tree_source};
-use crate::model::{Result, Role, Space};
+use crate::compute::{Buffer, Groups, Resident, Run};
+use crate::kernels::{FillBoxes, FillLeaves, FillSpans, encode_clouds, tree_source};
+use crate::model::{Result, Role, Space, parallel};
 use crate::plan::TreePlan;
 
 /// The levels of boxes that one launch fills.
@@ -60,11 +60,7 @@ impl Tree {
         };
         run.launch_items("tree", &program, count.next_multiple_of(TreePlan::LEAF), &leaves)?;
 
-        let mut top_depth = plan.depth + 1;
-        let least_depth = plan.depth - TreePlan::height_of_clouds(&points.clouds.starts);
-        while top_depth > least_depth {
-            let levels = (top_depth - least_depth).min(LEVELS_PER_LAUNCH);
-            top_depth -= levels;
+        for (top_depth, levels) in launches_of_levels(&plan, points) {
             let kernel = FillBoxes {
                 points: &points.buffer,
                 coordinates,
@@ -81,4 +77,34 @@ impl Tree {
         }
         run.wait_and_recycle(lease)
     }
+
+    /// Writes each node's span from this word on, in the buffer of an encoded search.
+    pub fn fill_spans(
+        &self,
+        run: &mut Run<'_>,
+        points: &ShardPoints,
+        search: &Buffer,
+        spans_at: usize,
+    ) -> Result<()> {
+        let (count, rows) = (points.count(), &*self.rows);
+        let plan = TreePlan::new(run.limits(), points.design.space.columns, count);
+        let program = run.program(&tree_source(run.limits(), &plan, points.element()))?;
+        launches_of_levels(&plan, points).try_for_each(|(top_depth, levels)| {
+            let (span_space, depth) = (search, plan.depth);
+            let kernel =
+                FillSpans { search, rows, span_space, spans_at, count, depth, top_depth, levels };
+            let nodes = Groups { count: 1 << top_depth, entries: 1 << levels };
+            run.launch_groups("filter", &program, nodes, &kernel)
+        })
+    }
+}
+
+/// From the leaves up, the highest depth that each launch fills, and its number of levels.
+fn launches_of_levels(
+    plan: &TreePlan,
+    points: &ShardPoints,
+) -> impl Iterator<Item = (usize, usize)> {
+    let (end, height) = (plan.depth + 1, TreePlan::height_of_clouds(&points.clouds.starts));
+    let heights = parallel::ranges(height + 1, LEVELS_PER_LAUNCH);
+    heights.map(move |heights| (end - heights.end, heights.len()))
 }

@@ -31,6 +31,6 @@ pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
-    FillBoxes, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether, tree_source,
-    walk_source,
+    FillBoxes, FillLeaves, FillSpans, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,
+    tree_source, walk_source,
 };

@@ -62,6 +62,17 @@ kernels! {
         levels: usize,
     }
 
+    FillSpans = "fill_spans" {
+        search: &'a Buffer,
+        rows: &'a Buffer,
+        span_space: &'a Buffer,
+        spans_at: usize,
+        count: usize,
+        depth: usize,
+        top_depth: usize,
+        levels: usize,
+    }
+
     /// A work-item for each query.
     WalkAlone = "walk_alone" {
         points: &'a Buffer,
@@ -133,6 +144,7 @@ pub(crate) fn tree_source(limits: &Limits, plan: &TreePlan, element: ElementType
             PAIRS,
             kernel_file!("pruned/curve.cl"),
             kernel_file!("pruned/tree.cl"),
+            kernel_file!("pruned/spans.cl"),
         ])
         .define("RUN_LENGTH", TreePlan::RUN_LENGTH)
         .define("LOCAL_ROOM", TreePlan::RUN_LENGTH)
@@ -148,7 +160,7 @@ pub(crate) fn walk_source(
     plan: &TreePlan,
     metric: Metric,
     [points, queries]: [ElementType; 2],
-    walker: Walker,
+    (walker, skips): (Walker, bool),
 ) -> Source {
     let source = source_for_rows(limits, metric)
         .with_files(&[SEARCH, kernel_file!("space.cl"), LAYOUT])
@@ -156,7 +168,8 @@ pub(crate) fn walk_source(
         .define("DIMENSIONS", plan.dimensions)
         .define("POINT", points.opencl_name())
         .define("ELEMENT", queries.opencl_name())
-        .define("TALLIES", TreePlan::TALLIES);
+        .define("TALLIES", TreePlan::TALLIES)
+        .define("SKIPS", u8::from(skips));
     if walker == Walker::Item {
         return source
             .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/path.cl")])

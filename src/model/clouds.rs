@@ -48,6 +48,12 @@ impl Clouds {
         }
     }
 
+    pub fn of_sizes(sizes: impl IntoIterator<Item = usize>) -> Self {
+        let mut offsets = vec![0];
+        sizes.into_iter().for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
+        Self { offsets, is_batch: true, equal_size: None }
+    }
+
     pub fn count(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -66,6 +72,15 @@ impl Clouds {
 
     pub fn mean_size(&self) -> usize {
         self.total_rows() / self.count()
+    }
+
+    /// The mean size of the cloud that one of these queries searches.
+    pub fn size_met_by(&self, queries: &Self) -> usize {
+        let pairs = |cloud: usize| self.rows(cloud).len() as f64 * queries.rows(cloud).len() as f64;
+        match queries.total_rows() {
+            0 => self.mean_size(),
+            count => ((0..self.count()).map(pairs).sum::<f64>() / count as f64).round() as usize,
+        }
     }
 
     pub fn largest(&self) -> usize {

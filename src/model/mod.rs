@@ -55,6 +55,6 @@ pub(crate) use ranking::{Best, Entry, NO_ROW};
 pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows};
 pub(crate) use scatter::Scatter;
-pub(crate) use search::{LabelRule, Labels, QueryIndices, Search};
+pub(crate) use search::{Kept, LabelRule, Labels, Periodic, QueryIndices, Search};
 pub(crate) use space::{Role, Space, grow_extent};
 pub use strategy::Strategy;

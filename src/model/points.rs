@@ -264,6 +264,33 @@ impl<'a> Points<'a> {
             && typed!(self, view => view[[row, 0]].widened() != 0.0)
     }
 
+    /// A copy of the listed rows, which count as if `first_row` rows came before these.
+    pub(crate) fn select(self, list: &[u32], first_row: usize) -> Result<Arc<dyn PointSource>> {
+        let (size, all) = (self.row_bytes(), self.as_bytes());
+        self.element_type().rows_from((list.len(), self.columns()), |bytes| {
+            let length =
+                parallel::split(list.len(), size + 64, 1 << 19).first().map_or(1, Range::len);
+            let jobs = list.chunks(length).zip(bytes.chunks_mut(length * size)).collect();
+            parallel::map(jobs, |(list, bytes): (&[u32], &mut [u8])| {
+                for (&row, to) in list.iter().zip(bytes.chunks_exact_mut(size)) {
+                    let row = row as usize - first_row;
+                    match all {
+                        Some(all) => to.copy_from_slice(&all[row * size..][..size]),
+                        None => self.slice_rows(row..row + 1).copy_to(to),
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+
+    /// For each row, whether all its values are finite.
+    pub(crate) fn finite_rows(&self) -> Vec<bool> {
+        typed!(self, view => {
+            view.rows().into_iter().map(|row| row.iter().all(|value| value.finite())).collect()
+        })
+    }
+
     /// An owned copy, row after row.
     pub(crate) fn to_shared(self) -> Result<Arc<dyn PointSource>> {
         self.element_type().rows_from((self.rows(), self.columns()), |bytes| {

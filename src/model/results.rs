@@ -8,7 +8,7 @@ use ndarray::Array2;
 use super::error::Result;
 use super::instructions::prefetch;
 use super::points::zeroed;
-use super::ranking::Entry;
+use super::ranking::{Entry, NO_MATCH};
 
 /// A row of k entries for each query.
 #[derive(Clone, Debug)]
@@ -20,6 +20,22 @@ pub(crate) struct Results {
 impl Results {
     pub fn new(queries: usize, k: usize) -> Result<Self> {
         Ok(Self { indices: zeroed(queries, k)?, distances: zeroed(queries, k)? })
+    }
+
+    /// The indices and the distances of a row, with what fills it.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let k = self.indices.ncols();
+        let indices = &self.indices.as_slice().unwrap_or_default()[row * k..][..k];
+        let distances = &self.distances.as_slice().unwrap_or_default()[row * k..][..k];
+        indices.iter().copied().zip(distances.iter().copied())
+    }
+
+    /// Writes as many of the matches as fit, and fills the rest of the row.
+    pub fn set_row(&mut self, row: usize, mut matches: impl Iterator<Item = (usize, f64)>) {
+        let ResultRows { k, indices, distances } = self.rows();
+        for (index, distance) in indices[row * k..][..k].iter_mut().zip(&mut distances[row * k..]) {
+            (*index, *distance) = matches.next().unwrap_or((NO_MATCH, f64::INFINITY));
+        }
     }
 
     pub fn rows(&mut self) -> ResultRows<'_> {

@@ -18,6 +18,12 @@ impl Scatter {
         Self { stride, rows }
     }
 
+    /// Much the same spread with nothing to prepare, for a sample that may repeat a row.
+    pub fn roughly(position: usize, rows: usize) -> usize {
+        let fraction = (position as u32).wrapping_mul(0x9e37_79b9);
+        ((u64::from(fraction) * rows as u64) >> 32) as usize
+    }
+
     pub fn row(&self, position: usize) -> usize {
         (position as u64 * self.stride as u64 % self.rows as u64) as usize
     }

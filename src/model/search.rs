@@ -2,6 +2,7 @@
 
 use super::clouds::Clouds;
 use super::hook::Hook;
+use super::points::Points;
 use super::progress::Progress;
 use super::space::Space;
 
@@ -12,6 +13,9 @@ pub(crate) struct Search<'a> {
     pub k: usize,
     /// The greatest distance of a match, which may be infinite.
     pub radius: f64,
+    /// Each query's own, where that is smaller. One that is NaN has no matches.
+    pub radii: Option<&'a [f64]>,
+    pub periodic: Option<Periodic<'a>>,
     /// Whether a query leaves out the point that has its own index.
     pub skips_self: bool,
     pub mask: Option<&'a [bool]>,
@@ -22,6 +26,23 @@ pub(crate) struct Search<'a> {
     pub query_clouds: &'a Clouds,
     pub indices: QueryIndices<'a>,
     pub progress: &'a dyn Progress,
+}
+
+/// A box that wraps around, and the points in it.
+#[derive(Clone, Copy)]
+pub(crate) struct Periodic<'a> {
+    /// One for each column, and 0 for a column that does not wrap.
+    pub lengths: &'a [f64],
+    pub points: Points<'a>,
+}
+
+/// What a radius search keeps of its matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kept {
+    Matches,
+    Counts,
+    /// The indices above the query's own, in ascending order.
+    LaterIndices,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +77,8 @@ impl<'a> Search<'a> {
             space,
             k,
             radius: f64::INFINITY,
+            radii: None,
+            periodic: None,
             skips_self: false,
             mask: None,
             same_label: None,
@@ -77,8 +100,26 @@ impl<'a> Search<'a> {
         Self { indices, ..self }
     }
 
+    /// Whether the host has to amend what the strategies find.
+    pub fn ends_on_host(&self) -> bool {
+        self.radii.is_some() || self.periodic.is_some()
+    }
+
     pub fn has_filters(&self) -> bool {
         self.mask.is_some() || self.scanned_labels().is_some()
+    }
+
+    /// The labels that a scan compares.
+    pub fn first_labels(&self) -> Option<Labels<'a>> {
+        self.same_label.or(self.other_labels)
+    }
+
+    #[inline]
+    pub fn radius_of(&self, row: usize) -> f64 {
+        match self.radii.map(|radii| radii[self.query_index(row)]) {
+            Some(own) if own < self.radius || own.is_nan() => own,
+            _ => self.radius,
+        }
     }
 
     /// A scan compares one label of each pair. If there are two, finishing compares the other.

@@ -13,6 +13,7 @@ mod sampling;
 mod screen;
 mod shape;
 mod slices;
+mod subset;
 mod tree;
 mod walk;
 
@@ -29,5 +30,6 @@ pub(crate) use sampling::Sampling;
 pub(crate) use screen::{Experience, least_screen_seconds, packing_seconds, screen_seconds};
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use slices::SlicePlan;
+pub(crate) use subset::SubsetPlan;
 pub(crate) use tree::{TreePlan, WalkLaunch};
 pub(crate) use walk::{WalkPlan, Walker};

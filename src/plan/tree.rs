@@ -106,6 +106,11 @@ impl TreePlan {
         (u32::BITS - differing.leading_zeros()) as usize
     }
 
+    /// What a filter's spans take, of which each node has one.
+    pub fn span_bytes(&self) -> usize {
+        (2 << self.depth) * 8
+    }
+
     /// The sizes of the coordinates, the rows, the keys, the boxes and the contents.
     pub fn buffer_sizes(&self) -> [usize; 5] {
         let (positions, nodes) = (self.leaves * Self::LEAF, 2 << self.depth);

@@ -36,15 +36,28 @@ struct Building<'a> {
 /// The points have been prepared. The build's kernel times go to `report`.
 pub(crate) fn build_replicas(
     devices: &[OpenDevice],
-    mut points: Rows<'_>,
-    Blueprint { metric, strategy: wanted, clouds }: Blueprint,
+    points: Rows<'_>,
+    blueprint: Blueprint,
     report: &mut Report,
 ) -> Result<Replicas> {
-    let space = Space { metric, columns: points.columns() };
+    let space = Space { metric: blueprint.metric, columns: points.columns() };
+    let load = Load::expected(space, points.element(), &blueprint.clouds);
+    build_for_load(devices, points, blueprint, load, report)
+}
+
+/// The same for a search that is known.
+pub(super) fn build_for_load(
+    devices: &[OpenDevice],
+    mut points: Rows<'_>,
+    Blueprint { strategy: wanted, clouds, .. }: Blueprint,
+    load: Load,
+    report: &mut Report,
+) -> Result<Replicas> {
+    let space = load.space;
     let build = |OpenDevice { device, accelerator }: &OpenDevice| match accelerator {
         Some(accelerator) => {
             let building = Building { accelerator, space, clouds: &clouds, wanted };
-            building.build(&mut points, report).map(Replica::Device)
+            building.build(&mut points, load, report).map(Replica::Device)
         }
         None => {
             let source = points.share()?;
@@ -52,7 +65,10 @@ pub(crate) fn build_replicas(
             if wanted != Strategy::Auto {
                 shard = shard.force(wanted, source.points())?;
             }
-            Ok(Replica::Host(HostReplica { name: device.to_string(), source, shard }.into()))
+            Ok(Replica::Host(
+                HostReplica { device: device.clone(), name: device.to_string(), source, shard }
+                    .into(),
+            ))
         }
     };
     let list = devices.iter().map(build).collect::<Result<_>>()?;
@@ -62,11 +78,14 @@ pub(crate) fn build_replicas(
 impl Building<'_> {
     /// Builds for the first strategy that works. It may move `points` to where other replicas can
     /// share them.
-    fn build(&self, points: &mut Rows<'_>, report: &mut Report) -> Result<DeviceReplica> {
-        let Self { accelerator, space, clouds, wanted } = *self;
-        let (limits, load) =
-            (accelerator.limits(), Load::expected(space, points.element(), clouds));
-        let mut failed = Vec::new();
+    fn build(
+        &self,
+        points: &mut Rows<'_>,
+        load: Load,
+        report: &mut Report,
+    ) -> Result<DeviceReplica> {
+        let Self { accelerator, space, wanted, .. } = *self;
+        let (limits, mut failed) = (accelerator.limits(), Vec::new());
         while let Some(choice) = match wanted {
             Strategy::Auto => to_build_for(limits, accelerator.budget(), load, &failed),
             named => serving(limits, space).find(|choice| choice.method.strategy() == named),

@@ -2,15 +2,20 @@
 //!
 //! From the outside in: `nearest` is the entry, `schedule` shares the queries out, `shards` takes
 //! a chunk through the shards of one device, and `step_down` through the strategies on one shard.
+//! `within`, `periodic` and `subsets` each turn their kind of search into plain ones.
 
 mod build;
 mod forecast;
 mod found;
+mod groups;
 mod nearest;
 mod on_host;
+mod periodic;
+mod plain;
 mod schedule;
 mod shards;
 mod step_down;
+mod subsets;
 mod within;
 
 pub(crate) use build::{Blueprint, build_replicas};
@@ -19,5 +24,5 @@ pub(crate) use found::Found;
 pub(crate) use found::Held;
 pub(crate) use nearest::nearest;
 #[cfg(feature = "interop")]
-pub(crate) use nearest::nearest_into;
+pub(crate) use plain::nearest_into;
 pub(crate) use within::{FIRST_K, MatchLists, within};

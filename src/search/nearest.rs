@@ -1,44 +1,38 @@
-//! The entry to this layer: finds the k nearest, on the device alone where that is possible.
+//! The entry to this layer. It serves the options that no strategy knows: a radius for each query,
+//! and a periodic box.
 
 use super::found::{Found, Held};
-use super::schedule::{share_out, with_retries};
-use super::shards::search_in_place;
-use crate::compute::ResultBuffers;
-use crate::index::{DeviceReplica, Replicas, ResidentRows, Rows};
-use crate::model::{Report, Result, Results, Search, if_able};
+use super::periodic::wrap_around;
+use super::subsets::nearest_allowed;
+use crate::index::{Replicas, Rows};
+use crate::model::{NO_MATCH, Result, Results, Search};
 
-/// Leaves the results on the device if the queries are there, and if they fit.
+/// Leaves the results on the device if the queries are there, and the host has nothing to add.
 pub(crate) fn nearest(
     replicas: &Replicas,
     mut queries: Rows<'_>,
     search: Search<'_>,
 ) -> Result<Found> {
-    let (count, k) = (queries.rows(), search.k);
-    if let (Some(replica), Rows::Device(rows)) = (replicas.sole_replica(k), &queries) {
-        let on_device = || {
-            let buffers = replica.accelerator.result_buffers(count.saturating_mul(k))?;
-            let report = nearest_into(replica, rows, search, &buffers)?;
-            let accelerator = replica.accelerator.clone();
-            Ok(Found { held: Held::Device { accelerator, buffers, queries: count, k }, report })
-        };
-        if let Some(found) = if_able(on_device())? {
-            return Ok(found);
-        }
+    if !search.ends_on_host() {
+        return nearest_allowed(replicas, queries, search);
     }
-    let queries = queries.move_to_host()?.points();
-    let mut results = Results::new(count, k)?;
-    let report = share_out(&replicas.list, queries, search, results.rows())?;
+    let Found { held, mut report } = nearest_allowed(replicas, queries.clone(), search)?;
+    let mut results = held.into_host()?;
+    if let Some(periodic) = search.periodic {
+        let queries = queries.move_to_host()?.points();
+        wrap_around(replicas, queries, (search, periodic), &mut results, &mut report)?;
+    }
+    if search.radii.is_some() {
+        cut_at_own_radii(&mut results, &search);
+    }
     Ok(Found { held: Held::Host(results), report })
 }
 
-/// Writes the results to these buffers. `replica` is the index's sole one for this k.
-pub(crate) fn nearest_into(
-    replica: &DeviceReplica,
-    queries: &ResidentRows,
-    search: Search<'_>,
-    results: &ResultBuffers,
-) -> Result<Report> {
-    with_retries(replica, &mut replica.accelerator.budget(), |budget| {
-        search_in_place(replica, queries.borrowed(), search, budget, results)
-    })
+fn cut_at_own_radii(Results { indices, distances }: &mut Results, search: &Search<'_>) {
+    for ((row, rank), distance) in distances.indexed_iter_mut() {
+        let radius = search.radius_of(row);
+        if *distance > radius || radius.is_nan() {
+            (indices[[row, rank]], *distance) = (NO_MATCH, f64::INFINITY);
+        }
+    }
 }

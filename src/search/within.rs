@@ -1,13 +1,16 @@
-//! Radius search, as searches for the k nearest within the radius. A query whose row comes back
-//! full is asked again with a larger k.
+//! Radius search. The host's tree walks to the radius. Anywhere else it is made of searches for the k
+//! nearest within the radius, and a query whose row comes back full is asked again with a larger k.
 
 use std::ops::Range;
 
 use super::forecast::forecast_excess;
 use super::found::Found;
 use super::nearest::nearest;
-use crate::index::{Replicas, Rows};
-use crate::model::{Error, NO_MATCH, QueryIndices, Report, Result, Results, Search, parallel};
+use crate::host::{RadiusWalk, Task};
+use crate::index::{Replica, Replicas, Rows};
+use crate::model::{
+    Error, Kept, NO_MATCH, QueryIndices, Report, Result, Results, Search, Strategy, parallel,
+};
 
 /// The largest k that the fastest paths serve.
 pub(crate) const FIRST_K: usize = 32;
@@ -21,7 +24,8 @@ const MOST_COUNTED: usize = 1 << 24;
 
 const BYTES_PER_MATCH: usize = size_of::<usize>() + size_of::<f64>();
 
-/// The matches of all the queries, one after another. Indices are rows of the whole index.
+/// The matches of all the queries, one after another. Indices are rows of the whole index. A list that
+/// is not [`Kept`] is empty.
 #[derive(Clone, Debug)]
 pub(crate) struct MatchLists {
     pub offsets: Vec<usize>,
@@ -30,22 +34,29 @@ pub(crate) struct MatchLists {
     pub report: Report,
 }
 
-/// The matches of a chunk of queries, in the order in which they were found.
 #[derive(Default)]
-struct Collected {
+struct Lists {
     indices: Vec<usize>,
     distances: Vec<f64>,
-    /// Where each query's are.
-    spans: Vec<Range<usize>>,
+}
+
+/// The matches of a chunk of queries, in the order in which they were found.
+struct Collected {
+    lists: Lists,
+    /// Where each query's start, and how many they are.
+    starts: Vec<usize>,
+    counts: Vec<usize>,
 }
 
 struct Collector<'a> {
     replicas: &'a Replicas,
     queries: &'a Rows<'a>,
     search: Search<'a>,
+    kept: Kept,
     limit: u64,
-    /// The matches of the queries that are done.
+    /// The matches of the queries that are done. They are listed for as long as they fit.
     total: usize,
+    lists: Lists,
     queries_done: usize,
     has_forecast: bool,
     report: Option<Report>,
@@ -56,37 +67,36 @@ pub(crate) fn within(
     replicas: &Replicas,
     queries: &Rows<'_>,
     search: Search<'_>,
-    limit: u64,
+    (kept, limit): (Kept, u64),
 ) -> Result<MatchLists> {
     let (count, most_k) = (queries.rows(), replicas.clouds.largest());
+    let limit = if kept == Kept::Counts { u64::MAX } else { limit };
+    let (total, lists, queries_done, has_forecast, report) = Default::default();
     let mut collector = Collector {
         replicas,
         queries,
         search,
+        kept,
         limit,
-        total: 0,
-        queries_done: 0,
-        has_forecast: false,
-        report: None,
+        total,
+        lists,
+        queries_done,
+        has_forecast,
+        report,
     };
-    let (mut offsets, mut indices, mut distances) = (vec![0], Vec::new(), Vec::new());
+    let mut offsets = vec![0];
 
     let (mut chunk, mut k) = (0..FIRST_CHUNK.min(count), FIRST_K.min(most_k));
     let report = loop {
-        let found = collector.search_chunk(chunk.clone(), k)?;
-        if collector.fits(0) {
-            reserve(&mut indices, &mut distances, found.indices.len())?;
-            for span in &found.spans {
-                indices.extend_from_slice(&found.indices[span.clone()]);
-                distances.extend_from_slice(&found.distances[span.clone()]);
-                offsets.push(indices.len());
-            }
+        let mut counts = collector.search_chunk(chunk.clone(), k)?;
+        if !collector.fits(0) && collector.total > MOST_COUNTED {
+            return Err(collector.too_large(0, 0));
         }
+        counts.iter().for_each(|count| offsets.push(offsets[offsets.len() - 1] + count));
         if let Some(report) = collector.report.take_if(|_| chunk.end == count) {
             break report;
         }
         // The next chunk starts with a k that would have served most of this one.
-        let mut counts: Vec<usize> = found.spans.iter().map(Range::len).collect();
         let usual = *counts.select_nth_unstable(chunk.len() * 9 / 10).1;
         k = (usual + usual / 4 + 1).max(FIRST_K).min(most_k);
         let length = (64 * chunk.len()).min(ENTRIES_PER_SEARCH / k).max(1);
@@ -95,19 +105,40 @@ pub(crate) fn within(
     if !collector.fits(0) {
         return Err(collector.too_large(0, 0));
     }
+    let Lists { indices, distances } = collector.lists;
     Ok(MatchLists { offsets, indices, distances, report })
 }
 
-fn reserve(indices: &mut Vec<usize>, distances: &mut Vec<f64>, more: usize) -> Result<()> {
-    indices.try_reserve(more).and_then(|()| distances.try_reserve(more)).map_err(|_| {
-        let bytes = (indices.len() + more) * BYTES_PER_MATCH;
-        Error::out_of_memory(format!("the host has no room for a result of {bytes} bytes or more"))
-    })
+impl Lists {
+    /// Adds room for so many matches to the lists that are kept, and gives it.
+    fn grow(&mut self, kept: Kept, more: usize) -> Result<(&mut [usize], &mut [f64])> {
+        fn grow<T: Clone + Default>(list: &mut Vec<T>, more: usize) -> Result<&mut [T]> {
+            let start = list.len();
+            list.try_reserve(more).map_err(|_| {
+                let bytes = (start + more) * BYTES_PER_MATCH;
+                let message = format!("the host has no room for a result of {bytes} bytes or more");
+                Error::out_of_memory(message)
+            })?;
+            list.resize(start + more, T::default());
+            Ok(&mut list[start..])
+        }
+        Ok((
+            grow(&mut self.indices, if kept == Kept::Counts { 0 } else { more })?,
+            grow(&mut self.distances, if kept == Kept::Matches { more } else { 0 })?,
+        ))
+    }
+
+    fn append(&mut self, kept: Kept, indices: &[usize], distances: &[f64]) -> Result<()> {
+        let (more_indices, more_distances) = self.grow(kept, indices.len())?;
+        more_indices.copy_from_slice(&indices[..more_indices.len()]);
+        more_distances.copy_from_slice(&distances[..more_distances.len()]);
+        Ok(())
+    }
 }
 
 impl Collector<'_> {
     fn fits(&self, more: usize) -> bool {
-        ((self.total + more) * BYTES_PER_MATCH) as u64 <= self.limit
+        ((self.total + more) as u64).saturating_mul(BYTES_PER_MATCH as u64) <= self.limit
     }
 
     /// Some queries that are not done are known to have `more` matches, or more still.
@@ -137,6 +168,9 @@ impl Collector<'_> {
     /// Looks ahead, once, when the search comes to a k that not every query could have.
     fn check_forecast(&mut self, k: usize) -> Result<()> {
         let allowed = (self.limit as f64 / BYTES_PER_MATCH as f64).max(MOST_COUNTED as f64);
+        // The forecast sees a pair from both its ends.
+        let ends = if self.kept == Kept::LaterIndices { 2.0 } else { 1.0 };
+        let allowed = allowed * ends;
         if self.has_forecast || k as f64 * self.queries.rows() as f64 <= allowed {
             return Ok(());
         }
@@ -145,14 +179,59 @@ impl Collector<'_> {
         else {
             return Ok(());
         };
-        let bytes = matches * BYTES_PER_MATCH as f64;
+        let bytes = matches / ends * BYTES_PER_MATCH as f64;
         Err(self.refusal(&format!("takes {bytes:.0} bytes or more, by a sample of the queries")))
     }
 
-    fn search_chunk(&mut self, chunk: Range<usize>, mut k: usize) -> Result<Collected> {
-        let (replicas, most_k) = (self.replicas, self.replicas.clouds.largest());
+    /// Lists the matches of the next queries, and gives their numbers.
+    fn search_chunk(&mut self, chunk: Range<usize>, k: usize) -> Result<Vec<usize>> {
         self.check_forecast(k)?;
-        let mut found = Collected { spans: vec![0..0; chunk.len()], ..Collected::default() };
+        if let ([Replica::Host(host)], Rows::Host(queries), None) =
+            (&self.replicas.list[..], self.queries, self.search.periodic)
+        {
+            let (points, queries) =
+                (host.source.points(), queries.points().slice_rows(chunk.clone()));
+            let search = Search { k, ..self.search.starting_at(chunk.start) };
+            let task = Task { points, offset: 0, queries, search };
+            if let Some(walk) = host.shard.radius_walk(task, self.queries.rows()) {
+                return self.walk(&walk, Report::new(host.name.clone(), Strategy::Pruned));
+            }
+        }
+        let Collected { lists, starts, counts } = self.ask_with_growing_k(chunk, k)?;
+        if self.fits(0) && self.kept != Kept::Counts {
+            for span in starts.iter().zip(&counts).map(|(&start, count)| start..start + count) {
+                let distances = lists.distances.get(span.clone()).unwrap_or_default();
+                self.lists.append(self.kept, &lists.indices[span], distances)?;
+            }
+        }
+        Ok(counts)
+    }
+
+    fn walk(&mut self, walk: &RadiusWalk<'_>, mut report: Report) -> Result<Vec<usize>> {
+        let counts;
+        (counts, report.rescored) = walk.count(self.kept)?;
+        self.add_report(report);
+        self.check_forecast(counts.iter().copied().max().unwrap_or(0))?;
+        let more = counts.iter().sum();
+        (self.total, self.queries_done) = (self.total + more, self.queries_done + counts.len());
+        if self.fits(0) && self.kept != Kept::Counts {
+            let (indices, distances) = self.lists.grow(self.kept, more)?;
+            walk.list(self.kept, &counts, indices, distances)?;
+        }
+        Ok(counts)
+    }
+
+    fn add_report(&mut self, report: Report) {
+        match &mut self.report {
+            Some(earlier) => earlier.merge(&report),
+            None => self.report = Some(report),
+        }
+    }
+
+    fn ask_with_growing_k(&mut self, chunk: Range<usize>, mut k: usize) -> Result<Collected> {
+        let (replicas, most_k) = (self.replicas, self.replicas.clouds.largest());
+        let [starts, counts] = [(); 2].map(|()| vec![0; chunk.len()]);
+        let mut found = Collected { lists: Lists::default(), starts, counts };
         let search = Search { k, ..self.search.starting_at(chunk.start) };
         let first = nearest(replicas, self.queries.slice(chunk.clone())?, search)?;
         let rows: Vec<u32> = (chunk.start as u32..chunk.end as u32).collect();
@@ -166,6 +245,8 @@ impl Collector<'_> {
             for piece in parallel::ranges(waiting.len(), ENTRIES_PER_SEARCH / k) {
                 let unfinished = full.len() + waiting.len() - piece.start;
                 let at_least = full.len() * k + (waiting.len() - piece.start) * last_k;
+                // Any of a full row's matches may be an earlier point, which a pair does not keep.
+                let at_least = if self.kept == Kept::Matches { at_least } else { 0 };
                 if !self.fits(at_least) && self.total + at_least > MOST_COUNTED {
                     return Err(self.too_large(at_least, unfinished));
                 }
@@ -175,9 +256,6 @@ impl Collector<'_> {
                 let again = nearest(replicas, self.queries.select(rows)?, search)?;
                 full.extend(self.collect(again, rows, chunk.start, &mut found)?);
             }
-        }
-        if !self.fits(0) && self.total > MOST_COUNTED {
-            return Err(self.too_large(0, 0));
         }
         Ok(found)
     }
@@ -191,11 +269,8 @@ impl Collector<'_> {
         found: &mut Collected,
     ) -> Result<Vec<u32>> {
         let Results { indices, distances } = held.into_host()?;
-        match &mut self.report {
-            Some(earlier) => earlier.merge(&report),
-            None => self.report = Some(report),
-        }
-        let (k, mut full) = (indices.ncols(), Vec::new());
+        self.add_report(report);
+        let (k, mut full, mut later) = (indices.ncols(), Vec::new(), Vec::new());
         let is_enough = k == self.replicas.clouds.largest();
         let indices = indices.as_slice().unwrap_or_default().chunks(k);
         let distances = distances.as_slice().unwrap_or_default().chunks(k);
@@ -205,12 +280,18 @@ impl Collector<'_> {
                 full.push(row);
                 continue;
             }
-            reserve(&mut found.indices, &mut found.distances, count)?;
-            found.spans[row as usize - first_row] =
-                found.indices.len()..found.indices.len() + count;
-            found.indices.extend_from_slice(&indices[..count]);
-            found.distances.extend_from_slice(&distances[..count]);
-            (self.total, self.queries_done) = (self.total + count, self.queries_done + 1);
+            let mut matches = &indices[..count];
+            if self.kept == Kept::LaterIndices {
+                let own = self.search.query_index(row as usize);
+                later.clear();
+                later.extend(matches.iter().filter(|&&index| index > own));
+                later.sort_unstable();
+                matches = &later;
+            }
+            let at = row as usize - first_row;
+            (found.starts[at], found.counts[at]) = (found.lists.indices.len(), matches.len());
+            found.lists.append(self.kept, matches, distances)?;
+            (self.total, self.queries_done) = (self.total + matches.len(), self.queries_done + 1);
         }
         Ok(full)
     }

@@ -103,3 +103,17 @@ pub(crate) fn to_build_for(
         Structure::Packed(_) | Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load)),
     })
 }
+
+/// How long a search would take, with the building of its index unless that `is_built`.
+pub(crate) fn least_seconds(limits: &Limits, budget: Budget, load: Load, is_built: bool) -> f64 {
+    let estimating = Estimating { limits, budget, load, int8_experience: Experience::default() };
+    let rates = Rates::of(limits);
+    let before = |choice: Choice| match choice.structure {
+        _ if is_built => 0.0,
+        Structure::None => 2.0 * rates.wait,
+        Structure::Packed(_) | Structure::Tree => 2.0 * rates.wait + packing_seconds(&rates, &load),
+    };
+    fastest(&estimating, |choice| Some(before(choice))).map_or(f64::INFINITY, |choice| {
+        before(choice) + choice.method.seconds(&estimating, f64::INFINITY)
+    })
+}

@@ -17,7 +17,7 @@ mod tiled;
 mod vector;
 mod vnni;
 
-pub(crate) use choice::{Choice, METHODS, fastest, serving, to_build_for};
+pub(crate) use choice::{Choice, METHODS, fastest, least_seconds, serving, to_build_for};
 #[cfg(test)]
 pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};

@@ -66,7 +66,10 @@ fn with_no_room_to_keep_a_packed_copy_it_packs_a_shard_at_a_time() {
         ([Clouds::single(rows), Clouds::single(100)], Watcher::new(100, rows, None));
     let shard = HostShard::new(space, &clouds[0], 0..rows, |_| false);
     let source: std::sync::Arc<dyn PointSource> = std::sync::Arc::new(problem.points.clone());
-    let list = vec![Replica::Host(HostReplica { name: "host".to_owned(), source, shard }.into())];
+    let list = vec![Replica::Host(
+        HostReplica { device: crate::device::host(), name: "host".to_owned(), source, shard }
+            .into(),
+    )];
     let replicas = Replicas { space, clouds: clouds[0].clone().into(), list };
     let queries = Rows::Host(crate::index::HostRows::Borrowed((&problem.queries).into()));
     // The second search finds the copy worth making.

@@ -64,7 +64,8 @@ fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
         for &element in &elements[..if columns == 3 { elements.len() } else { 1 }] {
             programs.push(("tree".to_owned(), tree_source(limits, &plan, element)));
             for walker in [Walker::Item, Walker::Group, Walker::GroupInScratch] {
-                let walk = walk_source(limits, &plan, metric, [element; 2], walker);
+                let skips = columns == 3 && element == elements[elements.len() - 1];
+                let walk = walk_source(limits, &plan, metric, [element; 2], (walker, skips));
                 programs.push((format!("walk-{metric}-{columns}-{walker:?}"), walk));
             }
         }

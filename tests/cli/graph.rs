@@ -42,3 +42,18 @@ fn later_chunks_keep_their_own_points_and_clouds() {
     assert_eq!(rows[5][..3], [4, 6, 3]);
     assert!(rows.chunks(size).all(|cloud| cloud == &rows[..size]));
 }
+
+#[test]
+fn holes_are_skipped_and_rows_padded_on_request() {
+    let folder = Folder::new();
+    folder.write("p.csv", "x,y\n0,0\nnan,1\n3,4\n5,\n");
+    folder.fails("graph p.csv -k 1", 1, "not a finite number; with --skip-invalid");
+    folder.fails("graph p.csv -k 5 --skip-invalid", 1, "--pad");
+    let stdout = folder.run("graph p.csv -k 5 --skip-invalid --pad");
+    assert_eq!(stdout, "query,rank,index,distance\n0,0,2,5.0\n2,0,0,5.0\n");
+
+    folder.write_fbin("q.fbin", 2, &[f32::INFINITY, 0.0, 3.0, 3.0]);
+    folder.fails("search points.csv q.fbin -k 1", 1, "--skip-invalid");
+    let stdout = folder.run("search p.csv q.fbin -k 1 --skip-invalid");
+    assert_eq!(stdout, "query,rank,index,distance\n1,0,2,1.0\n");
+}

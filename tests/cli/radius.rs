@@ -82,3 +82,41 @@ fn only_a_dot_product_has_a_negative_radius() {
         folder.fails(&format!("radius p.csv q.csv {flags}"), 2, cause);
     }
 }
+
+#[test]
+fn the_points_may_search_each_other_and_give_counts_or_pairs() {
+    let folder = on_a_line();
+    for flags in ["", "--device cpu"] {
+        let run = |own: &str| folder.run(&format!("radius p.csv -r 1 {own} {flags}"));
+        assert_eq!(neighbours(&run("")), [(1, 1.0), (0, 1.0), (2, 1.0), (1, 1.0)]);
+        assert_eq!(run("--count --include-self"), "query,count\n0,2\n1,3\n2,2\n");
+        assert_eq!(run("--pairs"), "first,second\n0,1\n1,2\n");
+        assert_eq!(run("--pairs --box 3"), "first,second\n0,1\n0,2\n1,2\n");
+    }
+    folder.run("radius p.csv -r 1 --pairs --indices i.npy");
+    assert_eq!(folder.read("i.npy"), int64("(2, 2)", &[0, 1, 1, 2]));
+    folder.run(&format!("{RADIUS} --count --counts c.npy"));
+    assert_eq!(folder.read("c.npy"), int64("(3,)", &[2, 0, 1]));
+
+    folder.write("b.npy", float64("(2, 2, 1)", &[0.0, 5.0, 7.0, 8.0]));
+    assert_eq!(folder.run("radius b.npy -r 1 --pairs"), "cloud,first,second\n1,0,1\n");
+    for flags in ["q.csv --pairs", "--count --pairs", "--count -k 1", "q.csv --include-self"] {
+        folder.fails(&format!("radius p.csv -r 1 {flags}"), 2, "cannot be used with");
+    }
+    folder.fails("radius p.csv -r 1 --box 2", 1, "p.csv: row 2 of the points is outside the box");
+}
+
+#[test]
+fn a_file_gives_each_query_its_radius() {
+    let folder = on_a_line();
+    folder.write("r.csv", "Radius\n0\n8\ninf\n");
+    folder.write("r.npy", float64("(3,)", &[0.0, 8.0, f64::INFINITY]));
+    for file in ["r.csv", "r.npy"] {
+        let stdout = folder.run(&format!("radius p.csv q.csv --radii {file} --count"));
+        assert_eq!(stdout, "query,count\n0,1\n1,2\n2,3\n");
+    }
+    for (text, cause) in [("1\n2\n", "2 radii, but there are 3"), ("1\n-2\n3\n", "query 1 is -2")] {
+        folder.write("r.csv", text);
+        folder.fails("radius p.csv q.csv --radii r.csv", 1, cause);
+    }
+}

@@ -114,3 +114,61 @@ fn the_smaller_of_two_radii_applies() {
         assert_error(within(f64::NAN, 1.0), ErrorKind::InvalidInput, &["NaN"]);
     }
 }
+
+#[test]
+fn counts_and_pairs_agree_with_the_matches() {
+    let n = sized(700, 40);
+    let mut random = Random::new(7);
+    let (lattice, mask, labels) =
+        (random.lattice(n, 3, 6), random.mask(n, 0.5), random.labels(n, 3));
+    let case = || Case::graph(&lattice).within(2_f64.sqrt()).with_summaries();
+    case().check();
+    case().pruned().include_self(true).rows(5..n - 3).check();
+    case().pruned().filter(&mask).labels(&labels, &labels, false).check();
+    case().pruned().batch(4).check();
+    let places = random.places(n);
+    for radius in [0.0, 2e6, 2.1e7] {
+        Case::graph(&places)
+            .metric(Metric::Haversine)
+            .pruned()
+            .within(radius)
+            .with_summaries()
+            .check();
+    }
+}
+
+#[test]
+fn each_query_may_have_its_own_radius() {
+    let (n, m) = sized((3000, 300), (100, 5));
+    let (mut random, (points, queries)) = (Random::new(8), normal::<f32>(9, n, m, 3));
+    let mut radii = Vec::from_iter((0..m).map(|_| random.uniform()));
+    (radii[0], radii[1]) = (0.0, f64::INFINITY);
+    let case = || Case::new(&points, &queries).max_distances(&radii).k(4);
+    assert_eq!(case().within(f64::INFINITY).with_summaries().check().counts()[..2], [0, n]);
+    case().pruned().rows(2..m).uploaded().within(0.5).check();
+
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        let query = || index.query(queries.slice(clknn::ndarray::s![..2, ..]));
+        for (radii, words) in
+            [(&[1.0][..], "1 radii for 2"), (&[1.0, -1.0], "query 1, the radius is -1")]
+        {
+            assert_error(
+                query().max_distances(radii).count(9.0),
+                ErrorKind::InvalidInput,
+                &[words],
+            );
+        }
+        assert_error(query().pairs(1.0), ErrorKind::InvalidInput, &["query_self"]);
+    }
+}
+
+#[test]
+fn counts_need_no_room_for_the_matches() {
+    let points = Random::new(10).rows::<f32>(400, 3);
+    under_limit(MIB, |target| {
+        let index = target.engine.index(&points).build().unwrap();
+        assert_eq!(index.query_self().count(100.0).unwrap().counts(), [399; 400]);
+        assert_error(index.query_self().pairs(100.0), ErrorKind::OutOfMemory, &["79800 matches"]);
+    });
+}

@@ -52,6 +52,9 @@ fn nearest_in_place(checked: &Checked<'_>, to: &Destination<'_>) -> Result<Optio
     else {
         return Ok(None);
     };
+    if search.ends_on_host() {
+        return Ok(None);
+    }
     let searched = nearest_into(replica, queries, search, buffers);
     let Some(mut report) = if_able(searched)? else { return Ok(None) };
     report.add_times(&checked.preparation);

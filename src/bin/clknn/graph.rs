@@ -29,6 +29,5 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let queries = Queries::Points { include_self: args.include_self };
-    let wanted = Wanted::nearest(args.k);
-    Invocation { points: &args.points, queries, wanted, offsets: None, shared: &args.shared }.run()
+    Invocation::new(&args.points, queries, Wanted::nearest(args.k), &args.shared).run()
 }

@@ -3,43 +3,93 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::ArgGroup;
 use clknn::Metric;
 
 use crate::common::options::{self, WrongUsage};
-use crate::searching::{Invocation, PointsAndQueries, SharedArgs, Wanted, after_help};
+use crate::searching::{Invocation, Kind, Queries, SharedArgs, Wanted, after_help};
 
 #[derive(clap::Args)]
 #[command(after_help = after_help("
   clknn radius cities.csv stops.csv -r 25000 --columns lat,lon --metric haversine
   clknn radius scan.ply seeds.xyz -r 0.2 --offsets offsets.npy --indices indices.npy
-  clknn radius scan.ply seeds.xyz -r 0.2 -k 32 --indices nearest.npy"))]
+  clknn radius scan.ply seeds.xyz -r 0.2 -k 32 --indices nearest.npy
+  clknn radius scan.ply -r 0.2 --count
+  clknn radius atoms.xyz -r 2.5 --box 40,40,40 --pairs --indices pairs.npy"))]
+#[command(group = ArgGroup::new("summary").args(["count", "pairs"]).conflicts_with_all(["k", "offsets", "distances"]))]
 pub struct Args {
-    #[command(flatten)]
-    files: PointsAndQueries,
+    /// The file of points to search among
+    points: PathBuf,
+
+    /// The file of points whose neighbours are wanted; without it, the points search each other
+    queries: Option<PathBuf>,
 
     /// The greatest distance, in the metric's own unit; the edge is included
     #[arg(short, value_name = "R", allow_negative_numbers = true, display_order = 0)]
-    r: f64,
+    #[arg(required_unless_present = "radii")]
+    r: Option<f64>,
+
+    /// A file with the greatest distance for each query, in one column
+    #[arg(long, value_name = "FILE", display_order = 0)]
+    radii: Option<PathBuf>,
 
     /// Keep only the k nearest of the points within the radius
     #[arg(short, value_parser = options::positive(), display_order = 0)]
     k: Option<usize>,
 
+    /// Give only the number of each query's matches: as CSV, or in the file of --counts
+    #[arg(long, conflicts_with = "indices")]
+    count: bool,
+
+    /// Write those numbers here
+    #[arg(long, value_name = "FILE", requires = "count")]
+    counts: Option<PathBuf>,
+
+    /// Give each pair of the points once, the lower index first: as CSV, or in the file of --indices
+    #[arg(long, conflicts_with_all = ["queries", "include_self"])]
+    pairs: bool,
+
+    /// Let each point find itself, when the points search each other
+    #[arg(long, conflicts_with = "queries")]
+    include_self: bool,
+
     /// Write here where each query's matches start in the flat --indices and --distances
     #[arg(long, value_name = "FILE", conflicts_with = "k")]
     offsets: Option<PathBuf>,
+
+    /// A file with an integer label for each query
+    #[arg(long, value_name = "FILE", requires_all = ["point_labels", "queries"], help_heading = "Filters")]
+    query_labels: Option<PathBuf>,
 
     #[command(flatten)]
     shared: SharedArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let radius = args.r;
+    let (radius, shared) = (args.r.unwrap_or(f64::INFINITY), &args.shared);
     ensure!(!radius.is_nan(), WrongUsage("the radius must be a number".into()));
     ensure!(
-        radius >= 0.0 || args.shared.metric == Metric::Dot,
+        radius >= 0.0 || shared.metric == Metric::Dot,
         WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
     );
-    let invocation = Invocation::of_files(&args.files, Wanted { k: args.k, radius }, &args.shared);
-    Invocation { offsets: args.offsets.as_deref(), ..invocation }.run()
+    ensure!(
+        args.queries.is_none() || args.query_labels.is_some() || !shared.filters.has_labels(),
+        WrongUsage("--point-labels needs --query-labels as well".into())
+    );
+    let queries = match &args.queries {
+        Some(path) => Queries::File { path, labels: args.query_labels.as_deref() },
+        None => Queries::Points { include_self: args.include_self },
+    };
+    let kind = match args.k {
+        Some(k) => Kind::Nearest(k),
+        None if args.count => Kind::Counts,
+        None if args.pairs => Kind::Pairs,
+        None => Kind::Matches,
+    };
+    Invocation {
+        radii: args.radii.as_deref(),
+        per_query: args.offsets.as_deref().or(args.counts.as_deref()),
+        ..Invocation::new(&args.points, queries, Wanted { kind, radius }, shared)
+    }
+    .run()
 }

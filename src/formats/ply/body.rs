@@ -72,7 +72,7 @@ impl<'a> Body<'a> {
         format!("{line}{} {row} of {}", element.name, element.count)
     }
 
-    /// A finite value, rounded as its type says.
+    /// A value, rounded as its type says.
     pub fn value(&self, cell: &[u8], property_type: &PropertyType) -> Result<f64> {
         let scalar = first_scalar(property_type);
         let value = if self.is_text() {
@@ -94,7 +94,6 @@ impl<'a> Body<'a> {
                 None => f64::from_bits(bits),
             }
         };
-        ensure!(value.is_finite(), "{value} is not a finite number");
         Ok(value)
     }
 

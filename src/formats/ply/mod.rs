@@ -46,16 +46,17 @@ fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
     }
 
     elements[..place].iter().try_for_each(|element| body.skip(element))?;
+    let mut first_hole = None;
     let matrix: Matrix = if are_f32 {
-        read_vertices(&mut body, vertex, &chosen, |value| value as f32)?.into()
+        read_vertices(&mut body, vertex, &chosen, &mut first_hole, |value| value as f32)?.into()
     } else {
-        read_vertices(&mut body, vertex, &chosen, |value| value)?.into()
+        read_vertices(&mut body, vertex, &chosen, &mut first_hole, |value| value)?.into()
     };
     // A count that is too low shows only at the end of the file.
     elements[place + 1..].iter().try_for_each(|element| body.skip(element))?;
     body.check_is_at_end()?;
     let names = chosen.iter().map(|&column| names[column].clone()).collect();
-    Ok(Table { names, ..Table::new(matrix) })
+    Ok(Table { names, first_hole, ..Table::new(matrix) })
 }
 
 fn split_header(file: &[u8]) -> Result<(PlyHeader, Body<'_>)> {
@@ -83,6 +84,7 @@ fn read_vertices<T>(
     body: &mut Body,
     vertex: &ElementDef,
     chosen: &[usize],
+    first_hole: &mut Option<String>,
     narrow: fn(f64) -> T,
 ) -> Result<Array2<T>> {
     let count = vertex.count;
@@ -97,7 +99,11 @@ fn read_vertices<T>(
             let property = &vertex.properties[column];
             let value = body.value(cells[column], &property.property_type);
             let place = || format!("{}, property {}", body.place(vertex, row), property.name);
-            values.push(narrow(value.with_context(place)?));
+            let value = value.with_context(place)?;
+            if !value.is_finite() && first_hole.is_none() {
+                *first_hole = Some(format!("{}: {value} is not a finite number", place()));
+            }
+            values.push(narrow(value));
         }
     }
     Ok(Array2::from_shape_vec((count, chosen.len()), values)?)

@@ -22,13 +22,14 @@ pub fn read_points(
         None => default_columns(&outline, &mut warnings)?,
     };
     doubts::check_comments(text, &outline)?;
-    let values = read_values(text, &outline, &chosen, columns.is_some(), &mut warnings)?;
+    let (values, first_hole) =
+        read_values(text, &outline, &chosen, columns.is_some(), &mut warnings)?;
     let names = chosen.iter().filter_map(|&column| outline.names.get(column).cloned()).collect();
     let array = Array2::from_shape_vec((values.len() / chosen.len(), chosen.len()), values)?;
     if columns.is_none() {
         warnings.extend(doubts::about_row_numbers(&outline, &chosen, array.view()));
     }
-    Ok(Table { names, warnings, ..Table::new(array) })
+    Ok(Table { names, warnings, first_hole, ..Table::new(array) })
 }
 
 /// An empty file or a lone header is a table of no rows. More than that is some other document.
@@ -74,7 +75,7 @@ fn read_values(
     chosen: &[usize],
     by_request: bool,
     warnings: &mut Vec<String>,
-) -> Result<Vec<f64>> {
+) -> Result<(Vec<f64>, Option<String>)> {
     let width = outline.columns.len();
     let needed = chosen.iter().max().map_or(0, |last| last + 1);
     let is_margin = |&column: &usize| !by_request && outline.is_margin(column);
@@ -82,7 +83,7 @@ fn read_values(
     let mut marks = number::Marks::default();
     let mut values = Vec::new();
     let mut preamble = outline.preamble.iter();
-    let (mut first_blank, mut final_summary) = (None, None);
+    let (mut first_blank, mut final_summary, mut first_hole) = (None, None, None);
 
     outline.dialect.visit_rows(text, |Row { cells, place, blank_above, .. }| {
         if let Some(role) = preamble.next() {
@@ -124,8 +125,15 @@ fn read_values(
         values.try_reserve(chosen.len()).context("no room for the values")?;
         for &column in chosen {
             let cell = cells[column];
-            let value = read_value(cell, outline.columns[column]);
-            values.push(value.with_context(|| format!("{place}, {}", outline.describe(column)))?);
+            let describe = || format!("{place}, {}", outline.describe(column));
+            let value = read_value(cell, outline.columns[column]).with_context(describe)?;
+            if !value.is_finite() && first_hole.is_none() {
+                first_hole = Some(match cell {
+                    "" => format!("{}: the value is missing", describe()),
+                    _ => format!("{}: {} is not a finite number", describe(), quote(cell)),
+                });
+            }
+            values.push(value);
             marks.note(cell, place);
         }
         Ok(true)
@@ -138,7 +146,7 @@ fn read_values(
     warnings.extend(final_summary.map(|place| {
         format!("{place} is read as a point; if it only sums up the others, delete it")
     }));
-    Ok(values)
+    Ok((values, first_hole))
 }
 
 fn read_value(cell: &str, kind: Kind) -> Result<f64> {
@@ -147,8 +155,8 @@ fn read_value(cell: &str, kind: Kind) -> Result<f64> {
         Some(value) if value.is_finite() => {
             return number::check_integer_is_kept(cell, value).map(|()| value);
         }
-        Some(_) => bail!("{} is not a finite number", quote(cell)),
-        None if cell.is_empty() => bail!("the value is missing"),
+        Some(value) => return Ok(value),
+        None if cell.is_empty() => return Ok(f64::NAN),
         None if number::parse(&cell.replace(GROUPING, "")).is_some() => {
             "; save the file with no thousands separators"
         }

@@ -1,10 +1,14 @@
 //! The `pruned` strategy on the host: a tree of boxes, with sixteen points in a leaf and sixteen
 //! children in a node. It works in f64 on the caller's own values, so it needs no bound on an error.
 
+mod allowed;
 mod build;
 mod near;
 mod order;
+mod sums;
 mod walk;
+mod within;
 
 pub(super) use build::Tree;
 pub(super) use walk::search;
+pub(crate) use within::RadiusWalk;

@@ -1,9 +1,31 @@
 //! Orders queries along a space-filling curve, so that each finds in the cache what the last one read.
 
 use crate::host::gather::{gather, group_from};
+use crate::host::task::{Chunking, Task};
 use crate::model::{Points, TOGETHER, parallel, vectorised};
 
 const SAMPLE: usize = 256;
+
+/// How a walk likes the ordered queries cut.
+pub(super) const CHUNKING: Chunking =
+    Chunking { most_queries: 1024, multiple: 1, least_points: usize::MAX };
+
+/// Whether it pays to order a cloud's queries.
+pub(super) fn is_ordered(points: usize, queries: usize) -> bool {
+    points.min(queries) >= 1024
+}
+
+/// These ascending rows, with those of each large cloud along the curve.
+pub(super) fn in_order(task: &Task<'_>, rows: &[u32]) -> Vec<u32> {
+    let mut ordered = Vec::with_capacity(rows.len());
+    for (cloud, rows) in task.clouds(rows) {
+        match is_ordered(task.points_of(cloud).len(), rows.len()) {
+            true => ordered.extend(along_a_curve(task.queries, rows)),
+            false => ordered.extend_from_slice(rows),
+        }
+    }
+    ordered
+}
 
 /// The first axes of a row, as cells of a grid.
 struct Grid {
@@ -63,7 +85,7 @@ impl Grid {
     }
 }
 
-pub(super) fn along_a_curve(queries: Points<'_>, rows: &[u32]) -> impl Iterator<Item = u32> {
+fn along_a_curve(queries: Points<'_>, rows: &[u32]) -> impl Iterator<Item = u32> {
     let (grid, mut keys) = (Grid::fit(queries, rows), vec![0; rows.len()]);
     let length = parallel::split(rows.len(), 1, 1 << 13)[0].len();
     let jobs = rows.chunks(length).zip(keys.chunks_mut(length)).collect();

@@ -1,25 +1,19 @@
 //! Takes each query through its cloud's tree, the nearest box first.
-//!
-//! A box's sum is made from its gaps to the query by the very operations that make a point's from its
-//! differences. Rounding keeps their order, so no point inside has a smaller sum.
 
-use super::build::{Tree, greater};
+use super::allowed::{Allowed, AllowedByCloud};
+use super::build::Tree;
 use super::near::{Near, key_of};
-use super::order::along_a_curve;
+use super::order::{CHUNKING, in_order, is_ordered};
+use super::sums::{Gauge, with_norm};
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
-use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{Best, Column, Entry, NO_ROW, Norm, Result, Sums, TOGETHER, vectorised};
+use crate::host::task::{Assignment, Chunk, Outcome, Task};
+use crate::model::{Best, Column, Entry, NO_ROW, Result, TOGETHER};
 
 /// Enough for the most points that an index holds.
 const MOST_LEVELS: usize = 7;
 
 const PAIRS_PER_LOOK: u64 = 1 << 22;
-
-/// Whether it pays to order a cloud's queries.
-fn is_ordered(points: usize, queries: usize) -> bool {
-    points.min(queries) >= 1024
-}
 
 /// A node on the way from the root, with its children's sums.
 #[derive(Clone, Copy, Default)]
@@ -52,43 +46,27 @@ impl Visit {
 
 struct Walker<'a, Add> {
     task: &'a Task<'a>,
-    tree: &'a Tree,
-    /// Adds a difference to a sum, as the metric does.
-    add: Add,
+    gauge: Gauge<'a, Add>,
+    /// Once it has been needed, with the query's label.
+    allowed: Option<(&'a Allowed, u32)>,
     visits: [Visit; MOST_LEVELS],
-    query: Vec<f64>,
     near: Near,
     best: Best,
     /// No point with a larger sum is wanted.
     limit: f64,
     /// So many points are collected before they are ranked.
     patience: usize,
-    sums: [Sums; 1],
     pairs: u64,
 }
 
 pub(in crate::host) fn search(assignment: &Assignment<'_>, trees: &[Tree]) -> Result<Outcome> {
     let task = &assignment.task;
-    let mut ordered = Vec::with_capacity(assignment.rows.len());
-    for (cloud, rows) in task.clouds(assignment.rows) {
-        match is_ordered(task.points_of(cloud).len(), rows.len()) {
-            true => ordered.extend(along_a_curve(task.queries, rows)),
-            false => ordered.extend_from_slice(rows),
-        }
-    }
-    let chunking = Chunking { most_queries: 1024, multiple: 1, least_points: usize::MAX };
-    Assignment { rows: &ordered, ..*assignment }.share_out(chunking, |chunk| {
-        let tree = &trees[chunk.cloud];
-        vectorised(
-            #[inline(always)]
-            |_| match task.search.space.norm() {
-                Norm::Sum => walk_each(assignment, &chunk, tree, |sum, step| sum + step.abs()),
-                Norm::Maximum => {
-                    walk_each(assignment, &chunk, tree, |most, step| greater(most, step.abs()))
-                }
-                _ => walk_each(assignment, &chunk, tree, |sum, step| step.mul_add(step, sum)),
-            },
-        )
+    let (ordered, allowed) = (in_order(task, assignment.rows), AllowedByCloud::new(task, trees));
+    Assignment { rows: &ordered, ..*assignment }.share_out(CHUNKING, |chunk| {
+        let (tree, space) = (&trees[chunk.cloud], task.search.space);
+        with_norm!(space.norm(), add => {
+            walk_each(assignment, &chunk, Gauge::new(tree, space, add), &allowed)
+        })
     })
 }
 
@@ -96,25 +74,26 @@ pub(in crate::host) fn search(assignment: &Assignment<'_>, trees: &[Tree]) -> Re
 fn walk_each(
     Assignment { task, results, .. }: &Assignment<'_>,
     chunk: &Chunk<'_>,
-    tree: &Tree,
-    add: impl Fn(f64, f64) -> f64,
+    gauge: Gauge<'_, impl Fn(f64, f64) -> f64>,
+    by_cloud: &AllowedByCloud,
 ) -> Result<Outcome> {
     let (search, axes) = (&task.search, task.points.columns());
-    let (best, query) = (Best::new(search.k, search.radius), vec![0.0; axes]);
-    let (near, (visits, sums, limit, patience, pairs)) = (Near::new(), Default::default());
-    let mut walker =
-        Walker { task, tree, add, visits, query, near, best, limit, patience, sums, pairs };
+    let (best, tree) = (Best::new(search.k, search.radius), gauge.tree);
+    let (near, (allowed, visits, limit, patience, pairs)) = (Near::new(), Default::default());
+    let mut walker = Walker { task, gauge, allowed, visits, near, best, limit, patience, pairs };
     // Neighbours on the curve have much the same reach, if it is made by more than a few points.
     let guesses = is_ordered(chunk.points.len(), chunk.cloud_queries) && search.k >= 4;
     let room = (1.0 + 3.0 / (search.k as f64).sqrt()).powf((axes as f64).max(2.0).recip());
-    let (margin, mut guess) = ((walker.add)(0.0, room), f64::INFINITY);
+    let (margin, mut guess) = ((walker.gauge.add)(0.0, room), f64::INFINITY);
     let (mut gathered, mut unreported, mut next_look) =
         (vec![[0.0; TOGETHER]; axes], 0, PAIRS_PER_LOOK);
     for rows in chunk.rows.chunks(TOGETHER) {
         rows.iter().for_each(|&row| results.expect(row as usize));
         gather(task.queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
         for (lane, &row) in rows.iter().enumerate() {
-            walker.query.iter_mut().zip(&gathered).for_each(|(to, column)| *to = column[lane]);
+            walker.gauge.take_query(&gathered, lane);
+            let allowed = by_cloud.get(task, tree, chunk.cloud, walker.pairs);
+            walker.allowed = allowed.map(|allowed| (allowed, Allowed::label_of(task, row)));
             for attempt in [guess, guess * margin * margin, f64::INFINITY] {
                 if walker.walk(row, attempt) {
                     break;
@@ -138,8 +117,8 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
     #[inline(always)]
     fn walk(&mut self, row: u32, guess: f64) -> bool {
         self.best.reset(self.task.search.radius);
-        self.limit = self.limit_of(self.best.bar()).min(guess);
-        let Some(top) = self.tree.levels.len().checked_sub(1) else { return true };
+        self.limit = self.gauge.limit_of(self.best.bar()).min(guess);
+        let Some(top) = self.gauge.tree.levels.len().checked_sub(1) else { return true };
         self.patience = match self.limit.is_finite() {
             true => Near::NEARLY_FULL,
             false => (self.task.search.k / 2).min(Near::NEARLY_FULL),
@@ -152,15 +131,17 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
                 level += 1;
                 continue;
             };
-            let (node, sum) = (&self.tree.levels[level].nodes[visit.node], visit.sums[lane]);
+            let (node, sum) = (&self.gauge.tree.levels[level].nodes[visit.node], visit.sums[lane]);
             let child = visit.node * TOGETHER + lane;
             if sum > self.limit {
                 continue;
             }
             // One distance speaks for all of a box's equal points, so a million of them are cheap.
             if node.are_equal >> lane & 1 == 1 {
-                let first =
-                    Entry::new(self.distances([sum; TOGETHER])[0], node.first_rows[lane] as usize);
+                let first = Entry::new(
+                    self.gauge.distances([sum; TOGETHER])[0],
+                    node.first_rows[lane] as usize,
+                );
                 if !self.best.wants(first) {
                     continue;
                 }
@@ -174,35 +155,26 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
         }
         self.rank(row);
         let reach = self.best.reach();
-        self.limit = self.limit_of(reach);
+        self.limit = self.gauge.limit_of(reach);
         self.limit <= guess
     }
 
     #[inline(always)]
     fn enter(&mut self, level: usize, node: usize) {
-        let (own, axes) = (&self.tree.levels[level], self.query.len());
-        let (mut sums, mut keys) = ([0.0; TOGETHER], [0; TOGETHER]);
-        for ([lows, highs], &value) in own.corners[node * axes..][..axes].iter().zip(&self.query) {
-            for at in 0..TOGETHER {
-                let gap = greater(greater(lows[at] - value, value - highs[at]), 0.0);
-                sums[at] = (self.add)(sums[at], gap);
-            }
-        }
-        let children = u32::from(own.nodes[node].children);
+        let (sums, mut keys) = (self.gauge.sums_to_boxes(level, node), [0; TOGETHER]);
+        let open = match self.allowed {
+            Some((allowed, label)) => allowed.children(level, node, label),
+            None => (1 << self.gauge.tree.levels[level].nodes[node].children) - 1,
+        };
         for (lane, (key, sum)) in (0..).zip(keys.iter_mut().zip(sums)) {
-            *key = if lane < children { key_of(sum, TOGETHER) | lane } else { u32::MAX };
+            *key = if open >> lane & 1 == 1 { key_of(sum, TOGETHER) | lane } else { u32::MAX };
         }
         self.visits[level] = Visit { node, sums, keys, least_key: 0 };
     }
 
     #[inline(always)]
     fn look_into(&mut self, leaf: usize, row: u32) {
-        let (tree, axes, mut sums) = (self.tree, self.query.len(), [0.0; TOGETHER]);
-        for (column, &value) in tree.leaves[leaf * axes..][..axes].iter().zip(&self.query) {
-            for at in 0..TOGETHER {
-                sums[at] = (self.add)(sums[at], column[at] - value);
-            }
-        }
+        let (tree, sums) = (self.gauge.tree, self.gauge.sums_to_points(leaf));
         self.pairs += TOGETHER as u64;
         if at_most(&sums, self.limit) != 0 {
             self.near.add(&sums, &tree.rows.as_chunks().0[leaf], self.limit);
@@ -227,27 +199,13 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
             if wanted == 0 {
                 continue;
             }
-            let distances = self.distances(sums);
+            let distances = self.gauge.distances(sums);
             for lane in set_bits(wanted) {
                 if points[lane] != NO_ROW && self.task.admits(row, points[lane] as usize) {
                     self.best.offer(Entry::new(distances[lane], points[lane] as usize));
                 }
             }
-            self.limit = self.limit.min(self.limit_of(self.best.bar()));
+            self.limit = self.limit.min(self.gauge.limit_of(self.best.bar()));
         }
-    }
-
-    #[inline(always)]
-    fn distances(&mut self, sums: Column) -> Column {
-        self.sums[0][0] = sums;
-        (self.task.search.space.metric.definition().formula.conclude)(&mut self.sums);
-        self.sums[0][0]
-    }
-
-    /// The margins cover the rounding between a sum and its distance, and a square that underflows.
-    #[inline(always)]
-    fn limit_of(&self, distance: f64) -> f64 {
-        let length = self.task.search.space.placed_length(distance);
-        (self.add)(0.0, length) * (1.0 + 2_f64.powi(-36)) + f64::MIN_POSITIVE
     }
 }

@@ -23,7 +23,9 @@ pub(super) struct Launcher<'a> {
     pub are_own: bool,
     /// If not, their entries in the order of the curve.
     pub sorted: &'a Buffer,
-    /// The encoded search, and then the tallies.
+    /// Whether the walks skip the boxes that a filter leaves empty.
+    pub skips: bool,
+    /// The encoded search, then the tallies, and then the spans if it `skips`.
     pub search: &'a Buffer,
     pub cut: &'a Buffer,
     pub retries: &'a Buffer,
@@ -104,8 +106,9 @@ impl Launcher<'_> {
         let [lists, key_space, row_space] = self.scratch;
         let (points, metric) = (on.points(), on.search.space.metric);
         let elements = [points.element(), on.queries.element];
+        let variant = (walk.walker, self.skips);
         let program =
-            run.program(&walk_source(run.limits(), &self.plan, metric, elements, walk.walker))?;
+            run.program(&walk_source(run.limits(), &self.plan, metric, elements, variant))?;
         if walk.walker == Walker::Item {
             let kernel = WalkAlone {
                 points: &points.buffer,

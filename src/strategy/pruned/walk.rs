@@ -47,7 +47,10 @@ impl<'a> Walk<'a> {
         let (on, count, points) = (self.on, self.on.queries.count, self.on.points());
         let are_own = std::ptr::eq(on.queries.buffer, &*points.buffer)
             && on.query_starts == points.clouds.starts;
-        let search_bytes = on.encoded_bytes() + TALLY_WORDS * 4;
+        let (spans_at, span_bytes) = (on.encoded.len() + TALLY_WORDS, self.plan.span_bytes());
+        let skips =
+            on.search.has_filters() && 4 * spans_at + span_bytes <= run.budget.work_bytes / 2;
+        let search_bytes = 4 * spans_at + if skips { span_bytes } else { 0 };
         let free = run.budget.work_bytes.saturating_sub(search_bytes);
         let sizes = self.launch_sizes((free / 2).min(MOST_LAUNCH_BYTES));
         let entry_bytes = if are_own { 0 } else { TreePlan::SORT_BYTES / 2 };
@@ -64,6 +67,9 @@ impl<'a> Walk<'a> {
                 run.lease([search_bytes, entries, entries, cut, retries, lists, keys, rows])?;
             let [search, entries, spare, cut, retries, lists, keys, rows] = &lease.buffers;
             run.write(search, &[&on.encoded[..], &[0; TALLY_WORDS]].concat())?;
+            if skips {
+                self.tree.fill_spans(run, points, search, spans_at)?;
+            }
             let curve = CurveSort { points, search, entries: [entries, spare] };
             let sorted = match are_own {
                 true => entries,
@@ -75,6 +81,7 @@ impl<'a> Walk<'a> {
                 tree,
                 plan,
                 are_own,
+                skips,
                 sorted,
                 search,
                 cut,

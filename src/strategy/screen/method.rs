@@ -1,5 +1,7 @@
 //! What all screens do alike.
 
+use std::sync::Arc;
+
 use super::attempts::Attempts;
 use super::probe::admit;
 use super::scanner::{Scan, Scanner};
@@ -78,19 +80,15 @@ impl<S: Scanner> Method for Screen<S> {
             finish.all_pairs(run, on, &without_points)?;
         }
         let attempts = Attempts { scanner: &self.0, on, packed, duplicates: None };
-        // A duplicate stands in for another only if every query may have either.
-        if on.search.has_filters() || clouds.count() > 1 {
-            return attempts.make(run, &pending, finish).map(Pending::Listed);
-        }
-
         let known = on.shard.known_duplicates();
-        let matter = |duplicates: &&Duplicates| duplicates.matter_for(on.scanned_k());
-        let duplicates = known.as_deref().filter(matter);
-        pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
-        if pending.len() > FEW_QUERIES && known.is_none() {
+        let is_known = known.is_some();
+        let duplicates = needless_duplicates(run, on, known)?;
+        let first = Attempts { duplicates: duplicates.as_deref(), ..attempts };
+        pending = first.make(run, &pending, finish)?;
+        if pending.len() > FEW_QUERIES && !is_known {
             let originals = finish.originals().map(|originals| originals.task.points);
             let found = if_able(on.shard.find_duplicates(run, originals))?;
-            if let duplicates @ Some(_) = found.as_deref().filter(matter) {
+            if let duplicates @ Some(_) = needless_duplicates(run, on, found)?.as_deref() {
                 pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
             }
         }
@@ -100,5 +98,20 @@ impl<S: Scanner> Method for Screen<S> {
     #[cfg(test)]
     fn scanner(&self) -> Option<&dyn Scanner> {
         Some(&self.0)
+    }
+}
+
+/// A shard's duplicates as they count for this search, if it can leave any of them out.
+fn needless_duplicates(
+    run: &mut Run<'_>,
+    on: &ShardSearch<'_>,
+    all: Option<Arc<Duplicates>>,
+) -> Result<Option<Arc<Duplicates>>> {
+    let matter = |duplicates: &Arc<Duplicates>| duplicates.matter_for(on.scanned_k());
+    match all.filter(matter) {
+        Some(all) if on.search.has_filters() || on.points().clouds.count() > 1 => {
+            Ok(if_able(all.alike_in(run, on.points(), &on.search))?.map(Arc::new).filter(matter))
+        }
+        all => Ok(all),
     }
 }

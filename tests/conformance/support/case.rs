@@ -6,7 +6,7 @@ use std::any::type_name;
 use std::ops::Range;
 
 use clknn::ndarray::{ArrayView2, AsArray, Ix2};
-use clknn::{Hook, Metric};
+use clknn::{Hook, Metric, Strategy};
 
 use super::data::Sample;
 use super::terms::{Clouds, Labels, PostModel, PreModel, Terms};
@@ -20,6 +20,10 @@ pub struct Case<'a, P, Q> {
     searches: Vec<(usize, usize)>,
     /// Whether to search for all points within the radius as well.
     wants_all: bool,
+    /// Whether to ask for their counts too, and in a graph for the pairs.
+    wants_summaries: bool,
+    /// In place of every strategy of the target.
+    only: Option<Strategy>,
     terms: Terms<'a>,
     is_graph: bool,
     is_uploaded: bool,
@@ -48,6 +52,8 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             queries: queries.into(),
             searches: Vec::new(),
             wants_all: false,
+            wants_summaries: false,
+            only: None,
             terms: Terms::default(),
             is_graph: false,
             is_uploaded: false,
@@ -81,6 +87,40 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
 
     pub fn max_distance(mut self, radius: f64) -> Self {
         self.terms.radius = Some(radius);
+        self
+    }
+
+    pub fn max_distances(mut self, radii: &'a [f64]) -> Self {
+        self.terms.radii = Some(radii);
+        self
+    }
+
+    /// Adds the counts to a radius search, and in a graph the pairs.
+    pub fn with_summaries(self) -> Self {
+        Self { wants_summaries: true, ..self }
+    }
+
+    /// Leaves the choice of a strategy to the library, which may then gather a filter's rows.
+    pub fn unforced(self) -> Self {
+        Self { only: Some(Strategy::Auto), ..self }
+    }
+
+    pub fn pruned(self) -> Self {
+        Self { only: Some(Strategy::Pruned), ..self }
+    }
+
+    pub fn periodic(mut self, lengths: &'a [f64]) -> Self {
+        self.terms.box_lengths = Some(lengths);
+        self
+    }
+
+    pub fn skip_invalid(mut self) -> Self {
+        self.terms.skips_invalid = true;
+        self
+    }
+
+    pub fn pad(mut self) -> Self {
+        self.terms.pads = true;
         self
     }
 
@@ -162,7 +202,8 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         let answer = Answer::on_terms(self.points, self.queries, most, &self.terms);
         let (mut runs, mut failures) = (0, Vec::new());
         for target in targets {
-            for &strategy in &target.strategies {
+            for &strategy in self.only.as_ref().map_or(&target.strategies[..], std::slice::from_ref)
+            {
                 runs += 1;
                 if let Err(failure) = self.run(target, strategy, &answer) {
                     failures.push(format!("{strategy} on {target}: {failure}"));

@@ -32,6 +32,14 @@ pub fn distance(metric: Metric, point: &[f64], query: &[f64]) -> f64 {
     }
 }
 
+pub fn periodic_distance(metric: Metric, point: &[f64], query: &[f64], lengths: &[f64]) -> f64 {
+    let gap = |at: usize| match (point[at] - query[at]).abs() {
+        gap if lengths[at] > 0.0 && lengths[at] - gap < gap => lengths[at] - gap,
+        gap => gap,
+    };
+    distance(metric, &Vec::from_iter((0..point.len()).map(gap)), &vec![0.0; point.len()])
+}
+
 /// The unit vector of a latitude and a longitude.
 pub fn on_sphere(degrees: &[f64]) -> [f64; 3] {
     let ([cos_lat, sin_lat], [cos_lon, sin_lon]) = (on_circle(degrees[0]), on_circle(degrees[1]));

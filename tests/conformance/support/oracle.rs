@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use clknn::ndarray::ArrayView2;
 use clknn::{Matches, Metric, NO_MATCH, Neighbours};
 
-use super::distance::{distance, on_sphere};
+use super::distance::{distance, on_sphere, periodic_distance};
 use super::terms::{Clouds, Terms};
 
 type Row = Vec<(usize, f64)>;
@@ -56,14 +56,22 @@ impl Answer {
             let cloud = terms.cloud_of(query, (points.len(), queries.len()));
             let first = if matches!(terms.clouds, Clouds::Equal(_)) { cloud.start } else { 0 };
             let score = |point: usize| {
-                let mut distance = distance(terms.metric, &points[point], &queries[query]);
+                let (own, other) = (&points[point], &queries[query]);
+                if terms.skips_invalid && !own.iter().chain(other).all(|value| value.is_finite()) {
+                    return None;
+                }
+                let mut distance = match terms.box_lengths {
+                    Some(lengths) => periodic_distance(terms.metric, own, other, lengths),
+                    None => distance(terms.metric, own, other),
+                };
                 if let Some((_, model)) = terms.post_hook {
                     distance = model(distance, query, point) + 0.0;
                     if distance.is_nan() || distance == f64::INFINITY {
                         return None;
                     }
                 }
-                let is_near = terms.radius.is_none_or(|radius| distance <= radius);
+                let is_near = terms.radius.is_none_or(|radius| distance <= radius)
+                    && terms.radii.is_none_or(|radii| distance <= radii[query]);
                 is_near.then_some((point - first, distance))
             };
             let mut all: Row =
@@ -128,7 +136,7 @@ impl Answer {
         }))
     }
 
-    fn compare_counts(&self, found: Vec<usize>) -> Result<(), String> {
+    pub fn compare_counts(&self, found: Vec<usize>) -> Result<(), String> {
         let expected = self.counts();
         match (0..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at)) {
             Some(at) => Err(format!(

@@ -3,10 +3,30 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clknn::PointSource;
 use clknn::formats::{self, Columns, Matrix, Table};
 use clknn::ndarray::Axis;
+
+const HOW_TO_SKIP: &str =
+    "with --skip-invalid, search, graph and radius let such rows match nothing";
+
+/// How the files of points and of queries are read.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub columns: Option<&'a Columns>,
+    pub skips_invalid: bool,
+}
+
+impl Reading<'_> {
+    fn read(self, path: &Path) -> Result<Table> {
+        let table = formats::read(path, self.columns)?;
+        match table.first_hole.as_ref().filter(|_| !self.skips_invalid) {
+            Some(hole) => bail!("{}: {hole}; {HOW_TO_SKIP}", path.display()),
+            None => Ok(table),
+        }
+    }
+}
 
 pub struct Inputs {
     pub points: Arc<Matrix>,
@@ -21,11 +41,12 @@ impl Inputs {
         columns: Option<&Columns>,
         k: usize,
     ) -> Result<Self> {
-        let points = PointFile::read(points_path, columns)?;
+        let reading = Reading { columns, skips_invalid: false };
+        let points = PointFile::read(points_path, reading)?;
         let name = points_path.display();
         ensure!(points.clouds.is_none(), "{name}: the array is 3-D, and this command needs 2-D");
         points.check_k(k, false)?;
-        let queries = points.read_queries(queries_path, columns)?;
+        let queries = points.read_queries(queries_path, reading)?;
         Ok(Self { points: points.matrix, queries: queries.matrix })
     }
 }
@@ -42,8 +63,8 @@ pub struct PointFile<'a> {
 
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
-    pub fn read(path: &'a Path, columns: Option<&Columns>) -> Result<Self> {
-        let Table { matrix, names, clouds, .. } = formats::read(path, columns)?;
+    pub fn read(path: &'a Path, reading: Reading) -> Result<Self> {
+        let Table { matrix, names, clouds, .. } = reading.read(path)?;
         let (name, n, d) = (path.display(), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
@@ -51,13 +72,12 @@ impl<'a> PointFile<'a> {
     }
 
     /// Reads queries for these points.
-    pub fn read_queries(&self, path: &'a Path, columns: Option<&Columns>) -> Result<Self> {
+    pub fn read_queries(&self, path: &'a Path, reading: Reading) -> Result<Self> {
         if path == self.path {
             return Ok(self.clone());
         }
         let (points_name, name) = (self.path.display(), path.display());
-        let Table { matrix, names, clouds, .. } =
-            in_order_of(&self.names, formats::read(path, columns)?);
+        let Table { matrix, names, clouds, .. } = in_order_of(&self.names, reading.read(path)?);
         let (view, d) = (matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());
         if self.clouds.is_some() && clouds != self.clouds {
@@ -79,7 +99,9 @@ impl<'a> PointFile<'a> {
                 view.columns()
             );
             // A search would find it too, but only after it had printed the earlier chunks.
-            view.check_finite().with_context(|| name.to_string())?;
+            if !reading.skips_invalid {
+                view.check_finite().map_err(|error| anyhow!("{name}: {error}; {HOW_TO_SKIP}"))?;
+            }
         }
         Ok(Self { path, matrix: matrix.into(), clouds, names })
     }
@@ -100,11 +122,11 @@ impl<'a> PointFile<'a> {
     pub fn check_k(&self, k: usize, skips_self: bool) -> Result<()> {
         let (name, n) = (self.path.display(), self.cloud_size());
         let each = if self.clouds.is_some() { "each cloud of " } else { "" };
-        ensure!(k <= n, "k is {k}, but {each}{name} holds only {n} points");
+        ensure!(k <= n, "k is {k}, but {each}{name} holds only {n} points; see --pad");
         ensure!(
             k < n || !skips_self,
             "k is {k}, but {each}{name} holds only {n} points, and each leaves itself out; \
-             see --include-self"
+             see --include-self and --pad"
         );
         Ok(())
     }

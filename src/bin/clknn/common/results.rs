@@ -37,10 +37,10 @@ impl ResultFile {
         self.output.write(|file| Ok(file.write_all(&self.writer.header(shape)?)?))
     }
 
-    /// Writes the header of a flat list, over any earlier one.
-    pub fn set_length(&mut self, length: usize) -> Result<()> {
+    /// Writes the header of a list that grows, over any earlier one.
+    pub fn set_shape(&mut self, shape: &[usize]) -> Result<()> {
         self.output.write(|file| {
-            let header = self.writer.header(&[length])?;
+            let header = self.writer.header(shape)?;
             if !header.is_empty() {
                 file.rewind().context("the header is written last, so this must be a file")?;
             }

@@ -22,20 +22,6 @@ Examples:{examples}",
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("both_labels").arg("point_labels").requires("query_labels"))]
-pub struct PointsAndQueries {
-    /// The file of points to search among
-    pub points: PathBuf,
-
-    /// The file of points whose neighbours are wanted
-    pub queries: PathBuf,
-
-    /// A file with an integer label for each query
-    #[arg(long, value_name = "FILE", requires = "point_labels", help_heading = "Filters")]
-    pub query_labels: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
 pub struct SharedArgs {
     /// The distance to rank by
     #[arg(long, value_name = "NAME", default_value = "euclidean", ignore_case = true)]
@@ -45,6 +31,23 @@ pub struct SharedArgs {
     /// The columns that hold the coordinates: names, numbers from 0, or ranges such as 0-63
     #[arg(long, value_name = "A,B,...")]
     pub columns: Option<Columns>,
+
+    /// The lengths of a box that wraps around, one for each column; a column of length 0 does not
+    #[arg(
+        long = "box",
+        value_name = "LX,LY,...",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
+    pub box_lengths: Option<Vec<f64>>,
+
+    /// Let rows with a NaN, an infinity or an empty cell match nothing; they keep their numbers
+    #[arg(long)]
+    pub skip_invalid: bool,
+
+    /// Let k be more than the number of points; the rows then end as short rows do
+    #[arg(long)]
+    pub pad: bool,
 
     /// Write the indices here; .npy holds int64, and a short row ends in -1
     #[arg(long, value_name = "FILE")]

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clknn::{ErrorKind, Matches, Neighbours, Query, Report};
+use clknn::{Counts, ErrorKind, Matches, Neighbours, Pairs, Query, Report};
 
 use super::progress::Progress;
 
@@ -18,29 +18,54 @@ const SAMPLE_ROWS: usize = 256;
 /// Queries in a sparse region say little about the next, so a chunk grows only so much.
 const GROWTH: usize = 16;
 
-/// The points within a radius, or the `k` nearest of them.
+/// What is wanted of the points within a radius, which may be infinite.
 #[derive(Clone, Copy)]
 pub struct Wanted {
-    pub k: Option<usize>,
+    pub kind: Kind,
     pub radius: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Nearest(usize),
+    Matches,
+    Counts,
+    Pairs,
 }
 
 impl Wanted {
     pub fn nearest(k: usize) -> Self {
-        Self { k: Some(k), radius: f64::INFINITY }
+        Self { kind: Kind::Nearest(k), radius: f64::INFINITY }
+    }
+
+    pub fn k(self) -> Option<usize> {
+        if let Kind::Nearest(k) = self.kind { Some(k) } else { None }
     }
 }
 
 pub enum Found {
     Nearest(Neighbours),
-    Within(Matches),
+    Matches(Matches),
+    Counts(Counts),
+    Pairs(Pairs),
 }
 
 impl Found {
     fn report(&self) -> &Report {
         match self {
             Self::Nearest(found) => found.report(),
-            Self::Within(found) => found.report(),
+            Self::Matches(found) => found.report(),
+            Self::Counts(found) => found.report(),
+            Self::Pairs(found) => found.report(),
+        }
+    }
+
+    /// The length of its lists, if that was not known beforehand.
+    pub fn listed(&self) -> Option<usize> {
+        match self {
+            Self::Matches(found) => Some(found.indices().len()),
+            Self::Pairs(found) => Some(found.indices().nrows()),
+            Self::Nearest(_) | Self::Counts(_) => None,
         }
     }
 }
@@ -72,7 +97,9 @@ impl Chunks {
             time += started.elapsed();
             let found = match found {
                 // The library limits the matches of one call, and only a search can count them.
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.wanted.k.is_none() => {
+                Err(error)
+                    if error.kind() == ErrorKind::OutOfMemory && self.wanted.k().is_none() =>
+                {
                     if rows.len() <= 1 {
                         return Err(anyhow::Error::new(error).context(format!("query {first}")));
                     }
@@ -89,8 +116,8 @@ impl Chunks {
             if rows.end == self.queries {
                 return Ok((so_far.clone(), time));
             }
-            if let Found::Within(matches) = &found {
-                let matches_each = matches.indices().len() / rows.len() + 1;
+            if let Some(listed) = found.listed() {
+                let matches_each = listed / rows.len() + 1;
                 length = self.length_for(matches_each).min(GROWTH * rows.len());
             }
             first = rows.end;
@@ -98,16 +125,17 @@ impl Chunks {
     }
 
     fn first_length(&self) -> usize {
-        match self.wanted.k {
-            Some(k) => self.length_for(k),
-            None => self.length_for(self.cloud_size).max(SAMPLE_ROWS),
+        match self.wanted.kind {
+            Kind::Nearest(k) => self.length_for(k),
+            Kind::Counts => self.length_for(1),
+            Kind::Matches | Kind::Pairs => self.length_for(self.cloud_size).max(SAMPLE_ROWS),
         }
     }
 
     /// The number of queries that fill a chunk.
     fn length_for(&self, matches_each: usize) -> usize {
         let bytes = match self.memory_limit {
-            Some(limit) if self.wanted.k.is_none() => CHUNK_BYTES.min(limit / 2),
+            Some(limit) if self.wanted.k().is_none() => CHUNK_BYTES.min(limit / 2),
             _ => CHUNK_BYTES,
         };
         ((bytes / BYTES_PER_MATCH) as usize / matches_each).max(1)
@@ -124,9 +152,12 @@ impl Chunks {
             progress.set((first + share * length) / total);
             ControlFlow::Continue(())
         });
-        match self.wanted.k {
-            Some(k) => query.max_distance(self.wanted.radius).nearest(k).map(Found::Nearest),
-            None => query.within(self.wanted.radius).map(Found::Within),
+        let Wanted { kind, radius } = self.wanted;
+        match kind {
+            Kind::Nearest(k) => query.max_distance(radius).nearest(k).map(Found::Nearest),
+            Kind::Matches => query.within(radius).map(Found::Matches),
+            Kind::Counts => query.count(radius).map(Found::Counts),
+            Kind::Pairs => query.pairs(radius).map(Found::Pairs),
         }
     }
 }

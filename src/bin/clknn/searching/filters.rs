@@ -45,6 +45,10 @@ impl FilterArgs {
         self.mask.as_deref().into_iter().chain(self.point_labels.as_deref())
     }
 
+    pub fn has_labels(&self) -> bool {
+        self.point_labels.is_some()
+    }
+
     pub fn read(
         &self,
         points: &PointFile,

@@ -3,7 +3,9 @@
 mod args;
 mod chunks;
 mod filters;
+mod printing;
 mod progress;
+mod radii;
 mod sink;
 
 use std::io::Write;
@@ -14,12 +16,12 @@ use anyhow::{Error, Result};
 use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
 use serde_json::json;
 
-use crate::common::inputs::PointFile;
+use crate::common::inputs::{PointFile, Reading};
 use crate::common::json::{milliseconds, with_report};
 use crate::common::staging::Staging;
-pub use args::{PointsAndQueries, SharedArgs, after_help};
+pub use args::{SharedArgs, after_help};
 use chunks::Chunks;
-pub use chunks::Wanted;
+pub use chunks::{Kind, Wanted};
 use progress::Progress;
 use sink::Sink;
 
@@ -28,7 +30,9 @@ pub struct Invocation<'a> {
     pub points: &'a Path,
     pub queries: Queries<'a>,
     pub wanted: Wanted,
-    pub offsets: Option<&'a Path>,
+    pub radii: Option<&'a Path>,
+    /// The output for each query's offset, or for its count.
+    pub per_query: Option<&'a Path>,
     pub shared: &'a SharedArgs,
 }
 
@@ -39,13 +43,13 @@ pub enum Queries<'a> {
 }
 
 impl<'args> Invocation<'args> {
-    pub fn of_files(
-        files: &'args PointsAndQueries,
+    pub fn new(
+        points: &'args Path,
+        queries: Queries<'args>,
         wanted: Wanted,
         shared: &'args SharedArgs,
     ) -> Self {
-        let queries = Queries::File { path: &files.queries, labels: files.query_labels.as_deref() };
-        Self { points: &files.points, queries, wanted, offsets: None, shared }
+        Self { points, queries, wanted, radii: None, per_query: None, shared }
     }
 
     pub fn run(&self) -> Result<()> {
@@ -56,21 +60,23 @@ impl<'args> Invocation<'args> {
         };
 
         // The outputs come first, so that a bad name costs no time.
-        let inputs = [self.points, queries_path].into_iter().chain(query_labels);
+        let inputs = [self.points, queries_path].into_iter().chain(query_labels).chain(self.radii);
         let mut staging = Staging::new(&inputs.chain(shared.filters.paths()).collect::<Vec<_>>());
-        let mut sink = Sink::create(&mut staging, shared, self.offsets)?;
+        let mut sink = Sink::create(&mut staging, shared, self.per_query)?;
         let mut report_file =
             shared.report.as_ref().map(|path| staging.create(path)).transpose()?;
 
         let engine = shared.engine.open()?;
         let points = self.read_points()?;
-        let queries = points.read_queries(queries_path, shared.columns.as_ref())?;
+        let queries = points.read_queries(queries_path, self.reading())?;
         if shared.metric == Metric::Haversine {
             points.check_latitude_is_first()?;
             queries.check_latitude_is_first()?;
         }
         let filters = shared.filters.read(&points, &queries, query_labels)?;
-        sink.begin(points.cloud_size(), &queries, wanted.k)?;
+        let radii =
+            self.radii.map(|path| radii::read(path, &queries, shared.metric)).transpose()?;
+        sink.begin(&points, &queries, wanted.kind)?;
 
         let started = Instant::now();
         let index = self.build(&engine, &points).map_err(|error| blame(error, self.points))?;
@@ -82,7 +88,10 @@ impl<'args> Invocation<'args> {
             cloud_size: points.cloud_size(),
             memory_limit: shared.engine.memory_limit(),
         };
-        let new_query = || filters.apply(self.query(&index, &points, &queries));
+        let new_query = || {
+            let query = filters.apply(self.query(&index, &points, &queries)).pad(shared.pad);
+            radii.iter().fold(query, |query, radii| query.max_distances(radii))
+        };
         let (report, search_time) = chunks
             .search(&Progress::new(), new_query, |first, found| sink.write(first, found))
             .map_err(|error| blame(error, queries_path))?;
@@ -90,7 +99,7 @@ impl<'args> Invocation<'args> {
 
         if let Some(file) = &mut report_file {
             let run = json!({
-                "n": index.rows(), "m": queries.rows(), "d": index.columns(), "k": wanted.k,
+                "n": index.rows(), "m": queries.rows(), "d": index.columns(), "k": wanted.k(),
                 "metric": shared.metric.name(),
                 "build_ms": milliseconds(build_time),
                 "search_ms": milliseconds(search_time),
@@ -101,9 +110,13 @@ impl<'args> Invocation<'args> {
         staging.commit(sink.into_outputs()?.chain(report_file))
     }
 
+    fn reading(&self) -> Reading<'_> {
+        Reading { columns: self.shared.columns.as_ref(), skips_invalid: self.shared.skip_invalid }
+    }
+
     fn read_points(&self) -> Result<PointFile<'_>> {
-        let points = PointFile::read(self.points, self.shared.columns.as_ref())?;
-        if let Some(k) = self.wanted.k {
+        let points = PointFile::read(self.points, self.reading())?;
+        if let Some(k) = self.wanted.k().filter(|_| !self.shared.pad) {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
         }
         Ok(points)
@@ -114,6 +127,10 @@ impl<'args> Invocation<'args> {
         if let Some(clouds) = points.clouds {
             builder = builder.batch(clouds);
         }
+        if let Some(lengths) = &self.shared.box_lengths {
+            builder = builder.periodic(lengths);
+        }
+        builder = builder.skip_invalid(self.shared.skip_invalid);
         Ok(builder.metric(self.shared.metric).strategy(self.shared.strategy).build()?)
     }
 

@@ -1,83 +1,94 @@
 //! Where results go: to the files that were named, or else to stdout.
 
-use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use clknn::NO_MATCH;
 use clknn::formats::Content;
-use clknn::ndarray::{Axis, aview1};
+use clknn::ndarray::{ArrayView2, Axis, aview1};
 
 use super::args::SharedArgs;
-use super::chunks::Found;
+use super::chunks::{Found, Kind};
+use super::printing::print;
 use crate::common::inputs::PointFile;
 use crate::common::results::ResultFile;
 use crate::common::staging::{Output, Staging};
 
 pub struct Sink {
-    offsets: Option<ResultFile>,
+    /// The offsets, or the counts.
+    per_query: Option<ResultFile>,
     indices: Option<ResultFile>,
     distances: Option<ResultFile>,
     /// The queries in each cloud, if they are a batch.
     cloud_size: Option<usize>,
-    /// The length so far of the indices and the distances, if they are flat lists.
-    flat_length: Option<usize>,
+    /// The shape so far of the indices and the distances, if only the search can tell their length.
+    growing_shape: Option<Vec<usize>>,
+}
+
+fn as_column<T>(list: &[T]) -> ArrayView2<'_, T> {
+    aview1(list).insert_axis(Axis(1))
 }
 
 impl Sink {
     pub fn create(
         staging: &mut Staging,
         shared: &SharedArgs,
-        offsets: Option<&Path>,
+        per_query: Option<&Path>,
     ) -> Result<Self> {
-        if offsets.is_none() && shared.indices.is_none() && shared.distances.is_none() {
+        if per_query.is_none() && shared.indices.is_none() && shared.distances.is_none() {
             staging.reserve_stdout("the results");
         }
         let mut create = |path: Option<&Path>, content| {
             path.map(|path| ResultFile::create(staging, path, content)).transpose()
         };
         Ok(Self {
-            offsets: create(offsets, Content::Offsets)?,
+            per_query: create(per_query, Content::Offsets)?,
             indices: create(shared.indices.as_deref(), Content::Indices)?,
             distances: create(shared.distances.as_deref(), Content::Distances)?,
             cloud_size: None,
-            flat_length: None,
+            growing_shape: None,
         })
     }
 
-    /// With no `k`, the results are flat lists.
-    pub fn begin(&mut self, points: usize, queries: &PointFile, k: Option<usize>) -> Result<()> {
+    pub fn begin(&mut self, points: &PointFile, queries: &PointFile, kind: Kind) -> Result<()> {
         self.cloud_size = queries.clouds.map(|_| queries.cloud_size());
-        self.flat_length = k.is_none().then_some(0);
         for file in self.indices.iter_mut().chain(&mut self.distances) {
-            file.check_room(points)?;
-            match k {
-                Some(k) => file.write_header(&[queries.shape(), vec![k]].concat())?,
-                None => file.set_length(0)?,
+            file.check_room(if kind == Kind::Pairs { points.rows() } else { points.cloud_size() })?;
+            if let Kind::Nearest(k) = kind {
+                file.write_header(&[queries.shape(), vec![k]].concat())?;
+            } else {
+                let empty = if kind == Kind::Pairs { vec![0, 2] } else { vec![0] };
+                file.set_shape(self.growing_shape.insert(empty))?;
             }
         }
-        if let Some(file) = &mut self.offsets {
-            file.write_header(&[queries.rows() + 1])?;
-            file.append_integers(aview1(&[0]).insert_axis(Axis(1)))?;
+        match &mut self.per_query {
+            Some(file) if kind == Kind::Counts => file.write_header(&queries.shape()),
+            Some(file) => {
+                self.growing_shape = Some(vec![0]);
+                file.write_header(&[queries.rows() + 1])?;
+                file.append_integers(as_column(&[0]))
+            }
+            None => Ok(()),
         }
-        Ok(())
     }
 
     pub fn write(&mut self, first_query: usize, found: &Found) -> Result<()> {
-        if self.offsets.is_none() && self.indices.is_none() && self.distances.is_none() {
-            return Ok(self.print(first_query, found)?);
+        if self.per_query.is_none() && self.indices.is_none() && self.distances.is_none() {
+            return Ok(print(first_query, found, self.cloud_size)?);
         }
+        let before = self.growing_shape.as_ref().map_or(0, |shape| shape[0]);
+        if let Some(shape) = &mut self.growing_shape {
+            shape[0] += found.listed().unwrap_or(0);
+        }
+        let mut per_query = |numbers: &[usize]| {
+            self.per_query.iter_mut().try_for_each(|file| file.append_integers(as_column(numbers)))
+        };
         let (indices, distances) = match found {
             Found::Nearest(found) => (found.indices(), found.distances()),
-            Found::Within(found) => {
-                let before = self.flat_length.unwrap_or(0);
-                self.flat_length = Some(before + found.indices().len());
-                if let Some(file) = &mut self.offsets {
-                    let ends = &aview1(&found.offsets()[1..]) + before;
-                    file.append_integers(ends.view().insert_axis(Axis(1)))?;
-                }
-                let indices = aview1(found.indices()).insert_axis(Axis(1));
-                (indices, aview1(found.distances()).insert_axis(Axis(1)))
+            Found::Counts(found) => return per_query(found.counts()),
+            Found::Pairs(found) => (found.indices(), as_column(&[])),
+            Found::Matches(found) => {
+                per_query(&Vec::from_iter(found.offsets()[1..].iter().map(|end| before + end)))?;
+                (as_column(found.indices()), as_column(found.distances()))
             }
         };
         self.indices.iter_mut().try_for_each(|file| file.append_integers(indices))?;
@@ -85,56 +96,11 @@ impl Sink {
     }
 
     pub fn into_outputs(mut self) -> Result<impl Iterator<Item = Output>> {
-        if let Some(length) = self.flat_length {
+        if let Some(shape) = &self.growing_shape {
             let mut lists = self.indices.iter_mut().chain(&mut self.distances);
-            lists.try_for_each(|file| file.set_length(length))?;
+            lists.try_for_each(|file| file.set_shape(shape))?;
         }
-        let files = [self.offsets, self.indices, self.distances];
+        let files = [self.per_query, self.indices, self.distances];
         Ok(files.into_iter().flatten().map(ResultFile::into_output))
-    }
-
-    /// Prints CSV with a line for each neighbour.
-    fn print(&self, first_query: usize, found: &Found) -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        if first_query == 0 {
-            let cloud = if self.cloud_size.is_some() { "cloud," } else { "" };
-            writeln!(out, "{cloud}query,rank,index,distance")?;
-        }
-        match found {
-            Found::Nearest(found) => {
-                let (indices, distances) = (found.indices(), found.distances());
-                let rows = indices.rows().into_iter().zip(distances.rows());
-                for (query, (indices, distances)) in (first_query..).zip(rows) {
-                    self.print_query(&mut out, query, indices.iter().zip(distances))?;
-                }
-            }
-            Found::Within(found) => {
-                for (query, (indices, distances)) in (first_query..).zip(found.rows()) {
-                    self.print_query(&mut out, query, indices.iter().zip(distances))?;
-                }
-            }
-        }
-        out.flush()
-    }
-
-    fn print_query<'a>(
-        &self,
-        out: &mut impl Write,
-        query: usize,
-        row: impl Iterator<Item = (&'a usize, &'a f64)>,
-    ) -> io::Result<()> {
-        let (mut integer, mut float) = (itoa::Buffer::new(), ryu::Buffer::new());
-        let (cloud, query) =
-            self.cloud_size.map_or((None, query), |size| (Some(query / size), query % size));
-        let matches = row.take_while(|&(&index, _)| index != NO_MATCH);
-        for (rank, (&index, &distance)) in matches.enumerate() {
-            for value in cloud.into_iter().chain([query, rank, index]) {
-                out.write_all(integer.format(value).as_bytes())?;
-                out.write_all(b",")?;
-            }
-            out.write_all(float.format(distance).as_bytes())?;
-            out.write_all(b"\n")?;
-        }
-        Ok(())
     }
 }

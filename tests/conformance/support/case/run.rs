@@ -1,7 +1,10 @@
 //! One case on one strategy of one device.
 
 use clknn::ndarray::{ArrayView2, s};
-use clknn::{DeviceKind, DevicePoints, ErrorKind, Index, Input, Metric, Query, Report, Strategy};
+use clknn::{
+    DeviceKind, DevicePoints, ErrorKind, Index, IndexBuilder, Input, Metric, Query, Report,
+    Strategy,
+};
 
 use super::Case;
 use crate::support::data::Sample;
@@ -85,7 +88,12 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             Clouds::Ragged { points, .. } => builder.offsets(points),
             _ => builder,
         };
-        builder.metric(self.terms.metric).strategy(strategy).build()
+        let builder = self.terms.box_lengths.into_iter().fold(builder, IndexBuilder::periodic);
+        builder
+            .skip_invalid(self.terms.skips_invalid)
+            .metric(self.terms.metric)
+            .strategy(strategy)
+            .build()
     }
 
     /// Gives `search` the first `m` queries, with every option but the radius.
@@ -106,6 +114,10 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         };
         if let Some(rows) = terms.rows.clone() {
             query = query.rows(rows);
+        }
+        query = query.pad(terms.pads);
+        if let Some(radii) = terms.radii {
+            query = query.max_distances(&radii[..m]);
         }
         if let Some(mask) = terms.mask {
             query = query.filter(mask);
@@ -149,10 +161,36 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         let found = self.ask(index, self.queries.nrows(), |query| query.within(radius));
         let found = found.map_err(|error| error.to_string())?;
         answer.compare_matches(&found)?;
+        if self.wants_summaries {
+            self.summaries(index, radius, answer)?;
+        }
         let longest = found.rows().map(|(indices, _)| indices.len() + 1).max().unwrap_or(0);
         // A row that fills the first k is asked for again, with a far larger one.
         let k = if longest > 32 { usize::MAX } else { longest };
         self.check_report(found.report(), strategy, found.rows().len() as u64, k)
+    }
+
+    fn summaries(&self, index: &Index, radius: f64, answer: &Answer) -> Result<(), String> {
+        let (terms, m) = (&self.terms, self.queries.nrows());
+        let counts = self.ask(index, m, |query| query.count(radius));
+        answer.compare_counts(counts.map_err(|error| error.to_string())?.into_vec())?;
+        if !self.is_graph {
+            return Ok(());
+        }
+        let mut expected = Vec::new();
+        for (row, query) in terms.rows.clone().unwrap_or(0..m).enumerate() {
+            let is_equal = matches!(terms.clouds, Clouds::Equal(_));
+            let first = if is_equal { terms.cloud_of(query, (m, m)).start } else { 0 };
+            let pairs = answer.indices(row).into_iter().map(|index| [query, first + index]);
+            expected.extend(pairs.filter(|&[i, j]| i < j && terms.mask.is_none_or(|mask| mask[i])));
+        }
+        expected.sort_unstable();
+        let pairs =
+            self.ask(index, m, |query| query.pairs(radius)).map_err(|error| error.to_string())?;
+        match pairs.indices().iter().eq(expected.as_flattened()) {
+            true => Ok(()),
+            false => Err(format!("the pairs are {}, not {expected:?}", pairs.indices())),
+        }
     }
 
     /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
@@ -176,7 +214,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         // A sampled radius may fall short for an unlucky query.
         let few = m / 16;
         let fault = match strategy {
-            _ if report.strategy() != strategy => "another strategy ran",
+            _ if report.strategy() != strategy && strategy != Strategy::Auto => {
+                "another strategy ran"
+            }
             Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
             Strategy::Exact => return Ok(()),
             Strategy::Fused if self.is_past_fused(k, report.device().starts_with("host")) => {

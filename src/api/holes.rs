@@ -1,0 +1,52 @@
+//! Rows with a NaN or an infinity, where the caller has asked to skip them.
+//!
+//! Each is replaced by a copy of a valid row, so that no lower layer meets one and every row keeps
+//! its number. A mask then hides such a point, and a radius of NaN such a query.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use crate::index::{Origin, Rows};
+use crate::model::{Error, Metric, PointSource, Result, Scatter};
+
+/// Gives whether each row is valid, unless all are.
+pub(super) fn fill_holes(
+    rows: &mut Rows<'_>,
+    origin: &mut Origin,
+    metric: Metric,
+    refuses: impl Fn(&[f64]) -> Option<String>,
+) -> Result<Option<Vec<bool>>> {
+    if std::mem::replace(&mut origin.is_finite, true) {
+        return Ok(None);
+    }
+    let points = rows.move_to_host()?.points();
+    if points.check_finite().is_ok() {
+        return Ok(None);
+    }
+    let is_valid = points.finite_rows();
+    let (mut valid, mut values) = (Vec::new(), vec![0.0; points.columns()]);
+    // A copy of a row that is refused would be named in its place.
+    for row in (0..points.rows()).filter(|&row| is_valid[row]) {
+        points.widen_row(row, &mut values);
+        if let Some(fault) = refuses(&values) {
+            let (row, whose) = (origin.first_row + row, origin.role.name());
+            return Err(Error::invalid(format!("row {row} of the {whose} {fault}")));
+        }
+        valid.push(row as u32);
+    }
+    let filled: Arc<dyn PointSource> = if valid.is_empty() {
+        // Zeros lie in any periodic box, but `cosine` refuses them.
+        let value = if metric.definition().objection.is_some() { 1_f32 } else { 0.0 };
+        Arc::new(Array2::from_elem((points.rows(), points.columns()), value))
+    } else {
+        // The copies are spread out, since a heap of equal points is slow.
+        let source = |(row, &is_valid): (usize, &bool)| match is_valid {
+            true => row as u32,
+            false => valid[Scatter::roughly(row, valid.len())],
+        };
+        points.select(&Vec::from_iter(is_valid.iter().enumerate().map(source)), 0)?
+    };
+    *rows = filled.into();
+    Ok(Some(is_valid))
+}

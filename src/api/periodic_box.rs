@@ -1,0 +1,58 @@
+//! The box of a periodic index, and what may lie in it.
+
+use crate::model::{Error, Metric, Points, Result, Role, RowForm, parallel};
+
+/// Past this, the square of a length overflows.
+const GREATEST_LENGTH: f64 = 1e150;
+
+#[derive(Clone, Debug)]
+pub(super) struct PeriodicBox {
+    pub lengths: Vec<f64>,
+}
+
+impl PeriodicBox {
+    /// `None` if no column wraps.
+    pub fn new(lengths: Vec<f64>, columns: usize, metric: Metric) -> Result<Option<Self>> {
+        let (count, definition) = (lengths.len(), metric.definition());
+        let is_wrong = |length: &f64| !(0.0..=GREATEST_LENGTH).contains(length);
+        let fault = if count != columns {
+            format!("the box has {count} lengths, and the points have {columns} dimensions")
+        } else if let Some(column) = lengths.iter().position(is_wrong) {
+            format!(
+                "the box has the length {} in column {column}; it must be from 0 to \
+                 {GREATEST_LENGTH:e}, where 0 means that the column does not wrap",
+                lengths[column]
+            )
+        } else if definition.form != RowForm::Coordinates || !definition.has_tree {
+            format!("a box wraps differences of coordinates, and the {metric} metric has none")
+        } else {
+            return Ok(lengths.iter().any(|&length| length > 0.0).then_some(Self { lengths }));
+        };
+        Err(Error::invalid(fault))
+    }
+
+    /// Says how a row lies outside, if it does.
+    pub fn objection(&self, row: &[f64]) -> Option<String> {
+        let is_outside =
+            |(&value, &length): (&f64, &f64)| length > 0.0 && !(0.0..length).contains(&value);
+        let column = row.iter().zip(&self.lengths).position(is_outside)?;
+        let (value, length) = (row[column], self.lengths[column]);
+        Some(format!(
+            "is outside the box: column {column} is {value}, and must be in [0, {length})"
+        ))
+    }
+
+    pub fn check(&self, rows: Points<'_>, role: Role, first_row: usize) -> Result<()> {
+        let checked = parallel::map(rows.split_for_threads(), |share| {
+            let mut values = vec![0.0; rows.columns()];
+            share.into_iter().try_for_each(|row| {
+                rows.widen_row(row, &mut values);
+                self.objection(&values).map_or(Ok(()), |fault| {
+                    let (row, whose) = (first_row + row, role.name());
+                    Err(Error::invalid(format!("row {row} of the {whose} {fault}")))
+                })
+            })
+        });
+        checked.into_iter().collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Prints results as CSV, with a line for each neighbour, count or pair.
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use clknn::NO_MATCH;
+
+use super::chunks::Found;
+
+struct Printer<'a> {
+    out: BufWriter<StdoutLock<'a>>,
+    cloud_size: Option<usize>,
+}
+
+/// `cloud_size` is the number of queries in each cloud, if they are a batch.
+pub fn print(first_query: usize, found: &Found, cloud_size: Option<usize>) -> io::Result<()> {
+    let out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut printer = Printer { out, cloud_size };
+    if first_query == 0 {
+        let cloud = if cloud_size.is_some() { "cloud," } else { "" };
+        let columns = match found {
+            Found::Nearest(_) | Found::Matches(_) => "query,rank,index,distance",
+            Found::Counts(_) => "query,count",
+            Found::Pairs(_) => "first,second",
+        };
+        writeln!(printer.out, "{cloud}{columns}")?;
+    }
+    match found {
+        Found::Nearest(found) => {
+            let (indices, distances) = (found.indices(), found.distances());
+            let rows = indices.rows().into_iter().zip(distances.rows());
+            for (query, (indices, distances)) in (first_query..).zip(rows) {
+                printer.matches(query, indices.iter().zip(distances))?;
+            }
+        }
+        Found::Matches(found) => {
+            for (query, (indices, distances)) in (first_query..).zip(found.rows()) {
+                printer.matches(query, indices.iter().zip(distances))?;
+            }
+        }
+        Found::Counts(found) => {
+            for (query, &count) in (first_query..).zip(found.counts()) {
+                printer.line(query, &[], itoa::Buffer::new().format(count))?;
+            }
+        }
+        Found::Pairs(found) => {
+            for pair in found.indices().rows() {
+                let second = cloud_size.map_or(pair[1], |size| pair[1] % size);
+                printer.line(pair[0], &[], itoa::Buffer::new().format(second))?;
+            }
+        }
+    }
+    printer.out.flush()
+}
+
+impl Printer<'_> {
+    fn matches<'a>(
+        &mut self,
+        query: usize,
+        row: impl Iterator<Item = (&'a usize, &'a f64)>,
+    ) -> io::Result<()> {
+        let matches = row.take_while(|&(&index, _)| index != NO_MATCH);
+        matches.enumerate().try_for_each(|(rank, (&index, &distance))| {
+            self.line(query, &[rank, index], ryu::Buffer::new().format(distance))
+        })
+    }
+
+    /// In a batch, the line starts with the query's cloud and its row there.
+    fn line(&mut self, query: usize, integers: &[usize], last: &str) -> io::Result<()> {
+        let (cloud, query) =
+            self.cloud_size.map_or((None, query), |size| (Some(query / size), query % size));
+        for &value in cloud.iter().chain([&query]).chain(integers) {
+            self.out.write_all(itoa::Buffer::new().format(value).as_bytes())?;
+            self.out.write_all(b",")?;
+        }
+        self.out.write_all(last.as_bytes())?;
+        self.out.write_all(b"\n")
+    }
+}

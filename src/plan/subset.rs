@@ -1,0 +1,51 @@
+//! The two ways to serve a filter: in the index as it is, or among a copy of the rows that it allows.
+
+use super::load::Load;
+use super::tree::TreePlan;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SubsetPlan {
+    /// The search as it would be with no filter.
+    pub whole: Load,
+    /// The share of the points that pass the mask, and that a usual query may find.
+    pub mask_share: f64,
+    pub pair_share: f64,
+    pub has_labels: bool,
+}
+
+impl SubsetPlan {
+    /// A tree meets the points that are left out as well, and so does a scan that compares labels.
+    pub fn in_place(&self) -> Load {
+        let met_share = match TreePlan::supports(self.whole.space) {
+            true => self.pair_share,
+            false => self.pair_share / self.mask_share,
+        };
+        let k = ((self.whole.k as f64 / met_share) as usize).min(self.whole.cloud_points);
+        Load { k, ..self.whole }
+    }
+
+    /// A batch with a cloud for each label that the queries have.
+    pub fn gathered(&self) -> Load {
+        let whole = self.whole;
+        let labels = (self.mask_share / self.pair_share).round() as usize;
+        let part = |points: usize| ((points as f64 * self.pair_share) as usize).max(1);
+        let (cloud_points, most_points) = (part(whole.cloud_points), part(whole.most_points));
+        let clouds = (whole.clouds * labels).min(whole.queries);
+        Load { clouds, cloud_points, most_points, k: whole.k.min(cloud_points), ..whole }
+    }
+
+    /// A scan puts the filter in its own order. A tree does so only for many queries.
+    pub fn filtering_seconds(&self) -> f64 {
+        let met = self.whole.queries as f64 * 64.0 / self.pair_share;
+        let is_walked = TreePlan::supports(self.whole.space);
+        1e-9 * if is_walked { self.whole.points().min(met) } else { self.whole.points() }
+    }
+
+    /// Finding the rows, copying them, and putting the results in their places.
+    pub fn gathering_seconds(&self) -> f64 {
+        let (whole, row) = (&self.whole, 8.0 + 0.2 * self.whole.row_bytes());
+        let finding = whole.points() * if self.has_labels { self.mask_share + 0.1 } else { 0.1 };
+        let per_query = if self.has_labels { row } else { 0.0 } + 10.0 + 4.0 * whole.k as f64;
+        1e-9 * (5e3 + finding + self.gathered().points() * row + whole.queries as f64 * per_query)
+    }
+}

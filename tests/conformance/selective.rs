@@ -1,0 +1,91 @@
+//! Filters that leave few points, which are gathered, or whose boxes a tree skips.
+
+use clknn::Strategy;
+use clknn::ndarray::s;
+
+use crate::support::data::{Random, normal, offsets};
+use crate::support::{Case, sized, targets};
+
+#[test]
+fn few_allowed_rows_give_the_same_answer() {
+    let (n, m) = sized((30_000, 300), (300, 6));
+    for d in [3, 64] {
+        let (mut random, (points, queries)) = (Random::new(1), normal::<f32>(2, n, m, d));
+        let case = || Case::new(&points, &queries).unforced().label(d);
+        let masks = [0.01, 0.0002, 0.0].map(|chance| random.mask(n, chance));
+        for mask in &masks {
+            case().filter(mask).searches([(m, 10), (1, 10)]).check();
+        }
+        let [theirs, own] = [n, m].map(|rows| random.labels(rows, 500));
+        case().labels(&theirs, &own, true).k(10).check();
+        let wide = [&theirs, &own].map(|labels| Vec::from_iter(labels.iter().map(|label| !label)));
+        let (mask, points_at, queries_at) =
+            (random.mask(n, 0.01), offsets(&[n / 3, 0, n - n / 3]), offsets(&[2, 1, m - 3]));
+        let batch = || case().offsets(&points_at, &queries_at).rows(1..m);
+        batch().labels(&wide[0], &wide[1], true).k(3).check();
+        batch().filter(&mask).labels(&theirs, &own, false).k(3).check();
+    }
+}
+
+#[test]
+fn a_graph_among_few_rows_leaves_out_each_points_own() {
+    let n = sized(4000, 100);
+    let mut random = Random::new(3);
+    let points = random.lattice(n, 3, 3);
+    let (labels, mask) = (random.labels(n, n / 40), random.mask(n, 0.02));
+    for includes_self in [false, true] {
+        let case = || Case::graph(&points).include_self(includes_self).unforced();
+        case().labels(&labels, &labels, true).ks([1, 60]).check();
+        case().filter(&mask).k(2).check();
+    }
+}
+
+#[test]
+fn a_selective_mask_costs_by_the_rows_that_it_allows() {
+    let (n, m) = sized((100_000, 100), (3000, 2));
+    let (points, queries) = normal::<f32>(4, n, m, 64);
+    let mask = Vec::from_iter((0..n).map(|row| row % 1000 == 0));
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        let last = std::sync::Mutex::new(0.0);
+        let watch = |share| {
+            *last.lock().unwrap() = share;
+            std::ops::ControlFlow::Continue(())
+        };
+        let found = index.query(&queries).filter(&mask).on_progress(watch).nearest(2).unwrap();
+        assert!(found.report().rescored() <= (m * n / 1000) as u64, "{:?}", found.report());
+        assert_eq!(*last.lock().unwrap(), 1.0, "{target}");
+    }
+}
+
+#[test]
+fn a_tree_skips_the_boxes_that_a_filter_leaves_empty() {
+    let (n, m) = sized((100_000, 600), (500, 4));
+    let (points, queries) = normal::<f32>(5, n, m, 3);
+    let mask = Vec::from_iter(points.column(0).iter().map(|&x| x > 1.5));
+    let [theirs, own] = [&points, &queries].map(|rows| {
+        Vec::from_iter(rows.column(0).iter().map(|&x| u32::from(x > 0.0).wrapping_neg()))
+    });
+    let opposite = Vec::from_iter(own.iter().map(|label| !label));
+    let case = || Case::new(&points, &queries).pruned().searches([(m, 5), (2, 70)]).ordinary();
+    case().filter(&mask).check();
+    case().labels(&theirs, &own, false).check();
+    case().filter(&mask).labels(&theirs, &opposite, true).check();
+
+    let host = clknn::Engine::new("host".parse().unwrap()).unwrap();
+    let index = host.index(&points).strategy(Strategy::Pruned).build().unwrap();
+    let found = index.query(&queries).other_labels(&theirs, &own).nearest(5).unwrap();
+    assert!(found.report().rescored() < (n + 2000 * m) as u64, "{:?}", found.report());
+}
+
+#[test]
+fn copies_stay_cheap_under_a_filter() {
+    let (n, m) = sized((20_000, 64), (400, 10));
+    let (mut points, queries) = normal::<f32>(6, n, m, 64);
+    points.slice_mut(s![..;2, ..]).fill(0.0);
+    let mut random = Random::new(7);
+    let (mask, theirs, own) = (random.mask(n, 0.9), random.labels(n, 3), random.labels(m, 3));
+    let case = || Case::new(&points, &queries).unforced().k(5).avoiding_the_exact_route();
+    case().filter(&mask).check();
+    case().labels(&theirs, &own, false).check();
+}
