@@ -1,0 +1,156 @@
+"""Gives the distances of a search their derivatives.
+
+Reverse mode saves only the inputs and the pairs' row numbers. Forward mode takes the plain formulas,
+because PyTorch does not differentiate a function's own `jvp`: `jacfwd` of `jacfwd` would give zeros.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from clknn.torch._formulas import FORMULAS
+from clknn.torch._pairs import gradient_in_parts, plain_distances, plain_gradient
+from clknn.torch._search import Search, queries_of
+
+# PyTorch has no public way to ask. To say yes in error only costs time.
+_is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
+
+
+def with_derivatives(
+    search: Search, offsets: Tensor | None, indices: Tensor, exact: Tensor
+) -> Tensor:
+    """The values of `exact`, as a function of the rows. Only a radius search has `offsets`."""
+    rows = search.points, queries_of(search), search.query_offsets
+    distances: Tensor = _with_derivatives(*rows, search.metric, offsets, indices, exact)
+    return distances
+
+
+# The compiler's front end refuses a function with a `jvp`. Its back end traces one well.
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator, unused-ignore]
+def _with_derivatives(
+    points: Tensor,
+    queries: Tensor,
+    query_offsets: Tensor | None,
+    metric: str,
+    offsets: Tensor | None,
+    indices: Tensor,
+    exact: Tensor,
+) -> Tensor:
+    if metric not in FORMULAS or not (_may_be_followed(points) or _may_be_followed(queries)):
+        return exact
+    is_match = indices >= 0
+    if metric == "haversine":
+        # A pole or the date line has many coordinates, which the formulas round apart.
+        is_match = is_match & (exact != 0)
+    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
+    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
+    try:
+        return _Distances.on(exact.flatten(), *pairs, metric).view_as(exact)
+    except _HasTangents:
+        plain = plain_distances(*pairs, metric).view_as(exact)
+        return exact - (plain.detach() - plain).nan_to_num(0).to(exact.dtype)
+
+
+def _may_be_followed(tensor: Tensor) -> bool:
+    if _is_transforming() or (tensor.requires_grad and torch.is_grad_enabled()):
+        return True
+    dual = forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call, unused-ignore]
+    return dual.tangent is not None
+
+
+def _rows_of_pairs(
+    points: Tensor,
+    queries: Tensor,
+    query_offsets: Tensor | None,
+    offsets: Tensor | None,
+    indices: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """The point's row and the query's row for each index, counted through all the clouds."""
+    if offsets is None:
+        shape = queries.shape[:-1]
+        query_rows = torch.arange(math.prod(shape), device=indices.device).view(*shape, 1)
+    else:
+        query_rows = torch.repeat_interleave(offsets.diff(), output_size=indices.shape[0])
+    point_rows = indices.clamp(min=0)
+    if points.ndim == 3:
+        if query_offsets is None:
+            clouds = query_rows // queries.shape[-2]
+        else:
+            ends = query_offsets[1:].to(indices.device, torch.int64).contiguous()
+            clouds = torch.searchsorted(ends, query_rows, right=True)
+        point_rows = point_rows + clouds * points.shape[1]
+    return point_rows.flatten(), query_rows.expand_as(indices).flatten()
+
+
+def _gradient(*arguments: Any) -> Tensor:
+    try:
+        return _Gradient.on(*arguments)
+    except _HasTangents:
+        return plain_gradient(*arguments)
+
+
+class _HasTangents(Exception):
+    """Only a call of `jvp` shows a tangent that lies under other transforms."""
+
+
+class _OnPairs(torch.autograd.Function):
+    """Takes a value for each pair, and then the arguments of `plain_distances`."""
+
+    generate_vmap_rule = True
+
+    @classmethod
+    def on(cls, *arguments: Any) -> Tensor:
+        result: Tensor = cls.apply(*arguments)  # type: ignore[no-untyped-call, unused-ignore]
+        return result
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        *tensors, context.metric = inputs
+        context.save_for_backward(*tensors)
+        context.save_for_forward(*tensors)
+
+    @staticmethod
+    def jvp(context: Any, *tangents: Any) -> Tensor:
+        raise _HasTangents
+
+
+class _Distances(_OnPairs):
+    @staticmethod
+    def forward(*arguments: Any) -> Tensor:
+        exact: Tensor = arguments[0]
+        return exact.clone()
+
+    @staticmethod
+    def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        _, points, queries, point_rows, query_rows, is_match = context.saved_tensors
+        rest = is_match, context.metric
+        of_points = of_queries = None
+        if context.needs_input_grad[1]:
+            of_points = _gradient(weights, points, queries, point_rows, query_rows, *rest)
+        if context.needs_input_grad[2]:
+            of_queries = _gradient(weights, queries, points, query_rows, point_rows, *rest)
+        return None, of_points, of_queries, None, None, None, None
+
+
+class _Gradient(_OnPairs):
+    """A function of its own, since `torch.func.grad` would otherwise record every part."""
+
+    @staticmethod
+    def forward(*arguments: Any) -> Tensor:
+        gradient: Tensor = gradient_in_parts(*arguments)
+        return gradient
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+        saved = dict(enumerate(context.saved_tensors))
+        wanted = {at: tensor for at, tensor in saved.items() if context.needs_input_grad[at]}
+
+        def gradient(varied: dict[int, Tensor]) -> Tensor:
+            arguments: list[Any] = [*(saved | varied).values(), context.metric]
+            return plain_gradient(*arguments)
+
+        (found,) = torch.func.vjp(gradient, wanted)[1](outer)
+        return tuple(found.get(at) for at in range(len(saved) + 1))

@@ -1,0 +1,47 @@
+"""Lets an operator, which takes no Python objects, reach an index that is already built."""
+
+import secrets
+import weakref
+from typing import Any
+
+import torch
+
+from clknn.torch._library import define
+from clknn.torch._search import SCHEMA, Search
+from clknn.torch._through_host import Searcher, refuse_capture
+
+
+class Built:
+    """Owns a searcher. `handle` is a tensor, so that compiled code serves any index of a shape."""
+
+    searcher: Searcher
+
+    def __init__(self, search: Search) -> None:
+        # A count would let an exported program find some other index in another process.
+        number = secrets.randbits(63)
+        _BUILT[number] = self
+        self.handle = torch.tensor(number, device="cpu")
+        # Under `torch.func`, only an operator is given tensors whose values can be read.
+        _build(*search.but(points=search.points.detach(), handle=self.handle))
+
+
+_BUILT: weakref.WeakValueDictionary[int, Built] = weakref.WeakValueDictionary()
+
+
+def searcher_for(search: Search) -> Searcher:
+    refuse_capture(search.points.device)
+    if search.handle is None:
+        return Searcher(search)
+    built = _BUILT.get(int(search.handle))
+    if built is None:
+        raise RuntimeError("the Index of this search no longer exists; keep it while it is in use")
+    return built.searcher
+
+
+def _build_kernel(*fields: Any) -> None:
+    search = Search(*fields)
+    assert search.handle is not None
+    _BUILT[int(search.handle)].searcher = Searcher(search)
+
+
+_build = define(f"build({SCHEMA}) -> ()", kernel=_build_kernel, fake=lambda *_: None)

@@ -1,0 +1,120 @@
+"""Arithmetic on the pairs that a search found: their distances, and the gradient of those.
+
+A pair is a row of `own` and a row of `other`. Either may be the points, and then the other is the
+queries. `is_match` is false for a pair that only fills a short row.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from clknn.torch._formulas import FORMULAS
+from clknn.torch._library import define
+
+# The most coordinates that the backward pass gathers at once. A processor wants them in its cache,
+# and a GPU wants few launches.
+_GATHERED_ON_CPU, _GATHERED_ON_GPU = 2**18, 2**24
+
+
+def plain_distances(
+    own: Tensor, other: Tensor, own_rows: Tensor, other_rows: Tensor, is_match: Tensor, metric: str
+) -> Tensor:
+    """Every kind of derivative can follow this, but it gathers the rows of all pairs at once."""
+    gathered = _gather(own, other, own_rows, other_rows, is_match)
+    return FORMULAS[metric].distance(*gathered).where(is_match, 0)
+
+
+def plain_gradient(
+    weights: Tensor,
+    own: Tensor,
+    other: Tensor,
+    own_rows: Tensor,
+    other_rows: Tensor,
+    is_match: Tensor,
+    metric: str,
+) -> Tensor:
+    """The gradient by `own` of the weighted sum of `plain_distances`, and as costly in memory."""
+    terms = _terms(weights, own, other, own_rows, other_rows, is_match, metric)
+    return terms.new_zeros(own.shape).index_add(0, own_rows, terms).to(own.dtype)
+
+
+def _gradient_kernel(
+    weights: Tensor,
+    own: Tensor,
+    other: Tensor,
+    own_rows: Tensor,
+    other_rows: Tensor,
+    is_match: Tensor,
+    metric: str,
+) -> Tensor:
+    total = own.new_zeros(own.shape, dtype=_working_type(own, other))
+    step = max(1, (_GATHERED_ON_CPU if own.is_cpu else _GATHERED_ON_GPU) // own.shape[1])
+    for start in range(0, len(weights), step):
+        part = slice(start, start + step)
+        pairs = own_rows[part], other_rows[part], is_match[part]
+        total.index_add_(0, own_rows[part], _terms(weights[part], own, other, *pairs, metric))
+    return total.to(own.dtype)
+
+
+def _gradient_vmap(
+    info: Any, dimensions: tuple[int | None, ...], *arguments: Any
+) -> tuple[Tensor, int]:
+    """Joins the mapped calls into one, whose rows are theirs one after another."""
+    *tensors, metric = arguments
+    count = info.batch_size
+    weights, own, other, own_rows, other_rows, is_match = (
+        tensor.expand(count, *tensor.shape) if dimension is None else tensor.movedim(dimension, 0)
+        for tensor, dimension in zip(tensors, dimensions[:-1], strict=True)
+    )
+    calls = torch.arange(count, device=own.device).unsqueeze(1)
+    own_rows = own_rows + calls * own.shape[1]
+    if dimensions[2] is None:
+        other = other[:1]
+    else:
+        other_rows = other_rows + calls * other.shape[1]
+    joined = (each.flatten(0, 1) for each in (weights, own, other, own_rows, other_rows, is_match))
+    return gradient_in_parts(*joined, metric).view(own.shape), 0
+
+
+def _terms(
+    weights: Tensor,
+    own: Tensor,
+    other: Tensor,
+    own_rows: Tensor,
+    other_rows: Tensor,
+    is_match: Tensor,
+    metric: str,
+) -> Tensor:
+    slopes = FORMULAS[metric].slope(*_gather(own, other, own_rows, other_rows, is_match))
+    return slopes * weights.where(is_match, 0).to(slopes.dtype).unsqueeze(1)
+
+
+def _gather(
+    own: Tensor, other: Tensor, own_rows: Tensor, other_rows: Tensor, is_match: Tensor
+) -> tuple[Tensor, Tensor]:
+    """A pair that is no match may name padding, whose NaNs a weight of 0 would not remove."""
+    dtype, is_match = _working_type(own, other), is_match.unsqueeze(1)
+    return (
+        own.index_select(0, own_rows).to(dtype).where(is_match, 1),
+        other.index_select(0, other_rows).to(dtype).where(is_match, 1),
+    )
+
+
+def _working_type(own: Tensor, other: Tensor) -> torch.dtype:
+    """Squares overflow too soon in 16 bits, and float32 rounds integers of more than 16."""
+    is_wide = any(
+        tensor.element_size() > (4 if tensor.is_floating_point() else 2) for tensor in (own, other)
+    )
+    # Apple's GPUs have no float64.
+    return torch.float64 if is_wide and not own.is_mps else torch.float32
+
+
+# As an operator, it stays a loop over parts when it is compiled.
+gradient_in_parts = define(
+    "gradient_in_parts(Tensor weights, Tensor own, Tensor other, Tensor own_rows, "
+    "Tensor other_rows, Tensor is_match, str metric) -> Tensor",
+    kernel=_gradient_kernel,
+    fake=lambda weights, own, *_: own.new_empty(own.shape),
+    vmap=_gradient_vmap,
+)

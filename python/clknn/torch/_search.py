@@ -1,0 +1,51 @@
+"""A search in the form that an operator takes: tensors, numbers and text."""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Search(NamedTuple):
+    """All of a search but its k. An operator takes these fields as its arguments, in this order."""
+
+    points: Tensor
+    queries: Tensor | None
+    """`None` for the points themselves."""
+    metric: str
+    selector: str | None
+    handle: Tensor | None = None
+    """Names an index that was already built from the points."""
+    offsets: Tensor | None = None
+    query_offsets: Tensor | None = None
+    lengths: Tensor | None = None
+    query_lengths: Tensor | None = None
+    filter: Tensor | None = None
+    point_labels: Tensor | None = None
+    query_labels: Tensor | None = None
+    wants_same_label: bool = True
+    include_self: bool = False
+    radius: float = math.inf
+
+    def but(self, **changes: Any) -> "Search":
+        """Does what `_replace` does, which PyTorch 2.5 cannot compile."""
+        return Search(**{**dict(zip(FIELDS, self)), **changes})
+
+
+FIELDS = Search._fields
+SCHEMA = (
+    "Tensor points, Tensor? queries, str metric, str? selector, Tensor? handle, Tensor? offsets, "
+    "Tensor? query_offsets, Tensor? lengths, Tensor? query_lengths, Tensor? filter, "
+    "Tensor? point_labels, Tensor? query_labels, bool wants_same_label, bool include_self, "
+    "float radius"
+)
+
+
+def queries_of(search: Search) -> Tensor:
+    return search.points if search.queries is None else search.queries
+
+
+def distance_type(search: Search) -> torch.dtype:
+    dtype = torch.promote_types(search.points.dtype, queries_of(search).dtype)
+    return dtype if dtype.is_floating_point else torch.get_default_dtype()

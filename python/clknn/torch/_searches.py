@@ -1,0 +1,153 @@
+"""The searches that return distances: `knn`, and those of an `Index`."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from clknn._arrays import as_count
+from clknn._devices import DeviceChoice
+from clknn.torch._arguments import (
+    Labels,
+    Values,
+    of_points,
+    with_lengths,
+    with_limits,
+    with_queries,
+)
+from clknn.torch._derivatives import with_derivatives
+from clknn.torch._handles import Built
+from clknn.torch._operators import nearest, within
+from clknn.torch._search import Search
+
+
+class Neighbours(NamedTuple):
+    """A row for each query, best first. A short row ends in -1, at an infinite distance."""
+
+    indices: Tensor
+    distances: Tensor
+
+
+class Matches(NamedTuple):
+    """The points within a radius. Those of query `i` are at `offsets[i]:offsets[i + 1]`."""
+
+    offsets: Tensor
+    indices: Tensor
+    distances: Tensor
+
+
+def knn(
+    points: Tensor,
+    queries: Tensor,
+    k: int,
+    *,
+    metric: str = "euclidean",
+    device: DeviceChoice = None,
+    offsets: Values = None,
+    query_offsets: Values = None,
+    lengths: Values = None,
+    query_lengths: Values = None,
+    max_distance: float = math.inf,
+    filter: Values = None,
+    same_label: Labels = None,
+    other_labels: Labels = None,
+) -> Neighbours:
+    """Finds the `k` nearest points for each query, as `clknn.knn` does.
+
+    The inputs are `(n, d)` and `(m, d)`, or `(batch, n, d)` and `(batch, m, d)`. The results are on
+    their device. The distances are the float64 ones, rounded to the inputs' dtype, or for integer
+    inputs to the default one. Derivatives reach both inputs.
+
+    `lengths` and `query_lengths` give the number of real rows in each cloud of a padded batch. The
+    padding may hold anything. It is never found, and as a query it finds nothing.
+
+    `device` is where to search. The default is `CLKNN_DEVICE`, or else the card that holds the
+    tensors, or else `auto`.
+    """
+    search = with_queries(of_points(points, metric, device, offsets), queries, query_offsets)
+    search = with_lengths(search, lengths, query_lengths)
+    if queries is points and offsets is None and query_offsets is None:
+        # The rows then travel to the search only once.
+        search = search.but(queries=None, include_self=True)
+    return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+
+
+class Index:
+    """Points that are built once and searched often, as in `clknn.Index`. `knn` has the arguments.
+
+    The index keeps a copy of the points, so later changes to the tensor have no effect on it.
+    Derivatives reach the tensor through that copy.
+    """
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
+    def __init__(
+        self,
+        points: Tensor,
+        *,
+        metric: str = "euclidean",
+        device: DeviceChoice = None,
+        offsets: Values = None,
+    ) -> None:
+        search = of_points(points, metric, device, offsets)
+        self._built = Built(search)
+        self._search = search.but(points=points.clone(), handle=self._built.handle)
+
+    def __repr__(self) -> str:
+        shape = tuple(self._search.points.shape)
+        return f"<clknn.torch.Index of shape {shape}, {self._search.metric}>"
+
+    def search(
+        self,
+        queries: Tensor,
+        k: int,
+        *,
+        query_offsets: Values = None,
+        max_distance: float = math.inf,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Neighbours:
+        """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`."""
+        search = with_queries(self._search, queries, query_offsets)
+        return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+
+    def graph(
+        self,
+        k: int,
+        *,
+        include_self: bool = False,
+        max_distance: float = math.inf,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Neighbours:
+        """Finds each point's `k` nearest others. It is left out by index, so it finds duplicates."""
+        search = self._search.but(include_self=bool(include_self))
+        return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+
+    def radius(
+        self,
+        queries: Tensor,
+        radius: float,
+        *,
+        query_offsets: Values = None,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Matches:
+        """Finds all points at this distance or less from each query, in the metric's own unit."""
+        search = with_queries(self._search, queries, query_offsets)
+        search = with_limits(search, radius, filter, same_label, other_labels)
+        offsets, indices, exact = within(*_detached(search))
+        return Matches(offsets, indices, with_derivatives(search, offsets, indices, exact))
+
+
+def _nearest(search: Search, k: int) -> Neighbours:
+    indices, exact = nearest(as_count(k, "k"), *_detached(search))
+    return Neighbours(indices, with_derivatives(search, None, indices, exact))
+
+
+def _detached(search: Search) -> Search:
+    queries = None if search.queries is None else search.queries.detach()
+    return search.but(points=search.points.detach(), queries=queries)
