@@ -7,7 +7,10 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clknn._exact import LARGEST_EXACT_INTEGER, refuse_rounding
+from clknn._columns import Names, column_names, in_order_of, names_in_row
+from clknn._containers import as_array
+from clknn._exact import LARGEST_EXACT_INTEGER, as_objects, refuse_rounding
+from clknn._metrics import ON_BITS
 
 COORDINATE_TYPES = frozenset(map(np.dtype, ["f2", "f4", "f8", "u1", "i1"]))
 
@@ -49,7 +52,7 @@ def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
     # The checks below take longer than a search for one query does.
     if type(values) is np.ndarray and values.dtype in COORDINATE_TYPES and values.flags.aligned:
         return values
-    array = as_readable(values, what)
+    array = as_readable(as_array(values, what), what)
     if array.dtype in COORDINATE_TYPES:
         return array
     if array.dtype.kind == "b":
@@ -64,17 +67,67 @@ def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
     return array.astype(np.float32 if array.itemsize == 2 else np.float64)
 
 
-def as_rows(values: ArrayLike, offsets: ArrayLike | None, what: str) -> Rows:
-    array = as_coordinates(values, what)
-    if array.ndim == 2:
-        starts = None if offsets is None else as_offsets(offsets, what)
-        return Rows(array, None, starts, array.shape)
-    if array.ndim != 3:
+def as_bits(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Bits in bytes, or in hashes, which are of uint64."""
+    if type(values) is np.ndarray and values.dtype == np.uint8:
+        return values
+    if isinstance(values, int | list | tuple) and np.asarray(values).dtype.char in "lqd":
+        # NumPy picks a type for Python's integers by their size, and for hashes it may be float64.
+        integers = as_objects(values)
+        if all(isinstance(each, int | np.integer) and each >= 0 for each in integers.flat):
+            return integers.astype(np.uint64)
+    array = as_readable(as_array(values, what), what)
+    if array.dtype == np.bool_:
+        return array.view(np.uint8)
+    if array.dtype not in (np.uint8, np.uint64):
+        # What holds no real numbers is a TypeError under every metric.
+        raise (ValueError if array.dtype.kind in "iuf" else TypeError)(
+            f"{what} have the type {array.dtype}; hamming and jaccard need bits packed in uint8 "
+            "or uint64"
+        )
+    return array
+
+
+def as_rows(
+    values: ArrayLike, offsets: ArrayLike | None, what: str, metric: str = "euclidean"
+) -> Rows:
+    array = as_bits(values, what) if metric in ON_BITS else as_coordinates(values, what)
+    if array.ndim == 1 and array.dtype == np.uint64:
+        array = array[:, None]
+    if array.ndim not in (2, 3):
         raise ValueError(f"{what} have the shape {array.shape}; it must be (n, d) or (batch, n, d)")
+    return in_clouds(array, offsets, what)
+
+
+def as_queries(
+    values: ArrayLike, offsets: ArrayLike | None, metric: str, width: int, columns: Names
+) -> Rows:
+    """Queries for points with this many columns, and with these names if they were a frame."""
+    what = "the queries"
+    array = as_bits(values, what) if metric in ON_BITS else as_coordinates(values, what)
+    if width == 1 and array.ndim < 2 and array.dtype == np.uint64:
+        array = array[..., None]
+    if array.ndim not in (1, 2, 3):
+        raise ValueError(
+            f"{what} have the shape {array.shape}; it must be (d,), (m, d) or (batch, m, d)"
+        )
+    if columns:
+        present = names_in_row(values) if array.ndim == 1 else column_names(values)
+        array = in_order_of(columns, array, present)
+    return in_clouds(array, offsets, what)
+
+
+def in_clouds(array: NDArray[Any], offsets: ArrayLike | None, what: str) -> Rows:
+    shape = array.shape
+    if array.dtype == np.uint64:
+        array = np.ascontiguousarray(array, "<u8").view(np.uint8)
+    if array.ndim < 3:
+        starts = None if offsets is None else as_offsets(offsets, what)
+        return Rows(array if array.ndim == 2 else array[None], None, starts, shape)
     if offsets is not None:
         raise ValueError(f"{what} are a 3-D batch, which takes no offsets")
     batch, rows, columns = array.shape
-    return Rows(array.reshape(batch * rows, columns), batch, None, array.shape)
+    return Rows(array.reshape(batch * rows, columns), batch, None, shape)
 
 
 def as_offsets(values: ArrayLike, what: str) -> NDArray[np.uintp]:

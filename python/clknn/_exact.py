@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clknn._columns import column_names, columns_of
+
 LARGEST_EXACT_INTEGER = 2**53
 # In a fine enough unit, the `item` of one of these is a bare integer.
 TIMES = (np.datetime64, np.timedelta64)
@@ -24,8 +26,12 @@ def has_one_type(values: object) -> bool:
 
 
 def as_objects(values: Any) -> NDArray[np.object_]:
-    # Asked for objects by NumPy, pandas would pass through its common type first.
-    return np.asarray(values.astype(object) if hasattr(values, "astype") else values, dtype=object)
+    # Asked for objects by NumPy, a frame would pass through its common type first.
+    if hasattr(values, "astype"):
+        values = values.astype(object)
+    elif column_names(values):
+        values = np.column_stack([as_objects(column) for column in columns_of(values)])
+    return np.asarray(values, dtype=object)
 
 
 def as_python(value: Any) -> Any:

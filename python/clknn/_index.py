@@ -1,16 +1,16 @@
 """The index and its searches."""
 
-import dataclasses
 import math
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from clknn import _native
-from clknn._arrays import Rows, as_count, as_rows
-from clknn._columns import column_names, in_order_of
+from clknn._arrays import Rows, as_count, as_queries, as_rows
+from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
 from clknn._exact import as_radius
+from clknn._metrics import metric_named
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
@@ -24,7 +24,8 @@ class Index:
             The index does not refer to the array afterwards. If the points and the queries are
             frames with the same column names, the queries' columns are put in the points' order.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
-            `jaccard` or `haversine`.
+            `jaccard` or `haversine`. `l2`, `ip`, `angular` and `cityblock` are other names for
+            `euclidean`, `dot`, `cosine` and `manhattan`.
         device: A selector such as `"gpu"`, `"cpu"`, `"host"` or `"0,1"`, or one of `devices()`.
             The default is `CLKNN_DEVICE`, or else the best device.
         offsets: Divides `(n, d)` points into clouds of any size: cloud `i` is the rows
@@ -57,7 +58,8 @@ class Index:
         memory_limit: int | None = None,
         strategy: str = "auto",
     ) -> None:
-        rows = as_rows(points, offsets, "the points")
+        metric = metric_named(metric)
+        rows = as_rows(points, offsets, "the points", metric)
         self._native = _native.Index(engine_for(device, memory_limit), rows, metric, strategy)
         self._shape, self._columns = rows.shape, column_names(points)
 
@@ -121,11 +123,7 @@ class Index:
         return self._within(Request(self.shape, None, options, include_self), radius)
 
     def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
-        rows = as_rows(queries, offsets, "the queries")
-        if not self._columns:
-            return rows
-        matrix = in_order_of(self._columns, rows.matrix, column_names(queries))
-        return dataclasses.replace(rows, matrix=matrix)
+        return as_queries(queries, offsets, self.metric, self.shape[-1], self._columns)
 
     def _nearest(self, request: Request, k: int, max_distance: float) -> Neighbours:
         k = as_count(k, "k")

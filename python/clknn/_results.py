@@ -1,8 +1,9 @@
 """What a search returns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,25 @@ def report_from(fields: dict[str, Any]) -> Report:
     return Report(**fields)
 
 
+class Arrays(ABC):
+    """Lets a result be indexed as the tuple that it unpacks into."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[NDArray[Any]]: ...
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @overload
+    def __getitem__(self, position: int) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, position: slice) -> tuple[NDArray[Any], ...]: ...
+    def __getitem__(self, position: int | slice) -> NDArray[Any] | tuple[NDArray[Any], ...]:
+        return tuple(self)[position]
+
+
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class Neighbours(Arrays):
     """A row for each query, best first, ties by lower index. Unpacks as `indices, distances`.
 
     A row with fewer than k matches ends in the index -1, at an infinite distance.
@@ -51,7 +69,7 @@ class Neighbours:
 
 
 @dataclass(frozen=True, eq=False)
-class Matches:
+class Matches(Arrays):
     """The points within a radius of each query. Unpacks as `offsets, indices, distances`.
 
     Those of query `i` are at `offsets[i]:offsets[i + 1]`, best first, ties by lower index.

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import clknn
-from clknn._arrays import as_count, as_readable
+from clknn._arrays import as_count
 from clknn._columns import column_names, in_order_of
+from clknn._containers import as_array
 from clknn._exact import has_one_type
 
 __all__ = ["Neighbours", "knn"]
@@ -92,7 +93,7 @@ def _in_row_blocks(values: da.Array | ArrayLike, what: str) -> da.Array:
     """Blocks of whole rows, none of them empty unless the array is."""
     if not has_one_type(values) and not dask.base.is_dask_collection(values):
         # Dask would give a list or a frame one type, with no check that it holds the values.
-        values = as_readable(values, f"the {what}")
+        values = as_array(values, f"the {what}")
     array: da.Array = da.asanyarray(values)
     if array.ndim != 2:
         raise ValueError(f"the {what} have the shape {array.shape}; it must be (n, d)")

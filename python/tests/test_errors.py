@@ -25,6 +25,8 @@ LABELS = ([0] * 4, [0] * 4)
         ({"points": np.ma.masked_equal(ROWS, 3)}, ValueError, "masked"),
         ({"queries": [[0, np.nan]]}, ValueError, "row 0, column 1"),
         ({"queries": [[0, 0, 0]]}, ValueError, "3 dimensions"),
+        ({"queries": [0, 0, 0]}, ValueError, "3 dimensions"),
+        ({"queries": 0}, ValueError, r"queries have the shape \(\)"),
         ({"metric": "taxi"}, ValueError, "choose from euclidean"),
         ({"device": "fastest"}, ValueError, "not a device selector"),
         ({"device": "name:abacus"}, RuntimeError, "abacus"),

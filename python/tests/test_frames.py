@@ -71,3 +71,8 @@ def test_names_that_scikit_learn_does_not_check_are_aligned(frame):
     fitted = NearestNeighbors(n_neighbors=1).fit(numbered)
     for estimator in (fitted, pickle.loads(pickle.dumps(fitted))):
         assert_array_equal(estimator.kneighbors(numbered[[1, 2, 0]])[1], np.arange(40)[:, None])
+
+
+def test_one_row_of_a_frame_is_aligned_too(frame):
+    found = clknn.knn(frame, frame[["z", "x", "y"]].iloc[7], 1, device="host")
+    assert (found.indices.tolist(), found.distances.tolist()) == ([7], [0])

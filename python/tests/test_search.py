@@ -111,6 +111,38 @@ def test_metrics(points, queries, metric, in_scipy):
     assert_allclose(found.distances, best(cdist(queries, points, in_scipy), 5)[1], rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("l2", "euclidean"), ("ip", "dot"), ("angular", "cosine"), ("cityblock", "manhattan")],
+)
+def test_other_names_of_metrics(points, queries, name, metric):
+    index = clknn.Index(points, metric=name, device="host")
+    assert index.metric == metric
+    assert_same(
+        index.search(queries, 5), clknn.knn(points, queries, 5, metric=metric, device="host")
+    )
+
+
+def test_one_query(points, queries):
+    index, distances = clknn.Index(points), all_distances(points, queries[:1])
+    assert_same(index.search(queries[0], 5), best(distances[0], 5))
+    assert index.search(queries[0].tolist(), 5).counts == 5
+    assert_matches(index.radius(queries[0], 20), distances, 20)
+    labels = np.arange(len(points)) % 3
+    found = index.search(queries[0], 5, same_label=(labels, 2))
+    assert_same(found, best(np.where(labels == 2, distances[0], np.inf), 5))
+
+
+def test_results_are_indexed_as_they_unpack(points, queries):
+    index = clknn.Index(points, device="host")
+    found, matches = index.search(queries, 5), index.radius(queries, 14)
+    assert (len(found), len(matches)) == (2, 3)
+    assert found[0] is found.indices and found[-1] is found.distances
+    assert_same(matches[1:], (matches.indices, matches.distances))
+    with pytest.raises(IndexError):
+        found[2]
+
+
 def test_graph(points):
     index, distances = clknn.Index(points), all_distances(points, points)
     assert_same(index.graph(4, include_self=True), best(distances, 4))
