@@ -27,7 +27,7 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
         return from_arrow_lists(values, what)
     if isinstance(values, list | tuple) and values and is_bfloat16_tensor(values[0]):
         return join_rows(values, what)
-    array = np.asanyarray(values.float() if is_bfloat16_tensor(values) else values)
+    array: NDArray[Any] = np.asanyarray(values.float() if is_bfloat16_tensor(values) else values)
     if array.dtype == np.object_ and array.size:
         return from_objects(array, what)
     refuse_rounding(values, array, what)

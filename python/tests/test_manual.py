@@ -17,6 +17,14 @@ def test_the_python_examples_run(page):
     assert names["indices"].shape == names["distances"].shape
 
 
+def test_the_scikit_learn_examples_run():
+    # The last section needs Scanpy and UMAP, which take too long to install and to compile.
+    page, _ = (ROOT / "docs/sklearn.md").read_text().split("## Scanpy and UMAP")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)  # noqa: S102
+    assert names["accuracy"] > 0.9 and names["embedded"].shape == (300, 2)
+
+
 def test_the_port_of_an_inner_product_range_search():
     page = (ROOT / "docs/python.md").read_text()
     ports = re.findall(r"range_search\(q, r\)` on an `IndexFlatIP` \| `(.*?)`", page)

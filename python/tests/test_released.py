@@ -7,6 +7,9 @@ import pkgutil
 
 import pytest
 from released import record
+from scipy import sparse
+from sklearn import neighbors
+from sklearn.exceptions import EfficiencyWarning
 
 RELEASED = json.loads(record.INTERFACE.read_text())
 PICKLES = pickle.loads(record.ESTIMATORS.read_bytes())
@@ -52,3 +55,18 @@ def test_pickles_load_and_answer_the_same(case):
     for estimator in (loaded, saved_again, pickle.loads(unfitted).fit(points)):
         found = record.answers(estimator, queries)
         assert {name: found.get(name) for name in expected} == expected
+
+
+@pytest.mark.filterwarnings("ignore:X .*feature names")
+@pytest.mark.parametrize("case", range(len(PICKLES)))
+def test_a_pickle_loads_with_all_that_a_new_fit_has(case):
+    _, fitted, columns, _ = PICKLES[case]
+    loaded = pickle.loads(fitted)
+    new = type(loaded)(**loaded.get_params()).fit(record.as_input(record.ROWS, columns))
+    assert vars(loaded).keys() == vars(new).keys()
+    options = {"metric": loaded.metric, "p": loaded.p, "include_self": True}
+    graph = neighbors.kneighbors_graph(loaded, 2, **options)
+    assert (graph != new.kneighbors_graph(record.ROWS)).nnz == 0
+    if loaded.metric != "jaccard":
+        with pytest.warns(EfficiencyWarning, match="sparse queries"):
+            assert (graph != loaded.kneighbors_graph(sparse.csr_array(record.ROWS))).nnz == 0

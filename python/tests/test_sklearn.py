@@ -1,17 +1,28 @@
-import pickle
+"""The estimators beside scikit-learn's. `sklearn_suite.py` runs its own tests on them."""
 
+import inspect
+import pickle
+import warnings
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import neighbors
 from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import EfficiencyWarning, NotFittedError
 from sklearn.manifold import TSNE, Isomap, trustworthiness
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from clknn.sklearn import KNeighborsTransformer, NearestNeighbors
+import clknn.sklearn
+from clknn.sklearn import KNeighborsTransformer, LocalOutlierFactor, NearestNeighbors
+
+# No test here may pass because scikit-learn did the searching, unless it expects the warning.
+pytestmark = pytest.mark.filterwarnings("error:clknn does not search")
 
 
 @pytest.fixture
@@ -19,9 +30,11 @@ def blobs():
     return make_blobs(120, n_features=12, random_state=0)[0]
 
 
-@pytest.mark.parametrize("estimator", [NearestNeighbors, KNeighborsTransformer])
-def test_estimator_checks(estimator):
-    results = check_estimator(estimator(), on_skip=None)
+@pytest.mark.parametrize("name", clknn.sklearn.__all__)
+def test_estimator_checks(name):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "clknn does not search with sparse")
+        results = check_estimator(getattr(clknn.sklearn, name)(device="host"), on_skip=None)
     others = {each["check_name"] for each in results if each["status"] != "passed"}
     # That one needs SciPy's experimental support for other array libraries to be switched on.
     assert others <= {"check_array_api_input"} and len(results) > 30
@@ -35,6 +48,118 @@ def test_a_pickle_ignores_later_changes_to_the_array(estimator, wrap):
     points[0] = 100
     for each in (original, pickle.loads(pickle.dumps(original))):
         assert each.kneighbors([[1]], return_distance=False).tolist() == [[0]]
+
+
+def test_joblib_saves_the_points_once(random, tmp_path):
+    points, file = random.random((500, 20)), tmp_path / "saved"
+    original = NearestNeighbors(device="host").fit(points)
+    joblib.dump(original, file)
+    assert file.stat().st_size < 1.1 * points.nbytes
+    assert_array_equal(joblib.load(file, mmap_mode="r").kneighbors(), original.kneighbors())
+
+
+def test_a_fit_that_fails_leaves_nothing_to_search(blobs):
+    estimator = NearestNeighbors(device="host").fit(blobs)
+    with pytest.raises(RuntimeError, match="abacus"):
+        estimator.set_params(device="name:abacus").fit(blobs + 1)
+    with pytest.raises(NotFittedError):
+        estimator.kneighbors(blobs)
+
+
+@pytest.mark.parametrize("name", clknn.sklearn.__all__)
+def test_a_class_is_scikit_learns_with_a_device(name):
+    ours, theirs = getattr(clknn.sklearn, name), getattr(neighbors, name)
+    assert issubclass(ours, theirs)
+    (*same, device), expected = (
+        [
+            (each.name, each.kind, each.default)
+            for each in inspect.signature(cls).parameters.values()
+        ]
+        for cls in (ours, theirs)
+    )
+    assert (same, device[0]) == (expected, "device")
+    arguments = {name: object() for name in inspect.signature(ours).parameters}
+    assert ours(**arguments).get_params() == arguments
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "method"),
+    [
+        ("KNeighborsClassifier", {}, "predict"),
+        ("KNeighborsClassifier", {}, "predict_proba"),
+        ("KNeighborsClassifier", {"weights": "distance", "p": 1}, "predict_proba"),
+        ("RadiusNeighborsClassifier", {"radius": 5}, "predict"),
+        ("RadiusNeighborsClassifier", {"radius": 3, "outlier_label": 1}, "predict_proba"),
+        ("KNeighborsRegressor", {"weights": "distance"}, "predict"),
+        ("RadiusNeighborsRegressor", {"radius": 6}, "predict"),
+        ("LocalOutlierFactor", {"novelty": True}, "decision_function"),
+        ("RadiusNeighborsTransformer", {"radius": 4}, "transform"),
+    ],
+)
+def test_our_search_gives_scikit_learns_answer(blobs, random, monkeypatch, name, options, method):
+    targets, queries = random.integers(0, 3, 100), blobs[100:]
+    ours, theirs = (
+        getattr(module, name)(algorithm="brute", **options).fit(blobs[:100], targets)
+        for module in (clknn.sklearn, neighbors)
+    )
+    searched, read = [], clknn.Index._queries
+    monkeypatch.setattr(clknn.Index, "_queries", lambda *call: searched.append(1) or read(*call))
+    found, expected = getattr(ours, method)(queries), getattr(theirs, method)(queries)
+    assert len(searched) == 1
+    assert_allclose(*(x.toarray() if sparse.issparse(x) else x for x in (found, expected)))
+
+
+def test_outlier_scores_round_no_integer():
+    detector = LocalOutlierFactor(1, novelty=True, device="host").fit([[0, 0], [0, 1]])
+    with pytest.raises(ValueError, match="float64 would round"):
+        detector.predict([[2**60 + 1, 0.0]])
+
+
+def test_scikit_learns_helpers_take_a_fitted_estimator(blobs):
+    ours = NearestNeighbors(device="host").fit(blobs)
+    assert_same_graph(*(neighbors.kneighbors_graph(x, 3, include_self=True) for x in (ours, blobs)))
+    assert_allclose(neighbors.NearestNeighbors().fit(ours).kneighbors(), ours.kneighbors())
+
+
+@pytest.mark.parametrize(
+    ("options", "hold", "reason"),
+    [
+        ({}, sparse.csr_matrix, "sparse points"),
+        ({}, neighbors.KDTree, "a KDTree in place of the points"),
+        ({"metric": lambda a, b: abs(a - b).max()}, np.asarray, "a function"),
+        ({"metric": "canberra"}, np.asarray, "'canberra'"),
+        ({"p": 3}, np.asarray, "p=3"),
+        ({"metric_params": {"w": np.arange(12)}}, np.asarray, r"parameters \['w'\]"),
+        ({"metric": "cosine"}, lambda x: np.vstack([x, 0 * x[0]]), "a row of zeros"),
+        ({"metric": "correlation"}, lambda x: np.vstack([x, 0 * x[0] + 1]), "all equal"),
+        ({"metric": "haversine"}, lambda x: x[:, :2], "past a latitude"),
+        ({"metric": "hamming"}, np.asarray, "so many distinct values"),
+    ],
+)
+def test_what_we_do_not_compute_goes_to_scikit_learn(blobs, options, hold, reason):
+    with pytest.warns(EfficiencyWarning, match=reason):
+        ours = NearestNeighbors(**options).fit(hold(blobs))
+    theirs = neighbors.NearestNeighbors(**options).fit(hold(blobs))
+    assert_array_equal(ours.kneighbors(), theirs.kneighbors())
+    assert_same_graph(ours.radius_neighbors_graph(), theirs.radius_neighbors_graph())
+
+
+def test_a_pickle_of_what_scikit_learn_searches(blobs):
+    with pytest.warns(EfficiencyWarning):
+        original = NearestNeighbors(p=3).fit(blobs)
+    assert_array_equal(pickle.loads(pickle.dumps(original)).kneighbors(), original.kneighbors())
+
+
+@pytest.mark.parametrize(
+    ("hold", "reason"), [(sparse.csr_array, "sparse queries"), (np.zeros_like, "a row of zeros")]
+)
+def test_so_do_queries_that_we_do_not_compute(blobs, hold, reason):
+    ours = NearestNeighbors(metric="cosine", device="host").fit(blobs)
+    theirs, queries = neighbors.NearestNeighbors(metric="cosine").fit(blobs), hold(blobs[:3])
+    for method in ("kneighbors_graph", "radius_neighbors_graph"):
+        with pytest.warns(EfficiencyWarning, match=reason):
+            assert_same_graph(getattr(ours, method)(queries), getattr(theirs, method)(queries))
+    assert ours.kneighbors(blobs[:3], 1, False).tolist() == [[0], [1], [2]]
 
 
 def assert_same_graph(ours, theirs):
@@ -61,22 +186,6 @@ def test_every_method_agrees_with_scikit_learn(blobs, has_queries):
     for our_rows, their_rows in found:
         for our_row, their_row in zip(our_rows, their_rows, strict=True):
             assert_allclose(our_row, their_row)
-
-
-@pytest.mark.parametrize(
-    "options", [{"p": 1}, {"p": np.inf}, {"metric": "cosine"}, {"metric": "jaccard"}]
-)
-def test_metrics_mean_what_they_do_in_scikit_learn(blobs, options):
-    points = blobs > 0 if options == {"metric": "jaccard"} else blobs
-    ours = NearestNeighbors(device="host", **options).fit(points)
-    theirs = neighbors.NearestNeighbors(**options).fit(points)
-    assert_allclose(ours.kneighbors()[0], theirs.kneighbors()[0], atol=1e-12)
-
-
-@pytest.mark.parametrize("options", [{"p": 3}, {"metric": "haversine"}, {"metric": "hamming"}])
-def test_other_metrics_are_refused(blobs, options):
-    with pytest.raises(ValueError, match="not supported"):
-        NearestNeighbors(**options).fit(blobs)
 
 
 @pytest.mark.parametrize("mode", ["connectivity", "distance"])

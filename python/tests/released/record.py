@@ -122,7 +122,7 @@ MISTAKES = {
     "dask: k past n": lambda: clknn.dask.knn(ROWS, ROWS, 6),
     "sklearn: not fitted": lambda: clknn.sklearn.NearestNeighbors().kneighbors(ROWS),
     "sklearn: k past n": lambda: fit().kneighbors(ROWS, 6),
-    "sklearn: an unsupported metric": lambda: fit(metric="hamming"),
+    "sklearn: an unsupported metric": lambda: fit(metric="taxi"),
 }
 
 
