@@ -15,15 +15,18 @@ from clknn._exact import refuse_rounding
 
 def as_array(values: Any, what: str) -> NDArray[Any]:
     """Changes no value. What holds no numbers comes back as NumPy sees it, to be refused."""
+    if hasattr(type(values), "__dask_graph__"):
+        # Each look at a lazy frame's columns would compute it again.
+        values = values.compute()
     if is_mixed_frame(values):
         return join_columns(values, what)
     if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
         values = getattr(values, "array", values).__arrow_array__()
-    elif hasattr(values, "as_py"):
+    elif hasattr(type(values), "as_py"):
         # One row of an Arrow column has the column's type.
         values = values.as_py()
     refuse_missing(values, what)
-    if hasattr(getattr(values, "type", None), "value_field") and len(values):
+    if hasattr(getattr(values, "type", None), "value_field"):
         return from_arrow_lists(values, what)
     if isinstance(values, list | tuple) and values and is_bfloat16_tensor(values[0]):
         return join_rows(values, what)
@@ -82,6 +85,8 @@ def join_columns(frame: Any, what: str) -> NDArray[Any]:
 
 
 def from_arrow_lists(column: Any, what: str) -> NDArray[Any]:
+    if not len(column):
+        return np.empty((0, getattr(column.type, "list_size", 0)), np.uint8)
     chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
     lengths = np.concatenate([chunk.value_lengths() for chunk in chunks])
     refuse_ragged(lengths.tolist(), what)

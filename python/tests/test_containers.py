@@ -1,5 +1,6 @@
 """Rows give the same answer in whatever holds them."""
 
+import dask.dataframe as dd
 import ml_dtypes
 import numpy as np
 import pandas as pd
@@ -46,6 +47,9 @@ CONTAINERS = {
     "a frame of arrays": lambda rows: pd.DataFrame({"embedding": list(rows)}),
     "a nullable frame": lambda rows: frame(rows, "Int64", "Float32", "UInt8"),
     "a mixed frame": lambda rows: frame(rows, "category", object, "int16[pyarrow]"),
+    "a frame with the names of attributes": lambda rows: pd.DataFrame(
+        rows, columns=["type", "as_py", "column_names"]
+    ),
     "objects": lambda rows: rows.astype(object),
     "bfloat16": lambda rows: rows.astype(ml_dtypes.bfloat16),
     "a series of bfloat16": lambda rows: pd.Series(list(rows.astype(ml_dtypes.bfloat16))),
@@ -61,6 +65,17 @@ def test_points_and_queries(random, container):
     assert_same(clknn.knn(hold(points), queries, 4, device="host"), expected)
     assert_same(clknn.knn(points, hold(queries), 4, device="host"), expected)
     assert_same(clknn.dask.knn(hold(points), hold(queries), 4, device="host").compute(), expected)
+
+
+def test_a_lazy_frame(random):
+    points = grid(random, 9, 3)
+    lazy = dd.from_pandas(frame(points, "Int64", "f4", "u1"), 2)
+    assert_same(clknn.knn(lazy, points, 2, device="host"), best(all_distances(points, points), 2))
+
+
+def test_no_queries_in_arrow_lists():
+    queries = pa.array([], pa.list_(pa.float32(), 3))
+    assert clknn.knn(np.eye(3), queries, 2, device="host").indices.shape == (0, 2)
 
 
 def test_bools_among_floats():
