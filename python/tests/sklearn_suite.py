@@ -19,8 +19,11 @@ import clknn.sklearn
 
 # The other files test trees and estimators that clknn does not stand in for.
 FILES = ["test_neighbors", "test_graph", "test_lof", "test_neighbors_pipeline"]
+# These compare one `algorithm` with another, which for us is one search with itself, and would take
+# most of the time. The same test still runs on its smaller data.
+LEFT_OUT = "algorithm_agnosticity and RadiusNeighbors and 1000-5-100"
 # Somewhat fewer than do, so that a metric or a class that stops reaching the search is noticed.
-LEAST_THAT_SEARCH = 860
+LEAST_THAT_SEARCH = 780
 
 # The tests that may fail: the words that the failure must have, and why it is no fault.
 SORTED = "our matches always come nearest first, and it expects them by index"
@@ -97,7 +100,7 @@ def main():
     tally = Tally()
     modules = [f"sklearn.neighbors.tests.{name}" for name in FILES]
     options = ["--quiet", "--disable-warnings", "-rfEs", "-p", "no:cacheprovider", *sys.argv[1:]]
-    status = pytest.main([*options, "--pyargs", *modules], [tally])
+    status = pytest.main(["-k", f"not ({LEFT_OUT})", *options, "--pyargs", *modules], [tally])
 
     skipped = Counter(tally.outcomes.values())["skipped"] - tally.excused.total()
     print(f"scikit-learn {sklearn.__version__}: {len(tally.outcomes)} tests; it skips {skipped}")

@@ -24,6 +24,13 @@ from clknn.sklearn import KNeighborsTransformer, LocalOutlierFactor, NearestNeig
 # No test here may pass because scikit-learn did the searching, unless it expects the warning.
 pytestmark = pytest.mark.filterwarnings("error:clknn does not search")
 
+SKIPPED_CHECKS = {
+    # It needs SciPy's experimental support for other array libraries to be switched on.
+    "check_array_api_input",
+    # scikit-learn's neighbours classifiers have no decision function.
+    "check_classifiers_multilabel_output_format_decision_function",
+}
+
 
 @pytest.fixture
 def blobs():
@@ -33,11 +40,12 @@ def blobs():
 @pytest.mark.parametrize("name", clknn.sklearn.__all__)
 def test_estimator_checks(name):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "clknn does not search with sparse")
+        # Some checks pass sparse rows, and some pass rows that scikit-learn itself warns of.
+        for expected in ("clknn does not search with sparse", "n_neighbors", "invalid value"):
+            warnings.filterwarnings("ignore", expected)
         results = check_estimator(getattr(clknn.sklearn, name)(device="host"), on_skip=None)
     others = {each["check_name"] for each in results if each["status"] != "passed"}
-    # That one needs SciPy's experimental support for other array libraries to be switched on.
-    assert others <= {"check_array_api_input"} and len(results) > 30
+    assert others <= SKIPPED_CHECKS and len(results) > 30
 
 
 @pytest.mark.parametrize("estimator", [NearestNeighbors, KNeighborsTransformer])
@@ -97,7 +105,7 @@ def test_a_class_is_scikit_learns_with_a_device(name):
     ],
 )
 def test_our_search_gives_scikit_learns_answer(blobs, random, monkeypatch, name, options, method):
-    targets, queries = random.integers(0, 3, 100), blobs[100:]
+    targets, queries = random.integers(0, 3, 100).astype(float), blobs[100:]
     ours, theirs = (
         getattr(module, name)(algorithm="brute", **options).fit(blobs[:100], targets)
         for module in (clknn.sklearn, neighbors)
