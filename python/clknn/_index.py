@@ -1,6 +1,5 @@
 """The index and its searches."""
 
-import dataclasses
 import math
 from typing import Literal, Unpack
 
@@ -9,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
 from clknn._admission import as_box, skips_invalid
-from clknn._arrays import Rows, as_count, as_rows
-from clknn._columns import column_names, in_order_of
+from clknn._arrays import Rows, as_count, as_queries, as_rows
+from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
+from clknn._metrics import metric_named
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
@@ -25,7 +25,8 @@ class Index:
             The index does not refer to the array afterwards. If the points and the queries are
             frames with the same column names, the queries' columns are put in the points' order.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
-            `jaccard` or `haversine`.
+            `jaccard` or `haversine`. `l2`, `ip`, `angular` and `cityblock` are other names for
+            `euclidean`, `dot`, `cosine` and `manhattan`.
         device: A selector such as `"gpu"`, `"cpu"`, `"host"` or `"0,1"`, or one of `devices()`.
             The default is `CLKNN_DEVICE`, or else the best device.
         offsets: Divides `(n, d)` points into clouds of any size: cloud `i` is the rows
@@ -65,7 +66,8 @@ class Index:
         box: ArrayLike | None = None,
         invalid: Literal["raise", "skip"] = "raise",
     ) -> None:
-        rows = as_rows(points, offsets, "the points")
+        metric = metric_named(metric)
+        rows = as_rows(points, offsets, "the points", metric)
         admission = as_box(box, rows.shape[-1]), skips_invalid(invalid)
         engine = engine_for(device, memory_limit)
         self._native = _native.Index(engine, rows, metric, strategy, admission)
@@ -156,11 +158,7 @@ class Index:
         return self._native.pairs(request, request.limit_to(radius)).reshape(-1, 2)
 
     def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
-        rows = as_rows(queries, offsets, "the queries")
-        if not self._columns:
-            return rows
-        matrix = in_order_of(self._columns, rows.matrix, column_names(queries))
-        return dataclasses.replace(rows, matrix=matrix)
+        return as_queries(queries, offsets, self.metric, self.shape[-1], self._columns)
 
     def _nearest(
         self, request: Request, k: int, max_distance: float | ArrayLike, pad: bool
