@@ -15,8 +15,9 @@ from pathlib import Path
 CLANG_FLAGS = ["-x", "cl", "-cl-std=CL1.2", "-O3", "-w", "-S", "-o", "-"]
 LIBCLC = "/usr/lib/clc/nvptx64--nvidiacl.bc"
 HOPPER_SHARED_BYTES = 227 << 10
-# One GPU of each vendor. Without --all, the others get only the programs that must not spill.
+# One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
+ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-12-")
 
 
 class Rejected(Exception):
@@ -148,7 +149,11 @@ def main() -> int:
 
     sources = sorted(arguments.folder.glob("*/*.cl"))
     if not arguments.all:
-        sources = [each for each in sources if is_hot(each) or each.parent.name in FIRST_GPUS]
+        sources = [
+            each
+            for each in sources
+            if each.name.startswith(ON_EVERY_GPU) or each.parent.name in FIRST_GPUS
+        ]
     if not sources:
         parser.error(f"{arguments.folder} holds no programs")
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -75,6 +75,7 @@ def test_ctrl_c_inside_a_handler_reaches_the_caller():
         try:
             clknn.knn(rows, rows[:1000], 1)
         except KeyboardInterrupt:
+            handler.emit = records.append
             print("then", clknn.knn(rows, rows[7:8], 1, device="host").indices)
     """
     for environment in (MISNAME_A_FEATURE, {"POCL_EXTRA_BUILD_FLAGS": MISNAME_SCANS}):

@@ -39,6 +39,8 @@ fn README_md() -> Outcome {
 fn docs_interop_md() -> Outcome {
     use clknn::ocl::{Buffer, Context, Event, Queue};
 
+    // PoCL shows no device to a second thread while it starts, and the library's listing waits.
+    clknn::devices();
     let context = Context::builder().build()?;
     let queue = Queue::new(&context, context.devices()[0], None)?;
     let (rows, columns, k) = (3, 1, 1);
