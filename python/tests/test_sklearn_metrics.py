@@ -9,6 +9,7 @@ from sklearn import neighbors
 from sklearn.metrics import pairwise_distances
 from support import assert_same, best
 
+import clknn
 from clknn.sklearn import NearestNeighbors
 
 pytestmark = pytest.mark.filterwarnings("error:clknn does not search")
@@ -75,6 +76,24 @@ def test_hamming_with_values_that_no_point_has():
 def test_an_encoding_rounds_no_integer(metric):
     with pytest.raises(ValueError, match="float64 would round"):
         NearestNeighbors(metric=metric, device="host").fit(np.array([[2**60 + 1, 2**60]]))
+
+
+@pytest.mark.parametrize("metric", ["l2", "haversine", "hamming"])
+def test_each_query_is_searched_only_to_its_own_radius(random, monkeypatch, metric):
+    points = ROWS[metric](random, 90)
+    ours = NearestNeighbors(metric=metric, device="host").fit(points)
+    distances, indices = ours.kneighbors(n_neighbors=89)
+    radii = distances.diagonal().tolist() + [0]
+    searched, search = [], clknn.Index.radius_graph
+
+    def noted(index, radius):
+        searched.append(search(index, radius))
+        return searched[-1]
+
+    monkeypatch.setattr(clknn.Index, "radius_graph", noted)
+    found = ours.radius_neighbors(radius=radii, return_distance=False)
+    assert_same(found, [indices[row, distances[row] <= radii[row]] for row in range(90)])
+    assert len(searched[0].indices) == sum(map(len, found))
 
 
 def test_a_radius_for_each_query(random):

@@ -56,12 +56,12 @@ class _Fitted:
         unit = self.encoding.unit
         # Changing the unit rounds twice. So search a little farther, and let the distances that are
         # returned decide.
-        reach = float(radii.max()) * (1.0 if unit == 1 else unit * (1 + 2.0**-50))
+        reach = radii * (1.0 if unit == 1 else unit * (1 + 2.0**-50))
         if queries is None:
             offsets, indices, distances = self.index.radius_graph(reach)
         else:
             offsets, indices, distances = self.index.radius(self.encoding.encode(queries), reach)
-        if unit == 1 and radii.ndim == 0:
+        if unit == 1:
             return offsets, indices, distances
         distances /= unit
         limits = radii if radii.ndim == 0 else np.repeat(radii, np.diff(offsets))
