@@ -78,7 +78,7 @@ class Request:
 
     def limit_to(self, radius: float | ArrayLike) -> float:
         """Takes a radius for each query, if it is given so. Returns the one that holds for all."""
-        if type(radius) is float or np.ndim(radius) == 0:  # type: ignore[arg-type]
+        if type(radius) is float or np.ndim(radius) == 0:
             return as_radius(radius)  # type: ignore[arg-type]
         radii = one_for_each(as_readable(radius, "the radii"), self.shape, "the radii")
         if radii.dtype.kind not in "fiu":
