@@ -7,7 +7,8 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 >>> indices.tolist(), distances.tolist()
 ([[2, 1]], [[0.0, 5.0]])
 
-`clknn.torch`, `clknn.sklearn` and `clknn.dask` are imported by name, and need those libraries.
+`clknn.torch`, `clknn.sklearn`, `clknn.scipy` and `clknn.dask` are imported by name, and need those
+libraries.
 """
 
 from clknn._devices import Device, devices, set_threads

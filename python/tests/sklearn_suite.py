@@ -6,15 +6,11 @@ It fails if a test that is not in `DIFFERENCES` fails, if an entry there excuses
 few tests reach clknn's search.
 """
 
-import functools
 import os
-import sys
-from collections import Counter
 
-import pytest
 import sklearn.neighbors
+from suites import Tally, run_and_exit
 
-import clknn
 import clknn.sklearn
 
 # The other files test trees and estimators that clknn does not stand in for.
@@ -46,47 +42,6 @@ DIFFERENCES = {
 }
 
 
-class Tally:
-    """A pytest plugin that notes which tests use our classes, and which of them reach a search."""
-
-    def __init__(self):
-        self.running = None
-        self.outcomes, self.excused = {}, Counter()
-        self.fitting, self.searching = set(), set()
-        for name in clknn.sklearn.__all__:
-            self.watch(getattr(clknn.sklearn, name), "_fit", self.fitting)
-        for name in ("search", "graph", "radius", "radius_graph"):
-            self.watch(clknn.Index, name, self.searching)
-
-    def watch(self, owner, name, tests):
-        method = getattr(owner, name)
-
-        @functools.wraps(method)
-        def noted(*arguments, **options):
-            tests.add(self.running)
-            return method(*arguments, **options)
-
-        setattr(owner, name, noted)
-
-    def pytest_runtest_setup(self, item):
-        self.running = item
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item, call):
-        report = yield
-        if report.failed and item.originalname in DIFFERENCES:
-            words, reason = DIFFERENCES[item.originalname]
-            if words in str(call.excinfo.value):
-                report.outcome, report.wasxfail = "skipped", reason
-                self.excused[item.originalname] += 1
-        if report.when == "call" or not report.passed:
-            self.outcomes[item] = report.outcome
-        return report
-
-    def passed(self, tests):
-        return sum(self.outcomes.get(test) == "passed" for test in tests)
-
-
 def swap_classes():
     for name in clknn.sklearn.__all__:
         setattr(sklearn.neighbors, name, getattr(clknn.sklearn, name))
@@ -97,23 +52,11 @@ def swap_classes():
 def main():
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
     swap_classes()
-    tally = Tally()
+    builders = [(getattr(clknn.sklearn, name), "_fit") for name in clknn.sklearn.__all__]
     modules = [f"sklearn.neighbors.tests.{name}" for name in FILES]
-    options = ["--quiet", "--disable-warnings", "-rfEs", "-p", "no:cacheprovider", *sys.argv[1:]]
-    status = pytest.main(["-k", f"not ({LEFT_OUT})", *options, "--pyargs", *modules], [tally])
-
-    skipped = Counter(tally.outcomes.values())["skipped"] - tally.excused.total()
-    print(f"scikit-learn {sklearn.__version__}: {len(tally.outcomes)} tests; it skips {skipped}")
-    for what, tests in [("fit our classes", tally.fitting), ("reach our search", tally.searching)]:
-        print(f"{len(tests)} {what}, and {tally.passed(tests)} of them pass")
-    for name, (_, reason) in DIFFERENCES.items():
-        print(f"{tally.excused[name]} of {name} differ: {reason}")
-
-    if stale := DIFFERENCES.keys() - tally.excused.keys():
-        sys.exit(f"these no longer differ, so take them off the list: {sorted(stale)}")
-    if tally.passed(tally.searching) < LEAST_THAT_SEARCH:
-        sys.exit(f"at least {LEAST_THAT_SEARCH} tests must reach our search and pass")
-    sys.exit(status)
+    selection = ["-k", f"not ({LEFT_OUT})", "--pyargs", *modules]
+    tally = Tally(builders, DIFFERENCES)
+    run_and_exit(f"scikit-learn {sklearn.__version__}", selection, tally, LEAST_THAT_SEARCH)
 
 
 if __name__ == "__main__":

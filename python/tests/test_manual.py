@@ -9,19 +9,27 @@ import clknn
 ROOT = Path(__file__).parents[2]
 
 
+def run_examples(page):
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)  # noqa: S102
+    return names
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_examples_run(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    names = {}
-    exec("\n".join(blocks), names)  # noqa: S102
+    names = run_examples((ROOT / page).read_text())
     assert names["indices"].shape == names["distances"].shape
+
+
+def test_the_scipy_example_runs():
+    names = run_examples((ROOT / "docs/scipy.md").read_text())
+    assert names["indices"][:, 0].tolist() == [0, 1, 2, 3, 4] and len(names["pairs"]) > 0
 
 
 def test_the_scikit_learn_examples_run():
     # The last section needs Scanpy and UMAP, which take too long to install and to compile.
     page, _ = (ROOT / "docs/sklearn.md").read_text().split("## Scanpy and UMAP")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)  # noqa: S102
+    names = run_examples(page)
     assert names["accuracy"] > 0.9 and names["embedded"].shape == (300, 2)
 
 
