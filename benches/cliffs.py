@@ -112,9 +112,9 @@ def data(device: str, _: Path | None) -> Iterator[Comparison]:
         if name == "zeros":
             search.options = {"filter": np.arange(len(search.points)) > 0}
         yield Comparison(f"d=64, {name}", *search.measure(device), [("plain data", plain_ms, 4.0)])
-    shape = 500_000, QUERIES, 3
-    scan_ms = Search(*twists.DATA["normal"](*shape), strategy="vector").measure(device)[0]
-    measured = Search(*twists.DATA["sphere"](*shape)).measure(device)
+    rows = twists.DATA["sphere"](500_000, QUERIES, 3)
+    scan_ms = Search(*rows, strategy="vector").measure(device)[0]
+    measured = Search(*rows).measure(device)
     yield Comparison("d=3, sphere", *measured, [("a plain scan", scan_ms, 1.5)])
 
 

@@ -245,7 +245,7 @@ impl Index {
         needs_device: bool,
         report: &mut Report,
     ) -> Result<Arc<Replicas>> {
-        let (engine, Replicas { space, clouds, list }) = (&self.engine, &*self.replicas);
+        let (engine, Replicas { space, clouds, list, .. }) = (&self.engine, &*self.replicas);
         let (Some(deferred), Some(standby), [Replica::Host(host)]) =
             (&self.deferred, engine.standby(), &list[..])
         else {

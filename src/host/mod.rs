@@ -4,7 +4,9 @@
 //! `finish` proves answers from candidates, also for a device without fp64.
 
 mod all_pairs;
+mod cells;
 mod crossing;
+mod duplicates;
 mod finish;
 mod gather;
 mod pairs;
@@ -16,6 +18,7 @@ mod step_down;
 mod task;
 mod tree;
 
+pub(crate) use cells::{Cell, Survey};
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, to_sphere};

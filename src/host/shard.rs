@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+use super::duplicates::Duplicates;
 use super::screen::{Packed, Scanner, fused, rounds};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
@@ -42,6 +43,7 @@ pub(crate) struct HostShard {
     /// The first row of each cloud, and then the number of rows.
     clouds: Vec<u32>,
     slots: [Slot; STRATEGIES.len()],
+    pub(super) duplicates: Duplicates,
     /// Says whether so many more bytes may be taken.
     has_room: fn(usize) -> bool,
 }
@@ -59,6 +61,7 @@ impl HostShard {
             forced: None,
             clouds: clouds.starts_within(rows),
             slots: Default::default(),
+            duplicates: Duplicates::default(),
             has_room,
         }
     }
@@ -122,6 +125,10 @@ impl HostShard {
 
     pub(super) fn learn(&self, strategy: Strategy, experience: Experience) {
         lock(&self.slot(strategy).experience).add(experience);
+    }
+
+    pub(super) fn forget_experience(&self) {
+        self.slots.iter().for_each(|slot| *lock(&slot.experience) = Experience::default());
     }
 
     pub(super) fn retirement(&self, strategy: Strategy) -> Option<&Error> {

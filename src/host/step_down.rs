@@ -6,7 +6,8 @@ use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
 use super::tree::RadiusWalk;
 use crate::model::{
-    Arithmetic, ErrorKind, Instructions, Report, Result, ResultRows, SharedRows, Strategy, threads,
+    Arithmetic, ErrorKind, Instructions, Report, Result, ResultRows, Search, SharedRows, Strategy,
+    threads,
 };
 use crate::plan::{Experience, HostPlan, Load};
 
@@ -167,7 +168,12 @@ impl Descent<'_> {
         let plan = plan_for(&self.task, rows.len());
         let threads = HostPlan::threads_for(plan.seconds(strategy, experience), threads());
 
-        let assignment = Assignment { task: self.task, rows, results: self.results, threads };
+        // A tree has its own way with duplicates, and `fused` takes no mask.
+        let is_scan = matches!(strategy, Strategy::Int8 | Strategy::Vector | Strategy::Direct);
+        let mask = is_scan.then(|| shard.duplicates.mask_for(&self.task)).flatten();
+        let search = Search { mask: mask.as_deref().or(self.task.search.mask), ..self.task.search };
+        let task = Task { search, ..self.task };
+        let assignment = Assignment { task, rows, results: self.results, threads };
         let outcome = match shard.answer(strategy, &assignment) {
             // None of its answers can be trusted, so all the queries stay pending.
             Err(error) if error.blame().is_some() => {
@@ -178,11 +184,25 @@ impl Descent<'_> {
         };
         let mut left = Vec::from_iter(outcome.unsettled.iter().map(|&(row, _)| row));
         left.sort_unstable();
-        shard.learn(strategy, plan.experience(strategy, outcome.scored, left.len()));
+        let experience = plan.experience(strategy, outcome.scored, left.len());
+        if HostPlan::learns(strategy) {
+            shard.learn(strategy, experience);
+        }
         report.rescored += outcome.scored;
+        // Without its duplicates, the shard may suit the strategy after all.
+        let starts_anew = is_scan
+            && shard.duplicates.note(experience, task.points)
+            && shard.duplicates.mask_for(&self.task).is_some();
+        if starts_anew {
+            shard.forget_experience();
+        }
         if let Some(trial) = trial {
             self.pending
                 .retain(|row| trial.binary_search(row).is_err() || left.binary_search(row).is_ok());
+            return Ok(());
+        }
+        if starts_anew && !left.is_empty() {
+            self.pending = left;
             return Ok(());
         }
 

@@ -1,19 +1,14 @@
-//! Equal points. One with k earlier duplicates is never among the k best, so leaving such points out
-//! keeps heaps of duplicates from flooding the candidates.
-
-use std::collections::HashMap;
+//! A shard's duplicates as the kernels read them. `model/repeats.rs` says what they are for.
 
 use super::points::ShardPoints;
 use crate::compute::{Resident, Run};
 use crate::kernels::{Confirm, Fingerprint, duplicates_source};
-use crate::model::{Points, Result, Search};
+use crate::model::{Points, Repeats, Result, confirm_equal, first_with_fingerprint};
 
 pub(crate) struct Duplicates {
+    pub repeats: Repeats,
     /// For each row, how many earlier rows are known to equal it.
     pub earlier: Resident,
-    most_earlier: usize,
-    /// Each row that has a duplicate, with the first row that equals it. They ascend.
-    repeated: Vec<(u32, u32)>,
 }
 
 impl Duplicates {
@@ -34,7 +29,7 @@ impl Duplicates {
         run.launch_items("duplicates", &program, count, &kernel)?;
         let mut firsts = first_with_fingerprint(&run.read(&buffer, count)?);
         if let Some(points) = originals {
-            confirm_on_host(points, &mut firsts);
+            confirm_equal(points, &mut firsts);
         } else {
             run.write(&buffer, &firsts)?;
             let kernel = Confirm { points, originals: &buffer, count, words };
@@ -42,75 +37,26 @@ impl Duplicates {
             firsts = run.read(&buffer, count)?;
         }
 
-        let mut seen = vec![0_u32; count];
-        let count_earlier = |first: u32| {
-            seen[first as usize] += 1;
-            seen[first as usize] - 1
-        };
-        let earlier: Vec<u32> = firsts.iter().copied().map(count_earlier).collect();
-        let repeated = (0..).zip(firsts).filter(|&(_, first)| seen[first as usize] > 1).collect();
-        Ok(Self { repeated, ..Self::upload(run, buffer, &earlier)? })
+        Self::upload(run, shard, Repeats::new(&firsts), buffer)
     }
 
-    fn upload(run: &mut Run<'_>, buffer: Resident, earlier: &[u32]) -> Result<Self> {
-        run.write(&buffer, earlier)?;
-        // Other threads use it from their own queues.
-        run.wait()?;
-        let most_earlier = earlier.iter().copied().max().unwrap_or(0) as usize;
-        Ok(Self { earlier: buffer, most_earlier, repeated: Vec::new() })
+    /// The same for a part of the duplicates that have been found.
+    pub fn of(run: &mut Run<'_>, shard: &ShardPoints, repeats: Repeats) -> Result<Self> {
+        let buffer = run.resident(shard.count() * 4)?;
+        Self::upload(run, shard, repeats, buffer)
     }
 
-    /// A duplicate stands in for another only if every query that may have one may have the other.
-    /// So this counts those that pass the mask, and that share their cloud and their labels.
-    pub fn alike_in(
-        &self,
+    fn upload(
         run: &mut Run<'_>,
         shard: &ShardPoints,
-        search: &Search<'_>,
+        repeats: Repeats,
+        buffer: Resident,
     ) -> Result<Self> {
-        let (mut earlier, mut seen) = (vec![0; shard.count()], HashMap::new());
-        for &(row, first) in &self.repeated {
-            let point = shard.range.start + row as usize;
-            if search.mask.is_none_or(|mask| mask[point]) {
-                let labels = [search.same_label, search.other_labels]
-                    .map(|labels| labels.map_or(0, |labels| labels.points[point]));
-                let count = seen.entry((first, search.point_clouds.holding(point), labels));
-                let count: &mut u32 = count.or_default();
-                (earlier[row as usize], *count) = (*count, *count + 1);
-            }
-        }
-        let buffer = run.resident(shard.count() * 4)?;
-        Self::upload(run, buffer, &earlier)
-    }
-
-    /// Whether any point can be left out of a search for `k`.
-    pub fn matter_for(&self, k: usize) -> bool {
-        self.most_earlier >= k
-    }
-}
-
-/// For each row, the first row with the same fingerprint.
-fn first_with_fingerprint(fingerprints: &[u32]) -> Vec<u32> {
-    let mut keyed: Vec<u64> =
-        fingerprints.iter().zip(0..).map(|(&print, row)| u64::from(print) << 32 | row).collect();
-    keyed.sort_unstable();
-    let mut firsts = vec![0; fingerprints.len()];
-    for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32) {
-        alike.iter().for_each(|&key| firsts[key as u32 as usize] = alike[0] as u32);
-    }
-    firsts
-}
-
-/// `confirm` in `duplicates.cl`, on the host.
-fn confirm_on_host(points: Points<'_>, firsts: &mut [u32]) {
-    let (mut own, mut other) = (vec![0.0; points.columns()], vec![0.0; points.columns()]);
-    for (row, first) in
-        firsts.iter_mut().enumerate().filter(|(row, first)| **first as usize != *row)
-    {
-        points.widen_row(row, &mut own);
-        points.widen_row(*first as usize, &mut other);
-        if own != other {
-            *first = row as u32;
-        }
+        let mut earlier = vec![0_u32; shard.count()];
+        repeats.earlier().for_each(|(row, count)| earlier[row] = count);
+        run.write(&buffer, &earlier)?;
+        // Other threads use it from their own queues.
+        run.wait()?;
+        Ok(Self { repeats, earlier: buffer })
     }
 }

@@ -1,13 +1,14 @@
 //! Checked points, ready to be searched on each of an engine's devices.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
 use crate::compute::OpenDevice;
 use crate::device::{Device, host_memory_left};
-use crate::host::HostShard;
+use crate::host::{Cell, HostShard, Survey};
 use crate::model::{Clouds, PointSource, Result, Space};
 
 /// An index as one device holds it.
@@ -33,9 +34,27 @@ pub(crate) struct Replicas {
     pub space: Space,
     pub clouds: Arc<Clouds>,
     pub list: Vec<Replica>,
+    /// What long searches have learned of awkward points, and built for them.
+    pub survey: OnceLock<Survey>,
+    pub recentred: OnceLock<Option<Box<Recentred>>>,
+}
+
+/// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
+pub(crate) struct Recentred {
+    pub replicas: Replicas,
+    pub cells: Vec<Cell>,
+    /// The index of each of its rows, and the points as they were.
+    pub rows: Vec<u32>,
+    pub originals: Arc<dyn PointSource>,
+    /// Set once it has left most of a search's queries without an answer.
+    pub has_failed: AtomicBool,
 }
 
 impl Replicas {
+    pub fn new(space: Space, clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
+        Self { space, clouds, list, survey: OnceLock::new(), recentred: OnceLock::new() }
+    }
+
     /// A range of the points, as they are stored.
     pub fn points(&self, range: Range<usize>) -> Result<Rows<'static>> {
         match &self.list[..] {

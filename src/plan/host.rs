@@ -138,11 +138,8 @@ impl HostPlan {
 
     /// How a strategy has fared, which scored so many pairs in f64 and left so many queries.
     pub fn experience(&self, strategy: Strategy, scored: u64, missed: usize) -> Experience {
-        if !Self::learns(strategy) {
-            return Experience::default();
-        }
         let (queries, missed) = (self.load.queries as u64, missed as u64);
-        // A query that int8 gives up is as bad as one for which it leaves a good part of the points.
+        // A query that a scan gives up is as bad as one for which it leaves a good part of the points.
         let candidates = scored + missed * self.load.cloud_points as u64 / 8;
         Experience {
             queries,

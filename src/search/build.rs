@@ -72,7 +72,7 @@ pub(super) fn build_for_load(
         }
     };
     let list = devices.iter().map(build).collect::<Result<_>>()?;
-    Ok(Replicas { space, clouds, list })
+    Ok(Replicas::new(space, clouds, list))
 }
 
 impl Building<'_> {

@@ -94,3 +94,8 @@ fn for_each_allowed(mask: Option<&[bool]>, rows: Range<usize>, mut take: impl Fn
     }
     (rows.end - rest.len()..rows.end).filter(|&row| mask[row]).for_each(take);
 }
+
+/// The values at these rows.
+pub(super) fn picked<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+    rows.iter().map(|&row| values[row as usize]).collect()
+}

@@ -2,7 +2,7 @@
 //!
 //! From the outside in: `nearest` is the entry, `schedule` shares the queries out, `shards` takes
 //! a chunk through the shards of one device, and `step_down` through the strategies on one shard.
-//! `within`, `periodic` and `subsets` each turn their kind of search into plain ones.
+//! `within`, `periodic`, `subsets` and `recentred` each turn their kind of search into plain ones.
 
 mod build;
 mod forecast;
@@ -12,6 +12,7 @@ mod nearest;
 mod on_host;
 mod periodic;
 mod plain;
+mod recentred;
 mod schedule;
 mod shards;
 mod step_down;

@@ -4,8 +4,10 @@ use super::found::{Found, Held};
 use super::schedule::{share_out, with_retries};
 use super::shards::search_in_place;
 use crate::compute::ResultBuffers;
-use crate::index::{DeviceReplica, Replicas, ResidentRows, Rows};
+use crate::index::{DeviceReplica, Replica, Replicas, ResidentRows, Rows};
 use crate::model::{Report, Result, Results, Search, if_able};
+use crate::plan::Load;
+use crate::strategy::least_seconds;
 
 /// Leaves the results on the device if the queries are there, and if they fit.
 pub(super) fn nearest_in_index(
@@ -41,4 +43,14 @@ pub(crate) fn nearest_into(
     with_retries(replica, &mut replica.accelerator.budget(), |budget| {
         search_in_place(replica, queries.borrowed(), search, budget, results)
     })
+}
+
+/// How long that would take on the first device, for ordinary data.
+pub(super) fn seconds_in_index(replicas: &Replicas, load: Load) -> f64 {
+    match &replicas.list[0] {
+        Replica::Host(replica) => replica.shard.lasting_seconds(load),
+        Replica::Device(DeviceReplica { accelerator, .. }) => {
+            least_seconds(accelerator.limits(), accelerator.budget(), load, true)
+        }
+    }
 }

@@ -3,10 +3,11 @@
 
 use super::build::{Blueprint, build_for_load};
 use super::found::{Found, Held};
-use super::groups::{Group, groups_of};
-use super::plain::nearest_in_index;
+use super::groups::{Group, groups_of, picked};
+use super::plain::{nearest_in_index, seconds_in_index};
+use super::recentred::nearest_however_awkward;
 use crate::host::HostShard;
-use crate::index::{Replica, Replicas, Rows, has_room_on_host};
+use crate::index::{DeviceReplica, Replica, Replicas, Rows, has_room_on_host};
 use crate::model::{
     Clouds, ElementType, Labels, NO_MATCH, Report, Result, Results, Scatter, Search, Strategy,
     if_able,
@@ -35,7 +36,7 @@ pub(super) fn nearest_allowed(
     {
         return Ok(found);
     }
-    nearest_in_index(replicas, queries, search)
+    nearest_however_awkward(replicas, queries, search)
 }
 
 fn pays(replicas: &Replicas, element: ElementType, queries: usize, search: &Search<'_>) -> bool {
@@ -59,17 +60,14 @@ fn pays(replicas: &Replicas, element: ElementType, queries: usize, search: &Sear
     let has_labels = search.same_label.is_some();
     let plan = SubsetPlan { whole, mask_share, pair_share, has_labels };
 
-    let (in_place, gathered) = match &replicas.list[0] {
-        Replica::Host(replica) => {
-            let unbuilt = HostShard::new(search.space, &Clouds::single(0), 0..0, |_| true);
-            (replica.shard.lasting_seconds(plan.in_place()), unbuilt.seconds(plan.gathered()))
-        }
-        Replica::Device(replica) => {
-            let (limits, budget) = (replica.accelerator.limits(), replica.accelerator.budget());
-            let seconds = |load, is_built| least_seconds(limits, budget, load, is_built);
-            (seconds(plan.in_place(), true), seconds(plan.gathered(), false))
+    let gathered = match &replicas.list[0] {
+        Replica::Host(_) => HostShard::new(search.space, &Clouds::single(0), 0..0, |_| true)
+            .seconds(plan.gathered()),
+        Replica::Device(DeviceReplica { accelerator, .. }) => {
+            least_seconds(accelerator.limits(), accelerator.budget(), plan.gathered(), false)
         }
     };
+    let in_place = seconds_in_index(replicas, plan.in_place());
     plan.gathering_seconds() + gathered < plan.filtering_seconds() + in_place
 }
 
@@ -113,19 +111,16 @@ fn search_gathered(
         build_for_load(&replicas.devices(), points.select(&rows)?, blueprint, load, &mut building)?;
 
     let indices = search.indices_of(&order);
-    let other_labels = search.other_labels.map(|labels| {
-        let pick = |labels: &[u32], rows: &[u32]| {
-            Vec::from_iter(rows.iter().map(|&row| labels[row as usize]))
-        };
-        [pick(labels.points, &rows), pick(labels.queries, &indices)]
-    });
+    let other_labels = search
+        .other_labels
+        .map(|labels| [picked(labels.points, &rows), picked(labels.queries, &indices)]);
     let in_subset = Search {
         radius: search.radius,
         other_labels: other_labels.as_ref().map(|[points, queries]| Labels { points, queries }),
         ..Search::plain(search.space, k, &clouds, search.progress)
     };
     let ordered = if order.is_sorted() { queries.clone() } else { queries.select(&order)? };
-    let Found { held, mut report } = nearest_in_index(&subset, ordered, in_subset)?;
+    let Found { held, mut report } = nearest_however_awkward(&subset, ordered, in_subset)?;
     report.add_times(&building);
     search.progress.advance(order.len(), points.rows() - rows.len())?;
 

@@ -191,7 +191,8 @@ impl Collector<'_> {
         {
             let (points, queries) =
                 (host.source.points(), queries.points().slice_rows(chunk.clone()));
-            let search = Search { k, ..self.search.starting_at(chunk.start) };
+            // A walk needs no k, so where it wins at a small one it wins at any.
+            let search = Search { k: k.min(FIRST_K), ..self.search.starting_at(chunk.start) };
             let task = Task { points, offset: 0, queries, search };
             if let Some(walk) = host.shard.radius_walk(task, self.queries.rows()) {
                 return self.walk(&walk, Report::new(host.name.clone(), Strategy::Pruned));

@@ -70,7 +70,7 @@ fn with_no_room_to_keep_a_packed_copy_it_packs_a_shard_at_a_time() {
         HostReplica { device: crate::device::host(), name: "host".to_owned(), source, shard }
             .into(),
     )];
-    let replicas = Replicas { space, clouds: clouds[0].clone().into(), list };
+    let replicas = Replicas::new(space, clouds[0].clone().into(), list);
     let queries = Rows::Host(crate::index::HostRows::Borrowed((&problem.queries).into()));
     // The second search finds the copy worth making.
     for _ in 0..2 {

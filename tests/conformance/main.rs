@@ -9,6 +9,7 @@
 
 mod support;
 
+mod awkward;
 mod batches;
 mod clouds;
 mod combinations;

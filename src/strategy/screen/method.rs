@@ -107,11 +107,13 @@ fn needless_duplicates(
     on: &ShardSearch<'_>,
     all: Option<Arc<Duplicates>>,
 ) -> Result<Option<Arc<Duplicates>>> {
-    let matter = |duplicates: &Arc<Duplicates>| duplicates.matter_for(on.scanned_k());
-    match all.filter(matter) {
-        Some(all) if on.search.has_filters() || on.points().clouds.count() > 1 => {
-            Ok(if_able(all.alike_in(run, on.points(), &on.search))?.map(Arc::new).filter(matter))
+    let (points, k) = (on.points(), on.scanned_k());
+    let Some(all) = all.filter(|all| all.repeats.matter_for(k)) else { return Ok(None) };
+    match all.repeats.alike_in(&on.search, points.range.clone()) {
+        None => Ok(Some(all)),
+        Some(own) if own.matter_for(k) => {
+            Ok(if_able(Duplicates::of(run, points, own))?.map(Arc::new))
         }
-        all => Ok(all),
+        Some(_) => Ok(None),
     }
 }
