@@ -41,6 +41,8 @@
 //! # Ok::<(), clknn::Error>(())
 //! ```
 //!
+//! A [`Collection`] holds points that change, knows them by id, and can be saved.
+//!
 //! Rows are points. Results have a row for each query, best first, with ties in the order of their
 //! indices. [`Metric`] defines each distance.
 
@@ -69,6 +71,8 @@ mod search;
 
 mod api;
 
+mod collection;
+
 #[cfg(feature = "formats")]
 #[doc(hidden)]
 #[allow(missing_debug_implementations, reason = "it is outside the public API")]
@@ -81,6 +85,7 @@ pub use api::{
     DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input, Matches,
     Neighbours, Query, knn,
 };
+pub use collection::{Collection, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
 pub use model::{

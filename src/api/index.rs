@@ -159,6 +159,19 @@ impl Index {
         &self.engine
     }
 
+    /// A copy of the points as they were given, with the rows of one cloud after those of another.
+    ///
+    /// # Errors
+    /// If `T` is not their type, the host has no room for them, or the driver fails.
+    pub fn copy_points<T: crate::Element>(&self) -> Result<ndarray::Array2<T>> {
+        if self.deferred.is_none() {
+            // This refuses to read a device in a forked child.
+            self.engine.opened()?;
+        }
+        let stored = || self.replicas.points(0..self.rows());
+        self.originals.clone().map_or_else(stored, Ok)?.move_to_host()?.points().to_array()
+    }
+
     /// Finds the `k` nearest points for each query. Short for `query(queries).nearest(k)`.
     ///
     /// # Errors

@@ -7,7 +7,7 @@ use crate::search::MatchLists;
 ///
 /// Those of query `i` are at `offsets()[i]..offsets()[i + 1]` in the indices and the distances.
 #[derive(Clone, Debug)]
-pub struct Matches(pub(super) MatchLists);
+pub struct Matches(pub(crate) MatchLists);
 
 impl Matches {
     /// Where each query's matches start, and then their total number.

@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Driver,
     /// The progress callback asked to stop.
     Cancelled,
+    /// A file could not be read or written.
+    Io,
 }
 
 /// An error with a [`kind`](Error::kind) and a message that names the cause.
@@ -31,6 +33,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     blame: Option<Blame>,
+    os_code: Option<i32>,
 }
 
 /// How a kernel is at fault for an error. A search can then do without that kernel.
@@ -44,7 +47,11 @@ pub(crate) enum Blame {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), blame: None }
+        Self { kind, message: message.into(), blame: None, os_code: None }
+    }
+
+    pub(crate) fn io(error: std::io::Error) -> Self {
+        Self { os_code: error.raw_os_error(), ..Self::new(ErrorKind::Io, error.to_string()) }
     }
 
     pub(crate) fn wrong_bound() -> Self {
@@ -81,6 +88,11 @@ impl Error {
     /// The class of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The system's own code for an [`Io`](ErrorKind::Io) error, if it gave one.
+    pub fn raw_os_error(&self) -> Option<i32> {
+        self.os_code
     }
 }
 

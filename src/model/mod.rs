@@ -25,6 +25,7 @@ mod scatter;
 mod search;
 mod space;
 mod strategy;
+mod typed;
 
 pub(crate) use bound::{Arithmetic, Bound, Packing};
 pub(crate) use clouds::{Clouds, Division, count_from_cloud};

@@ -5,9 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{is_word, sources, words};
 
 /// From the lowest.
-const LAYERS: [&str; 12] = [
-    "model", "plan", "opencl", "device", "compute", "host", "kernels", "index", "strategy",
-    "search", "api", "formats",
+const LAYERS: [&str; 13] = [
+    "model",
+    "plan",
+    "opencl",
+    "device",
+    "compute",
+    "host",
+    "kernels",
+    "index",
+    "strategy",
+    "search",
+    "api",
+    "collection",
+    "formats",
 ];
 
 type Module = Vec<String>;

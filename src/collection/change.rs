@@ -1,0 +1,132 @@
+//! A change is first worked out beside the state, where it may take long and may fail. It is then
+//! applied in a moment, and that cannot fail.
+
+use std::cmp::Reverse;
+
+use super::home::Home;
+use super::new_rows::NewRows;
+use super::schema::MAX_ID;
+use super::segment::{Row, Segment};
+use super::state::{Location, State};
+use super::tail::Tail;
+use crate::model::{Error, MAX_POINTS, Result};
+
+/// It may be applied only to the state for which it was made.
+pub(super) struct Change<'a> {
+    /// They ascend, and none comes twice.
+    removed: Vec<Location>,
+    added: Added<'a>,
+    next_id: usize,
+}
+
+enum Added<'a> {
+    ToTail(Vec<Row<'a>>),
+    /// It has taken in the tail's rows too.
+    AsSegment(Box<Segment>),
+}
+
+/// What becomes of a row whose id is given again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Existing {
+    Refuse,
+    Replace,
+}
+
+/// The ids that the caller gave, checked, or else the next ones.
+pub(super) fn ids_for(new: &NewRows<'_>, state: &State) -> Result<Vec<usize>> {
+    let count = new.points.rows();
+    let Some(ids) = &new.ids else {
+        if count > MAX_ID + 1 - state.next_id {
+            let message = format!("counting out {count} more ids would pass {MAX_ID}; give ids");
+            return Err(Error::invalid(message));
+        }
+        return Ok((state.next_id..state.next_id + count).collect());
+    };
+    check_length(ids.len(), "ids", count)?;
+    let mut sorted = ids.to_vec();
+    sorted.sort_unstable();
+    if let Some(id) = sorted.last().filter(|&&id| id > MAX_ID) {
+        return Err(Error::invalid(format!("the id {id} is past the largest, {MAX_ID}")));
+    }
+    if let Some([id, _]) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(Error::invalid(format!("the id {id} is given twice")));
+    }
+    Ok(ids.to_vec())
+}
+
+fn check_length(length: usize, what: &str, rows: usize) -> Result<()> {
+    match length == rows {
+        true => Ok(()),
+        false => Err(Error::invalid(format!("there are {length} {what} for {rows} points"))),
+    }
+}
+
+impl<'a> Change<'a> {
+    pub fn removing(state: &State, ids: &[usize]) -> Self {
+        let mut removed = Vec::from_iter(ids.iter().filter_map(|&id| Some(state.find(id)?.0)));
+        removed.sort_unstable();
+        removed.dedup();
+        Self { removed, added: Added::ToTail(Vec::new()), next_id: state.next_id }
+    }
+
+    /// `bytes` has the checked values of a row for each id, and the ids are from [`ids_for`].
+    pub fn adding(
+        home: &Home,
+        state: &State,
+        (ids, labels, bytes): (&[usize], Option<&[i64]>, &'a [u8]),
+        existing: Existing,
+    ) -> Result<Self> {
+        labels.map_or(Ok(()), |labels| check_length(labels.len(), "labels", ids.len()))?;
+        let (mut removed, mut rows) = (Vec::new(), Vec::with_capacity(ids.len()));
+        for (nth, (&id, bytes)) in ids.iter().zip(bytes.chunks(home.schema.row_bytes())).enumerate()
+        {
+            let old = state.find(id);
+            if old.is_some() && existing == Existing::Refuse {
+                return Err(Error::invalid(format!("the id {id} exists; upsert replaces a row")));
+            }
+            removed.extend(old.map(|(location, _)| location));
+            let label = labels.map(|labels| labels[nth]).or(old.map(|(_, row)| row.label));
+            rows.push(Row { id, label: label.unwrap_or(0), bytes });
+        }
+        removed.sort_unstable();
+        let total = state.len() - removed.len() + rows.len();
+        if total > MAX_POINTS {
+            let message = format!("{total} points are past the limit of {MAX_POINTS}");
+            return Err(Error::invalid(message));
+        }
+
+        let from_tail = removed.partition_point(|at| matches!(at, Location::Tail { .. }));
+        let added = if Tail::can_hold(state.tail.len() - from_tail + rows.len(), home.schema) {
+            Added::ToTail(rows)
+        } else {
+            let stays =
+                |row: &Row<'_>| removed.binary_search(&Location::Tail { id: row.id }).is_err();
+            let rows = state.tail.rows().filter(stays).chain(rows).collect();
+            Added::AsSegment(Segment::from_rows(&home.engine, home.schema, rows)?.into())
+        };
+        let next_id = ids.iter().fold(state.next_id, |next, id| next.max(id + 1));
+        Ok(Self { removed, added, next_id })
+    }
+
+    pub fn removed_rows(&self) -> usize {
+        self.removed.len()
+    }
+
+    pub fn apply(self, state: &mut State) {
+        for location in self.removed {
+            match location {
+                Location::Tail { id } => state.tail.remove(id),
+                Location::Segment { nth, position } => state.segments[nth].strike(position),
+            }
+        }
+        match self.added {
+            Added::ToTail(rows) => rows.into_iter().for_each(|row| state.tail.insert(row)),
+            Added::AsSegment(segment) => {
+                state.tail = Tail::default();
+                state.segments.push((*segment).into());
+            }
+        }
+        state.segments.sort_by_key(|marked| Reverse(marked.count));
+        state.next_id = self.next_id;
+    }
+}

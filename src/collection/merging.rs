@@ -1,0 +1,78 @@
+//! Keeps the segments few and mostly live, by copying the smallest ones into one.
+
+use std::cmp::Reverse;
+
+use super::home::Home;
+use super::segment::{Marked, Segment};
+use super::state::State;
+use crate::model::Result;
+
+/// A segment has more than this many times the live rows of all smaller ones together. More would
+/// give a search fewer segments, and copy each row more often.
+const SIZE_RATIO: usize = 4;
+
+/// At most one row in so many of a segment is a removed one.
+const ROWS_PER_REMOVED: usize = 4;
+
+/// A search hardly notices the packing of a segment with fewer values.
+const LEAST_VALUES_TO_WARM: usize = 1 << 20;
+
+/// The first of the segments that should become one, with all that follow it. Each is given as its
+/// live rows and all its rows.
+fn first_to_merge(sizes: impl Iterator<Item = (usize, usize)> + Clone) -> Option<usize> {
+    let mut smaller: usize = sizes.clone().map(|(live, _)| live).sum();
+    sizes.into_iter().position(|(live, all)| {
+        smaller -= live;
+        live <= smaller.saturating_mul(SIZE_RATIO) || all - live > all / ROWS_PER_REMOVED
+    })
+}
+
+/// The same rows in fewer or fuller segments, if that is due. `is_in_use` says whether searches are
+/// likely to come soon.
+pub(super) fn merged(
+    home: &Home,
+    state: &State,
+    is_in_use: impl FnOnce() -> bool,
+) -> Result<Option<State>> {
+    let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
+    let Some(first) = first_to_merge(sizes) else { return Ok(None) };
+    let (kept, merging) = state.segments.split_at(first);
+    let (mut segments, rows) =
+        (kept.to_vec(), Vec::from_iter(merging.iter().flat_map(Marked::rows)));
+    if !rows.is_empty() {
+        let segment = Segment::from_rows(&home.engine, home.schema, rows)?;
+        if segment.len() * home.schema.columns >= LEAST_VALUES_TO_WARM && is_in_use() {
+            segment.warm_up()?;
+        }
+        segments.push(segment.into());
+        segments.sort_by_key(|marked| Reverse(marked.count));
+    }
+    Ok(Some(State { segments, tail: state.tail.clone(), next_id: state.next_id }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn segments_stay_few_and_each_row_is_copied_a_few_times() {
+        let (mut sizes, mut copied, steps) = (Vec::new(), 0, 10_000);
+        for _ in 0..steps {
+            sizes.push(1);
+            if let Some(first) = first_to_merge(sizes.iter().map(|&size| (size, size))) {
+                let merged = sizes.drain(first..).sum();
+                sizes.push(merged);
+                copied += merged;
+            }
+            assert!(sizes.len() <= 6, "{sizes:?}");
+        }
+        assert!(copied <= 20 * steps, "{copied} rows were copied");
+    }
+
+    #[test]
+    fn a_segment_is_copied_once_over_a_quarter_of_it_is_removed() {
+        assert_eq!(first_to_merge([(750, 1000), (10, 10)].into_iter()), None);
+        assert_eq!(first_to_merge([(749, 1000), (10, 10)].into_iter()), Some(0));
+        assert_eq!(first_to_merge([(1000, 1000), (0, 10)].into_iter()), Some(1));
+    }
+}

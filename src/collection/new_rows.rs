@@ -1,0 +1,48 @@
+//! Rows on their way into a collection.
+
+use std::borrow::Cow;
+
+use ndarray::{ArrayView1, AsArray};
+
+use crate::model::Points;
+
+/// Rows for [`Collection::add`](crate::Collection::add) or
+/// [`upsert`](crate::Collection::upsert), with their ids and labels.
+///
+/// Anything that converts to [`Points`] converts to this too, with neither ids nor labels.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NewRows<'a> {
+    pub(super) points: Points<'a>,
+    pub(super) ids: Option<Cow<'a, [usize]>>,
+    pub(super) labels: Option<Cow<'a, [i64]>>,
+}
+
+pub(super) fn contiguous<'a, T: Clone + 'a>(values: impl AsArray<'a, T>) -> Cow<'a, [T]> {
+    let values: ArrayView1<'a, T> = values.into();
+    values.to_slice().map_or_else(|| values.to_vec().into(), Cow::Borrowed)
+}
+
+impl<'a> NewRows<'a> {
+    /// The points must have the collection's type and number of columns.
+    pub fn new(points: impl Into<Points<'a>>) -> Self {
+        Self { points: points.into(), ids: None, labels: None }
+    }
+
+    /// An id for each row, from 0 to `isize::MAX`. Without them, the collection counts ids out.
+    pub fn ids(self, ids: impl AsArray<'a, usize>) -> Self {
+        Self { ids: Some(contiguous(ids)), ..self }
+    }
+
+    /// A label for each row. Without them, a new row gets 0, and one that replaces another gets
+    /// that row's label.
+    pub fn labels(self, labels: impl AsArray<'a, i64>) -> Self {
+        Self { labels: Some(contiguous(labels)), ..self }
+    }
+}
+
+impl<'a, T: Into<Points<'a>>> From<T> for NewRows<'a> {
+    fn from(points: T) -> Self {
+        Self::new(points)
+    }
+}

@@ -1,0 +1,74 @@
+//! What all rows of a collection have in common, and the checks of the caller's rows against it.
+
+use crate::host::check_rows;
+use crate::model::{
+    ElementType, Error, Metric, Norm, Points, Result, Role, RowForm, check_shape, in_standard_mode,
+};
+
+/// Ids are int64 in Python and in files, and indices in results.
+pub(super) const MAX_ID: usize = isize::MAX as usize;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Schema {
+    pub columns: usize,
+    pub element: ElementType,
+    pub metric: Metric,
+}
+
+impl Schema {
+    pub fn new(columns: usize, element: ElementType, metric: Metric) -> Result<Self> {
+        check_shape((0, columns), "points")?;
+        let schema = Self { columns, element, metric };
+        if metric.definition().form == RowForm::Degrees && columns != 2 {
+            return Err(Error::invalid(format!(
+                "the {metric} metric needs 2 columns, latitude and longitude, and the points have \
+                 {columns}"
+            )));
+        }
+        schema.check_bits(element, Role::Points).map(|()| schema)
+    }
+
+    pub fn row_bytes(self) -> usize {
+        self.columns * self.element.bytes()
+    }
+
+    /// Refuses what an index would. A row may not meet an index until long after its call, and the
+    /// queries of an empty collection never do.
+    pub fn check(self, rows: Points<'_>, role: Role) -> Result<()> {
+        let (what, columns, element) = (role.name(), rows.columns(), rows.element_type());
+        if columns != self.columns {
+            return Err(Error::invalid(format!(
+                "the {what} have {columns} dimensions and the collection has {}",
+                self.columns
+            )));
+        }
+        if role == Role::Points && element != self.element {
+            let (given, own) = (element.name(), self.element.name());
+            let message = format!("the points are {given} and the collection holds {own}");
+            return Err(Error::invalid(message));
+        }
+        check_shape((rows.rows(), columns), what)?;
+        self.check_bits(element, role)?;
+        let whose = format!(" of the {what}");
+        rows.check_values(&whose, 0)?;
+        in_standard_mode(|| check_rows(rows, self.metric, &whose, 0))
+    }
+
+    pub fn check_radius(self, radius: f64) -> Result<f64> {
+        if radius.is_nan() || (radius < 0.0 && self.metric.definition().norm != Norm::Product) {
+            return Err(Error::invalid(format!("the radius is {radius}; it must be 0 or more")));
+        }
+        // Adding zero makes the two zeros one.
+        Ok(radius + 0.0)
+    }
+
+    fn check_bits(self, element: ElementType, role: Role) -> Result<()> {
+        if self.metric.definition().form != RowForm::Bits || element == ElementType::U8 {
+            return Ok(());
+        }
+        let (metric, what) = (self.metric, role.name());
+        Err(Error::invalid(format!(
+            "the {metric} metric needs bits packed in u8, and the {what} are not u8"
+        )))
+    }
+}

@@ -1,0 +1,204 @@
+//! Searches each segment of one state, and merges the answers by distance and then by id.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, LazyLock};
+
+use super::allowed::Allowed;
+use super::home::Home;
+use super::segment::Marked;
+use super::state::State;
+use crate::api::{Matches, Neighbours, Query};
+use crate::device::host_memory;
+use crate::model::{
+    Callback, Entry, Error, ErrorKind, NO_MATCH, PointSource, Points, Report, Result, Results,
+    Strategy, zeroed_vec,
+};
+use crate::search::MatchLists;
+
+/// A checked search of a collection, but for its k.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub queries: Points<'a>,
+    pub radius: f64,
+    pub only: Option<&'a [usize]>,
+    /// One for each query.
+    pub labels: Option<&'a [i64]>,
+}
+
+/// Keeps a search's answers, of which each segment gives a part.
+trait Collector {
+    /// No point that is farther from each of these queries is wanted any more.
+    fn reach(&self, rows: &[usize]) -> f64;
+
+    /// Runs the query, whose queries are these rows of the caller's.
+    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report>;
+}
+
+pub(super) fn nearest(
+    home: &Home,
+    state: &State,
+    asked: Asked<'_>,
+    k: usize,
+    callback: Option<Callback<'_>>,
+) -> Result<Neighbours> {
+    let mut results = Results::new(asked.queries.rows(), k)?;
+    results.indices.fill(NO_MATCH);
+    results.distances.fill(f64::INFINITY);
+    let report = visit(home, state, asked, callback, &mut results)?;
+    Ok(Neighbours { indices: results.indices, distances: results.distances, report })
+}
+
+pub(super) fn within(
+    home: &Home,
+    state: &State,
+    asked: Asked<'_>,
+    callback: Option<Callback<'_>>,
+) -> Result<Matches> {
+    // Asking the system takes longer than a small search.
+    static HALF_OF_MEMORY: LazyLock<u64> =
+        LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
+    let limit = home.engine.memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
+    let rows = vec![Vec::new(); asked.queries.rows()];
+    let mut all = AllWithin { rows, total: 0, radius: asked.radius, limit };
+    let report = visit(home, state, asked, callback, &mut all)?;
+
+    let (mut indices, mut distances) = (zeroed_vec(all.total)?, zeroed_vec(all.total)?);
+    let (mut offsets, mut at) = (vec![0], 0);
+    for mut row in all.rows {
+        row.sort();
+        for entry in row {
+            (indices[at], distances[at]) = (entry.index(), entry.distance());
+            at += 1;
+        }
+        offsets.push(at);
+    }
+    Ok(Matches(MatchLists { offsets, indices, distances, report }))
+}
+
+/// Tells the callback that the search is over.
+pub(super) fn conclude(callback: Option<Callback<'_>>) -> Result<()> {
+    match callback.map(|mut callback| callback(1.0)) {
+        Some(ControlFlow::Break(())) => {
+            Err(Error::new(ErrorKind::Cancelled, "the search was cancelled"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Takes the queries of each label through the segments that hold their allowed rows.
+fn visit(
+    home: &Home,
+    state: &State,
+    asked: Asked<'_>,
+    mut callback: Option<Callback<'_>>,
+    collector: &mut impl Collector,
+) -> Result<Report> {
+    let (segments, count) = (state.searchable(home)?, asked.queries.rows());
+    let allowed = Allowed::new(home, &segments, asked.only);
+    let label_of = |&row: &usize| asked.labels.map(|labels| labels[row]);
+    let mut order = Vec::from_iter(0..count);
+    order.sort_by_key(label_of);
+
+    let (mut report, mut done) = (None::<Report>, 0.0);
+    for rows in order.chunk_by(|one, other| label_of(one) == label_of(other)) {
+        let copy = (rows.len() < count).then(|| select(asked.queries, rows)).transpose()?;
+        let queries = copy.as_ref().map_or(asked.queries, |copy| copy.points());
+        let parts = allowed.for_queries(rows.len(), label_of(&rows[0]))?;
+        let points: usize = parts.iter().map(|marked| marked.count).sum();
+        for marked in &parts {
+            let weight = rows.len() as f64 / count as f64 * marked.count as f64 / points as f64;
+            let mut query = marked.segment.index.query(queries);
+            query = query.max_distance(collector.reach(rows).min(asked.radius));
+            if let Some(mask) = &marked.mask {
+                query = query.filter(&mask[..]);
+            }
+            if let Some(callback) = &mut callback {
+                query = query.on_progress(move |share| callback((done + share * weight).min(1.0)));
+            }
+            let own = collector.collect(query, marked, rows)?;
+            report.iter_mut().for_each(|report| report.merge(&own));
+            report.get_or_insert(own);
+            done += weight;
+        }
+    }
+    conclude(callback)?;
+    Ok(report.unwrap_or_else(|| Report::new(home.host.devices()[0].to_string(), Strategy::Exact)))
+}
+
+fn select(queries: Points<'_>, rows: &[usize]) -> Result<Arc<dyn PointSource>> {
+    queries.element_type().rows_from((rows.len(), queries.columns()), |bytes| {
+        for (&row, to) in rows.iter().zip(bytes.chunks_exact_mut(queries.row_bytes())) {
+            queries.slice_rows(row..row + 1).copy_to(to);
+        }
+        Ok(())
+    })
+}
+
+/// A row of a segment's answer, by id. An index ranks by the very distances that it returns, so
+/// these entries order the rows of different segments as one index would.
+fn entries<'a>(
+    marked: &'a Marked,
+    indices: impl IntoIterator<Item = &'a usize>,
+    distances: impl IntoIterator<Item = &'a f64>,
+) -> impl Iterator<Item = Entry> {
+    let matches = indices.into_iter().zip(distances).take_while(|&(&index, _)| index != NO_MATCH);
+    matches.map(|(&index, &distance)| Entry::new(distance, marked.segment.ids[index]))
+}
+
+impl Collector for Results {
+    fn reach(&self, rows: &[usize]) -> f64 {
+        let last = self.distances.ncols() - 1;
+        rows.iter().map(|&row| self.distances[[row, last]]).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report> {
+        let (mut results, mut merged) = (self.rows(), Vec::new());
+        let found = query.nearest(results.k.min(marked.count))?;
+        for (nth, &row) in rows.iter().enumerate() {
+            merged.clear();
+            let earlier = (0..results.k).map(|rank| results.entry(row, rank));
+            merged.extend(earlier.take_while(|&entry| entry != Entry::NONE));
+            merged.extend(entries(marked, found.indices.row(nth), found.distances.row(nth)));
+            // The stable sort finds the two runs and merges them.
+            merged.sort();
+            results.share().set(row, &merged);
+        }
+        Ok(found.report)
+    }
+}
+
+struct AllWithin {
+    rows: Vec<Vec<Entry>>,
+    total: usize,
+    radius: f64,
+    /// The most bytes of the result. Each index checks only its own part against that.
+    limit: u64,
+}
+
+impl Collector for AllWithin {
+    fn reach(&self, _rows: &[usize]) -> f64 {
+        self.radius
+    }
+
+    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report> {
+        let found = query.within(self.radius)?;
+        self.total += found.indices().len();
+        let (bytes, limit) = (self.total as u64 * size_of::<Entry>() as u64, self.limit);
+        let too_large = |cause: String| {
+            Error::out_of_memory(format!(
+                "the result takes {bytes} bytes or more, and {cause}; use a smaller radius or fewer \
+                 queries, or ask for the k nearest within the radius"
+            ))
+        };
+        if bytes > limit {
+            return Err(too_large(format!("the limit is {limit} bytes")));
+        }
+        for (&row, (indices, distances)) in rows.iter().zip(found.rows()) {
+            let row = &mut self.rows[row];
+            row.try_reserve_exact(indices.len())
+                .map_err(|_| too_large("the host has no room for it".into()))?;
+            row.extend(entries(marked, indices, distances));
+        }
+        Ok(found.0.report)
+    }
+}

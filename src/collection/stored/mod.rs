@@ -1,0 +1,16 @@
+//! Stored format 1, which `docs/collection.md` describes. It is a safetensors file:
+//!
+//! ```text
+//! header's length | header, in JSON | ids | labels | rows | CRC-32 of all that came before
+//! ```
+
+mod header;
+mod read;
+mod replace;
+mod tally;
+mod write;
+
+pub(crate) use header::Header;
+pub(crate) use read::Reader;
+pub(super) use replace::Saves;
+pub(super) use write::write;

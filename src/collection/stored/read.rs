@@ -1,0 +1,112 @@
+//! Reads a file in one pass. It allocates nothing for a size that the file's length does not bear out.
+
+use std::cmp::Ordering;
+use std::io::Read;
+use std::sync::Arc;
+
+use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
+use super::tally::{BLOCK_BYTES, Tally, Watch};
+use crate::model::{Error, PointSource, Result, zeroed_vec};
+
+/// Format 1 has a few hundred. The rest lets a newer format be known for one.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
+
+/// The format's key lies within so many bytes of the start of a file that this release wrote.
+const OPENING_BYTES: u64 = 64;
+
+/// A file whose header has been read, and whose length is the one that the header implies.
+pub(crate) struct Reader<'a> {
+    pub header: Header,
+    source: &'a mut dyn Read,
+    tally: Tally<'a>,
+}
+
+/// The ids, the labels and the points.
+type Contents = (Vec<usize>, Vec<i64>, Arc<dyn PointSource>);
+
+fn cut_short(length: u64, rest: &str) -> Error {
+    Error::invalid(format!("the file is cut short: it has {length} bytes, {rest}"))
+}
+
+/// The header's bytes with its length in front.
+fn read_opening(source: &mut dyn Read, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(OPENING_BYTES).read_to_end(&mut bytes).map_err(Error::io)?;
+    let promised = bytes.first_chunk().map(|first| u64::from_le_bytes(*first));
+    let plausible = promised.filter(|size| (OPENING_BYTES - 8..=MOST_HEADER_BYTES).contains(size));
+    if let Some(size) = plausible {
+        source.take(8 + size - OPENING_BYTES).read_to_end(&mut bytes).map_err(Error::io)?;
+    }
+    let is_ours = names_the_format(&bytes);
+    match plausible {
+        Some(size) if is_ours && bytes.len() as u64 == 8 + size => Ok(bytes),
+        None if is_ours => Err(damaged("its header has an impossible length")),
+        _ if is_ours || promised.is_none() || (plausible.is_some() && length < OPENING_BYTES) => {
+            Err(cut_short(length, "and ends within its header"))
+        }
+        _ => Err(Error::invalid("the file is not a clknn collection, or its start is damaged")),
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a mut dyn Read, length: u64, callback: Watch<'a>) -> Result<Self> {
+        let opening = read_opening(source, length)?;
+        let header = Header::parse(&opening[8..])?;
+        let expected = opening.len() as u64 + header.ends()[3];
+        let promise = format!("and its header promises {expected}");
+        match length.cmp(&expected) {
+            Ordering::Less => return Err(cut_short(length, &promise)),
+            Ordering::Greater => return Err(damaged(format!("it has {length} bytes, {promise}"))),
+            Ordering::Equal => {}
+        }
+        let mut tally = Tally::new(length, callback)?;
+        tally.add(&opening)?;
+        Ok(Self { header, source, tally })
+    }
+
+    pub fn read_all(mut self) -> Result<Contents> {
+        let Header { schema, rows, .. } = self.header;
+        let (ids, labels) = (self.integers()?, self.integers()?);
+        let points = schema.element.rows_from((rows, schema.columns), |bytes| self.fill(bytes))?;
+        Ok((self.verify(ids)?, labels, points))
+    }
+
+    /// Checks the whole of a mapped file. Gives its ids, and the offset of its rows.
+    #[cfg(feature = "formats")]
+    pub fn check_in_place(file: &[u8]) -> Result<(Header, Vec<usize>, usize)> {
+        let (mut rest, mut unwatched) = (file, |_| std::ops::ControlFlow::Continue(()));
+        let mut reader = Reader::new(&mut rest, file.len() as u64, &mut unwatched)?;
+        let (header, ids) = (reader.header, reader.integers()?);
+        let start = file.len() - header.ends()[3] as usize;
+        let [ids_end, labels_end, rows_end, _] = header.ends().map(|end| start + end as usize);
+        reader.tally.add(&file[ids_end..rows_end])?;
+        let mut checksum = &file[rows_end..];
+        reader.source = &mut checksum;
+        Ok((header, reader.verify(ids)?, labels_end))
+    }
+
+    fn integers(&mut self) -> Result<Vec<i64>> {
+        let mut values = zeroed_vec(self.header.rows)?;
+        self.fill(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
+    }
+
+    fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
+        bytes.chunks_mut(BLOCK_BYTES).try_for_each(|block| {
+            self.source.read_exact(block).map_err(Error::io)?;
+            self.tally.add(block)
+        })
+    }
+
+    /// Reads the checksum, which is all that is left, and then checks the ids.
+    fn verify(self, ids: Vec<i64>) -> Result<Vec<usize>> {
+        let mut stored = [0; CHECKSUM_BYTES];
+        self.source.read_exact(&mut stored).map_err(Error::io)?;
+        if stored != self.tally.checksum() {
+            return Err(damaged("its checksum does not match its contents"));
+        }
+        let in_range = |id: i64| usize::try_from(id).ok().filter(|&id| id < self.header.next_id);
+        let ids: Option<Vec<usize>> = ids.into_iter().map(in_range).collect();
+        ids.filter(|ids| ids.is_sorted_by(|one, next| one < next))
+            .ok_or_else(|| damaged("its ids do not ascend from 0 to below its next id"))
+    }
+}

@@ -1,0 +1,46 @@
+//! Follows the bytes of a file as they are read or written: their checksum, and their progress.
+
+use std::ops::ControlFlow;
+
+use super::header::CHECKSUM_BYTES;
+use crate::model::{Error, ErrorKind, Result};
+
+/// The bytes that are moved at once. They are still in the cache when they are summed.
+pub(super) const BLOCK_BYTES: usize = 1 << 19;
+
+pub(super) type Watch<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
+
+pub(super) struct Tally<'a> {
+    hasher: crc32fast::Hasher,
+    done: u64,
+    /// The bytes before the checksum.
+    total: u64,
+    callback: Watch<'a>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(file_length: u64, callback: Watch<'a>) -> Result<Self> {
+        // Values are copied as they lie in memory.
+        if cfg!(target_endian = "big") {
+            let message = "a big-endian machine cannot read or write a collection's file";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let total = file_length - CHECKSUM_BYTES as u64;
+        Ok(Self { hasher: crc32fast::Hasher::new(), done: 0, total, callback })
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
+        self.hasher.update(bytes);
+        self.done += bytes.len() as u64;
+        match (self.callback)(self.done as f64 / self.total as f64) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(()) => {
+                Err(Error::new(ErrorKind::Cancelled, "the call was cancelled"))
+            }
+        }
+    }
+
+    pub fn checksum(self) -> [u8; CHECKSUM_BYTES] {
+        self.hasher.finalize().to_le_bytes()
+    }
+}

@@ -1,0 +1,58 @@
+//! The newest rows, which are too few for a segment yet.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::home::Home;
+use super::schema::Schema;
+use super::segment::{Marked, Row, Segment};
+use crate::model::Result;
+
+/// The first search after a change copies the whole tail, so it stays within both of these.
+const MOST_ROWS: usize = 256;
+const MOST_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Default)]
+pub(super) struct Tail {
+    /// The label and the values of each id.
+    rows: BTreeMap<usize, (i64, Arc<[u8]>)>,
+    /// The same rows, once a search has needed them.
+    indexed: OnceLock<Marked>,
+}
+
+impl Tail {
+    pub fn can_hold(rows: usize, schema: Schema) -> bool {
+        rows <= MOST_ROWS.min(MOST_BYTES / schema.row_bytes())
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn get(&self, id: usize) -> Option<Row<'_>> {
+        self.rows.get(&id).map(|(label, bytes)| Row { id, label: *label, bytes })
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.rows.iter().map(|(&id, (label, bytes))| Row { id, label: *label, bytes })
+    }
+
+    pub fn insert(&mut self, row: Row<'_>) {
+        self.rows.insert(row.id, (row.label, row.bytes.into()));
+        self.indexed.take();
+    }
+
+    pub fn remove(&mut self, id: usize) {
+        self.rows.remove(&id);
+        self.indexed.take();
+    }
+
+    /// `None` if it is empty. Two searches may build the same at once, and neither waits.
+    pub fn indexed(&self, home: &Home) -> Result<Option<&Marked>> {
+        if self.indexed.get().is_none() && !self.rows.is_empty() {
+            let segment = Segment::from_rows(&home.host, home.schema, self.rows().collect())?;
+            let _ = self.indexed.set(segment.into());
+        }
+        Ok(self.indexed.get())
+    }
+}
