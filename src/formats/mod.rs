@@ -4,6 +4,7 @@
 //! that implements `Format`, and give its extension a line in `FORMATS`.
 
 mod bin;
+mod collection;
 mod columns;
 mod format;
 #[cfg(test)]
@@ -32,7 +33,7 @@ use format::Format;
 use layout::Scalar;
 use matrix::Bytes;
 pub use matrix::{Matrix, Store};
-pub use table::Table;
+pub use table::{Saved, Table};
 pub use writer::{Content, MatrixWriter};
 
 const CSV: &dyn Format = &text::Text { separator: b',' };
@@ -51,6 +52,7 @@ const FORMATS: &[(&str, &dyn Format)] = &[
     ("txt", &text::Text { separator: b' ' }),
     ("xyz", &xyz::Xyz),
     ("ply", &ply::Ply),
+    ("clknn", &collection::Collection),
 ];
 
 /// The known extensions, as a message lists them.

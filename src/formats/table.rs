@@ -1,6 +1,9 @@
 //! What a reader makes of a file of points.
 
+use std::sync::Arc;
+
 use super::matrix::Matrix;
+use crate::Metric;
 
 /// The contents of a file of points.
 pub struct Table {
@@ -12,10 +15,27 @@ pub struct Table {
     pub clouds: Option<usize>,
     /// What may have been read otherwise than the file's author meant.
     pub warnings: Vec<String>,
+    /// What else the file holds, if it is a saved collection.
+    pub saved: Option<Saved>,
+}
+
+/// What a saved collection knows of its points.
+#[derive(Clone)]
+pub struct Saved {
+    /// One for each row. They ascend.
+    pub ids: Arc<[usize]>,
+    /// The one that the collection searches by.
+    pub metric: Metric,
 }
 
 impl Table {
     pub(super) fn new(matrix: impl Into<Matrix>) -> Self {
-        Self { matrix: matrix.into(), names: Vec::new(), clouds: None, warnings: Vec::new() }
+        Self {
+            matrix: matrix.into(),
+            names: Vec::new(),
+            clouds: None,
+            warnings: Vec::new(),
+            saved: None,
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod batches;
 mod bench;
+mod collection;
 mod devices;
 mod filters;
 mod graph;

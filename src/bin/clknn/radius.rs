@@ -36,8 +36,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let radius = args.r;
     ensure!(!radius.is_nan(), WrongUsage("the radius must be a number".into()));
+    // A saved collection's metric is not known yet. The search checks the radius against that.
+    let is_saved =
+        args.files.points.extension().is_some_and(|own| own.eq_ignore_ascii_case("clknn"));
     ensure!(
-        radius >= 0.0 || args.shared.metric == Metric::Dot,
+        radius >= 0.0 || args.shared.metric == Metric::Dot || is_saved,
         WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
     );
     let invocation = Invocation::of_files(&args.files, Wanted { k: args.k, radius }, &args.shared);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clknn::PointSource;
-use clknn::formats::{self, Columns, Matrix, Table};
+use clknn::formats::{self, Columns, Matrix, Saved, Table};
 use clknn::ndarray::Axis;
 
 pub struct Inputs {
@@ -38,16 +38,17 @@ pub struct PointFile<'a> {
     /// The number of clouds, if the file is a batch.
     pub clouds: Option<usize>,
     names: Vec<String>,
+    pub saved: Option<Saved>,
 }
 
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
     pub fn read(path: &'a Path, columns: Option<&Columns>) -> Result<Self> {
-        let Table { matrix, names, clouds, .. } = formats::read(path, columns)?;
+        let Table { matrix, names, clouds, saved, .. } = formats::read(path, columns)?;
         let (name, n, d) = (path.display(), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        Ok(Self { path, matrix: matrix.into(), clouds, names, saved })
     }
 
     /// Reads queries for these points.
@@ -81,7 +82,7 @@ impl<'a> PointFile<'a> {
             // A search would find it too, but only after it had printed the earlier chunks.
             view.check_finite().with_context(|| name.to_string())?;
         }
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        Ok(Self { path, matrix: matrix.into(), clouds, names, saved: None })
     }
 
     pub fn rows(&self) -> usize {

@@ -6,6 +6,8 @@ use clknn::formats::{self, Columns};
 use clknn::{Metric, Strategy};
 
 use super::filters::FilterArgs;
+use super::given::IsMetricGiven;
+use crate::common::inputs::PointFile;
 use crate::common::options::{self, EngineArgs};
 
 pub fn after_help(examples: &str) -> String {
@@ -37,6 +39,10 @@ pub struct PointsAndQueries {
 
 #[derive(clap::Args)]
 pub struct SharedArgs {
+    // It comes first, since reading `metric` takes that out of the matches.
+    #[command(flatten)]
+    pub is_metric_given: IsMetricGiven,
+
     /// The distance to rank by
     #[arg(long, value_name = "NAME", default_value = "euclidean", ignore_case = true)]
     #[arg(value_parser = options::metric())]
@@ -68,4 +74,12 @@ pub struct SharedArgs {
 
     #[command(flatten)]
     pub filters: FilterArgs,
+}
+
+impl SharedArgs {
+    /// A saved collection is searched by its own metric, unless the user names another.
+    pub fn metric_for(&self, points: &PointFile) -> Metric {
+        let saved = points.saved.as_ref().filter(|_| !self.is_metric_given.0);
+        saved.map_or(self.metric, |saved| saved.metric)
+    }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod chunks;
 mod filters;
+mod given;
 mod progress;
 mod sink;
 
@@ -10,7 +11,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
 use serde_json::json;
 
@@ -65,12 +66,12 @@ impl<'args> Invocation<'args> {
         let engine = shared.engine.open()?;
         let points = self.read_points()?;
         let queries = points.read_queries(queries_path, shared.columns.as_ref())?;
-        if shared.metric == Metric::Haversine {
+        if shared.metric_for(&points) == Metric::Haversine {
             points.check_latitude_is_first()?;
             queries.check_latitude_is_first()?;
         }
         let filters = shared.filters.read(&points, &queries, query_labels)?;
-        sink.begin(points.cloud_size(), &queries, wanted.k)?;
+        sink.begin(&points, &queries, wanted.k)?;
 
         let started = Instant::now();
         let index = self.build(&engine, &points).map_err(|error| blame(error, self.points))?;
@@ -91,7 +92,7 @@ impl<'args> Invocation<'args> {
         if let Some(file) = &mut report_file {
             let run = json!({
                 "n": index.rows(), "m": queries.rows(), "d": index.columns(), "k": wanted.k,
-                "metric": shared.metric.name(),
+                "metric": index.metric().name(),
                 "build_ms": milliseconds(build_time),
                 "search_ms": milliseconds(search_time),
                 "peak_memory_bytes": engine.peak_memory(),
@@ -103,6 +104,11 @@ impl<'args> Invocation<'args> {
 
     fn read_points(&self) -> Result<PointFile<'_>> {
         let points = PointFile::read(self.points, self.shared.columns.as_ref())?;
+        ensure!(
+            points.saved.is_none() || matches!(self.queries, Queries::File { .. }),
+            "{}: a graph numbers its queries by row, and a collection has ids; use search",
+            self.points.display()
+        );
         if let Some(k) = self.wanted.k {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
         }
@@ -114,7 +120,7 @@ impl<'args> Invocation<'args> {
         if let Some(clouds) = points.clouds {
             builder = builder.batch(clouds);
         }
-        Ok(builder.metric(self.shared.metric).strategy(self.shared.strategy).build()?)
+        Ok(builder.metric(self.shared.metric_for(points)).strategy(self.shared.strategy).build()?)
     }
 
     fn query<'a>(

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clknn::NO_MATCH;
 use clknn::formats::Content;
 use clknn::ndarray::{Axis, aview1};
@@ -22,6 +23,8 @@ pub struct Sink {
     cloud_size: Option<usize>,
     /// The length so far of the indices and the distances, if they are flat lists.
     flat_length: Option<usize>,
+    /// What stands for each index, if the points are a saved collection.
+    ids: Option<Arc<[usize]>>,
 }
 
 impl Sink {
@@ -42,15 +45,28 @@ impl Sink {
             distances: create(shared.distances.as_deref(), Content::Distances)?,
             cloud_size: None,
             flat_length: None,
+            ids: None,
         })
     }
 
     /// With no `k`, the results are flat lists.
-    pub fn begin(&mut self, points: usize, queries: &PointFile, k: Option<usize>) -> Result<()> {
+    pub fn begin(
+        &mut self,
+        points: &PointFile,
+        queries: &PointFile,
+        k: Option<usize>,
+    ) -> Result<()> {
+        self.ids = points.saved.as_ref().map(|saved| saved.ids.clone());
+        let largest_id = self.ids.as_ref().and_then(|ids| ids.last().copied());
         self.cloud_size = queries.clouds.map(|_| queries.cloud_size());
         self.flat_length = k.is_none().then_some(0);
         for file in self.indices.iter_mut().chain(&mut self.distances) {
-            file.check_room(points)?;
+            match largest_id {
+                None => file.check_room(points.cloud_size())?,
+                Some(id) => file
+                    .check_room((id + 1).min(isize::MAX as usize))
+                    .with_context(|| format!("the collection has ids up to {id}"))?,
+            }
             match k {
                 Some(k) => file.write_header(&[queries.shape(), vec![k]].concat())?,
                 None => file.set_length(0)?,
@@ -80,6 +96,8 @@ impl Sink {
                 (indices, aview1(found.distances()).insert_axis(Axis(1)))
             }
         };
+        let ids = self.ids.is_some().then(|| indices.mapv(|index| self.id_of(index)));
+        let indices = ids.as_ref().map_or(indices.view(), |ids| ids.view());
         self.indices.iter_mut().try_for_each(|file| file.append_integers(indices))?;
         self.distances.iter_mut().try_for_each(|file| file.append_distances(distances))
     }
@@ -91,6 +109,11 @@ impl Sink {
         }
         let files = [self.offsets, self.indices, self.distances];
         Ok(files.into_iter().flatten().map(ResultFile::into_output))
+    }
+
+    /// The filler of a short row stays as it is.
+    fn id_of(&self, index: usize) -> usize {
+        self.ids.as_ref().and_then(|ids| ids.get(index).copied()).unwrap_or(index)
     }
 
     /// Prints CSV with a line for each neighbour.
@@ -128,7 +151,7 @@ impl Sink {
             self.cloud_size.map_or((None, query), |size| (Some(query / size), query % size));
         let matches = row.take_while(|&(&index, _)| index != NO_MATCH);
         for (rank, (&index, &distance)) in matches.enumerate() {
-            for value in cloud.into_iter().chain([query, rank, index]) {
+            for value in cloud.into_iter().chain([query, rank, self.id_of(index)]) {
                 out.write_all(integer.format(value).as_bytes())?;
                 out.write_all(b",")?;
             }

@@ -1,0 +1,153 @@
+//! Stored format 1, damage to it, and saves that do not finish.
+
+use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use clknn::ndarray::array;
+use clknn::{Collection, ErrorKind, Metric, NewRows};
+use rand::RngExt;
+
+use crate::support::{assert_error, assert_invalid, holding, host, seeded, uniform};
+
+/// Every later release must read this file, so it is never written again.
+const FORMAT_1: &[u8] = include_bytes!("format-1.clknn");
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+/// Replaces some bytes with as many others, and puts the checksum right.
+fn edited(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let mut file = FORMAT_1[..FORMAT_1.len() - 4].to_vec();
+    let at = file.windows(old.len()).position(|window| window == old).unwrap();
+    file[at..at + old.len()].copy_from_slice(new);
+    let checksum = crc32fast::hash(&file).to_le_bytes();
+    [&file[..], &checksum].concat()
+}
+
+#[test]
+fn the_kept_file_of_format_1_is_read() {
+    let collection = Collection::from_bytes(&host(), FORMAT_1).unwrap();
+    assert_eq!((collection.metric(), collection.element()), (Metric::Manhattan, "f32"));
+    let ids = collection.ids();
+    assert_eq!(ids, [2, 5, 1 << 40]);
+    assert_eq!(collection.get::<f32>(&ids).unwrap(), array![[0.0, 0.5], [3.0, 4.0], [-1.0, 2.0]]);
+    assert_eq!(collection.labels(&ids).unwrap(), [7, -1, 7]);
+    assert_eq!(collection.add(&array![[0_f32, 0.0]]).unwrap(), [(1 << 40) + 10]);
+}
+
+#[test]
+fn the_same_rows_give_the_same_file_whatever_their_history() {
+    let collection = Collection::new::<f32>(&host(), 2, Metric::Manhattan).unwrap();
+    let (others, rows) = (uniform(1, 500, 2), array![[-1_f32, 2.0], [0.0, 0.5], [3.0, 4.0]]);
+    collection.add(&others).unwrap();
+    collection.add(NewRows::new(&array![[0_f32, 0.0]]).ids(&[(1 << 40) + 9])).unwrap();
+    collection.remove(&collection.ids());
+    collection.add(NewRows::new(&rows).ids(&[1 << 40, 2, 5]).labels(&[7, 7, -1])).unwrap();
+    assert_eq!(collection.to_bytes().unwrap(), FORMAT_1);
+}
+
+#[test]
+fn a_file_that_is_cut_damaged_or_newer_says_which() {
+    let engine = host();
+    let read = |file: &[u8]| Collection::from_bytes(&engine, file);
+    for length in 0..FORMAT_1.len() {
+        assert_invalid(read(&FORMAT_1[..length]), "cut short");
+    }
+    let version = FORMAT_1.windows(3).position(|window| window == b"\"1\"").unwrap() + 1;
+    for (at, bit) in (0..FORMAT_1.len()).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
+        let mut file = FORMAT_1.to_vec();
+        file[at] ^= 1 << bit;
+        // A wrong length or number may be that of a cut or a newer file.
+        assert_invalid(read(&file), if at < 8 || at == version { "the file" } else { "damaged" });
+    }
+    assert_invalid(read(&[FORMAT_1, b"\n"].concat()), "damaged");
+    assert_invalid(read(&edited(b"\"1\"", b"\"2\"")), "the newer format 2");
+    assert_invalid(read(include_bytes!("main.rs")), "not a clknn collection");
+    assert_invalid(read(&edited(&5_i64.to_le_bytes(), &2_i64.to_le_bytes())), "ids do not ascend");
+    assert_invalid(read(&edited(&3_f32.to_le_bytes(), &f32::NAN.to_le_bytes())), "is NaN");
+}
+
+#[test]
+fn a_save_that_fails_leaves_the_old_file_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, collection) = (folder.path().join("a.clknn"), holding(&uniform(1, 4000, 100)));
+    assert_error(Collection::load(&host(), &path), ErrorKind::Io, "a.clknn");
+    assert_error(collection.save(folder.path().join("no/a.clknn")), ErrorKind::Io, "a.clknn");
+    assert_invalid(collection.save(folder.path()), "not a regular file");
+    assert_invalid(Collection::load(&host(), folder.path()), "not a regular file");
+
+    fs::write(&path, FORMAT_1).unwrap();
+    let halfway =
+        |share| if share > 0.5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    assert_error(collection.save_with_progress(&path, halfway), ErrorKind::Cancelled, "cancelled");
+    assert_eq!(fs::read(&path).unwrap(), FORMAT_1);
+    assert_eq!(names_in(folder.path()), ["a.clknn"]);
+}
+
+#[test]
+fn a_slow_save_does_not_undo_a_later_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, collection) = (folder.path().join("a.clknn"), holding(&uniform(1, 3, 2)));
+    let change_and_save = |_| {
+        collection.remove(&[0]);
+        collection.save(&path).unwrap();
+        ControlFlow::Continue(())
+    };
+    collection.save_with_progress(&path, change_and_save).unwrap();
+    assert_eq!(Collection::load(&host(), &path).unwrap().ids(), [1, 2]);
+    assert_eq!(names_in(folder.path()), ["a.clknn"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_keeps_a_link_and_the_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [real, link] = ["real.clknn", "link.clknn"].map(|name| folder.path().join(name));
+    fs::write(&real, FORMAT_1).unwrap();
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&real, &link).unwrap();
+    holding(&uniform(1, 9, 2)).save(&link).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(Collection::load(&host(), &real).unwrap().len(), 9);
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+/// The test starts its own program as the saver, which writes two collections in turn.
+#[test]
+fn a_process_that_is_killed_while_it_saves_leaves_a_whole_file() {
+    const NAME: &str = "files::a_process_that_is_killed_while_it_saves_leaves_a_whole_file";
+    const SAVE_TO: &str = "CLKNN_TEST_SAVE_TO";
+    let both = [(1, 2500), (2, 3000)].map(|(seed, rows)| holding(&uniform(seed, rows, 100)));
+    if let Some(path) = env::var_os(SAVE_TO) {
+        println!("\nsaving");
+        // It ends by itself if the test that started it has gone.
+        return both.iter().cycle().take(5000).for_each(|each| each.save(&path).unwrap());
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let (path, started) = (folder.path().join("a.clknn"), Instant::now());
+    both.iter().for_each(|each| each.save(&path).unwrap());
+    let span = started.elapsed().min(Duration::from_millis(40));
+    let (whole, mut random) = (both.map(|each| each.to_bytes().unwrap()), seeded(1));
+    for _ in 0..100 {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--exact", NAME, "--nocapture"]).env(SAVE_TO, &path).stdout(Stdio::piped());
+        let mut saver = command.spawn().unwrap();
+        let mut lines = BufReader::new(saver.stdout.take().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap() == "saving"));
+        thread::sleep(span.mul_f64(random.random()));
+        saver.kill().unwrap();
+        saver.wait().unwrap();
+        assert!(whole.contains(&fs::read(&path).unwrap()), "the file is neither of the two");
+    }
+    // Each unfinished file is that of a save which the kill interrupted.
+    assert!(names_in(folder.path()).len() > 10, "few of the kills fell within a save");
+}
