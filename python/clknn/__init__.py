@@ -10,12 +10,14 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 `clknn.torch`, `clknn.sklearn` and `clknn.dask` are imported by name, and need those libraries.
 """
 
+from clknn._collection import Collection
 from clknn._devices import Device, devices, set_threads
 from clknn._index import Index, knn
 from clknn._request import Hook
 from clknn._results import Matches, Neighbours, Report
 
 __all__ = [
+    "Collection",
     "Device",
     "Hook",
     "Index",

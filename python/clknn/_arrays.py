@@ -77,6 +77,15 @@ def as_rows(values: ArrayLike, offsets: ArrayLike | None, what: str) -> Rows:
     return Rows(array.reshape(batch * rows, columns), batch, None, array.shape)
 
 
+def refuse_copy(rows: Rows, values: ArrayLike) -> None:
+    """Checks that `rows`, which was made from `values`, lies in their memory."""
+    if rows.matrix.size and not np.may_share_memory(rows.matrix, np.asarray(values)):
+        raise ValueError(
+            "with copy=False the points must be an aligned array of float16, float32, float64, "
+            "uint8 or int8 in this machine's byte order, and a batch's clouds must lie in order"
+        )
+
+
 def as_offsets(values: ArrayLike, what: str) -> NDArray[np.uintp]:
     array = as_readable(values, f"the offsets of {what}")
     if array.ndim != 1 or array.dtype.kind not in "iu" or array.min(initial=0) < 0:

@@ -43,12 +43,16 @@ def set_threads(count: int) -> None:
     _native.set_threads(as_count(count, "the number of threads"))
 
 
-def engine_for(device: DeviceChoice, memory_limit: int | None) -> _native.Engine:
+def selector_for(device: DeviceChoice) -> str:
     if device is None:
         device = os.environ.get("CLKNN_DEVICE", "").strip() or "auto"
     selector = device.selector if isinstance(device, Device) else str(device)
+    return selector.strip().lower()
+
+
+def engine_for(device: DeviceChoice, memory_limit: int | None) -> _native.Engine:
     limit = None if memory_limit is None else as_count(memory_limit, "memory_limit")
-    return open_engine(selector.strip().lower(), limit)
+    return open_engine(selector_for(device), limit)
 
 
 # An engine holds its compiled kernels. In a forked child, one that uses OpenCL raises an error.

@@ -2,26 +2,28 @@
 
 import dataclasses
 import math
-from typing import Unpack
+from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
 from clknn import _native
-from clknn._arrays import Rows, as_count, as_rows
+from clknn._arrays import Rows, as_count, as_rows, refuse_copy
+from clknn._closable import Closable
 from clknn._columns import column_names, in_order_of
 from clknn._devices import DeviceChoice, engine_for
+from clknn._elements import element_of
 from clknn._exact import as_radius
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
 
-class Index:
+class Index(Closable[_native.Index]):
     """Points that are built once and searched often, by any number of threads at once.
 
     Args:
         points: `(n, d)`, or `(batch, n, d)` for clouds of equal size. Each cloud of queries is
             searched in its own cloud of points, and indices count from the start of that cloud.
-            The index does not refer to the array afterwards. If the points and the queries are
+            By default the index does not refer to the array afterwards. If points and queries are
             frames with the same column names, the queries' columns are put in the points' order.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
             `jaccard` or `haversine`.
@@ -32,6 +34,8 @@ class Index:
         memory_limit: The most bytes to use on the device, for all indexes with this `device` and
             this limit together. Points that do not fit stream through it.
         strategy: Forces a strategy, for tests and measurements. It never changes the answer.
+        copy: If false, the index keeps the array, such as a memory-mapped one, in place of a copy
+            on the host. The array must then neither change nor be unmapped while the index lives.
 
     Every search takes these options:
         filter: A bool for each point. Only those that are true are searched.
@@ -40,6 +44,8 @@ class Index:
         other_labels: Such a pair. Only points without the query's label are searched.
         pre_hook: A `Hook` that maps each coordinate.
         post_hook: A `Hook` that maps each distance, or drops the pair.
+        progress: A function that is called now and then with the share that is done, from 0 to 1,
+            perhaps on another thread. An exception from it ends the search and is raised.
 
     Raises:
         ValueError, TypeError: For bad input, such as a NaN or unequal dimensions.
@@ -56,10 +62,17 @@ class Index:
         offsets: ArrayLike | None = None,
         memory_limit: int | None = None,
         strategy: str = "auto",
+        copy: bool = True,
     ) -> None:
         rows = as_rows(points, offsets, "the points")
-        self._native = _native.Index(engine_for(device, memory_limit), rows, metric, strategy)
+        if not copy:
+            refuse_copy(rows, points)
+        engine = engine_for(device, memory_limit)
+        self._held = _native.Index(engine, rows, metric, strategy, bool(copy))
+        self._choose(device, memory_limit)
         self._shape, self._columns = rows.shape, column_names(points)
+        self._metric, self._dtype = self._held.metric(), rows.matrix.dtype
+        self._strategy, self._offsets = strategy, rows.offsets
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,10 +82,31 @@ class Index:
     @property
     def metric(self) -> str:
         """How distance is defined."""
-        return self._native.metric()
+        return self._metric
 
     def __repr__(self) -> str:
         return f"<clknn.Index of shape {self.shape}, {self.metric}>"
+
+    def __len__(self) -> int:
+        """The number of points, in all clouds together."""
+        return math.prod(self._shape[:-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the points, and the index is built again from them."""
+        arguments = {
+            "points": self._native.copy_points(element_of(self._dtype)).reshape(self._shape),
+            "metric": self._metric,
+            "device": self._given_device,
+            "offsets": self._offsets,
+            "memory_limit": self._memory_limit,
+            "strategy": self._strategy,
+        }
+        return {"arguments": arguments, "columns": self._columns, "attributes": self._attributes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["attributes"])
+        Index.__init__(self, **state["arguments"])
+        self._columns = state["columns"]
 
     def search(
         self,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from clknn import _native
 from clknn._arrays import Rows, as_mask, as_readable
 from clknn._labels import as_labels
+from clknn._progress import Progress, as_progress
 
 
 class Hook:
@@ -43,6 +44,7 @@ class Options(TypedDict, total=False):
     other_labels: tuple[ArrayLike, ArrayLike] | None
     pre_hook: Hook | None
     post_hook: Hook | None
+    progress: Progress | None
 
 
 class Request:
@@ -71,6 +73,7 @@ class Request:
 
         self.pre_hook = native_hook(options.get("pre_hook"))
         self.post_hook = native_hook(options.get("post_hook"))
+        self.progress = as_progress(options.get("progress"))
 
 
 def native_hook(hook: Hook | None) -> _native.Hook | None:

@@ -6,13 +6,15 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{Rows, hook_data, signed};
+use crate::elements::with_element;
 use crate::engine::Engine;
 use crate::exception;
-use crate::interrupt::interruptibly;
+use crate::in_place::in_place;
+use crate::interrupt::{Progress, interruptibly};
 use crate::logging::{DroppedWithoutGil, without_gil};
 
-type Indices<'py> = Bound<'py, PyArray1<isize>>;
-type Distances<'py> = Bound<'py, PyArray1<f64>>;
+pub type Indices<'py> = Bound<'py, PyArray1<isize>>;
+pub type Distances<'py> = Bound<'py, PyArray1<f64>>;
 type Labels<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
 
 #[pyclass(frozen, module = "clknn._native")]
@@ -49,6 +51,7 @@ struct Request<'py> {
     other_labels: Option<Labels<'py>>,
     pre_hook: Option<Bound<'py, Hook>>,
     post_hook: Option<Bound<'py, Hook>>,
+    progress: Progress<'py>,
 }
 
 impl Request<'_> {
@@ -82,7 +85,7 @@ impl Request<'_> {
 
 /// The fields of `clknn.Report`.
 #[derive(IntoPyObject)]
-struct Report {
+pub struct Report {
     device: String,
     strategy: &'static str,
     kernel_ms: Vec<(&'static str, f64)>,
@@ -119,8 +122,13 @@ impl Index {
         points: Rows<'_>,
         metric: &str,
         strategy: &str,
+        copies: bool,
     ) -> PyResult<Self> {
-        let builder = (engine.0.index(points.matrix.points()))
+        let builder = match copies {
+            true => engine.0.index(points.matrix.points()),
+            false => engine.0.index_shared(in_place(&points.matrix)),
+        };
+        let builder = builder
             .metric(metric.parse().map_err(exception)?)
             .strategy(strategy.parse().map_err(exception)?);
         let builder = match (points.batch, points.offsets()?) {
@@ -135,6 +143,13 @@ impl Index {
         self.0.metric().name()
     }
 
+    fn copy_points<'py>(&self, py: Python<'py>, element: &str) -> PyResult<Bound<'py, PyAny>> {
+        with_element!(element, T => {
+            let points = without_gil(py, || self.0.copy_points::<T>())?.map_err(exception)?;
+            Ok(points.into_pyarray(py).into_any())
+        })
+    }
+
     /// The indices and the distances are flat, row after row.
     fn nearest<'py>(
         &self,
@@ -144,7 +159,7 @@ impl Index {
         max_distance: f64,
     ) -> PyResult<(Indices<'py>, Distances<'py>, Report)> {
         let query = request.query(&self.0)?.max_distance(max_distance);
-        let found = interruptibly(py, query, |query| query.nearest(k))?;
+        let found = interruptibly(py, &request.progress, query, |query| query.nearest(k))?;
         let report = found.report().into();
         let (indices, distances) = found.into_arrays();
         let (indices, _) = indices.into_raw_vec_and_offset();
@@ -158,7 +173,9 @@ impl Index {
         request: Request<'py>,
         radius: f64,
     ) -> PyResult<(Indices<'py>, Indices<'py>, Distances<'py>, Report)> {
-        let found = interruptibly(py, request.query(&self.0)?, |query| query.within(radius))?;
+        let found = interruptibly(py, &request.progress, request.query(&self.0)?, |query| {
+            query.within(radius)
+        })?;
         let report = found.report().into();
         let (offsets, indices, distances) = found.into_vecs();
         Ok((signed(py, offsets), signed(py, indices), distances.into_pyarray(py), report))

@@ -1,4 +1,4 @@
-//! Lets Ctrl-C end a search that runs without the GIL.
+//! Lets Ctrl-C end a call that runs without the GIL, and tells the caller's function of its progress.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
@@ -14,29 +14,60 @@ use crate::logging::{check_handlers, without_gil};
 /// Each look waits for the GIL, which a busy thread keeps for 5 ms, so looks are kept rare.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
-/// Runs the search without the GIL. An exception from a signal's handler ends it and is raised.
+/// The caller's function of the share that is done.
+pub type Progress<'py> = Option<Bound<'py, PyAny>>;
+
+/// The library's callback.
+type Watch = Box<dyn FnMut(f64) -> ControlFlow<()> + Send>;
+
+/// Runs the search as [`watched`] does.
 pub fn interruptibly<'a, T: Send>(
     py: Python<'_>,
+    progress: &Progress<'_>,
     query: Query<'a>,
     search: impl FnOnce(Query<'a>) -> clknn::Result<T> + Send,
 ) -> PyResult<T> {
+    watched(py, progress, |watch| search(query.on_progress(watch)))
+}
+
+/// Runs the call without the GIL. An exception from a signal's handler or from `progress` ends it
+/// and is raised. `progress` hears of the first step, then now and then, and of 1 once, at the end.
+pub fn watched<T: Send>(
+    py: Python<'_>,
+    progress: &Progress<'_>,
+    call: impl FnOnce(Watch) -> clknn::Result<T> + Send,
+) -> PyResult<T> {
     let raised = Arc::new(OnceLock::new());
     let (caller, mut last_look, slot) = (thread::current().id(), Instant::now(), raised.clone());
-    let query = query.on_progress(move |_| {
+    let (listener, mut last_told) = (progress.clone().map(Bound::unbind), None::<Instant>);
+    let watch = move |share: f64| {
+        let is_due = share < 1.0 && last_told.is_none_or(|then| then.elapsed() >= BETWEEN_LOOKS);
+        let listener = listener.as_ref().filter(|_| is_due);
         // Python runs handlers on its main thread alone, which no thread of the search's own is.
-        if last_look.elapsed() >= BETWEEN_LOOKS && thread::current().id() == caller {
-            let look = |py: Python<'_>| check_handlers(py).and_then(|()| py.check_signals());
-            if let Some(Err(error)) = Python::try_attach(look) {
-                slot.get_or_init(|| error);
-                return ControlFlow::Break(());
-            }
+        let looks = last_look.elapsed() >= BETWEEN_LOOKS && thread::current().id() == caller;
+        if !looks && listener.is_none() {
+            return ControlFlow::Continue(());
+        }
+        let look = |py: Python<'_>| {
+            check_handlers(py).and_then(|()| py.check_signals())?;
+            listener.map_or(Ok(()), |listener| listener.call1(py, (share,)).map(drop))
+        };
+        if let Some(Err(error)) = Python::try_attach(look) {
+            slot.get_or_init(|| error);
+            return ControlFlow::Break(());
+        }
+        if looks {
             last_look = Instant::now();
         }
+        if listener.is_some() {
+            last_told = Some(Instant::now());
+        }
         ControlFlow::Continue(())
-    });
-    let result = without_gil(py, || search(query))?;
-    match raised.get() {
-        Some(error) => Err(error.clone_ref(py)),
-        None => result.map_err(exception),
+    };
+    let result = without_gil(py, || call(Box::new(watch)))?;
+    if let Some(error) = raised.get() {
+        return Err(error.clone_ref(py));
     }
+    let result = result.map_err(exception)?;
+    progress.iter().try_for_each(|listener| listener.call1((1.0,)).map(drop)).map(|()| result)
 }

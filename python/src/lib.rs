@@ -1,19 +1,24 @@
 //! The native half of the Python package. The modules in `clknn/` check and shape its arguments.
 
 mod arrays;
+mod collection;
+mod elements;
 mod engine;
+mod in_place;
 mod index;
 mod interrupt;
 mod logging;
 
 use clknn::ErrorKind;
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::collection::Collection;
     #[pymodule_export]
     use crate::engine::{Engine, devices, set_threads};
     #[pymodule_export]
@@ -30,6 +35,11 @@ fn exception(error: clknn::Error) -> PyErr {
     match error.kind() {
         ErrorKind::InvalidInput => PyValueError::new_err(message),
         ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        ErrorKind::Io => match error.raw_os_error() {
+            // Python picks the subclass by the first code, or on Windows by the last.
+            Some(code) => PyOSError::new_err((code, message, None::<String>, code)),
+            None => PyOSError::new_err(message),
+        },
         _ => PyRuntimeError::new_err(message),
     }
 }

@@ -1,0 +1,223 @@
+"""Points that change, known by id."""
+
+import math
+import operator
+import os
+from collections.abc import Iterator
+from typing import Any, Self, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from clknn import _native
+from clknn._arrays import as_count
+from clknn._closable import Closable
+from clknn._devices import DeviceChoice, engine_for
+from clknn._elements import DTYPES, element_of
+from clknn._exact import as_radius
+from clknn._ids import INT64, Integers, as_ids, as_int64, as_matrix, as_new_ids, in_type
+from clknn._progress import Progress, as_progress
+from clknn._results import Matches, Neighbours, report_from
+
+Path = str | os.PathLike[str]
+
+
+class Collection(Closable[_native.Collection]):
+    """Points that change, each with an id and a label. Any number of threads may use it at once.
+
+    A search gives the answer of float64 brute force over the rows of one moment. Its `indices` are
+    ids, and of two rows that tie, the lower id comes first. A call that raises changes nothing.
+    Changes live in memory only, until `save` writes them.
+
+    Args:
+        dimensions: The number of coordinates in each row.
+        dtype: float32, float64, float16, uint8 or int8. Rows of another type are converted, if
+            that changes none of their values.
+        metric, device, memory_limit: As for an `Index`.
+
+    >>> collection = Collection(2)
+    >>> collection.add([[0, 0], [3, 4]], ids=[7, 8]).tolist()
+    [7, 8]
+    >>> collection.search([[3, 3]], 3).indices.tolist()
+    [[8, 7, -1]]
+    """
+
+    def __init__(
+        self,
+        dimensions: int,
+        *,
+        dtype: DTypeLike = np.float32,
+        metric: str = "euclidean",
+        device: DeviceChoice = None,
+        memory_limit: int | None = None,
+    ) -> None:
+        columns, element = as_count(dimensions, "the number of dimensions"), element_of(dtype)
+        engine = engine_for(device, memory_limit)
+        self._hold(_native.Collection(engine, columns, element, metric), device, memory_limit)
+
+    def _hold(self, native: _native.Collection, device: DeviceChoice, limit: int | None) -> None:
+        self._choose(device, limit)
+        self._held, self._metric = native, native.metric()
+        self._dimensions, self._dtype = native.columns(), DTYPES[native.element()]
+
+    @property
+    def dimensions(self) -> int:
+        """The number of coordinates in each row."""
+        return self._dimensions
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the coordinates."""
+        return self._dtype
+
+    @property
+    def metric(self) -> str:
+        """How distance is defined."""
+        return self._metric
+
+    def __repr__(self) -> str:
+        held = self._held
+        size = ", closed" if held is None else f" of {held.rows()} rows"
+        return f"<clknn.Collection{size}, {self.dimensions} x {self.dtype}, {self.metric}>"
+
+    def __len__(self) -> int:
+        return self._native.rows()
+
+    def __contains__(self, id: SupportsIndex) -> bool:
+        native, number = self._native, operator.index(id)
+        return 0 <= number <= INT64.max and native.contains(number)
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, self.ids())
+
+    def ids(self) -> NDArray[np.int64]:
+        """The ids of all rows, from the lowest."""
+        return self._native.ids()
+
+    def get(self, ids: Integers) -> NDArray[Any]:
+        """A copy of the rows with these ids. An id that no row has is a `KeyError`."""
+        return self._native.get(as_ids(ids))
+
+    def labels(self, ids: Integers) -> NDArray[np.int64]:
+        """The labels of the rows with these ids. An id that no row has is a `KeyError`."""
+        return self._native.labels(as_ids(ids))
+
+    def add(
+        self, points: ArrayLike, ids: Integers | None = None, labels: Integers | None = None
+    ) -> NDArray[np.int64]:
+        """Adds `(n, d)` points, and returns their ids. An id that exists is a `ValueError`.
+
+        Without `ids`, they are counted out from above every id that was ever used. `labels` has an
+        integer for each row, or one for them all, and the default is 0.
+        """
+        return self._native.add(*self._new_rows(points, ids, labels))
+
+    def upsert(self, points: ArrayLike, ids: Integers, labels: Integers | None = None) -> None:
+        """Replaces the rows whose ids exist and adds the others, in one change.
+
+        Without `labels`, a row that is replaced keeps its label.
+        """
+        self._native.upsert(*self._new_rows(points, ids, labels))
+
+    def remove(self, ids: Integers) -> int:
+        """Removes the rows with these ids, and returns how many there were."""
+        return self._native.remove(as_ids(ids))
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int,
+        *,
+        only: Integers | None = None,
+        same_label: Integers | None = None,
+        max_distance: float = math.inf,
+        progress: Progress | None = None,
+    ) -> Neighbours:
+        """Finds the `k` nearest rows for each query. A row with fewer matches ends in the id -1.
+
+        Args:
+            only: The ids that may be found. They need not exist.
+            same_label: A label for each query, or one for them all. Only rows with it are searched.
+            max_distance: Leaves out rows that are farther.
+            progress: As for a search of an `Index`.
+        """
+        request, k = self._request(queries, only, same_label, progress), as_count(k, "k")
+        ids, distances, report = self._native.nearest(request, k, as_radius(max_distance))
+        return Neighbours(ids.reshape(-1, k), distances.reshape(-1, k), report_from(report))
+
+    def radius(
+        self,
+        queries: ArrayLike,
+        radius: float,
+        *,
+        only: Integers | None = None,
+        same_label: Integers | None = None,
+        progress: Progress | None = None,
+    ) -> Matches:
+        """Finds all rows at this distance or less from each query. The options are `search`'s."""
+        request = self._request(queries, only, same_label, progress)
+        offsets, ids, distances, report = self._native.within(request, as_radius(radius))
+        return Matches(offsets, ids, distances, report_from(report))
+
+    def save(self, path: Path, *, progress: Progress | None = None) -> None:
+        """Writes the rows of this moment to one file, whose name should end in `.clknn`.
+
+        The file is on the disk when this returns. Whatever happens before then, the path has either
+        the whole old file or the whole new one. A failure is an `OSError`.
+        """
+        self._native.save(os.fspath(path), as_progress(progress))
+
+    @classmethod
+    def load(
+        cls,
+        path: Path,
+        *,
+        device: DeviceChoice = None,
+        memory_limit: int | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Reads a file that `save` wrote, on any machine and any device.
+
+        A file that is cut short, damaged or of a newer format is a `ValueError` that says which.
+        """
+        engine, loaded = engine_for(device, memory_limit), cls.__new__(cls)
+        native = _native.Collection.load(engine, os.fspath(path), as_progress(progress))
+        loaded._hold(native, device, memory_limit)
+        return loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "file": self._native.to_bytes(),
+            "device": self._given_device,
+            "memory_limit": self._memory_limit,
+            "attributes": self._attributes(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["attributes"])
+        place = state["device"], state["memory_limit"]
+        self._hold(_native.Collection.from_bytes(engine_for(*place), state["file"]), *place)
+
+    def _new_rows(
+        self, points: ArrayLike, ids: Integers | None, labels: Integers | None
+    ) -> tuple[NDArray[Any], NDArray[np.uintp] | None, NDArray[np.int64] | None]:
+        matrix = in_type(as_matrix(points, self._dimensions, "the points"), self._dtype)
+        return matrix, None if ids is None else as_new_ids(ids), labels_for(matrix, labels)
+
+    def _request(
+        self,
+        queries: ArrayLike,
+        only: Integers | None,
+        labels: Integers | None,
+        progress: Progress | None,
+    ) -> "_native.CollectionRequest":
+        matrix = as_matrix(queries, self._dimensions, "the queries")
+        ids = None if only is None else as_ids(only)
+        return matrix, ids, labels_for(matrix, labels), as_progress(progress)
+
+
+def labels_for(rows: NDArray[Any], labels: Integers | None) -> NDArray[np.int64] | None:
+    if labels is None:
+        return None
+    integers = as_int64(labels, "the labels")
+    return integers.repeat(len(rows)) if isinstance(labels, int | np.integer) else integers

@@ -1,0 +1,201 @@
+//! Collections: their changes, their searches and their files.
+
+use std::path::PathBuf;
+
+use clknn::{CollectionQuery, ErrorKind, NewRows};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyKeyError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::arrays::{Matrix, signed};
+use crate::elements::with_element;
+use crate::engine::Engine;
+use crate::exception;
+use crate::index::{Distances, Indices, Report};
+use crate::interrupt::{Progress, watched};
+use crate::logging::{DroppedWithoutGil, without_gil};
+
+/// A negative id is read as one past the largest, which no row has.
+type Ids<'py> = PyReadonlyArray1<'py, usize>;
+type Labels<'py> = PyReadonlyArray1<'py, i64>;
+
+/// All of a search but its k or its radius.
+#[derive(FromPyObject)]
+struct Request<'py>(Matrix<'py>, Option<Ids<'py>>, Option<Labels<'py>>, Progress<'py>);
+
+impl Request<'_> {
+    fn run<'a, T: Send>(
+        &'a self,
+        py: Python<'_>,
+        collection: &'a clknn::Collection,
+        search: impl FnOnce(CollectionQuery<'a>) -> clknn::Result<T> + Send,
+    ) -> PyResult<T> {
+        let Self(queries, only, labels, progress) = self;
+        let mut query = collection.query(queries.points());
+        if let Some(ids) = only {
+            query = query.only(ids.as_array());
+        }
+        if let Some(labels) = labels {
+            query = query.same_label(labels.as_array());
+        }
+        watched(py, progress, |watch| search(query.on_progress(watch)))
+    }
+}
+
+fn new_rows<'a>(
+    points: &'a Matrix,
+    ids: &'a Option<Ids>,
+    labels: &'a Option<Labels>,
+) -> NewRows<'a> {
+    let mut rows = NewRows::new(points.points());
+    if let Some(ids) = ids {
+        rows = rows.ids(ids.as_array());
+    }
+    if let Some(labels) = labels {
+        rows = rows.labels(labels.as_array());
+    }
+    rows
+}
+
+/// The one bad input to a look-up is an id that no row has.
+fn missing_key(error: clknn::Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::InvalidInput => PyKeyError::new_err(error.to_string()),
+        _ => exception(error),
+    }
+}
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct Collection(DroppedWithoutGil<clknn::Collection>);
+
+#[pymethods]
+impl Collection {
+    #[new]
+    fn new(engine: &Engine, columns: usize, element: &str, metric: &str) -> PyResult<Self> {
+        let metric = metric.parse().map_err(exception)?;
+        let new =
+            with_element!(element, T => clknn::Collection::new::<T>(&engine.0, columns, metric));
+        Ok(Self(new.map_err(exception)?.into()))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, engine: &Engine, path: PathBuf, progress: Progress) -> PyResult<Self> {
+        watched(py, &progress, |watch| {
+            let loaded = clknn::Collection::load_with_progress(&engine.0, path, watch);
+            loaded.map(|collection| Self(collection.into()))
+        })
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, engine: &Engine, bytes: &[u8]) -> PyResult<Self> {
+        let read = || clknn::Collection::from_bytes(&engine.0, bytes).map(|new| Self(new.into()));
+        without_gil(py, read)?.map_err(exception)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, progress: Progress) -> PyResult<()> {
+        watched(py, &progress, |watch| self.0.save_with_progress(path, watch))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let bytes = without_gil(py, || self.0.to_bytes())?.map_err(exception)?;
+        PyBytes::new_with(py, bytes.len(), |to| {
+            to.copy_from_slice(&bytes);
+            Ok(())
+        })
+    }
+
+    fn columns(&self) -> usize {
+        self.0.columns()
+    }
+
+    fn element(&self) -> &'static str {
+        self.0.element()
+    }
+
+    fn metric(&self) -> &'static str {
+        self.0.metric().name()
+    }
+
+    /// This and `contains` keep the GIL: the one lock that they take is held by no thread that logs.
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+
+    fn contains(&self, id: usize) -> bool {
+        self.0.contains(id)
+    }
+
+    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        Ok(signed(py, without_gil(py, || self.0.ids())?))
+    }
+
+    fn get<'py>(&self, py: Python<'py>, ids: Ids<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let ids = ids.as_array();
+        with_element!(self.0.element(), T => {
+            let rows = without_gil(py, || self.0.get::<T>(ids))?.map_err(missing_key)?;
+            Ok(rows.into_pyarray(py).into_any())
+        })
+    }
+
+    fn labels<'py>(&self, py: Python<'py>, ids: Ids<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let ids = ids.as_array();
+        Ok(without_gil(py, || self.0.labels(ids))?.map_err(missing_key)?.into_pyarray(py))
+    }
+
+    fn add<'py>(
+        &self,
+        py: Python<'py>,
+        points: Matrix<'py>,
+        ids: Option<Ids<'py>>,
+        labels: Option<Labels<'py>>,
+    ) -> PyResult<Indices<'py>> {
+        let rows = new_rows(&points, &ids, &labels);
+        Ok(signed(py, without_gil(py, || self.0.add(rows))?.map_err(exception)?))
+    }
+
+    fn upsert(
+        &self,
+        py: Python<'_>,
+        points: Matrix,
+        ids: Option<Ids>,
+        labels: Option<Labels>,
+    ) -> PyResult<()> {
+        let rows = new_rows(&points, &ids, &labels);
+        without_gil(py, || self.0.upsert(rows))?.map_err(exception)
+    }
+
+    fn remove(&self, py: Python<'_>, ids: Ids) -> PyResult<usize> {
+        let ids = ids.as_array();
+        without_gil(py, || self.0.remove(ids))
+    }
+
+    /// The ids and the distances are flat, row after row.
+    fn nearest<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        k: usize,
+        max_distance: f64,
+    ) -> PyResult<(Indices<'py>, Distances<'py>, Report)> {
+        let found =
+            request.run(py, &self.0, |query| query.max_distance(max_distance).nearest(k))?;
+        let report = found.report().into();
+        let (ids, distances) = found.into_arrays();
+        let (ids, distances) =
+            (ids.into_raw_vec_and_offset().0, distances.into_raw_vec_and_offset().0);
+        Ok((signed(py, ids), distances.into_pyarray(py), report))
+    }
+
+    fn within<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radius: f64,
+    ) -> PyResult<(Indices<'py>, Indices<'py>, Distances<'py>, Report)> {
+        let found = request.run(py, &self.0, |query| query.within(radius))?;
+        let report = found.report().into();
+        let (offsets, ids, distances) = found.into_vecs();
+        Ok((signed(py, offsets), signed(py, ids), distances.into_pyarray(py), report))
+    }
+}
