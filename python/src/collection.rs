@@ -117,13 +117,13 @@ impl Collection {
         self.0.metric().name()
     }
 
-    /// This and `contains` keep the GIL: the one lock that they take is held by no thread that logs.
+    /// It keeps the GIL, since the one lock that it takes is held by no thread that logs.
     fn rows(&self) -> usize {
         self.0.len()
     }
 
-    fn contains(&self, id: usize) -> bool {
-        self.0.contains(id)
+    fn contains(&self, py: Python<'_>, id: usize) -> PyResult<bool> {
+        without_gil(py, || self.0.contains(id))
     }
 
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {

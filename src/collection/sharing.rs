@@ -18,10 +18,11 @@ pub(super) struct Sharing<Q, A> {
     queue: Mutex<Queue<Q, A>>,
     pass_ended: Condvar,
     all_came: Condvar,
-    process: u32,
 }
 
 struct Queue<Q, A> {
+    /// The process whose threads are in it.
+    process: u32,
     /// The questions that no pass has taken. Their tickets count up from `first_waiting`.
     waiting: Vec<Q>,
     first_waiting: u64,
@@ -42,9 +43,10 @@ struct Pass<'a, Q, A> {
     started: Instant,
 }
 
-impl<Q, A> Sharing<Q, A> {
-    pub fn new() -> Self {
-        let queue = Mutex::new(Queue {
+impl<Q, A> Queue<Q, A> {
+    fn new(process: u32) -> Self {
+        Self {
+            process,
             waiting: Vec::new(),
             first_waiting: 0,
             answers: HashMap::new(),
@@ -52,9 +54,14 @@ impl<Q, A> Sharing<Q, A> {
             is_gathering: false,
             expected: 0,
             patience: Duration::ZERO,
-        });
-        let (pass_ended, all_came) = (Condvar::new(), Condvar::new());
-        Self { queue, pass_ended, all_came, process: std::process::id() }
+        }
+    }
+}
+
+impl<Q, A> Sharing<Q, A> {
+    pub fn new() -> Self {
+        let queue = Mutex::new(Queue::new(std::process::id()));
+        Self { queue, pass_ended: Condvar::new(), all_came: Condvar::new() }
     }
 
     /// Has the question answered by some thread's `answer_all`, which starts after this call does,
@@ -67,11 +74,11 @@ impl<Q, A> Sharing<Q, A> {
         most_passes: usize,
         answer_all: impl FnOnce(&[Q]) -> Vec<A>,
     ) -> Option<A> {
+        let (process, mut queue) = (std::process::id(), lock(&self.queue));
         // A forked child would wait for a leader that it does not have.
-        if self.process != std::process::id() {
-            return None;
+        if queue.process != process {
+            *queue = Queue::new(process);
         }
-        let mut queue = lock(&self.queue);
         let ticket = queue.first_waiting + queue.waiting.len() as u64;
         queue.waiting.push(question);
         if queue.is_gathering && queue.waiting.len() >= queue.expected {
