@@ -1,28 +1,30 @@
 """The index and its searches."""
 
 import math
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
 from clknn._admission import as_box, skips_invalid
-from clknn._arrays import Rows, as_count, as_queries, as_rows
+from clknn._arrays import Rows, as_count, as_queries, as_rows, refuse_copy
+from clknn._closable import Closable
 from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
+from clknn._elements import element_of
 from clknn._metrics import metric_named
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
 
-class Index:
+class Index(Closable[_native.Index]):
     """Points that are built once and searched often, by any number of threads at once.
 
     Args:
         points: `(n, d)`, or `(batch, n, d)` for clouds of equal size. Each cloud of queries is
             searched in its own cloud of points, and indices count from the start of that cloud.
-            The index does not refer to the array afterwards. If the points and the queries are
+            By default the index does not refer to the array afterwards. If points and queries are
             frames with the same column names, the queries' columns are put in the points' order.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
             `jaccard` or `haversine`. `l2`, `ip`, `angular` and `cityblock` are other names for
@@ -39,6 +41,8 @@ class Index:
             way round. A column of length 0 does not wrap.
         invalid: With `"skip"`, points and queries with a NaN or an infinity match nothing, and keep
             their numbers. With `"raise"` they are an error.
+        copy: If false, the index keeps the array, such as a memory-mapped one, in place of a copy
+            on the host. The array must then neither change nor be unmapped while the index lives.
 
     Every search takes these options:
         filter: A bool for each point. Only those that are true are searched.
@@ -47,6 +51,8 @@ class Index:
         other_labels: Such a pair. Only points without the query's label are searched.
         pre_hook: A `Hook` that maps each coordinate.
         post_hook: A `Hook` that maps each distance, or drops the pair.
+        progress: A function that is called now and then with the share that is done, from 0 to 1,
+            perhaps on another thread. An exception from it ends the search and is raised.
 
     Raises:
         ValueError, TypeError: For bad input, such as a NaN or unequal dimensions.
@@ -65,13 +71,19 @@ class Index:
         strategy: str = "auto",
         box: ArrayLike | None = None,
         invalid: Literal["raise", "skip"] = "raise",
+        copy: bool = True,
     ) -> None:
         metric = metric_named(metric)
         rows = as_rows(points, offsets, "the points", metric)
-        admission = as_box(box, rows.shape[-1]), skips_invalid(invalid)
+        if not copy:
+            refuse_copy(rows, points)
+        self._admission = as_box(box, rows.shape[-1]), skips_invalid(invalid)
         engine = engine_for(device, memory_limit)
-        self._native = _native.Index(engine, rows, metric, strategy, admission)
+        self._held = _native.Index(engine, rows, metric, strategy, self._admission, bool(copy))
+        self._choose(device, memory_limit)
         self._shape, self._columns = rows.shape, column_names(points)
+        self._metric, self._dtype = self._held.metric(), rows.matrix.dtype
+        self._strategy, self._offsets = strategy, rows.offsets
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,10 +93,33 @@ class Index:
     @property
     def metric(self) -> str:
         """How distance is defined."""
-        return self._native.metric()
+        return self._metric
 
     def __repr__(self) -> str:
         return f"<clknn.Index of shape {self.shape}, {self.metric}>"
+
+    def __len__(self) -> int:
+        """The number of points, in all clouds together."""
+        return math.prod(self._shape[:-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the points, and the index is built again from them."""
+        arguments = {
+            "points": self._native.copy_points(element_of(self._dtype)).reshape(self._shape),
+            "metric": self._metric,
+            "device": self._given_device,
+            "offsets": self._offsets,
+            "memory_limit": self._memory_limit,
+            "strategy": self._strategy,
+            "box": self._admission[0],
+            "invalid": "skip" if self._admission[1] else "raise",
+        }
+        return {"arguments": arguments, "columns": self._columns, "attributes": self._attributes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["attributes"])
+        Index.__init__(self, **state["arguments"])
+        self._columns = state["columns"]
 
     def search(
         self,

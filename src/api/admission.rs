@@ -1,6 +1,6 @@
 //! What an index asks of the values of its points and its queries.
 
-use super::holes::fill_holes;
+use super::holes::{Holes, fill_holes};
 use super::periodic_box::PeriodicBox;
 use crate::index::{Mapping, Origin, Rows, prepare};
 use crate::model::{Metric, Report, Result};
@@ -14,8 +14,7 @@ pub(super) struct Admission {
 pub(super) struct Admitted<'a> {
     pub rows: Rows<'a>,
     pub origin: Origin,
-    /// Whether each row is valid, unless all are.
-    pub is_valid: Option<Vec<bool>>,
+    pub holes: Option<Holes>,
 }
 
 impl Admission {
@@ -25,11 +24,11 @@ impl Admission {
             Some(periodic_box) => periodic_box.objection(row),
             None => self.metric.definition().objection?(row),
         };
-        let is_valid = match self.skips_invalid {
+        let holes = match self.skips_invalid {
             true => fill_holes(&mut rows, &mut origin, self.metric, refuses)?,
             false => None,
         };
-        Ok(Admitted { rows, origin, is_valid })
+        Ok(Admitted { rows, origin, holes })
     }
 
     /// Checks the rows, and turns them into those that are searched.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::admission::{Admission, Admitted};
 use super::engine::Engine;
+use super::holes::Holes;
 use super::input::{CheckedInput, Input};
 use super::neighbours::Neighbours;
 use super::periodic_box::PeriodicBox;
@@ -45,8 +46,7 @@ pub struct Index {
     /// The caller's values, where the replicas hold others.
     originals: Option<Rows<'static>>,
     pub(super) admission: Admission,
-    /// Whether each point is valid, unless all are.
-    pub(super) is_valid: Option<Vec<bool>>,
+    holes: Option<Holes>,
     /// The points on the host, if they lie in a periodic box.
     boxed_points: Option<Arc<dyn PointSource>>,
     /// The points as the latest pre hook maps them.
@@ -126,7 +126,7 @@ impl<'a> IndexBuilder<'a> {
             None => None,
         };
         let admission = Admission { metric, periodic_box, skips_invalid };
-        let Admitted { rows: mut points, origin, is_valid } = admission.admit(points, origin)?;
+        let Admitted { rows: mut points, origin, holes } = admission.admit(points, origin)?;
         let originals =
             (metric.definition().form == RowForm::Degrees).then(|| points.keep()).transpose()?;
         let (columns, report) = (points.columns(), &mut Report::for_times());
@@ -153,7 +153,7 @@ impl<'a> IndexBuilder<'a> {
             deferred,
             originals,
             admission,
-            is_valid,
+            holes,
             boxed_points,
             mapped,
         })
@@ -204,6 +204,21 @@ impl Index {
         &self.engine
     }
 
+    /// A copy of the points as they were given, with the rows of one cloud after those of another.
+    ///
+    /// # Errors
+    /// If `T` is not their type, the host has no room for them, or the driver fails.
+    pub fn copy_points<T: crate::Element>(&self) -> Result<ndarray::Array2<T>> {
+        if self.deferred.is_none() {
+            // This refuses to read a device in a forked child.
+            self.engine.opened()?;
+        }
+        let stored = || self.replicas.points(0..self.rows());
+        let mut rows = self.originals.clone().map_or_else(stored, Ok)?;
+        let points = rows.move_to_host()?.points();
+        self.holes.as_ref().map_or_else(|| points.to_array(), |holes| holes.restored(points))
+    }
+
     /// Finds the `k` nearest points for each query. Short for `query(queries).nearest(k)`.
     ///
     /// # Errors
@@ -230,6 +245,11 @@ impl Index {
     /// Each leaves itself out, by its index, so it still finds its copies.
     pub fn query_self(&self) -> Query<'_> {
         Query::new(self, None)
+    }
+
+    /// Whether each point is valid, unless all are.
+    pub(super) fn are_valid(&self) -> Option<&[bool]> {
+        self.holes.as_ref().map(|holes| &holes.is_valid[..])
     }
 
     pub(super) fn periodic(&self) -> Option<Periodic<'_>> {

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use clknn::ndarray::ArrayView2;
 use clknn::{Matches, Metric, NO_MATCH, Neighbours};
 
-use super::distance::{distance, on_sphere, periodic_distance};
+use super::distance::{distance, on_sphere};
 use super::terms::{Clouds, Terms};
 
 type Row = Vec<(usize, f64)>;
@@ -32,6 +32,14 @@ fn prepare<T: Copy + Into<f64>>(
         if terms.metric == Metric::Haversine { on_sphere(&values).to_vec() } else { values }
     };
     (0..rows.nrows()).map(prepare_row).collect()
+}
+
+fn periodic_distance(metric: Metric, point: &[f64], query: &[f64], lengths: &[f64]) -> f64 {
+    let gap = |at: usize| match (point[at] - query[at]).abs() {
+        gap if lengths[at] > 0.0 && lengths[at] - gap < gap => lengths[at] - gap,
+        gap => gap,
+    };
+    distance(metric, &Vec::from_iter((0..point.len()).map(gap)), &vec![0.0; point.len()])
 }
 
 impl Answer {

@@ -9,12 +9,18 @@ use super::chunks::Found;
 struct Printer<'a> {
     out: BufWriter<StdoutLock<'a>>,
     cloud_size: Option<usize>,
+    id_of: &'a dyn Fn(usize) -> usize,
 }
 
 /// `cloud_size` is the number of queries in each cloud, if they are a batch.
-pub fn print(first_query: usize, found: &Found, cloud_size: Option<usize>) -> io::Result<()> {
+pub fn print(
+    first_query: usize,
+    found: &Found,
+    cloud_size: Option<usize>,
+    id_of: &dyn Fn(usize) -> usize,
+) -> io::Result<()> {
     let out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let mut printer = Printer { out, cloud_size };
+    let mut printer = Printer { out, cloud_size, id_of };
     if first_query == 0 {
         let cloud = if cloud_size.is_some() { "cloud," } else { "" };
         let columns = match found {
@@ -60,7 +66,7 @@ impl Printer<'_> {
     ) -> io::Result<()> {
         let matches = row.take_while(|&(&index, _)| index != NO_MATCH);
         matches.enumerate().try_for_each(|(rank, (&index, &distance))| {
-            self.line(query, &[rank, index], ryu::Buffer::new().format(distance))
+            self.line(query, &[rank, (self.id_of)(index)], ryu::Buffer::new().format(distance))
         })
     }
 

@@ -1,8 +1,9 @@
 //! Where results go: to the files that were named, or else to stdout.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clknn::formats::Content;
 use clknn::ndarray::{ArrayView2, Axis, aview1};
 
@@ -22,6 +23,8 @@ pub struct Sink {
     cloud_size: Option<usize>,
     /// The shape so far of the indices and the distances, if only the search can tell their length.
     growing_shape: Option<Vec<usize>>,
+    /// What stands for each index, if the points are a saved collection.
+    ids: Option<Arc<[usize]>>,
 }
 
 fn as_column<T>(list: &[T]) -> ArrayView2<'_, T> {
@@ -46,13 +49,21 @@ impl Sink {
             distances: create(shared.distances.as_deref(), Content::Distances)?,
             cloud_size: None,
             growing_shape: None,
+            ids: None,
         })
     }
 
     pub fn begin(&mut self, points: &PointFile, queries: &PointFile, kind: Kind) -> Result<()> {
         self.cloud_size = queries.clouds.map(|_| queries.cloud_size());
+        self.ids = points.saved.as_ref().map(|saved| saved.ids.clone());
         for file in self.indices.iter_mut().chain(&mut self.distances) {
-            file.check_room(if kind == Kind::Pairs { points.rows() } else { points.cloud_size() })?;
+            match self.ids.as_ref().and_then(|ids| ids.last()) {
+                Some(id) => file
+                    .check_room((id + 1).min(isize::MAX as usize))
+                    .with_context(|| format!("the collection has ids up to {id}"))?,
+                None if kind == Kind::Pairs => file.check_room(points.rows())?,
+                None => file.check_room(points.cloud_size())?,
+            }
             if let Kind::Nearest(k) = kind {
                 file.write_header(&[queries.shape(), vec![k]].concat())?;
             } else {
@@ -72,8 +83,11 @@ impl Sink {
     }
 
     pub fn write(&mut self, first_query: usize, found: &Found) -> Result<()> {
+        // The filler of a short row stays as it is.
+        let ids = self.ids.as_deref().unwrap_or_default();
+        let id_of = |index: usize| ids.get(index).copied().unwrap_or(index);
         if self.per_query.is_none() && self.indices.is_none() && self.distances.is_none() {
-            return Ok(print(first_query, found, self.cloud_size)?);
+            return Ok(print(first_query, found, self.cloud_size, &id_of)?);
         }
         let before = self.growing_shape.as_ref().map_or(0, |shape| shape[0]);
         if let Some(shape) = &mut self.growing_shape {
@@ -91,6 +105,8 @@ impl Sink {
                 (as_column(found.indices()), as_column(found.distances()))
             }
         };
+        let as_ids = (!ids.is_empty()).then(|| indices.mapv(id_of));
+        let indices = as_ids.as_ref().map_or(indices.view(), |ids| ids.view());
         self.indices.iter_mut().try_for_each(|file| file.append_integers(indices))?;
         self.distances.iter_mut().try_for_each(|file| file.append_distances(distances))
     }
