@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
@@ -60,3 +62,11 @@ def test_text_labels_match_as_their_numbers_do(own):
         by_text = index.search(queries, 3, **{option: (names, np.array(own))})
         by_number = index.search(queries, 3, **{option: (numbers[:600], numbers[600:])})
         assert np.array_equal(by_text.indices, by_number.indices)
+
+
+@pytest.mark.parametrize("points", [[[0.5], [np.nan], [9.5]], [[np.inf], [np.nan], [np.nan]]])
+def test_a_pickle_keeps_the_box_and_the_holes(points):
+    index = clknn.Index(points, box=10, invalid="skip")
+    before, after = (each.graph(2) for each in (index, pickle.loads(pickle.dumps(index))))
+    assert np.array_equal(before.distances, after.distances)
+    assert before.distances[0, 0] == (1.0 if np.isfinite(points[0][0]) else np.inf)

@@ -88,7 +88,7 @@ impl<'a> Checked<'a> {
             }
             (Some(_), false) => None,
             (None, true) => options.mask.clone(),
-            (None, false) => index.is_valid.as_deref().map(Into::into),
+            (None, false) => index.are_valid().map(Into::into),
         };
         if let Some(shown) = shown {
             options.hide_queries(count, 0, &shown);
@@ -107,10 +107,10 @@ impl<'a> Checked<'a> {
             Some((all, origin)) => {
                 let origin = Origin { first_row: rows.start, ..origin };
                 let mapping = options.pre_hook.and_then(|hook| engine.mapping(hook));
-                let Admitted { rows: admitted, origin, is_valid } =
+                let Admitted { rows: admitted, origin, holes } =
                     index.admission.admit(all.slice(rows.clone())?, origin)?;
-                if let Some(is_valid) = is_valid {
-                    options.hide_queries(count, rows.start, &is_valid);
+                if let Some(holes) = holes {
+                    options.hide_queries(count, rows.start, &holes.is_valid);
                 }
                 index.admission.prepare(admitted, origin, mapping, &mut preparation)?
             }

@@ -114,7 +114,7 @@ impl Options<'_> {
 
     /// Lets no query find a point that is not valid, and drops a mask that hides nothing.
     pub fn hide_invalid_points(&mut self) {
-        self.mask = match (self.mask.take(), &self.index.is_valid) {
+        self.mask = match (self.mask.take(), self.index.are_valid()) {
             (Some(mask), Some(is_valid)) => Some(
                 mask.iter().zip(is_valid).map(|(passes, is_valid)| passes & is_valid).collect(),
             ),

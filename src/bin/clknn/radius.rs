@@ -68,8 +68,10 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let (radius, shared) = (args.r.unwrap_or(f64::INFINITY), &args.shared);
     ensure!(!radius.is_nan(), WrongUsage("the radius must be a number".into()));
+    // A saved collection's metric is not known yet. The search checks the radius against that.
+    let is_saved = args.points.extension().is_some_and(|own| own.eq_ignore_ascii_case("clknn"));
     ensure!(
-        radius >= 0.0 || shared.metric == Metric::Dot,
+        radius >= 0.0 || shared.metric == Metric::Dot || is_saved,
         WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
     );
     ensure!(

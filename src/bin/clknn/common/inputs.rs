@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clknn::PointSource;
-use clknn::formats::{self, Columns, Matrix, Table};
+use clknn::formats::{self, Columns, Matrix, Saved, Table};
 use clknn::ndarray::Axis;
 
 const HOW_TO_SKIP: &str =
@@ -59,16 +59,17 @@ pub struct PointFile<'a> {
     /// The number of clouds, if the file is a batch.
     pub clouds: Option<usize>,
     names: Vec<String>,
+    pub saved: Option<Saved>,
 }
 
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
     pub fn read(path: &'a Path, reading: Reading) -> Result<Self> {
-        let Table { matrix, names, clouds, .. } = reading.read(path)?;
+        let Table { matrix, names, clouds, saved, .. } = reading.read(path)?;
         let (name, n, d) = (path.display(), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        Ok(Self { path, matrix: matrix.into(), clouds, names, saved })
     }
 
     /// Reads queries for these points.
@@ -103,7 +104,7 @@ impl<'a> PointFile<'a> {
                 view.check_finite().map_err(|error| anyhow!("{name}: {error}; {HOW_TO_SKIP}"))?;
             }
         }
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        Ok(Self { path, matrix: matrix.into(), clouds, names, saved: None })
     }
 
     pub fn rows(&self) -> usize {

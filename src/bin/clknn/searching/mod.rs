@@ -3,6 +3,7 @@
 mod args;
 mod chunks;
 mod filters;
+mod given;
 mod printing;
 mod progress;
 mod radii;
@@ -12,7 +13,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
 use serde_json::json;
 
@@ -69,13 +70,15 @@ impl<'args> Invocation<'args> {
         let engine = shared.engine.open()?;
         let points = self.read_points()?;
         let queries = points.read_queries(queries_path, self.reading())?;
-        if shared.metric == Metric::Haversine {
+        if shared.metric_for(&points) == Metric::Haversine {
             points.check_latitude_is_first()?;
             queries.check_latitude_is_first()?;
         }
         let filters = shared.filters.read(&points, &queries, query_labels)?;
-        let radii =
-            self.radii.map(|path| radii::read(path, &queries, shared.metric)).transpose()?;
+        let radii = self
+            .radii
+            .map(|path| radii::read(path, &queries, shared.metric_for(&points)))
+            .transpose()?;
         sink.begin(&points, &queries, wanted.kind)?;
 
         let started = Instant::now();
@@ -100,7 +103,7 @@ impl<'args> Invocation<'args> {
         if let Some(file) = &mut report_file {
             let run = json!({
                 "n": index.rows(), "m": queries.rows(), "d": index.columns(), "k": wanted.k(),
-                "metric": shared.metric.name(),
+                "metric": index.metric().name(),
                 "build_ms": milliseconds(build_time),
                 "search_ms": milliseconds(search_time),
                 "peak_memory_bytes": engine.peak_memory(),
@@ -116,6 +119,11 @@ impl<'args> Invocation<'args> {
 
     fn read_points(&self) -> Result<PointFile<'_>> {
         let points = PointFile::read(self.points, self.reading())?;
+        ensure!(
+            points.saved.is_none() || matches!(self.queries, Queries::File { .. }),
+            "{}: points that search each other are numbered by row, and a collection has ids; give search or radius a file of queries",
+            self.points.display()
+        );
         if let Some(k) = self.wanted.k().filter(|_| !self.shared.pad) {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
         }
@@ -131,7 +139,7 @@ impl<'args> Invocation<'args> {
             builder = builder.periodic(lengths);
         }
         builder = builder.skip_invalid(self.shared.skip_invalid);
-        Ok(builder.metric(self.shared.metric).strategy(self.shared.strategy).build()?)
+        Ok(builder.metric(self.shared.metric_for(points)).strategy(self.shared.strategy).build()?)
     }
 
     fn query<'a>(
