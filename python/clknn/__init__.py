@@ -8,7 +8,7 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 ([[2, 1]], [[0.0, 5.0]])
 
 `clknn.torch`, `clknn.sklearn`, `clknn.scipy` and `clknn.dask` are imported by name, and need those
-libraries.
+libraries. `clknn.faiss` is imported by name too, and needs no other.
 """
 
 from clknn._collection import Collection

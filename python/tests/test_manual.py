@@ -26,6 +26,12 @@ def test_the_scipy_example_runs():
     assert names["indices"][:, 0].tolist() == [0, 1, 2, 3, 4] and len(names["pairs"]) > 0
 
 
+def test_the_faiss_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples((ROOT / "docs/faiss.md").read_text())
+    assert names["I"][:, 0].tolist() == [5000, 5001] and np.allclose(names["D"][:, 0], 1)
+
+
 def test_the_scikit_learn_examples_run():
     # The last section needs Scanpy and UMAP, which take too long to install and to compile.
     page, _ = (ROOT / "docs/sklearn.md").read_text().split("## Scanpy and UMAP")
