@@ -140,6 +140,11 @@ def time_peer(
 
     times["on_device_ms"] = scaled_ms(lambda: waited(search(queries)))
     times["host_to_host_ms"] = scaled_ms(lambda: fetch(search(put(host_queries))))
+    if machine.kind == "cpu":
+        # The two are then the same call, and a peer's threads can take a while to settle.
+        times["on_device_ms"] = times["host_to_host_ms"] = min(
+            times["on_device_ms"], times["host_to_host_ms"]
+        )
     if peer.takes_host_arrays:
         times["build_ms"] = timed(lambda: waited(peer.build(problem.host_points)))[0]
     return times, indices

@@ -1,5 +1,6 @@
 //! Turns rows of any type into f64 columns, which is how the host measures them side by side.
 
+use half::f16;
 use ndarray::{ArrayView2, Axis, s};
 
 use super::simd::{Lanes, with_lanes};
@@ -29,11 +30,11 @@ pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Co
     match rows.0 {
         View::F32(view) => match view.to_slice() {
             Some(all) => transpose(all, source, to),
-            None => convert(view, source, to, |value| value),
+            None => convert(view, source, to, each_to_float),
         },
-        View::F16(view) => convert(view, source, to, half_to_float),
-        View::U8(view) => convert(view, source, to, f32::from),
-        View::I8(view) => convert(view, source, to, f32::from),
+        View::F16(view) => convert(view, source, to, halves_to_floats),
+        View::U8(view) => convert(view, source, to, each_to_float),
+        View::I8(view) => convert(view, source, to, each_to_float),
         View::F64(view) => {
             for (lane, &row) in group.iter().enumerate() {
                 match view.to_slice() {
@@ -69,7 +70,7 @@ fn convert<T: Element>(
     view: ArrayView2<'_, T>,
     Source { group, first, width }: Source<'_>,
     to: &mut [Column],
-    to_float: impl Fn(T) -> f32,
+    to_floats: fn(&Stretches<'_, T>, &mut [f32]),
 ) {
     if view.stride_of(Axis(1)) != 1 {
         return (0..TOGETHER)
@@ -81,18 +82,43 @@ fn convert<T: Element>(
     });
     let (mut floats, in_order) = ([0.0; STRETCH * TOGETHER], group_from(0..TOGETHER));
     for (nth, to) in to.chunks_mut(STRETCH).enumerate() {
-        vectorised(
-            #[inline(always)]
-            |_| {
-                for (row, floats) in rows.iter().zip(floats.chunks_exact_mut(to.len())) {
-                    for (float, &value) in floats.iter_mut().zip(&row[first + nth * STRETCH..]) {
-                        *float = to_float(value);
-                    }
-                }
-            },
-        );
+        to_floats(&rows.map(|row| &row[first + nth * STRETCH..][..to.len()]), &mut floats);
         transpose(&floats, Source { group: &in_order, first: 0, width: to.len() }, to);
     }
+}
+
+/// Equally many values of each row of a group.
+type Stretches<'a, T> = [&'a [T]; TOGETHER];
+
+/// Writes them one row after another.
+fn each_to_float<T: Copy + Into<f32>>(rows: &Stretches<'_, T>, to: &mut [f32]) {
+    vectorised(
+        #[inline(always)]
+        |_| {
+            for (row, floats) in rows.iter().zip(to.chunks_exact_mut(rows[0].len())) {
+                for (float, &value) in floats.iter_mut().zip(*row) {
+                    *float = value.into();
+                }
+            }
+        },
+    );
+}
+
+fn halves_to_floats(rows: &Stretches<'_, f16>, to: &mut [f32]) {
+    with_lanes!(Instructions::best(), Best => {
+        let lanes = Best::new().expect("the best instructions are present");
+        lanes.run(#[inline(always)] || {
+            for (row, floats) in rows.iter().zip(to.chunks_exact_mut(rows[0].len())) {
+                let whole = row.len() - row.len() % Best::COUNT;
+                for at in (0..whole).step_by(Best::COUNT) {
+                    lanes.store(lanes.load_halves(&row[at..]), bytemuck::cast_slice_mut(&mut floats[at..]));
+                }
+                for at in whole..row.len() {
+                    floats[at] = half_to_float(row[at]);
+                }
+            }
+        });
+    });
 }
 
 fn transpose(all: &[f32], source: Source<'_>, to: &mut [Column]) {

@@ -85,7 +85,7 @@ fn read_values(
     let mut preamble = outline.preamble.iter();
     let (mut first_blank, mut final_summary, mut first_hole) = (None, None, None);
 
-    outline.dialect.visit_rows(text, |Row { cells, place, blank_above, .. }| {
+    outline.dialect.visit_rows(text, |Row { cells, written_cells, place, blank_above }| {
         if let Some(role) = preamble.next() {
             let start = quote(cells[0]);
             let skipped =
@@ -109,7 +109,7 @@ fn read_values(
         // Only a real separator keeps the columns in place when a cell is blank.
         let least = if outline.dialect.splits_at_blanks() { width } else { needed };
         ensure!(
-            (least..=width).contains(&count),
+            written_cells >= least && count <= width,
             "{place}, which starts with {}, should have {width} values but has {count}",
             quote(cells[0])
         );
@@ -124,7 +124,7 @@ fn read_values(
         }
         values.try_reserve(chosen.len()).context("no room for the values")?;
         for &column in chosen {
-            let cell = cells[column];
+            let cell = cells.get(column).copied().unwrap_or_default();
             let describe = || format!("{place}, {}", outline.describe(column));
             let value = read_value(cell, outline.columns[column]).with_context(describe)?;
             if !value.is_finite() && first_hole.is_none() {

@@ -259,8 +259,9 @@ fn keep_best<L: Lanes>(mut keeping: Keeping<'_>) {
         || {
             let (count, mut done) = (keeping.biases.len(), 0);
             while done < count {
-                // Eight sums or more hide the time that a product takes.
+                // Eight sums or more hide the time that a product takes, and sixteen use whole lines.
                 done += match count - done {
+                    16.. if L::COUNT == TOGETHER => keep::<L, 16>(lanes, &mut keeping, done),
                     8.. if L::COUNT == TOGETHER => keep::<L, 8>(lanes, &mut keeping, done),
                     4.. => keep::<L, 4>(lanes, &mut keeping, done),
                     _ => keep::<L, 1>(lanes, &mut keeping, done),

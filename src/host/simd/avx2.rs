@@ -42,11 +42,11 @@ impl<const VNNI: bool> Lanes for Avx2<VNNI> {
 
     #[inline(always)]
     fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,fma,popcnt")]
+        #[target_feature(enable = "avx2,fma,f16c,popcnt")]
         fn without_vnni<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
-        #[target_feature(enable = "avx2,fma,popcnt,avxvnni")]
+        #[target_feature(enable = "avx2,fma,f16c,popcnt,avxvnni")]
         fn with_vnni<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
@@ -85,6 +85,10 @@ impl<const VNNI: bool> Lanes for Avx2<VNNI> {
                 counts = _mm256_add_epi8(counts, Self(()).set_bits_of_bytes(bits[1]));
             }
             Self(()).add_halves(sums, _mm256_maddubs_epi16(counts, _mm256_set1_epi8(1)))
+        }
+
+        fn load_halves(halves: &[half::f16]) -> __m256 {
+            _mm256_cvtph_ps(bytemuck::pod_read_unaligned(cast_slice(&halves[..8])))
         }
 
         fn widen(floats: __m256, to: &mut [f64]) -> () {

@@ -72,6 +72,10 @@ impl<const POPCOUNT: bool> Lanes for Avx512<POPCOUNT> {
             cast(_mm512_add_epi32(cast(sums), counts))
         }
 
+        fn load_halves(halves: &[half::f16]) -> __m512 {
+            _mm512_cvtph_ps(bytemuck::pod_read_unaligned(cast_slice(&halves[..16])))
+        }
+
         fn widen(floats: __m512, to: &mut [f64]) -> () {
             let halves = [_mm512_castps512_ps256(floats), _mm512_extractf32x8_ps::<1>(floats)];
             to.copy_from_slice(cast_slice(&[_mm512_cvtps_pd(halves[0]), _mm512_cvtps_pd(halves[1])]));

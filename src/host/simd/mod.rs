@@ -9,6 +9,10 @@ mod avx512;
 mod neon;
 mod plain;
 
+use half::f16;
+
+use crate::model::half_to_float;
+
 #[cfg(target_arch = "x86_64")]
 pub(super) use {avx2::Avx2, avx512::Avx512};
 
@@ -69,6 +73,15 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
 
     /// Writes the lanes as `COUNT` values of f64.
     fn widen(self, floats: Self::Vector, to: &mut [f64]);
+
+    /// Converts `COUNT` finite values.
+    #[inline(always)]
+    fn load_halves(self, halves: &[f16]) -> Self::Vector {
+        let mut vector = self.splat(0);
+        let floats: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut vector));
+        floats.iter_mut().zip(halves).for_each(|(to, &half)| *to = half_to_float(half));
+        vector
+    }
 
     #[inline(always)]
     fn load(self, words: &[u32]) -> Self::Vector {
