@@ -10,9 +10,33 @@ use super::step_down::search_all_pairs;
 use super::task::Task;
 use crate::model::{Clouds, Points, Result, Results, Scatter, Search, Space, Watcher};
 
-const SAMPLED_POINTS: usize = 512;
 const SAMPLED_QUERIES: usize = 9;
-const MOST_CELLS: usize = 32;
+
+/// How closely a survey looks.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    points: usize,
+    most_cells: usize,
+}
+
+impl Effort {
+    pub const GLANCE: Self = Self { points: 512, most_cells: 32 };
+    pub const CLOSE_LOOK: Self = Self { points: 2048, most_cells: 160 };
+
+    pub fn seconds(self, columns: usize) -> f64 {
+        1e-9 * (self.points * self.most_cells * columns) as f64
+    }
+
+    /// The rows to give to [`Survey::new`], among so many.
+    pub fn sampled_points(self, count: usize) -> Vec<u32> {
+        scattered(count, self.points)
+    }
+}
+
+fn scattered(rows: usize, most: usize) -> Vec<u32> {
+    let scatter = Scatter::new(rows);
+    (0..rows.min(most)).map(|position| scatter.row(position) as u32).collect()
+}
 
 /// Clusters get cells of their own if they lie this many times their radius apart.
 const LEAST_SEPARATION: f64 = 8.0;
@@ -27,6 +51,8 @@ pub(crate) struct Survey {
     pub centres: Array2<f64>,
     /// Each cell's sampled points.
     samples: Vec<Array2<f64>>,
+    /// Whether it met tight clusters, but ran out of cells for them.
+    pub needs_more_cells: bool,
 }
 
 /// How the rows of one cell are rewritten.
@@ -52,25 +78,18 @@ fn widened(rows: Points<'_>) -> Array2<f64> {
 }
 
 impl Survey {
-    pub fn seconds(columns: usize) -> f64 {
-        1e-9 * (SAMPLED_POINTS * MOST_CELLS * columns) as f64
-    }
-
-    /// The rows to give to `new`, among so many points, and to `finds_far`, among so many queries.
-    pub fn sampled_rows(points: usize, queries: usize) -> [Vec<u32>; 2] {
-        [(points, SAMPLED_POINTS), (queries, SAMPLED_QUERIES)].map(|(rows, most)| {
-            let scatter = Scatter::new(rows);
-            (0..rows.min(most)).map(|position| scatter.row(position) as u32).collect()
-        })
+    /// The rows to give to [`finds_far`](Self::finds_far), among so many.
+    pub fn sampled_queries(count: usize) -> Vec<u32> {
+        scattered(count, SAMPLED_QUERIES)
     }
 
     /// Picks the farthest point again and again, and stops where that distance has dropped most.
-    pub fn new(sample: Points<'_>) -> Self {
+    pub fn new(sample: Points<'_>, effort: Effort) -> Self {
         let sample = widened(sample);
         let mut nearest = vec![(f64::INFINITY, 0); sample.nrows()];
         let (mut farthest, mut last_square) = (0, 0.0);
         let (mut cells, mut largest_drop) = (vec![0; sample.nrows()], LEAST_SEPARATION.powi(2));
-        for cell in 0..MOST_CELLS {
+        for cell in 0..effort.most_cells {
             for (own, row) in nearest.iter_mut().zip(sample.rows()) {
                 let square = squared_distance(row, sample.row(farthest));
                 *own = if square < own.0 { (square, cell) } else { *own };
@@ -98,7 +117,11 @@ impl Survey {
         for (mut centre, own) in centres.rows_mut().into_iter().zip(&samples) {
             centre.assign(&(own / own.nrows() as f64).sum_axis(Axis(0)));
         }
-        Self { centres, samples }
+        let is_tight =
+            |own: &&(f64, usize)| own.0 > 0.0 && own.0 < last_square / LEAST_SEPARATION.powi(4);
+        let needs_more_cells =
+            samples.len() == 1 && 10 * nearest.iter().filter(is_tight).count() > nearest.len();
+        Self { centres, samples, needs_more_cells }
     }
 
     pub fn finds_clusters(&self) -> bool {
@@ -190,7 +213,7 @@ mod tests {
                 Array2::from_shape_simple_fn((count, columns), value)
             };
             let (points, queries) = (rows(200, 0.0), rows(20, away));
-            let survey = Survey::new((&points).into());
+            let survey = Survey::new((&points).into(), Effort::GLANCE);
             let centre = survey.centres.row(0);
             let farthest =
                 points.rows().into_iter().map(|row| squared_distance(row, centre).sqrt());

@@ -18,7 +18,7 @@ mod step_down;
 mod task;
 mod tree;
 
-pub(crate) use cells::{Cell, Survey};
+pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, to_sphere};

@@ -10,7 +10,7 @@ use super::build::{Blueprint, build_replicas};
 use super::found::{Found, Held};
 use super::groups::picked;
 use super::plain::{nearest_in_index, seconds_in_index};
-use crate::host::{Cell, Measurer, Pair, Survey};
+use crate::host::{Cell, Effort, Measurer, Pair, Survey};
 use crate::index::{HostRows, Recentred, Replicas, Rows, has_room_on_host};
 use crate::model::{
     Best, Clouds, Element, Entry, Labels, Metric, NO_MATCH, PointSource, Points, QueryIndices,
@@ -77,16 +77,22 @@ fn recentred_for<'a>(
     let expected = Load::expected(space, points.element(), &replicas.clouds);
     let seconds =
         seconds_in_index(replicas, Load { queries: queries.rows(), k: search.k, ..expected });
-    if Survey::seconds(space.columns) > SHARE_FOR_SURVEY * seconds {
+    if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds {
         return Ok(None);
     }
     // No thread waits for another here, since in a forked child that would be for ever.
-    let [sampled_points, sampled_queries] = Survey::sampled_rows(count, queries.rows());
     if replicas.survey.get().is_none() {
-        let _ = replicas
-            .survey
-            .set(Survey::new(points.select(&sampled_points)?.move_to_host()?.points()));
+        let look = |effort: Effort| {
+            let mut sample = points.select(&effort.sampled_points(count))?;
+            Result::Ok(Survey::new(sample.move_to_host()?.points(), effort))
+        };
+        let mut survey = look(Effort::GLANCE)?;
+        if survey.needs_more_cells && Effort::CLOSE_LOOK.seconds(space.columns) < seconds {
+            survey = look(Effort::CLOSE_LOOK)?;
+        }
+        let _ = replicas.survey.set(survey);
     }
+    let sampled_queries = Survey::sampled_queries(queries.rows());
     let survey = replicas.survey.get().expect("it has been set");
     if !survey.finds_clusters()
         && !survey.finds_far(queries.select(&sampled_queries)?.move_to_host()?.points())

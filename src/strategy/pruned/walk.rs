@@ -15,6 +15,9 @@ const MOST_LAUNCH_BYTES: usize = 128 << 20;
 /// Second walks are rare, so their scratch is only sure to hold this share of a launch's queries.
 const FIRST_WALKS_PER_SECOND: usize = 16;
 
+/// Where a launch costs little, so many queries first show whether the tree prunes at all.
+const TRIAL_QUERIES: usize = 128;
+
 pub(super) struct Walk<'a> {
     on: &'a ShardSearch<'a>,
     tree: &'a Tree,
@@ -160,7 +163,10 @@ impl<'a> Walk<'a> {
         count: usize,
     ) -> Launch {
         let walk = if are_retried { self.second } else { self.first };
-        let waiting = (count - done).min(launcher.room_for(&walk));
+        let is_trial =
+            done == 0 && !are_retried && count > 8 * TRIAL_QUERIES && run.limits().is_cpu();
+        let waiting =
+            if is_trial { TRIAL_QUERIES } else { count - done }.min(launcher.room_for(&walk));
         let WalkLaunch { queries, most_steps } =
             self.plan.launch(run.limits(), &run.budget, waiting, self.pairs_per_query);
         Launch { walk, are_retried, slots: done..done + queries, most_steps }

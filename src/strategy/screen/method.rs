@@ -8,7 +8,7 @@ use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
 use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able};
-use crate::plan::{Experience, Rates, least_screen_seconds, screen_seconds};
+use crate::plan::{Experience, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
@@ -51,7 +51,9 @@ impl<S: Scanner> Method for Screen<S> {
             self.0.kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
         let experience =
             if layout.format.is_integer() { int8_experience } else { Experience::default() };
-        screen_seconds(limits, load, &scan.shape, layout, experience)
+        // A processor pays only for the tiles of a block that hold queries.
+        let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
+        screen_seconds(limits, load, &ScanShape { block, ..scan.shape }, layout, experience)
     }
 
     fn can_follow(&self) -> bool {
