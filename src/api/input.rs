@@ -13,7 +13,8 @@ use crate::model::{
     Role, RowForm, check_shape, zeroed,
 };
 
-/// Points or queries: anything that converts to [`Points`], a `&`[`DevicePoints`], or a 3-D array.
+/// Points or queries: anything that converts to [`Points`], a slice of arrays such as
+/// `&[[f32; 3]]`, a `&`[`DevicePoints`], or a 3-D array.
 ///
 /// An array of the shape `(batch, n, d)` is `batch` clouds of `n` rows each.
 #[derive(Clone)]
@@ -32,6 +33,29 @@ impl<'a, T: Into<Points<'a>>> From<T> for Input<'a> {
     fn from(points: T) -> Self {
         let rows = Given::Host(Rows::Host(HostRows::Borrowed(points.into())));
         Self { rows: Ok(rows), division: Division::None }
+    }
+}
+
+// These three are not conversions to `Points`. That type converts from only one kind of reference,
+// and callers may rely on it to infer a type, as in `engine.upload(&rows.into())`.
+impl<'a, T: Element, const COLUMNS: usize> From<&'a [[T; COLUMNS]]> for Input<'a> {
+    fn from(rows: &'a [[T; COLUMNS]]) -> Self {
+        Points::from_slice(rows.as_flattened(), COLUMNS)
+            .map_or_else(|error| Self { rows: Err(error), division: Division::None }, Self::from)
+    }
+}
+
+impl<'a, T: Element, const COLUMNS: usize> From<&'a Vec<[T; COLUMNS]>> for Input<'a> {
+    fn from(rows: &'a Vec<[T; COLUMNS]>) -> Self {
+        rows.as_slice().into()
+    }
+}
+
+impl<'a, T: Element, const COLUMNS: usize, const ROWS: usize> From<&'a [[T; COLUMNS]; ROWS]>
+    for Input<'a>
+{
+    fn from(rows: &'a [[T; COLUMNS]; ROWS]) -> Self {
+        rows.as_slice().into()
     }
 }
 

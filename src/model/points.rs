@@ -150,6 +150,7 @@ macro_rules! typed {
 /// Borrowed points, one to a row, of any [`Element`] type and any strides.
 ///
 /// Functions take `impl Into<Points>`, so an [`ArrayView2`] or a `&`[`Array2`] can be passed as it is.
+/// [`from_slice`](Self::from_slice) takes a flat slice.
 #[derive(Clone, Copy, Debug)]
 pub struct Points<'a>(pub(crate) View<'a>);
 
@@ -180,6 +181,18 @@ impl<T: Element> PointSource for Array2<T> {
 }
 
 impl<'a> Points<'a> {
+    /// Takes values that lie row after row, with `columns` in each row. It copies nothing.
+    ///
+    /// # Errors
+    /// If the values do not fill whole rows, there are no columns, or the shape is past a limit.
+    pub fn from_slice<T: Element>(values: &'a [T], columns: usize) -> Result<Self> {
+        let shape = (values.len().div_ceil(columns.max(1)), columns);
+        check_shape(shape, "rows")?;
+        ArrayView2::from_shape(shape, values).map(Self::from).map_err(|_| {
+            Error::invalid(format!("{} values do not fill whole rows of {columns}", values.len()))
+        })
+    }
+
     /// The number of points.
     pub fn rows(&self) -> usize {
         typed!(self, view => view.nrows())

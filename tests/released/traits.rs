@@ -63,6 +63,11 @@ fn convert_to_input<'a, T: Element, P: Into<Points<'a>>>() {
     let _: fn(&'a DevicePoints) -> Input<'a> = Input::from;
 }
 
+/// This stops compiling if `Points` converts from a second kind of reference.
+fn infer_an_array_from_points(rows: Vec<[f32; 3]>) -> usize {
+    Points::from(&rows.into()).rows()
+}
+
 fn what_element_implies<T: Element>(value: T) -> impl Copy + Into<f64> + Send + Sync + 'static {
     value
 }
