@@ -22,6 +22,7 @@ jobs:
           - .ci/matrix
           - .ci/compile-offline
           - .ci/installing
+          - .ci/c
           - .ci/python
           - .ci/compatibility
           - .ci/least-rust
