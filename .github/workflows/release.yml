@@ -82,6 +82,17 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      # The action does not call python/build_backend.py, so these two steps do its work.
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          rust-toolchain: ${{ env.RUST_VERSION }}
+          manylinux: "2_28"
+          args: --locked --release --bindings bin --out program
+      - name: Put the program among the wheel's scripts
+        run: |
+          mkdir python/clknn._native.data
+          unzip -j program/*.whl '*.data/scripts/clknn*' -d python/clknn._native.data/scripts
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
@@ -93,6 +104,7 @@ jobs:
           CLKNN_DEVICE: host
         run: |
           python -m pip install dist/*.whl pytest scipy
+          clknn search examples/points.csv examples/queries.csv -k 2 | diff - examples/answer.csv
           python -m pytest python/tests/test_search.py \
             -k "not (runs_kernels or hook or each_listed_device or the_variable)"
       - uses: actions/upload-artifact@v4
@@ -112,7 +124,7 @@ jobs:
       - uses: actions/checkout@v4
       - name: Check that the tag is the version
         run: |
-          for manifest in Cargo.toml python/Cargo.toml; do
+          for manifest in Cargo.toml c/Cargo.toml python/Cargo.toml; do
             grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" "$manifest" ||
               { echo "::error::$manifest is not at the version $GITHUB_REF_NAME" && exit 1; }
           done
