@@ -80,6 +80,13 @@ int main(void) {
     SUCCEEDS(clknn_search(index, queries, 2, NULL, found, how_far));
     HOLDS(found, uint32_t, 0, 3, 1, 3);
 
+    clknn_points *on_host;
+    SUCCEEDS(clknn_points_from_host(four_points + 4, CLKNN_F32, 2, 2, &on_host));
+    SUCCEEDS(clknn_search_into_buffers(index, on_host, 2, NULL, indices, distances));
+    read_buffer(queue, indices, sizeof found, found);
+    HOLDS(found, uint32_t, 2, 1, 3, 0);
+
+    clknn_points_release(on_host);
     clknn_options_release(options);
     clknn_index_release(index);
     clknn_points_release(queries);
