@@ -24,6 +24,18 @@ const MOST_NEAR_WALLS: usize = 10;
 /// An image's search costs about as much as measuring this many points.
 const POINTS_PER_IMAGE: usize = 32;
 
+const SLACK_PER_LENGTH: f64 = 1.0 / (1_u64 << 48) as f64;
+
+fn shorter_way(point: f64, query: f64, length: f64) -> f64 {
+    let step = (point - query).abs();
+    if length > 0.0 { step.min(length - step) } else { step }
+}
+
+/// Beyond the farther wall, which is where the points that wrap lie.
+fn image_of(value: f64, length: f64) -> f64 {
+    if value < length / 2.0 { value + length } else { value - length }
+}
+
 /// Queries, each moved by the length of the box in some columns.
 #[derive(Default)]
 struct Images {
@@ -59,7 +71,7 @@ pub(super) fn wrap_around(
         queries,
         search,
         periodic,
-        slack: periodic.lengths.iter().sum::<f64>() * 2_f64.powi(-48) + 1e-150,
+        slack: periodic.lengths.iter().sum::<f64>() * SLACK_PER_LENGTH + 1e-150,
         query: vec![0.0; columns],
         point: vec![0.0; columns],
         steps: [(); 2].map(|()| vec![Column::default(); columns]),
@@ -116,8 +128,7 @@ impl Wrapping<'_> {
             images.rows.push(row as u32);
             images.values.extend_from_slice(&self.query);
             for (_, &axis) in near.iter().enumerate().filter(|(nth, _)| moved >> nth & 1 == 1) {
-                let (value, length) = (&mut images.values[start + axis], lengths[axis]);
-                *value += if *value < length / 2.0 { length } else { -length };
+                images.values[start + axis] = image_of(self.query[axis], lengths[axis]);
             }
         }
         Ok(())
@@ -180,9 +191,8 @@ impl Wrapping<'_> {
             for (lane, &point) in group.iter().enumerate() {
                 self.periodic.points.widen_row(point, &mut self.point);
                 for (axis, &length) in self.periodic.lengths.iter().enumerate() {
-                    let step = (self.point[axis] - self.query[axis]).abs();
                     self.steps[0][axis][lane] =
-                        if length > 0.0 { step.min(length - step) } else { step };
+                        shorter_way(self.point[axis], self.query[axis], length);
                 }
             }
             let measured = group.iter().zip(self.measure(self.query.len()));
@@ -207,5 +217,31 @@ impl Wrapping<'_> {
     fn distance_at(&mut self, length: f64) -> f64 {
         self.steps[0][0][0] = length;
         self.measure(1)[0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A wrapped difference is within a quarter of the slack of that from the image, and at least
+    /// as long as the way to the wall, less as much.
+    #[test]
+    fn every_pair_keeps_the_slack() {
+        for length in [1e-200, 0.1, 0.7, 1.0, 3.0, 1e9 / 7.0, 1e150_f64] {
+            let edges = [0.0, length * 1e-17, length / 2.0, length.next_down()];
+            let values =
+                Vec::from_iter((1..300).map(|nth| length * (f64::from(nth) / 300.0)).chain(edges));
+            for (&point, &query) in
+                values.iter().flat_map(|point| values.iter().map(move |query| (point, query)))
+            {
+                let (step, error) =
+                    (shorter_way(point, query, length), length * SLACK_PER_LENGTH / 4.0);
+                if step != (point - query).abs() {
+                    assert!((step - (point - image_of(query, length)).abs()).abs() <= error);
+                    assert!(step >= query.min(length - query) - error);
+                }
+            }
+        }
     }
 }
