@@ -157,7 +157,7 @@ impl Survey {
         let (sample, radius) = (&self.samples[nth], farthest * (1.0 + 2_f64.powi(-20)) + 1e-100);
         let height = |row| squared_distance(row, self.centres.row(nth)) / (2.0 * radius * radius);
         let heights = Array1::from_iter(sample.rows().into_iter().map(height));
-        let usual_height = heights.mean().unwrap_or(0.0);
+        let usual_height = heights.mean().unwrap_or(0.0).min(0.5);
         let spread_of_others = (2.0 * usual_height / sample.ncols() as f64).sqrt();
         let height_scale = (spread_of_others / (heights.std(0.0) + 1e-9)).clamp(1e-2, 1e2);
         Cell { radius, usual_height, height_scale }

@@ -113,3 +113,21 @@ fn a_wrong_bound_retires_its_strategy() {
     assert_ne!(strategy, first);
     assert_eq!(results.indices, problem.expected.indices());
 }
+
+/// The conformance suite checks such answers. This shows that they take the route that it means.
+#[test]
+fn far_clusters_and_far_queries_are_answered_from_their_cells() {
+    let engine = crate::Engine::new("host".parse().unwrap()).unwrap();
+    let [mut points, queries] =
+        [(100_000, 1), (30_000, 2)].map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
+    let is_recentred = |points: &ndarray::Array2<f32>, queries: &ndarray::Array2<f32>| {
+        let index = engine.index(points).build().unwrap();
+        let found = index.search(queries, K).unwrap();
+        assert!(found.report().stepped_down() < 3000, "{:?}", found.report());
+        index.replicas.recentred.get().is_some_and(Option::is_some)
+    };
+    assert!(!is_recentred(&points, &queries));
+    assert!(is_recentred(&points, &(&queries + 1e4)));
+    points.slice_mut(ndarray::s![..;2, 0]).mapv_inplace(|value| value + 1e4);
+    assert!(is_recentred(&points, &queries));
+}
