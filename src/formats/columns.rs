@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// Names, numbers from 0, and inclusive ranges of numbers.
 #[derive(Clone, Debug)]
@@ -37,6 +37,28 @@ impl Columns {
         }
         Ok(chosen)
     }
+}
+
+/// The fields of a point cloud that are asked for, or else x, y and, if there is one, z.
+pub fn chosen_or_coordinates(columns: Option<&Columns>, names: &[String]) -> Result<Vec<usize>> {
+    if let Some(columns) = columns {
+        return columns.resolve(names.len(), names);
+    }
+    let is_flat = !names.iter().any(|name| name.eq_ignore_ascii_case("z"));
+    let axes: Columns = if is_flat { "x,y" } else { "x,y,z" }.parse()?;
+    axes.resolve(names.len(), names).context("choose the coordinates with --columns")
+}
+
+pub fn names_at(chosen: &[usize], names: &[String]) -> Vec<String> {
+    chosen.iter().map(|&column| names[column].clone()).collect()
+}
+
+/// Whether a column of this name is likely only to tell the rows apart.
+pub fn is_like_an_id(name: &str) -> bool {
+    const NAMES: &[&str] =
+        &["#", "id", "fid", "objectid", "index", "idx", "row", "no", "no.", "nr"];
+    let name = name.to_lowercase();
+    NAMES.contains(&&*name) || name.ends_with("_id") || name.ends_with(" id")
 }
 
 fn parse_range(item: &str) -> Option<(usize, usize)> {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, Slice};
 
 use super::columns::Columns;
 use super::layout::{Layout, Scalar};
@@ -50,6 +50,36 @@ impl Matrix {
                 let integer = |bits| wide.integer(bits).expect("the floats are matched above");
                 convert(&file, &layout, |bits| exact_f64(integer(bits))).map(Self::from)
             }
+        }
+    }
+
+    pub(super) fn scalar(&self) -> Scalar {
+        match self {
+            Self::F16(_) => Scalar::F16,
+            Self::F32(_) => Scalar::F32,
+            Self::F64(_) => Scalar::F64,
+            Self::U8(_) => Scalar::U8,
+            Self::I8(_) => Scalar::I8,
+        }
+    }
+
+    pub(super) fn widened(&self) -> Array2<f64> {
+        let points = self.points();
+        let mut widened = Array2::zeros((points.rows(), points.columns()));
+        for (row, mut to) in widened.rows_mut().into_iter().enumerate() {
+            points.widen_row(row, to.as_slice_mut().expect("a new array's rows have no gaps"));
+        }
+        widened
+    }
+
+    /// Drops the rows from this one on, which it must have.
+    pub(super) fn truncate(&mut self, rows: usize) {
+        match self {
+            Self::F16(store) => store.truncate(rows),
+            Self::F32(store) => store.truncate(rows),
+            Self::F64(store) => store.truncate(rows),
+            Self::U8(store) => store.truncate(rows),
+            Self::I8(store) => store.truncate(rows),
         }
     }
 
@@ -104,6 +134,13 @@ impl<T: Pod> Store<T> {
         }
     }
 
+    fn truncate(&mut self, rows: usize) {
+        match self {
+            Self::InPlace(_, layout) => layout.rows = rows,
+            Self::Owned(array) => array.slice_axis_inplace(Axis(0), Slice::from(..rows)),
+        }
+    }
+
     fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
         Self::Owned(self.view().select(axis, chosen))
     }
@@ -136,7 +173,7 @@ fn convert<T>(
     Ok(Array2::from_shape_vec((rows, columns), values)?)
 }
 
-fn exact_f64(integer: i128) -> Result<f64> {
+pub fn exact_f64(integer: i128) -> Result<f64> {
     let value = integer as f64;
     ensure!(value as i128 == integer, "float64 cannot hold the integer {integer} exactly");
     Ok(value)

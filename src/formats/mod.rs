@@ -3,56 +3,121 @@
 //! Nothing here is part of the library's promise of compatibility. To add a format, write a module
 //! that implements `Format`, and give its extension a line in `FORMATS`.
 
+#[cfg(not(all(feature = "hdf5", feature = "parquet")))]
+mod absent;
+mod arrays;
+mod assembly;
 mod bin;
 mod columns;
 mod format;
 #[cfg(test)]
 mod fuzz;
+#[cfg(feature = "hdf5")]
+mod hdf5;
+mod kitti;
+mod las;
 mod layout;
 mod matrix;
 mod npy;
+mod npz;
+mod panics;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod part;
+mod pcd;
 mod ply;
+mod safetensors;
+mod source;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod truth;
+mod unpack;
 mod vecs;
+mod window;
 mod writer;
 mod xyz;
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
+use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
-use memmap2::Mmap;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ndarray::Array2;
 
-use crate::PointSource;
+pub use assembly::join;
 pub use columns::Columns;
 use format::Format;
 use layout::Scalar;
 use matrix::Bytes;
 pub use matrix::{Matrix, Store};
+use panics::catching_panics;
+use part::Part;
+pub use source::file_and_array;
 pub use table::Table;
+pub use truth::TruthWriter;
 pub use writer::{Content, MatrixWriter};
 
 const CSV: &dyn Format = &text::Text { separator: b',' };
+#[cfg(feature = "hdf5")]
+const HDF5: &dyn Format = &hdf5::Hdf5;
+#[cfg(not(feature = "hdf5"))]
+const HDF5: &dyn Format = &absent::Absent { feature: "hdf5" };
+#[cfg(feature = "parquet")]
+const PARQUET: &dyn Format = &parquet::Parquet;
+#[cfg(not(feature = "parquet"))]
+const PARQUET: &dyn Format = &absent::Absent { feature: "parquet" };
 
 const FORMATS: &[(&str, &dyn Format)] = &[
     ("npy", &npy::Npy),
+    ("npz", &npz::Npz),
+    ("safetensors", &safetensors::Safetensors),
+    ("hdf5", HDF5),
+    ("h5", HDF5),
+    ("parquet", PARQUET),
     ("fvecs", &vecs::Vecs(Scalar::F32)),
     ("bvecs", &vecs::Vecs(Scalar::U8)),
     ("ivecs", &vecs::Vecs(Scalar::I32)),
     ("fbin", &bin::Bin(Scalar::F32)),
+    ("f16bin", &bin::Bin(Scalar::F16)),
     ("u8bin", &bin::Bin(Scalar::U8)),
     ("i8bin", &bin::Bin(Scalar::I8)),
     ("ibin", &bin::Bin(Scalar::I32)),
     ("csv", CSV),
     ("tsv", &text::Text { separator: b'\t' }),
     ("txt", &text::Text { separator: b' ' }),
+    ("vec", &text::WordVectors),
+    ("las", &las::Las),
+    ("laz", &las::Las),
+    ("pcd", &pcd::Pcd),
     ("xyz", &xyz::Xyz),
     ("ply", &ply::Ply),
 ];
+
+/// Those whose files have no extension of their own.
+const ONLY_BY_NAME: &[(&str, &dyn Format)] =
+    &[("kitti", &kitti::Kitti), ("glove", &text::WordVectors), ("word2vec", &text::WordVectors)];
+
+/// The value of `--format`: an extension or a format's name, with `.gz` after it if it is gzipped.
+#[derive(Clone, Copy)]
+pub struct NamedFormat {
+    format: &'static dyn Format,
+    is_gzipped: bool,
+}
+
+impl FromStr for NamedFormat {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let name = name.trim_start_matches('.').to_lowercase();
+        let plain = name.strip_suffix(".gz").unwrap_or(&name);
+        let all = || FORMATS.iter().chain(ONLY_BY_NAME);
+        let (_, format) = all().find(|(known, _)| *known == plain).with_context(|| {
+            format!("the formats are {}", Vec::from_iter(all().map(|(known, _)| *known)).join(", "))
+        })?;
+        Ok(Self { format: *format, is_gzipped: plain != name })
+    }
+}
 
 /// The known extensions, as a message lists them.
 pub fn extensions() -> String {
@@ -60,9 +125,22 @@ pub fn extensions() -> String {
     known.join(" ")
 }
 
-/// Reads the chosen columns of a file of points, or the usual ones. `-` is standard input.
-pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Table> {
-    let table = input_format(path).and_then(|format| format.read_points(load(path)?, columns));
+/// Reads the chosen columns of a file of points, or the usual ones, and at most so many rows.
+///
+/// `-` is standard input, and `FILE:ARRAY` is one of a file's arrays.
+pub fn read(
+    path: &Path,
+    named: Option<NamedFormat>,
+    columns: Option<&Columns>,
+    rows: Option<usize>,
+) -> Result<Table> {
+    let (file, array) = file_and_array(path);
+    let table = catching_panics(|| {
+        let (format, bytes) = open(file, named)?;
+        let mut table = format.read_part(bytes, Part { array, columns, rows })?;
+        rows.map_or(Ok(()), |rows| table.keep_first(rows))?;
+        Ok(table)
+    });
     let table = table.with_context(|| path.display().to_string())?;
     for warning in &table.warnings {
         log::warn!("{}: {warning}", path.display());
@@ -72,16 +150,29 @@ pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Table> {
 
 /// Reads a list of numbers, in the order of the file.
 pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
-    let read = |format: &dyn Format| {
-        let table = format.read_list(load(path)?)?;
-        let points = table.matrix.points();
-        let mut numbers = vec![0.0; points.rows() * points.columns()];
-        for (row, to) in numbers.chunks_exact_mut(points.columns().max(1)).enumerate() {
-            points.widen_row(row, to);
+    let table =
+        catching_panics(|| open(path, None).and_then(|(format, file)| format.read_list(file)));
+    Ok(table
+        .with_context(|| path.display().to_string())?
+        .matrix
+        .widened()
+        .into_raw_vec_and_offset()
+        .0)
+}
+
+/// Reads a search's indices, with a row for each query, and the names of the columns if it has any.
+pub fn read_indices(path: &Path) -> Result<(Array2<f64>, Vec<String>)> {
+    let (file, array) = file_and_array(path);
+    let table = catching_panics(|| {
+        if array.is_none() && ["bin", "ibin"].iter().any(|own| has_extension(file, own)) {
+            return truth::read_indices(source::load(file)?);
         }
-        Ok(numbers)
-    };
-    input_format(path).and_then(read).with_context(|| path.display().to_string())
+        let (format, bytes) = open(file, None)?;
+        format.read_part(bytes, Part { array, ..Part::default() })
+    });
+    // Its warnings are about points, and indices often look like row numbers.
+    let Table { matrix, names, .. } = table.with_context(|| path.display().to_string())?;
+    Ok((matrix.widened(), names))
 }
 
 /// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.
@@ -90,10 +181,10 @@ pub fn read_integers<T>(
     shape: &[usize],
     mut convert: impl FnMut(i128) -> Result<T>,
 ) -> Result<Vec<T>> {
-    let read = |format: &dyn Format| {
+    let read = |(format, file): (&dyn Format, Bytes)| {
         let mut values = Vec::new();
         let mut take = |value| convert(value).map(|value| values.push(value));
-        format.read_integers(&load(path)?, shape, &mut take)?;
+        format.read_integers(&file, shape, &mut take)?;
         let (count, rows) = (values.len(), shape.iter().product::<usize>());
         ensure!(
             count == rows,
@@ -101,7 +192,7 @@ pub fn read_integers<T>(
         );
         Ok(values)
     };
-    input_format(path).and_then(read).with_context(|| path.display().to_string())
+    open(path, None).and_then(read).with_context(|| path.display().to_string())
 }
 
 /// A writer for the format that a file's name gives. `-` is CSV.
@@ -117,24 +208,32 @@ fn format_of(path: &Path) -> Result<&'static dyn Format> {
     known.map(|&(_, format)| format).with_context(unknown)
 }
 
-/// Pipes have no extension.
-fn input_format(path: &Path) -> Result<&'static dyn Format> {
-    if path.extension().is_some() { format_of(path) } else { Ok(CSV) }
+/// The extension that gives an input's format, in lower case, if it has one.
+pub fn known_extension(path: &Path) -> Option<&'static str> {
+    let name = name_when_unzipped(file_and_array(path).0);
+    FORMATS.iter().map(|&(known, _)| known).find(|known| has_extension(name, known))
 }
 
-fn load(path: &Path) -> io::Result<Bytes> {
-    let mut stream: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            // SAFETY: the mapping is read-only, and this program never writes to an input. That no
-            // other program does so during a run is a documented condition of use.
-            return Ok(Box::new(unsafe { Mmap::map(&file)? }));
-        }
-        Box::new(file)
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+fn name_when_unzipped(path: &Path) -> &Path {
+    path.file_stem().filter(|_| has_extension(path, "gz")).map_or(path, Path::new)
+}
+
+/// An input's format, and its bytes once they are unzipped.
+fn open(path: &Path, named: Option<NamedFormat>) -> Result<(&'static dyn Format, Bytes)> {
+    let (file, name) = (source::load(path)?, name_when_unzipped(path));
+    let format = match named {
+        Some(named) => named.format,
+        // Pipes have no extension.
+        None if name.extension().is_none() => CSV,
+        None if has_extension(name, "bin") => bail!(
+            "many formats end in .bin; say which this is, as with --format kitti or --format fbin"
+        ),
+        None => format_of(name).map_err(|error| anyhow!("{error}, or --format must name it"))?,
     };
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes)?;
-    Ok(Box::new(bytes))
+    let is_gzipped = has_extension(path, "gz") || named.is_some_and(|named| named.is_gzipped);
+    Ok((format, if is_gzipped { unpack::gunzip(&file)? } else { file }))
 }

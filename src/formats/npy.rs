@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ndarray::Axis;
 use regex::bytes::Regex;
 
+use super::arrays::as_points;
 use super::columns::Columns;
 use super::format::{Format, TakeInteger};
 use super::layout::{Layout, Scalar};
@@ -31,7 +32,8 @@ pub struct Npy;
 impl Format for Npy {
     fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
         let header = parse_header(&file)?;
-        let (layout, clouds) = points_layout(&file, &header)?;
+        let (rows, width, clouds) = as_points(&header.shape)?;
+        let layout = header.layout(&file, rows, width)?;
         let mut matrix = Matrix::read(file, layout, columns)?;
         // In Fortran's order, the first rows of all clouds come before the second of any.
         if let Some(clouds) = clouds.filter(|_| header.is_fortran && layout.rows > 0) {
@@ -72,24 +74,9 @@ impl Format for Npy {
     }
 }
 
-/// The rows of a 2-D array, or of all the clouds of a 3-D one with the number of clouds.
-fn points_layout(file: &[u8], header: &Header) -> Result<(Layout, Option<usize>)> {
-    match *header.shape {
-        [rows, columns] => Ok((header.layout(file, rows, columns)?, None)),
-        [clouds, size, columns] => {
-            let rows = clouds.checked_mul(size).context("the header has no valid 'shape'")?;
-            Ok((header.layout(file, rows, columns)?, Some(clouds.try_into()?)))
-        }
-        [length] => bail!(
-            "the array is 1-D, of length {length}, but must be 2-D with a point in each row; \
-             save it with reshape(1, -1) for one point, or reshape(-1, 1) for one column"
-        ),
-        ref shape => bail!(
-            "the array is {}-D, of shape {shape:?}, but must be 2-D with a point in each row, or \
-             3-D for a batch of clouds",
-            shape.len()
-        ),
-    }
+/// The shape of the array in a file that starts with these bytes.
+pub fn shape_of(start: &[u8]) -> Result<Vec<u64>> {
+    Ok(parse_header(start)?.shape)
 }
 
 /// A 1-D array as one column, or a 2-D array.

@@ -1,6 +1,9 @@
 //! What a reader makes of a file of points.
 
+use anyhow::{Result, ensure};
+
 use super::matrix::Matrix;
+use crate::PointSource;
 
 /// The contents of a file of points.
 pub struct Table {
@@ -18,8 +21,23 @@ pub struct Table {
 }
 
 impl Table {
-    pub(super) fn new(matrix: impl Into<Matrix>) -> Self {
+    pub fn new(matrix: impl Into<Matrix>) -> Self {
         let (names, clouds, warnings, first_hole) = Default::default();
         Self { matrix: matrix.into(), names, clouds, warnings, first_hole }
+    }
+
+    /// For formats in which missing values are usual, so that the message can say how to skip them.
+    pub(super) fn noting_holes(self) -> Self {
+        let first_hole = self.matrix.points().check_finite().err().map(|hole| hole.to_string());
+        Self { first_hole, ..self }
+    }
+
+    pub(super) fn keep_first(&mut self, rows: usize) -> Result<()> {
+        ensure!(self.clouds.is_none(), "the array is a 3-D batch, and --rows needs a 2-D one");
+        if rows < self.matrix.points().rows() {
+            self.matrix.truncate(rows);
+            self.first_hole.take_if(|_| self.matrix.points().check_finite().is_ok());
+        }
+        Ok(())
     }
 }

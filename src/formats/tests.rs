@@ -176,7 +176,7 @@ fn cut_ragged_and_lying_files_are_refused_with_the_place() {
         ("fbin", bin_file(u32::MAX, u32::MAX, &floats), "cut short"),
         ("fbin", bin_file(5, 0, &[]), "5 rows of 0 columns"),
         ("u8bin", bin_file(2, 3, &floats), "or of another type"),
-        ("parquet", Vec::new(), "must end in one of .npy"),
+        ("xlsx", Vec::new(), "must end in one of .npy"),
     ] {
         assert_refused(read_bytes(extension, &file, None), cause);
     }

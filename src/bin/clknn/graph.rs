@@ -12,8 +12,9 @@ use crate::searching::{Invocation, Queries, SharedArgs, Wanted, after_help};
   clknn graph scan.ply -k 16 --indices neighbours.npy
   clknn graph embeddings.npy -k 5 --metric cosine --point-labels classes.npy --match other"))]
 pub struct Args {
-    /// The file of points
-    points: PathBuf,
+    /// The file of points; several count as one
+    #[arg(required = true)]
+    points: Vec<PathBuf>,
 
     /// Neighbours for each point
     #[arg(short, value_parser = options::positive())]

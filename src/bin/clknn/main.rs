@@ -5,6 +5,7 @@ mod common;
 mod devices;
 mod graph;
 mod radius;
+mod recall;
 mod search;
 mod searching;
 mod selftest;
@@ -41,6 +42,8 @@ enum Command {
     Graph(graph::Args),
     /// Find the points within a distance of each query
     Radius(radius::Args),
+    /// Score another search's answer against the exact one
+    Recall(recall::Args),
     /// Check every strategy of a device against the host
     Selftest(selftest::Args),
     /// Time searches on generated points, or on your own
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::Search(args) => search::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Radius(args) => radius::run(&args),
+        Command::Recall(args) => recall::run(&args),
         Command::Selftest(args) => selftest::run(&args),
         Command::Bench(args) => bench::run(&args),
     };

@@ -1,6 +1,7 @@
 //! `clknn radius`
 
 use std::path::PathBuf;
+use std::slice;
 
 use anyhow::{Result, ensure};
 use clap::ArgGroup;
@@ -18,11 +19,12 @@ use crate::searching::{Invocation, Kind, Queries, SharedArgs, Wanted, after_help
   clknn radius atoms.xyz -r 2.5 --box 40,40,40 --pairs --indices pairs.npy"))]
 #[command(group = ArgGroup::new("summary").args(["count", "pairs"]).conflicts_with_all(["k", "offsets", "distances"]))]
 pub struct Args {
-    /// The file of points to search among
+    /// The file of points to search among; several count as one, if the queries follow them
     points: PathBuf,
 
     /// The file of points whose neighbours are wanted; without it, the points search each other
-    queries: Option<PathBuf>,
+    #[arg(id = "queries", value_name = "QUERIES")]
+    later_files: Vec<PathBuf>,
 
     /// The greatest distance, in the metric's own unit; the edge is included
     #[arg(short, value_name = "R", allow_negative_numbers = true, display_order = 0)]
@@ -73,10 +75,12 @@ pub fn run(args: &Args) -> Result<()> {
         WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
     );
     ensure!(
-        args.queries.is_none() || args.query_labels.is_some() || !shared.filters.has_labels(),
+        args.later_files.is_empty() || args.query_labels.is_some() || !shared.filters.has_labels(),
         WrongUsage("--point-labels needs --query-labels as well".into())
     );
-    let queries = match &args.queries {
+    let more_points = args.later_files.split_last().map_or(&[][..], |(_, earlier)| earlier);
+    let points = [slice::from_ref(&args.points), more_points].concat();
+    let queries = match args.later_files.last() {
         Some(path) => Queries::File { path, labels: args.query_labels.as_deref() },
         None => Queries::Points { include_self: args.include_self },
     };
@@ -89,7 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
     Invocation {
         radii: args.radii.as_deref(),
         per_query: args.offsets.as_deref().or(args.counts.as_deref()),
-        ..Invocation::new(&args.points, queries, Wanted { kind, radius }, shared)
+        ..Invocation::new(&points, queries, Wanted { kind, radius }, shared)
     }
     .run()
 }

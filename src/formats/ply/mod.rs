@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array2;
 use serde_ply::{ElementDef, PlyHeader, PlyReader, PropertyType, ScalarType};
 
-use super::columns::Columns;
+use super::columns::{Columns, chosen_or_coordinates, names_at};
 use super::format::Format;
 use super::matrix::{Bytes, Matrix};
 use super::table::Table;
@@ -33,10 +33,7 @@ fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
     let place = place.context("the header declares no element named vertex")?;
     let vertex = &elements[place];
     let names: Vec<_> = vertex.properties.iter().map(|property| property.name.clone()).collect();
-    let chosen = match columns {
-        Some(columns) => columns.resolve(names.len(), &names)?,
-        None => coordinates(&names)?,
-    };
+    let chosen = chosen_or_coordinates(columns, &names)?;
     let mut are_f32 = true;
     for &column in &chosen {
         match vertex.properties[column].property_type {
@@ -55,7 +52,7 @@ fn parse(file: &[u8], columns: Option<&Columns>) -> Result<Table> {
     // A count that is too low shows only at the end of the file.
     elements[place + 1..].iter().try_for_each(|element| body.skip(element))?;
     body.check_is_at_end()?;
-    let names = chosen.iter().map(|&column| names[column].clone()).collect();
+    let names = names_at(&chosen, &names);
     Ok(Table { names, first_hole, ..Table::new(matrix) })
 }
 
@@ -72,12 +69,6 @@ fn split_header(file: &[u8]) -> Result<(PlyHeader, Body<'_>)> {
     let header = reader.header().clone();
     let body = Body::new(file, header.format, length, lines);
     Ok((header, body))
-}
-
-fn coordinates(names: &[String]) -> Result<Vec<usize>> {
-    let is_flat = !names.iter().any(|name| name.eq_ignore_ascii_case("z"));
-    let axes: Columns = if is_flat { "x,y" } else { "x,y,z" }.parse()?;
-    axes.resolve(names.len(), names).context("choose the coordinates with --columns")
 }
 
 fn read_vertices<T>(

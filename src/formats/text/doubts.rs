@@ -6,6 +6,7 @@ use ndarray::ArrayView2;
 use super::number;
 use super::outline::Outline;
 use super::rows::quote;
+use crate::formats::columns::is_like_an_id;
 
 /// A warning for a coordinate that, by its name or its values, seems only to tell rows apart.
 pub fn about_row_numbers(
@@ -13,16 +14,10 @@ pub fn about_row_numbers(
     chosen: &[usize],
     values: ArrayView2<f64>,
 ) -> Option<String> {
-    const NAMES: &[&str] =
-        &["#", "id", "fid", "objectid", "index", "idx", "row", "no", "no.", "nr"];
     /// Fewer rows may count up by chance.
     const LEAST_ROWS: usize = 10;
     let name = |column: usize| outline.names.get(column).map(|name| name.to_lowercase());
-    let is_named_so = |&column: &usize| {
-        name(column).is_some_and(|name| {
-            NAMES.contains(&&*name) || name.ends_with("_id") || name.ends_with(" id")
-        })
-    };
+    let is_named_so = |&column: &usize| name(column).is_some_and(|name| is_like_an_id(&name));
     let counts_up = values.nrows() >= LEAST_ROWS
         && values.ncols() > 1
         && name(chosen[0]).is_none_or(|name| name != "x")

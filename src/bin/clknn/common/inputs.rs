@@ -1,32 +1,13 @@
 //! A file of points and a file of queries that are known to go together.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clknn::PointSource;
-use clknn::formats::{self, Columns, Matrix, Table};
-use clknn::ndarray::Axis;
+use clknn::formats::{Columns, Matrix, Table};
 
-const HOW_TO_SKIP: &str =
-    "with --skip-invalid, search, graph and radius let such rows match nothing";
-
-/// How the files of points and of queries are read.
-#[derive(Clone, Copy)]
-pub struct Reading<'a> {
-    pub columns: Option<&'a Columns>,
-    pub skips_invalid: bool,
-}
-
-impl Reading<'_> {
-    fn read(self, path: &Path) -> Result<Table> {
-        let table = formats::read(path, self.columns)?;
-        match table.first_hole.as_ref().filter(|_| !self.skips_invalid) {
-            Some(hole) => bail!("{}: {hole}; {HOW_TO_SKIP}", path.display()),
-            None => Ok(table),
-        }
-    }
-}
+use super::reading::{HOW_TO_SKIP, Reading, name_of};
 
 pub struct Inputs {
     pub points: Arc<Matrix>,
@@ -41,8 +22,9 @@ impl Inputs {
         columns: Option<&Columns>,
         k: usize,
     ) -> Result<Self> {
-        let reading = Reading { columns, skips_invalid: false };
-        let points = PointFile::read(points_path, reading)?;
+        let reading = Reading { columns, ..Reading::default() };
+        let paths = [points_path.to_owned()];
+        let points = PointFile::read(&paths, reading)?;
         let name = points_path.display();
         ensure!(points.clouds.is_none(), "{name}: the array is 3-D, and this command needs 2-D");
         points.check_k(k, false)?;
@@ -53,7 +35,10 @@ impl Inputs {
 
 #[derive(Clone)]
 pub struct PointFile<'a> {
-    path: &'a Path,
+    /// The file, if these are all of its rows and no others.
+    whole_file: Option<&'a Path>,
+    /// What messages call it.
+    pub name: String,
     /// The rows of all clouds.
     pub matrix: Arc<Matrix>,
     /// The number of clouds, if the file is a batch.
@@ -63,21 +48,22 @@ pub struct PointFile<'a> {
 
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
-    pub fn read(path: &'a Path, reading: Reading) -> Result<Self> {
-        let Table { matrix, names, clouds, .. } = reading.read(path)?;
-        let (name, n, d) = (path.display(), matrix.points().rows(), matrix.points().columns());
+    pub fn read(paths: &'a [PathBuf], reading: Reading) -> Result<Self> {
+        let Table { matrix, names, clouds, .. } = reading.points(paths)?;
+        let (name, n, d) = (name_of(paths), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        let whole_file = (paths.len() == 1 && reading.rows.is_none()).then(|| &*paths[0]);
+        Ok(Self { whole_file, name, matrix: matrix.into(), clouds, names })
     }
 
     /// Reads queries for these points.
     pub fn read_queries(&self, path: &'a Path, reading: Reading) -> Result<Self> {
-        if path == self.path {
+        if self.whole_file == Some(path) {
             return Ok(self.clone());
         }
-        let (points_name, name) = (self.path.display(), path.display());
-        let Table { matrix, names, clouds, .. } = in_order_of(&self.names, reading.read(path)?);
+        let (points_name, name) = (&self.name, path.display().to_string());
+        let Table { matrix, names, clouds, .. } = reading.whole(path, &self.names)?;
         let (view, d) = (matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());
         if self.clouds.is_some() && clouds != self.clouds {
@@ -103,7 +89,7 @@ impl<'a> PointFile<'a> {
                 view.check_finite().map_err(|error| anyhow!("{name}: {error}; {HOW_TO_SKIP}"))?;
             }
         }
-        Ok(Self { path, matrix: matrix.into(), clouds, names })
+        Ok(Self { whole_file: Some(path), name, matrix: matrix.into(), clouds, names })
     }
 
     pub fn rows(&self) -> usize {
@@ -120,7 +106,7 @@ impl<'a> PointFile<'a> {
     }
 
     pub fn check_k(&self, k: usize, skips_self: bool) -> Result<()> {
-        let (name, n) = (self.path.display(), self.cloud_size());
+        let (name, n) = (&self.name, self.cloud_size());
         let each = if self.clouds.is_some() { "each cloud of " } else { "" };
         ensure!(k <= n, "k is {k}, but {each}{name} holds only {n} points; see --pad");
         ensure!(
@@ -138,28 +124,9 @@ impl<'a> PointFile<'a> {
             ensure!(
                 !starts(first, "lon") && !starts(second, "lat"),
                 "{}: haversine needs the latitude first; give --columns {second},{first}",
-                self.path.display()
+                self.name
             );
         }
         Ok(())
     }
-}
-
-/// Lines up the queries' columns with the points' where the headers differ only in their order.
-fn in_order_of(names: &[String], queries: Table) -> Table {
-    let sorted = |names: &[String]| {
-        let mut pairs: Vec<_> = names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
-        pairs.sort();
-        pairs.into_iter().unzip::<String, usize, Vec<_>, Vec<_>>()
-    };
-    let ((wanted, wanted_at), (present, present_at)) = (sorted(names), sorted(&queries.names));
-    if wanted != present || wanted_at == present_at {
-        return queries;
-    }
-    let mut order = vec![0; names.len()];
-    for (to, from) in wanted_at.into_iter().zip(present_at) {
-        order[to] = from;
-    }
-    log::info!("taking the queries' columns in the order {names:?}");
-    Table { matrix: queries.matrix.select(Axis(1), &order), names: names.to_vec(), ..queries }
 }

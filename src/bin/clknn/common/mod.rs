@@ -4,6 +4,7 @@ pub mod compare;
 pub mod inputs;
 pub mod json;
 pub mod options;
+pub mod reading;
 pub mod results;
 mod signals;
 pub mod staging;

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
+use clknn::formats::file_and_array;
 use tempfile::TempPath;
 
 use super::options::WrongUsage;
@@ -46,7 +47,9 @@ impl Staging {
     /// No output may replace one of `inputs`.
     pub fn new(inputs: &[&Path]) -> Self {
         let mut staging = Self::default();
-        staging.inputs.extend(inputs.iter().filter_map(|path| path.canonicalize().ok()));
+        staging
+            .inputs
+            .extend(inputs.iter().filter_map(|path| file_and_array(path).0.canonicalize().ok()));
         staging
     }
 

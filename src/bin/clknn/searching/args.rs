@@ -2,19 +2,21 @@
 
 use std::path::PathBuf;
 
-use clknn::formats::{self, Columns};
+use clknn::formats;
 use clknn::{Metric, Strategy};
 
 use super::filters::FilterArgs;
 use crate::common::options::{self, EngineArgs};
+use crate::common::reading::ReadingArgs;
 
 pub fn after_help(examples: &str) -> String {
     format!(
         "\
 Files hold a point in each row, and their extension gives the format:
   {}
-A 3-D .npy is a batch of clouds. The name - is text on stdin or stdout. With no output file, the
-results go to stdout as CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
+Any may end in .gz. FILE:NAME is one array of a file that holds several, and a 3-D array is a batch
+of clouds. The name - is text on stdin or stdout. With no output file, the results go to stdout as
+CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
 
 Examples:{examples}",
         formats::extensions()
@@ -28,9 +30,8 @@ pub struct SharedArgs {
     #[arg(value_parser = options::metric())]
     pub metric: Metric,
 
-    /// The columns that hold the coordinates: names, numbers from 0, or ranges such as 0-63
-    #[arg(long, value_name = "A,B,...")]
-    pub columns: Option<Columns>,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
 
     /// The lengths of a box that wraps around, one for each column; a column of length 0 does not
     #[arg(

@@ -7,32 +7,37 @@ mod printing;
 mod progress;
 mod radii;
 mod sink;
+mod truth;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Error, Result};
 use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
 use serde_json::json;
 
-use crate::common::inputs::{PointFile, Reading};
+use crate::common::inputs::PointFile;
 use crate::common::json::{milliseconds, with_report};
+use crate::common::reading::Reading;
 use crate::common::staging::Staging;
 pub use args::{SharedArgs, after_help};
 use chunks::Chunks;
 pub use chunks::{Kind, Wanted};
 use progress::Progress;
 use sink::Sink;
+use truth::TruthFile;
 
 /// What any of the three commands asks for.
 pub struct Invocation<'a> {
-    pub points: &'a Path,
+    /// At least one file.
+    pub points: &'a [PathBuf],
     pub queries: Queries<'a>,
     pub wanted: Wanted,
     pub radii: Option<&'a Path>,
     /// The output for each query's offset, or for its count.
     pub per_query: Option<&'a Path>,
+    pub truth: Option<&'a Path>,
     pub shared: &'a SharedArgs,
 }
 
@@ -44,31 +49,39 @@ pub enum Queries<'a> {
 
 impl<'args> Invocation<'args> {
     pub fn new(
-        points: &'args Path,
+        points: &'args [PathBuf],
         queries: Queries<'args>,
         wanted: Wanted,
         shared: &'args SharedArgs,
     ) -> Self {
-        Self { points, queries, wanted, radii: None, per_query: None, shared }
+        Self { points, queries, wanted, radii: None, per_query: None, truth: None, shared }
     }
 
     pub fn run(&self) -> Result<()> {
         let (shared, wanted) = (self.shared, self.wanted);
         let (queries_path, query_labels) = match self.queries {
             Queries::File { path, labels } => (path, labels),
-            Queries::Points { .. } => (self.points, None),
+            Queries::Points { .. } => (&*self.points[0], None),
         };
 
         // The outputs come first, so that a bad name costs no time.
-        let inputs = [self.points, queries_path].into_iter().chain(query_labels).chain(self.radii);
+        let inputs = self.points.iter().map(PathBuf::as_path).chain([queries_path]);
+        let inputs = inputs.chain(query_labels).chain(self.radii);
         let mut staging = Staging::new(&inputs.chain(shared.filters.paths()).collect::<Vec<_>>());
-        let mut sink = Sink::create(&mut staging, shared, self.per_query)?;
+        let truth = self.truth.zip(wanted.k());
+        let truth = truth.map(|(path, k)| TruthFile::create(&mut staging, path, shared.metric, k));
+        let mut sink = Sink::create(&mut staging, shared, self.per_query, truth.transpose()?)?;
         let mut report_file =
             shared.report.as_ref().map(|path| staging.create(path)).transpose()?;
 
         let engine = shared.engine.open()?;
-        let points = self.read_points()?;
-        let queries = points.read_queries(queries_path, self.reading())?;
+        let reading = shared.reading.of_files(self.points, queries_path);
+        let reading = Reading { skips_invalid: shared.skip_invalid, ..reading };
+        let points = self.read_points(reading)?;
+        let queries = match self.queries {
+            Queries::File { path, .. } => points.read_queries(path, reading)?,
+            Queries::Points { .. } => points.clone(),
+        };
         if shared.metric == Metric::Haversine {
             points.check_latitude_is_first()?;
             queries.check_latitude_is_first()?;
@@ -79,7 +92,7 @@ impl<'args> Invocation<'args> {
         sink.begin(&points, &queries, wanted.kind)?;
 
         let started = Instant::now();
-        let index = self.build(&engine, &points).map_err(|error| blame(error, self.points))?;
+        let index = self.build(&engine, &points).map_err(|error| blame(error, &points))?;
         let build_time = started.elapsed();
 
         let chunks = Chunks {
@@ -94,7 +107,7 @@ impl<'args> Invocation<'args> {
         };
         let (report, search_time) = chunks
             .search(&Progress::new(), new_query, |first, found| sink.write(first, found))
-            .map_err(|error| blame(error, queries_path))?;
+            .map_err(|error| blame(error, &queries))?;
         log::info!("searched in {search_time:.1?} on {} ({})", report.device(), report.strategy());
 
         if let Some(file) = &mut report_file {
@@ -110,12 +123,8 @@ impl<'args> Invocation<'args> {
         staging.commit(sink.into_outputs()?.chain(report_file))
     }
 
-    fn reading(&self) -> Reading<'_> {
-        Reading { columns: self.shared.columns.as_ref(), skips_invalid: self.shared.skip_invalid }
-    }
-
-    fn read_points(&self) -> Result<PointFile<'_>> {
-        let points = PointFile::read(self.points, self.reading())?;
+    fn read_points(&self, reading: Reading) -> Result<PointFile<'_>> {
+        let points = PointFile::read(self.points, reading)?;
         if let Some(k) = self.wanted.k().filter(|_| !self.shared.pad) {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
         }
@@ -154,9 +163,9 @@ impl<'args> Invocation<'args> {
 }
 
 /// Names the file whose values the library has refused.
-fn blame(error: Error, path: &Path) -> Error {
+fn blame(error: Error, file: &PointFile) -> Error {
     match error.downcast_ref().map(clknn::Error::kind) {
-        Some(ErrorKind::InvalidInput) => error.context(path.display().to_string()),
+        Some(ErrorKind::InvalidInput) => error.context(file.name.clone()),
         _ => error,
     }
 }

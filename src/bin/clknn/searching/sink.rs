@@ -9,6 +9,7 @@ use clknn::ndarray::{ArrayView2, Axis, aview1};
 use super::args::SharedArgs;
 use super::chunks::{Found, Kind};
 use super::printing::print;
+use super::truth::TruthFile;
 use crate::common::inputs::PointFile;
 use crate::common::results::ResultFile;
 use crate::common::staging::{Output, Staging};
@@ -18,6 +19,8 @@ pub struct Sink {
     per_query: Option<ResultFile>,
     indices: Option<ResultFile>,
     distances: Option<ResultFile>,
+    truth: Option<TruthFile>,
+    is_printed: bool,
     /// The queries in each cloud, if they are a batch.
     cloud_size: Option<usize>,
     /// The shape so far of the indices and the distances, if only the search can tell their length.
@@ -33,8 +36,11 @@ impl Sink {
         staging: &mut Staging,
         shared: &SharedArgs,
         per_query: Option<&Path>,
+        truth: Option<TruthFile>,
     ) -> Result<Self> {
-        if per_query.is_none() && shared.indices.is_none() && shared.distances.is_none() {
+        let has_lists = shared.indices.is_some() || shared.distances.is_some();
+        let is_printed = !has_lists && per_query.is_none() && truth.is_none();
+        if is_printed {
             staging.reserve_stdout("the results");
         }
         let mut create = |path: Option<&Path>, content| {
@@ -44,6 +50,8 @@ impl Sink {
             per_query: create(per_query, Content::Offsets)?,
             indices: create(shared.indices.as_deref(), Content::Indices)?,
             distances: create(shared.distances.as_deref(), Content::Distances)?,
+            truth,
+            is_printed,
             cloud_size: None,
             growing_shape: None,
         })
@@ -51,6 +59,7 @@ impl Sink {
 
     pub fn begin(&mut self, points: &PointFile, queries: &PointFile, kind: Kind) -> Result<()> {
         self.cloud_size = queries.clouds.map(|_| queries.cloud_size());
+        self.truth.iter_mut().try_for_each(|file| file.begin(points, queries))?;
         for file in self.indices.iter_mut().chain(&mut self.distances) {
             file.check_room(if kind == Kind::Pairs { points.rows() } else { points.cloud_size() })?;
             if let Kind::Nearest(k) = kind {
@@ -72,7 +81,7 @@ impl Sink {
     }
 
     pub fn write(&mut self, first_query: usize, found: &Found) -> Result<()> {
-        if self.per_query.is_none() && self.indices.is_none() && self.distances.is_none() {
+        if self.is_printed {
             return Ok(print(first_query, found, self.cloud_size)?);
         }
         let before = self.growing_shape.as_ref().map_or(0, |shape| shape[0]);
@@ -91,6 +100,7 @@ impl Sink {
                 (as_column(found.indices()), as_column(found.distances()))
             }
         };
+        self.truth.iter_mut().try_for_each(|file| file.append(indices, distances))?;
         self.indices.iter_mut().try_for_each(|file| file.append_integers(indices))?;
         self.distances.iter_mut().try_for_each(|file| file.append_distances(distances))
     }
@@ -100,7 +110,8 @@ impl Sink {
             let mut lists = self.indices.iter_mut().chain(&mut self.distances);
             lists.try_for_each(|file| file.set_shape(shape))?;
         }
+        let truth = self.truth.map(TruthFile::into_output).transpose()?;
         let files = [self.per_query, self.indices, self.distances];
-        Ok(files.into_iter().flatten().map(ResultFile::into_output))
+        Ok(files.into_iter().flatten().map(ResultFile::into_output).chain(truth))
     }
 }

@@ -1,0 +1,68 @@
+//! `clknn recall`
+
+mod found;
+mod score;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clknn::Metric;
+
+use crate::common::inputs::PointFile;
+use crate::common::options::{self, EngineArgs, WrongUsage};
+use crate::common::reading::ReadingArgs;
+
+#[derive(clap::Args)]
+#[command(override_usage = "clknn recall [OPTIONS] <POINTS>... <QUERIES> <FOUND>")]
+#[command(after_help = "\
+The first line of the output is the share of the true neighbours that were found. A point counts if it
+is no farther than the true k-th neighbour, so that any choice among tied points is right.
+
+Examples:
+  clknn recall base.fbin query.fbin found.ibin -k 10
+  clknn recall glove.hdf5:train glove.hdf5:test found.npy --metric cosine")]
+pub struct Args {
+    /// The files of points, the file of queries, and a file with a row of indices for each query
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+
+    /// Score only the first k of each query's indices
+    #[arg(short, value_parser = options::positive())]
+    k: Option<usize>,
+
+    /// The distance that the search ranked by
+    #[arg(long, value_name = "NAME", default_value = "euclidean", ignore_case = true)]
+    #[arg(value_parser = options::metric())]
+    metric: Metric,
+
+    #[command(flatten)]
+    reading: ReadingArgs,
+
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (points, [queries_path, found_path]) =
+        (args.files.split_last_chunk()).filter(|(points, _)| !points.is_empty()).context(
+            WrongUsage("give three files: the points, the queries and what was found".into()),
+        )?;
+    let reading = args.reading.of_files(points, queries_path);
+    let engine = args.engine.open()?;
+    let points = PointFile::read(points, reading)?;
+    let queries = points.read_queries(queries_path, reading)?;
+    ensure!(points.clouds.or(queries.clouds).is_none(), "recall needs 2-D arrays, not batches");
+    ensure!(queries.rows() > 0, "{}: there is nothing to score", queries.name);
+    if args.metric == Metric::Haversine {
+        points.check_latitude_is_first()?;
+        queries.check_latitude_is_first()?;
+    }
+    let found = found::read(found_path, points.rows(), queries.rows(), args.k)?;
+
+    let (m, k) = (found.nrows(), found.ncols().min(points.rows()));
+    let hits = score::hits(&engine, args.metric, &points, &queries, found.view())?;
+    let share = hits as f64 / (m * k) as f64;
+    let counts = format!("{hits} of {} neighbours, for {m} queries and k = {k}", m * k);
+    Ok(writeln!(io::stdout(), "{share:?}\n{counts}")?)
+}

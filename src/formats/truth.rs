@@ -1,0 +1,97 @@
+//! Ground truth, as the two usual benchmarks of approximate searches keep it.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use ndarray::{Array2, ArrayView2, Axis};
+
+use super::bin::{self, Bin};
+use super::format::Format;
+use super::layout::Scalar;
+use super::matrix::{Bytes, Matrix};
+use super::table::Table;
+use super::window::Window;
+use super::writer::{Content, MatrixWriter};
+use crate::{MAX_POINTS, Metric, PointSource};
+
+enum Benchmark {
+    /// An `.ibin` file of the indices, followed by the distances as float32.
+    BigAnn,
+    #[cfg(feature = "hdf5")]
+    Ann(Metric),
+}
+
+/// Gathers a search's results, since neither layout can be written a chunk of queries at a time.
+pub struct TruthWriter {
+    benchmark: Benchmark,
+    indices: Array2<usize>,
+    distances: Array2<f64>,
+}
+
+impl TruthWriter {
+    #[cfg_attr(not(feature = "hdf5"), expect(unused_variables))]
+    pub fn new(path: &Path, metric: Metric, k: usize) -> Result<Self> {
+        let benchmark = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("bin" | "ibin") => Benchmark::BigAnn,
+            #[cfg(feature = "hdf5")]
+            Some("hdf5" | "h5") => {
+                super::hdf5::truth::distance_name(metric).map(|_| Benchmark::Ann(metric))?
+            }
+            #[cfg(not(feature = "hdf5"))]
+            Some("hdf5" | "h5") => return Err(super::absent::Absent { feature: "hdf5" }.error()),
+            _ => bail!(
+                "the name must end in .bin for big-ann-benchmarks, or .hdf5 for ann-benchmarks"
+            ),
+        };
+        ensure!(k <= MAX_POINTS, "k is {k}, which is more than the limit of {MAX_POINTS}");
+        Ok(Self { benchmark, indices: Array2::zeros((0, k)), distances: Array2::zeros((0, k)) })
+    }
+
+    /// Makes sure, before a long search, that its result can be written.
+    pub fn check_room(&self, points: &Matrix) -> Result<()> {
+        match self.benchmark {
+            Benchmark::BigAnn => {
+                writer(Scalar::I32, Content::Indices)?.check_room(points.points().rows())
+            }
+            #[cfg(feature = "hdf5")]
+            Benchmark::Ann(_) => super::hdf5::truth::stored_bytes(points).map(drop),
+        }
+    }
+
+    pub fn append(&mut self, indices: ArrayView2<usize>, distances: ArrayView2<f64>) -> Result<()> {
+        self.indices.append(Axis(0), indices)?;
+        Ok(self.distances.append(Axis(0), distances)?)
+    }
+
+    #[cfg_attr(not(feature = "hdf5"), expect(unused_variables))]
+    pub fn write(&self, out: &mut impl Write, points_and_queries: [&Matrix; 2]) -> Result<()> {
+        let (indices, distances) = (self.indices.view(), self.distances.view());
+        match self.benchmark {
+            Benchmark::BigAnn => {
+                let of_indices = writer(Scalar::I32, Content::Indices)?;
+                out.write_all(&of_indices.header(indices.shape())?)?;
+                of_indices.append_integers(out, indices)?;
+                writer(Scalar::F32, Content::Distances)?.append_distances(out, distances)
+            }
+            #[cfg(feature = "hdf5")]
+            Benchmark::Ann(metric) => {
+                super::hdf5::truth::write(out, points_and_queries, (indices, distances), metric)
+            }
+        }
+    }
+}
+
+fn writer(scalar: Scalar, content: Content) -> Result<MatrixWriter> {
+    MatrixWriter::new(Bin(scalar).encoding(content)?, content)
+}
+
+/// The indices in a file of big-ann-benchmarks, which may have distances after them.
+pub fn read_indices(file: Bytes) -> Result<Table> {
+    let (rows, columns) = bin::counts(&file)?;
+    let (file, values) = (Window::whole(file), rows * columns);
+    let has_distances = Some(file.len() as u64 - bin::HEADER_BYTES) == values.checked_mul(8);
+    let indices =
+        if has_distances { file.narrowed(0, bin::HEADER_BYTES + 4 * values)? } else { file };
+    Bin(Scalar::I32).read_points(Box::new(indices), None).context("expected indices as int32")
+}
