@@ -12,6 +12,7 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 
 from clknn._devices import Device, devices, set_threads
 from clknn._index import Index, knn
+from clknn._recall import recall
 from clknn._request import Hook
 from clknn._results import Matches, Neighbours, Report
 
@@ -24,5 +25,6 @@ __all__ = [
     "Report",
     "devices",
     "knn",
+    "recall",
     "set_threads",
 ]
