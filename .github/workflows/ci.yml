@@ -22,6 +22,7 @@ jobs:
           - .ci/matrix
           - .ci/compile-offline
           - .ci/installing
+          - .ci/formats
           - .ci/python
           - .ci/compatibility
           - .ci/least-rust

@@ -4,6 +4,7 @@ mod batches;
 mod bench;
 mod devices;
 mod filters;
+mod formats;
 mod graph;
 mod metrics;
 mod outputs;
@@ -11,8 +12,10 @@ mod outputs;
 mod process;
 mod radius;
 mod real_data;
+mod recall;
 mod search;
 mod support;
 mod text;
+mod truth;
 #[cfg(windows)]
 mod windows;

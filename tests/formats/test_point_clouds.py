@@ -1,0 +1,60 @@
+"""LAS, LAZ and PCD."""
+
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pytest
+from pypcd4 import Encoding, PointCloud
+
+SCANS = [(file, *kind) for file in ("a.las", "a.laz") for kind in [("1.2", 3), ("1.4", 7)]]
+ENCODINGS = [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED]
+
+
+def write_scan(file, version, point_format, count):
+    """Millimetres this far from the origin are lost in float32."""
+    header = laspy.LasHeader(version=version, point_format=point_format)
+    header.scales, header.offsets = [0.001] * 3, [640_000, 4_850_000, 0]
+    scan = laspy.LasData(header)
+    scan.x, scan.y, scan.z = (np.random.default_rng(0).random((count, 3)) * 99 + header.offsets).T
+    scan.intensity = np.arange(count)
+    scan.write(file)
+    return laspy.read(file).xyz
+
+
+@pytest.mark.parametrize(("file", "version", "point_format"), SCANS)
+def test_las(clknn, file, version, point_format):
+    points = write_scan(file, version, point_format, 5000)
+    clknn.reads_as(file, points)
+    clknn.reads_as(file, points[:9], "--rows 9")
+    clknn.has_graph_of(file, np.c_[points[:, 2], np.arange(5000)], "--columns z,intensity")
+    write_scan(file, version, point_format, 20)
+    clknn.survives_damage(file)
+
+
+def write_pcd(points, encoding, kind=np.float32):
+    columns = [np.arange(len(points), dtype=np.uint16), *points.T.astype(kind)]
+    cloud = PointCloud.from_points(columns, ("ring", "x", "y", "z"), (np.uint16, kind, kind, kind))
+    cloud.save("a.pcd", encoding)
+    assert f"DATA {encoding.value}\n".encode() in Path("a.pcd").read_bytes()
+    return "a.pcd"
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_pcd(clknn, points, encoding):
+    # Such values compress, and the writer's text keeps all their digits.
+    points = np.round(points * 4) / 4
+    for kind in np.float32, np.float64:
+        clknn.reads_as(write_pcd(points, encoding, kind), points)
+    clknn.has_graph_of("a.pcd", np.c_[np.arange(50), points[:, 1]], "--columns ring,y")
+    points[4] = np.nan
+    clknn.refuses(write_pcd(points, encoding), "--skip-invalid")
+    clknn.reads_as("a.pcd", points, npy_flags="--skip-invalid --pad")
+    clknn.survives_damage(write_pcd(points[5:], encoding))
+
+
+def test_pcd_text_must_have_as_many_points_as_it_says(clknn, points):
+    text = Path(write_pcd(points, Encoding.ASCII)).read_text()
+    for count, cause in [(49, "are more"), (51, "there are 50"), (10**9, "unpack to more")]:
+        Path("a.pcd").write_text(text.replace("POINTS 50", f"POINTS {count}"))
+        clknn.refuses("a.pcd", cause)
