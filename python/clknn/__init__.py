@@ -7,9 +7,11 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 >>> indices.tolist(), distances.tolist()
 ([[2, 1]], [[0.0, 5.0]])
 
-`clknn.torch`, `clknn.sklearn` and `clknn.dask` are imported by name, and need those libraries.
+`clknn.torch`, `clknn.sklearn`, `clknn.scipy` and `clknn.dask` are imported by name, and need those
+libraries. `clknn.faiss` is imported by name too, and needs no other.
 """
 
+from clknn._collection import Collection
 from clknn._devices import Device, devices, set_threads
 from clknn._index import Index, knn
 from clknn._recall import recall
@@ -17,6 +19,7 @@ from clknn._request import Hook
 from clknn._results import Matches, Neighbours, Report
 
 __all__ = [
+    "Collection",
     "Device",
     "Hook",
     "Index",

@@ -10,6 +10,7 @@ from clknn import _native
 from clknn._arrays import Rows, as_mask, as_readable, one_for_each
 from clknn._exact import as_radius
 from clknn._labels import as_labels
+from clknn._progress import Progress, as_progress
 
 
 class Hook:
@@ -45,6 +46,7 @@ class Options(TypedDict, total=False):
     other_labels: tuple[ArrayLike, ArrayLike] | None
     pre_hook: Hook | None
     post_hook: Hook | None
+    progress: Progress | None
 
 
 class Request:
@@ -75,10 +77,11 @@ class Request:
 
         self.pre_hook = native_hook(options.get("pre_hook"))
         self.post_hook = native_hook(options.get("post_hook"))
+        self.progress = as_progress(options.get("progress"))
 
     def limit_to(self, radius: float | ArrayLike) -> float:
         """Takes a radius for each query, if it is given so. Returns the one that holds for all."""
-        if type(radius) is float or np.ndim(radius) == 0:  # type: ignore[arg-type]
+        if type(radius) is float or np.ndim(radius) == 0:
             return as_radius(radius)  # type: ignore[arg-type]
         radii = one_for_each(as_readable(radius, "the radii"), self.shape, "the radii")
         if radii.dtype.kind not in "fiu":

@@ -8,15 +8,35 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use crate::index::{Origin, Rows};
-use crate::model::{Error, Metric, PointSource, Result, Scatter};
+use crate::model::{Element, Error, Metric, PointSource, Points, Result, Scatter};
 
-/// Gives whether each row is valid, unless all are.
+pub(super) struct Holes {
+    pub is_valid: Vec<bool>,
+    /// The rows that are not, as they were given.
+    rows: Arc<dyn PointSource>,
+}
+
+impl Holes {
+    /// The rows as they were given, from those whose holes were filled.
+    pub fn restored<T: Element>(&self, filled: Points<'_>) -> Result<Array2<T>> {
+        let own = self.rows.points().to_array()?;
+        if own.nrows() == filled.rows() {
+            return Ok(own);
+        }
+        let mut all = filled.to_array()?;
+        let places = (0..self.is_valid.len()).filter(|&row| !self.is_valid[row]);
+        places.zip(own.rows()).for_each(|(row, values)| all.row_mut(row).assign(&values));
+        Ok(all)
+    }
+}
+
+/// `None` if every row is valid.
 pub(super) fn fill_holes(
     rows: &mut Rows<'_>,
     origin: &mut Origin,
     metric: Metric,
     refuses: impl Fn(&[f64]) -> Option<String>,
-) -> Result<Option<Vec<bool>>> {
+) -> Result<Option<Holes>> {
     if std::mem::replace(&mut origin.is_finite, true) {
         return Ok(None);
     }
@@ -47,6 +67,8 @@ pub(super) fn fill_holes(
         };
         points.select(&Vec::from_iter(is_valid.iter().enumerate().map(source)), 0)?
     };
+    let invalid = Vec::from_iter((0..points.rows() as u32).filter(|&row| !is_valid[row as usize]));
+    let holes = Holes { rows: points.select(&invalid, 0)?, is_valid };
     *rows = filled.into();
-    Ok(Some(is_valid))
+    Ok(Some(holes))
 }

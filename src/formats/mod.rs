@@ -8,6 +8,7 @@ mod absent;
 mod arrays;
 mod assembly;
 mod bin;
+mod collection;
 mod columns;
 mod format;
 #[cfg(test)]
@@ -54,7 +55,7 @@ pub use matrix::{Matrix, Store};
 use panics::catching_panics;
 use part::Part;
 pub use source::file_and_array;
-pub use table::Table;
+pub use table::{Saved, Table};
 pub use truth::TruthWriter;
 pub use writer::{Content, MatrixWriter};
 
@@ -92,6 +93,7 @@ const FORMATS: &[(&str, &dyn Format)] = &[
     ("pcd", &pcd::Pcd),
     ("xyz", &xyz::Xyz),
     ("ply", &ply::Ply),
+    ("clknn", &collection::Collection),
 ];
 
 /// Those whose files have no extension of their own.

@@ -1,9 +1,11 @@
 //! What a reader makes of a file of points.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use super::matrix::Matrix;
-use crate::PointSource;
+use crate::{Metric, PointSource};
 
 /// The contents of a file of points.
 pub struct Table {
@@ -18,12 +20,23 @@ pub struct Table {
     /// Where the first value is that is missing or not finite, if the reader can say more of it than
     /// its row and column. A missing value is read as NaN.
     pub first_hole: Option<String>,
+    /// What else the file holds, if it is a saved collection.
+    pub saved: Option<Saved>,
+}
+
+/// What a saved collection knows of its points.
+#[derive(Clone)]
+pub struct Saved {
+    /// One for each row. They ascend.
+    pub ids: Arc<[usize]>,
+    /// The one that the collection searches by.
+    pub metric: Metric,
 }
 
 impl Table {
     pub fn new(matrix: impl Into<Matrix>) -> Self {
-        let (names, clouds, warnings, first_hole) = Default::default();
-        Self { matrix: matrix.into(), names, clouds, warnings, first_hole }
+        let (names, clouds, warnings, first_hole, saved) = Default::default();
+        Self { matrix: matrix.into(), names, clouds, warnings, first_hole, saved }
     }
 
     /// For formats in which missing values are usual, so that the message can say how to skip them.
@@ -34,6 +47,7 @@ impl Table {
 
     pub(super) fn keep_first(&mut self, rows: usize) -> Result<()> {
         ensure!(self.clouds.is_none(), "the array is a 3-D batch, and --rows needs a 2-D one");
+        ensure!(self.saved.is_none(), "--rows takes points by row, and a collection has ids");
         if rows < self.matrix.points().rows() {
             self.matrix.truncate(rows);
             self.first_hole.take_if(|_| self.matrix.points().check_finite().is_ok());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clknn::PointSource;
-use clknn::formats::{Columns, Matrix, Table};
+use clknn::formats::{Columns, Matrix, Saved, Table};
 
 use super::reading::{HOW_TO_SKIP, Reading, name_of};
 
@@ -44,17 +44,18 @@ pub struct PointFile<'a> {
     /// The number of clouds, if the file is a batch.
     pub clouds: Option<usize>,
     names: Vec<String>,
+    pub saved: Option<Saved>,
 }
 
 impl<'a> PointFile<'a> {
     /// Reads the points to search among.
     pub fn read(paths: &'a [PathBuf], reading: Reading) -> Result<Self> {
-        let Table { matrix, names, clouds, .. } = reading.points(paths)?;
+        let Table { matrix, names, clouds, saved, .. } = reading.points(paths)?;
         let (name, n, d) = (name_of(paths), matrix.points().rows(), matrix.points().columns());
         log::info!("{name}: {n} points of {d} dimensions");
         ensure!(n > 0, "{name}: the file holds no points");
         let whole_file = (paths.len() == 1 && reading.rows.is_none()).then(|| &*paths[0]);
-        Ok(Self { whole_file, name, matrix: matrix.into(), clouds, names })
+        Ok(Self { whole_file, name, matrix: matrix.into(), clouds, names, saved })
     }
 
     /// Reads queries for these points.
@@ -89,7 +90,7 @@ impl<'a> PointFile<'a> {
                 view.check_finite().map_err(|error| anyhow!("{name}: {error}; {HOW_TO_SKIP}"))?;
             }
         }
-        Ok(Self { whole_file: Some(path), name, matrix: matrix.into(), clouds, names })
+        Ok(Self { whole_file: Some(path), name, matrix: matrix.into(), clouds, names, saved: None })
     }
 
     pub fn rows(&self) -> usize {

@@ -113,6 +113,7 @@ fn join(mut tables: Vec<(&PathBuf, Table)>) -> Result<Table> {
     for (path, table) in tables {
         let (name, own_width) = (path.display(), table.matrix.points().columns());
         ensure!(table.clouds.is_none(), "{name}: the array is 3-D, and batches cannot be joined");
+        ensure!(table.saved.is_none(), "{name}: a collection has ids, and so cannot be joined");
         ensure!(own_width == width, "{first_name} has {width} columns, but {name} has {own_width}");
         matrices.push(in_order_of(&names, table).matrix);
     }

@@ -53,6 +53,7 @@ pub fn run(args: &Args) -> Result<()> {
     let points = PointFile::read(points, reading)?;
     let queries = points.read_queries(queries_path, reading)?;
     ensure!(points.clouds.or(queries.clouds).is_none(), "recall needs 2-D arrays, not batches");
+    ensure!(points.saved.is_none(), "recall numbers points by row, and a collection has ids");
     ensure!(queries.rows() > 0, "{}: there is nothing to score", queries.name);
     if args.metric == Metric::Haversine {
         points.check_latitude_is_first()?;

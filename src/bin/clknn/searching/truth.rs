@@ -28,6 +28,7 @@ impl TruthFile {
 
     pub fn begin(&mut self, points: &PointFile, queries: &PointFile) -> Result<()> {
         ensure!(queries.clouds.is_none(), "--truth needs 2-D arrays, not batches");
+        ensure!(points.saved.is_none(), "--truth numbers points by row, and a collection has ids");
         self.output.write(|_| self.writer.check_room(&points.matrix))?;
         self.inputs = Some([points.matrix.clone(), queries.matrix.clone()]);
         Ok(())
