@@ -57,6 +57,7 @@ use part::Part;
 pub use source::file_and_array;
 pub use table::{Saved, Table};
 pub use truth::TruthWriter;
+use window::Window;
 pub use writer::{Content, MatrixWriter};
 
 const CSV: &dyn Format = &text::Text { separator: b',' };
@@ -162,19 +163,32 @@ pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
         .0)
 }
 
-/// Reads a search's indices, with a row for each query, and the names of the columns if it has any.
-pub fn read_indices(path: &Path) -> Result<(Array2<f64>, Vec<String>)> {
+/// A search's indices, as a file holds them.
+pub enum Indices {
+    /// A row for each query.
+    Rows(Array2<f64>),
+    /// The query, the rank and the index of each neighbour, as `clknn search` prints them.
+    Listing(Array2<f64>),
+}
+
+/// The readers' warnings are dropped: they are about points, and indices often look like row numbers.
+pub fn read_indices(path: &Path) -> Result<Indices> {
     let (file, array) = file_and_array(path);
-    let table = catching_panics(|| {
+    let indices = catching_panics(|| {
         if array.is_none() && ["bin", "ibin"].iter().any(|own| has_extension(file, own)) {
-            return truth::read_indices(source::load(file)?);
+            return Ok(Indices::Rows(truth::read_indices(source::load(file)?)?.matrix.widened()));
         }
         let (format, bytes) = open(file, None)?;
-        format.read_part(bytes, Part { array, ..Part::default() })
+        let bytes = Window::whole(bytes);
+        let read = |columns| {
+            let table =
+                format.read_part(Box::new(bytes.clone()), Part { array, columns, rows: None });
+            table.map(|table| table.matrix.widened())
+        };
+        let of_a_listing = "query,rank,index".parse()?;
+        read(Some(&of_a_listing)).map(Indices::Listing).or_else(|_| read(None).map(Indices::Rows))
     });
-    // Its warnings are about points, and indices often look like row numbers.
-    let Table { matrix, names, .. } = table.with_context(|| path.display().to_string())?;
-    Ok((matrix.widened(), names))
+    indices.with_context(|| path.display().to_string())
 }
 
 /// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.

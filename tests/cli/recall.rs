@@ -32,9 +32,10 @@ fn every_output_of_a_search_scores_in_full() {
     let folder = with_ties();
     let search = "search points.csv queries.csv -k 3";
     folder.write("printed.csv", folder.run(search));
+    folder.write("edited.csv", folder.text("printed.csv").to_uppercase().replace('\n', ",note\n"));
     let files = ["i.npy", "i.ivecs", "i.ibin", "i.csv", "i.txt"];
     files.iter().for_each(|file| drop(folder.run(&format!("{search} --indices {file}"))));
-    for file in files.into_iter().chain(["printed.csv"]) {
+    for file in files.into_iter().chain(["printed.csv", "edited.csv"]) {
         let printed = folder.run(&format!("recall points.csv queries.csv {file}"));
         assert_eq!(printed, "1.0\n6 of 6 neighbours, for 2 queries and k = 3\n", "{file}");
     }
@@ -46,6 +47,7 @@ fn every_output_of_a_search_scores_in_full() {
 fn an_answer_to_another_question_is_refused() {
     let folder = with_ties();
     for (found, flags, cause) in [
+        ("", "", "the file holds no indices"),
         ("0\n", "", "found.txt: the file has 1 rows, but there are 2 queries"),
         ("0\n5\n", "", "row 1, column 0 is 5, which is neither -1 nor the index"),
         ("0\n0.5\n", "", "is 0.5"),

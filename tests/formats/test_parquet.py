@@ -24,7 +24,9 @@ def test_columns_and_lists_in_many_groups_and_pages(clknn, compression, version)
     clknn.reads_as("a.parquet", points[:1200], "--rows 1200")
 
 
-@pytest.mark.parametrize("name", ["f2", "f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"])
+@pytest.mark.parametrize(
+    "name", ["f2", "f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"]
+)
 def test_every_type(clknn, points, name):
     typed = (points - 50 * ("u" not in name)).astype(name)
     if name[0] == "u":

@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use clknn::NO_MATCH;
+use clknn::formats::{self, Indices};
 use clknn::ndarray::{Array2, ArrayView2, Axis, Slice};
-use clknn::{NO_MATCH, formats};
-
-/// The header of what `clknn search` prints.
-const LISTING: [&str; 4] = ["query", "rank", "index", "distance"];
 
 /// A row of k indices for each query, with `NO_MATCH` for -1.
 pub fn read(path: &Path, points: usize, queries: usize, k: Option<usize>) -> Result<Array2<usize>> {
-    let (numbers, names) = formats::read_indices(path)?;
+    let indices = formats::read_indices(path)?;
     let read = || {
-        let numbers =
-            if names == LISTING { from_listing(numbers.view(), queries)? } else { numbers };
+        let numbers = match indices {
+            Indices::Rows(rows) => rows,
+            Indices::Listing(lines) => from_listing(lines.view(), queries)?,
+        };
         let (rows, columns) = numbers.dim();
         ensure!(rows == queries, "the file has {rows} rows, but there are {queries} queries");
         let k = k.unwrap_or(columns);
@@ -41,6 +41,7 @@ fn as_indices(numbers: ArrayView2<f64>, points: usize) -> Result<Array2<usize>> 
 
 /// From a line for each neighbour to a row for each query.
 fn from_listing(lines: ArrayView2<f64>, queries: usize) -> Result<Array2<f64>> {
+    ensure!(!lines.is_empty(), "the file holds no indices");
     let mut rows = vec![Vec::new(); queries];
     for line in lines.rows() {
         let (query, rank, index) = (line[0], line[1], line[2]);
@@ -52,6 +53,6 @@ fn from_listing(lines: ArrayView2<f64>, queries: usize) -> Result<Array2<f64>> {
         ensure!(rank == row.len() as f64, "query {query} has rank {rank} out of its order");
         row.push(index);
     }
-    let k = rows.iter().map(Vec::len).max().unwrap_or(0).max(1);
+    let k = rows.iter().map(Vec::len).max().unwrap_or(0);
     Ok(Array2::from_shape_fn((queries, k), |(row, rank)| *rows[row].get(rank).unwrap_or(&-1.0)))
 }
