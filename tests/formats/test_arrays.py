@@ -77,6 +77,13 @@ def test_a_small_file_that_unpacks_to_a_huge_one(clknn):
     clknn.refuses("huge.npz", "unpack to more than 256 MiB")
 
 
+def test_hdf5_with_more_rows_than_it_can_have(clknn, points):
+    WRITERS["lzf.h5"]("a.h5", {"points": points})
+    sound, damaged = (struct.pack("<4Q", rows, 3, 50, 3) for rows in (50, 5000))
+    Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(sound, damaged))
+    clknn.refuses("a.h5", "damaged: its shape is [5000, 3]")
+
+
 def test_hdf5_with_text_or_a_circle_of_links(clknn, points):
     with h5py.File("a.h5", "w") as file:
         file["points"], file["words"] = points, [["a", "b"]]

@@ -11,10 +11,11 @@ SCANS = [(file, *kind) for file in ("a.las", "a.laz") for kind in [("1.2", 3), (
 ENCODINGS = [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED]
 
 
-def write_scan(file, version, point_format, count):
+def write_scan(file, version, point_format, count, extra=()):
     """Millimetres this far from the origin are lost in float32."""
     header = laspy.LasHeader(version=version, point_format=point_format)
     header.scales, header.offsets = [0.001] * 3, [640_000, 4_850_000, 0]
+    header.add_extra_dims([laspy.ExtraBytesParams(name, "f4") for name in extra])
     scan = laspy.LasData(header)
     scan.x, scan.y, scan.z = (np.random.default_rng(0).random((count, 3)) * 99 + header.offsets).T
     scan.intensity = np.arange(count)
@@ -30,6 +31,18 @@ def test_las(clknn, file, version, point_format):
     clknn.has_graph_of(file, np.c_[points[:, 2], np.arange(5000)], "--columns z,intensity")
     write_scan(file, version, point_format, 20)
     clknn.survives_damage(file)
+
+
+@pytest.mark.parametrize("point_format", range(6, 11))
+def test_the_layers_of_laz_must_fit_the_file(clknn, point_format):
+    """More than 50,000 points make a second chunk."""
+    points = write_scan("a.laz", "1.4", point_format, 50_003, extra=["height"])
+    clknn.reads_as("a.laz", points[:9], "--rows 9")
+    header, damaged = laspy.read("a.laz").header, bytearray(Path("a.laz").read_bytes())
+    first_layer = header.offset_to_point_data + 8 + header.point_format.size + 4
+    damaged[first_layer : first_layer + 4] = b"\xff" * 4
+    Path("a.laz").write_bytes(damaged)
+    clknn.refuses("a.laz", "run past its end")
 
 
 def write_pcd(points, encoding, kind=np.float32):

@@ -4,7 +4,8 @@ pub mod truth;
 
 use anyhow::{Context, Result, bail, ensure};
 use hdf5_pure::{
-    Dataset, Datatype, DatatypeByteOrder, File, FormatError, Group, Layout as Storage, Source,
+    Dataset, Datatype, DatatypeByteOrder, File, FormatError, Group, Layout as Storage, MaxExtent,
+    Source,
 };
 
 use super::arrays;
@@ -40,7 +41,7 @@ impl ReadOnly for Hdf5 {
         let opened = File::from_source(file.clone());
         let dataset = find(&opened.context("not an HDF5 file, or a damaged one")?, part.array)?;
         let (scalar, big_endian) = scalar_of(&dataset.datatype()?)?;
-        let mut shape = dataset.shape()?;
+        let mut shape = shape_of(&dataset)?;
         if let (rows, _, None) = arrays::as_points(&shape)? {
             shape[0] = part.rows_of(rows);
         }
@@ -65,6 +66,17 @@ fn find(file: &File, wanted: Option<&str>) -> Result<Dataset> {
     }
     let datasets = list(file.root()).context("cannot list the datasets")?;
     Ok(file.dataset(arrays::choose(&datasets, wanted)?)?)
+}
+
+/// Chunks that are absent read as zeros, so only the greatest shape can give away a damaged one.
+fn shape_of(dataset: &Dataset) -> Result<Vec<u64>> {
+    let (shape, greatest) = (dataset.shape()?, dataset.maxshape()?.unwrap_or_default());
+    let fits = |(&length, most): (&u64, MaxExtent)| match most {
+        MaxExtent::Fixed(most) => length <= most,
+        _ => true,
+    };
+    ensure!(shape.iter().zip(greatest).all(fits), "the file is damaged: its shape is {shape:?}");
+    Ok(shape)
 }
 
 fn list(root: Group) -> Result<Vec<(String, Vec<u64>)>> {
