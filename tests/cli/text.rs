@@ -25,7 +25,7 @@ fn assert_refused(text: &str, flags: &str, cause: &str) {
 #[test]
 fn a_damaged_first_point_gets_the_error_that_it_gets_further_down() {
     for (row, flags, cause) in [
-        ("Alpha,,", "--columns lat,lon", ", which starts with \"Alpha\", should have 3 values"),
+        ("Alpha,,", "--columns lat,lon", ", column 1 (lat): the value is missing"),
         ("Alpha", "--columns lat,lon", ", which starts with \"Alpha\", should have 3 values"),
         ("Alpha,tbd,tbd", "--columns lat,lon", ", column 1 (lat): \"tbd\" is not a number"),
         ("Washington, DC, US,38.9,-77", "--columns 1,2", ", which starts with \"Washington\""),
@@ -38,9 +38,17 @@ fn a_damaged_first_point_gets_the_error_that_it_gets_further_down() {
         "--columns lat,lon",
         "line 2, which",
     );
-    assert_refused(&format!("Alpha,,\n{CITIES}"), "--columns 1,2", "line 1, which starts with");
+    assert_refused(
+        &format!("Alpha,,\n{CITIES}"),
+        "--columns 1,2",
+        "line 1, column 1: the value is",
+    );
     assert_refused("name,x,land\nA,,FR\nB,1,IT\n", "--columns 1", "line 2, column 1 (x)");
-    assert_refused("name,land,x,y\nA,FR,1,\nB,IT,1,2\n", "--columns x,y", "line 2, which");
+    assert_refused(
+        "name,land,x,y\nA,FR,1,\nB,IT,1,2\n",
+        "--columns x,y",
+        "line 2, column 3 (y): the value is",
+    );
 }
 
 #[test]
