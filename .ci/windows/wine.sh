@@ -36,6 +36,8 @@ make_windows_libraries() (
 use_wine() {
     export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER=lld-link-19 LIB=$1
     export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUNNER=$wine
+    # Zstandard's build script assembles a file on any x86-64 Unix, though Windows does not use it.
+    export CC_x86_64_pc_windows_msvc=clang-19 AR_x86_64_pc_windows_msvc=llvm-lib
     export WINEPREFIX=$2 WINEPATH=$1 WINEDEBUG=-all WINESERVER=$wine_server
     use_wines_opencl no
 }
