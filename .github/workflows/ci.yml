@@ -23,6 +23,7 @@ jobs:
           - .ci/compile-offline
           - .ci/installing
           - .ci/c
+          - .ci/formats
           - .ci/python
           - .ci/compatibility
           - .ci/least-rust

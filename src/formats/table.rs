@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
+
 use super::matrix::Matrix;
-use crate::Metric;
+use crate::{Metric, PointSource};
 
 /// The contents of a file of points.
 pub struct Table {
@@ -32,8 +34,24 @@ pub struct Saved {
 }
 
 impl Table {
-    pub(super) fn new(matrix: impl Into<Matrix>) -> Self {
+    pub fn new(matrix: impl Into<Matrix>) -> Self {
         let (names, clouds, warnings, first_hole, saved) = Default::default();
         Self { matrix: matrix.into(), names, clouds, warnings, first_hole, saved }
+    }
+
+    /// For formats in which missing values are usual, so that the message can say how to skip them.
+    pub(super) fn noting_holes(self) -> Self {
+        let first_hole = self.matrix.points().check_finite().err().map(|hole| hole.to_string());
+        Self { first_hole, ..self }
+    }
+
+    pub(super) fn keep_first(&mut self, rows: usize) -> Result<()> {
+        ensure!(self.clouds.is_none(), "the array is a 3-D batch, and --rows needs a 2-D one");
+        ensure!(self.saved.is_none(), "--rows takes points by row, and a collection has ids");
+        if rows < self.matrix.points().rows() {
+            self.matrix.truncate(rows);
+            self.first_hole.take_if(|_| self.matrix.points().check_finite().is_ok());
+        }
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod bench;
 mod collection;
 mod devices;
 mod filters;
+mod formats;
 mod graph;
 mod metrics;
 mod outputs;
@@ -12,8 +13,10 @@ mod outputs;
 mod process;
 mod radius;
 mod real_data;
+mod recall;
 mod search;
 mod support;
 mod text;
+mod truth;
 #[cfg(windows)]
 mod windows;
