@@ -118,12 +118,16 @@ fn a_wrong_bound_retires_its_strategy() {
 #[test]
 fn far_clusters_and_far_queries_are_answered_from_their_cells() {
     let engine = crate::Engine::new("host".parse().unwrap()).unwrap();
-    let [mut points, queries] =
-        [(100_000, 1), (30_000, 2)].map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
+    let [mut points, queries] = [(5000, 1), (5000 * crate::model::threads(), 2)]
+        .map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
     let is_recentred = |points: &ndarray::Array2<f32>, queries: &ndarray::Array2<f32>| {
         let index = engine.index(points).build().unwrap();
         let found = index.search(queries, K).unwrap();
-        assert!(found.report().stepped_down() < 3000, "{:?}", found.report());
+        assert!(
+            found.report().stepped_down() < queries.nrows() as u64 / 10,
+            "{:?}",
+            found.report()
+        );
         index.replicas.recentred.get().is_some_and(Option::is_some)
     };
     assert!(!is_recentred(&points, &queries));
