@@ -12,9 +12,9 @@ use crate::arrays::{Matrix, signed};
 use crate::elements::with_element;
 use crate::engine::Engine;
 use crate::exception;
-use crate::index::{Distances, Indices, Report};
 use crate::interrupt::{Progress, watched};
 use crate::logging::{DroppedWithoutGil, without_gil};
+use crate::results::{Indices, Matches, Neighbours, matches, neighbours};
 
 /// A negative id is read as one past the largest, which no row has.
 type Ids<'py> = PyReadonlyArray1<'py, usize>;
@@ -177,14 +177,10 @@ impl Collection {
         request: Request<'py>,
         k: usize,
         max_distance: f64,
-    ) -> PyResult<(Indices<'py>, Distances<'py>, Report)> {
+    ) -> PyResult<Neighbours<'py>> {
         let found =
             request.run(py, &self.0, |query| query.max_distance(max_distance).nearest(k))?;
-        let report = found.report().into();
-        let (ids, distances) = found.into_arrays();
-        let (ids, distances) =
-            (ids.into_raw_vec_and_offset().0, distances.into_raw_vec_and_offset().0);
-        Ok((signed(py, ids), distances.into_pyarray(py), report))
+        Ok(neighbours(py, found))
     }
 
     fn within<'py>(
@@ -192,10 +188,8 @@ impl Collection {
         py: Python<'py>,
         request: Request<'py>,
         radius: f64,
-    ) -> PyResult<(Indices<'py>, Indices<'py>, Distances<'py>, Report)> {
+    ) -> PyResult<Matches<'py>> {
         let found = request.run(py, &self.0, |query| query.within(radius))?;
-        let report = found.report().into();
-        let (offsets, ids, distances) = found.into_vecs();
-        Ok((signed(py, offsets), signed(py, ids), distances.into_pyarray(py), report))
+        Ok(matches(py, found))
     }
 }

@@ -1,6 +1,6 @@
 //! Indexes and their searches.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -10,11 +10,10 @@ use crate::elements::with_element;
 use crate::engine::Engine;
 use crate::exception;
 use crate::in_place::in_place;
-use crate::interrupt::{Progress, interruptibly};
+use crate::interrupt::{Progress, watched};
 use crate::logging::{DroppedWithoutGil, without_gil};
+use crate::results::{Indices, Matches, Neighbours, matches, neighbours};
 
-pub type Indices<'py> = Bound<'py, PyArray1<isize>>;
-pub type Distances<'py> = Bound<'py, PyArray1<f64>>;
 type Labels<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
 
 #[pyclass(frozen, module = "clknn._native")]
@@ -87,32 +86,15 @@ impl Request<'_> {
         }
         Ok(query)
     }
-}
 
-/// The fields of `clknn.Report`.
-#[derive(IntoPyObject)]
-pub struct Report {
-    device: String,
-    strategy: &'static str,
-    kernel_ms: Vec<(&'static str, f64)>,
-    rescored: u64,
-    stepped_down: u64,
-    exact_queries: u64,
-    scratch_bytes: u64,
-}
-
-impl From<&clknn::Report> for Report {
-    fn from(report: &clknn::Report) -> Self {
-        let times = report.kernel_times().iter();
-        Self {
-            device: report.device().into(),
-            strategy: report.strategy().name(),
-            kernel_ms: times.map(|(stage, time)| (*stage, time.as_secs_f64() * 1e3)).collect(),
-            rescored: report.rescored(),
-            stepped_down: report.stepped_down(),
-            exact_queries: report.exact_queries(),
-            scratch_bytes: report.scratch_bytes(),
-        }
+    fn run<'a, T: Send>(
+        &'a self,
+        py: Python<'_>,
+        index: &'a clknn::Index,
+        search: impl FnOnce(clknn::Query<'a>) -> clknn::Result<T> + Send,
+    ) -> PyResult<T> {
+        let query = self.query(index)?;
+        watched(py, &self.progress, |watch| search(query.on_progress(watch)))
     }
 }
 
@@ -161,21 +143,16 @@ impl Index {
         })
     }
 
-    /// The indices and the distances are flat, row after row.
     fn nearest<'py>(
         &self,
         py: Python<'py>,
         request: Request<'py>,
         k: usize,
         max_distance: f64,
-    ) -> PyResult<(Indices<'py>, Distances<'py>, Report)> {
-        let query = request.query(&self.0)?.max_distance(max_distance);
-        let found = interruptibly(py, &request.progress, query, |query| query.nearest(k))?;
-        let report = found.report().into();
-        let (indices, distances) = found.into_arrays();
-        let (indices, _) = indices.into_raw_vec_and_offset();
-        let (distances, _) = distances.into_raw_vec_and_offset();
-        Ok((signed(py, indices), distances.into_pyarray(py), report))
+    ) -> PyResult<Neighbours<'py>> {
+        let found =
+            request.run(py, &self.0, |query| query.max_distance(max_distance).nearest(k))?;
+        Ok(neighbours(py, found))
     }
 
     fn within<'py>(
@@ -183,13 +160,9 @@ impl Index {
         py: Python<'py>,
         request: Request<'py>,
         radius: f64,
-    ) -> PyResult<(Indices<'py>, Indices<'py>, Distances<'py>, Report)> {
-        let found = interruptibly(py, &request.progress, request.query(&self.0)?, |query| {
-            query.within(radius)
-        })?;
-        let report = found.report().into();
-        let (offsets, indices, distances) = found.into_vecs();
-        Ok((signed(py, offsets), signed(py, indices), distances.into_pyarray(py), report))
+    ) -> PyResult<Matches<'py>> {
+        let found = request.run(py, &self.0, |query| query.within(radius))?;
+        Ok(matches(py, found))
     }
 
     fn count<'py>(
@@ -198,9 +171,7 @@ impl Index {
         request: Request<'py>,
         radius: f64,
     ) -> PyResult<Indices<'py>> {
-        let found = interruptibly(py, &request.progress, request.query(&self.0)?, |query| {
-            query.count(radius)
-        })?;
+        let found = request.run(py, &self.0, |query| query.count(radius))?;
         Ok(signed(py, found.into_vec()))
     }
 
@@ -211,9 +182,7 @@ impl Index {
         request: Request<'py>,
         radius: f64,
     ) -> PyResult<Indices<'py>> {
-        let found = interruptibly(py, &request.progress, request.query(&self.0)?, |query| {
-            query.pairs(radius)
-        })?;
+        let found = request.run(py, &self.0, |query| query.pairs(radius))?;
         Ok(signed(py, found.into_array().into_raw_vec_and_offset().0))
     }
 }

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clknn::Query;
 use pyo3::prelude::*;
 
 use crate::exception;
@@ -19,16 +18,6 @@ pub type Progress<'py> = Option<Bound<'py, PyAny>>;
 
 /// The library's callback.
 type Watch = Box<dyn FnMut(f64) -> ControlFlow<()> + Send>;
-
-/// Runs the search as [`watched`] does.
-pub fn interruptibly<'a, T: Send>(
-    py: Python<'_>,
-    progress: &Progress<'_>,
-    query: Query<'a>,
-    search: impl FnOnce(Query<'a>) -> clknn::Result<T> + Send,
-) -> PyResult<T> {
-    watched(py, progress, |watch| search(query.on_progress(watch)))
-}
 
 /// Runs the call without the GIL. An exception from a signal's handler or from `progress` ends it
 /// and is raised. `progress` hears of the first step, then now and then, and of 1 once, at the end.

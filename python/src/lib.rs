@@ -8,6 +8,7 @@ mod in_place;
 mod index;
 mod interrupt;
 mod logging;
+mod results;
 
 use clknn::ErrorKind;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use crate::host::check_suspects;
 use crate::index::{Origin, Rows};
-use crate::model::{Element, Error, Metric, PointSource, Points, Result, Scatter};
+use crate::model::{Element, Metric, PointSource, Points, Result, Scatter};
 
 pub(super) struct Holes {
     pub is_valid: Vec<bool>,
@@ -35,7 +36,7 @@ pub(super) fn fill_holes(
     rows: &mut Rows<'_>,
     origin: &mut Origin,
     metric: Metric,
-    refuses: impl Fn(&[f64]) -> Option<String>,
+    refuses: impl Fn(&[f64]) -> Option<String> + Sync,
 ) -> Result<Option<Holes>> {
     if std::mem::replace(&mut origin.is_finite, true) {
         return Ok(None);
@@ -45,16 +46,11 @@ pub(super) fn fill_holes(
         return Ok(None);
     }
     let is_valid = points.finite_rows();
-    let (mut valid, mut values) = (Vec::new(), vec![0.0; points.columns()]);
     // A copy of a row that is refused would be named in its place.
-    for row in (0..points.rows()).filter(|&row| is_valid[row]) {
-        points.widen_row(row, &mut values);
-        if let Some(fault) = refuses(&values) {
-            let (row, whose) = (origin.first_row + row, origin.role.name());
-            return Err(Error::invalid(format!("row {row} of the {whose} {fault}")));
-        }
-        valid.push(row as u32);
-    }
+    let whose = format!(" of the {}", origin.role.name());
+    check_suspects(points, (&whose, origin.first_row), |row| is_valid[row], refuses)?;
+    let (valid, invalid): (Vec<u32>, Vec<u32>) =
+        (0..points.rows() as u32).partition(|&row| is_valid[row as usize]);
     let filled: Arc<dyn PointSource> = if valid.is_empty() {
         // Zeros lie in any periodic box, but `cosine` refuses them.
         let value = if metric.definition().objection.is_some() { 1_f32 } else { 0.0 };
@@ -67,7 +63,6 @@ pub(super) fn fill_holes(
         };
         points.select(&Vec::from_iter(is_valid.iter().enumerate().map(source)), 0)?
     };
-    let invalid = Vec::from_iter((0..points.rows() as u32).filter(|&row| !is_valid[row as usize]));
     let holes = Holes { rows: points.select(&invalid, 0)?, is_valid };
     *rows = filled.into();
     Ok(Some(holes))

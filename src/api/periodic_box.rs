@@ -1,6 +1,7 @@
 //! The box of a periodic index, and what may lie in it.
 
-use crate::model::{Error, Metric, Points, Result, Role, RowForm, parallel};
+use crate::host::check_suspects;
+use crate::model::{Error, Metric, Points, Result, Role, RowForm};
 
 /// Past this, the square of a length overflows.
 const GREATEST_LENGTH: f64 = 1e150;
@@ -43,16 +44,7 @@ impl PeriodicBox {
     }
 
     pub fn check(&self, rows: Points<'_>, role: Role, first_row: usize) -> Result<()> {
-        let checked = parallel::map(rows.split_for_threads(), |share| {
-            let mut values = vec![0.0; rows.columns()];
-            share.into_iter().try_for_each(|row| {
-                rows.widen_row(row, &mut values);
-                self.objection(&values).map_or(Ok(()), |fault| {
-                    let (row, whose) = (first_row + row, role.name());
-                    Err(Error::invalid(format!("row {row} of the {whose} {fault}")))
-                })
-            })
-        });
-        checked.into_iter().collect()
+        let whose = format!(" of the {}", role.name());
+        check_suspects(rows, (&whose, first_row), |_| true, |row| self.objection(row))
     }
 }

@@ -1,7 +1,7 @@
 //! Searches each segment of one state, and merges the answers by distance and then by id.
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use super::allowed::Allowed;
 use super::home::Home;
@@ -10,8 +10,8 @@ use super::state::State;
 use crate::api::{Matches, Neighbours, Query};
 use crate::device::host_memory;
 use crate::model::{
-    Callback, Entry, Error, ErrorKind, NO_MATCH, PointSource, Points, Report, Result, Results,
-    Strategy, zeroed_vec,
+    Callback, Entry, Error, ErrorKind, NO_MATCH, Points, Report, Result, Results, Strategy,
+    zeroed_vec,
 };
 use crate::search::MatchLists;
 
@@ -101,7 +101,8 @@ fn visit(
 
     let (mut report, mut done) = (None::<Report>, 0.0);
     for rows in order.chunk_by(|one, other| label_of(one) == label_of(other)) {
-        let copy = (rows.len() < count).then(|| select(asked.queries, rows)).transpose()?;
+        let listed = || Vec::from_iter(rows.iter().map(|&row| row as u32));
+        let copy = (rows.len() < count).then(|| asked.queries.select(&listed(), 0)).transpose()?;
         let queries = copy.as_ref().map_or(asked.queries, |copy| copy.points());
         let parts = allowed.for_queries(rows.len(), label_of(&rows[0]))?;
         let points: usize = parts.iter().map(|marked| marked.count).sum();
@@ -123,15 +124,6 @@ fn visit(
     }
     conclude(callback)?;
     Ok(report.unwrap_or_else(|| Report::new(home.host.devices()[0].to_string(), Strategy::Exact)))
-}
-
-fn select(queries: Points<'_>, rows: &[usize]) -> Result<Arc<dyn PointSource>> {
-    queries.element_type().rows_from((rows.len(), queries.columns()), |bytes| {
-        for (&row, to) in rows.iter().zip(bytes.chunks_exact_mut(queries.row_bytes())) {
-            queries.slice_rows(row..row + 1).copy_to(to);
-        }
-        Ok(())
-    })
 }
 
 /// A row of a segment's answer, by id. An index ranks by the very distances that it returns, so

@@ -64,12 +64,7 @@ impl Matrix {
     }
 
     pub(super) fn widened(&self) -> Array2<f64> {
-        let points = self.points();
-        let mut widened = Array2::zeros((points.rows(), points.columns()));
-        for (row, mut to) in widened.rows_mut().into_iter().enumerate() {
-            points.widen_row(row, to.as_slice_mut().expect("a new array's rows have no gaps"));
-        }
-        widened
+        self.points().widened()
     }
 
     /// Drops the rows from this one on, which it must have.

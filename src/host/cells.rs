@@ -69,14 +69,6 @@ fn squared_distance(one: ArrayView1<'_, f64>, other: ArrayView1<'_, f64>) -> f64
     one.iter().zip(other).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
-fn widened(rows: Points<'_>) -> Array2<f64> {
-    let mut all = Array2::zeros((rows.rows(), rows.columns()));
-    for (row, to) in all.rows_mut().into_iter().enumerate() {
-        rows.widen_row(row, to.into_slice().unwrap_or_default());
-    }
-    all
-}
-
 impl Survey {
     /// The rows to give to [`finds_far`](Self::finds_far), among so many.
     pub fn sampled_queries(count: usize) -> Vec<u32> {
@@ -85,7 +77,7 @@ impl Survey {
 
     /// Picks the farthest point again and again, and stops where that distance has dropped most.
     pub fn new(sample: Points<'_>, effort: Effort) -> Self {
-        let sample = widened(sample);
+        let sample = sample.widened();
         let mut nearest = vec![(f64::INFINITY, 0); sample.nrows()];
         let (mut farthest, mut last_square) = (0, 0.0);
         let (mut cells, mut largest_drop) = (vec![0; sample.nrows()], LEAST_SEPARATION.powi(2));
@@ -137,7 +129,7 @@ impl Survey {
             squares.sort_unstable_by(f64::total_cmp);
             squares[0] > squares[squares.len() / 2] * (1.0 - 2.0 * least_contrast)
         };
-        2 * widened(queries).rows().into_iter().filter(is_far).count() > queries.rows()
+        2 * queries.widened().rows().into_iter().filter(is_far).count() > queries.rows()
     }
 
     /// The nearest centres of each row, up to `most` of them, with their Euclidean distances.

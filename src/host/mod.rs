@@ -21,7 +21,7 @@ mod tree;
 pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use pairs::{Measurer, Pair};
-pub(crate) use prepare::{check_rows, to_sphere};
+pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
 #[cfg(test)]
 pub(crate) use screen::audit;
 pub(crate) use shard::{HostShard, STRATEGIES};

@@ -18,11 +18,20 @@ pub(crate) fn check_rows(
 ) -> Result<()> {
     let Some(objection) = metric.definition().objection else { return Ok(()) };
     let form = metric.definition().form;
+    let is_suspect = |row| form != RowForm::Coordinates || !rows.is_surely_moderate(row);
+    check_suspects(rows, (whose, first_row), is_suspect, objection)
+}
+
+/// The same for any objection, among the rows that are suspect.
+pub(crate) fn check_suspects(
+    rows: Points<'_>,
+    (whose, first_row): (&str, usize),
+    is_suspect: impl Fn(usize) -> bool + Sync,
+    objection: impl Fn(&[f64]) -> Option<String> + Sync,
+) -> Result<()> {
     let checked = parallel::map(rows.split_for_threads(), |share| {
         let mut values = vec![0.0; rows.columns()];
-        let is_suspect =
-            |&row: &usize| form != RowForm::Coordinates || !rows.is_surely_moderate(row);
-        share.into_iter().filter(is_suspect).try_for_each(|row| {
+        share.into_iter().filter(|&row| is_suspect(row)).try_for_each(|row| {
             rows.widen_row(row, &mut values);
             objection(&values).map_or(Ok(()), |fault| {
                 Err(Error::invalid(format!("row {}{whose} {fault}", first_row + row)))
