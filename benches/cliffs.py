@@ -113,7 +113,7 @@ def data(device: str, _: Path | None) -> Iterator[Comparison]:
             search.options = {"filter": np.arange(len(search.points)) > 0}
         yield Comparison(f"d=64, {name}", *search.measure(device), [("plain data", plain_ms, 4.0)])
     rows = twists.DATA["sphere"](500_000, QUERIES, 3)
-    scan_ms = Search(*rows, strategy="vector").measure(device)[0]
+    scan_ms = Search(*rows, strategy="tiled" if device == "gpu" else "vector").measure(device)[0]
     measured = Search(*rows).measure(device)
     yield Comparison("d=3, sphere", *measured, [("a plain scan", scan_ms, 1.5)])
 

@@ -18,6 +18,7 @@ MOST_WORK = {
         "hopper-int8": 1e13,
         "hopper": 1e13,
         "pruned": 1e13,
+        "pairwise": 1e12,
         "fused": 3e10,
         "tiled": 1e10,
         "exact": 3e9,

@@ -6,14 +6,18 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
-// A `Four_T` is elements 4 * at to 4 * at + 3 of a row that is aligned to four elements. Loading and
-// widening are apart, so that a kernel can start several loads before it waits for the first.
+// A `One_T` is element `at` of a row, and a `Four_T` is elements 4 * at to 4 * at + 3 of a row that is
+// aligned to four elements. Loading and widening are apart, so that a kernel can start several loads
+// before it waits for the first.
 #define DEFINE_LOADS(type)                                                                       \
+    typedef type One_##type;                                                                     \
+    INLINE type load1_##type(global const type *row, uint at) { return row[at]; }                \
     typedef type##4 Four_##type;                                                                 \
     INLINE type##4 load4_##type(global const type *row, uint at) { return ((global const type##4 *)row)[at]; } \
     INLINE float narrow_##type(global const type *row, uint at) { return row[at]; }
 #define DEFINE_WIDENING(type)                                                       \
     INLINE double widen_##type(global const type *row, uint at) { return row[at]; } \
+    INLINE double widen1_##type(type one) { return one; }                           \
     INLINE double4 widen4_##type(Four_##type four) { return convert_double4(four); }
 
 DEFINE_LOADS(double)
@@ -24,6 +28,9 @@ DEFINE_WIDENING(double)
 DEFINE_WIDENING(uchar)
 DEFINE_WIDENING(char)
 
+typedef ushort One_half;
+INLINE ushort load1_half(global const half *row, uint at) { return ((global const ushort *)row)[at]; }
+INLINE double widen1_half(ushort one) { return vload_half(0, (const half *)&one); }
 typedef float4 Four_half;
 INLINE float4 load4_half(global const half *row, uint at) { return vloada_half4(at, row); }
 INLINE float narrow_half(global const half *row, uint at) { return vload_half(at, row); }
@@ -36,6 +43,7 @@ INLINE double widen_bits(uint bits) {
     return (double)(bits & 0x7fffffu) * (bits >> 31 ? -0x1p-149 : 0x1p-149);
 }
 INLINE double widen_float(global const float *row, uint at) { return widen_bits(((global const uint *)row)[at]); }
+INLINE double widen1_float(float one) { return widen_bits(as_uint(one)); }
 INLINE double4 widen4_float(float4 four) {
     const uint4 bits = as_uint4(four);
     return (double4)(widen_bits(bits.x), widen_bits(bits.y), widen_bits(bits.z), widen_bits(bits.w));

@@ -115,8 +115,7 @@ INLINE uint key_of(float estimate) { return as_uint(estimate); }
 INLINE float estimate_in(uint key) { return as_float(key); }
 #endif
 
-// A work-group takes the next ITEMS queries or, unless `blocks_at` is 0, the block (first query, count)
-// that it finds in that table of the search. `capacity` is like CAPACITY.
+// A work-group takes a block of queries. `capacity` is like CAPACITY.
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
 void search_clouds(global const POINT *points, global const QUERY *queries, global const Search *search,
                    global uint *indices, global double *distances, global uint *unsettled,
@@ -125,8 +124,7 @@ void search_clouds(global const POINT *points, global const QUERY *queries, glob
     local Stage stage;
     local uint scored_in_group;
     const uint item = get_local_id(0), number = first_block + get_group_id(0);
-    const uint2 block = blocks_at ? vload2(number, table(search, blocks_at))
-                                  : (uint2)(number * ITEMS, min((uint)ITEMS, query_count - number * ITEMS));
+    const uint4 block = block_of_queries(search, blocks_at, ITEMS, query_count, number);
     const Rule rule = rule_for(search, block.x + min(item, block.y - 1));
     const uint size = rule.end - rule.start, position_mask = size > 1 ? NO_KEY >> clz(size - 1) : 0;
     const bool has_filters = search->mask_at || scanned_labels(search)->points_at;

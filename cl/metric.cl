@@ -8,6 +8,12 @@
 //   placed_length  how far apart rows at this distance or less can lie, once space.cl has placed them
 //   accepts_row    whether a finite row is allowed, from its first and last values and its squared length
 
+// A pair's sums, given also those of another pair with the same point, and of one with the same query.
+// A block whose sums are partly of one row alone defines this, so that a tile adds those up only once.
+#ifndef SHARING_SUMS
+#define SHARING_SUMS(own, of_point, of_query) (own)
+#endif
+
 // `placed_length` in packed units, rounded up.
 INLINE float packed_length(double distance, uint dimensions, double scale) {
     const float length = fmax((float)(placed_length(distance, dimensions) * scale), -0x1p120f);

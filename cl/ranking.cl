@@ -15,6 +15,8 @@ INLINE ulong2 entry_of(double distance, uint row) {
 }
 INLINE double distance_of(ulong2 entry) { return as_double(entry.x & SIGN_BIT ? entry.x ^ SIGN_BIT : ~entry.x); }
 
+typedef PASTE(One_, POINT) PointOne;
+typedef PASTE(One_, QUERY) QueryOne;
 typedef PASTE(Four_, POINT) PointFour;
 typedef PASTE(Four_, QUERY) QueryFour;
 

@@ -45,6 +45,13 @@ INLINE uint cloud_holding(global const uint *starts, uint clouds, uint at) {
     return low;
 }
 
+// A block of consecutive queries of one cloud, as (first query, queries, first point, points). With several
+// clouds, the host lists the blocks in the table at `blocks_at`.
+INLINE uint4 block_of_queries(global const Search *search, uint blocks_at, uint size, uint query_count, uint number) {
+    if (blocks_at) return vload4(number, table(search, blocks_at));
+    return (uint4)(number * size, min(size, query_count - number * size), 0, cloud_starts(search)[1]);
+}
+
 // A scan compares one label of each pair. If there are two, finishing compares the other.
 INLINE global const Labels *scanned_labels(global const Search *search) {
     return search->same.points_at ? &search->same : &search->other;

@@ -2,6 +2,7 @@
 
 // point . query, point . point and query . query
 typedef double3 Sums;
+#define SHARING_SUMS(own, of_point, of_query) (double3)((own).x, (of_point).y, (of_query).z)
 
 INLINE Sums add_column(Sums sums, double point, double query) {
     return (double3)(fma(point, query, sums.x), fma(point, point, sums.y), fma(query, query, sums.z));

@@ -160,7 +160,7 @@ impl Engine {
         strategies.retain(|each| !has_host || host::STRATEGIES.contains(each));
         // The screens come first.
         strategies.sort_by_key(|&each| {
-            [Strategy::Fused, Strategy::Pruned, Strategy::Exact]
+            [Strategy::Fused, Strategy::Pairwise, Strategy::Pruned, Strategy::Exact]
                 .iter()
                 .position(|&last| last == each)
         });

@@ -38,6 +38,7 @@ fn plan_for(task: &Task<'_>, queries: usize) -> HostPlan {
         most_points: clouds.largest(),
         queries,
         k: search.k + usize::from(search.skips_self),
+        is_graph: false,
     };
     HostPlan { load, instructions: Instructions::best(), has_filters: search.has_filters() }
 }

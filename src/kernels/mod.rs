@@ -5,6 +5,7 @@ mod finish;
 mod fused;
 mod launcher;
 mod pack;
+mod pairwise;
 mod prepare;
 #[cfg(feature = "interop")]
 mod renumber;
@@ -22,6 +23,7 @@ pub(crate) use finish::{
 };
 pub(crate) use fused::{SearchClouds, fused_source};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
+pub(crate) use pairwise::{MeasureTiles, PickNearest, WithSide, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
 #[cfg(feature = "interop")]
 pub(crate) use renumber::{Renumber, renumber_source};

@@ -30,5 +30,7 @@ named_enum! {
         Fused = "fused",
         /// int8 on `host`, with the best instructions that the processor has.
         Int8 = "int8",
+        /// Every pair in f64, in tiles, for small clouds or a k near their size on a GPU with fp64.
+        Pairwise = "pairwise",
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Load {
     pub queries: usize,
     /// It counts a query's own point, where that is to be left out.
     pub k: usize,
+    /// Whether the queries are the points themselves.
+    pub is_graph: bool,
 }
 
 impl Load {
@@ -25,7 +27,8 @@ impl Load {
         let cloud_points = clouds.mean_size().max(1);
         let queries = clouds.count() * cloud_points.min(10_000);
         let (most_points, k) = (clouds.largest(), cloud_points.min(16));
-        Self { space, element, clouds: clouds.count(), cloud_points, most_points, queries, k }
+        let (clouds, is_graph) = (clouds.count(), clouds.is_batch);
+        Self { space, element, clouds, cloud_points, most_points, queries, k, is_graph }
     }
 
     pub fn pairs(&self) -> f64 {

@@ -30,6 +30,8 @@ pub(crate) struct Rates {
     pub f32_products: f64,
     /// Products and differences that are summed in order, as the contract has them.
     pub f64_products: f64,
+    /// The same in tiles, where loads and conversions are shared.
+    pub tiled_f64_products: f64,
     /// Loads of up to 16 bytes, where each work-item reads a row of its own.
     pub gathers: f64,
     /// Read from the device's memory.
@@ -50,6 +52,7 @@ impl Rates {
             return Self {
                 f32_products,
                 f64_products: 1e9 * units,
+                tiled_f64_products: 1e9 * units,
                 gathers: 1e9 * units,
                 bytes: (1e10 * units).min(6e10),
                 launch: 25e-6,
@@ -68,6 +71,7 @@ impl Rates {
         Self {
             f32_products,
             f64_products: f32_products / f64_slowdown,
+            tiled_f64_products: f32_products / if is_for_data_centres { 2.8 } else { f64_slowdown },
             gathers: f32_products / 90.0,
             bytes: f32_products / products_per_byte,
             launch: 5e-6,

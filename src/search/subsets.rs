@@ -101,6 +101,7 @@ fn search_gathered(
         cloud_points,
         queries: order.len(),
         k,
+        is_graph: false,
         ..Load::expected(search.space, points.element(), &point_clouds)
     };
     let (metric, clouds) = (search.space.metric, [point_clouds, query_clouds]);

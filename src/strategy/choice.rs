@@ -5,6 +5,7 @@ use super::exact::Exact;
 use super::fused::Fused;
 use super::hopper::Hopper;
 use super::method::{Estimating, Method};
+use super::pairwise::Pairwise;
 use super::pruned::Pruned;
 use super::screen::method::Screen;
 use super::tensor::Tensor;
@@ -21,6 +22,7 @@ use crate::plan::{Budget, Experience, Load, Rates, packing_seconds};
 pub(crate) const METHODS: &[&dyn Method] = &[
     &Exact,
     &Fused,
+    &Pairwise,
     &Pruned,
     &Screen(Hopper::INT8),
     &Screen(Hopper::F16),
@@ -97,11 +99,15 @@ pub(crate) fn to_build_for(
     failed: &[Strategy],
 ) -> Option<Choice> {
     let estimating = Estimating { limits, budget, load, int8_experience: Experience::default() };
-    fastest(&estimating, |choice| match choice.structure {
+    let best = fastest(&estimating, |choice| match choice.structure {
         _ if failed.contains(&choice.method.strategy()) => None,
         Structure::None => Some(0.0),
         Structure::Packed(_) | Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load)),
-    })
+    })?;
+    // A small batch is usually searched once, and that search knows better whether packing pays.
+    let is_small = load.points() * load.row_bytes() <= budget.work_bytes as f64;
+    let can_wait = load.clouds > 1 && is_small && matches!(best.structure, Structure::Packed(_));
+    Some(if can_wait { Choice { method: &Exact, structure: Structure::None } } else { best })
 }
 
 /// How long a search would take, with the building of its index unless that `is_built`.

@@ -47,7 +47,15 @@ impl<'a> ShardSearch<'a> {
             most_points: clouds.largest,
             queries,
             k: self.scanned_k(),
+            is_graph: self.is_graph(),
         }
+    }
+
+    /// Whether the queries are the shard's own points.
+    pub(super) fn is_graph(&self) -> bool {
+        let points = self.points();
+        std::ptr::eq(self.queries.buffer, &*points.buffer)
+            && self.query_starts == points.clouds.starts
     }
 
     pub(super) fn encoded_bytes(&self) -> usize {

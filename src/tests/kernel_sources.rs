@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    duplicates_source, finish_source, fused_source, pack_source, prepare_source, select_source,
-    tree_source, walk_source,
+    duplicates_source, finish_source, fused_source, pack_source, pairwise_source, prepare_source,
+    select_source, tree_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -83,6 +83,10 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
         for queries in [points, elements[0]] {
             let finish = finish_source(limits, metric, points, queries, hook);
             programs.push((format!("finish-{name}"), finish));
+        }
+        if !(Space { metric, columns: 32 }).is_on_bits() {
+            let pairwise = pairwise_source(limits, metric, points, points);
+            programs.push((format!("pairwise-{name}"), pairwise));
         }
     }
 }

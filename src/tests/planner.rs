@@ -25,7 +25,16 @@ const SHAPES: [(usize, usize, usize, usize); 9] = [
 
 fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
     let (space, element) = (Space::euclidean(dimensions), ElementType::F32);
-    Load { space, element, clouds: 1, cloud_points: points, most_points: points, queries, k }
+    Load {
+        space,
+        element,
+        clouds: 1,
+        cloud_points: points,
+        most_points: points,
+        queries,
+        k,
+        is_graph: false,
+    }
 }
 
 fn estimating(limits: &Limits, load: Load) -> Estimating<'_> {

@@ -26,6 +26,7 @@ mod large;
 mod memory_limits;
 mod metrics;
 mod numerics;
+mod pairwise;
 mod periodic;
 mod progress;
 mod properties;

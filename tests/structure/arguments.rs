@@ -10,8 +10,10 @@ type Signatures = BTreeMap<String, Vec<(String, String)>>;
 fn in_opencl() -> Signatures {
     let files = sources("cl", "cl");
     let text: String = files.iter().map(|(_, text)| text.replace("\\\n", "") + "\n").collect();
-    let scan = text.split("#define DISTANCE_PARAMETERS").nth(1).unwrap().lines().next().unwrap();
-    let scan = scan.split_once(')').unwrap().1;
+    let defined = |name: &str| {
+        let line = text.split(&format!("#define {name}")).nth(1).unwrap().lines().next().unwrap();
+        line.split_once(')').map_or(line, |(_, list)| list)
+    };
     let parameter = |text: &str| {
         let words: Vec<_> = words(text).collect();
         let kind = if text.contains('*') { "*" } else { words[0] };
@@ -20,8 +22,13 @@ fn in_opencl() -> Signatures {
     let signature = |kernel: &str| {
         let (name, rest) = kernel.split_once("void ").unwrap().1.split_once('(').unwrap();
         let own = rest.split(')').next().unwrap();
-        let list = if own.starts_with("DISTANCE_PARAMETERS") { scan } else { own };
-        (name.to_owned(), list.split(',').map(parameter).collect())
+        let first = words(own).next().unwrap();
+        let list = if first.ends_with("_PARAMETERS") { defined(first) } else { own };
+        // Kernels whose names differ only in a last digit share a launcher.
+        (
+            name.trim_end_matches(char::is_numeric).to_owned(),
+            list.split(',').map(parameter).collect(),
+        )
     };
     text.split("\nkernel ").skip(1).map(signature).collect()
 }
@@ -40,6 +47,7 @@ fn in_rust() -> Signatures {
     };
     let signature = |kernel: &str| {
         let (name, fields) = kernel.split_once("\" {")?;
+        let name = name.trim_end_matches(char::is_numeric);
         Some((name.to_owned(), fields.split('}').next()?.split(',').filter_map(field).collect()))
     };
     let files = sources("src/kernels", "rs");

@@ -7,6 +7,7 @@ use crate::model::{Arithmetic, Finisher, Limits, Result, Space, Strategy, parall
 use crate::plan::{FusedPlan, Rates};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
+use crate::strategy::query_blocks::QueryBlocks;
 use crate::strategy::shard_search::{Pending, ShardSearch};
 
 pub(crate) struct Fused;
@@ -45,9 +46,8 @@ impl Method for Fused {
         let (metric, group_size) = (load.space.metric, plan.group_size);
         let program =
             run.program(&fused_source(limits, metric, points.element(), on.queries.element, plan))?;
-        let (blocks, mut words) = (listed_blocks(on, group_size), on.encoded.clone());
-        words.extend(blocks.iter().flatten().flatten());
-        let block_count = blocks.as_ref().map_or(load.queries.div_ceil(group_size), Vec::len);
+        let blocks = QueryBlocks::new(on, group_size);
+        let (words, block_count) = (&blocks.words, blocks.count);
         let most = plan.blocks_per_launch(&Rates::of(limits), &load, &run.budget);
 
         let (mut left, mut reported) = (Vec::new(), 0);
@@ -58,12 +58,12 @@ impl Method for Fused {
             let kernel = SearchClouds {
                 points: &points.buffer,
                 queries: on.queries.buffer,
-                search: run.table(&words, search)?,
+                search: run.table(words, search)?,
                 indices: results.indices,
                 distances: results.distances,
                 unsettled,
                 totals,
-                blocks_at: if blocks.is_some() { on.encoded.len() } else { 0 },
+                blocks_at: blocks.listed_at,
                 first_block: range.start,
                 query_count: load.queries,
                 columns: load.space.columns,
@@ -83,14 +83,4 @@ impl Method for Fused {
         left.sort_unstable();
         Ok(Pending::Listed(left))
     }
-}
-
-/// The first query and the number of queries of each work-group, unless there is only one cloud.
-fn listed_blocks(on: &ShardSearch<'_>, size: usize) -> Option<Vec<[u32; 2]>> {
-    let of_cloud = |starts: &[u32]| {
-        let (start, count) = (starts[0], (starts[1] - starts[0]) as usize);
-        parallel::ranges(count, size)
-            .map(move |block| [start + block.start as u32, block.len() as u32])
-    };
-    (on.query_starts.len() > 2).then(|| on.query_starts.windows(2).flat_map(of_cloud).collect())
 }

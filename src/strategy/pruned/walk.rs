@@ -48,8 +48,7 @@ impl<'a> Walk<'a> {
     /// Returns the queries that it did not settle.
     pub fn all(mut self, run: &mut Run<'_>, finish: &mut dyn Finish) -> Result<Vec<u32>> {
         let (on, count, points) = (self.on, self.on.queries.count, self.on.points());
-        let are_own = std::ptr::eq(on.queries.buffer, &*points.buffer)
-            && on.query_starts == points.clouds.starts;
+        let are_own = on.is_graph();
         let (spans_at, span_bytes) = (on.encoded.len() + TALLY_WORDS, self.plan.span_bytes());
         let skips =
             on.search.has_filters() && 4 * spans_at + span_bytes <= run.budget.work_bytes / 2;

@@ -102,11 +102,15 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
 
     /// Leaves the choice of a strategy to the library, which may then gather a filter's rows.
     pub fn unforced(self) -> Self {
-        Self { only: Some(Strategy::Auto), ..self }
+        self.only(Strategy::Auto)
     }
 
     pub fn pruned(self) -> Self {
-        Self { only: Some(Strategy::Pruned), ..self }
+        self.only(Strategy::Pruned)
+    }
+
+    pub fn only(self, strategy: Strategy) -> Self {
+        Self { only: Some(strategy), ..self }
     }
 
     pub fn periodic(mut self, lengths: &'a [f64]) -> Self {

@@ -12,6 +12,7 @@ use crate::support::terms::{Clouds, Labels};
 use crate::support::{Answer, Target};
 
 const MOST_PRUNED_COLUMNS: usize = 12;
+const MOST_PAIRWISE_POINTS: usize = 1 << 16;
 const MOST_FUSED_K: usize = 37;
 const MOST_FUSED_POINTS: usize = 1 << 15;
 const MOST_FUSED_POINTS_ON_HOST: usize = 1 << 12;
@@ -57,7 +58,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
                 self.points.ncols() <= MOST_PRUNED_COLUMNS
                     && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
             }
-            Strategy::Fused => !is_on_bits,
+            Strategy::Fused | Strategy::Pairwise => !is_on_bits,
             Strategy::Vnni | Strategy::Tensor | Strategy::Hopper | Strategy::HopperInt8 => {
                 !matches!(self.terms.metric, Manhattan | Chebyshev)
             }
@@ -219,6 +220,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             }
             Strategy::Exact if report.exact_queries() < m => "queries went uncounted",
             Strategy::Exact => return Ok(()),
+            Strategy::Pairwise if self.points.nrows() > MOST_PAIRWISE_POINTS => return Ok(()),
+            Strategy::Pairwise if report.stepped_down() > 0 => "queries stepped down",
+            Strategy::Pairwise => return Ok(()),
             Strategy::Fused if self.is_past_fused(k, report.device().starts_with("host")) => {
                 return Ok(());
             }

@@ -1,0 +1,168 @@
+//! The tiles of the `pairwise` strategy, and what it costs. `cl/pairwise/measure.cl` draws a tile.
+
+use super::groups::query_group_size;
+use super::load::Load;
+use super::memory::Budget;
+use super::rates::Rates;
+use crate::model::{Limits, Norm, Scaling};
+
+/// As in the kernels.
+const MOST_POINTS: usize = 1 << 16;
+const LOADS: usize = 8;
+const STAGED_VALUES: usize = 3840;
+const MOST_BUCKETS: usize = 1024;
+
+/// A pair's distance, and its place in a list.
+const PAIR_BYTES: usize = 12;
+
+/// In a larger cloud, ranking each point by counting costs more than a work-group for each query.
+const MOST_RANKED_POINTS: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile {
+    /// A work-item holds so many queries by as many points.
+    pub side: usize,
+    pub query_items: usize,
+    pub point_items: usize,
+    /// The columns of a step, a power of two.
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PairwisePlan {
+    pub tile: Tile,
+    /// Whether a tile holds a whole cloud, and can order its own results.
+    pub ranks_in_tiles: bool,
+    pub blocks_per_launch: usize,
+    /// The size of a work-group that picks a query's nearest, and the buckets that it uses.
+    pub picking_items: usize,
+    pub buckets: usize,
+    pub seconds: f64,
+}
+
+impl Tile {
+    /// The tile of at most so many work-items each way that covers a cloud most evenly.
+    fn new(load: &Load, items: usize, side: usize, most_items: [usize; 2]) -> Option<Self> {
+        let even = |rows: usize, most: usize| rows.div_ceil(rows.div_ceil(most * side) * side);
+        let point_items = even(load.most_points, most_items[1]);
+        let query_items = match load.is_graph && most_items[0] == most_items[1] {
+            true => point_items,
+            false => even(load.cloud_queries(), most_items[0].min(items / point_items)),
+        };
+        let (rows, longer) =
+            (side * (query_items + point_items), side * query_items.max(point_items));
+        let fitting = (LOADS * items / longer).min((STAGED_VALUES / rows).saturating_sub(2));
+        let depth = (1 << fitting.checked_ilog2()?).min(items);
+        let depth = depth.min(load.space.columns.next_power_of_two().max(4));
+        let is_possible = depth >= 4 && query_items * point_items <= items;
+        is_possible.then_some(Self { side, query_items, point_items, depth })
+    }
+
+    pub fn queries(&self) -> usize {
+        self.side * self.query_items
+    }
+
+    pub fn points(&self) -> usize {
+        self.side * self.point_items
+    }
+
+    pub fn is_square(&self) -> bool {
+        self.query_items == self.point_items
+    }
+
+    fn can_rank(&self, load: &Load) -> bool {
+        load.most_points <= self.points().min(MOST_RANKED_POINTS)
+    }
+
+    /// How long measuring a load in such tiles takes.
+    fn seconds(&self, limits: &Limits, rates: &Rates, load: &Load) -> f64 {
+        let (blocks, tiles) = (
+            load.cloud_queries().div_ceil(self.queries()),
+            load.cloud_points.div_ceil(self.points()),
+        );
+        let of_cloud = match load.is_graph && self.is_square() {
+            true => blocks * (tiles + 1) / 2,
+            false => blocks * tiles,
+        };
+        let (units, columns) = (limits.compute_units as f64, load.space.columns as f64);
+        let waves = (load.clouds * of_cloud).div_ceil(limits.compute_units) as f64;
+        let steps = load.space.columns.div_ceil(self.depth) as f64 + 1.0;
+
+        // A product is one operation, where a difference and its square are two.
+        let definition = load.space.metric.definition();
+        let is_product = definition.norm == Norm::Product || definition.scaling != Scaling::None;
+        let loading = rates.f32_products / 8.0 * self.side as f64;
+        let rate = loading.min(rates.tiled_f64_products * if is_product { 1.4 } else { 1.0 });
+        let pairs = (self.query_items * self.point_items).next_multiple_of(32) * self.side.pow(2);
+        let summing = pairs as f64 * (columns + 24.0) * units / rate;
+        let staged = (self.queries() + self.points()) as f64 * columns + 400.0 * steps;
+        let staging = staged * units / rates.f64_products;
+        let at_once = if self.side == 4 { 2.0 } else { 4.0 };
+        let alone = (steps * 20.0 + columns * 0.35 * self.side as f64 + 60.0) * rates.column_alone;
+        (waves * (summing + staging)).max((waves / at_once).ceil() * (alone + summing))
+    }
+}
+
+impl PairwisePlan {
+    pub fn runs_on(limits: &Limits) -> bool {
+        limits.max_group_size >= 64 && limits.local_memory >= 32 << 10
+    }
+
+    /// The size of the work-groups that measure.
+    pub fn group_size(limits: &Limits) -> usize {
+        if limits.is_cpu() { 64 } else { 1 << limits.max_group_size.min(256).ilog2() }
+    }
+
+    /// `None` if a cloud is too large.
+    pub fn new(limits: &Limits, load: &Load, budget: &Budget) -> Option<Self> {
+        if !(1..=MOST_POINTS).contains(&load.most_points) {
+            return None;
+        }
+        let (rates, items) = (&Rates::of(limits), Self::group_size(limits));
+        let fitting = budget.work_bytes / (PAIR_BYTES * load.most_points);
+        let (picking_items, picking) = Self::picking(limits, rates, load);
+        let ranking = load.pairs() * load.most_points as f64 * 2.0 / rates.f64_products;
+        let ranks_in = |tile: &Tile| tile.can_rank(load) && ranking < picking;
+
+        let longest = |side: usize| (LOADS * items / 8).min(fitting) / side;
+        let shapes = [[4, 4], [8, 8], [16, 16], [16, 64], [64, 16], [256, 4], [2, 256]];
+        let tiles = [1, 2, 4].into_iter().filter(|&side| longest(side) > 0).flat_map(|side| {
+            let within = move |most: [usize; 2]| most.map(|most| most.min(longest(side)));
+            shapes.into_iter().filter_map(move |most| Tile::new(load, items, side, within(most)))
+        });
+        let timed = tiles.map(|tile| {
+            let ordering = if ranks_in(&tile) { ranking } else { picking };
+            (tile, tile.seconds(limits, rates, load) + ordering)
+        });
+        let (tile, work) = timed.min_by(|a, b| a.1.total_cmp(&b.1))?;
+
+        let rows = (load.queries as f64 + load.points()) * load.row_bytes();
+        let work = work.max(rows / rates.bytes);
+        let in_time = load.queries as f64 * budget.launch_time.as_secs_f64() / work;
+        let blocks_per_launch = (fitting.min(in_time as usize) / tile.queries()).max(1);
+        let launches = load.queries.div_ceil(blocks_per_launch * tile.queries()) as f64;
+        Some(Self {
+            tile,
+            ranks_in_tiles: ranks_in(&tile),
+            blocks_per_launch,
+            picking_items,
+            buckets: (load.most_points / 4)
+                .max(load.k)
+                .next_power_of_two()
+                .clamp(picking_items, MOST_BUCKETS),
+            seconds: launches * (rates.wait + rates.launch) + work,
+        })
+    }
+
+    /// The size of a work-group that picks a query's nearest, and how long picking takes.
+    fn picking(limits: &Limits, rates: &Rates, load: &Load) -> (usize, f64) {
+        let entries = (load.most_points / 8).max(load.k);
+        let items = match limits.is_cpu() {
+            true => 32,
+            false => query_group_size(limits, load.queries, entries).min(Self::group_size(limits)),
+        };
+        let per_query = (load.cloud_points + 8 * load.k + 12 * items) as f64;
+        let alone = (per_query / items as f64 * 4.0 + 150.0) * rates.column_alone;
+        (items, rates.launch + (load.queries as f64 * per_query * 8.0 / rates.bytes).max(alone))
+    }
+}
