@@ -17,9 +17,16 @@ typedef struct {
     uint mask_at, hook_data_at;
 } Search;
 
+// Where the launcher defines HAS_ADDRESSES, such a field may have this bit set. The table then lies
+// elsewhere on the device, and its address is at that word.
+#define ADDRESSED 0x80000000u
+
 // It goes by way of bytes, since Mesa 22 gives a stride of 0 to a struct's pointer that is cast to
 // the type of its first field.
 INLINE global const uint *table(global const Search *search, uint at) {
+#ifdef HAS_ADDRESSES
+    if (at & ADDRESSED) return (global const uint *)((global const ulong *)search)[(at - ADDRESSED) / 2];
+#endif
     return (global const uint *)((global const uchar *)search + (size_t)at * 4);
 }
 

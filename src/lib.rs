@@ -55,6 +55,8 @@ mod plan;
 
 mod opencl;
 
+mod cuda;
+
 mod device;
 
 mod compute;
@@ -81,6 +83,8 @@ pub mod formats;
 #[cfg(test)]
 mod tests;
 
+#[doc(hidden)]
+pub use api::cuda as on_cuda;
 pub use api::{
     Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input,
     Matches, Neighbours, Pairs, Query, knn,

@@ -10,8 +10,8 @@ use super::options::{GivenLabels, Options};
 use crate::device::host_memory;
 use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows};
 use crate::model::{
-    Clouds, Error, Kept, QueryIndices, Report, Result, Role, Search, Watcher, count_from_cloud,
-    if_able, in_standard_mode,
+    AddressedFilters, Clouds, Error, Kept, QueryIndices, Report, Result, Role, Search, Watcher,
+    count_from_cloud, if_able, in_standard_mode,
 };
 use crate::search::{FIRST_K, MatchLists, nearest, within};
 
@@ -140,6 +140,7 @@ impl<'a> Checked<'a> {
             mask: options.mask.as_deref(),
             same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
             other_labels: options.other_labels.as_ref().map(GivenLabels::borrowed),
+            addressed: AddressedFilters::default(),
             post_hook: options.post_hook,
             point_clouds: &self.replicas.clouds,
             query_clouds: &self.query_clouds,

@@ -32,7 +32,6 @@ impl DevicePoints {
     }
 
     /// Rows whose values each use will check.
-    #[cfg(feature = "interop")]
     pub(crate) fn unchecked(engine: &Engine, data: Rows<'static>) -> Self {
         Self { engine: engine.clone(), data, is_finite: false }
     }

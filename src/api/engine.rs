@@ -40,6 +40,14 @@ struct Shared {
     foreign_queue: Option<ForeignQueue>,
 }
 
+impl Shared {
+    fn on(accelerator: Arc<Accelerator>) -> Self {
+        let device = accelerator.device.clone();
+        let opened = vec![OpenDevice { device: device.clone(), accelerator: Some(accelerator) }];
+        Self { devices: vec![device].into(), opened: Ok(opened).into(), ..Self::default() }
+    }
+}
+
 /// Options for an [`Engine`].
 #[derive(Clone, Debug)]
 #[must_use]
@@ -109,18 +117,19 @@ impl Engine {
         Self(Arc::new(Shared { devices, standby, ..Shared::default() }))
     }
 
+    /// An engine on a device that is open already.
+    pub(crate) fn on(accelerator: Arc<Accelerator>) -> Self {
+        Self(Arc::new(Shared::on(accelerator)))
+    }
+
     #[cfg(feature = "interop")]
     pub(crate) fn beside(
         queue: ForeignQueue,
         accelerator: Accelerator,
         memory_limit: Option<u64>,
     ) -> Self {
-        let device = accelerator.device.clone();
-        let opened =
-            vec![OpenDevice { device: device.clone(), accelerator: Some(accelerator.into()) }];
-        let (devices, foreign_queue) = (vec![device].into(), Some(queue));
-        let opened = Ok(opened).into();
-        Self(Arc::new(Shared { devices, opened, standby: None, memory_limit, foreign_queue }))
+        let foreign_queue = Some(queue);
+        Self(Arc::new(Shared { memory_limit, foreign_queue, ..Shared::on(accelerator.into()) }))
     }
 
     /// The caller's queue and its device, if the engine was made from one.

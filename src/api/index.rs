@@ -18,7 +18,7 @@ use crate::model::{
     Strategy, in_standard_mode, lock,
 };
 use crate::plan::Load;
-use crate::search::{Blueprint, build_replicas};
+use crate::search::{Blueprint, build_for_load, build_replicas};
 
 /// Points up to this size are copied on the host, in case their searches turn out to be small.
 const MOST_BYTES_COPIED_IN_CASE: usize = 64 << 20;
@@ -33,6 +33,8 @@ pub struct IndexBuilder<'a> {
     strategy: Strategy,
     box_lengths: Option<Vec<f64>>,
     skips_invalid: bool,
+    /// The number of queries and the k of its only search, if that is known.
+    only_search: Option<(usize, usize)>,
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
@@ -55,8 +57,13 @@ pub struct Index {
 
 impl<'a> IndexBuilder<'a> {
     pub(crate) fn new(engine: Engine, input: Input<'a>) -> Self {
-        let (metric, strategy) = Default::default();
-        Self { engine, input, metric, strategy, box_lengths: None, skips_invalid: false }
+        let (metric, strategy, box_lengths, skips_invalid, only_search) = Default::default();
+        Self { engine, input, metric, strategy, box_lengths, skips_invalid, only_search }
+    }
+
+    /// Builds what one search of so many queries needs, and no more.
+    pub(super) fn for_search(self, queries: usize, k: usize) -> Self {
+        Self { only_search: Some((queries, k)), ..self }
     }
 
     /// Divides the points into so many clouds of equal size, as a 3-D array does.
@@ -115,7 +122,8 @@ impl<'a> IndexBuilder<'a> {
     }
 
     fn check_and_build(self) -> Result<Index> {
-        let Self { engine, input, metric, strategy, box_lengths, skips_invalid } = self;
+        let Self { engine, input, metric, strategy, box_lengths, skips_invalid, only_search } =
+            self;
         let CheckedInput { rows: points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
         if points.rows() == 0 {
@@ -139,8 +147,13 @@ impl<'a> IndexBuilder<'a> {
                 && starts_on_host(&engine, standby, &points, &blueprint)
         });
         let devices = standby.map_or_else(|| engine.opened(), |standby| Ok(&standby.host))?;
+        let space = Space { metric, columns: points.columns() };
+        let mut load = Load::expected(space, points.element(), &blueprint.clouds);
+        if let Some((queries, k)) = only_search {
+            (load.queries, load.k) = (queries.max(1), k.clamp(1, points.rows()));
+        }
         let (replicas, deferred) = (
-            build_replicas(devices, points, blueprint, report)?,
+            build_for_load(devices, points, blueprint, load, report)?,
             standby.map(|_| Mutex::default()),
         );
         log::debug!("the build's kernels took {:?}", report.kernel_times());

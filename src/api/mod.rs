@@ -3,6 +3,8 @@
 mod admission;
 mod checked;
 mod counts;
+#[allow(missing_debug_implementations, reason = "it is outside the public API")]
+pub mod cuda;
 mod device_points;
 mod engine;
 mod holes;

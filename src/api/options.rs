@@ -134,17 +134,13 @@ impl Options<'_> {
     }
 
     pub fn check_filters(&self, queries: usize) -> Result<()> {
-        let check = |length: usize, what: &str, rows: usize, whose: &str| match length == rows {
-            true => Ok(()),
-            false => Err(Error::invalid(format!("there are {length} {what} for {rows} {whose}"))),
-        };
         let points = self.index.rows();
         if let Some(mask) = &self.mask {
-            check(mask.len(), "entries in the mask", points, "points")?;
+            check_length(mask.len(), "entries in the mask", points, "points")?;
         }
         self.same_label.iter().chain(&self.other_labels).try_for_each(|labels| {
-            check(labels.points.len(), "point labels", points, "points")?;
-            check(labels.queries.len(), "query labels", queries, "queries")
+            check_length(labels.points.len(), "point labels", points, "points")?;
+            check_length(labels.queries.len(), "query labels", queries, "queries")
         })
     }
 
@@ -170,5 +166,13 @@ impl Options<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// Refuses a filter that does not have an entry for each of so many rows.
+pub(super) fn check_length(length: usize, what: &str, rows: usize, whose: &str) -> Result<()> {
+    match length == rows {
+        true => Ok(()),
+        false => Err(Error::invalid(format!("there are {length} {what} for {rows} {whose}"))),
     }
 }

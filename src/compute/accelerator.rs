@@ -1,13 +1,15 @@
-//! One OpenCL device at work: its context, and the queues and memory that calls take turns with.
+//! One device at work: its context, and the queues and memory that calls take turns with.
 
 use std::sync::{Arc, Mutex};
 
+use super::launcher::{Buffer, Context, Queue};
 use super::pool::Pool;
 use super::record::Record;
 use super::store::{Resident, Store};
+use crate::cuda;
 use crate::device::{Device, host_memory, host_memory_left};
 use crate::model::{DeviceKind, Error, Limits, Result, lock};
-use crate::opencl::{Buffer, Context, Pinned, Queue};
+use crate::opencl::Pinned;
 use crate::plan::{Budget, MemoryPlan};
 
 /// Idle queues beyond this many are released.
@@ -68,14 +70,14 @@ pub(crate) struct ResultBuffers {
 
 impl Accelerator {
     pub fn new(device: Device, memory_limit: Option<u64>) -> Result<Self> {
-        let memory = MemoryPlan::new(device.limits(), memory_limit, host_memory())?;
-        Ok(Self::in_context(Context::new(device.usable_id()?, device.limits())?, device, memory))
+        Self::in_context(Context::new(&device)?, device, memory_limit)
     }
 
-    pub fn in_context(context: Context, device: Device, memory: MemoryPlan) -> Self {
+    pub fn in_context(context: Context, device: Device, memory_limit: Option<u64>) -> Result<Self> {
+        let memory = MemoryPlan::new(device.limits(), memory_limit, host_memory())?;
         let pools =
             [memory.transit, memory.work].map(|bytes| Arc::new(Pool::new(bytes, memory.is_strict)));
-        Self {
+        Ok(Self {
             context,
             transit: pools[0].clone(),
             work: pools[1].clone(),
@@ -85,7 +87,7 @@ impl Accelerator {
             store: Store::new(memory, pools),
             device,
             memory,
-        }
+        })
     }
 
     pub fn limits(&self) -> &Limits {
@@ -113,6 +115,9 @@ impl Accelerator {
 
     /// Memory that outlasts a call. Within a run, use its own `resident`.
     pub fn resident(&self, bytes: usize) -> Result<Resident> {
+        if let Some(lent) = self.context.callers_buffers([bytes]) {
+            return lent.map(|[buffer]| Resident::unmetered(buffer));
+        }
         if bytes > self.room_on_host(bytes) {
             let message = format!("{bytes} bytes do not fit in what is left of the host's memory");
             return Err(Error::out_of_memory(message));
@@ -121,8 +126,17 @@ impl Accelerator {
     }
 
     pub fn result_buffers(&self, entries: usize) -> Result<ResultBuffers> {
-        let distances = self.resident(entries.saturating_mul(8))?;
-        Ok(ResultBuffers { distances, indices: self.resident(entries * 4)? })
+        let sizes = [8, 4].map(|bytes| entries.saturating_mul(bytes));
+        let [distances, indices] = match self.context.callers_buffers(sizes) {
+            Some(lent) => lent?.map(Resident::unmetered),
+            None => [self.resident(sizes[0])?, self.resident(sizes[1])?],
+        };
+        Ok(ResultBuffers { indices, distances })
+    }
+
+    /// Whether this thread is making a call on the caller's stream, whose rows have to stay in place.
+    pub fn is_on_callers_stream(&self) -> bool {
+        self.context.callers_queue().is_some()
     }
 
     /// Releases all memory that is only kept for reuse.
@@ -142,6 +156,11 @@ impl Accelerator {
         &self,
         work: impl FnOnce(&mut Channel) -> Result<T>,
     ) -> Result<T> {
+        if let Some(queue) = self.context.callers_queue() {
+            // A table that outlasted the call could be rewritten while this stream still reads it.
+            let table = Buffer::Cuda(cuda::Buffer::empty());
+            return work(&mut Channel { queue, table, table_words: Vec::new() });
+        }
         let idle = lock(&self.idle_queues).pop();
         let open = || {
             let table = self.context.uncounted_buffer(TABLE_BYTES)?;

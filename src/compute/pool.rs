@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use super::launcher::{Buffer, Context};
 use crate::model::{Error, Result, lock};
-use crate::opencl::{Buffer, Context};
 
 /// Idle sets beyond this many are released, oldest first.
 const MOST_IDLE_SETS: usize = 32;
@@ -57,6 +57,9 @@ impl Pool {
         sizes: [usize; N],
     ) -> Result<Lease<'_, N>> {
         let sizes = sizes.map(size_class);
+        if let Some(lent) = context.callers_buffers(sizes) {
+            return lent.map(|buffers| Lease { buffers, loan: None });
+        }
         let bytes: usize = sizes.iter().sum();
         if bytes > self.capacity && self.is_strict {
             return Err(Error::out_of_memory(format!(

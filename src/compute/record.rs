@@ -36,7 +36,9 @@ impl Record {
         }
         let verdict = match examine() {
             // That says nothing about the kernel.
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+            Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Cancelled) => {
+                return Err(error);
+            }
             verdict => verdict.map_err(|error| self.complain(strategy, &error)),
         };
         lock(&self.verdicts).insert(key, verdict.clone());

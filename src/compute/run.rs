@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::accelerator::{Accelerator, Channel};
+use super::launcher::{Arg, Buffer, Event, Program, Queue};
 use super::pool::Lease;
 use super::store::Resident;
 use crate::model::{Limits, Report, Result, Strategy};
-use crate::opencl::{Arg, Buffer, Event, Grid, Posted, Program, Queue, Source};
+use crate::opencl::{Grid, Posted, Source};
 use crate::plan::{Budget, query_group_size};
 
 /// Copying more than this costs the host more than waiting for the device does.
@@ -128,7 +129,7 @@ impl<'a> Run<'a> {
         kernel: &K,
     ) -> Result<()> {
         let event = self.queue.launch(program, K::NAME, grid, &kernel.args())?;
-        self.untimed.push((stage, event));
+        self.untimed.extend(event.map(|event| (stage, event)));
         Ok(())
     }
 
@@ -171,7 +172,7 @@ impl<'a> Run<'a> {
         if bytes.len() > MOST_POSTED_BYTES {
             return self.queue.write(buffer, 0, bytes);
         }
-        self.posted.push(self.queue.post(buffer, bytes.to_vec())?);
+        self.posted.extend(self.queue.post(buffer, bytes)?);
         Ok(())
     }
 
@@ -196,10 +197,10 @@ impl<'a> Run<'a> {
         self.in_use.clear();
         self.posted.drain(..).try_for_each(Posted::wait)?;
         // A command that has failed has no times, so only the last needs asking how it ended.
-        self.untimed.last().map_or(Ok(()), |(_, event)| event.wait())?;
+        self.untimed.last().map_or(Ok(()), |(_, event)| event.check())?;
         for (stage, event) in self.untimed.drain(..) {
             // A time that the driver will not give is no reason to lose the answer.
-            let time = event.duration().or_else(|_| event.wait().map(|()| Duration::ZERO))?;
+            let time = event.duration().or_else(|_| event.check().map(|()| Duration::ZERO))?;
             self.report.add_time(stage, time);
         }
         Ok(())

@@ -6,9 +6,10 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
+use super::launcher::{Buffer, Context};
 use super::pool::Pool;
 use crate::model::{Error, Result, lock};
-use crate::opencl::{Buffer, Context, refuse_after_fork};
+use crate::opencl::refuse_after_fork;
 use crate::plan::MemoryPlan;
 
 /// Idle buffers beyond this many are released, oldest first.

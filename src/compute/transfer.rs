@@ -4,8 +4,9 @@
 use std::ops::Range;
 
 use super::accelerator::Accelerator;
+use super::launcher::{Buffer, Queue};
 use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows, lock, parallel};
-use crate::opencl::{Buffer, Pinned, Queue};
+use crate::opencl::Pinned;
 
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;
@@ -60,6 +61,7 @@ impl Accelerator {
         if pinned {
             let mut staging = self.take_staging()?;
             piece.copy_to(&mut staging[..bytes]);
+            let (queue, to) = (queue.in_opencl()?, to.in_opencl()?);
             self.return_staging(queue.start_write(to, offset, staging, bytes)?.wait()?);
             return Ok(());
         }
@@ -109,6 +111,7 @@ impl Accelerator {
             let offset = (values.start + piece.start) * size_of::<T>();
             let bytes = piece.len() * size_of::<T>();
             if self.is_worth_pinning(bytes) {
+                let (queue, from) = (queue.in_opencl()?, from.in_opencl()?);
                 let staging =
                     queue.start_read(from, offset, self.take_staging()?, bytes)?.wait()?;
                 take(piece.start, bytemuck::cast_slice(&staging[..bytes]));
@@ -122,13 +125,16 @@ impl Accelerator {
         Ok(())
     }
 
+    /// CUDA's launcher is for rows that are on the card already, so its driver's staging will do.
     fn is_worth_pinning(&self, bytes: usize) -> bool {
-        bytes >= LEAST_PINNED_BYTES && !self.limits().unified_memory
+        bytes >= LEAST_PINNED_BYTES
+            && !self.limits().unified_memory
+            && self.context.in_opencl().is_ok()
     }
 
     fn take_staging(&self) -> Result<Pinned> {
         let idle = lock(&self.idle_staging).pop();
-        idle.map_or_else(|| self.context.pinned(STAGING_BYTES), Ok)
+        idle.map_or_else(|| self.context.in_opencl()?.pinned(STAGING_BYTES), Ok)
     }
 
     fn return_staging(&self, staging: Pinned) {

@@ -116,7 +116,7 @@ pub(crate) fn host() -> Device {
     }
 }
 
-fn format_uuid(bytes: [u8; 16]) -> String {
+pub(super) fn format_uuid(bytes: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

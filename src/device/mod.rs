@@ -1,5 +1,6 @@
 //! Which devices there are, what they can do, and how to name one.
 
+mod cuda_cards;
 mod description;
 #[cfg(test)]
 mod fixtures;
@@ -12,6 +13,7 @@ mod resolve;
 mod selector;
 mod system;
 
+pub(crate) use cuda_cards::device_of_card;
 pub use description::Device;
 pub use hints::device_hints;
 pub(crate) use host_memory::{host_memory, host_memory_left};

@@ -44,6 +44,12 @@ impl ResidentRows {
         lock(&self.accepted).contains(&metric)
     }
 
+    pub fn record_accepted(&self, metric: Metric) {
+        if !self.is_accepted_by(metric) {
+            lock(&self.accepted).push(metric);
+        }
+    }
+
     pub fn upload(accelerator: &Arc<Accelerator>, points: Points<'_>) -> Result<Self> {
         let (rows, columns, element) = (points.rows(), points.columns(), points.element_type());
         let buffer = accelerator.resident(rows * points.row_bytes())?;
@@ -103,8 +109,8 @@ impl ResidentRows {
             run.wait_and_recycle(lease).map(|()| row)
         })?;
         report.add_times(&checked);
-        if row == NO_ROW && !self.is_accepted_by(metric) {
-            lock(&self.accepted).push(metric);
+        if row == NO_ROW {
+            self.record_accepted(metric);
         }
         Ok((row != NO_ROW).then_some(row as usize))
     }

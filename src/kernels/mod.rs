@@ -1,5 +1,6 @@
 //! A struct of named arguments for each kernel of `cl/`, and the source of each program.
 
+mod cuda;
 mod duplicates;
 mod finish;
 mod fused;
@@ -16,6 +17,11 @@ mod sources;
 mod totals;
 mod tree;
 
+pub use cuda::Rounding;
+pub(crate) use cuda::{
+    ExportResults, PackMask, ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues,
+    exchange_source, probe_source, vet_source,
+};
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
 pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MergeSlices, Offer, finish_source,

@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use crate::model::{QueryIndices, Search};
+use crate::model::{LabelRule, QueryIndices, Search};
 use crate::plan::ShardClouds;
 
+/// As in `search.cl`.
+const ADDRESSED: u32 = 1 << 31;
+
 /// The fields of `Search` in `search.cl`, in order.
+#[derive(Clone, Copy)]
 enum Header {
     CloudCount,
     FirstPointIndex,
@@ -57,6 +61,17 @@ pub(crate) fn encode_search(
     if let Some(mask) = search.mask {
         append(&mut words, Header::MaskAt, &to_bits(&mask[points]));
     }
+    if let Some(address) = search.addressed.mask {
+        append_address(&mut words, Header::MaskAt, address);
+    }
+    if let Some((rule, [of_points, of_queries])) = search.addressed.labels {
+        let (points_at, queries_at) = match rule {
+            LabelRule::Same => (Header::SamePointLabelsAt, Header::SameQueryLabelsAt),
+            LabelRule::Other => (Header::OtherPointLabelsAt, Header::OtherQueryLabelsAt),
+        };
+        append_address(&mut words, points_at, of_points);
+        append_address(&mut words, queries_at, of_queries);
+    }
     if let Some(hook) = search.post_hook {
         append(&mut words, Header::HookDataAt, &hook.words());
     }
@@ -73,6 +88,12 @@ fn to_bits(mask: &[bool]) -> Vec<u8> {
         (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
     };
     eights.iter().chain([&last]).map(pack).collect()
+}
+
+/// Adds the address of a table that lies elsewhere on the device.
+fn append_address(words: &mut Vec<u32>, pointer: Header, address: u64) {
+    append(words, pointer, &[address]);
+    words[pointer as usize] |= ADDRESSED;
 }
 
 /// Adds a table at the next multiple of eight bytes.

@@ -58,6 +58,8 @@ pub(crate) use repeats::{Repeats, confirm_equal, first_with_fingerprint};
 pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows};
 pub(crate) use scatter::Scatter;
-pub(crate) use search::{Kept, LabelRule, Labels, Periodic, QueryIndices, Search};
+pub(crate) use search::{
+    AddressedFilters, Kept, LabelRule, Labels, Periodic, QueryIndices, Search,
+};
 pub(crate) use space::{Role, Space, grow_extent};
 pub use strategy::Strategy;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::points::Points;
-use super::search::Search;
+use super::search::{AddressedFilters, Search};
 
 /// The duplicates among a run of points.
 pub(crate) struct Repeats {
@@ -48,6 +48,10 @@ impl Repeats {
     pub fn alike_in(&self, search: &Search<'_>, points: Range<usize>) -> Option<Self> {
         if !search.has_filters() && search.point_clouds.count() == 1 {
             return None;
+        }
+        if search.addressed != AddressedFilters::default() {
+            // The host cannot tell which duplicates such filters let stand in for others.
+            return Some(Self::new(&[]));
         }
         let (mut rows, mut earlier, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
         for &(row, first) in &self.rows {

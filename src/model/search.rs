@@ -21,6 +21,8 @@ pub(crate) struct Search<'a> {
     pub mask: Option<&'a [bool]>,
     pub same_label: Option<Labels<'a>>,
     pub other_labels: Option<Labels<'a>>,
+    /// In place of those three, if the filters are on the device.
+    pub addressed: AddressedFilters,
     pub post_hook: Option<&'a Hook>,
     pub point_clouds: &'a Clouds,
     pub query_clouds: &'a Clouds,
@@ -49,6 +51,16 @@ pub(crate) enum Kept {
 pub(crate) struct Labels<'a> {
     pub points: &'a [u32],
     pub queries: &'a [u32],
+}
+
+/// Filters that the host cannot read, by their addresses on the one device that searches. Only a
+/// search of all its queries in a sole shard can have them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct AddressedFilters {
+    /// A bit for each point.
+    pub mask: Option<u64>,
+    /// Those of the points, and those of the queries.
+    pub labels: Option<(LabelRule, [u64; 2])>,
 }
 
 /// Which pairs some labels allow.
@@ -83,6 +95,7 @@ impl<'a> Search<'a> {
             mask: None,
             same_label: None,
             other_labels: None,
+            addressed: AddressedFilters::default(),
             post_hook: None,
             point_clouds: &clouds[0],
             query_clouds: &clouds[1],
@@ -106,7 +119,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn has_filters(&self) -> bool {
-        self.mask.is_some() || self.scanned_labels().is_some()
+        self.mask.is_some() || self.addressed.mask.is_some() || self.scanned_labels().is_some()
     }
 
     /// The labels that a scan compares.
@@ -125,7 +138,8 @@ impl<'a> Search<'a> {
     /// A scan compares one label of each pair. If there are two, finishing compares the other.
     pub fn scanned_labels(&self) -> Option<LabelRule> {
         let same = self.same_label.map(|_| LabelRule::Same);
-        same.or(self.other_labels.map(|_| LabelRule::Other))
+        let addressed = self.addressed.labels.map(|(rule, _)| rule);
+        same.or(self.other_labels.map(|_| LabelRule::Other)).or(addressed)
     }
 
     #[inline]

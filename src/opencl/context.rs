@@ -6,17 +6,18 @@ use std::sync::Arc;
 use ocl::ffi;
 
 use super::buffer::{Buffer, Counting};
+use super::cache::{Built, ProgramCache};
 use super::core::Core;
 use super::driver::{Driver, Handle};
 use super::facts::DeviceId;
 use super::pinned::Pinned;
-use super::program::{Program, ProgramCache};
+use super::program::{Program, compile_to_text};
 use super::queue::Queue;
 use super::source::Source;
 use crate::model::{Limits, Result};
 
 pub(crate) struct Context {
-    programs: ProgramCache,
+    programs: ProgramCache<Program>,
     /// Maps and unmaps pinned memory, so that neither waits behind a search's kernels.
     mapping_queue: Arc<Queue>,
     pub(super) core: Arc<Core>,
@@ -67,7 +68,12 @@ impl Context {
 
     /// Builds `source`, or gives the outcome of the earlier build.
     pub(crate) fn program(&self, source: &Source) -> Result<Arc<Program>> {
-        self.programs.get_or_build(&self.core, source)
+        self.programs.get_or_build(source, || Program::build(&self.core, source))
+    }
+
+    /// Builds `source` for another launcher, on a driver whose binaries are text.
+    pub(crate) fn compile_to_text(&self, source: &Source) -> Built<String> {
+        compile_to_text(&self.core, source)
     }
 
     /// The total size of the live buffers.

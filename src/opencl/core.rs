@@ -43,7 +43,7 @@ impl Core {
 
 /// The bytes in one context's buffers.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(crate) struct Usage {
     live: AtomicU64,
     peak: AtomicU64,
 }
@@ -54,15 +54,15 @@ impl Usage {
         self.live.load(Relaxed)
     }
 
-    pub(super) fn peak(&self) -> u64 {
+    pub(crate) fn peak(&self) -> u64 {
         self.peak.load(Relaxed)
     }
 
-    pub(super) fn add(&self, bytes: u64) {
+    pub(crate) fn add(&self, bytes: u64) {
         self.peak.fetch_max(self.live.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 
-    pub(super) fn subtract(&self, bytes: u64) {
+    pub(crate) fn subtract(&self, bytes: u64) {
         self.live.fetch_sub(bytes, Relaxed);
     }
 }

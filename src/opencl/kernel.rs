@@ -15,9 +15,9 @@ use super::queue::Queue;
 use super::widening::Records;
 use crate::model::{Blame, Error, ErrorKind, Limits, Result, lock};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Arg<'a> {
-    Buffer(&'a Buffer),
+/// An argument of a kernel, whose launcher has buffers of the type `B`.
+pub(crate) enum Arg<'a, B = Buffer> {
+    Buffer(&'a B),
     U32(u32),
     U64(u64),
     F32(f32),
@@ -26,7 +26,7 @@ pub(crate) enum Arg<'a> {
 
 macro_rules! args_from {
     ($($variant:ident($type:ty)),*) => {$(
-        impl<'a> From<$type> for Arg<'a> {
+        impl<'a, B> From<$type> for Arg<'a, B> {
             fn from(value: $type) -> Self {
                 Self::$variant(value)
             }
@@ -34,7 +34,38 @@ macro_rules! args_from {
     )*};
 }
 
-args_from!(Buffer(&'a Buffer), U32(u32), U64(u64), F32(f32), F32x8([f32; 8]));
+args_from!(Buffer(&'a B), U32(u32), U64(u64), F32(f32), F32x8([f32; 8]));
+
+impl<'a, B> Arg<'a, B> {
+    /// The same arguments, with buffers of another type.
+    pub(crate) fn convert<C>(
+        args: &[Self],
+        convert: impl Fn(&'a B) -> Result<&'a C>,
+    ) -> Result<Vec<Arg<'a, C>>> {
+        let mut converted = Vec::with_capacity(args.len());
+        for arg in args {
+            converted.push(match *arg {
+                Self::Buffer(buffer) => Arg::Buffer(convert(buffer)?),
+                Self::U32(value) => Arg::U32(value),
+                Self::U64(value) => Arg::U64(value),
+                Self::F32(value) => Arg::F32(value),
+                Self::F32x8(value) => Arg::F32x8(value),
+            });
+        }
+        Ok(converted)
+    }
+
+    /// The value as the kernel takes it. `of_buffer` gives a buffer's.
+    pub(crate) fn bytes<'b>(&'b self, of_buffer: impl FnOnce(&'a B) -> &'b [u8]) -> &'b [u8] {
+        match self {
+            Self::Buffer(buffer) => of_buffer(buffer),
+            Self::U32(value) => bytes_of(value),
+            Self::U64(value) => bytes_of(value),
+            Self::F32(value) => bytes_of(value),
+            Self::F32x8(value) => bytes_of(value),
+        }
+    }
+}
 
 /// A rectangle of work-groups, each a row of `group_size` work-items along the first dimension.
 #[derive(Clone, Copy, Debug)]
@@ -155,23 +186,17 @@ impl KernelObject {
 }
 
 fn set_arg(core: &Core, kernel: Raw, index: u32, arg: &Arg) -> Result<()> {
-    let address;
-    let value = match arg {
-        Arg::Buffer(buffer) => {
-            address = buffer.raw_in(core)?.expose_provenance();
-            bytes_of(&address)
-        }
-        Arg::U32(value) => bytes_of(value),
-        Arg::U64(value) => bytes_of(value),
-        Arg::F32(value) => bytes_of(value),
-        Arg::F32x8(value) => bytes_of(value),
+    let address = match arg {
+        Arg::Buffer(buffer) => buffer.raw_in(core)?.expose_provenance(),
+        _ => 0,
     };
+    let value = arg.bytes(|_| bytes_of(&address));
     // SAFETY: the caller holds the kernel's lock, and the driver copies the value before returning.
     core.driver().call("clSetKernelArg", || unsafe {
         ffi::clSetKernelArg(kernel, index, value.len(), value.as_ptr().cast())
     })
 }
 
-pub(super) fn in_kernel(kernel: &str, error: Error) -> Error {
+pub(crate) fn in_kernel(kernel: &str, error: Error) -> Error {
     error.within(format_args!("kernel {kernel}"))
 }

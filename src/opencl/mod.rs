@@ -6,6 +6,7 @@
 //! faults.
 
 mod buffer;
+mod cache;
 mod context;
 mod core;
 mod driver;
@@ -30,7 +31,9 @@ mod tests;
 mod widening;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use cache::{Built, Failure, ProgramCache};
 pub(crate) use context::Context;
+pub(crate) use core::Usage;
 pub(crate) use event::Event;
 pub(crate) use facts::{DeviceFacts, DeviceId, ListingFailure, PlatformFacts, ask_drivers};
 #[cfg(feature = "interop")]
@@ -40,9 +43,9 @@ pub(crate) use foreign::queue::ForeignQueue;
 #[cfg(feature = "interop")]
 pub(crate) use foreign::{CallersEvent, CommandQueue, Mem};
 pub(crate) use fork::refuse_after_fork;
-pub(crate) use kernel::{Arg, Grid};
+pub(crate) use kernel::{Arg, Grid, in_kernel};
 pub(crate) use pinned::Pinned;
 pub(crate) use posted::Posted;
 pub(crate) use program::Program;
-pub(crate) use queue::Queue;
+pub(crate) use queue::{Queue, check_fits};
 pub(crate) use source::Source;

@@ -1,4 +1,4 @@
-//! Building programs, once per context.
+//! Building programs.
 
 use std::collections::HashMap;
 use std::ffi::CStr;
@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use ocl::ffi;
 
+use super::cache::{Built, Failure};
 use super::core::Core;
 use super::driver::Handle;
 use super::event::Event;
@@ -16,63 +17,13 @@ use super::kernel::{Arg, Grid, KernelObject, in_kernel};
 use super::queue::Queue;
 use super::source::Source;
 use super::{source, status};
-use crate::model::{Blame, Error, ErrorKind, Result, lock};
+use crate::model::{Error, ErrorKind, Result, lock};
 
 const OPTIONS: &CStr = c"-cl-std=CL1.2";
 
 /// Some drivers count a build's warnings on the caller's stderr. The option `-w` would also silence
 /// those that a hook turns into errors.
 const NO_WARNINGS: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
-
-/// The outcome of one source's build. Its lock is held during the build, so only the threads that
-/// want that same source wait.
-type Slot = Mutex<Option<Result<Arc<Program>>>>;
-
-#[derive(Default)]
-pub(super) struct ProgramCache(Mutex<HashMap<Source, Arc<Slot>>>);
-
-/// Why a build failed, which decides whether it is tried again.
-enum Failure {
-    /// The source is at fault, so it would fail again.
-    Rejected(Error),
-    /// The driver is at fault, as when it lacks memory.
-    Passing(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Passing(error)
-    }
-}
-
-type Built<T> = std::result::Result<T, Failure>;
-
-impl ProgramCache {
-    pub(super) fn get_or_build(&self, core: &Arc<Core>, source: &Source) -> Result<Arc<Program>> {
-        refuse_after_fork()?;
-        let slot = self.slot(source);
-        let mut slot = lock(&slot);
-        if let Some(outcome) = &*slot {
-            return outcome.clone();
-        }
-        let outcome = match Program::build(core, source) {
-            Ok(program) => Ok(Arc::new(program)),
-            // A hook that does not compile is the caller's to mend.
-            Err(Failure::Rejected(error)) if !source.hook.is_empty() => Err(error),
-            Err(Failure::Rejected(error)) => Err(error.blaming(Blame::Build)),
-            Err(Failure::Passing(error)) => return Err(error),
-        };
-        slot.insert(outcome).clone()
-    }
-
-    fn slot(&self, source: &Source) -> Arc<Slot> {
-        let mut slots = lock(&self.0);
-        match slots.get(source) {
-            Some(slot) => Arc::clone(slot),
-            None => Arc::clone(slots.entry(source.clone()).or_default()),
-        }
-    }
-}
 
 pub(crate) struct Program {
     kernels: Mutex<HashMap<&'static str, Arc<KernelObject>>>,
@@ -123,34 +74,47 @@ impl Program {
         Ok(kernel)
     }
 
-    fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {
-        let (started, title) = (Instant::now(), source.title());
-        let text = NO_WARNINGS.to_owned() + &source.text();
-        #[cfg(test)]
-        let text = core.driver().with_planted_faults(text);
-        let mut handle = from_text(core, &text)?;
-        compile(core, &handle, &title).map_err(|failure| match failure {
-            Failure::Rejected(error) if !source.hook.is_empty() => {
-                let message = error.to_string();
-                let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
-                let log = source::with_own_lines(&text, log);
-                Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
-            }
-            failure => failure,
-        })?;
-        if let Some(replacements) = source.rewrite_binary {
-            let text =
-                source::rewrite(binary(core, &handle)?, replacements).map_err(Failure::Rejected)?;
-            handle = from_binary(core, text.as_bytes())?;
-            compile(core, &handle, &title)?;
-        }
-        let time = started.elapsed();
-        log::debug!("built {title} in {time:.0?} with {:?}", source.defines);
-        if time.as_secs() >= 1 {
-            log::info!("compiling {title} took {time:.1?}; most drivers keep it for the next run");
+    pub(super) fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {
+        let mut handle = build_from_text(core, source)?;
+        if source.rewrite_binary.is_some() {
+            handle = from_binary(core, rewritten_binary(core, &handle, source)?.as_bytes())?;
+            compile(core, &handle, &source.title())?;
         }
         Ok(Self { kernels: Mutex::default(), handle, core: Arc::clone(core) })
     }
+}
+
+/// The program's compiled form, on a driver where that is text.
+pub(super) fn compile_to_text(core: &Core, source: &Source) -> Built<String> {
+    rewritten_binary(core, &build_from_text(core, source)?, source)
+}
+
+fn build_from_text(core: &Core, source: &Source) -> Built<Handle> {
+    let (started, title) = (Instant::now(), source.title());
+    let text = NO_WARNINGS.to_owned() + &source.text();
+    #[cfg(test)]
+    let text = core.driver().with_planted_faults(text);
+    let handle = from_text(core, &text)?;
+    compile(core, &handle, &title).map_err(|failure| match failure {
+        Failure::Rejected(error) if !source.hook.is_empty() => {
+            let message = error.to_string();
+            let log = message.split_once('\n').map_or(&*message, |(_, log)| log);
+            let log = source::with_own_lines(&text, log);
+            Failure::Rejected(Error::invalid(format!("the hook does not compile:\n{log}")))
+        }
+        failure => failure,
+    })?;
+    let time = started.elapsed();
+    log::debug!("built {title} in {time:.0?} with {:?}", source.defines);
+    if time.as_secs() >= 1 {
+        log::info!("compiling {title} took {time:.1?}; most drivers keep it for the next run");
+    }
+    Ok(handle)
+}
+
+fn rewritten_binary(core: &Core, program: &Handle, source: &Source) -> Built<String> {
+    let replacements = source.rewrite_binary.unwrap_or_default();
+    source::rewrite(binary(core, program)?, replacements).map_err(Failure::Rejected)
 }
 
 fn from_text(core: &Core, text: &str) -> Result<Handle> {
@@ -230,10 +194,6 @@ fn binary(core: &Core, program: &Handle) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc;
-    use std::thread;
-    use std::time::Duration;
-
     use super::*;
     use crate::opencl::tests::{ADD, context, source};
 
@@ -246,20 +206,5 @@ mod tests {
         };
         assert!(compile(core, &second, "add.cl").is_ok());
         assert!(KernelObject::new(core, &second, "add").unwrap().group_limit() > 0);
-    }
-
-    #[test]
-    fn a_build_in_progress_holds_up_no_other_source() {
-        let core = Arc::clone(&context().program(&source("add.cl", ADD)).unwrap().core);
-        let cache = Arc::new(ProgramCache::default());
-        let slow = cache.slot(&source("slow.cl", ADD));
-        let _building = lock(&slow);
-
-        let (sender, receiver) = mpsc::channel();
-        let asker = thread::spawn(move || {
-            sender.send(cache.get_or_build(&core, &source("add.cl", ADD)).is_ok())
-        });
-        assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(true));
-        asker.join().unwrap().unwrap();
     }
 }

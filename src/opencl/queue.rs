@@ -135,7 +135,7 @@ impl Drop for Queue {
     }
 }
 
-pub(super) fn check_fits(what: &str, size: usize, offset: usize, bytes: usize) -> Result<()> {
+pub(crate) fn check_fits(what: &str, size: usize, offset: usize, bytes: usize) -> Result<()> {
     if offset.checked_add(bytes).is_some_and(|end| end <= size) {
         return Ok(());
     }

@@ -46,7 +46,7 @@ pub(crate) fn build_replicas(
 }
 
 /// The same for a search that is known.
-pub(super) fn build_for_load(
+pub(crate) fn build_for_load(
     devices: &[OpenDevice],
     mut points: Rows<'_>,
     Blueprint { strategy: wanted, clouds, .. }: Blueprint,
@@ -187,6 +187,9 @@ impl Building<'_> {
         };
         let (residence, host_points) = match shared {
             Some(_) => (Residence::Resident(rows), None),
+            None if accelerator.is_on_callers_stream() => {
+                return Err(Error::out_of_memory("the points do not fit the card as one shard"));
+            }
             None => (plan(free)?, Some(points.move_to_host()?.points())),
         };
         let (shard_rows, count) = match residence {

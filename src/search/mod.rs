@@ -19,11 +19,10 @@ mod step_down;
 mod subsets;
 mod within;
 
-pub(crate) use build::{Blueprint, build_replicas};
+pub(crate) use build::{Blueprint, build_for_load, build_replicas};
 pub(crate) use found::Found;
 #[cfg(feature = "interop")]
 pub(crate) use found::Held;
 pub(crate) use nearest::nearest;
-#[cfg(feature = "interop")]
 pub(crate) use plain::nearest_into;
 pub(crate) use within::{FIRST_K, MatchLists, within};

@@ -5,10 +5,10 @@ use ndarray::Array2;
 use super::bounds::HOSTILE;
 use super::problem::device;
 use crate::compute::{Accelerator, Run};
+use crate::compute::{Arg, Grid};
 use crate::host::{Measurer, Pair, check_rows};
 use crate::kernels::finish_source;
 use crate::model::{Metric, Points, Space};
-use crate::opencl::{Arg, Grid};
 
 /// Sums the columns in order, as `fused.cl` does, which is the longest chain that any caller has.
 const ALL_PAIRS: &str = "

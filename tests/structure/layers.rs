@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{is_word, sources, words};
 
 /// From the lowest.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "model",
     "plan",
     "opencl",
+    "cuda",
     "device",
     "compute",
     "host",
@@ -70,7 +71,7 @@ fn a_folder_uses_only_those_below_it() {
             // What the root exports is `api`'s to give, whichever layer defines it.
             let used = path.first().and_then(rank).or(rank(&"api".to_owned())).unwrap();
             assert!(used <= own, "{module:?} uses {items:?} of {path:?}, which is above it");
-            let is_of_devices = ["opencl", "device", "compute"].contains(&LAYERS[used]);
+            let is_of_devices = ["opencl", "cuda", "device", "compute"].contains(&LAYERS[used]);
             assert!(!(module[0] == "host" && is_of_devices), "{module:?} uses {path:?}");
         }
         let names_ocl = code.contains("ocl::");

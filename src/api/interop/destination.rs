@@ -25,9 +25,9 @@ impl<'a> Destination<'a> {
         let (queue, accelerator) = engine.require_queue()?;
         let claim = |buffer, what, entry_bytes: usize| {
             let bytes = entries.saturating_mul(entry_bytes);
-            queue
-                .buffer(&accelerator.context, buffer, what, bytes, Access::Write)
-                .map(Resident::unmetered)
+            let context = accelerator.context.in_opencl()?;
+            let buffer = queue.buffer(context, buffer, what, bytes, Access::Write)?;
+            Result::Ok(Resident::unmetered(Buffer::OpenCl(buffer)))
         };
         let indices = claim(indices, "the buffer for the indices", size_of::<u32>())?;
         let distances = claim(distances, "the buffer for the distances", size_of::<f64>())?;
@@ -37,7 +37,9 @@ impl<'a> Destination<'a> {
     /// The buffers, if a search can work in them. Some kernels read back what they have written.
     pub fn for_kernels(&self) -> Option<&ResultBuffers> {
         let ResultBuffers { indices, distances } = &self.buffers;
-        (!indices.is_write_only() && !distances.is_write_only()).then_some(&self.buffers)
+        let is_readable =
+            |buffer: &Buffer| buffer.in_opencl().is_ok_and(|own| !own.is_write_only());
+        (is_readable(indices) && is_readable(distances)).then_some(&self.buffers)
     }
 
     /// Makes the indices count from the start of their cloud, if the clouds have a common size.
@@ -69,8 +71,9 @@ impl<'a> Destination<'a> {
         self.renumber(&buffers.indices, found.cloud_size, &mut report)?;
         let ResultBuffers { indices, distances } = &self.buffers;
         self.accelerator.with_queue(|queue| {
-            queue.copy(&buffers.indices, 0, indices, 0, indices.bytes())?;
-            queue.copy(&buffers.distances, 0, distances, 0, distances.bytes())?;
+            for (from, to) in [(&buffers.indices, indices), (&buffers.distances, distances)] {
+                queue.in_opencl()?.copy(from.in_opencl()?, 0, to.in_opencl()?, 0, to.bytes())?;
+            }
             queue.wait()
         })?;
         Ok(report)

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
-use crate::compute::{Accelerator, Resident};
-use crate::device::{devices, host_memory};
+use crate::compute::{Accelerator, Buffer, Context, Resident};
+use crate::device::devices;
 use crate::index::{ResidentRows, Rows};
 use crate::model::{Element, Error, ErrorKind, PointSource, Points, Result, check_shape, zeroed};
 use crate::opencl::{Access, CallersEvent, CommandQueue, ForeignQueue, Mem};
-use crate::plan::MemoryPlan;
 
 /// The host's copy of wrapped rows.
 struct Copied {
@@ -43,9 +42,8 @@ impl Engine {
                     "the queue's device is not one that clknn lists; a sub-device will not do";
                 Error::new(ErrorKind::NoDevice, message)
             })?;
-        let memory = MemoryPlan::new(device.limits(), memory_limit, host_memory())?;
         let context = queue.context(device.usable_id()?, device.limits())?;
-        let accelerator = Accelerator::in_context(context, device, memory);
+        let accelerator = Accelerator::in_context(Context::OpenCl(context), device, memory_limit)?;
         Ok(Self::beside(queue, accelerator, memory_limit))
     }
 
@@ -73,13 +71,9 @@ impl Engine {
         let element = Points::from(&zeroed::<T>(0, columns)?).element_type();
         let bytes = rows.saturating_mul(columns * element.bytes());
         let what = "the wrapped buffer";
-        let buffer = Resident::unmetered(queue.buffer(
-            &accelerator.context,
-            buffer,
-            what,
-            bytes,
-            Access::Read,
-        )?);
+        let context = accelerator.context.in_opencl()?;
+        let buffer = queue.buffer(context, buffer, what, bytes, Access::Read)?;
+        let buffer = Resident::unmetered(Buffer::OpenCl(buffer));
         queue.wait(after)?;
 
         let resident = ResidentRows::new(accelerator, buffer, element, (rows, columns));

@@ -1,0 +1,15 @@
+//! Searches of memory that is on a CUDA card, on the caller's stream.
+//!
+//! This is what the Python package needs for its tensors. It is hidden, and may change in any release.
+
+mod card;
+mod exchange;
+mod probe;
+mod request;
+mod vet;
+
+pub use card::{Card, CardIndex};
+pub use request::{CardRows, Destination, Labelled, Request};
+
+pub use crate::cuda::{Allocator, Memory, Stream};
+pub use crate::kernels::Rounding;
