@@ -7,13 +7,14 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 // A `One_T` is element `at` of a row, and a `Four_T` is elements 4 * at to 4 * at + 3 of a row that is
-// aligned to four elements. Loading and widening are apart, so that a kernel can start several loads
-// before it waits for the first.
+// aligned to four elements, or of any row if it is gathered. Loading and widening are apart, so that a
+// kernel can start several loads before it waits for the first.
 #define DEFINE_LOADS(type)                                                                       \
     typedef type One_##type;                                                                     \
     INLINE type load1_##type(global const type *row, uint at) { return row[at]; }                \
     typedef type##4 Four_##type;                                                                 \
     INLINE type##4 load4_##type(global const type *row, uint at) { return ((global const type##4 *)row)[at]; } \
+    INLINE type##4 gather4_##type(global const type *row, uint at) { return vload4(at, row); }   \
     INLINE float narrow_##type(global const type *row, uint at) { return row[at]; }
 #define DEFINE_WIDENING(type)                                                       \
     INLINE double widen_##type(global const type *row, uint at) { return row[at]; } \
@@ -33,6 +34,7 @@ INLINE ushort load1_half(global const half *row, uint at) { return ((global cons
 INLINE double widen1_half(ushort one) { return vload_half(0, (const half *)&one); }
 typedef float4 Four_half;
 INLINE float4 load4_half(global const half *row, uint at) { return vloada_half4(at, row); }
+INLINE float4 gather4_half(global const half *row, uint at) { return vload_half4(at, row); }
 INLINE float narrow_half(global const half *row, uint at) { return vload_half(at, row); }
 INLINE double widen_half(global const half *row, uint at) { return vload_half(at, row); }
 INLINE double4 widen4_half(float4 four) { return convert_double4(four); }

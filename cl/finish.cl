@@ -59,7 +59,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         uint wanted = wave == 0 && shortlisted > entry_room ? 0 : shortlisted;
         is_complete = is_complete && wanted == shortlisted;
 #ifndef ROWS_ARE_BITS
-        const bool refines = wave == 1 && kept == k && wanted >= least_refined && columns % 4 == 0;
+        const bool refines = wave == 1 && kept == k && wanted >= least_refined;
         const float placed_reach = packed_length(distance_of(kth), dimensions, 1.0);
         refine(points, query, columns, shortlist, refines ? wanted : 0, placed_reach, room.shares, &refined);
         wanted = refines ? refined : wanted;

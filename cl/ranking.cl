@@ -36,9 +36,10 @@ typedef struct {
     global const QUERY *queries[MOST_PAIRS];
 } Pairs;
 
-// Adds `steps` times four columns, from 4 * at on. All of their loads start first.
+// Adds `steps` times four columns, from 4 * at on. All of their loads start first. The points are aligned
+// for that, and the queries too if `are_aligned`.
 #define MOST_STEPS 8
-INLINE void add_steps(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps) {
+INLINE void add_steps(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps, bool are_aligned) {
     PointFour points[MOST_PAIRS][MOST_STEPS];
     QueryFour queries[MOST_PAIRS][MOST_STEPS];
 #pragma unroll
@@ -47,7 +48,8 @@ INLINE void add_steps(Sums *sums, const Pairs *pairs, uint count, uint at, uint 
         for (uint each = 0; each < MOST_PAIRS; each++) {
             if (step >= steps || each >= count) continue;
             points[each][step] = PASTE(load4_, POINT)(pairs->points[each], at + step);
-            queries[each][step] = PASTE(load4_, QUERY)(pairs->queries[each], at + step);
+            queries[each][step] = are_aligned ? PASTE(load4_, QUERY)(pairs->queries[each], at + step)
+                                              : PASTE(gather4_, QUERY)(pairs->queries[each], at + step);
         }
     }
 #pragma unroll
@@ -80,6 +82,20 @@ INLINE void add_columns(Sums *sums, const Pairs *pairs, uint count, uint at, uin
     }
 }
 
+// Adds most of a lone pair's columns, and returns how many. Work-items read far-apart points, so each of
+// those loads costs a GPU as much for one column as for four. They start where the point is aligned.
+INLINE uint add_from_alignment(Sums *sums, const Pairs *pairs, uint columns) {
+    const uint steps = MOST_STEPS >> HAS_F64_ROWS;
+    if (columns < 4 * steps + 3) return 0;
+    const uint head = (0 - (uint)((size_t)pairs->points[0] / sizeof(PointOne))) % 4;
+    add_columns(sums, pairs, 1, 0, head);
+    const Pairs rest = {{pairs->points[0] + head}, {pairs->queries[0] + head}};
+    uint at = 0;
+#pragma unroll 1
+    for (; at + steps <= (columns - 3) / 4; at += steps) add_steps(sums, &rest, 1, at, steps, false);
+    return head + 4 * at;
+}
+
 // Measures `count` pairs side by side, where `count` is a constant of at most MOST_PAIRS. Pairs that
 // share a row load it once.
 INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *distances) {
@@ -101,12 +117,13 @@ INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *
 #else
         const uint steps = (count == 1 ? MOST_STEPS : MOST_STEPS / 2) >> HAS_F64_ROWS;
 #pragma unroll 1
-        for (; at + steps <= columns / 4; at += steps) add_steps(sums, pairs, count, at, steps);
+        for (; at + steps <= columns / 4; at += steps) add_steps(sums, pairs, count, at, steps, true);
 #pragma unroll 1
-        for (; at < columns / 4; at++) add_steps(sums, pairs, count, at, 1);
+        for (; at < columns / 4; at++) add_steps(sums, pairs, count, at, 1, true);
 #endif
     } else {
 #if !SOLO
+        if (count == 1) at = add_from_alignment(sums, pairs, columns);
         const uint steps = count == 1 ? MOST_STEPS : MOST_STEPS / 2;
 #pragma unroll 1
         for (; at + steps <= columns; at += steps) add_columns(sums, pairs, count, at, steps);

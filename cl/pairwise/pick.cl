@@ -18,6 +18,11 @@ INLINE uint leading_key(double distance) { return order_key((uint)(as_ulong(dist
 #define LEFT_OUT as_double(0x7ffffffffffffffful)
 #define LEFT_OUT_KEY 0xffffffffu
 
+INLINE uint largest_of(uint8 keys) {
+    const uint4 four = max(keys.lo, keys.hi);
+    return max(max(four.x, four.y), max(four.z, four.w));
+}
+
 typedef struct {
     double lowest, highest, scale, last;
 } Range;
@@ -40,13 +45,18 @@ INLINE bool is_nearer(global const double *row, uint listed, uint other) {
     return (row[own_at] < row[other_at]) | ((row[own_at] == row[other_at]) & (own_at < other_at));
 }
 
-// A bitonic sort in place, for distances that crowd into one bucket.
-INLINE void sort_listed(global const double *row, global uint *list, uint count) {
+// Brings the k nearest to the front in order, where distances crowd into one bucket. It is a bitonic
+// merge sort in place, whose runs stop growing once they hold k.
+INLINE void sort_listed(global const double *row, global uint *list, uint count, uint k) {
+    const uint longest = k > 1 ? 2u << (31 - clz(k - 1)) : 1;
     for (uint width = 1; width < count; width *= 2) {
-        for (uint apart = width; apart > 0; apart /= 2) {
-            for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {
-                const uint partner = at ^ (apart == width ? 2 * width - 1 : apart);
-                if (partner < at || partner >= count || is_nearer(row, list[at], list[partner])) continue;
+        const uint run = min(width, longest), kept = min(2 * width, longest);
+        const uint slots = (count + 2 * width - 1) / (2 * width) * kept;
+        for (uint apart = run; apart > 0; apart /= 2) {
+            for (uint slot = get_local_id(0); slot < slots; slot += get_local_size(0)) {
+                const uint within = slot & (kept - 1), first = slot / kept * 2 * width, at = first + within;
+                const uint partner = apart == run ? first + width + run - 1 - within : at + apart;
+                if (within & apart || partner >= count || is_nearer(row, list[at], list[partner])) continue;
                 const uint farther = list[at];
                 list[at] = list[partner];
                 list[partner] = farther;
@@ -61,7 +71,9 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
                          global double *distances, uint first_query, uint pitch, uint k, uint buckets, uint excludes,
                          ulong radius) {
     local uint ends[MOST_BUCKETS], item_sizes[ITEMS], sixteen_sizes[ITEMS / 16];
-    local uint lowest, highest, highest_least, last_bucket, fullest;
+    // Atomics on one address take turns, so each of these extremes is kept in eight parts.
+    local uint8 lowest, highest, highest_least;
+    local uint last_bucket, fullest;
     const uint item = get_local_id(0), items = get_local_size(0);
     const Rule rule = rule_for(search, first_query + get_group_id(0));
     const uint size = rule.end - rule.start;
@@ -71,7 +83,8 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
     for (uint bucket = item; bucket < buckets; bucket += items) ends[bucket] = 0;
     if (item == 0) {
         lowest = LEFT_OUT_KEY;
-        highest = highest_least = fullest = 0;
+        highest = highest_least = 0;
+        fullest = 0;
         last_bucket = buckets - 1;
     }
     for (uint at = item; at < (excludes ? size : 0); at += items) {
@@ -85,13 +98,14 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
         high = max(high, key == LEFT_OUT_KEY ? 0 : key);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_min(&lowest, low);
-    atomic_max(&highest, high);
+    atomic_min((local uint *)&lowest + item % 8, low);
+    atomic_max((local uint *)&highest + item % 8, high);
     // Where each of k work-items has a point at least this near, the farther ones do not matter.
-    if (item < k) atomic_max(&highest_least, low);
+    if (item < k) atomic_max((local uint *)&highest_least + item % 8, low);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const Range range = range_of(lowest, k <= items ? min(highest, highest_least) : highest, buckets);
+    const uint high_key = min(largest_of(highest), k <= items ? largest_of(highest_least) : LEFT_OUT_KEY);
+    const Range range = range_of(~largest_of(~lowest), high_key, buckets);
     for (uint first = item; first < size; first += 8 * items) {
         double eight[8];
 #pragma unroll
@@ -138,9 +152,9 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
 
     const uint count = ends[last_bucket];
     const bool is_crowded = fullest > 0;
-    sort_listed(row, list, is_crowded ? count : 0);
+    sort_listed(row, list, is_crowded ? count : 0, k);
     const ulong first_result = (ulong)rule.query * k;
-    for (uint at = item; at < count; at += items) {
+    for (uint at = item; at < (is_crowded ? min(count, k) : count); at += items) {
         const uint own = list[at];
         const double distance = row[own & POSITION_MASK];
         const uint bucket = place_of(distance, range) >> POSITION_BITS;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::schema::Schema;
 use crate::api::Engine;
 use crate::device::host;
-use crate::model::Result;
+use crate::model::{DeviceKind, Result};
 
 pub(super) struct Home {
     pub schema: Schema,
@@ -23,5 +23,11 @@ impl Home {
             None => Engine::open(vec![host()], None).map(|new| HOST.get_or_init(|| new))?,
         };
         Ok(Self { schema, engine: engine.clone(), host: host.clone() })
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.engine.devices().iter().all(|device| {
+            matches!(device.kind(), DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
+        })
     }
 }

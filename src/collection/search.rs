@@ -11,7 +11,7 @@ use crate::api::{Matches, Neighbours, Query};
 use crate::device::host_memory;
 use crate::model::{
     Callback, Entry, Error, ErrorKind, NO_MATCH, Points, Report, Result, Results, Strategy,
-    zeroed_vec,
+    parallel, zeroed_vec,
 };
 use crate::search::MatchLists;
 
@@ -26,12 +26,16 @@ pub(super) struct Asked<'a> {
 }
 
 /// Keeps a search's answers, of which each segment gives a part.
-trait Collector {
+trait Collector: Sync {
+    type Found: Send;
+
     /// No point that is farther from each of these queries is wanted any more.
     fn reach(&self, rows: &[usize]) -> f64;
 
-    /// Runs the query, whose queries are these rows of the caller's.
-    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report>;
+    fn search(&self, query: Query<'_>, marked: &Marked) -> Result<Self::Found>;
+
+    /// Adds what a segment has for these rows of the caller's queries.
+    fn collect(&mut self, found: Self::Found, marked: &Marked, rows: &[usize]) -> Result<Report>;
 }
 
 pub(super) fn nearest(
@@ -106,20 +110,34 @@ fn visit(
         let queries = copy.as_ref().map_or(asked.queries, |copy| copy.points());
         let parts = allowed.for_queries(rows.len(), label_of(&rows[0]))?;
         let points: usize = parts.iter().map(|marked| marked.count).sum();
-        for marked in &parts {
-            let weight = rows.len() as f64 / count as f64 * marked.count as f64 / points as f64;
-            let mut query = marked.segment.index.query(queries);
-            query = query.max_distance(collector.reach(rows).min(asked.radius));
-            if let Some(mask) = &marked.mask {
-                query = query.filter(&mask[..]);
+        let weight_of = |marked: &Marked| {
+            rows.len() as f64 / count as f64 * marked.count as f64 / points as f64
+        };
+        // A GPU's small segments take no longer than their launches, which can hide behind the large
+        // one's work. A processor is busy throughout, and gains from the reach of the earlier ones.
+        let at_once = if home.is_on_gpu() && callback.is_none() { parts.len().max(1) } else { 1 };
+        for parts in parts.chunks(at_once) {
+            let (reach, mut own_callback) =
+                (collector.reach(rows).min(asked.radius), callback.as_mut());
+            let jobs = parts.iter().map(|marked| (marked, own_callback.take())).collect();
+            let answers = parallel::map(jobs, |(marked, callback)| {
+                let mut query = marked.segment.index.query(queries).max_distance(reach);
+                if let Some(mask) = &marked.mask {
+                    query = query.filter(&mask[..]);
+                }
+                if let Some(callback) = callback {
+                    let weight = weight_of(marked);
+                    query =
+                        query.on_progress(move |share| callback((done + share * weight).min(1.0)));
+                }
+                collector.search(query, marked)
+            });
+            for (marked, found) in parts.iter().zip(answers) {
+                let own = collector.collect(found?, marked, rows)?;
+                report.iter_mut().for_each(|report| report.merge(&own));
+                report.get_or_insert(own);
+                done += weight_of(marked);
             }
-            if let Some(callback) = &mut callback {
-                query = query.on_progress(move |share| callback((done + share * weight).min(1.0)));
-            }
-            let own = collector.collect(query, marked, rows)?;
-            report.iter_mut().for_each(|report| report.merge(&own));
-            report.get_or_insert(own);
-            done += weight;
         }
     }
     conclude(callback)?;
@@ -138,14 +156,19 @@ fn entries<'a>(
 }
 
 impl Collector for Results {
+    type Found = Neighbours;
+
     fn reach(&self, rows: &[usize]) -> f64 {
         let last = self.distances.ncols() - 1;
         rows.iter().map(|&row| self.distances[[row, last]]).fold(f64::NEG_INFINITY, f64::max)
     }
 
-    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report> {
+    fn search(&self, query: Query<'_>, marked: &Marked) -> Result<Neighbours> {
+        query.nearest(self.distances.ncols().min(marked.count))
+    }
+
+    fn collect(&mut self, found: Neighbours, marked: &Marked, rows: &[usize]) -> Result<Report> {
         let (mut results, mut merged) = (self.rows(), Vec::new());
-        let found = query.nearest(results.k.min(marked.count))?;
         for (nth, &row) in rows.iter().enumerate() {
             merged.clear();
             let earlier = (0..results.k).map(|rank| results.entry(row, rank));
@@ -168,12 +191,17 @@ struct AllWithin {
 }
 
 impl Collector for AllWithin {
+    type Found = Matches;
+
     fn reach(&self, _rows: &[usize]) -> f64 {
         self.radius
     }
 
-    fn collect(&mut self, query: Query<'_>, marked: &Marked, rows: &[usize]) -> Result<Report> {
-        let found = query.within(self.radius)?;
+    fn search(&self, query: Query<'_>, _marked: &Marked) -> Result<Matches> {
+        query.within(self.radius)
+    }
+
+    fn collect(&mut self, found: Matches, marked: &Marked, rows: &[usize]) -> Result<Report> {
         self.total += found.indices().len();
         let (bytes, limit) = (self.total as u64 * size_of::<Entry>() as u64, self.limit);
         let too_large = |cause: String| {

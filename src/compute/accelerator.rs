@@ -43,7 +43,8 @@ pub(super) struct Channel {
     pub table_words: Vec<u32>,
 }
 
-const TABLE_BYTES: usize = 64 << 10;
+/// It has room for the mask of two million points.
+const TABLE_BYTES: usize = 256 << 10;
 
 /// One of an engine's devices.
 pub(crate) struct OpenDevice {

@@ -1,5 +1,6 @@
 //! One thread's work on one device: its queue, its budget and its figures.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,8 +8,8 @@ use super::accelerator::{Accelerator, Channel};
 use super::launcher::{Arg, Buffer, Event, Program, Queue};
 use super::pool::Lease;
 use super::store::Resident;
-use crate::model::{Limits, Report, Result, Strategy};
-use crate::opencl::{Grid, Posted, Source};
+use crate::model::{Limits, Points, Report, Result, Strategy};
+use crate::opencl::{Grid, Posted, Source, Transfer};
 use crate::plan::{Budget, query_group_size};
 
 /// Copying more than this costs the host more than waiting for the device does.
@@ -41,6 +42,7 @@ pub(crate) struct Run<'a> {
     table_words: &'a mut Vec<u32>,
     untimed: Vec<(&'static str, Event)>,
     posted: Vec<Posted>,
+    uploads: Vec<Transfer>,
     /// Keeps new buffers from being reused while commands on them may be queued.
     in_use: &'a mut Vec<Resident>,
 }
@@ -67,6 +69,7 @@ impl Accelerator {
                 is_metered: true,
                 untimed,
                 posted: Vec::new(),
+                uploads: Vec::new(),
                 in_use: &mut in_use,
             };
             let result = work(&mut run)?;
@@ -161,9 +164,24 @@ impl<'a> Run<'a> {
 
     /// Reads the first `count` values of a buffer, once the commands before have ended.
     pub fn read<T: bytemuck::Pod>(&self, buffer: &Buffer, count: usize) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); count];
-        self.queue.read(buffer, 0, bytemuck::cast_slice_mut(&mut values))?;
+        self.read_range(buffer, 0..count)
+    }
+
+    pub fn read_range<T: bytemuck::Pod>(
+        &self,
+        from: &Buffer,
+        range: Range<usize>,
+    ) -> Result<Vec<T>> {
+        let mut values = Vec::with_capacity(range.len());
+        self.accelerator
+            .receive(self.queue, from, range, |_, piece| values.extend_from_slice(piece))?;
         Ok(values)
+    }
+
+    /// Writes rows to the start of a buffer, for the commands that follow.
+    pub fn upload(&mut self, rows: Points<'_>, to: &Buffer) -> Result<()> {
+        self.uploads.extend(self.accelerator.start_upload(self.queue, rows, to)?);
+        Ok(())
     }
 
     /// Writes to the start of a buffer, for the commands that follow.
@@ -196,6 +214,9 @@ impl<'a> Run<'a> {
         self.queue.wait()?;
         self.in_use.clear();
         self.posted.drain(..).try_for_each(Posted::wait)?;
+        for upload in self.uploads.drain(..) {
+            self.accelerator.return_staging(upload.wait()?);
+        }
         // A command that has failed has no times, so only the last needs asking how it ended.
         self.untimed.last().map_or(Ok(()), |(_, event)| event.check())?;
         for (stage, event) in self.untimed.drain(..) {

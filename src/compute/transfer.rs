@@ -1,27 +1,27 @@
-//! Moves points to the device and results back. Large moves go through pinned memory, on several
-//! threads, so that copying on the host overlaps the bus.
+//! Moves points to the device and results back. Where the device has memory of its own, moves go
+//! through pinned memory. Large ones take several threads, so that copying on the host overlaps the bus.
 
 use std::ops::Range;
 
 use super::accelerator::Accelerator;
 use super::launcher::{Buffer, Queue};
 use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows, lock, parallel};
-use crate::opencl::Pinned;
+use crate::opencl::{Pinned, Transfer};
 
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;
 
-/// Smaller moves cost less than the driver's own staging does.
-const LEAST_PINNED_BYTES: usize = 128 << 10;
-
-/// What one more thread should have to move.
-const BYTES_PER_THREAD: usize = 2 << 20;
+/// What one more thread should have to move, and to copy within the host.
+const BYTES_PER_THREAD: usize = 1 << 20;
+const COPIED_PER_THREAD: usize = 256 << 10;
 
 /// Idle pinned buffers beyond this many are released.
 const MOST_IDLE_STAGING: usize = 32;
 
-fn widen_index(index: u32) -> usize {
-    if index == NO_ROW { NO_MATCH } else { index as usize }
+fn widen_indices(indices: &[u32], to: &mut [usize]) {
+    for (to, &index) in to.iter_mut().zip(indices) {
+        *to = if index == NO_ROW { NO_MATCH } else { index as usize };
+    }
 }
 
 impl Accelerator {
@@ -34,7 +34,7 @@ impl Accelerator {
     pub fn upload_at(&self, points: Points<'_>, to: &Buffer, first_row: usize) -> Result<()> {
         let row_bytes = points.row_bytes();
         let shares = parallel::split(points.rows(), row_bytes, BYTES_PER_THREAD);
-        let pinned = self.is_worth_pinning(points.rows() * row_bytes) && row_bytes <= STAGING_BYTES;
+        let pinned = self.pins() && row_bytes <= STAGING_BYTES;
         // The threads share a queue, since OpenCL lets only one at a time write to a buffer.
         self.with_queue(|queue| {
             let sent = parallel::map(shares, |share| {
@@ -47,6 +47,26 @@ impl Accelerator {
             sent.into_iter().collect::<Result<()>>()?;
             queue.wait()
         })
+    }
+
+    /// Starts an upload for the commands that follow on this queue, if it fits one pinned buffer.
+    /// Any other is done when this returns.
+    pub(super) fn start_upload(
+        &self,
+        queue: &Queue,
+        points: Points<'_>,
+        to: &Buffer,
+    ) -> Result<Option<Transfer>> {
+        let (row_bytes, bytes) = (points.row_bytes(), points.rows() * points.row_bytes());
+        if !self.pins() || bytes > STAGING_BYTES {
+            return self.upload(points, to).map(|()| None);
+        }
+        let mut staging = self.take_staging()?;
+        let shares = parallel::split(points.rows(), row_bytes, COPIED_PER_THREAD);
+        let length = shares.first().map_or(1, Range::len) * row_bytes;
+        let jobs = shares.into_iter().zip(staging[..bytes].chunks_mut(length)).collect();
+        parallel::map(jobs, |(share, to)| points.slice_rows(share).copy_to(to));
+        queue.in_opencl()?.start_write(to.in_opencl()?, 0, staging, bytes).map(Some)
     }
 
     fn send(
@@ -81,15 +101,15 @@ impl Accelerator {
         distances: &Buffer,
         rows: ResultRows<'_>,
     ) -> Result<()> {
+        if self.pins() && size_of_val(rows.distances) <= STAGING_BYTES {
+            return self.with_queue(|queue| self.download_at_once(queue, indices, distances, rows));
+        }
         let shares = parallel::split(rows.len(), rows.k * 12, BYTES_PER_THREAD);
         let received = parallel::map(rows.split(shares), |(share, rows)| {
             let entries = share.start * rows.k..share.end * rows.k;
             self.with_queue(|queue| {
                 self.receive(queue, indices, entries.clone(), |at, piece: &[u32]| {
-                    rows.indices[at..]
-                        .iter_mut()
-                        .zip(piece)
-                        .for_each(|(to, &index)| *to = widen_index(index));
+                    widen_indices(piece, &mut rows.indices[at..]);
                 })?;
                 self.receive(queue, distances, entries, |at, piece: &[f64]| {
                     rows.distances[at..][..piece.len()].copy_from_slice(piece);
@@ -99,8 +119,32 @@ impl Accelerator {
         received.into_iter().collect()
     }
 
+    /// Both reads start before either is waited for, which saves a trip to the device.
+    fn download_at_once(
+        &self,
+        queue: &Queue,
+        indices: &Buffer,
+        distances: &Buffer,
+        rows: ResultRows<'_>,
+    ) -> Result<()> {
+        let (k, entries) = (rows.k, rows.indices.len());
+        let start = |from: &Buffer, bytes: usize| {
+            queue.in_opencl()?.start_read(from.in_opencl()?, 0, self.take_staging()?, bytes)
+        };
+        let (indices, distances) = (start(indices, entries * 4)?, start(distances, entries * 8)?);
+        let (distances, indices) = (distances.wait()?, indices.wait()?);
+        let shares = parallel::split(rows.len(), k * 16, COPIED_PER_THREAD);
+        parallel::map(rows.split(shares), |(share, rows)| {
+            let own = share.start * k..share.end * k;
+            widen_indices(&bytemuck::cast_slice(&indices)[own.clone()], rows.indices);
+            rows.distances.copy_from_slice(&bytemuck::cast_slice(&distances)[own]);
+        });
+        [indices, distances].into_iter().for_each(|staging| self.return_staging(staging));
+        Ok(())
+    }
+
     /// Hands `take` each piece of a range of values, with its position in the range.
-    fn receive<T: bytemuck::Pod>(
+    pub(super) fn receive<T: bytemuck::Pod>(
         &self,
         queue: &Queue,
         from: &Buffer,
@@ -110,7 +154,7 @@ impl Accelerator {
         for piece in parallel::ranges(values.len(), STAGING_BYTES / size_of::<T>()) {
             let offset = (values.start + piece.start) * size_of::<T>();
             let bytes = piece.len() * size_of::<T>();
-            if self.is_worth_pinning(bytes) {
+            if self.pins() {
                 let (queue, from) = (queue.in_opencl()?, from.in_opencl()?);
                 let staging =
                     queue.start_read(from, offset, self.take_staging()?, bytes)?.wait()?;
@@ -126,10 +170,8 @@ impl Accelerator {
     }
 
     /// CUDA's launcher is for rows that are on the card already, so its driver's staging will do.
-    fn is_worth_pinning(&self, bytes: usize) -> bool {
-        bytes >= LEAST_PINNED_BYTES
-            && !self.limits().unified_memory
-            && self.context.in_opencl().is_ok()
+    fn pins(&self) -> bool {
+        !self.limits().unified_memory && self.context.in_opencl().is_ok()
     }
 
     fn take_staging(&self) -> Result<Pinned> {
@@ -137,7 +179,7 @@ impl Accelerator {
         idle.map_or_else(|| self.context.in_opencl()?.pinned(STAGING_BYTES), Ok)
     }
 
-    fn return_staging(&self, staging: Pinned) {
+    pub(super) fn return_staging(&self, staging: Pinned) {
         let mut idle = lock(&self.idle_staging);
         if idle.len() < MOST_IDLE_STAGING {
             idle.push(staging);

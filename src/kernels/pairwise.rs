@@ -23,7 +23,6 @@ kernels! {
         columns: usize,
         query_items: usize,
         point_items: usize,
-        depth_bits: u32,
         is_graph: bool,
         ranked: usize,
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{LabelRule, QueryIndices, Search};
+use crate::model::{LabelRule, QueryIndices, Search, vectorised};
 use crate::plan::ShardClouds;
 
 /// As in `search.cl`.
@@ -83,11 +83,21 @@ fn to_bits(mask: &[bool]) -> Vec<u8> {
     let (eights, rest) = bytemuck::cast_slice::<_, u8>(mask).as_chunks::<8>();
     let mut last = [0; 8];
     last[..rest.len()].copy_from_slice(rest);
-    // The product gathers the lowest bit of each byte into the top byte.
-    let pack = |&eight: &[u8; 8]| {
-        (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-    };
-    eights.iter().chain([&last]).map(pack).collect()
+    let mut bits = vec![0; eights.len() + 1];
+    let (whole, ending) = bits.split_at_mut(eights.len());
+    for (bytes, eights) in [(whole, eights), (ending, &[last][..])] {
+        vectorised(
+            #[inline(always)]
+            |_| {
+                for (byte, &eight) in bytes.iter_mut().zip(eights) {
+                    // The product gathers the lowest bit of each byte into the top byte.
+                    *byte =
+                        (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+                }
+            },
+        );
+    }
+    bits
 }
 
 /// Adds the address of a table that lies elsewhere on the device.

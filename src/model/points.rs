@@ -235,7 +235,7 @@ impl<'a> Points<'a> {
 
     /// Ranges of rows, one for each thread that a plain pass over the values deserves.
     pub(crate) fn split_for_threads(&self) -> Vec<Range<usize>> {
-        parallel::split(self.rows(), self.row_bytes(), 1 << 20)
+        parallel::split(self.rows(), self.row_bytes(), 512 << 10)
     }
 
     pub(crate) fn element_type(&self) -> ElementType {

@@ -44,7 +44,7 @@ pub(crate) use foreign::queue::ForeignQueue;
 pub(crate) use foreign::{CallersEvent, CommandQueue, Mem};
 pub(crate) use fork::refuse_after_fork;
 pub(crate) use kernel::{Arg, Grid, in_kernel};
-pub(crate) use pinned::Pinned;
+pub(crate) use pinned::{Pinned, Transfer};
 pub(crate) use posted::Posted;
 pub(crate) use program::Program;
 pub(crate) use queue::{Queue, check_fits};

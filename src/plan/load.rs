@@ -50,7 +50,12 @@ impl Load {
     /// The seconds that f64 takes for so many pairs, if so many of them share each load of a row.
     pub fn measuring(&self, rates: &Rates, pairs: f64, sharing: f64) -> f64 {
         let columns = self.space.columns as f64;
-        let loads = if self.space.columns.is_multiple_of(4) { columns / 4.0 } else { columns };
+        // A lone pair's point is read four columns at a time even where its row is not aligned.
+        let loads = match self.space.columns {
+            aligned if aligned.is_multiple_of(4) => columns / 4.0,
+            64.. if sharing == 1.0 => columns / 3.0,
+            _ => columns,
+        };
         // Bits are counted in integers, 32 at a time.
         let products = if self.space.is_on_bits() { columns / 4.0 } else { columns + 24.0 };
         pairs * (products / rates.f64_products).max(loads / sharing / rates.gathers)

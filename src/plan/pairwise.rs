@@ -8,8 +8,7 @@ use crate::model::{Limits, Norm, Scaling};
 
 /// As in the kernels.
 const MOST_POINTS: usize = 1 << 16;
-const LOADS: usize = 8;
-const STAGED_VALUES: usize = 3840;
+const LOADS: usize = 4;
 const MOST_BUCKETS: usize = 1024;
 
 /// A pair's distance, and its place in a list.
@@ -24,8 +23,8 @@ pub(crate) struct Tile {
     pub side: usize,
     pub query_items: usize,
     pub point_items: usize,
-    /// The columns of a step, a power of two.
-    pub depth: usize,
+    /// The columns of a step.
+    depth: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,21 +40,22 @@ pub(crate) struct PairwisePlan {
 }
 
 impl Tile {
-    /// The tile of at most so many work-items each way that covers a cloud most evenly.
-    fn new(load: &Load, items: usize, side: usize, most_items: [usize; 2]) -> Option<Self> {
-        let even = |rows: usize, most: usize| rows.div_ceil(rows.div_ceil(most * side) * side);
-        let point_items = even(load.most_points, most_items[1]);
-        let query_items = match load.is_graph && most_items[0] == most_items[1] {
-            true => point_items,
-            false => even(load.cloud_queries(), most_items[0].min(items / point_items)),
+    /// The tile that covers a cloud most evenly, within so many queries and points.
+    fn new(load: &Load, items: usize, side: usize, [queries, points]: [usize; 2]) -> Option<Self> {
+        let depth = if side == 1 { items / 2 } else { items / 4 / side };
+        let staged_rows = LOADS * items / depth;
+        let even = |rows: usize, most_items: usize| {
+            (most_items > 0).then(|| rows.div_ceil(rows.div_ceil(most_items * side) * side))
         };
-        let (rows, longer) =
-            (side * (query_items + point_items), side * query_items.max(point_items));
-        let fitting = (LOADS * items / longer).min((STAGED_VALUES / rows).saturating_sub(2));
-        let depth = (1 << fitting.checked_ilog2()?).min(items);
-        let depth = depth.min(load.space.columns.next_power_of_two().max(4));
-        let is_possible = depth >= 4 && query_items * point_items <= items;
-        is_possible.then_some(Self { side, query_items, point_items, depth })
+        let point_items = even(load.most_points, points.min(staged_rows) / side)?;
+        // Work-items go down the queries two at a time.
+        let staged_queries = if side == 4 { staged_rows } else { 2 * staged_rows };
+        let most_items = (queries.min(staged_queries) / side).min(items / point_items / 2 * 2);
+        let query_items = match load.is_graph && queries == points {
+            true => Some(point_items).filter(|&square| square <= most_items),
+            false => even(load.cloud_queries(), most_items),
+        }?;
+        Some(Self { side, query_items, point_items, depth })
     }
 
     pub fn queries(&self) -> usize {
@@ -91,14 +91,14 @@ impl Tile {
         // A product is one operation, where a difference and its square are two.
         let definition = load.space.metric.definition();
         let is_product = definition.norm == Norm::Product || definition.scaling != Scaling::None;
-        let loading = rates.f32_products / 8.0 * self.side as f64;
+        let loading = rates.f32_products / 7.0 * self.side as f64;
         let rate = loading.min(rates.tiled_f64_products * if is_product { 1.4 } else { 1.0 });
-        let pairs = (self.query_items * self.point_items).next_multiple_of(32) * self.side.pow(2);
-        let summing = pairs as f64 * (columns + 24.0) * units / rate;
-        let staged = (self.queries() + self.points()) as f64 * columns + 400.0 * steps;
+        let items = (self.query_items.next_multiple_of(2) * self.point_items).next_multiple_of(32);
+        let summing = (items * self.side.pow(2)) as f64 * (columns + 24.0) * units / rate;
+        let staged = (self.queries() + self.points()) as f64 * columns + 800.0 * steps;
         let staging = staged * units / rates.f64_products;
         let at_once = if self.side == 4 { 2.0 } else { 4.0 };
-        let alone = (steps * 20.0 + columns * 0.35 * self.side as f64 + 60.0) * rates.column_alone;
+        let alone = (steps * 15.0 + columns * 0.3 * self.side as f64 + 100.0) * rates.column_alone;
         (waves * (summing + staging)).max((waves / at_once).ceil() * (alone + summing))
     }
 }
@@ -121,13 +121,12 @@ impl PairwisePlan {
         let (rates, items) = (&Rates::of(limits), Self::group_size(limits));
         let fitting = budget.work_bytes / (PAIR_BYTES * load.most_points);
         let (picking_items, picking) = Self::picking(limits, rates, load);
-        let ranking = load.pairs() * load.most_points as f64 * 2.0 / rates.f64_products;
+        let ranking = load.pairs() * load.most_points as f64 * 1.5 / rates.f64_products;
         let ranks_in = |tile: &Tile| tile.can_rank(load) && ranking < picking;
 
-        let longest = |side: usize| (LOADS * items / 8).min(fitting) / side;
-        let shapes = [[4, 4], [8, 8], [16, 16], [16, 64], [64, 16], [256, 4], [2, 256]];
-        let tiles = [1, 2, 4].into_iter().filter(|&side| longest(side) > 0).flat_map(|side| {
-            let within = move |most: [usize; 2]| most.map(|most| most.min(longest(side)));
+        let shapes = [[8, 8], [32, 32], [64, 64], [64, 16]];
+        let tiles = [1, 2, 4].into_iter().flat_map(|side| {
+            let within = move |most: [usize; 2]| most.map(|most| most.min(fitting));
             shapes.into_iter().filter_map(move |most| Tile::new(load, items, side, within(most)))
         });
         let timed = tiles.map(|tile| {
@@ -156,13 +155,14 @@ impl PairwisePlan {
 
     /// The size of a work-group that picks a query's nearest, and how long picking takes.
     fn picking(limits: &Limits, rates: &Rates, load: &Load) -> (usize, f64) {
-        let entries = (load.most_points / 8).max(load.k);
+        let entries =
+            (load.most_points / 2).max(2 * load.k) / if load.most_points > 256 { 1 } else { 8 };
         let items = match limits.is_cpu() {
             true => 32,
             false => query_group_size(limits, load.queries, entries).min(Self::group_size(limits)),
         };
         let per_query = (load.cloud_points + 8 * load.k + 12 * items) as f64;
-        let alone = (per_query / items as f64 * 4.0 + 150.0) * rates.column_alone;
-        (items, rates.launch + (load.queries as f64 * per_query * 8.0 / rates.bytes).max(alone))
+        let alone = (per_query / items as f64 * 16.0 + 150.0) * rates.column_alone;
+        (items, rates.launch + (load.queries as f64 * per_query * 12.0 / rates.bytes).max(alone))
     }
 }

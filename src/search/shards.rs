@@ -42,7 +42,8 @@ pub(super) fn search_in_transit(
     let sizes = [count * design.row_bytes(queries.element_type()), entries * 4, entries * 8];
     let lease = accelerator.transit.lease(&accelerator.context, sizes)?;
     let [buffer, indices, distances] = &lease.buffers;
-    let sent = design.upload(accelerator, queries, Role::Queries, buffer)?;
+    let element = design.finisher.held_element(queries.element_type());
+    let sent = DeviceRows { buffer, element, count };
 
     let answer = |run: &mut Run<'_>, shard: &Shard, results: ResultRows<'_>| {
         let on = ShardSearch::new(Search { k: results.k, ..search }, shard, sent);
@@ -60,6 +61,11 @@ pub(super) fn search_in_transit(
     };
     let ((), report) = accelerator.run_within(budget, |run| {
         run.outer_scratch = lease.bytes();
+        if on_host.is_some() {
+            design.upload(accelerator, queries, Role::Queries, buffer)?;
+        } else {
+            run.upload(queries, buffer)?;
+        }
         replica.for_each_shard(run, |run, shard| {
             results.add_part(shard.points.range.clone(), |part| answer(run, shard, part))
         })

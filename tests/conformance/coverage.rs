@@ -35,7 +35,8 @@ fn each_strategy_settles_ordinary_data_itself() {
 
 #[test]
 fn auto_screens_most_pairs_out_and_reports_its_work() {
-    let (n, m, k) = (sized(20_000, 1000), sized(100, 8), 5);
+    // Among fewer pairs, a GPU with fast f64 would rightly measure them all.
+    let (n, m, k) = (sized(70_000, 1000), sized(300, 8), 5);
     let (points, queries) = normal::<f32>(2, n, m, sized(32, 12));
     let answer = Answer::brute_force(points.view(), queries.view(), k, Default::default());
     for target in targets() {

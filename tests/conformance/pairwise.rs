@@ -47,7 +47,7 @@ fn distances_that_crowd_into_one_bucket_are_sorted() {
         });
         points[[7, 0]] = far;
         let (queries, n) = (Array2::<f64>::zeros((2, 2)), points.nrows());
-        let case = Case::new(&points, &queries).ks(sized(vec![3, 290, n], vec![290]));
+        let case = Case::new(&points, &queries).ks(sized(vec![1, 3, 64, 290, n], vec![290]));
         case.label(near).only(Strategy::Pairwise).check_on(able());
     }
 }

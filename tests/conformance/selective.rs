@@ -80,7 +80,7 @@ fn a_tree_skips_the_boxes_that_a_filter_leaves_empty() {
 
 #[test]
 fn copies_stay_cheap_under_a_filter() {
-    let (n, m) = sized((20_000, 64), (400, 10));
+    let (n, m) = sized((70_000, 64), (400, 10));
     let (mut points, queries) = normal::<f32>(6, n, m, 64);
     points.slice_mut(s![..;2, ..]).fill(0.0);
     let mut random = Random::new(7);

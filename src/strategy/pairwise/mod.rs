@@ -76,7 +76,6 @@ impl Method for Pairwise {
                 columns: space.columns,
                 query_items: tile.query_items,
                 point_items: tile.point_items,
-                depth_bits: tile.depth.ilog2(),
                 is_graph: load.is_graph && tile.is_square(),
                 ranked: if is_ranked_in_tiles { k } else { 0 },
             };

@@ -75,8 +75,8 @@ impl Launcher<'_> {
         let unused = ResultSlots { indices: self.cut, distances: self.cut };
         self.enqueue(run, launch, finish.results().unwrap_or(unused))?;
 
-        let mut tallies = [0_u32; TALLY_WORDS];
-        run.queue.read(self.search, tally_offset, bytemuck::cast_slice_mut(&mut tallies))?;
+        let first = self.on.encoded.len();
+        let tallies: Vec<u32> = run.read_range(self.search, first..first + TALLY_WORDS)?;
         let (cut, retried, contradicted) = (tallies[0] as usize, tallies[1] as usize, tallies[2]);
         if contradicted > 0 {
             return Err(Error::wrong_bound());
