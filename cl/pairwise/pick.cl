@@ -18,11 +18,6 @@ INLINE uint leading_key(double distance) { return order_key((uint)(as_ulong(dist
 #define LEFT_OUT as_double(0x7ffffffffffffffful)
 #define LEFT_OUT_KEY 0xffffffffu
 
-INLINE uint largest_of(uint8 keys) {
-    const uint4 four = max(keys.lo, keys.hi);
-    return max(max(four.x, four.y), max(four.z, four.w));
-}
-
 typedef struct {
     double lowest, highest, scale, last;
 } Range;
@@ -71,9 +66,7 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
                          global double *distances, uint first_query, uint pitch, uint k, uint buckets, uint excludes,
                          ulong radius) {
     local uint ends[MOST_BUCKETS], item_sizes[ITEMS], sixteen_sizes[ITEMS / 16];
-    // Atomics on one address take turns, so each of these extremes is kept in eight parts.
-    local uint8 lowest, highest, highest_least;
-    local uint last_bucket, fullest;
+    local uint lowest, highest, highest_least, last_bucket, fullest;
     const uint item = get_local_id(0), items = get_local_size(0);
     const Rule rule = rule_for(search, first_query + get_group_id(0));
     const uint size = rule.end - rule.start;
@@ -83,8 +76,7 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
     for (uint bucket = item; bucket < buckets; bucket += items) ends[bucket] = 0;
     if (item == 0) {
         lowest = LEFT_OUT_KEY;
-        highest = highest_least = 0;
-        fullest = 0;
+        highest = highest_least = fullest = 0;
         last_bucket = buckets - 1;
     }
     for (uint at = item; at < (excludes ? size : 0); at += items) {
@@ -98,14 +90,13 @@ kernel void pick_nearest(global const Search *search, global double *measured, g
         high = max(high, key == LEFT_OUT_KEY ? 0 : key);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_min((local uint *)&lowest + item % 8, low);
-    atomic_max((local uint *)&highest + item % 8, high);
+    atomic_min(&lowest, low);
+    atomic_max(&highest, high);
     // Where each of k work-items has a point at least this near, the farther ones do not matter.
-    if (item < k) atomic_max((local uint *)&highest_least + item % 8, low);
+    if (item < k) atomic_max(&highest_least, low);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint high_key = min(largest_of(highest), k <= items ? largest_of(highest_least) : LEFT_OUT_KEY);
-    const Range range = range_of(~largest_of(~lowest), high_key, buckets);
+    const Range range = range_of(lowest, k <= items ? min(highest, highest_least) : highest, buckets);
     for (uint first = item; first < size; first += 8 * items) {
         double eight[8];
 #pragma unroll

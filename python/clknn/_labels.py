@@ -26,6 +26,8 @@ def as_labels(
     of_queries = as_label_array(pair[1], shapes[1], "the queries' labels")
     if of_points.dtype.kind == of_queries.dtype.kind in TEXT and len(of_queries):
         return number_texts(of_points, of_queries)
+    if are_numbered(of_points) and are_numbered(of_queries):
+        return np.require(of_points, np.uint32, "CA"), np.require(of_queries, np.uint32, "CA")
     labels = in_one_type(of_points, of_queries)
     numbers = number_objects(of_points, of_queries) if labels is None else number_array(labels)
     return numbers[: len(of_points)], numbers[len(of_points) :]
@@ -63,12 +65,19 @@ def in_one_type(of_points: NDArray[Any], of_queries: NDArray[Any]) -> NDArray[An
     return None
 
 
+def are_numbered(labels: NDArray[Any]) -> bool:
+    """Whether the labels can serve as their own numbers."""
+    if np.can_cast(labels.dtype, np.uint32):
+        return True
+    return bool(
+        labels.dtype.kind in "iu"
+        and labels.min(initial=0) >= 0
+        and int(labels.max(initial=0)) <= LARGEST_LABEL
+    )
+
+
 def number_array(labels: NDArray[Any]) -> NDArray[np.uint32]:
-    if (
-        labels.dtype.kind not in "iu"
-        or labels.min(initial=0) < 0
-        or int(labels.max(initial=0)) > LARGEST_LABEL
-    ):
+    if not are_numbered(labels):
         labels = np.unique(labels, return_inverse=True)[1]
     return labels.astype(np.uint32)
 

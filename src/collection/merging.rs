@@ -17,13 +17,21 @@ const ROWS_PER_REMOVED: usize = 4;
 /// A search hardly notices the packing of a segment with fewer values.
 const LEAST_VALUES_TO_WARM: usize = 1 << 20;
 
+/// A GPU searches so many bytes in the time of its launches, so it keeps only one segment that is smaller.
+const LEAST_GPU_BYTES: usize = 32 << 20;
+
 /// The first of the segments that should become one, with all that follow it. Each is given as its
-/// live rows and all its rows.
-fn first_to_merge(sizes: impl Iterator<Item = (usize, usize)> + Clone) -> Option<usize> {
+/// live rows and all its rows. Only the last may have fewer than `least_rows`.
+fn first_to_merge(
+    sizes: impl Iterator<Item = (usize, usize)> + Clone,
+    least_rows: usize,
+) -> Option<usize> {
     let mut smaller: usize = sizes.clone().map(|(live, _)| live).sum();
     sizes.into_iter().position(|(live, all)| {
         smaller -= live;
-        live <= smaller.saturating_mul(SIZE_RATIO) || all - live > all / ROWS_PER_REMOVED
+        live <= smaller.saturating_mul(SIZE_RATIO)
+            || smaller > 0 && live < least_rows
+            || all - live > all / ROWS_PER_REMOVED
     })
 }
 
@@ -35,7 +43,8 @@ pub(super) fn merged(
     is_in_use: impl FnOnce() -> bool,
 ) -> Result<Option<State>> {
     let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
-    let Some(first) = first_to_merge(sizes) else { return Ok(None) };
+    let least_rows = if home.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
+    let Some(first) = first_to_merge(sizes, least_rows) else { return Ok(None) };
     let (kept, merging) = state.segments.split_at(first);
     let (mut segments, rows) =
         (kept.to_vec(), Vec::from_iter(merging.iter().flat_map(Marked::rows)));
@@ -59,7 +68,7 @@ mod tests {
         let (mut sizes, mut copied, steps) = (Vec::new(), 0, 10_000);
         for _ in 0..steps {
             sizes.push(1);
-            if let Some(first) = first_to_merge(sizes.iter().map(|&size| (size, size))) {
+            if let Some(first) = first_to_merge(sizes.iter().map(|&size| (size, size)), 0) {
                 let merged = sizes.drain(first..).sum();
                 sizes.push(merged);
                 copied += merged;
@@ -70,9 +79,16 @@ mod tests {
     }
 
     #[test]
+    fn only_the_last_segment_may_be_small() {
+        let first = |sizes: &[usize]| first_to_merge(sizes.iter().map(|&size| (size, size)), 100);
+        assert_eq!([first(&[1000, 99]), first(&[1000, 100, 1])], [None, None]);
+        assert_eq!(first(&[1000, 99, 1]), Some(1));
+    }
+
+    #[test]
     fn a_segment_is_copied_once_over_a_quarter_of_it_is_removed() {
-        assert_eq!(first_to_merge([(750, 1000), (10, 10)].into_iter()), None);
-        assert_eq!(first_to_merge([(749, 1000), (10, 10)].into_iter()), Some(0));
-        assert_eq!(first_to_merge([(1000, 1000), (0, 10)].into_iter()), Some(1));
+        assert_eq!(first_to_merge([(750, 1000), (10, 10)].into_iter(), 0), None);
+        assert_eq!(first_to_merge([(749, 1000), (10, 10)].into_iter(), 0), Some(0));
+        assert_eq!(first_to_merge([(1000, 1000), (0, 10)].into_iter(), 0), Some(1));
     }
 }

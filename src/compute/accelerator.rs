@@ -41,6 +41,7 @@ pub(super) struct Channel {
     pub table: Buffer,
     /// What `table` holds.
     pub table_words: Vec<u32>,
+    is_timed: bool,
 }
 
 /// It has room for the mask of two million points.
@@ -150,32 +151,44 @@ impl Accelerator {
 
     /// Lends `work` a queue of its own, which `work` leaves empty if it succeeds.
     pub fn with_queue<T>(&self, work: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
-        self.with_channel(|channel| work(&channel.queue))
+        self.with_channel(false, |channel| work(&channel.queue))
     }
 
+    /// Its kernels are timed if `are_times_wanted`, or if that costs the driver little.
     pub(super) fn with_channel<T>(
         &self,
+        are_times_wanted: bool,
         work: impl FnOnce(&mut Channel) -> Result<T>,
     ) -> Result<T> {
         if let Some(queue) = self.context.callers_queue() {
             // A table that outlasted the call could be rewritten while this stream still reads it.
             let table = Buffer::Cuda(cuda::Buffer::empty());
-            return work(&mut Channel { queue, table, table_words: Vec::new() });
+            return work(&mut Channel { queue, table, table_words: Vec::new(), is_timed: false });
         }
-        let idle = lock(&self.idle_queues).pop();
+        let is_timed = are_times_wanted || !self.limits().quirks.has_slow_events;
+        let mut channels = lock(&self.idle_queues);
+        let at = channels.iter().rposition(|channel| channel.is_timed == is_timed);
+        let idle = at.map(|at| channels.remove(at));
+        drop(channels);
         let open = || {
             let table = self.context.uncounted_buffer(TABLE_BYTES)?;
-            Ok(Channel { queue: self.context.queue()?, table, table_words: Vec::new() })
+            Ok(Channel {
+                queue: self.context.queue(is_timed)?,
+                table,
+                table_words: Vec::new(),
+                is_timed,
+            })
         };
         let mut channel = idle.map_or_else(open, Ok)?;
         let result = work(&mut channel);
         if result.is_err() {
             // Commands may still be writing to buffers that the caller is about to reuse.
             let _ = channel.queue.wait();
-        } else if let mut idle = lock(&self.idle_queues)
-            && idle.len() < MOST_IDLE_QUEUES
-        {
+        } else {
+            let mut idle = lock(&self.idle_queues);
+            let oldest = (idle.len() == MOST_IDLE_QUEUES).then(|| idle.remove(0));
             idle.push(channel);
+            drop((idle, oldest));
         }
         result
     }

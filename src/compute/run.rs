@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use ndarray::{ArrayView1, Axis};
 
 use super::accelerator::{Accelerator, Channel};
 use super::launcher::{Arg, Buffer, Event, Program, Queue};
@@ -12,7 +14,7 @@ use crate::model::{Limits, Points, Report, Result, Strategy};
 use crate::opencl::{Grid, Posted, Source, Transfer};
 use crate::plan::{Budget, query_group_size};
 
-/// Copying more than this costs the host more than waiting for the device does.
+/// The driver copies more than this slower than pinned memory takes it.
 const MOST_POSTED_BYTES: usize = 64 << 10;
 
 /// A kernel with its arguments. `kernels/` has one such type for each.
@@ -41,6 +43,8 @@ pub(crate) struct Run<'a> {
     table: &'a Buffer,
     table_words: &'a mut Vec<u32>,
     untimed: Vec<(&'static str, Event)>,
+    /// When the first kernel with no event was launched, since the last wait.
+    unwatched_since: Option<Instant>,
     posted: Vec<Posted>,
     uploads: Vec<Transfer>,
     /// Keeps new buffers from being reused while commands on them may be queued.
@@ -48,14 +52,17 @@ pub(crate) struct Run<'a> {
 }
 
 impl Accelerator {
-    /// Does `work` on a queue of its own, and returns when the device has done it.
+    /// Does `work` on a queue of its own, and returns when the device has done it. Where timing each
+    /// kernel would slow work that `is_short`, the report has only the time of all of them.
     pub fn run_within<T>(
         &self,
         budget: Budget,
+        is_short: bool,
         work: impl FnOnce(&mut Run<'_>) -> Result<T>,
     ) -> Result<(T, Report)> {
         let mut in_use = Vec::new();
-        self.with_channel(|Channel { queue, table, table_words }| {
+        let are_times_wanted = !is_short || log::log_enabled!(log::Level::Debug);
+        self.with_channel(are_times_wanted, |Channel { queue, table, table_words, .. }| {
             let report = Report::new(self.device.to_string(), Strategy::Exact);
             let untimed = Vec::new();
             let mut run = Run {
@@ -68,6 +75,7 @@ impl Accelerator {
                 outer_scratch: 0,
                 is_metered: true,
                 untimed,
+                unwatched_since: None,
                 posted: Vec::new(),
                 uploads: Vec::new(),
                 in_use: &mut in_use,
@@ -80,7 +88,7 @@ impl Accelerator {
 
     /// Like [`run_within`](Self::run_within), with the budget of a call that has one lane.
     pub fn run<T>(&self, work: impl FnOnce(&mut Run<'_>) -> Result<T>) -> Result<(T, Report)> {
-        self.run_within(self.budget(), work)
+        self.run_within(self.budget(), false, work)
     }
 }
 
@@ -131,8 +139,11 @@ impl<'a> Run<'a> {
         grid: Grid,
         kernel: &K,
     ) -> Result<()> {
-        let event = self.queue.launch(program, K::NAME, grid, &kernel.args())?;
-        self.untimed.extend(event.map(|event| (stage, event)));
+        let started = Instant::now();
+        match self.queue.launch(program, K::NAME, grid, &kernel.args())? {
+            Some(event) => self.untimed.push((stage, event)),
+            None => _ = self.unwatched_since.get_or_insert(started),
+        }
         Ok(())
     }
 
@@ -178,19 +189,26 @@ impl<'a> Run<'a> {
         Ok(values)
     }
 
-    /// Writes rows to the start of a buffer, for the commands that follow.
+    /// Writes rows to the start of a buffer that no command uses yet, for the commands that follow.
     pub fn upload(&mut self, rows: Points<'_>, to: &Buffer) -> Result<()> {
-        self.uploads.extend(self.accelerator.start_upload(self.queue, rows, to)?);
+        if !self.accelerator.stages(rows.rows() * rows.row_bytes()) {
+            return self.accelerator.upload(rows, to);
+        }
+        self.uploads.push(self.accelerator.start_upload(self.queue, rows, to)?);
         Ok(())
     }
 
     /// Writes to the start of a buffer, for the commands that follow.
     pub fn write<T: bytemuck::Pod>(&mut self, buffer: &Buffer, values: &[T]) -> Result<()> {
         let bytes = bytemuck::cast_slice(values);
-        if bytes.len() > MOST_POSTED_BYTES {
-            return self.queue.write(buffer, 0, bytes);
+        if bytes.len() <= MOST_POSTED_BYTES {
+            self.posted.extend(self.queue.post(buffer, bytes)?);
+        } else if self.accelerator.stages(bytes.len()) {
+            let rows = ArrayView1::from(bytes).insert_axis(Axis(1));
+            self.uploads.push(self.accelerator.start_upload(self.queue, rows.into(), buffer)?);
+        } else {
+            self.queue.write(buffer, 0, bytes)?;
         }
-        self.posted.extend(self.queue.post(buffer, bytes)?);
         Ok(())
     }
 
@@ -212,6 +230,9 @@ impl<'a> Run<'a> {
     /// Waits for every command so far, and fails if one of the kernels did.
     pub fn wait(&mut self) -> Result<()> {
         self.queue.wait()?;
+        if let Some(started) = self.unwatched_since.take() {
+            self.report.add_time("all stages", started.elapsed());
+        }
         self.in_use.clear();
         self.posted.drain(..).try_for_each(Posted::wait)?;
         for upload in self.uploads.drain(..) {

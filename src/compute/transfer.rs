@@ -34,7 +34,7 @@ impl Accelerator {
     pub fn upload_at(&self, points: Points<'_>, to: &Buffer, first_row: usize) -> Result<()> {
         let row_bytes = points.row_bytes();
         let shares = parallel::split(points.rows(), row_bytes, BYTES_PER_THREAD);
-        let pinned = self.pins() && row_bytes <= STAGING_BYTES;
+        let pinned = self.stages(row_bytes);
         // The threads share a queue, since OpenCL lets only one at a time write to a buffer.
         self.with_queue(|queue| {
             let sent = parallel::map(shares, |share| {
@@ -49,24 +49,25 @@ impl Accelerator {
         })
     }
 
-    /// Starts an upload for the commands that follow on this queue, if it fits one pinned buffer.
-    /// Any other is done when this returns.
+    /// Whether so many bytes go through one pinned buffer.
+    pub(super) fn stages(&self, bytes: usize) -> bool {
+        self.pins() && bytes <= STAGING_BYTES
+    }
+
+    /// Starts an upload of a size that it [`stages`](Self::stages).
     pub(super) fn start_upload(
         &self,
         queue: &Queue,
         points: Points<'_>,
         to: &Buffer,
-    ) -> Result<Option<Transfer>> {
+    ) -> Result<Transfer> {
         let (row_bytes, bytes) = (points.row_bytes(), points.rows() * points.row_bytes());
-        if !self.pins() || bytes > STAGING_BYTES {
-            return self.upload(points, to).map(|()| None);
-        }
         let mut staging = self.take_staging()?;
         let shares = parallel::split(points.rows(), row_bytes, COPIED_PER_THREAD);
         let length = shares.first().map_or(1, Range::len) * row_bytes;
         let jobs = shares.into_iter().zip(staging[..bytes].chunks_mut(length)).collect();
         parallel::map(jobs, |(share, to)| points.slice_rows(share).copy_to(to));
-        queue.in_opencl()?.start_write(to.in_opencl()?, 0, staging, bytes).map(Some)
+        queue.in_opencl()?.start_write(to.in_opencl()?, 0, staging, bytes)
     }
 
     fn send(
@@ -101,7 +102,7 @@ impl Accelerator {
         distances: &Buffer,
         rows: ResultRows<'_>,
     ) -> Result<()> {
-        if self.pins() && size_of_val(rows.distances) <= STAGING_BYTES {
+        if self.stages(size_of_val(rows.distances)) {
             return self.with_queue(|queue| self.download_at_once(queue, indices, distances, rows));
         }
         let shares = parallel::split(rows.len(), rows.k * 12, BYTES_PER_THREAD);

@@ -23,6 +23,7 @@ fn quirks(platform: &PlatformFacts, facts: &DeviceFacts) -> Quirks {
 pub(crate) fn vendor_quirks(vendor: Vendor) -> Quirks {
     Quirks {
         understates_kernel_limits: vendor == Vendor::Nvidia,
+        has_slow_events: vendor == Vendor::Nvidia,
         // It was seen in version 22.43 of the GPU compiler.
         crashes_on_counting_sort: vendor == Vendor::Intel,
         calls_memory_resources: vendor == Vendor::Intel,

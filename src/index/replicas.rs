@@ -1,7 +1,7 @@
 //! Checked points, ready to be searched on each of an engine's devices.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use super::replica::DeviceReplica;
@@ -37,6 +37,8 @@ pub(crate) struct Replicas {
     /// What long searches have learned of awkward points, and built for them.
     pub survey: OnceLock<Survey>,
     pub recentred: OnceLock<Option<Box<Recentred>>>,
+    /// The microseconds of the searches in which many queries stepped down.
+    pub struggled_for: AtomicU64,
 }
 
 /// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
@@ -52,7 +54,8 @@ pub(crate) struct Recentred {
 
 impl Replicas {
     pub fn new(space: Space, clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
-        Self { space, clouds, list, survey: OnceLock::new(), recentred: OnceLock::new() }
+        let (survey, recentred, struggled_for) = Default::default();
+        Self { space, clouds, list, survey, recentred, struggled_for }
     }
 
     /// A range of the points, as they are stored.

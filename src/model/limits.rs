@@ -64,6 +64,8 @@ pub(crate) struct Quirks {
     pub aborts_on_widening_grids: bool,
     /// It reports exhausted memory as `CL_OUT_OF_RESOURCES`. Others report a failed kernel so.
     pub calls_memory_resources: bool,
+    /// An event with times costs it as much as the launch does. It needs none to report a failure.
+    pub has_slow_events: bool,
     /// Its profiling counts are ticks of a 24 MHz clock, not nanoseconds.
     pub counts_in_ticks: bool,
 }

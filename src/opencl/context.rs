@@ -41,13 +41,17 @@ impl Context {
     /// `handle` is a context that has the device.
     pub(super) fn around(handle: Handle, id: DeviceId, limits: &Limits) -> Result<Self> {
         let core = Arc::new(Core::new(handle, id, limits));
-        let mapping_queue = Arc::new(Queue::new(&core)?);
+        let mapping_queue = Arc::new(Queue::new(&core, false)?);
         Ok(Self { programs: ProgramCache::default(), mapping_queue, core })
     }
 
     /// A new in-order queue whose events carry times.
     pub(crate) fn queue(&self) -> Result<Queue> {
-        Queue::new(&self.core)
+        Queue::new(&self.core, true)
+    }
+
+    pub(crate) fn untimed_queue(&self) -> Result<Queue> {
+        Queue::new(&self.core, false)
     }
 
     /// Device memory with unspecified contents. Drivers allocate lazily, so running out may show

@@ -1,7 +1,7 @@
 //! The one way to run a kernel, with the checks that drivers skip or answer with a crash.
 
 use std::ffi::CString;
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 use bytemuck::bytes_of;
@@ -14,6 +14,8 @@ use super::event::Event;
 use super::queue::Queue;
 use super::widening::Records;
 use crate::model::{Blame, Error, ErrorKind, Limits, Result, lock};
+
+const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
 /// An argument of a kernel, whose launcher has buffers of the type `B`.
 pub(crate) enum Arg<'a, B = Buffer> {
@@ -144,7 +146,31 @@ impl KernelObject {
     }
 
     pub(super) fn launch(&self, queue: &Queue, grid: Grid, args: &[Arg]) -> Result<Event> {
-        let core = queue.core();
+        let (core, sizes) = (queue.core(), self.checked_sizes(queue, grid, args)?);
+        let enqueue = || {
+            self.with_args(queue, sizes, args, |enqueue| {
+                Event::enqueue(core.driver(), LAUNCH, self.name, |event| enqueue(event))
+            })
+        };
+        if core.limits.quirks.aborts_on_widening_grids {
+            return self.records.launch(grid.group_size, sizes[0][0].max(grid.groups[1]), enqueue);
+        }
+        enqueue()
+    }
+
+    pub(super) fn launch_without_event(
+        &self,
+        queue: &Queue,
+        grid: Grid,
+        args: &[Arg],
+    ) -> Result<()> {
+        self.with_args(queue, self.checked_sizes(queue, grid, args)?, args, |enqueue| {
+            queue.core().driver().call(LAUNCH, || enqueue(null_mut()))
+        })
+    }
+
+    /// The global and the local sizes.
+    fn checked_sizes(&self, queue: &Queue, grid: Grid, args: &[Arg]) -> Result<[[usize; 2]; 2]> {
         if args.len() != self.arg_count {
             let message = format!("it takes {} arguments, not {}", self.arg_count, args.len());
             return Err(Error::invalid(message));
@@ -153,22 +179,19 @@ impl KernelObject {
         let Some(width) = width.filter(|&width| width > 0 && grid.groups[1] > 0) else {
             return Err(Error::invalid(format!("{grid:?} is empty or too wide")));
         };
-        self.check_fits(&core.limits, grid.group_size)?;
-        let (global, local) = ([width, grid.groups[1]], [grid.group_size, 1]);
-        let enqueue = || self.enqueue(queue, global, local, args);
-        if core.limits.quirks.aborts_on_widening_grids {
-            return self.records.launch(grid.group_size, width.max(grid.groups[1]), enqueue);
-        }
-        enqueue()
+        self.check_fits(&queue.core().limits, grid.group_size)?;
+        Ok([[width, grid.groups[1]], [grid.group_size, 1]])
     }
 
-    fn enqueue(
+    /// Sets the arguments, and gives `launch` the call that queues the kernel. That takes the place
+    /// for its event, or null.
+    fn with_args<T>(
         &self,
         queue: &Queue,
-        global: [usize; 2],
-        local: [usize; 2],
+        [global, local]: [[usize; 2]; 2],
         args: &[Arg],
-    ) -> Result<Event> {
+        launch: impl FnOnce(&dyn Fn(*mut Raw) -> ffi::cl_int) -> Result<T>,
+    ) -> Result<T> {
         let core = queue.core();
         let handle = lock(&self.handle);
         let kernel = handle.raw();
@@ -178,7 +201,7 @@ impl KernelObject {
         }
         // SAFETY: the queue and kernel are live and of one context, every argument was just set
         // under the lock, and both size arrays have the two dimensions that the call is told of.
-        Event::enqueue(core.driver(), "clEnqueueNDRangeKernel", self.name, |event| unsafe {
+        launch(&|event| unsafe {
             let (queue, global, local) = (queue.raw(), global.as_ptr(), local.as_ptr());
             ffi::clEnqueueNDRangeKernel(queue, kernel, 2, null(), global, local, 0, null(), event)
         })

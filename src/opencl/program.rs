@@ -45,6 +45,19 @@ impl Queue {
         self.core().check_owns("program", program.core())?;
         program.kernel(kernel)?.launch(self, grid, args).map_err(|error| in_kernel(kernel, error))
     }
+
+    /// The same for a driver that reports a kernel's failure at the queue's next wait.
+    pub(crate) fn launch_without_event(
+        &self,
+        program: &Program,
+        kernel: &'static str,
+        grid: Grid,
+        args: &[Arg],
+    ) -> Result<()> {
+        self.core().check_owns("program", program.core())?;
+        let launched = program.kernel(kernel)?.launch_without_event(self, grid, args);
+        launched.map_err(|error| in_kernel(kernel, error))
+    }
 }
 
 impl Program {

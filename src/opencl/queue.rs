@@ -23,20 +23,26 @@ pub(crate) struct Queue {
     _enrolment: Option<Enrolment>,
     handle: Handle,
     core: Arc<Core>,
+    is_timed: bool,
 }
 
 impl Queue {
-    pub(super) fn new(core: &Arc<Core>) -> Result<Self> {
+    pub(super) fn new(core: &Arc<Core>, is_timed: bool) -> Result<Self> {
         // SAFETY: the context is live and was made for this device.
         let create = |status: &mut i32| unsafe {
-            let properties = ffi::CL_QUEUE_PROFILING_ENABLE;
+            let properties = if is_timed { ffi::CL_QUEUE_PROFILING_ENABLE } else { 0 };
             ffi::clCreateCommandQueue(core.raw(), core.device(), properties, status)
         };
         let handle =
             core.driver().create("clCreateCommandQueue", ffi::clReleaseCommandQueue, create)?;
         let enrolment =
             core.limits.quirks.aborts_on_widening_grids.then(|| Enrolment::new(handle.raw()));
-        Ok(Self { _enrolment: enrolment, handle, core: Arc::clone(core) })
+        Ok(Self { _enrolment: enrolment, handle, core: Arc::clone(core), is_timed })
+    }
+
+    /// Whether its events carry times.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.is_timed
     }
 
     /// Copies `data` to the buffer, and returns once `data` is no longer needed.

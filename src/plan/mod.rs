@@ -27,7 +27,7 @@ pub(crate) use host::HostPlan;
 pub(crate) use load::Load;
 pub(crate) use memory::{Budget, MemoryPlan, Residence, Room};
 pub(crate) use pairwise::PairwisePlan;
-pub(crate) use rates::{Rates, f32_products_per_second};
+pub(crate) use rates::{Rates, f32_products_per_second, may_be_short};
 pub(crate) use sampling::Sampling;
 pub(crate) use screen::{Experience, least_screen_seconds, packing_seconds, screen_seconds};
 pub(crate) use shape::{ScanShape, Shape};

@@ -98,8 +98,10 @@ impl Tile {
         let staged = (self.queries() + self.points()) as f64 * columns + 800.0 * steps;
         let staging = staged * units / rates.f64_products;
         let at_once = if self.side == 4 { 2.0 } else { 4.0 };
-        let alone = (steps * 15.0 + columns * 0.3 * self.side as f64 + 100.0) * rates.column_alone;
-        (waves * (summing + staging)).max((waves / at_once).ceil() * (alone + summing))
+        let alone = (columns * 0.75 * self.side as f64 + 150.0) * rates.column_alone;
+        // The few work-groups that run at once hide about half of each other's waiting.
+        let rounds = (waves / at_once).ceil();
+        (waves * (summing + staging) + rounds * alone / 2.0).max(rounds * (alone + summing))
     }
 }
 
@@ -155,14 +157,13 @@ impl PairwisePlan {
 
     /// The size of a work-group that picks a query's nearest, and how long picking takes.
     fn picking(limits: &Limits, rates: &Rates, load: &Load) -> (usize, f64) {
-        let entries =
-            (load.most_points / 2).max(2 * load.k) / if load.most_points > 256 { 1 } else { 8 };
+        let entries = (load.most_points / 4).max(2 * load.k);
         let items = match limits.is_cpu() {
             true => 32,
             false => query_group_size(limits, load.queries, entries).min(Self::group_size(limits)),
         };
-        let per_query = (load.cloud_points + 8 * load.k + 12 * items) as f64;
-        let alone = (per_query / items as f64 * 16.0 + 150.0) * rates.column_alone;
+        let per_query = (load.cloud_points + 5 * load.k + 9 * items) as f64;
+        let alone = (per_query / items as f64 * 20.0 + 150.0) * rates.column_alone;
         (items, rates.launch + (load.queries as f64 * per_query * 12.0 / rates.bytes).max(alone))
     }
 }

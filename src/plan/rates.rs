@@ -17,6 +17,11 @@ pub(crate) fn f32_products_per_second(limits: &Limits) -> f64 {
     per_unit * limits.compute_units as f64
 }
 
+/// Whether a search of so many products may be over in a millisecond, on matrix units or in a tree.
+pub(crate) fn may_be_short(limits: &Limits, products: f64) -> bool {
+    products < 0.03 * f32_products_per_second(limits)
+}
+
 /// How long a launch should take at most. A GPU may have a display's watchdog over it.
 pub(crate) fn launch_time(limits: &Limits) -> Duration {
     Duration::from_millis(if limits.is_cpu() { 400 } else { 100 })

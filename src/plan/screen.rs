@@ -3,7 +3,7 @@
 use super::load::Load;
 use super::rates::Rates;
 use super::shape::{ScanShape, Shape};
-use crate::model::{Layout, Limits};
+use crate::model::{Format, Layout, Limits, Scaling};
 
 /// How a screen has fared on an index so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,7 +58,7 @@ pub(crate) fn screen_seconds(
 ) -> f64 {
     let (rates, queries) = (&Rates::of(limits), load.queries as f64);
     let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
-    let inflation = (scan.hit_inflation * experience.crowding()).max(1.0);
+    let inflation = (scan.hit_inflation * experience.crowding()).max(1.0) * blurring(load, layout);
     // The sample's share that costs as much as the needless hits, and the points within its radius.
     let per_hit = scan.hit_inflation * scan.products_per_hit;
     let share = (5.0 * per_hit / (points * (columns + 32)) as f64).sqrt().min(1.0);
@@ -77,7 +77,9 @@ pub(crate) fn screen_seconds(
     let hits =
         if can_sample { (within_radius * inflation).min(points as f64) } else { points as f64 };
     // In wide rows, the products hide most of the time that recording a hit takes.
-    let exposed = 0.3 + 0.7 * (256.0 / columns as f64).min(1.0);
+    // If all pairs are hits, a GPU's work-items record them side by side.
+    let sharing = if can_sample || limits.is_cpu() { 1.0 } else { 4.0 };
+    let exposed = (0.3 + 0.7 * (256.0 / columns as f64).min(1.0)) / sharing;
     let selecting = queries * hits * exposed * scan.products_per_hit / scan.products_per_second;
 
     let shape = Shape { points, fewest_points: points, queries: load.queries, columns, k };
@@ -96,8 +98,24 @@ pub(crate) fn screen_seconds(
     (least_screen_seconds(rates) + work) * (1.0 + MISS_COST * experience.missed_share())
 }
 
-/// What it takes to pack the points for a screen.
+/// How many times the hits that f16 gives in few dimensions, where near points lie closer together
+/// than its rounding.
+fn blurring(load: &Load, layout: Layout) -> f64 {
+    let is_on_sphere = load.space.metric.definition().scaling == Scaling::UnitLength;
+    let free = (load.space.dimensions() - usize::from(is_on_sphere)).max(1) as f64;
+    if layout.format != Format::F16 || free > 3.0 {
+        return 1.0;
+    }
+    let spacing = (load.k as f64 / load.cloud_points as f64).powf(free.recip());
+    (1.0 + 5e-4 / spacing).powf(free)
+}
+
+/// What it takes to pack the points for a screen. One work-group fits the frame, column by column.
 pub(crate) fn packing_seconds(rates: &Rates, load: &Load) -> f64 {
-    let values = load.points() * load.space.dimensions() as f64;
-    rates.wait + 24.0 * rates.launch + 4.0 * values / rates.f64_products
+    let dimensions = load.space.dimensions() as f64;
+    let framing = 16.0 * dimensions * rates.column_alone;
+    rates.wait
+        + 24.0 * rates.launch
+        + framing
+        + 4.0 * load.points() * dimensions / rates.f64_products
 }

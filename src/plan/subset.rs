@@ -11,13 +11,15 @@ pub(crate) struct SubsetPlan {
     pub mask_share: f64,
     pub pair_share: f64,
     pub has_labels: bool,
+    pub is_on_gpu: bool,
 }
 
 impl SubsetPlan {
-    /// A tree meets the points that are left out as well, and so does a scan that compares labels.
+    /// A tree meets the points that are left out as well, and so does a processor's scan that compares labels.
     pub fn in_place(&self) -> Load {
         let met_share = match TreePlan::supports(self.whole.space) {
             true => self.pair_share,
+            false if self.is_on_gpu => 1.0,
             false => self.pair_share / self.mask_share,
         };
         let k = ((self.whole.k as f64 / met_share) as usize).min(self.whole.cloud_points);

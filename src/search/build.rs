@@ -201,7 +201,7 @@ impl Building<'_> {
         let (strategy, device) = (design.strategy, &accelerator.device);
         log::info!("{rows} points on {device}: {strategy} strategy, {residence:?}");
 
-        let (shards, built) = accelerator.run(|run| {
+        let (shards, built) = accelerator.run_within(accelerator.budget(), true, |run| {
             let mut shards = Vec::new();
             for range in parallel::ranges(rows, shard_rows).cycle().take(count) {
                 let mut shard =

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use ndarray::{Array2, Axis};
 
@@ -33,7 +34,13 @@ pub(super) fn nearest_however_awkward(
 ) -> Result<Found> {
     let Some((survey, recentred)) = if_able(recentred_for(replicas, &queries, &search))?.flatten()
     else {
-        return nearest_in_index(replicas, queries, search);
+        let (started, count) = (Instant::now(), queries.rows() as u64);
+        let found = nearest_in_index(replicas, queries, search)?;
+        if 8 * found.report.stepped_down > count {
+            let micros = started.elapsed().as_micros() as u64;
+            replicas.struggled_for.fetch_add(micros, Ordering::Relaxed);
+        }
+        return Ok(found);
     };
     let all = queries.move_to_host()?.points();
     let mut results = Results::new(all.rows(), search.k)?;
@@ -77,7 +84,9 @@ fn recentred_for<'a>(
     let expected = Load::expected(space, points.element(), &replicas.clouds);
     let seconds =
         seconds_in_index(replicas, Load { queries: queries.rows(), k: search.k, ..expected });
-    if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds {
+    // A GPU's searches are too short for a survey, unless they have turned out slow.
+    let lost = replicas.struggled_for.load(Ordering::Relaxed) as f64 / 1e6;
+    if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds + lost / 4.0 {
         return Ok(None);
     }
     // No thread waits for another here, since in a forked child that would be for ever.
@@ -87,7 +96,8 @@ fn recentred_for<'a>(
             Result::Ok(Survey::new(sample.move_to_host()?.points(), effort))
         };
         let mut survey = look(Effort::GLANCE)?;
-        if survey.needs_more_cells && Effort::CLOSE_LOOK.seconds(space.columns) < seconds {
+        let affordable = seconds + 4.0 * lost;
+        if survey.needs_more_cells && Effort::CLOSE_LOOK.seconds(space.columns) < affordable {
             survey = look(Effort::CLOSE_LOOK)?;
         }
         let _ = replicas.survey.set(survey);

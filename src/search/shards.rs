@@ -6,8 +6,15 @@ use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
 use crate::model::{Points, Report, Result, ResultRows, Role, Search};
-use crate::plan::Budget;
+use crate::plan::{Budget, may_be_short};
 use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
+
+/// A post hook's stage has a name that callers rely on.
+fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> bool {
+    let pairs = queries as f64 * search.point_clouds.mean_size() as f64;
+    search.post_hook.is_none()
+        && may_be_short(replica.accelerator.limits(), pairs * search.space.columns as f64)
+}
 
 /// Searches for queries that are on the device, and leaves the results there. The replica must be
 /// a sole shard with at least k points.
@@ -20,11 +27,15 @@ pub(super) fn search_in_place(
 ) -> Result<Report> {
     let mut finish =
         OnDevice(ResultSlots { indices: &results.indices, distances: &results.distances });
-    let ((), report) = replica.accelerator.run_within(budget, |run| {
-        replica.for_each_shard(run, |run, shard| {
-            answer_shard(run, &ShardSearch::new(search, shard, queries), &mut finish)
-        })
-    })?;
+    let ((), report) = replica.accelerator.run_within(
+        budget,
+        is_short(replica, queries.count, &search),
+        |run| {
+            replica.for_each_shard(run, |run, shard| {
+                answer_shard(run, &ShardSearch::new(search, shard, queries), &mut finish)
+            })
+        },
+    )?;
     Ok(report)
 }
 
@@ -59,17 +70,18 @@ pub(super) fn search_in_transit(
         };
         answer_shard(run, &on, &mut OnHost { originals, results })
     };
-    let ((), report) = accelerator.run_within(budget, |run| {
-        run.outer_scratch = lease.bytes();
-        if on_host.is_some() {
-            design.upload(accelerator, queries, Role::Queries, buffer)?;
-        } else {
-            run.upload(queries, buffer)?;
-        }
-        replica.for_each_shard(run, |run, shard| {
-            results.add_part(shard.points.range.clone(), |part| answer(run, shard, part))
-        })
-    })?;
+    let ((), report) =
+        accelerator.run_within(budget, is_short(replica, count, &search), |run| {
+            run.outer_scratch = lease.bytes();
+            if on_host.is_some() {
+                design.upload(accelerator, queries, Role::Queries, buffer)?;
+            } else {
+                run.upload(queries, buffer)?;
+            }
+            replica.for_each_shard(run, |run, shard| {
+                results.add_part(shard.points.range.clone(), |part| answer(run, shard, part))
+            })
+        })?;
     lease.recycle();
     Ok(report)
 }

@@ -58,7 +58,9 @@ fn pays(replicas: &Replicas, element: ElementType, queries: usize, search: &Sear
     let [mask_share, pair_share] =
         [masked, allowed].map(|count| (count as f64).max(0.25) / SAMPLED_PAIRS as f64);
     let has_labels = search.same_label.is_some();
-    let plan = SubsetPlan { whole, mask_share, pair_share, has_labels };
+    let is_on_gpu =
+        matches!(&replicas.list[0], Replica::Device(own) if !own.accelerator.limits().is_cpu());
+    let plan = SubsetPlan { whole, mask_share, pair_share, has_labels, is_on_gpu };
 
     let gathered = match &replicas.list[0] {
         Replica::Host(_) => HostShard::new(search.space, &Clouds::single(0), 0..0, |_| true)

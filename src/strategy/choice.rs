@@ -102,7 +102,9 @@ pub(crate) fn to_build_for(
     let best = fastest(&estimating, |choice| match choice.structure {
         _ if failed.contains(&choice.method.strategy()) => None,
         Structure::None => Some(0.0),
-        Structure::Packed(_) | Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load)),
+        Structure::Packed(_) => Some(packing_seconds(&Rates::of(limits), &load)),
+        // A search can add a packed copy later, but no tree.
+        Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load) / 2.0),
     })?;
     // A small batch is usually searched once, and that search knows better whether packing pays.
     let is_small = load.points() * load.row_bytes() <= budget.work_bytes as f64;

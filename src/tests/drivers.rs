@@ -31,6 +31,23 @@ fn a_search_needs_no_profiling() {
 }
 
 #[test]
+fn short_searches_need_no_events_and_go_through_pinned_memory() {
+    let as_nvidia = |limits: &mut Limits| {
+        limits.quirks.has_slow_events = vendor_quirks(Vendor::Nvidia).has_slow_events;
+        limits.unified_memory = false;
+    };
+    let engine = Engine::open(vec![device().disguised(as_nvidia)], None).unwrap();
+    // These queries and results take one thread, several, and more than one pinned buffer.
+    for (points, queries) in [(300, 5), (20, 30_000), (20, 4_200_000 / 8 / K + 1)] {
+        let problem = Problem::new(points, queries);
+        let found = problem.solve(&engine);
+        let stages = found.as_ref().unwrap().report().kernel_times().to_vec();
+        assert!(queries > 5 || matches!(stages[..], [("all stages", _)]), "{stages:?}");
+        problem.judge(found, &[], "with no events");
+    }
+}
+
+#[test]
 fn one_queue_writes_all_of_a_buffer() {
     let faults = Faults::watch();
     let accelerator = Accelerator::new(device(), None).unwrap();

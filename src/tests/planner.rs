@@ -105,7 +105,8 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     let [.., (_, turing), _, (_, hopper)] = gpus();
     let choose = |estimating| fastest(&estimating, |_| Some(0.0)).unwrap().method.strategy();
     for (load, expected) in [
-        (load(100, 128, 1000, 2), Strategy::Exact),
+        (load(100, 16, 100, 2), Strategy::Exact),
+        (load(4096, 64, 4096, 4096), Strategy::Pairwise),
         (load(256, 8, 1_000_000, 1), Strategy::Fused),
         (load(1_000_000, 768, 10_000, 10), Strategy::HopperInt8),
         (load(20_000, 12_288, 2000, 10), Strategy::Hopper),
@@ -119,7 +120,7 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     assert_eq!(choose(crowded), Strategy::Hopper);
 
     let medium = load(10_000, 64, 100, 10);
-    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
+    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Pairwise);
     assert_eq!(choose(estimating(&turing, medium)), Strategy::Tiled);
 }
 

@@ -42,10 +42,11 @@ impl Context {
         Ok(context)
     }
 
-    /// A new queue whose events carry times.
-    pub fn queue(&self) -> Result<Queue> {
+    /// A new queue. Unless it `is_timed`, OpenCL gives its kernels no events.
+    pub fn queue(&self, is_timed: bool) -> Result<Queue> {
         match self {
-            Self::OpenCl(context) => context.queue().map(Queue::OpenCl),
+            Self::OpenCl(context) if is_timed => context.queue().map(Queue::OpenCl),
+            Self::OpenCl(context) => context.untimed_queue().map(Queue::OpenCl),
             Self::Cuda(context) => Ok(Queue::Cuda(context.queue()?.into())),
         }
     }

@@ -22,8 +22,8 @@ pub(crate) enum Event {
 }
 
 impl Queue {
-    /// The arguments must have the types that the kernel declares. On the caller's own stream a
-    /// kernel gets no event.
+    /// The arguments must have the types that the kernel declares. On an untimed queue, and on the
+    /// caller's own stream, a kernel gets no event.
     pub fn launch(
         &self,
         program: &Program,
@@ -34,6 +34,9 @@ impl Queue {
         Ok(match (self, program) {
             (Self::OpenCl(queue), Program::OpenCl(program)) => {
                 let args = Arg::convert(args, Buffer::in_opencl)?;
+                if !queue.is_timed() {
+                    return queue.launch_without_event(program, kernel, grid, &args).map(|()| None);
+                }
                 Some(Event::OpenCl(queue.launch(program, kernel, grid, &args)?))
             }
             (Self::Cuda(queue), Program::Cuda(program)) => {
