@@ -16,7 +16,7 @@ kernel void vet_values(global const ELEMENT *values, global uint *halt, global u
         const double4 four = fabs(PASTE(widen4_, ELEMENT)(PASTE(load4_, ELEMENT)(values + at, 0)));
         is_good &= (four.x < INFINITY) & (four.y < INFINITY) & (four.z < INFINITY) & (four.w < INFINITY);
     }
-    if (get_global_id(0) < count % 4) is_good &= fabs(WIDEN(values + count / 4 * 4, get_global_id(0))) < INFINITY;
+    for (uint at = 0; at < count % 4 && get_global_id(0) == 0; at++) is_good &= fabs(WIDEN(values + count / 4 * 4, at)) < INFINITY;
     if (!is_good) *halt = *notice = 1;
 }
 

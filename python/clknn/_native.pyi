@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -14,6 +15,31 @@ _Ids: TypeAlias = NDArray[np.uintp]
 _Labels: TypeAlias = NDArray[np.int64]
 # The queries, the only ids allowed, the queries' labels, and the caller's function.
 CollectionRequest: TypeAlias = tuple[NDArray[Any], _Ids | None, _Labels | None, Progress | None]
+
+# In these, `Any` is a tensor. `card.rs` says what each part is.
+CardRows: TypeAlias = tuple[Any, str, tuple[int, int], int | None, NDArray[np.uintp] | None]
+_Entries: TypeAlias = tuple[Any, int]
+CardRequest: TypeAlias = tuple[
+    CardRows | None,
+    bool,
+    int,
+    float,
+    _Entries | None,
+    tuple[_Entries, _Entries, bool] | None,
+    tuple[Any, Any, str],
+]
+
+@final
+class Card:
+    def __init__(self, ordinal: int, allocate: Callable[[int], Any]) -> None: ...
+    @staticmethod
+    def is_selected(ordinal: int, selector: str) -> bool: ...
+    def index(self, stream: int, points: CardRows, metric: str) -> CardIndex: ...
+    def nearest(self, stream: int, index: CardIndex, request: CardRequest) -> None: ...
+    def knn(self, stream: int, points: CardRows, metric: str, request: CardRequest) -> None: ...
+
+@final
+class CardIndex: ...
 
 @final
 class Collection:

@@ -1,6 +1,7 @@
 //! The native half of the Python package. The modules in `clknn/` check and shape its arguments.
 
 mod arrays;
+mod card;
 mod collection;
 mod elements;
 mod engine;
@@ -18,6 +19,8 @@ use pyo3::prelude::*;
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::card::{Card, CardIndex};
     #[pymodule_export]
     use crate::collection::Collection;
     #[pymodule_export]

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    duplicates_source, finish_source, fused_source, pack_source, prepare_source, select_source,
-    tree_source, walk_source,
+    duplicates_source, exchange_source, finish_source, fused_source, pack_source, prepare_source,
+    probe_source, select_source, tree_source, vet_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -108,6 +108,14 @@ fn add_fused(programs: &mut Programs, limits: &Limits) {
     }
 }
 
+fn add_cuda_calls(programs: &mut Programs, limits: &Limits) {
+    programs.extend([("exchange".into(), exchange_source()), ("probe".into(), probe_source())]);
+    for metric in [Metric::Euclidean, Metric::Cosine, Metric::Dot, Metric::Haversine] {
+        let vet = |element| (format!("vet-{metric}"), vet_source(limits, metric, element));
+        programs.extend(element_types(limits, metric).into_iter().map(vet));
+    }
+}
+
 /// Each program with a name, which need not be unique.
 fn programs(limits: &Limits) -> Programs {
     let duplicates = |word_bytes| ("duplicates".to_owned(), duplicates_source(limits, word_bytes));
@@ -124,6 +132,9 @@ fn programs(limits: &Limits) -> Programs {
     }
     if limits.fp64 {
         add_fused(&mut programs, limits);
+    }
+    if limits.nvidia_capability.is_some() {
+        add_cuda_calls(&mut programs, limits);
     }
     programs
 }

@@ -1,7 +1,7 @@
 """Exact nearest neighbours of PyTorch tensors, with derivatives of the distances.
 
-Tensors on a GPU are copied to the host and from there to the card again, and the results come back
-the same way.
+Tensors on an NVIDIA card are searched where they lie, on the current stream. Those on other GPUs
+pass through the host. CuPy's and JAX's arrays are taken too, and give results of their own kind.
 """
 
 from clknn.torch._graphs import knn_graph, radius_graph

@@ -14,25 +14,25 @@ from clknn._arrays import as_mask, as_readable
 from clknn._devices import Device, DeviceChoice
 from clknn._exact import LARGEST_EXACT_INTEGER, as_radius
 from clknn._labels import as_labels
+from clknn._metrics import metric_named
+from clknn.torch._dlpack import Array, as_tensor
 from clknn.torch._search import Search, queries_of
 from clknn.torch._through_host import to_numpy
 
-Values = Tensor | ArrayLike | None
-Labels = tuple[Tensor | ArrayLike, Tensor | ArrayLike] | None
+Values = Array | ArrayLike | None
+Labels = tuple[Array | ArrayLike, Array | ArrayLike] | None
 
 
-def of_points(points: Tensor, metric: str, device: DeviceChoice, offsets: Values) -> Search:
-    _check_rows(points, "the points")
-    if not isinstance(metric, str):
-        raise TypeError(f"the metric must be a name, not {type(metric).__name__}")
+def of_points(points: Array, metric: str, device: DeviceChoice, offsets: Values) -> Search:
+    points, metric = _as_rows(points, "the points"), metric_named(metric)
     if isinstance(device, Device):
         device = device.selector
     selector = None if device is None else str(device)
-    return Search(points, None, metric.lower(), selector, offsets=as_integers(offsets, "offsets"))
+    return Search(points, None, metric, selector, offsets=as_integers(offsets, "offsets"))
 
 
-def with_queries(search: Search, queries: Tensor, query_offsets: Values) -> Search:
-    _check_rows(queries, "the queries")
+def with_queries(search: Search, queries: Array, query_offsets: Values) -> Search:
+    queries = _as_rows(queries, "the queries")
     if search.points.device != queries.device:
         raise ValueError(
             f"the points are on {search.points.device} and the queries on {queries.device}"
@@ -61,7 +61,7 @@ def with_lengths(search: Search, lengths: Values, query_lengths: Values) -> Sear
 def with_limits(
     search: Search, radius: float, filter: Values, same_label: Labels, other_labels: Labels
 ) -> Search:
-    if filter is not None and not isinstance(filter, Tensor):
+    if filter is not None and not isinstance(filter := as_tensor(filter), Tensor):
         filter = _mask_from_host(filter, tuple(search.points.shape))
     search = search.but(radius=as_float(radius), filter=filter)
     if same_label is not None and other_labels is not None:
@@ -70,6 +70,8 @@ def with_limits(
     if pair is None:
         return search
     is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2
+    if is_pair:
+        pair = as_tensor(pair[0]), as_tensor(pair[1])
     if not (is_pair and isinstance(pair[0], Tensor) and isinstance(pair[1], Tensor)):
         pair = _labels_from_host(pair, tuple(search.points.shape), tuple(queries_of(search).shape))
     return search.but(
@@ -92,6 +94,7 @@ def as_float(radius: float) -> float:
 def as_integers(values: Values, name: str, count: int | None = None) -> Tensor | None:
     if values is None:
         return None
+    values = as_tensor(values)
     if isinstance(values, Tensor):
         tensor = values
     elif isinstance(values, (list, tuple)) and all(type(each) is int for each in values):
@@ -105,13 +108,15 @@ def as_integers(values: Values, name: str, count: int | None = None) -> Tensor |
     return tensor
 
 
-def _check_rows(rows: Tensor, what: str) -> None:
+def _as_rows(rows: Array, what: str) -> Tensor:
+    rows = as_tensor(rows)
     if not isinstance(rows, Tensor):
         raise TypeError(f"{what} must be a tensor, not {type(rows).__name__}")
     if rows.ndim not in (2, 3):
         raise ValueError(
             f"{what} have the shape {tuple(rows.shape)}; it must be (n, d) or (batch, n, d)"
         )
+    return rows
 
 
 # A compiler would replace the NumPy in the next three by its own, which has no text or objects.

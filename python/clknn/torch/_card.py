@@ -1,12 +1,78 @@
-"""Finds the OpenCL device that is the card which holds a tensor."""
+"""Finds the card which holds a tensor: for the CUDA launcher, or else among OpenCL's devices."""
 
 import functools
 import os
+import threading
+import warnings
 from typing import Any
 
 import torch
+from torch import Tensor
 
 import clknn
+from clknn import _native
+
+_OPENING = threading.Lock()
+
+# The public way makes an object, which takes a tenth as long as a small search.
+_raw_stream = getattr(
+    torch._C,
+    "_cuda_getCurrentRawStream",
+    lambda ordinal: torch.cuda.current_stream(ordinal).cuda_stream,
+)
+
+
+def card_for(tensor: Tensor, selector: str | None) -> _native.Card | None:
+    """`None` if the search is to go through the host."""
+    if tensor.is_cpu:
+        return None
+    if selector is None:
+        selector = os.environ.get("CLKNN_DEVICE", "")
+    return _selected_card(tensor.device, selector)
+
+
+@functools.cache
+def _selected_card(holder: torch.device, selector: str) -> _native.Card | None:
+    is_nvidia = holder.type == "cuda" and torch.version.hip is None
+    is_chosen = selector.strip().lower() not in ("", "auto")
+    if is_chosen and not (is_nvidia and _native.Card.is_selected(holder.index, selector)):
+        return None
+    if not is_nvidia:
+        warn_of_host(holder, "only NVIDIA's cards are searched in place")
+        return None
+    # An index belongs to one `Card`, so threads must not each open their own.
+    with _OPENING:
+        return _open_card(holder)
+
+
+@functools.cache
+def _open_card(holder: torch.device) -> _native.Card | None:
+    try:
+        return _native.Card(holder.index, functools.partial(torch.UntypedStorage, device=holder))
+    except RuntimeError as error:
+        warn_of_host(holder, f"the CUDA launcher does not work: {error}")
+        return None
+
+
+@functools.cache
+def warn_of_host(holder: torch.device, reason: str) -> None:
+    message = f"clknn copies tensors on {holder} through the host, which is slow, because {reason}"
+    warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def current_stream(tensor: Tensor) -> int:
+    """PyTorch's current stream on the tensor's own card, which need not be the current card."""
+    stream: int = _raw_stream(tensor.get_device())
+    return stream
+
+
+def refuse_capture(holder: torch.device) -> None:
+    """To be called before anything waits for the card, since a wait would spoil the capture."""
+    if holder.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "clknn cannot search while a CUDA graph is being captured, because the host steers "
+            "the search; search outside the captured region"
+        )
 
 
 def default_selector(holder: torch.device) -> str | None:

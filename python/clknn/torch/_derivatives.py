@@ -12,11 +12,9 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from clknn.torch._formulas import FORMULAS
+from clknn.torch._library import is_transforming
 from clknn.torch._pairs import gradient_in_parts, plain_distances, plain_gradient
 from clknn.torch._search import Search, queries_of
-
-# PyTorch has no public way to ask. To say yes in error only costs time.
-_is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
 
 
 def with_derivatives(
@@ -55,7 +53,7 @@ def _with_derivatives(
 
 
 def _may_be_followed(tensor: Tensor) -> bool:
-    if _is_transforming() or (tensor.requires_grad and torch.is_grad_enabled()):
+    if is_transforming() or (tensor.requires_grad and torch.is_grad_enabled()):
         return True
     dual = forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call, unused-ignore]
     return dual.tangent is not None

@@ -8,15 +8,17 @@ from torch import Tensor
 from clknn._arrays import as_count
 from clknn._devices import DeviceChoice
 from clknn.torch._arguments import as_float, as_integers, of_points
+from clknn.torch._card import refuse_capture
+from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
 from clknn.torch._library import define
 from clknn.torch._search import Search
-from clknn.torch._through_host import Searcher, refuse_capture
+from clknn.torch._searchers import nearest_once, new_searcher
 
 
 def knn_graph(
-    x: Tensor,
+    x: Array,
     k: int,
-    batch: Tensor | None = None,
+    batch: Array | None = None,
     loop: bool = False,
     flow: str = "source_to_target",
     cosine: bool = False,
@@ -34,9 +36,9 @@ def knn_graph(
 
 
 def radius_graph(
-    x: Tensor,
+    x: Array,
     r: float,
-    batch: Tensor | None = None,
+    batch: Array | None = None,
     loop: bool = False,
     max_num_neighbors: int | None = 32,
     flow: str = "source_to_target",
@@ -59,8 +61,8 @@ def _positive(value: int, name: str) -> int:
 
 
 def _edge_index(
-    x: Tensor,
-    batch: Tensor | None,
+    x: Array,
+    batch: Array | None,
     most: int | None,
     radius: float,
     loop: bool,
@@ -70,15 +72,16 @@ def _edge_index(
 ) -> Tensor:
     if flow not in ("source_to_target", "target_to_source"):
         raise ValueError(f"flow is {flow!r}; it must be 'source_to_target' or 'target_to_source'")
+    library, x = library_of(x), as_tensor(x)
     if not isinstance(x, Tensor):
         raise TypeError(f"x must be a tensor, not {type(x).__name__}")
     if x.ndim not in (1, 2):
         raise ValueError(f"x has the shape {tuple(x.shape)}; it must be (n, d) or (n,)")
     search = of_points(x.unsqueeze(1) if x.ndim == 1 else x, metric, device, None)
-    batch = as_integers(batch, "batch", x.shape[0])
-    points = search.points.detach()
-    edges: Tensor = _edges(points, batch, most, radius, bool(loop), metric, search.selector)
-    return edges if flow == "source_to_target" else edges.flip(0)
+    points, clouds = search.points.detach(), as_integers(batch, "batch", x.shape[0])
+    edges = _edges(points, clouds, most, radius, bool(loop), metric, search.selector)
+    oriented: Tensor = in_library(library, edges if flow == "source_to_target" else edges.flip(0))
+    return oriented
 
 
 def _edges_kernel(
@@ -97,23 +100,29 @@ def _edges_kernel(
     search = Search(
         points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius
     )
-    largest = len(points) if offsets is None else int(offsets.diff().max())
-    if most is None or most >= largest:
+    sizes = [len(points)] if offsets is None else offsets.diff().tolist()
+    if most is None or most >= max(sizes):
         # Such a limit leaves nothing out, and rows of that many might not fit in memory.
-        starts, neighbours, _ = Searcher(search).within(search)
-        return torch.stack([neighbours, torch.repeat_interleave(starts.diff())])
-    indices, _ = Searcher(search).nearest(search, most)
+        starts, neighbours, _ = new_searcher(search).within(search)
+        return torch.stack(
+            [neighbours, torch.repeat_interleave(starts.diff(), output_size=len(neighbours))]
+        )
+    indices, _ = nearest_once(search, most)
+    if radius == math.inf and most < min(sizes):
+        # Every row is full, so the card need not be asked how many edges there are.
+        centres = torch.arange(len(points), device=points.device)
+        return torch.stack([indices, centres.unsqueeze(1).expand_as(indices)]).flatten(1)
     centres, ranks = (indices >= 0).nonzero(as_tuple=True)
     return torch.stack([indices[centres, ranks], centres])
 
 
 def _offsets_of(batch: Tensor) -> Tensor:
-    for row in (batch[1:] < batch[:-1]).nonzero()[:1].flatten().tolist():
-        before, after = batch[row : row + 2].tolist()
-        raise ValueError(
-            f"batch must be sorted, but falls from {before} to {after} at row {row + 1}"
-        )
-    _, sizes = torch.unique_consecutive(batch, return_counts=True)
+    """They are on the host, which plans a search by them."""
+    numbers, sizes = torch.unique_consecutive(batch, return_counts=True)
+    numbers, sizes = torch.stack([numbers.to(sizes.dtype), sizes]).cpu()
+    for run in (numbers[1:] < numbers[:-1]).nonzero()[:1].flatten().tolist():
+        (before, after), row = numbers[run : run + 2].tolist(), int(sizes[: run + 1].sum())
+        raise ValueError(f"batch must be sorted, but falls from {before} to {after} at row {row}")
     return torch.nn.functional.pad(sizes.cumsum(0), (1, 0))
 
 

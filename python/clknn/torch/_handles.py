@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 
+from clknn.torch._card import refuse_capture
 from clknn.torch._library import define
 from clknn.torch._search import SCHEMA, Search
-from clknn.torch._through_host import Searcher, refuse_capture
+from clknn.torch._searchers import Searcher, new_searcher
 
 
 class Built:
@@ -28,11 +29,8 @@ class Built:
 _BUILT: weakref.WeakValueDictionary[int, Built] = weakref.WeakValueDictionary()
 
 
-def searcher_for(search: Search) -> Searcher:
-    refuse_capture(search.points.device)
-    if search.handle is None:
-        return Searcher(search)
-    built = _BUILT.get(int(search.handle))
+def searcher_of(handle: torch.Tensor) -> Searcher:
+    built = _BUILT.get(int(handle))
     if built is None:
         raise RuntimeError("the Index of this search no longer exists; keep it while it is in use")
     return built.searcher
@@ -41,7 +39,8 @@ def searcher_for(search: Search) -> Searcher:
 def _build_kernel(*fields: Any) -> None:
     search = Search(*fields)
     assert search.handle is not None
-    _BUILT[int(search.handle)].searcher = Searcher(search)
+    refuse_capture(search.points.device)
+    _BUILT[int(search.handle)].searcher = new_searcher(search)
 
 
 _build = define(f"build({SCHEMA}) -> ()", kernel=_build_kernel, fake=lambda *_: None)

@@ -1,6 +1,6 @@
 """Registers an operator with PyTorch, in the namespace `clknn`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -14,6 +14,22 @@ _TAGS = [
     for name in ("pt2_compliant_tag", "cudagraph_unsafe")
     if hasattr(torch.Tag, name)
 ]
+
+_PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter, type(None), str, bool, float))
+
+# PyTorch has no public way to ask these. To say yes in error only costs time.
+is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
+_has_dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
+_has_function_modes = getattr(torch._C, "_len_torch_function_stack", lambda: True)
+
+
+def is_unobserved(arguments: Iterable[Any]) -> bool:
+    """Whether an operator would go straight to its kernel, with nothing to stand between."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
+        return False
+    if is_transforming() or _has_dispatch_modes() or _has_function_modes():
+        return False
+    return _PLAIN_TYPES.issuperset(map(type, arguments))
 
 
 def define(

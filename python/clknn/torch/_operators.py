@@ -6,19 +6,38 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from clknn.torch._handles import searcher_for
-from clknn.torch._library import define
+from clknn.torch._card import refuse_capture
+from clknn.torch._handles import searcher_of
+from clknn.torch._library import define, is_unobserved
 from clknn.torch._padding import nearest_in_padded
-from clknn.torch._search import FIELDS, SCHEMA, Search, distance_type, queries_of
-from clknn.torch._through_host import refuse_capture
+from clknn.torch._search import FIELDS, SCHEMA, Search, detached, distance_type, queries_of
+from clknn.torch._searchers import nearest_once, new_searcher
+
+
+def find_nearest(search: Search, k: int) -> tuple[Tensor, Tensor]:
+    """The operator `nearest`. Dispatching it takes as long as a small search does on a card, so it
+    is called directly when nothing could tell."""
+    is_direct = search.points.is_cuda and is_unobserved(search)
+    found: tuple[Tensor, Tensor] = (
+        _untraced(search, k) if is_direct else nearest(k, *detached(search))
+    )
+    return found
+
+
+def _answer(search: Search, k: int) -> tuple[Tensor, Tensor]:
+    refuse_capture(search.points.device)
+    if search.handle is not None:
+        return searcher_of(search.handle).nearest(search, k)
+    if search.lengths is None and search.query_lengths is None:
+        return nearest_once(search, k)
+    return nearest_in_padded(search, k)
+
+
+_untraced = torch.compiler.disable(_answer)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def _nearest_kernel(k: int, *fields: Any) -> tuple[Tensor, Tensor]:
-    search = Search(*fields)
-    if search.lengths is None and search.query_lengths is None:
-        return searcher_for(search).nearest(search, k)
-    refuse_capture(search.points.device)
-    return nearest_in_padded(search, k)
+    return _answer(Search(*fields), k)
 
 
 def _nearest_fake(k: int, *fields: Any) -> tuple[Tensor, Tensor]:
@@ -65,7 +84,9 @@ def _as_one_search(search: Search, mapped: set[str], k: int) -> Search | None:
 
 def _within_kernel(*fields: Any) -> tuple[Tensor, Tensor, Tensor]:
     search = Search(*fields)
-    return searcher_for(search).within(search)
+    refuse_capture(search.points.device)
+    searcher = new_searcher(search) if search.handle is None else searcher_of(search.handle)
+    return searcher.within(search)
 
 
 def _within_fake(*fields: Any) -> tuple[Tensor, Tensor, Tensor]:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from clknn.torch._search import Search, queries_of
-from clknn.torch._through_host import Searcher
+from clknn.torch._searchers import nearest_once
 
 
 def nearest_in_padded(search: Search, k: int) -> tuple[Tensor, Tensor]:
@@ -25,21 +25,21 @@ def nearest_in_padded(search: Search, k: int) -> tuple[Tensor, Tensor]:
         point_labels=_flat(search.point_labels, points),
         query_labels=_flat(search.query_labels, queries),
     )
-    indices, distances = Searcher(divided).nearest(divided, k)
+    indices, distances = nearest_once(divided, k)
     shape = (*queries.shape[:-1], k)
-    start = end - points.shape[1]
+    start = torch.arange(len(points), device=points.device) * points.shape[1]
     # A missing neighbour's -1 only falls further.
     indices = (indices.view(shape) - start.view(-1, 1, 1)).clamp_(min=-1)
     return indices, distances.view(shape)
 
 
 def _ends(clouds: Tensor, lengths: Tensor | None, name: str) -> tuple[Tensor, Tensor]:
-    """For each cloud, where its real rows end and where its padding ends."""
+    """For each cloud, where its real rows end and where its padding ends, on the host."""
     count, size, _ = clouds.shape
-    start = torch.arange(count, device=clouds.device) * size
+    start = torch.arange(count, device="cpu") * size
     if lengths is None:
         return start + size, start + size
-    lengths = lengths.to(clouds.device, torch.int64)
+    lengths = lengths.to("cpu", torch.int64)
     for cloud in ((lengths < 0) | (lengths > size)).nonzero()[:1].flatten().tolist():
         raise ValueError(
             f"{name}[{cloud}] is {int(lengths[cloud])}; it must be from 0 to the padded size, {size}"
@@ -56,7 +56,7 @@ def _without_padding_values(clouds: Tensor, lengths: Tensor | None) -> Tensor:
     if lengths is not None:
         rows = torch.arange(clouds.shape[1], device=clouds.device)
         is_padding = rows >= lengths.to(clouds.device, torch.int64).unsqueeze(1)
-        clouds = clouds.masked_fill(is_padding.unsqueeze(2), 1)
+        clouds = clouds.detach().masked_fill(is_padding.unsqueeze(2), 1)
     return clouds.flatten(0, 1)
 
 

@@ -30,10 +30,14 @@ class Search(NamedTuple):
 
     def but(self, **changes: Any) -> "Search":
         """Does what `_replace` does, which PyTorch 2.5 cannot compile."""
-        return Search(**{**dict(zip(FIELDS, self)), **changes})
+        fields: list[Any] = list(self)
+        for name, value in changes.items():
+            fields[_POSITIONS[name]] = value
+        return Search(*fields)
 
 
 FIELDS = Search._fields
+_POSITIONS = {name: position for position, name in enumerate(FIELDS)}
 SCHEMA = (
     "Tensor points, Tensor? queries, str metric, str? selector, Tensor? handle, Tensor? offsets, "
     "Tensor? query_offsets, Tensor? lengths, Tensor? query_lengths, Tensor? filter, "
@@ -44,6 +48,11 @@ SCHEMA = (
 
 def queries_of(search: Search) -> Tensor:
     return search.points if search.queries is None else search.queries
+
+
+def detached(search: Search) -> Search:
+    queries = None if search.queries is None else search.queries.detach()
+    return search.but(points=search.points.detach(), queries=queries)
 
 
 def distance_type(search: Search) -> torch.dtype:

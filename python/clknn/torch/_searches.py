@@ -1,7 +1,7 @@
 """The searches that return distances: `knn`, and those of an `Index`."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,9 +17,10 @@ from clknn.torch._arguments import (
     with_queries,
 )
 from clknn.torch._derivatives import with_derivatives
+from clknn.torch._dlpack import Array, in_library, library_of
 from clknn.torch._handles import Built
-from clknn.torch._operators import nearest, within
-from clknn.torch._search import Search
+from clknn.torch._operators import find_nearest, within
+from clknn.torch._search import Search, detached
 
 
 class Neighbours(NamedTuple):
@@ -38,8 +39,8 @@ class Matches(NamedTuple):
 
 
 def knn(
-    points: Tensor,
-    queries: Tensor,
+    points: Array,
+    queries: Array,
     k: int,
     *,
     metric: str = "euclidean",
@@ -57,7 +58,8 @@ def knn(
 
     The inputs are `(n, d)` and `(m, d)`, or `(batch, n, d)` and `(batch, m, d)`. The results are on
     their device. The distances are the float64 ones, rounded to the inputs' dtype, or for integer
-    inputs to the default one. Derivatives reach both inputs.
+    inputs to the default one. Derivatives reach both inputs. Arrays of CuPy or JAX may stand for
+    the tensors, and the results are then of the queries' kind.
 
     `lengths` and `query_lengths` give the number of real rows in each cloud of a padded batch. The
     padding may hold anything. It is never found, and as a query it finds nothing.
@@ -70,7 +72,8 @@ def knn(
     if queries is points and offsets is None and query_offsets is None:
         # The rows then travel to the search only once.
         search = search.but(queries=None, include_self=True)
-    return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+    search = with_limits(search, max_distance, filter, same_label, other_labels)
+    return _nearest(search, k, library_of(queries))
 
 
 class Index:
@@ -83,15 +86,17 @@ class Index:
     @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
     def __init__(
         self,
-        points: Tensor,
+        points: Array,
         *,
         metric: str = "euclidean",
         device: DeviceChoice = None,
         offsets: Values = None,
     ) -> None:
         search = of_points(points, metric, device, offsets)
-        self._built = Built(search)
-        self._search = search.but(points=points.clone(), handle=self._built.handle)
+        # On a card, the index reads this copy in place.
+        search = search.but(points=search.points.clone(memory_format=torch.contiguous_format))
+        self._built, self._library = Built(search), library_of(points)
+        self._search = search.but(handle=self._built.handle)
 
     def __repr__(self) -> str:
         shape = tuple(self._search.points.shape)
@@ -99,7 +104,7 @@ class Index:
 
     def search(
         self,
-        queries: Tensor,
+        queries: Array,
         k: int,
         *,
         query_offsets: Values = None,
@@ -110,7 +115,8 @@ class Index:
     ) -> Neighbours:
         """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`."""
         search = with_queries(self._search, queries, query_offsets)
-        return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+        search = with_limits(search, max_distance, filter, same_label, other_labels)
+        return _nearest(search, k, library_of(queries))
 
     def graph(
         self,
@@ -124,11 +130,12 @@ class Index:
     ) -> Neighbours:
         """Finds each point's `k` nearest others. It is left out by index, so it finds duplicates."""
         search = self._search.but(include_self=bool(include_self))
-        return _nearest(with_limits(search, max_distance, filter, same_label, other_labels), k)
+        search = with_limits(search, max_distance, filter, same_label, other_labels)
+        return _nearest(search, k, self._library)
 
     def radius(
         self,
-        queries: Tensor,
+        queries: Array,
         radius: float,
         *,
         query_offsets: Values = None,
@@ -139,15 +146,12 @@ class Index:
         """Finds all points at this distance or less from each query, in the metric's own unit."""
         search = with_queries(self._search, queries, query_offsets)
         search = with_limits(search, radius, filter, same_label, other_labels)
-        offsets, indices, exact = within(*_detached(search))
-        return Matches(offsets, indices, with_derivatives(search, offsets, indices, exact))
+        offsets, indices, exact = within(*detached(search))
+        parts = offsets, indices, with_derivatives(search, offsets, indices, exact)
+        return Matches(*[in_library(library_of(queries), part) for part in parts])
 
 
-def _nearest(search: Search, k: int) -> Neighbours:
-    indices, exact = nearest(as_count(k, "k"), *_detached(search))
-    return Neighbours(indices, with_derivatives(search, None, indices, exact))
-
-
-def _detached(search: Search) -> Search:
-    queries = None if search.queries is None else search.queries.detach()
-    return search.but(points=search.points.detach(), queries=queries)
+def _nearest(search: Search, k: int, library: Any) -> Neighbours:
+    indices, exact = find_nearest(search, as_count(k, "k"))
+    distances = with_derivatives(search, None, indices, exact)
+    return Neighbours(in_library(library, indices), in_library(library, distances))

@@ -1,7 +1,6 @@
 """Moves tensors to the search and its results back, by way of the host's memory.
 
-OpenCL cannot read the memory of PyTorch's GPUs. This is the only module that hands points to the
-library, so another way to reach the card has only `Searcher` to replace.
+This serves CPU tensors, and those on any GPU that the CUDA launcher does not.
 """
 
 from typing import Any
@@ -11,11 +10,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import clknn
-from clknn.torch._card import default_selector
+from clknn.torch._card import default_selector, refuse_capture
 from clknn.torch._search import Search, distance_type
 
+# A copy to or from these is several times as fast if the host's side is pinned.
+_OVER_A_BUS = ("cuda", "xpu")
 
-class Searcher:
+
+class HostSearcher:
     """An index of the points of one search, which answers any search of the same points."""
 
     def __init__(self, search: Search) -> None:
@@ -45,18 +47,13 @@ class Searcher:
         return offsets, indices, distances
 
 
-def refuse_capture(holder: torch.device) -> None:
-    """To be called before anything waits for the card, since a wait would spoil the capture."""
-    if holder.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise RuntimeError(
-            "clknn cannot search while a CUDA graph is being captured, because the tensors pass "
-            "through the host; search outside the captured region"
-        )
-
-
 def to_numpy(tensor: Tensor) -> NDArray[Any]:
     refuse_capture(tensor.device)
-    tensor = tensor.detach().cpu()
+    tensor = tensor.detach()
+    if tensor.device.type in _OVER_A_BUS:
+        pinned = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
+        tensor = pinned.copy_(tensor)
+    tensor = tensor.cpu()
     # NumPy lacks this type, and float32 holds each of its values.
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
@@ -82,4 +79,7 @@ def _to_tensor(array: NDArray[Any], search: Search) -> Tensor:
     if tensor.is_floating_point():
         # Apple's GPUs have no float64, so the rounding comes before the move.
         tensor = tensor.to(distance_type(search))
-    return tensor.to(search.points.device)
+    holder = search.points.device
+    if holder.type in _OVER_A_BUS:
+        return tensor.pin_memory().to(holder, non_blocking=True)
+    return tensor.to(holder)

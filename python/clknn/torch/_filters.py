@@ -1,0 +1,58 @@
+"""Brings masks and labels into the forms that a search on a CUDA card reads, with no wait."""
+
+import torch
+from torch import Tensor
+
+from clknn._labels import as_labels
+from clknn.torch._search import Search, queries_of
+from clknn.torch._through_host import to_numpy
+
+Entries = tuple[Tensor, int]
+
+_NARROW = frozenset((torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32))
+
+
+def mask_on_card(mask: Tensor, points: Tensor) -> Entries:
+    mask = _flat(mask, points, "the filter")
+    if mask.dtype != torch.bool:
+        raise TypeError(f"the filter has the type {mask.dtype}; it must have a bool for each point")
+    return _entries(mask, points)
+
+
+def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
+    assert search.point_labels is not None and search.query_labels is not None
+    points, queries = search.points, queries_of(search)
+    sides = [
+        _flat(search.point_labels, points, "the points' labels"),
+        _flat(search.query_labels, queries, "the queries' labels"),
+    ]
+    types = {side.dtype for side in sides}
+    if not types <= _NARROW | {torch.int64}:
+        # NaNs, and integers beside floats, are equal by rules that only the host has.
+        arrays = as_labels((to_numpy(sides[0]), to_numpy(sides[1])), (points.shape, queries.shape))
+        sides = [torch.from_numpy(side.view("i4")) for side in arrays]
+    elif torch.int64 in types:
+        sides = _numbered(*(side.to(points.device, torch.int64) for side in sides))
+    of_points, of_queries = (_entries(side.to(torch.int32), points) for side in sides)
+    return of_points, of_queries, search.wants_same_label
+
+
+def _numbered(of_points: Tensor, of_queries: Tensor) -> list[Tensor]:
+    """Numbers each label by its place among the queries'. The labels that no query has get -1."""
+    if len(of_queries) == 0:
+        return [of_points, of_queries]
+    wanted = of_queries.sort().values
+    places = torch.searchsorted(wanted[:-1], of_points.contiguous())
+    numbers = torch.where(wanted[places] == of_points, places, -1)
+    return [numbers, torch.searchsorted(wanted, of_queries.contiguous())]
+
+
+def _flat(values: Tensor, rows: Tensor, what: str) -> Tensor:
+    if values.ndim != 1 and values.shape != rows.shape[:-1]:
+        shape, expected = tuple(values.shape), tuple(rows.shape[:-1])
+        raise ValueError(f"the shape of {what} is {shape}; it must be {expected}")
+    return values.flatten()
+
+
+def _entries(values: Tensor, points: Tensor) -> Entries:
+    return values.to(points.device).contiguous(), len(values)

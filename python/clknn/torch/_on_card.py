@@ -1,0 +1,113 @@
+"""Searches tensors where they lie on a CUDA card, on PyTorch's stream and in its memory."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from clknn import _native
+from clknn._arrays import as_bits, as_coordinates, as_offsets
+from clknn._metrics import ON_BITS
+from clknn.torch._card import current_stream
+from clknn.torch._filters import labels_on_card, mask_on_card
+from clknn.torch._radius import within_by_growing_k
+from clknn.torch._search import Search, distance_type, queries_of
+from clknn.torch._through_host import to_numpy
+
+# The size of OpenCL C's widest type, to which kernels may take rows to be aligned.
+_ALIGNMENT = 128
+_MOST_K = 2**32 - 2
+
+_NAMES = {
+    torch.float64: "f64",
+    torch.float32: "f32",
+    torch.float16: "f16",
+    torch.uint8: "u8",
+    torch.int8: "i8",
+}
+_DISTANCE_NAMES = {**_NAMES, torch.bfloat16: "bf16"}
+
+# Each holds every value of the type that it stands in for, but for the largest 64-bit integers.
+_STAND_INS = {
+    torch.bool: torch.uint8,
+    **dict.fromkeys((torch.bfloat16, torch.int16, torch.uint16), torch.float32),
+    **dict.fromkeys((torch.int32, torch.uint32, torch.int64, torch.uint64), torch.float64),
+}
+
+
+class CardSearcher:
+    """An index that reads the points in place, so they must not change while it lives."""
+
+    def __init__(self, card: _native.Card, search: Search) -> None:
+        self._card = card
+        self._index = card.index(current_stream(search.points), _points(search), search.metric)
+
+    def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
+        request, results = _request(search, k)
+        self._card.nearest(current_stream(search.points), self._index, request)
+        return results
+
+    def within(self, search: Search) -> tuple[Tensor, Tensor, Tensor]:
+        return within_by_growing_k(self.nearest, search)
+
+
+def nearest_on_card(card: _native.Card, search: Search, k: int) -> tuple[Tensor, Tensor]:
+    """Builds an index and searches it once, with no wait between."""
+    points = _points(search)
+    request, results = _request(search, k)
+    card.knn(current_stream(search.points), points, search.metric, request)
+    return results
+
+
+def _points(search: Search) -> "_native.CardRows":
+    return _rows(search.points, search.offsets, "the points", search.metric)
+
+
+def _request(search: Search, k: int) -> tuple["_native.CardRequest", tuple[Tensor, Tensor]]:
+    points, queries, rows = search.points, search.queries, None
+    if queries is not None:
+        rows = _rows(queries, search.query_offsets, "the queries", search.metric)
+    mask = None if search.filter is None else mask_on_card(search.filter, points)
+    labels = None if search.point_labels is None else labels_on_card(search)
+
+    # The library refuses too large a k before it writes, and that error should not be PyTorch's.
+    is_batch = points.ndim == 3 or search.offsets is not None
+    is_refused = k > (_MOST_K if is_batch else points.shape[0])
+    shape, dtype = (*queries_of(search).shape[:-1], 0 if is_refused else k), distance_type(search)
+    indices = points.new_empty(shape, dtype=torch.int64)
+    distances = points.new_empty(shape, dtype=dtype)
+    results = indices, distances, _DISTANCE_NAMES[dtype]
+    request = rows, search.include_self, k, search.radius, mask, labels, results
+    return request, (indices, distances)
+
+
+def _rows(rows: Tensor, offsets: Tensor | None, what: str, metric: str) -> "_native.CardRows":
+    if metric in ON_BITS:
+        rows = _as_bits(rows, what)
+    elif rows.dtype not in _NAMES:
+        rows = _as_coordinates(rows, what)
+    if not rows.is_contiguous() or rows.data_ptr() % _ALIGNMENT or rows.is_neg():
+        rows = rows.clone(memory_format=torch.contiguous_format)
+    *counts, columns = rows.shape
+    batch = counts[0] if len(counts) == 2 else None
+    if batch is not None and offsets is not None:
+        raise ValueError(f"{what} are a 3-D batch, which takes no offsets")
+    # The host plans the launches by the clouds' sizes, so it has to read these.
+    starts = None if offsets is None else as_offsets(to_numpy(offsets), what)
+    return rows, _NAMES[rows.dtype], (math.prod(counts), columns), batch, starts
+
+
+def _as_coordinates(rows: Tensor, what: str) -> Tensor:
+    """What may be refused goes to the checks of NumPy's arrays, so that the errors are the same."""
+    if rows.dtype not in _STAND_INS:
+        raise TypeError(f"{what} have the type {rows.dtype}; they must hold integers or floats")
+    converted = rows.to(_STAND_INS[rows.dtype], memory_format=torch.contiguous_format)
+    if rows.element_size() == 8 and (converted.abs() >= 2.0**53).any():
+        as_coordinates(to_numpy(rows), what)
+    return converted
+
+
+def _as_bits(rows: Tensor, what: str) -> Tensor:
+    if rows.dtype not in (torch.uint8, torch.uint64, torch.bool):
+        as_bits(to_numpy(rows[:0]), what)
+    return rows.contiguous().view(torch.uint8)

@@ -1,0 +1,30 @@
+"""Chooses between the two ways to the search: in place on a CUDA card, or through the host."""
+
+from torch import Tensor
+
+from clknn.torch._card import card_for, warn_of_host
+from clknn.torch._on_card import CardSearcher, nearest_on_card
+from clknn.torch._search import Search
+from clknn.torch._through_host import HostSearcher
+
+Searcher = CardSearcher | HostSearcher
+
+
+# Below, `MemoryError` is the library's own, for points that are too many for one shard. Running out
+# of the card's memory is PyTorch's error, and reaches the caller.
+def new_searcher(search: Search) -> Searcher:
+    if (card := card_for(search.points, search.selector)) is not None:
+        try:
+            return CardSearcher(card, search)
+        except MemoryError as error:
+            warn_of_host(search.points.device, str(error))
+    return HostSearcher(search)
+
+
+def nearest_once(search: Search, k: int) -> tuple[Tensor, Tensor]:
+    if (card := card_for(search.points, search.selector)) is not None:
+        try:
+            return nearest_on_card(card, search, k)
+        except MemoryError as error:
+            warn_of_host(search.points.device, str(error))
+    return HostSearcher(search).nearest(search, k)

@@ -1,0 +1,201 @@
+//! Searches of tensors where they lie on a CUDA card.
+//!
+//! Addresses come as plain numbers. `clknn/torch/_on_card.py` is the only caller, and answers for
+//! them: each is that of a contiguous tensor of the stated shape and type, on the card.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use clknn::on_cuda::{self, CardRows, Destination, Labelled, Memory, Rounding, Stream};
+use clknn::{ErrorKind, Selector};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::elements::with_element;
+use crate::exception;
+use crate::logging::{DroppedWithoutGil, without_gil};
+
+/// Anything with a `data_ptr`: a tensor, or its storage.
+struct OnCard(Memory);
+
+impl<'py> FromPyObject<'_, 'py> for OnCard {
+    type Error = PyErr;
+
+    fn extract(tensor: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let address = tensor.call_method0(intern!(tensor.py(), "data_ptr"))?.extract()?;
+        // SAFETY: the tensor owns the memory, and the caller answers for its size and its card.
+        Ok(Self(unsafe { Memory::new(address, tensor.to_owned().unbind()) }))
+    }
+}
+
+/// A tensor, the name of its type, its rows and columns, and its clouds as a batch or as offsets.
+#[derive(FromPyObject)]
+struct Rows<'py>(
+    OnCard,
+    Bound<'py, PyString>,
+    (usize, usize),
+    Option<usize>,
+    Option<PyReadonlyArray1<'py, usize>>,
+);
+
+impl Rows<'_> {
+    fn on_card(&self) -> PyResult<CardRows<'_>> {
+        let Self(OnCard(memory), element, shape, batch, offsets) = self;
+        let rows =
+            with_element!(element.to_str()?, T => CardRows::new::<T>(memory.clone(), *shape));
+        Ok(match (batch, offsets) {
+            (Some(clouds), _) => rows.batch(*clouds),
+            (_, Some(offsets)) => rows.offsets(offsets.as_slice()?),
+            (None, None) => rows,
+        })
+    }
+}
+
+/// A flat tensor, and its length.
+type Entries = (OnCard, usize);
+
+/// The queries, whether a point may find itself, k, the radius, the mask, the labels with whether
+/// they are to be the same, and the tensors for the results with the name of the distances' type.
+#[derive(FromPyObject)]
+struct Request<'py>(
+    Option<Rows<'py>>,
+    bool,
+    usize,
+    f64,
+    Option<Entries>,
+    Option<(Entries, Entries, bool)>,
+    (OnCard, OnCard, Bound<'py, PyString>),
+);
+
+impl Request<'_> {
+    fn on_card(&self) -> PyResult<on_cuda::Request<'_>> {
+        let Self(queries, includes_self, k, radius, mask, labels, results) = self;
+        let (OnCard(indices), OnCard(distances), distance_type) = results;
+        let rounding = match distance_type.to_str()? {
+            "f64" => Rounding::F64,
+            "f32" => Rounding::F32,
+            "f16" => Rounding::F16,
+            "bf16" => Rounding::Bf16,
+            other => return Err(PyTypeError::new_err(format!("{other} is no type of distance"))),
+        };
+        let entries = |(OnCard(memory), length): &Entries| (memory.clone(), *length);
+        let labelled = |(points, queries, wants_same): &(Entries, Entries, bool)| Labelled {
+            points: entries(points),
+            queries: entries(queries),
+            wants_same: *wants_same,
+        };
+        let (indices, distances) = (indices.clone(), distances.clone());
+        Ok(on_cuda::Request {
+            queries: queries.as_ref().map(Rows::on_card).transpose()?,
+            includes_self: *includes_self,
+            k: *k,
+            radius: *radius,
+            mask: mask.as_ref().map(entries),
+            labels: labels.as_ref().map(labelled),
+            destination: Destination { indices, distances, rounding },
+        })
+    }
+}
+
+/// Calls a function of a number of bytes, which gives a storage from PyTorch's allocator.
+struct Allocator {
+    allocate: Py<PyAny>,
+    raised: Cell<Option<PyErr>>,
+}
+
+impl on_cuda::Allocator for Allocator {
+    fn allocate(&self, bytes: usize) -> Option<Memory> {
+        match Python::try_attach(|py| self.allocate.bind(py).call1((bytes,))?.extract())? {
+            Ok(OnCard(memory)) => Some(memory),
+            Err(error) => {
+                self.raised.set(Some(error));
+                None
+            }
+        }
+    }
+}
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct CardIndex(DroppedWithoutGil<on_cuda::CardIndex>);
+
+#[pyclass(frozen, module = "clknn._native")]
+pub struct Card {
+    card: DroppedWithoutGil<on_cuda::Card>,
+    allocate: Py<PyAny>,
+}
+
+impl Card {
+    /// If the call fails for want of memory, this raises what the allocator did.
+    fn on_stream<T: Send>(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        call: impl FnOnce(&on_cuda::Card, Stream) -> clknn::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (card, allocate) = (&*self.card, self.allocate.clone_ref(py));
+        without_gil(py, move || {
+            let allocator = Rc::new(Allocator { allocate, raised: Cell::default() });
+            // SAFETY: the caller gives PyTorch's current stream on this card.
+            let stream = unsafe { Stream::new(stream, allocator.clone()) };
+            call(card, stream).map_err(|error| match allocator.raised.take() {
+                Some(raised) if error.kind() == ErrorKind::OutOfMemory => raised,
+                _ => exception(error),
+            })
+        })?
+    }
+}
+
+#[pymethods]
+impl Card {
+    #[new]
+    fn new(py: Python<'_>, ordinal: usize, allocate: Py<PyAny>) -> PyResult<Self> {
+        let card = without_gil(py, || on_cuda::Card::open(ordinal).map(Into::into))?;
+        Ok(Self { card: card.map_err(exception)?, allocate })
+    }
+
+    #[staticmethod]
+    fn is_selected(py: Python<'_>, ordinal: usize, selector: &str) -> PyResult<bool> {
+        let selector: Selector = selector.parse().map_err(exception)?;
+        without_gil(py, || on_cuda::Card::is_selected(ordinal, &selector))?.map_err(exception)
+    }
+
+    fn index(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        points: Rows<'_>,
+        metric: &str,
+    ) -> PyResult<CardIndex> {
+        let (points, metric) = (points.on_card()?, metric.parse().map_err(exception)?);
+        self.on_stream(py, stream, |card, stream| {
+            card.index(stream, &points, metric).map(|index| CardIndex(index.into()))
+        })
+    }
+
+    fn nearest(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        index: &CardIndex,
+        request: Request<'_>,
+    ) -> PyResult<()> {
+        let request = request.on_card()?;
+        self.on_stream(py, stream, |card, stream| card.nearest(stream, &index.0, &request))
+    }
+
+    fn knn(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        points: Rows<'_>,
+        metric: &str,
+        request: Request<'_>,
+    ) -> PyResult<()> {
+        let (points, request) = (points.on_card()?, request.on_card()?);
+        let metric = metric.parse().map_err(exception)?;
+        self.on_stream(py, stream, |card, stream| card.knn(stream, (&points, metric), &request))
+    }
+}
