@@ -8,16 +8,24 @@
 #define MAX_GROUP_SIZE 256
 #define WIDEN PASTE(widen_, ELEMENT)
 
-// For a metric that takes any finite row. The values are aligned to four of them.
-kernel void vet_values(global const ELEMENT *values, global uint *halt, global uint *notice, ulong count) {
+// Looks at this work-item's share of some values, which are aligned to four of them.
+INLINE bool are_finite(global const ELEMENT *values, ulong count) {
     bool is_good = true;
 #pragma unroll 4
     for (ulong at = 4 * get_global_id(0); at + 4 <= count; at += 4 * get_global_size(0)) {
         const double4 four = fabs(PASTE(widen4_, ELEMENT)(PASTE(load4_, ELEMENT)(values + at, 0)));
         is_good &= (four.x < INFINITY) & (four.y < INFINITY) & (four.z < INFINITY) & (four.w < INFINITY);
     }
-    for (uint at = 0; at < count % 4 && get_global_id(0) == 0; at++) is_good &= fabs(WIDEN(values + count / 4 * 4, at)) < INFINITY;
-    if (!is_good) *halt = *notice = 1;
+    for (uint at = 0; at < count % 4 && get_global_id(0) == 0; at++) {
+        is_good &= fabs(WIDEN(values + count / 4 * 4, at)) < INFINITY;
+    }
+    return is_good;
+}
+
+// For a metric that takes any finite row. One launch serves the points and the queries.
+kernel void vet_values(global const ELEMENT *first, global const ELEMENT *second, global uint *halt, global uint *notice,
+                       ulong first_count, ulong second_count) {
+    if (!are_finite(first, first_count) || !are_finite(second, second_count)) *halt = *notice = 1;
 }
 
 // For a metric that refuses some finite rows. `team` work-items share a row.

@@ -1,6 +1,7 @@
 """What depends on the card that holds a tensor. CI has no GPU, so the cards here are mocks."""
 
 import dataclasses
+import warnings
 from types import SimpleNamespace
 
 import pytest
@@ -88,3 +89,29 @@ def test_every_kernel_refuses_a_capture_before_it_reads_a_tensor(monkeypatch):
     ]:
         with pytest.raises(RuntimeError, match="while a CUDA graph is being captured"):
             kernel(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("kind", "hip", "reason"),
+    [
+        ("cuda", None, "the CUDA launcher does not work: CLKNN_DISABLE names cuda"),
+        ("cuda", "6.4", "only NVIDIA's cards"),
+        ("xpu", None, "only NVIDIA's cards"),
+        ("mps", None, "only NVIDIA's cards"),
+    ],
+)
+def test_the_way_through_the_host_warns_once_unless_it_was_asked_for(
+    monkeypatch, kind, hip, reason
+):
+    monkeypatch.delenv("CLKNN_DEVICE", raising=False)
+    monkeypatch.setenv("CLKNN_DISABLE", "cuda")
+    monkeypatch.setattr(torch.version, "hip", hip)
+    for cached in (_card._selected_card, _card._open_card, _card.warn_of_host):
+        cached.cache_clear()
+    tensor = SimpleNamespace(is_cpu=False, device=torch.device(kind, 0))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert _card.card_for(tensor, "host") is None and not caught
+        assert [_card.card_for(tensor, each) for each in (None, None, "auto")] == [None] * 3
+    (warning,) = caught
+    assert f"tensors on {kind}:0 through the host" in str(warning.message)
+    assert reason in str(warning.message)

@@ -187,3 +187,12 @@ def test_half_precision_gradients_are_summed_in_float32():
     point = torch.ones(1, 1, dtype=torch.bfloat16, requires_grad=True)
     ours(point, torch.zeros(1024, 1, dtype=torch.bfloat16), 1).sum().backward()
     assert point.grad.item() == 1024
+
+
+def test_a_metrics_other_name_has_the_same_gradient():
+    def gradient(metric):
+        points = torch.tensor([[3.0, 4.0]], requires_grad=True)
+        clknn.torch.knn(points, torch.zeros(1, 2), 1, metric=metric).distances.sum().backward()
+        return points.grad.tolist()
+
+    assert gradient("L2") == gradient("euclidean") != gradient("cityblock") == [[1, 1]]

@@ -64,6 +64,7 @@ impl OpenDevice {
 }
 
 /// Room on the device for results: u32 indices and f64 distances.
+#[derive(Clone)]
 pub(crate) struct ResultBuffers {
     pub indices: Resident,
     pub distances: Resident,

@@ -1,18 +1,16 @@
 //! Memory on a card: the caller's, or CUDA's own.
 
+use std::panic::{AssertUnwindSafe, RefUnwindSafe};
 use std::sync::Arc;
 
 use super::card::Card;
-use crate::model::{Error, Result};
-
-/// What `cuMemAlloc` aligns to, and so what the parts of one allocation are aligned to.
-const ALIGNMENT: usize = 256;
+use crate::model::Result;
 
 /// An address on a card, and what keeps the memory there allocated.
 #[derive(Clone)]
 pub struct Memory {
     address: u64,
-    _owner: Arc<dyn Send + Sync>,
+    _owner: Arc<dyn Send + Sync + RefUnwindSafe>,
 }
 
 impl Memory {
@@ -21,19 +19,13 @@ impl Memory {
     /// the call that is given them needs, and nothing else writes to those once the stream has
     /// come to that call.
     pub unsafe fn new(address: u64, owner: impl Send + Sync + 'static) -> Self {
-        Self { address, _owner: Arc::new(owner) }
+        // The owner is only ever dropped, so nothing can see it in a broken state.
+        Self { address, _owner: Arc::new(AssertUnwindSafe(owner)) }
     }
 
     pub(crate) fn address(&self) -> u64 {
         self.address
     }
-}
-
-/// The caller's source of memory.
-pub trait Allocator {
-    /// So many bytes, aligned to 256, or `None` if there is no room. They are dropped while commands
-    /// on the call's stream may still use them, so only that stream may get them next.
-    fn allocate(&self, bytes: usize) -> Option<Memory>;
 }
 
 /// Untyped memory. It may be dropped while queued commands still use it.
@@ -69,21 +61,12 @@ impl Buffer {
         Ok(Self::over(Memory { address, _owner: owner }, bytes))
     }
 
-    /// Buffers of these sizes in one allocation, since asking the caller takes longer than a launch.
-    pub(super) fn lent_by<const N: usize>(
-        allocator: &dyn Allocator,
-        sizes: [usize; N],
-    ) -> Result<[Self; N]> {
-        let room = |bytes: usize| bytes.max(1).div_ceil(ALIGNMENT).saturating_mul(ALIGNMENT);
-        let total = sizes.iter().fold(0_usize, |total, &bytes| total.saturating_add(room(bytes)));
-        let mut rest = allocator.allocate(total).ok_or_else(|| {
-            Error::out_of_memory(format!("the caller's allocator has no room for {total} bytes"))
-        })?;
-        Ok(sizes.map(|bytes| {
-            let part = Self::over(rest.clone(), bytes);
-            rest.address += room(bytes) as u64;
-            part
-        }))
+    /// Splits off its first bytes.
+    pub(super) fn take_front(&mut self, bytes: usize) -> Self {
+        let front = Self::over(self.memory.clone(), bytes);
+        (self.memory.address, self.bytes) =
+            (self.memory.address + bytes as u64, self.bytes - bytes);
+        front
     }
 
     pub(crate) fn bytes(&self) -> usize {

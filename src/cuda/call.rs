@@ -7,9 +7,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::buffer::Allocator;
 use super::card::Card;
 use super::driver::Handle;
+use super::lender::{Allocator, Lender, Lifetime};
 use super::queue::{IdleMailboxes, Queue};
 use crate::model::{Error, ErrorKind, Result};
 
@@ -34,7 +34,7 @@ impl Stream {
 pub(super) struct Current {
     card: Arc<Card>,
     pub queue: Arc<Queue>,
-    pub allocator: Rc<dyn Allocator>,
+    pub lender: Lender,
 }
 
 thread_local! {
@@ -55,7 +55,12 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub(super) fn begin(card: &Arc<Card>, stream: Stream, idle: &IdleMailboxes) -> Result<Self> {
+    pub(super) fn begin(
+        card: &Arc<Card>,
+        stream: Stream,
+        lifetime: Lifetime,
+        idle: &IdleMailboxes,
+    ) -> Result<Self> {
         let Stream { handle, allocator } = stream;
         // SAFETY: the caller vouches for the stream, and the pointer is to a live integer.
         let capture: u32 = card.value("cuStreamIsCapturing", |driver, status| unsafe {
@@ -68,7 +73,8 @@ impl Call {
         }
         let _relaxed = Relaxed::enter(card)?;
         let queue = Queue::new(card, Some(handle), idle)?.into();
-        let own = Rc::new(Current { card: card.clone(), queue, allocator });
+        let lender = Lender::new(allocator, lifetime);
+        let own = Rc::new(Current { card: card.clone(), queue, lender });
         Ok(Self { interrupted: CURRENT.replace(Some(own.clone())), own, _relaxed })
     }
 

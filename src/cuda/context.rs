@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::buffer::Buffer;
 use super::call::{Call, Stream, current};
 use super::card::Card;
+use super::lender::Lifetime;
 use super::program::Program;
 use super::queue::{IdleMailboxes, Queue};
 use crate::model::Result;
@@ -25,8 +26,8 @@ impl Context {
     }
 
     /// It refuses a stream that is being captured, and leaves the capture as it was.
-    pub(crate) fn begin_call(&self, stream: Stream) -> Result<Call> {
-        Call::begin(&self.card, stream, &self.idle_mailboxes)
+    pub(crate) fn begin_call(&self, stream: Stream, lifetime: Lifetime) -> Result<Call> {
+        Call::begin(&self.card, stream, lifetime, &self.idle_mailboxes)
     }
 
     /// The queue of the call that this thread is making, if it is making one.
@@ -39,7 +40,7 @@ impl Context {
         &self,
         sizes: [usize; N],
     ) -> Option<Result<[Buffer; N]>> {
-        current(&self.card).map(|call| Buffer::lent_by(&*call.allocator, sizes))
+        current(&self.card).map(|call| call.lender.lend(sizes))
     }
 
     pub(crate) fn queue(&self) -> Result<Queue> {

@@ -140,3 +140,82 @@ fn without_grid_registers(ptx: &str) -> Result<String> {
     }
     Ok(text)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("ptx/sample.ptx");
+
+    fn edited() -> Edited {
+        edit(&format!("{SAMPLE}\0\0")).unwrap()
+    }
+
+    #[test]
+    fn each_kernel_gains_the_parameters_and_the_prologue() {
+        let Edited { text, entries } = edited();
+        let own = entries.iter().map(|entry| (&*entry.name, entry.parameters));
+        assert!(own.eq([("places", 2), ("large", 1), ("nothing", 0)]), "{entries:?}");
+        for expected in [
+            format!("places_param_1[32],\n{MORE_PARAMETERS})\n{{{PROLOGUE}"),
+            format!("large_param_0,\n{MORE_PARAMETERS})\n.reqntid 128, 1, 1\n{{{PROLOGUE}"),
+            format!(".entry nothing(\n{MORE_PARAMETERS})\n{{{PROLOGUE}"),
+        ] {
+            assert!(text.contains(&expected), "{expected}\nis not in\n{text}");
+        }
+        assert!(!text.contains('\0'));
+    }
+
+    #[test]
+    fn the_grid_comes_from_cuda_and_from_the_parameters() {
+        let text = edited().text;
+        assert!(SAMPLE.contains("%envreg") && !text.contains("%envreg"));
+        let bands = ["%r4, %clknn_first_band;", "%r15, %clknn_first_band;", "%r8, %clknn_bands;"];
+        for expected in ["%r1, 0;", "%r20, 0;", "%r7, %nctaid.x;"].into_iter().chain(bands) {
+            assert!(text.contains(expected), "{expected} is not in\n{text}");
+        }
+    }
+
+    #[test]
+    fn only_an_array_that_is_too_large_becomes_dynamic() {
+        let ring = ".shared .align 128 .b8 large_$_ring[100000];";
+        let at_the_top =
+            SAMPLE.replace(ring, "").replace("// .globl\tlarge", &format!("{ring}\n// .globl"));
+        for ptx in [SAMPLE, &at_the_top] {
+            let Edited { text, entries } = edit(ptx).unwrap();
+            assert!(entries.iter().map(|entry| entry.dynamic_bytes).eq([0, 100_000, 0]));
+            assert!(text.contains("64\n.extern .shared .align 128 .b8 large_$_ring[];\n"));
+            assert!(!text.contains("[100000]"));
+            assert!(text.contains("large_$_ring2[512];") && text.contains("places_$_few[256];"));
+        }
+    }
+
+    #[test]
+    fn text_of_an_unknown_form_is_refused() {
+        for (ptx, cause) in [
+            (SAMPLE.replace("%envreg7", "%envreg17"), "reads %envreg17"),
+            (SAMPLE.replace(".address_size 64", ".address_size 32"), "has no"),
+            (SAMPLE[..SAMPLE.find(".reqntid").unwrap()].to_owned(), "unknown form"),
+            ("\x7fELF".to_owned(), "has no"),
+        ] {
+            let error = edit(&ptx).err().expect(cause);
+            assert!(error.to_string().contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs NVIDIA's assembler, which CLKNN_PTXAS names"]
+    fn the_assembler_takes_the_edited_text_and_not_the_original() {
+        let assembles = |ptx: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            // The assembler may be older than the driver that wrote the sample.
+            let older = ptx.replace(".version 9.0", ".version 8.4");
+            std::fs::write(folder.path().join("sample.ptx"), older).unwrap();
+            let mut ptxas = std::process::Command::new(std::env::var("CLKNN_PTXAS").unwrap());
+            let done = ptxas.args(["-arch=sm_90", "sample.ptx"]).current_dir(&folder).output();
+            String::from_utf8(done.unwrap().stderr).unwrap()
+        };
+        assert_eq!(assembles(&edited().text), "");
+        assert!(assembles(SAMPLE).contains("too much shared data"));
+    }
+}

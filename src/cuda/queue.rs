@@ -38,6 +38,15 @@ pub(crate) struct Queue {
     /// Whether kernels have to look at the halt, since one that may set it is still to be heard of.
     is_guarded: AtomicBool,
     defers_waits: AtomicBool,
+    epilogue: Mutex<Epilogue>,
+}
+
+/// Work that has to follow all other kernels, though only a wait can tell which is the last.
+#[derive(Default)]
+struct Epilogue {
+    untried: Option<Arc<dyn Fn() -> Result<()> + Send + Sync>>,
+    /// Whether it has been queued, and no kernel or write since.
+    is_last: bool,
 }
 
 impl Queue {
@@ -64,6 +73,7 @@ impl Queue {
             is_busy: false.into(),
             is_guarded: is_new.into(),
             defers_waits: false.into(),
+            epilogue: Mutex::default(),
         };
         if is_new {
             queue.clear_halt()?;
@@ -113,6 +123,7 @@ impl Queue {
             return Err(Error::invalid(format!("{grid:?} is empty or too wide")));
         };
         function.check_fits(grid.group_size)?;
+        lock(&self.epilogue).is_last = false;
         let halt = if self.is_guarded.load(SeqCst) { *self.mailbox().halt.address() } else { 0 };
         parallel::ranges(bands as usize, MOST_BANDS).try_for_each(|range| {
             let (first_band, height) = (range.start as u32, range.len() as u32);
@@ -132,6 +143,7 @@ impl Queue {
     /// Queues a copy of `data` to the buffer. The driver has taken the data when this returns.
     pub(crate) fn write(&self, to: &Buffer, offset: usize, data: &[u8]) -> Result<()> {
         let Some(to) = checked_range(to, offset, data.len())? else { return Ok(()) };
+        lock(&self.epilogue).is_last = false;
         if data.len().is_multiple_of(4) && to.is_multiple_of(4) && data.iter().all(|&at| at == 0) {
             // SAFETY: the range is in bounds and aligned.
             return self.enqueue("cuMemsetD32Async", |driver| unsafe {
@@ -177,8 +189,36 @@ impl Queue {
         self.defers_waits.store(defers, SeqCst);
     }
 
+    /// Does `work`, and has `epilogue` queue kernels that follow all of its own. Usually `work` ends
+    /// at its first wait, so the epilogue is tried just before that, while the card is still busy.
+    /// It is queued again if more kernels follow.
+    pub(crate) fn with_epilogue(
+        &self,
+        work: impl FnOnce() -> Result<()>,
+        epilogue: impl Fn() -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let epilogue = Arc::new(epilogue);
+        *lock(&self.epilogue) = Epilogue { untried: Some(epilogue.clone()), is_last: false };
+        let worked = work();
+        let Epilogue { is_last, .. } = std::mem::take(&mut *lock(&self.epilogue));
+        worked?;
+        if is_last { Ok(()) } else { self.without_waits(&*epilogue) }
+    }
+
+    fn without_waits(&self, work: &dyn Fn() -> Result<()>) -> Result<()> {
+        let deferred = self.defers_waits.swap(true, SeqCst);
+        let worked = work();
+        self.defer_waits(deferred);
+        worked
+    }
+
     /// It is `Cancelled` from a halt until [`resume`](Self::resume).
     fn synchronise(&self) -> Result<()> {
+        let untried = lock(&self.epilogue).untried.take();
+        if let Some(epilogue) = untried {
+            self.without_waits(&*epilogue)?;
+            lock(&self.epilogue).is_last = true;
+        }
         let mut is_busy = lock(&self.is_busy);
         if *is_busy {
             // SAFETY: the stream is live.

@@ -21,10 +21,12 @@ pub enum Rounding {
 kernels! {
     /// Any number of work-items.
     VetValues = "vet_values" {
-        values: &'a Buffer,
+        first: &'a Buffer,
+        second: &'a Buffer,
         halt: &'a Buffer,
         notice: &'a Buffer,
-        count: u64,
+        first_count: u64,
+        second_count: u64,
     }
 
     /// A team of work-items for each row.

@@ -60,9 +60,12 @@ impl Eq for Source {}
 
 impl Hash for Source {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.names().for_each(|name| name.hash(state));
+        // A hasher is slow to take many short texts, and a small search looks up several programs.
+        let values = self.defines.iter().map(|(_, value)| value.as_str());
+        let texts = self.files.iter().map(|&(name, _)| name).chain(values);
+        let mix = |mixed: u64, byte: u8| mixed.wrapping_mul(33) ^ u64::from(byte);
+        state.write_u64(texts.fold(0, |mixed, text| text.bytes().fold(mixed, mix)));
         self.hook.hash(state);
-        self.defines.hash(state);
     }
 }
 

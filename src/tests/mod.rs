@@ -2,6 +2,7 @@
 
 mod bounds;
 mod broken_kernels;
+mod cuda_kernels;
 mod drivers;
 mod estimates;
 mod faults;

@@ -48,6 +48,7 @@ def test_a_named_device_is_used_with_no_warning():
     points, queries, k = problem("few points")
     expected = on_host(knn, points, queries, k)
     for device, is_in_place in (("host", False), ("gpu", True)):
+        found = None
         torch.cuda.reset_peak_memory_stats()
         found = knn(points, queries, k, device=device)
         assert (torch.cuda.max_memory_allocated() > torch.cuda.memory_allocated()) == is_in_place

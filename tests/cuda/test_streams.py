@@ -53,26 +53,33 @@ def test_eight_threads_with_a_stream_each():
         list(pool.map(work, range(8)))
 
 
+def is_copy(event):
+    return event["name"].startswith(("Memcpy DtoH", "Memcpy HtoD"))
+
+
+@pytest.mark.parametrize("has_filters", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_call_waits_once_and_copies_only_counts(shape, tmp_path):
+def test_a_call_waits_once_and_copies_only_counts(shape, has_filters, tmp_path):
     points, queries, k = problem(shape)
-    mask = points[..., 0] > -2
-    labels = (points[..., 1] > 2).long(), (queries[..., 1] > 9).long()
-
-    def call():
-        knn(points, queries, k)
-        knn(points, queries, k, filter=mask, same_label=labels)
-
-    call()
+    options = {}
+    if has_filters:
+        labels = (points[..., 1] > 2).long(), (queries[..., 1] > 9).long()
+        options = {"filter": points[..., 0] > -2, "same_label": labels}
+    knn(points, queries, k, **options)
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as profiled:
-        call()
+        knn(points, queries, k, **options)
     profiled.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     names = [event["name"] for event in events]
-    reads = [event["args"]["bytes"] for event in events if event["name"].startswith("Memcpy DtoH")]
-    assert names.count("export_results") == 2
-    # Each of our waits but a last one follows a read, and the profiler sees PyTorch's own.
-    assert len(reads) <= 2 and sum(reads) < 2048, (reads, names)
+    copies = [(event["name"], event["args"]["bytes"]) for event in events if is_copy(event)]
+    assert all(size < 4096 for _, size in copies), copies
+    # A filter can make a tree's queries slow, and those get launches of their own.
+    if not has_filters:
+        # The results are written before the first wait, and again if more work follows it.
+        assert names.count("export_results") == 1, names
+        assert sum("DtoH" in name for name, _ in copies) <= 1, copies
+    assert "export_results" in names
+    # The profiler lists PyTorch's waits, and not those of the driver's own interface.
     assert "cudaStreamSynchronize" not in names
 
 

@@ -61,6 +61,9 @@ def with_lengths(search: Search, lengths: Values, query_lengths: Values) -> Sear
 def with_limits(
     search: Search, radius: float, filter: Values, same_label: Labels, other_labels: Labels
 ) -> Search:
+    if filter is same_label is other_labels is None:
+        radius = as_float(radius)
+        return search if radius == search.radius else search.but(radius=radius)
     if filter is not None and not isinstance(filter := as_tensor(filter), Tensor):
         filter = _mask_from_host(filter, tuple(search.points.shape))
     search = search.but(radius=as_float(radius), filter=filter)

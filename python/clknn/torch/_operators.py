@@ -15,8 +15,8 @@ from clknn.torch._searchers import nearest_once, new_searcher
 
 
 def find_nearest(search: Search, k: int) -> tuple[Tensor, Tensor]:
-    """The operator `nearest`. Dispatching it takes as long as a small search does on a card, so it
-    is called directly when nothing could tell."""
+    """The operator `nearest`. Dispatching it takes a good part of a small search's time on a card,
+    so its kernel is called directly where nothing could tell."""
     is_direct = search.points.is_cuda and is_unobserved(search)
     found: tuple[Tensor, Tensor] = (
         _untraced(search, k) if is_direct else nearest(k, *detached(search))

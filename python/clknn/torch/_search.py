@@ -56,5 +56,7 @@ def detached(search: Search) -> Search:
 
 
 def distance_type(search: Search) -> torch.dtype:
-    dtype = torch.promote_types(search.points.dtype, queries_of(search).dtype)
+    dtype, other = search.points.dtype, queries_of(search).dtype
+    if other != dtype:
+        dtype = torch.promote_types(dtype, other)
     return dtype if dtype.is_floating_point else torch.get_default_dtype()

@@ -154,4 +154,6 @@ class Index:
 def _nearest(search: Search, k: int, library: Any) -> Neighbours:
     indices, exact = find_nearest(search, as_count(k, "k"))
     distances = with_derivatives(search, None, indices, exact)
+    if library is None:
+        return Neighbours(indices, distances)
     return Neighbours(in_library(library, indices), in_library(library, distances))

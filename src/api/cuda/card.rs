@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 
-use super::exchange::{Exported, Filters};
+use super::attempt::Attempt;
 use super::probe::probe;
 use super::request::{CardRows, Request};
-use super::vet::vet;
-use crate::api::checked::{Checked, Wanted};
-use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
-use crate::api::index::{Index, IndexBuilder};
-use crate::api::input::Input;
+use crate::api::index::Index;
 use crate::compute::{Accelerator, Context};
-use crate::cuda::{Call, Stream};
+use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
-use crate::index::Rows;
 use crate::model::{
-    Error, ErrorKind, Finisher, Metric, Result, Role, Search, Vendor, in_standard_mode, is_disabled,
+    Error, ErrorKind, Finisher, Metric, Result, Vendor, in_standard_mode, is_disabled,
 };
-use crate::search::nearest_into;
 
 /// A card with the CUDA launcher.
 pub struct Card {
@@ -28,14 +22,6 @@ pub struct Card {
 
 /// An index that reads the caller's points where they lie. Any stream of its card may search it.
 pub struct CardIndex(Index);
-
-/// One try at a call.
-struct Attempt<'a> {
-    card: &'a Card,
-    call: &'a Call,
-    /// Whether the values are taken to be valid, until a halt says otherwise.
-    is_hopeful: bool,
-}
 
 impl Card {
     /// Opens CUDA's card of this ordinal, and probes the launcher.
@@ -71,28 +57,34 @@ impl Card {
     /// Builds an index, and waits until that is done.
     ///
     /// # Errors
-    /// As [`IndexBuilder::build`], and `OutOfMemory` if the points do not fit as one shard.
+    /// As [`IndexBuilder::build`](crate::IndexBuilder::build), and `OutOfMemory` if the points do
+    /// not fit as one shard.
     pub fn index(
         &self,
         stream: Stream,
         points: &CardRows<'_>,
         metric: Metric,
     ) -> Result<CardIndex> {
-        self.call(stream, |attempt| {
-            let index = attempt.build(points, metric, |builder| builder)?;
+        self.call(stream, Lifetime::Lasting, |attempt| {
+            let (points, _) = attempt.wrap_both(points, None, metric)?;
+            let index = self.engine.index(points.input()).metric(metric).build()?;
             attempt.wait().map(|()| CardIndex(index))
         })
     }
 
-    /// Searches an index. The last kernel, which writes the results, is left on the stream.
+    /// Searches an index. The kernel that writes the results may still be on the stream.
     ///
     /// # Errors
     /// As [`Query::nearest`](crate::Query::nearest).
     pub fn nearest(&self, stream: Stream, index: &CardIndex, request: &Request<'_>) -> Result<()> {
-        if !index.0.engine().is(&self.engine) {
+        let CardIndex(index) = index;
+        if !index.engine().is(&self.engine) {
             return Err(Error::new(ErrorKind::WrongEngine, "the index is on another card"));
         }
-        self.call(stream, |attempt| attempt.nearest(&index.0, request))
+        self.call(stream, Lifetime::Lasting, |attempt| {
+            let queries = attempt.wrap_queries(request.queries.as_ref(), index.metric())?;
+            attempt.nearest(index, queries, request)
+        })
     }
 
     /// Builds an index for this one search, and searches it with no wait between.
@@ -105,94 +97,33 @@ impl Card {
         (points, metric): (&CardRows<'_>, Metric),
         request: &Request<'_>,
     ) -> Result<()> {
-        let queries = request.queries.as_ref().unwrap_or(points).shape.0;
+        let count = request.queries.as_ref().unwrap_or(points).shape.0;
         let skips_self = request.queries.is_none() && !request.includes_self;
         let k = request.k.saturating_add(skips_self.into());
-        self.call(stream, |attempt| {
-            let index = attempt.build(points, metric, |builder| builder.for_search(queries, k))?;
-            attempt.nearest(&index, request)
+        self.call(stream, Lifetime::Brief, |attempt| {
+            let (points, queries) = attempt.wrap_both(points, request.queries.as_ref(), metric)?;
+            let index =
+                self.engine.index(points.input()).metric(metric).for_search(count, k).build()?;
+            attempt.nearest(&index, queries, request)
         })
     }
 
     /// If a value turns out to be suspect, the work starts again with the checks that name its row.
-    fn call<T>(&self, stream: Stream, work: impl Fn(&Attempt<'_>) -> Result<T>) -> Result<T> {
-        let call = &self.accelerator.context.in_cuda()?.begin_call(stream)?;
+    fn call<T>(
+        &self,
+        stream: Stream,
+        lifetime: Lifetime,
+        work: impl Fn(&Attempt<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Self { engine, accelerator } = self;
+        let call = &accelerator.context.in_cuda()?.begin_call(stream, lifetime)?;
         let attempt = |is_hopeful| {
             call.queue().defer_waits(true);
-            work(&Attempt { card: self, call, is_hopeful })
+            work(&Attempt { engine, accelerator, call, lifetime, is_hopeful })
         };
         match attempt(true) {
             Err(_) if call.queue().resume()? => attempt(false),
             outcome => outcome,
         }
     }
-}
-
-impl Attempt<'_> {
-    fn wrap(&self, rows: &CardRows<'_>, role: Role, metric: Metric) -> Result<DevicePoints> {
-        let resident = rows.on(&self.card.accelerator, role)?;
-        if self.is_hopeful {
-            vet(self.call, &resident, metric)?;
-        }
-        let mut points = DevicePoints::unchecked(&self.card.engine, Rows::Device(resident));
-        points.is_finite = self.is_hopeful;
-        Ok(points)
-    }
-
-    fn build(
-        &self,
-        points: &CardRows<'_>,
-        metric: Metric,
-        prepare: impl FnOnce(IndexBuilder<'_>) -> IndexBuilder<'_>,
-    ) -> Result<Index> {
-        let wrapped = self.wrap(points, Role::Points, metric)?;
-        prepare(self.card.engine.index(input(&wrapped, points)).metric(metric)).build()
-    }
-
-    fn nearest(&self, index: &Index, request: &Request<'_>) -> Result<()> {
-        let wrap = |rows| Ok((self.wrap(rows, Role::Queries, index.metric())?, rows));
-        let queries = request.queries.as_ref().map(wrap).transpose()?;
-        let query = match &queries {
-            Some((wrapped, rows)) => index.query(input(wrapped, rows)),
-            None => index.query_self().include_self(request.includes_self),
-        };
-        let options = query.max_distance(request.radius).options;
-        options.run(Wanted::Nearest(request.k), |checked| self.search(checked, request))
-    }
-
-    fn search(&self, checked: &Checked<'_>, request: &Request<'_>) -> Result<()> {
-        let (accelerator, clouds) = (&self.card.accelerator, &checked.replicas.clouds);
-        let (count, found) = (checked.queries.rows(), request.k.min(clouds.total_rows()));
-        let filters = Filters::new(accelerator, request, (clouds.total_rows(), count))?;
-        if count == 0 {
-            return self.wait();
-        }
-        let (Rows::Device(queries), Some(replica)) =
-            (&checked.queries, checked.replicas.sole_replica(found))
-        else {
-            return Err(Error::out_of_memory("the search does not fit on the card"));
-        };
-        let buffers = &accelerator.result_buffers(count.saturating_mul(found))?;
-        let search = Search { k: found, addressed: filters.addresses, ..checked.search() };
-
-        // What a search adds to an index is at once there for other streams, so these waits are real.
-        // One that follows a read costs nothing.
-        self.call.queue().defer_waits(false);
-        nearest_into(replica, queries, search, buffers)?;
-        self.call.queue().defer_waits(true);
-
-        let results = Exported { buffers, queries: count, found, cloud_size: clouds.equal_size };
-        results.write(accelerator, &request.destination, request.k)
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.call.queue().defer_waits(false);
-        self.call.queue().wait()
-    }
-}
-
-fn input<'a>(wrapped: &'a DevicePoints, rows: &CardRows<'a>) -> Input<'a> {
-    let mut input = Input::from(wrapped);
-    input.division = rows.division;
-    input
 }

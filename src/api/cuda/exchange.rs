@@ -54,18 +54,21 @@ impl Filters {
     }
 }
 
-/// The results of a search, with `found` entries for each of so many queries.
-pub(super) struct Exported<'a> {
-    pub buffers: &'a ResultBuffers,
+/// The results of a search, with `found` entries for each of so many queries, on their way out.
+pub(super) struct Export {
+    pub buffers: ResultBuffers,
     pub queries: usize,
     pub found: usize,
     /// The size of every cloud, if indices are to count from the start of each.
     pub cloud_size: Option<usize>,
+    pub to: Destination,
+    pub k: usize,
 }
 
-impl Exported<'_> {
+impl Export {
     /// Queues the kernel that writes them to the caller's rows of k.
-    pub fn write(&self, accelerator: &Accelerator, to: &Destination, k: usize) -> Result<()> {
+    pub fn write(&self, accelerator: &Accelerator) -> Result<()> {
+        let &Self { ref to, k, .. } = self;
         let entries = self.queries * k;
         let distance_bytes = match to.rounding {
             Rounding::F64 => 8,

@@ -2,6 +2,7 @@
 //!
 //! This is what the Python package needs for its tensors. It is hidden, and may change in any release.
 
+mod attempt;
 mod card;
 mod exchange;
 mod probe;

@@ -68,6 +68,7 @@ pub struct Labelled {
 }
 
 /// Room for k results for each query.
+#[derive(Clone)]
 pub struct Destination {
     /// They are `i64`, and -1 where there is no match.
     pub indices: Memory,

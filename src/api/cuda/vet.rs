@@ -11,38 +11,53 @@ use crate::model::{ElementType, Metric, Result};
 const VALUES_PER_ITEM: usize = 16;
 
 /// After this, kernels may take the rows as accepted: if they are not, no kernel will run.
-pub(super) fn vet(call: &Call, rows: &ResidentRows, metric: Metric) -> Result<()> {
-    let &ResidentRows { ref accelerator, ref buffer, element, rows: count, columns, .. } = rows;
-    let has_objections = metric.definition().objection.is_some();
-    let are_finite = matches!(element, ElementType::U8 | ElementType::I8);
-    rows.record_accepted(metric);
-    if count == 0 || are_finite && !has_objections {
+pub(super) fn vet(call: &Call, all: &[&ResidentRows], metric: Metric) -> Result<()> {
+    all.iter().for_each(|rows| rows.record_accepted(metric));
+    if metric.definition().objection.is_some() {
+        return all
+            .iter()
+            .filter(|rows| rows.rows > 0)
+            .try_for_each(|rows| vet_rows(call, rows, metric));
+    }
+    match all {
+        [first, second] if first.element == second.element => vet_values(call, first, Some(second)),
+        _ => all.iter().try_for_each(|rows| vet_values(call, rows, None)),
+    }
+}
+
+fn vet_values(call: &Call, first: &ResidentRows, second: Option<&ResidentRows>) -> Result<()> {
+    let &ResidentRows { ref accelerator, element, .. } = first;
+    let count = |rows: &ResidentRows| rows.rows * rows.columns;
+    let (first_count, second_count) = (count(first), second.map_or(0, count));
+    let items = first_count.max(second_count).div_ceil(VALUES_PER_ITEM);
+    if items == 0 || matches!(element, ElementType::U8 | ElementType::I8) {
         return Ok(());
     }
-    let metric = if has_objections { metric } else { Metric::Euclidean };
+    let source = vet_source(accelerator.limits(), Metric::Euclidean, element);
+    let program = accelerator.context.program(&source)?;
+    let [halt, notice] = &call.queue().guard().map(Buffer::Cuda);
+    let kernel = VetValues {
+        first: &first.buffer,
+        second: &second.unwrap_or(first).buffer,
+        halt,
+        notice,
+        first_count: first_count as u64,
+        second_count: second_count as u64,
+    };
+    accelerator.run(|run| launch_strided(run, &program, items, &kernel)).map(drop)
+}
+
+fn vet_rows(call: &Call, rows: &ResidentRows, metric: Metric) -> Result<()> {
+    let &ResidentRows { ref accelerator, ref buffer, element, rows: count, columns, .. } = rows;
     let program =
         accelerator.context.program(&vet_source(accelerator.limits(), metric, element))?;
     let [halt, notice] = &call.queue().guard().map(Buffer::Cuda);
     let vetted = accelerator.run(|run| {
-        if !has_objections {
-            let kernel =
-                VetValues { values: buffer, halt, notice, count: (count * columns) as u64 };
-            return launch_strided(
-                run,
-                &program,
-                (count * columns).div_ceil(VALUES_PER_ITEM),
-                &kernel,
-            );
-        }
         let group_size = run.group_size::<VetRows>(&program, Groups { count: 0, entries: 0 })?;
         let team = columns.div_ceil(VALUES_PER_ITEM).next_power_of_two().min(group_size);
         let grid = Grid { groups: [count.div_ceil(group_size / team), 1], group_size };
-        run.launch(
-            "check",
-            &program,
-            grid,
-            &VetRows { rows: buffer, halt, notice, count, columns, team },
-        )
+        let kernel = VetRows { rows: buffer, halt, notice, count, columns, team };
+        run.launch("check", &program, grid, &kernel)
     });
     vetted.map(drop)
 }
