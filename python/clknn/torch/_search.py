@@ -30,10 +30,14 @@ class Search(NamedTuple):
 
     def but(self, **changes: Any) -> "Search":
         """Does what `_replace` does, which PyTorch 2.5 cannot compile."""
-        return Search(**{**dict(zip(FIELDS, self)), **changes})
+        fields: list[Any] = list(self)
+        for name, value in changes.items():
+            fields[_POSITIONS[name]] = value
+        return Search(*fields)
 
 
 FIELDS = Search._fields
+_POSITIONS = {name: position for position, name in enumerate(FIELDS)}
 SCHEMA = (
     "Tensor points, Tensor? queries, str metric, str? selector, Tensor? handle, Tensor? offsets, "
     "Tensor? query_offsets, Tensor? lengths, Tensor? query_lengths, Tensor? filter, "
@@ -46,6 +50,13 @@ def queries_of(search: Search) -> Tensor:
     return search.points if search.queries is None else search.queries
 
 
+def detached(search: Search) -> Search:
+    queries = None if search.queries is None else search.queries.detach()
+    return search.but(points=search.points.detach(), queries=queries)
+
+
 def distance_type(search: Search) -> torch.dtype:
-    dtype = torch.promote_types(search.points.dtype, queries_of(search).dtype)
+    dtype, other = search.points.dtype, queries_of(search).dtype
+    if other != dtype:
+        dtype = torch.promote_types(dtype, other)
     return dtype if dtype.is_floating_point else torch.get_default_dtype()
