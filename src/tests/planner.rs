@@ -120,7 +120,7 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     assert_eq!(choose(crowded), Strategy::Hopper);
 
     let medium = load(10_000, 64, 100, 10);
-    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Pairwise);
+    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
     assert_eq!(choose(estimating(&turing, medium)), Strategy::Tiled);
 }
 
