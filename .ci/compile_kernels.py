@@ -1,11 +1,13 @@
-"""Compiles each GPU's programs with its vendor's compiler. An error or a hot spill is a failure.
+"""Compiles each GPU's programs with its vendor's compiler. 
 
+An error, a hot spill, or a scan that lacks the instruction it is for, is a failure.
 The folder holds GPU/NAME.cl, as the test `tests::kernel_sources` writes it.
 """
 
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +20,28 @@ HOPPER_SHARED_BYTES = 227 << 10
 # One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
 ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-12-")
+# What the machine code of a strategy's scan must hold, by the start of the GPU's name. The first that
+# fits counts. NVIDIA's are those of the PTX, which ptxas refuses for a GPU that lacks them.
+INSTRUCTIONS = {
+    "scan-tensor-int8-": {
+        "gfx90a": "v_mfma_i32_16x16x16i8",
+        "gfx942": "v_mfma_i32_16x16x32_i8",
+        "gfx1": "v_wmma_i32_16x16x16_iu8",
+        "sm_75": "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8",
+        "sm_": "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8",
+        "": "dpas.8x8",
+    },
+    "scan-tensor-": {
+        "gfx90a": "v_mfma_f32_16x16x16f16",
+        "gfx942": "v_mfma_f32_16x16x16_f16",
+        "gfx1": "v_wmma_f32_16x16x16_f16",
+        "sm_75": "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16",
+        "sm_": "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16",
+        "": "dpas.8x8",
+    },
+    "scan-tiled-int8-": {"gfx": "v_dot4", "sm_": "dp4a.s32.s32", "": "dp4a"},
+    "scan-hopper-": {"sm_": "wgmma.mma_async"},
+}
 
 
 class Rejected(Exception):
@@ -30,6 +54,7 @@ class Usage:
 
     registers: int | None
     spills: bool
+    assembly: str
 
 
 @dataclass(frozen=True)
@@ -38,8 +63,9 @@ class Tools:
     ptxas: Path
 
 
-def run(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+def run(*command: str | Path, **variables: str) -> str:
+    env = os.environ | variables
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=env)
     if done.returncode != 0:
         raise Rejected(done.stdout[-2000:] + done.stderr[:4000])
     return done.stdout + done.stderr
@@ -52,23 +78,37 @@ def largest(pattern: str, text: str) -> int:
     return max(map(int, figures))
 
 
+def wanted_instruction(source: Path) -> str | None:
+    for strategy, by_gpu in INSTRUCTIONS.items():
+        if source.name.startswith(strategy):
+            return next(name for gpu, name in by_gpu.items() if source.parent.name.startswith(gpu))
+    return None
+
+
 def compile_amd(source: Path, gpu: str, tools: Tools) -> Usage:
     libraries = f"--rocm-device-lib-path={tools.rocm_libraries}"
     target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={gpu}", libraries]
     assembly = run("clang-19", *CLANG_FLAGS, *target, source)
     scratch = largest(r"; ScratchSize: (\d+)", assembly)
-    return Usage(largest(r"; NumVgprs: (\d+)", assembly), scratch > 0)
+    return Usage(largest(r"; NumVgprs: (\d+)", assembly), scratch > 0, assembly)
 
 
 def compile_intel(source: Path, gpu: str) -> Usage:
     folder = source.with_suffix("")
-    target = ["-device", gpu, "--format", "zebin", "-options", "-cl-std=CL1.2"]
-    log = run("ocloc", "compile", "-file", source, "-out_dir", folder, *target)
+    # A driver defines this macro for a card that has the extension, and ocloc 22.43 never does.
+    options = "-cl-std=CL1.2 -Dcl_intel_subgroup_matrix_multiply_accumulate"
+    target = ["-device", gpu, "--format", "zebin", "-options", options]
+    # It leaves a matrix instruction out without a word if the sub-group has the wrong size.
+    dump = {"IGC_ShaderDumpEnable": "1", "IGC_DumpToCustomDir": str(folder / "dump")}
+    variables = dump if wanted_instruction(source) else {}
+    log = run("ocloc", "compile", "-file", source, "-out_dir", folder, *target, **variables)
+    assembly = "".join(path.read_text() for path in folder.glob("dump/*.asm"))
+    shutil.rmtree(folder / "dump", ignore_errors=True)
     # An array that is moved to memory whole gets no warning, and shows only in the binary's notes.
     notes = next(folder.glob("*.bin")).read_bytes()
     if b"execution_env" not in notes:
         raise Rejected("the binary has no notes on its kernels")
-    return Usage(None, "spill" in log or b"per_thread_memory_buffers" in notes)
+    return Usage(None, "spill" in log or b"per_thread_memory_buffers" in notes, assembly)
 
 
 def rewrite(ptx: str, rules: Path) -> str:
@@ -96,7 +136,7 @@ def compile_nvidia(source: Path, gpu: str, tools: Tools) -> Usage:
     target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_75"]
     libclc = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]
     ptx = run("clang-15", *CLANG_FLAGS, *target, *libclc, source)
-    ptx = re.sub(r"\.version \S+", ".version 8.4", ptx, count=1)
+    ptx = re.sub(r"\.version \S+", ".version 8.7", ptx, count=1)
     ptx = re.sub(r"\.target sm_\d+", f".target {gpu}", ptx, count=1)
     if (rules := source.with_suffix(".rewrite")).exists():
         ptx = make_ring_dynamic(rewrite(ptx, rules))
@@ -105,7 +145,7 @@ def compile_nvidia(source: Path, gpu: str, tools: Tools) -> Usage:
     path.write_text(ptx)
     log = run(tools.ptxas, "-v", f"-arch={architecture}", path, "-o", path.with_suffix(".cubin"))
     spilled = largest(r"(\d+) bytes spill stores", log)
-    return Usage(largest(r"Used (\d+) registers", log), spilled > 0)
+    return Usage(largest(r"Used (\d+) registers", log), spilled > 0, ptx)
 
 
 def compile_program(source: Path, tools: Tools) -> Usage:
@@ -125,6 +165,8 @@ def check(source: Path, tools: Tools) -> bool:
     name = f"{source.parent.name}/{source.stem}"
     try:
         usage = compile_program(source, tools)
+        if (instruction := wanted_instruction(source)) and instruction not in usage.assembly:
+            raise Rejected(f"its code has no {instruction}")
     except Rejected as rejection:
         print(f"{name}: FAILED\n{rejection}", flush=True)
         return False

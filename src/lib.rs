@@ -78,6 +78,10 @@ mod collection;
 #[allow(missing_debug_implementations, reason = "it is outside the public API")]
 pub mod formats;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod tune;
+
 #[cfg(test)]
 mod tests;
 

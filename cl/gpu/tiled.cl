@@ -1,6 +1,7 @@
-// The `tiled` strategy: register-tiled f32 sums for any GPU. scan.cl has the contract.
+// The `tiled` strategies: register-tiled sums for any GPU. scan.cl has the contract. A unit is one
+// word: a coordinate in f32, or with dot4.cl four of them in int8.
 //
-// A work-group takes BLOCK queries against one tile of 128 points after another. DEPTH coordinates
+// A work-group takes BLOCK queries against one tile of 128 points after another. DEPTH units
 // of both pass through local memory at a time, while the next DEPTH wait in registers.
 //
 //                      points:  0 ....... 63 | 64 ...... 127
@@ -11,7 +12,7 @@
 // Parameters
 //   ROWS      rows of 16 work-items
 //   BANDS     groups of four queries that a work-item holds
-//   DEPTH     coordinates per step; it divides `units`
+//   DEPTH     units per step; it divides `units`
 //   UNROLLED  how many of them the compiler may interleave
 
 #define GROUP_SIZE (ROWS * LANES)
@@ -21,7 +22,7 @@
 #define LOADS(vectors) (((vectors) + GROUP_SIZE - 1) / GROUP_SIZE)
 
 // Loads this work-item's share of a step's vectors into its registers.
-INLINE void load_step(float4 *to, global const float4 *from, uint vectors) {
+INLINE void load_step(SUM4 *to, global const SUM4 *from, uint vectors) {
 #pragma unroll
     for (uint load = 0; load < LOADS(vectors); load++) {
         const uint at = (uint)get_local_id(0) + load * GROUP_SIZE;
@@ -29,7 +30,7 @@ INLINE void load_step(float4 *to, global const float4 *from, uint vectors) {
     }
 }
 
-INLINE void store_step(local float4 *to, const float4 *from, uint vectors) {
+INLINE void store_step(local SUM4 *to, const SUM4 *from, uint vectors) {
 #pragma unroll
     for (uint load = 0; load < LOADS(vectors); load++) {
         const uint at = (uint)get_local_id(0) + load * GROUP_SIZE;
@@ -40,21 +41,21 @@ INLINE void store_step(local float4 *to, const float4 *from, uint vectors) {
 INLINE uint row_in_block(uint row, uint held) { return (held / 4 * ROWS + row) * 4 + held % 4; }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
-    local float4 point_stages[2][POINT_VECTORS];
-    local float4 query_stages[2][QUERY_VECTORS];
+void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
+    local SUM4 point_stages[2][POINT_VECTORS];
+    local SUM4 query_stages[2][QUERY_VECTORS];
     local uint tallies[BLOCK];
-    local float block_cutoffs[BLOCK];
+    local SUM block_cutoffs[BLOCK];
 
     const uint item = get_local_id(0), lane = item % LANES, row = item / LANES;
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint steps = units / DEPTH, start = share.first_tile, end = share.tile_end;
-    global const float4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
-    global const float4 *stream = points + (ulong)start * steps * POINT_VECTORS;
+    global const SUM4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
+    global const SUM4 *stream = points + (ulong)start * steps * POINT_VECTORS;
 
     for (uint at = item; at < BLOCK; at += GROUP_SIZE) {
         tallies[at] = 0;
-        block_cutoffs[at] = initial_bar(cutoffs, share.first_query + at, share.query_end, sampling);
+        block_cutoffs[at] = as_bar(initial_bar(cutoffs, share.first_query + at, share.query_end, sampling));
     }
     for (uint at = item; at < POINT_VECTORS; at += GROUP_SIZE) point_stages[0][at] = stream[at];
     for (uint at = item; at < QUERY_VECTORS; at += GROUP_SIZE) query_stages[0][at] = block[at];
@@ -63,7 +64,7 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
     // `overflowed` has a bit for each query held.
     uint stage = 0, overflowed = 0;
     for (uint tile = start; tile < end; tile++) {
-        float4 left[BANDS * 4], right[BANDS * 4];
+        SUM4 left[BANDS * 4], right[BANDS * 4];
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
             left[held] = biases[tile * 32 + lane];
@@ -73,19 +74,19 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
         for (uint step = 1; step <= steps; step++) {
             // The very last step has no successor, and loads itself again.
             if (step < steps || tile + 1 < end) stream += POINT_VECTORS;
-            global const float4 *query_step = block + (step < steps ? step : 0) * QUERY_VECTORS;
-            float4 next_points[LOADS(POINT_VECTORS)], next_queries[LOADS(QUERY_VECTORS)];
+            global const SUM4 *query_step = block + (step < steps ? step : 0) * QUERY_VECTORS;
+            SUM4 next_points[LOADS(POINT_VECTORS)], next_queries[LOADS(QUERY_VECTORS)];
             load_step(next_points, stream, POINT_VECTORS);
             load_step(next_queries, query_step, QUERY_VECTORS);
 
 #pragma unroll UNROLLED
             for (uint column = 0; column < DEPTH; column++) {
-                const float4 first = point_stages[stage][column * 32 + lane];
-                const float4 second = point_stages[stage][column * 32 + LANES + lane];
+                const SUM4 first = point_stages[stage][column * 32 + lane];
+                const SUM4 second = point_stages[stage][column * 32 + LANES + lane];
 #pragma unroll
                 for (uint band = 0; band < BANDS; band++) {
-                    const float4 own = query_stages[stage][(column * BANDS + band) * ROWS + row];
-                    const float values[4] = {own.x, own.y, own.z, own.w};
+                    const SUM4 own = query_stages[stage][(column * BANDS + band) * ROWS + row];
+                    const SUM values[4] = {own.x, own.y, own.z, own.w};
 #pragma unroll
                     for (uint within = 0; within < 4; within++) {
                         const uint held = band * 4 + within;
@@ -106,22 +107,23 @@ void distance_scores(DISTANCE_PARAMETERS(float4, float4)) {
             const uint in_block = row_in_block(row, held), query = share.first_query + in_block;
 #ifdef LABELS_ALLOW
             const uint label = query_labels[min(query, share.query_end - 1)];
-            left[held] = LABELS_ALLOW(vload4(tile * 32 + lane, point_labels), label) ? left[held] : -INFINITY;
-            right[held] = LABELS_ALLOW(vload4(tile * 32 + LANES + lane, point_labels), label) ? right[held] : -INFINITY;
+            left[held] = LABELS_ALLOW(vload4(tile * 32 + lane, point_labels), label) ? left[held] : LOWEST_SUM;
+            right[held] = LABELS_ALLOW(vload4(tile * 32 + LANES + lane, point_labels), label) ? right[held] : LOWEST_SUM;
 #endif
-            const float4 pairs = fmax(left[held], right[held]);
-            float best = fmax(fmax(pairs.x, pairs.y), fmax(pairs.z, pairs.w));
-            const float cutoff = block_cutoffs[in_block];
-            if (best < cutoff || overflowed >> held & 1) continue;
+            const SUM4 pairs = LARGER(left[held], right[held]);
+            const SUM best = LARGER(LARGER(pairs.x, pairs.y), LARGER(pairs.z, pairs.w));
+            const SUM cutoff = block_cutoffs[in_block];
+            // An integer sample can be below the first bar, and must still be written.
+            if (sampling ? query >= share.query_end : best < cutoff || overflowed >> held & 1) continue;
 
             if (sampling) {
                 // The best so far lives in global memory, which leaves the scan more registers.
-                if (tile > start) best = fmax(best, -as_float(found[segment_of(query) * LANES + lane]));
-                write_sample(found, query, lane, best);
+                const float earlier = tile > start ? -as_float(found[segment_of(query) * LANES + lane]) : cutoff;
+                write_sample(found, query, lane, fmax((float)best, earlier));
                 continue;
             }
-            const float4 a = left[held], b = right[held];
-            const float scores[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+            const SUM4 a = left[held], b = right[held];
+            const SUM scores[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
 #pragma unroll
             for (uint within = 0; within < 8; within++) {
                 if (scores[within] < cutoff) continue;

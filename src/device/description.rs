@@ -95,6 +95,13 @@ impl Device {
         self
     }
 
+    /// The same device, with the planner's own guesses of its speed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn untuned(mut self) -> Self {
+        self.limits.tuning = Default::default();
+        self
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.limits
     }

@@ -6,8 +6,11 @@ use std::thread;
 
 use super::description::Device;
 use super::host_memory::physical_memory;
-use super::quirks;
-use crate::model::{DeviceKind, Limits, Quirks, Result, Vendor, in_standard_mode, is_disabled};
+use super::{architectures, quirks, tuning_file};
+use crate::model::{
+    DeviceKind, Limits, MatrixUnit, Quirks, Result, Tuning, Vendor, VendorInstructions,
+    in_standard_mode, is_disabled,
+};
 use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
 
 pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
@@ -27,15 +30,33 @@ pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure
 /// ```
 pub fn devices() -> Vec<Device> {
     match answers() {
-        Ok(Ok(platforms)) => list(platforms).into_iter().map(without_disabled).collect(),
+        Ok(Ok(platforms)) => list(platforms).into_iter().map(with_settings).collect(),
         _ => list(&[]),
     }
 }
 
-/// Takes away what `CLKNN_DISABLE` names, so that the routes of lesser devices can run on this one.
-fn without_disabled(mut device: Device) -> Device {
-    device.limits.fp64 &= device.numbers.is_none() || !is_disabled("fp64");
+/// Adds what `CLKNN_EMULATE` names and takes away what `CLKNN_DISABLE` does, so that the routes of
+/// other devices can run on this one. What is left may have been tuned.
+fn with_settings(mut device: Device) -> Device {
+    if device.kind() == DeviceKind::Host {
+        return device;
+    }
+    let emulated = emulated_unit().filter(|_| !device.is_gpu());
+    let instructions = emulated.map_or(device.limits.instructions, architectures::modelled);
+    device.limits.instructions = architectures::without(instructions, is_disabled);
+    device.limits.fp64 &= !is_disabled("fp64");
+    device.limits.tuning = tuning_file::load(&device);
     device
+}
+
+fn emulated_unit() -> Option<MatrixUnit> {
+    let wanted = std::env::var("CLKNN_EMULATE").ok().filter(|name| !name.is_empty())?;
+    let found = MatrixUnit::NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
+    if found.is_none() {
+        let names = MatrixUnit::NAMED.map(|(name, _)| name).join(", ");
+        log::warn!("CLKNN_EMULATE names {wanted:?}, and only {names} can be");
+    }
+    found.map(|&(_, unit)| unit)
 }
 
 /// What the drivers said. It fails in a forked child, which can use none of their devices.
@@ -111,7 +132,9 @@ pub(crate) fn host() -> Device {
             f32_denormals: true,
             unified_memory: true,
             nvidia_capability: None,
+            instructions: VendorInstructions::default(),
             quirks: Quirks::default(),
+            tuning: Tuning::default(),
         },
     }
 }

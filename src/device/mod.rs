@@ -1,5 +1,6 @@
 //! Which devices there are, what they can do, and how to name one.
 
+pub(crate) mod architectures;
 mod description;
 #[cfg(test)]
 mod fixtures;
@@ -11,6 +12,7 @@ mod remedies;
 mod resolve;
 mod selector;
 mod system;
+pub(crate) mod tuning_file;
 
 pub use description::Device;
 pub use hints::device_hints;

@@ -1,6 +1,7 @@
 //! Turns what a driver says about a device into what holds. Every vendor's exception is here.
 
-use crate::model::{DeviceKind, Limits, Quirks, Vendor};
+use super::architectures;
+use crate::model::{DeviceKind, Limits, Quirks, Tuning, Vendor};
 use crate::opencl::{DeviceFacts, PlatformFacts};
 
 /// Intel's kernels address a buffer with 32 bits, less a margin, whatever size the driver reports.
@@ -63,7 +64,9 @@ pub(super) fn limits(platform: &PlatformFacts, facts: &DeviceFacts) -> Limits {
         f32_denormals: facts.f32_denormals,
         unified_memory: facts.unified_memory,
         nvidia_capability: facts.nvidia_capability.filter(|_| vendor == Vendor::Nvidia),
+        instructions: architectures::instructions(vendor, facts),
         quirks: quirks(platform, facts),
+        tuning: Tuning::default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::pairs::{Measurer, Pair};
 use super::task::{Outcome, Task};
 use crate::model::{
-    Best, Entry, Error, Frame, Result, ResultRows, Role, SharedRows, Space, parallel,
+    Best, Entry, Error, Frame, Norm, Result, ResultRows, Role, SharedRows, Space, parallel,
 };
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
@@ -86,10 +86,13 @@ impl Originals<'_> {
         rows.iter().map(packed).collect()
     }
 
-    /// Places a query, and gives its scale from placed lengths to packed ones.
+    /// A query's scale from placed lengths to packed ones. It may have to be placed in `placed`.
     fn scale(self, row: u32, gain: f32, placed: &mut [f64]) -> f64 {
         let space = self.task.search.space;
-        let factor = space.place(self.task.queries, row as usize, Role::Queries, placed);
+        let factor = match space.norm() {
+            Norm::Product => space.place(self.task.queries, row as usize, Role::Queries, placed),
+            Norm::Euclidean | Norm::Sum | Norm::Maximum => 1.0,
+        };
         self.frame.packed_scale(space, factor, gain)
     }
 
@@ -119,7 +122,7 @@ impl Originals<'_> {
     fn zeros_have_zero_sums(self, row: u32) -> bool {
         let space = self.task.search.space;
         let mut placed = vec![0.0; space.dimensions()];
-        self.scale(row, 1.0, &mut placed);
+        space.place(self.task.queries, row as usize, Role::Queries, &mut placed);
         let [below, above] = [-1.0, 1.0]
             .map(|sign| Vec::from_iter(placed.iter().map(|value| value + sign * 2_f64.powi(-536))));
         let framed = |row| self.frame.framed(row, space, Role::Queries);

@@ -12,6 +12,7 @@ mod rows;
 mod scan;
 mod search;
 mod select;
+mod shortlist;
 mod sources;
 mod totals;
 mod tree;
@@ -29,6 +30,7 @@ pub(crate) use rows::{Chunk, DeviceRows, LISTED};
 pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
+pub(crate) use shortlist::{Shortlist, shortlist_source};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
     FillBoxes, FillLeaves, FillSpans, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,

@@ -19,7 +19,8 @@ pub(crate) enum Instructions {
 }
 
 /// What `CLKNN_DISABLE` can take away.
-const FEATURES: [&str; 6] = ["fp64", "avx512", "vnni", "avx2", "sdot", "neon"];
+const FEATURES: [&str; 10] =
+    ["fp64", "vendor", "matrix", "ampere", "hopper", "avx512", "vnni", "avx2", "sdot", "neon"];
 
 /// Whether `CLKNN_DISABLE` names this, so that the routes of lesser machines can run on this one.
 pub(crate) fn is_disabled(feature: &str) -> bool {

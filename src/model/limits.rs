@@ -3,6 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::tuning::Tuning;
+use super::vendor_instructions::VendorInstructions;
+
 /// The class of a [`Device`](crate::Device).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -45,7 +48,9 @@ pub(crate) struct Limits {
     pub unified_memory: bool,
     /// The major and minor compute capability, under NVIDIA's own driver.
     pub nvidia_capability: Option<(u32, u32)>,
+    pub instructions: VendorInstructions,
     pub quirks: Quirks,
+    pub tuning: Tuning,
 }
 
 /// Where a driver departs from what it says. `device/quirks.rs` knows which drivers have which.

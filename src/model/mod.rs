@@ -26,7 +26,9 @@ mod scatter;
 mod search;
 mod space;
 mod strategy;
+mod tuning;
 mod typed;
+mod vendor_instructions;
 
 pub(crate) use bound::{Arithmetic, Bound, Packing};
 pub(crate) use clouds::{Clouds, Division, count_from_cloud};
@@ -61,3 +63,5 @@ pub(crate) use scatter::Scatter;
 pub(crate) use search::{Kept, LabelRule, Labels, Periodic, QueryIndices, Search};
 pub(crate) use space::{Role, Space, grow_extent};
 pub use strategy::Strategy;
+pub(crate) use tuning::Tuning;
+pub(crate) use vendor_instructions::{ByteDot, MatrixUnit, VendorInstructions};

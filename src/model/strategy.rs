@@ -16,7 +16,7 @@ named_enum! {
         Tiled = "tiled",
         /// f32 sums in wide vectors, for CPU devices and `host`.
         Vector = "vector",
-        /// f16 on the tensor cores of NVIDIA GPUs of compute capability 8.0 and up.
+        /// f16 on the matrix units of NVIDIA, AMD and Intel GPUs.
         Tensor = "tensor",
         /// f16 on the tensor cores of NVIDIA GPUs of compute capability 9.0.
         Hopper = "hopper",
@@ -30,5 +30,9 @@ named_enum! {
         Fused = "fused",
         /// int8 on `host`, with the best instructions that the processor has.
         Int8 = "int8",
+        /// int8 on the matrix units of NVIDIA, AMD and Intel GPUs.
+        TensorInt8 = "tensor-int8",
+        /// Register-tiled int8 sums, for GPUs that add up four products of bytes at once.
+        TiledInt8 = "tiled-int8",
     }
 }

@@ -16,6 +16,11 @@ const DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const DEVICE_COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
 const DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
 const DEVICE_BOARD_NAME_AMD: u32 = 0x4038;
+const DEVICE_WAVEFRONT_WIDTH_AMD: u32 = 0x4043;
+const DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+const DEVICE_FEATURE_CAPABILITIES_INTEL: u32 = 0x4256;
+const FEATURE_DP4A_INTEL: u64 = 1;
+const FEATURE_DPAS_INTEL: u64 = 2;
 
 /// The driver's own ids for a device and its platform, which stay valid for the whole process.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +79,11 @@ pub(crate) struct DeviceFacts {
     /// Domain, bus, device and function.
     pub pci: Option<[u32; 4]>,
     pub nvidia_capability: Option<(u32, u32)>,
+    /// The lanes of a wave.
+    pub amd_wave: Option<u32>,
+    pub intel_has_dp4a: bool,
+    /// The smallest sub-group, if the device has matrix units.
+    pub intel_matrix_lanes: Option<usize>,
 }
 
 /// Lists every platform. Call it once, under a lock: PoCL's first listing is not thread-safe.
@@ -180,6 +190,18 @@ impl DeviceId {
         if has("cl_amd_device_attribute_query") {
             facts.board_name = self.text(DEVICE_BOARD_NAME_AMD).ok();
             facts.pci = facts.pci.or_else(|| self.amd_pci_address());
+            facts.amd_wave = self.value(DEVICE_WAVEFRONT_WIDTH_AMD).ok();
+        }
+        if has("cl_intel_device_attribute_query") {
+            let features: u64 = self.value(DEVICE_FEATURE_CAPABILITIES_INTEL).unwrap_or(0);
+            facts.intel_has_dp4a = features & FEATURE_DP4A_INTEL != 0;
+            if features & FEATURE_DPAS_INTEL != 0
+                && has("cl_intel_subgroup_matrix_multiply_accumulate")
+            {
+                let sizes = Driver::default()
+                    .values("clGetDeviceInfo", self.query(DEVICE_SUB_GROUP_SIZES_INTEL));
+                facts.intel_matrix_lanes = sizes.unwrap_or_default().into_iter().min();
+            }
         }
     }
 

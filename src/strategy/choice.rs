@@ -17,16 +17,18 @@ use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
 use crate::plan::{Budget, Experience, Load, Rates, packing_seconds};
 
 /// The strategies whose estimates are quickest to make come first. Of screens with one arithmetic,
-/// the faster comes first.
+/// the faster comes first, and the others are passed over unless the device has been tuned.
 pub(crate) const METHODS: &[&dyn Method] = &[
     &Exact,
     &Fused,
     &Pruned,
     &Screen(Hopper::INT8),
-    &Screen(Hopper::F16),
-    &Screen(Tensor),
+    &Screen(Tensor::INT8),
     &Screen(Vnni),
-    &Screen(Tiled),
+    &Screen(Tiled::INT8),
+    &Screen(Hopper::F16),
+    &Screen(Tensor::F16),
+    &Screen(Tiled::F32),
     &Screen(Vector),
     &Screen(Direct),
 ];
@@ -45,6 +47,19 @@ impl Choice {
         self.method.admit(accelerator, space)
     }
 
+    /// Its estimate, by what `clknn tune` has measured. A screen applies that to its scan itself.
+    fn seconds(self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
+        let measured = estimating.limits.tuning.measured(self.method.strategy());
+        let Some(factor) = measured.filter(|_| self.arithmetic().is_none()) else {
+            return self.method.seconds(estimating, to_beat);
+        };
+        // A launch and its wait take as long however fast the work is.
+        let rates = Rates::of(estimating.limits);
+        let seconds = self.method.seconds(estimating, f64::INFINITY);
+        let fixed = seconds.min(rates.wait + rates.launch);
+        fixed + (seconds - fixed) / factor
+    }
+
     /// How it scores pairs, if it screens a packed copy.
     pub fn arithmetic(self) -> Option<Arithmetic> {
         let Structure::Packed(packing) = self.structure else { return None };
@@ -52,7 +67,7 @@ impl Choice {
     }
 
     /// Its scan and its packing, if it is a screen.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "cli"))]
     pub fn screen(
         self,
     ) -> Option<(&'static dyn super::screen::scanner::Scanner, crate::model::Packing)> {
@@ -78,8 +93,8 @@ pub(crate) fn fastest(
     for choice in serving(estimating.limits, estimating.load.space) {
         let is_outclassed = last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic;
         let Some(before) = surcharge(choice).filter(|_| !is_outclassed) else { continue };
-        let seconds = before + choice.method.seconds(estimating, to_beat - before);
-        if seconds.is_finite() {
+        let seconds = before + choice.seconds(estimating, to_beat - before);
+        if seconds.is_finite() && estimating.limits.tuning.is_empty() {
             last_arithmetic = choice.arithmetic();
         }
         if seconds < to_beat {
@@ -113,7 +128,33 @@ pub(crate) fn least_seconds(limits: &Limits, budget: Budget, load: Load, is_buil
         Structure::None => 2.0 * rates.wait,
         Structure::Packed(_) | Structure::Tree => 2.0 * rates.wait + packing_seconds(&rates, &load),
     };
-    fastest(&estimating, |choice| Some(before(choice))).map_or(f64::INFINITY, |choice| {
-        before(choice) + choice.method.seconds(&estimating, f64::INFINITY)
+    fastest(&estimating, |choice| Some(before(choice)))
+        .map_or(f64::INFINITY, |choice| before(choice) + choice.seconds(&estimating, f64::INFINITY))
+}
+
+/// What the planner expects of a strategy, for `clknn tune` to compare with.
+#[cfg(feature = "cli")]
+pub(crate) enum Guess {
+    Scan { products_per_second: f64 },
+    Search { seconds: f64 },
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn guess(
+    limits: &Limits,
+    budget: Budget,
+    load: Load,
+    strategy: Strategy,
+) -> Option<Guess> {
+    let choice = serving(limits, load.space).find(|choice| choice.method.strategy() == strategy)?;
+    let Some((scanner, packing)) = choice.screen() else {
+        let estimating =
+            Estimating { limits, budget, load, int8_experience: Experience::default() };
+        return Some(Guess::Search { seconds: choice.seconds(&estimating, f64::INFINITY) });
+    };
+    let scan =
+        super::screen::scanner::Scan { bound: packing.bound, queries: load.queries, labels: None };
+    Some(Guess::Scan {
+        products_per_second: scanner.kernel(limits, &scan).shape.products_per_second,
     })
 }

@@ -1,7 +1,7 @@
 //! What a strategy has to do.
 
 use super::finish::contract::Finish;
-#[cfg(test)]
+#[cfg(any(test, feature = "cli"))]
 use super::screen::scanner::Scanner;
 use super::shard_search::{Pending, ShardSearch};
 use crate::compute::{Accelerator, Run};
@@ -50,7 +50,7 @@ pub(crate) trait Method: Sync {
     ) -> Result<Pending>;
 
     /// The scan behind it, if it is a screen.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "cli"))]
     fn scanner(&self) -> Option<&dyn Scanner> {
         None
     }

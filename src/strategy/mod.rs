@@ -18,6 +18,8 @@ mod vector;
 mod vnni;
 
 pub(crate) use choice::{Choice, METHODS, fastest, least_seconds, serving, to_build_for};
+#[cfg(feature = "cli")]
+pub(crate) use choice::{Guess, guess};
 #[cfg(test)]
 pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};

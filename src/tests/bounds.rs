@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::problem::device;
 use crate::api::Engine;
-use crate::model::{Frame, Metric, Packing, Points, Space};
+use crate::model::{ByteDot, DeviceKind, Frame, Limits, Metric, Packing, Points, Space, Strategy};
 use crate::strategy::{Audit, AuditRadius, Choice, Scan, serving};
 
 const ROWS: usize = 700;
@@ -39,10 +39,21 @@ pub(super) const HOSTILE: [Kind; 9] = [
 
 /// Audits every screen of the device that serves the metric, and counts the pairs checked.
 fn audit(engine: &Engine, metric: Metric, rows: Points<'_>, name: &str) -> usize {
+    let radii = [AuditRadius::Infinite, AuditRadius::Sampled];
+    audit_with(engine, (&engine.strategies(), &radii), metric, rows, name)
+}
+
+fn audit_with(
+    engine: &Engine,
+    (strategies, radii): (&[Strategy], &[AuditRadius]),
+    metric: Metric,
+    rows: Points<'_>,
+    name: &str,
+) -> usize {
     let accelerator = engine.accelerators().next().expect("this test needs an OpenCL device");
     let space = Space { metric, columns: rows.columns() };
-    let (working, mut pairs) = (engine.strategies(), 0);
-    let works = |choice: &Choice| working.contains(&choice.method.strategy());
+    let mut pairs = 0;
+    let works = |choice: &Choice| strategies.contains(&choice.method.strategy());
     for choice in serving(accelerator.limits(), space).filter(works) {
         let Some((scanner, Packing { bound, .. })) = choice.screen() else { continue };
         let audit = Audit {
@@ -53,7 +64,7 @@ fn audit(engine: &Engine, metric: Metric, rows: Points<'_>, name: &str) -> usize
             queries: rows.slice_rows(ROWS - QUERIES / 2..ROWS + QUERIES / 2),
             frame: Frame::fit(rows, space),
         };
-        for radius in [AuditRadius::Infinite, AuditRadius::Sampled] {
+        for &radius in radii {
             let checked = accelerator.run(|run| audit.check(run, radius));
             let context = format!("{} with {space:?} on {name}", scanner.strategy());
             pairs += checked.unwrap_or_else(|error| panic!("{context}: {error}")).0.len();
@@ -76,6 +87,35 @@ fn bounds_hold_for_each_pair_of_hostile_rows() {
             for columns in [3, 130] {
                 let rows = Array2::from_shape_fn((ROWS + QUERIES, columns), |(r, c)| value(r, c));
                 assert!(audit(&engine, metric, (&rows).into(), name) > ROWS * QUERIES / 2);
+            }
+        }
+    }
+}
+
+/// With k = n every pair gets a bound. With a small k, none within the new radius may be dropped.
+#[test]
+fn a_shortlists_bounds_hold_for_each_pair_of_hostile_rows() {
+    let as_iris = |limits: &mut Limits| {
+        (limits.fp64, limits.instructions.dot) =
+            (false, limits.instructions.dot.or(Some(ByteDot::Plain)));
+        limits.kind = DeviceKind::IntegratedGpu;
+    };
+    let engine = Engine::open(vec![device().disguised(as_iris)], None).unwrap();
+    // The screen's bound stays where it is the higher, so the loosest screen leaves the most to check.
+    let radii = [AuditRadius::Shortlisted(ROWS), AuditRadius::Shortlisted(ROWS / 4)];
+    for (metric, strategy) in [
+        (Metric::Euclidean, Strategy::TiledInt8),
+        (Metric::Cosine, Strategy::TiledInt8),
+        (Metric::Dot, Strategy::TiledInt8),
+        (Metric::Manhattan, Strategy::Direct),
+        (Metric::Chebyshev, Strategy::Direct),
+    ] {
+        for (name, value) in HOSTILE {
+            for columns in [3, 132] {
+                let rows = Array2::from_shape_fn((ROWS + QUERIES, columns), |(r, c)| value(r, c));
+                let pairs =
+                    audit_with(&engine, (&[strategy], &radii), metric, (&rows).into(), name);
+                assert!(pairs >= (ROWS + ROWS / 4) * QUERIES, "{metric} on {name}: {pairs}");
             }
         }
     }

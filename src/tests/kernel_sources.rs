@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::gpus::gpus;
 use crate::kernels::{
     duplicates_source, finish_source, fused_source, pack_source, prepare_source, select_source,
-    tree_source, walk_source,
+    shortlist_source, tree_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -120,6 +120,8 @@ fn programs(limits: &Limits) -> Programs {
         add_trees(&mut programs, limits, metric);
         if limits.fp64 {
             add_f64_work(&mut programs, limits, metric);
+        } else {
+            programs.push((format!("shortlist-{metric}"), shortlist_source(limits, metric)));
         }
     }
     if limits.fp64 {
@@ -148,6 +150,9 @@ fn write_each_gpus_programs() {
         programs.retain(|(_, source)| seen.insert(source.clone()));
         let has = |wanted: &str| programs.iter().any(|(name, _)| name == wanted);
         assert!(has("scan-tiled"), "{gpu} lacks `tiled`");
+        assert!(has("scan-tiled-int8"), "{gpu} lacks `tiled-int8`");
+        let has_matrix_units = !["gfx906", "gfx1030", "tgllp", "sm_61"].contains(&gpu);
+        assert_eq!([has("scan-tensor"), has("scan-tensor-int8")], [has_matrix_units; 2], "{gpu}");
         assert_eq!(has("scan-hopper-int8"), gpu == "sm_90", "{gpu}");
         for (number, (name, source)) in programs.iter().enumerate() {
             write(&folder.join(format!("{name}-{number}")), source);

@@ -12,3 +12,4 @@ mod planner;
 mod problem;
 mod standby;
 mod tree_bound;
+mod vendor_instructions;

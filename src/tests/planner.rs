@@ -1,7 +1,7 @@
 //! The planner's promises, on each vendor's limits and with no device.
 
 use super::gpus::gpus;
-use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy};
+use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy, VendorInstructions};
 use crate::plan::{
     Attempt, Budget, ChunkPlan, ExactPlan, Experience, Load, MemoryPlan, Residence, Room, Shape,
     query_group_size,
@@ -80,8 +80,8 @@ fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
     for (gpu, limits) in gpus() {
         let expected = match gpu {
             "sm_90" => Strategy::HopperInt8,
-            "sm_80" => Strategy::Tensor,
-            _ => Strategy::Tiled,
+            "gfx906" | "gfx1030" | "tgllp" | "sm_61" => Strategy::TiledInt8,
+            _ => Strategy::TensorInt8,
         };
         assert_eq!(first_choice(&limits, 128).method.strategy(), expected, "{gpu}");
         let tightest =
@@ -118,8 +118,9 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
 fn work_groups_fit_any_limit() {
     for (gpu, limits) in gpus() {
         for max_group_size in [1, 48, 64, 100, 128, 256, limits.max_group_size] {
-            // NVIDIA's own instructions imply its own limit.
-            let limits = Limits { max_group_size, nvidia_capability: None, ..limits.clone() };
+            // Hopper's own instructions imply its own limit.
+            let instructions = VendorInstructions { wgmma: false, ..limits.instructions };
+            let limits = Limits { max_group_size, instructions, ..limits.clone() };
             for queries in [1, 100, 100_000] {
                 let scans = screens(&limits, 64);
                 assert!(!scans.is_empty(), "{gpu}");

@@ -58,3 +58,12 @@ fn few_queries_among_many_points() {
     let (points, queries) = normal::<f32>(4, sized(150_001, 3001), sized(3, 1), sized(16, 4));
     Case::new(&points, &queries).k(sized(100, 10)).searches([(1, 1)]).ordinary().check();
 }
+
+#[test]
+fn short_and_long_rows_in_several_blocks() {
+    // A matrix kernel keeps short queries in registers, and stages long ones a span at a time.
+    for d in [64, 260] {
+        let (points, queries) = normal::<f32>(d as u64, sized(1100, 140), sized(270, 35), d);
+        Case::new(&points, &queries).k(3).ordinary().check();
+    }
+}

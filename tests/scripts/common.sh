@@ -8,6 +8,8 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export target
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+# What `clknn tune` has measured here must not steer the tests.
+export CLKNN_CACHE=$scratch/cache
 
 fail() {
     echo "error: $*" >&2

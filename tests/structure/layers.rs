@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{is_word, sources, words};
 
 /// From the lowest.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "model",
     "plan",
     "opencl",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 13] = [
     "api",
     "collection",
     "formats",
+    "tune",
 ];
 
 type Module = Vec<String>;

@@ -9,6 +9,7 @@ mod recall;
 mod search;
 mod searching;
 mod selftest;
+mod tune;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -46,6 +47,8 @@ enum Command {
     Recall(recall::Args),
     /// Check every strategy of a device against the host
     Selftest(selftest::Args),
+    /// Measure each strategy on a device, so that `auto` knows its speed
+    Tune(tune::Args),
     /// Time searches on generated points, or on your own
     Bench(bench::Args),
 }
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Command::Radius(args) => radius::run(&args),
         Command::Recall(args) => recall::run(&args),
         Command::Selftest(args) => selftest::run(&args),
+        Command::Tune(args) => tune::run(&args),
         Command::Bench(args) => bench::run(&args),
     };
     match outcome {

@@ -1,6 +1,9 @@
 //! Finishing on the host, for a device without fp64.
 
+use std::collections::BTreeSet;
+
 use super::contract::{Finish, ResultSlots};
+use super::shortlist::{Shortlists, shortlist};
 use crate::compute::Run;
 use crate::host::{Originals, Outcome, Provenance, search_all_pairs};
 use crate::model::{Result, ResultRows};
@@ -16,13 +19,27 @@ impl Finish for OnHost<'_> {
     fn candidates(
         &mut self,
         run: &mut Run<'_>,
-        _on: &ShardSearch<'_>,
+        on: &ShardSearch<'_>,
         screened: Screened<'_>,
     ) -> Result<Outcome> {
-        let (rows, lists) = (screened.chunk.rows, screened.read_candidates(run)?);
         let (first_wave, gain) = (screened.plan.first_wave, screened.format.gain());
         let provenance = Provenance { first_wave, gain, prefers_low_rows: false };
-        self.originals.prove_each(rows, lists, provenance, &mut self.results)
+        let (originals, rows) = (self.originals, screened.chunk.rows);
+        let Shortlists { lists, listed } = shortlist(run, on, screened)?;
+        let started = std::time::Instant::now(); //X
+        let Outcome { mut scored, mut unsettled, .. } =
+            originals.prove_each(rows, lists, provenance, &mut self.results)?;
+        log::trace!("XT prove {:?} {}", started.elapsed(), unsettled.len()); //X
+        if !unsettled.is_empty() {
+            // Ties can outgrow a shortlist, and a metric such as `jaccard` can reach past its radius.
+            let left = BTreeSet::from_iter(unsettled.iter().map(|&(row, _)| row));
+            let whole = rows.iter().copied().zip(screened.read_candidates(run)?);
+            let (rows, lists): (Vec<_>, Vec<_>) =
+                whole.filter(|(row, _)| left.contains(row)).unzip();
+            let again = originals.prove_each(&rows, lists, provenance, &mut self.results)?;
+            (scored, unsettled) = (scored + again.scored, again.unsettled);
+        }
+        Ok(Outcome { candidates: listed, scored, unsettled })
     }
 
     fn all_pairs(&mut self, run: &mut Run<'_>, _on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {

@@ -5,3 +5,4 @@ pub(super) mod candidates;
 pub(super) mod contract;
 pub(super) mod device;
 pub(super) mod host;
+pub(super) mod shortlist;

@@ -40,7 +40,7 @@ impl Scanner for Hopper {
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
-        limits.nvidia_capability == Some((9, 0))
+        limits.instructions.wgmma
     }
 
     /// In few dimensions, looking at the scores takes longer than the products, whatever their type.
@@ -102,7 +102,13 @@ impl Scanner for Hopper {
             ("INTEGER_SUMS", self.0.is_integer().into()),
         ];
         let mut source = scan.source(
-            &[kernel_file!("nvidia/fragments.cl"), kernel_file!("nvidia/hopper.cl")],
+            &[
+                kernel_file!("gpu/sums.cl"),
+                kernel_file!("nvidia/ptx.cl"),
+                kernel_file!("nvidia/fragments.cl"),
+                kernel_file!("matrix/sift.cl"),
+                kernel_file!("nvidia/hopper.cl"),
+            ],
             &shape,
             &parameters,
         );

@@ -3,18 +3,20 @@
 
 use std::sync::Arc;
 
+use ndarray::Array2;
+
 use super::blocks::{Blocking, Blocks};
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
-use crate::index::{Design, Shard, Structure};
+use crate::index::{Design, Packed, Shard, Structure};
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Points,
     Result, Role, Search, Watcher,
 };
 use crate::plan::{ChunkPlan, Shape};
-use crate::strategy::scratch::Scratch;
+use crate::strategy::scratch::{Scratch, Screened};
 use crate::strategy::shard_search::{Pending, ShardSearch};
 
 /// Products that the host spends on checking.
@@ -30,6 +32,17 @@ pub(crate) struct Pair {
     pub point: usize,
     pub lower: f64,
     pub length: f64,
+    /// As the scan wrote it, and the bits of the point's bias, from which it started.
+    pub score: f32,
+    pub bias: u32,
+}
+
+/// What a screen has left on the device.
+struct Findings {
+    lists: Vec<Candidates>,
+    /// For each query and each point; NaN where there was no hit.
+    scores: Array2<f32>,
+    biases: Vec<u32>,
 }
 
 pub(crate) struct Audit<'a> {
@@ -45,6 +58,19 @@ pub(crate) struct Audit<'a> {
 pub(crate) enum AuditRadius {
     Sampled,
     Infinite,
+    /// The one that thinning all pairs out for this k leaves, where the host finishes.
+    #[cfg(test)]
+    Shortlisted(usize),
+}
+
+impl AuditRadius {
+    fn k(self) -> usize {
+        match self {
+            Self::Sampled | Self::Infinite => 1,
+            #[cfg(test)]
+            Self::Shortlisted(k) => k,
+        }
+    }
 }
 
 impl Audit<'_> {
@@ -63,9 +89,9 @@ impl Audit<'_> {
         let search = Search {
             same_label: with_labels(LabelRule::Same),
             other_labels: with_labels(LabelRule::Other),
-            ..Search::plain(space, 1, &clouds, &progress)
+            ..Search::plain(space, radius.k(), &clouds, &progress)
         };
-        let lists = self.screen(run, search, radius)?;
+        let Findings { lists, scores, biases } = self.screen(run, search, radius)?;
 
         let gain = self.scanner.layout(run.limits(), space.dimensions()).format.gain();
         // Each query checks every so-manieth point, from a start of its own.
@@ -102,7 +128,8 @@ impl Audit<'_> {
             for (point, length) in lengths {
                 match lowers[point] {
                     Some(lower) if lower <= length => {
-                        pairs.push(Pair { query, point, lower, length })
+                        let (score, bias) = (scores[[query, point]], biases[point]);
+                        pairs.push(Pair { query, point, lower, length, score, bias })
                     }
                     None if !is_complete || length > f64::from(radius) => {}
                     lower => {
@@ -122,7 +149,7 @@ impl Audit<'_> {
         run: &mut Run<'_>,
         search: Search<'_>,
         radius: AuditRadius,
-    ) -> Result<Vec<Candidates>> {
+    ) -> Result<Findings> {
         let Self { scanner, scan, points, queries, .. } = *self;
         let (limits, rows, count) = (run.limits(), points.rows(), queries.rows());
         let layout = scanner.layout(limits, scan.dimensions());
@@ -147,8 +174,13 @@ impl Audit<'_> {
         let on = &ShardSearch::new(search, &shard, queries);
 
         let (kernel, columns) = (&scanner.kernel(limits, &scan), layout.columns);
-        let shape = Shape { points: rows, fewest_points: rows, queries: count, columns, k: 1 };
-        let plan = &ChunkPlan::for_audit(&kernel.shape, &shape, radius == AuditRadius::Sampled);
+        let shape =
+            Shape { points: rows, fewest_points: rows, queries: count, columns, k: search.k };
+        let plan = &mut ChunkPlan::for_audit(&kernel.shape, &shape, radius == AuditRadius::Sampled);
+        if radius == AuditRadius::Sampled {
+            // The other pass takes one work-group through all the tiles.
+            plan.slices = plan.tiles.min(3);
+        }
         let blocking =
             Blocking { size: kernel.shape.block, most_blocks: kernel.shape.blocks(count) };
         let launches = Launches { on, packed, kernel, duplicates: None };
@@ -156,6 +188,43 @@ impl Audit<'_> {
         let all = Pending::All(count).into_rows();
         let blocks = Blocks { rows: &all, size: blocking.size, list: Vec::new() };
         let (scratch, radii) = (Scratch::new(&lease.buffers), vec![f32::INFINITY; count]);
-        launches.screen(run, &blocks, plan, scratch, Some(&radii))?.read_candidates(run)
+        let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
+        let (scores, biases) = read_scores(run, packed, screened, rows)?;
+        let lists = match radius {
+            AuditRadius::Sampled | AuditRadius::Infinite => screened.read_candidates(run)?,
+            #[cfg(test)]
+            AuditRadius::Shortlisted(_) => {
+                crate::strategy::finish::shortlist::shortlist(run, on, screened)?.lists
+            }
+        };
+        Ok(Findings { lists, scores, biases })
     }
+}
+
+/// The scores of a scan's hits and the points' biases, in the order of the points' rows.
+fn read_scores(
+    run: &Run<'_>,
+    packed: &Packed,
+    Screened { chunk, plan, scratch, .. }: Screened<'_>,
+    rows: usize,
+) -> Result<(Array2<f32>, Vec<u32>)> {
+    // Rows that only pad the last tile come after the others.
+    let row_at = Vec::from_iter(
+        run.read::<[u32; 4]>(&packed.facts, rows)?.iter().map(|facts| facts[3] as usize),
+    );
+    let mut biases = vec![0; rows];
+    for (&row, bias) in row_at.iter().zip(run.read(&packed.biases, rows)?) {
+        *biases.get_mut(row).ok_or_else(|| failure(format!("it packed a stray row {row}")))? = bias;
+    }
+    let counts: Vec<u32> = run.read(scratch.counts, chunk.rows.len() * plan.slices)?;
+    let hits: Vec<[u32; 2]> = run.read(scratch.found, counts.len() * plan.segment_room)?;
+    let mut scores = Array2::from_elem((chunk.rows.len(), rows), f32::NAN);
+    for (segment, (hits, count)) in hits.chunks(plan.segment_room).zip(counts).enumerate() {
+        for &[score, position] in hits.iter().take(count as usize) {
+            if let Some(&row) = row_at.get(position as usize) {
+                scores[[segment / plan.slices, row]] = f32::from_bits(score);
+            }
+        }
+    }
+    Ok((scores, biases))
 }

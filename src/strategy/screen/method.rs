@@ -47,8 +47,9 @@ impl<S: Scanner> Method for Screen<S> {
             return f64::INFINITY;
         }
         let Packing { layout, bound } = self.served_packing(limits, load.space);
-        let scan =
-            self.0.kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
+        let scan = self
+            .0
+            .tuned_kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
         let experience =
             if layout.format.is_integer() { int8_experience } else { Experience::default() };
         // A processor pays only for the tiles of a block that hold queries.
@@ -97,7 +98,7 @@ impl<S: Scanner> Method for Screen<S> {
         Ok(Pending::Listed(pending))
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "cli"))]
     fn scanner(&self) -> Option<&dyn Scanner> {
         Some(&self.0)
     }

@@ -3,7 +3,7 @@
 
 use ndarray::Array2;
 
-use super::audit::{Audit, AuditRadius, failure};
+use super::audit::{Audit, AuditRadius, Pair, failure};
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::{Accelerator, Kernel, Run};
 use crate::kernels::DistanceScores;
@@ -18,7 +18,7 @@ pub(super) fn admit(
     scanner: &dyn Scanner,
     scan: &Scan,
 ) -> Result<ScanKernel> {
-    let kernel = scanner.kernel(accelerator.limits(), scan);
+    let kernel = scanner.tuned_kernel(accelerator.limits(), scan);
     // One source can serve rows of any length, and a probe vouches only for the length it saw.
     let columns = scanner.layout(accelerator.limits(), scan.dimensions()).columns;
     let examine = || examine(accelerator, scanner, &kernel, scan);
@@ -56,33 +56,40 @@ fn probe(
     let dimensions = scan.bound.space.dimensions();
     let bound = Bound { space: Space::euclidean(dimensions), ..scan.bound };
     let layout = scanner.layout(run.limits(), dimensions);
-    // Enough tiles to go round a ring of stages, and a ragged last tile and block.
-    let rows = ((1 << 18) / dimensions).clamp(2 * layout.tile, 9 * layout.tile) + 7;
-    let points = hostile_rows(layout.format, rows, dimensions);
-    let queries = points.slice(ndarray::s![..kernel.shape.block.min(rows.min(197) - 5) + 5, ..]);
+    // Enough tiles to go round a ring of stages, a whole block, and a ragged last tile and block.
+    let count = ((1 << 18) / dimensions).clamp(2 * layout.tile, 9 * layout.tile) + 7;
+    let query_count = kernel.shape.block + 5;
+    let rows = hostile_rows(layout.format, count.max(query_count), dimensions);
+    let [points, queries] = [count, query_count].map(|count| rows.slice(ndarray::s![..count, ..]));
     let scale = f64::from(layout.format.gain()).recip();
     let audit = Audit {
         scanner,
         scan: Scan { bound, ..*scan },
-        points: (&points).into(),
+        points: points.into(),
         queries: queries.into(),
         frame: Frame { scale, centre: vec![0.0; dimensions] },
     };
     audit.check(run, AuditRadius::Sampled)?;
+    let pairs = audit.check(run, AuditRadius::Infinite)?;
+    if let Format::I8 { query_offset, .. } = layout.format {
+        return pairs
+            .iter()
+            .try_for_each(|pair| check_exact(&rows, query_offset, pair))
+            .map(|()| 0.0);
+    }
 
     let square = |sum: f64, &value: &f32| sum + f64::from(value).powi(2);
-    let lengths = points.map_axis(ndarray::Axis(1), |row| row.fold(0.0, square).sqrt());
+    let lengths = rows.map_axis(ndarray::Axis(1), |row| row.fold(0.0, square).sqrt());
     let [_, error_per_norm, _, error_floor, ..] = Packing { layout, bound }.constants();
     let mut worst_share = 0_f64;
-    for pair in audit.check(run, AuditRadius::Infinite)? {
+    for pair in pairs {
         // Undo the margins of `lower_bound` in `bound.cl`, to see the estimate behind it.
         let norms = 1.01 * (lengths[pair.query] + lengths[pair.point]);
         let allowed = f64::from(error_per_norm) * norms * norms + f64::from(error_floor);
         let packed = (pair.lower + norms * 2_f64.powi(-22)) / (1.0 - 2_f64.powi(-18));
         if pair.lower > 0.0 || pair.length.powi(2) > allowed {
             let error = packed * packed + allowed - pair.length.powi(2);
-            // The floor is there for an error that integer sums do make.
-            worst_share = worst_share.max((error.abs() - f64::from(error_floor)) / allowed);
+            worst_share = worst_share.max(error.abs() / allowed);
         }
     }
     if worst_share > MOST_ERROR_SHARE {
@@ -91,21 +98,35 @@ fn probe(
     Ok(worst_share)
 }
 
-/// Rows that are hard to sum: of one sign, with full mantissas, and some with one value that dwarfs
-/// the rest, so that a truncating adder drops the most that it can.
+/// An integer sum has no excuse for any error.
+fn check_exact(rows: &Array2<f32>, query_offset: u8, pair: &Pair) -> Result<()> {
+    let columns = rows.row(pair.query).into_iter().zip(rows.row(pair.point));
+    let products = columns.map(|(&x, &y)| (x as i64 + i64::from(query_offset)) * y as i64);
+    let expected = (i64::from(pair.bias.cast_signed()) + products.sum::<i64>()) as f32;
+    if pair.score == expected {
+        return Ok(());
+    }
+    let Pair { query, point, score, .. } = pair;
+    Err(failure(format!("query {query} scores {score} with point {point}, and should {expected}")))
+}
+
+/// Rows that are hard to sum: of one sign or of mixed signs, with full mantissas, and some with one
+/// value that dwarfs the rest, so that a truncating adder drops the most that it can. The kinds
+/// repeat every five rows, so that each lane of an instruction meets them all.
 fn hostile_rows(format: Format, rows: usize, dimensions: usize) -> Array2<f32> {
     Array2::from_shape_fn((rows, dimensions), |(row, column)| {
         let mixed = ((row * dimensions + column + 1) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let noise = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40;
-        let sign = if row % 4 == 0 && noise & 1 == 1 { -1.0 } else { 1.0 };
+        let sign = if matches!(row % 5, 0 | 4) && noise & 1 == 1 { -1.0 } else { 1.0 };
         if format.is_integer() {
-            return sign * if row % 4 == 1 { 127 - noise % 3 } else { noise % 128 } as f32;
+            return sign
+                * if matches!(row % 5, 1 | 4) { 127 - noise % 3 } else { noise % 128 } as f32;
         }
         let mantissa = (1024 + noise / 2 % 1024) as f32 / 1024.0;
-        let exponent = match row % 4 {
+        let exponent = match row % 5 {
             2 | 3 if column == 0 => 12,
-            2 => -((row / 4 % 4) as i32),
-            3 => (noise >> 12) as i32 % 8 - 4,
+            2 => -((row / 5 % 4) as i32),
+            3 | 4 => (noise >> 12) as i32 % 8 - 4,
             _ => 5,
         };
         sign * mantissa * 2_f32.powi(exponent)

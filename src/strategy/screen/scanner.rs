@@ -84,4 +84,14 @@ pub(crate) trait Scanner: Sync {
     fn layout(&self, limits: &Limits, dimensions: usize) -> Layout;
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel;
+
+    /// The same, with the rate that `clknn tune` has measured.
+    fn tuned_kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        let (mut kernel, factor) =
+            (self.kernel(limits, scan), limits.tuning.factor(self.strategy()));
+        kernel.shape.products_per_second *= factor;
+        // Faster products make a hit no cheaper.
+        kernel.shape.products_per_hit *= factor;
+        kernel
+    }
 }

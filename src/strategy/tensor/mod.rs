@@ -1,49 +1,96 @@
-//! The `tensor` strategy: f16 through `mma.sync`, on NVIDIA's compute capability 8.0 and up.
+//! The `tensor` and `tensor-int8` strategies: one kernel for the matrix units of every vendor.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+mod instruction;
+mod tiling;
+
+use instruction::Instruction;
+use tiling::Tiling;
+
+use crate::model::{Arithmetic, Format, Layout, Limits, MatrixUnit, Norm, Strategy, kernel_file};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
-pub(crate) struct Tensor;
+pub(crate) struct Tensor(Format);
+
+impl Tensor {
+    pub const F16: Self = Self(Format::F16);
+    pub const INT8: Self = Self(Format::I8 { unit: 16, query_offset: 0, limit: 127 });
+
+    /// The columns that an instruction's file multiplies at once.
+    fn step_columns(&self) -> usize {
+        2 * self.0.unit()
+    }
+
+    fn tiling(&self, limits: &Limits, dimensions: usize) -> (MatrixUnit, Tiling) {
+        let unit = limits.instructions.matrix.expect("only a strategy that can serve is chosen");
+        let steps = dimensions.div_ceil(self.step_columns());
+        (unit, Tiling::new(unit, self.0, steps, limits.local_memory))
+    }
+}
 
 impl Scanner for Tensor {
     fn strategy(&self) -> Strategy {
-        Strategy::Tensor
+        if self.0.is_integer() { Strategy::TensorInt8 } else { Strategy::Tensor }
     }
 
     fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
-        Arithmetic::TruncatedDots.for_norm(norm)
+        if self.0.is_integer() { Arithmetic::IntegerDots } else { Arithmetic::TruncatedDots }
+            .for_norm(norm)
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
-        limits.nvidia_capability >= Some((8, 0))
+        limits.instructions.matrix.is_some()
+            && limits.max_group_size >= tiling::MOST_GROUP_SIZE
+            && limits.local_memory >= tiling::LEAST_LOCAL_MEMORY
     }
 
-    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout::new(Format::F16, 128, dimensions.next_multiple_of(32))
+    /// In few dimensions, looking at the scores takes longer than the products, whatever their type.
+    fn suits(&self, limits: &Limits, dimensions: usize) -> bool {
+        !limits.instructions.is_modelled && (!self.0.is_integer() || dimensions > 32)
+    }
+
+    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
+        let (unit, tiling) = self.tiling(limits, dimensions);
+        let columns = dimensions.next_multiple_of(tiling.steps * self.step_columns());
+        Layout::new(self.0, tiling.tile(&Instruction::of(unit)), columns)
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
-        // Both rings stay within the 48 KB of local memory that every such GPU reports.
-        let (bands, stages, groups_per_unit) =
-            if scan.queries <= 64 { (1, 4, 4) } else { (4, 2, 2) };
+        let (unit, tiling) = self.tiling(limits, scan.dimensions());
+        let instruction = &Instruction::of(unit);
+        let tiling = tiling.for_scan(instruction, scan);
+        let is_integer = self.0.is_integer();
+        let speed = instruction.speed(limits, self.0);
         let shape = ScanShape {
-            block: bands * 32,
-            point_tile: 128,
-            lanes: 8,
-            concurrent_groups: limits.compute_units * groups_per_unit,
-            products_per_second: f32_products_per_second(limits) * 4.0,
-            products_per_pair: 48.0,
-            products_per_hit: 30_000.0,
-            hit_inflation: scan.f16_inflation(self.layout(limits, scan.dimensions())),
+            block: tiling.block(instruction),
+            point_tile: tiling.tile(instruction),
+            lanes: tiling.sides * instruction.sharers(),
+            concurrent_groups: tiling.concurrent_groups(instruction, limits),
+            products_per_second: f32_products_per_second(limits) * speed,
+            products_per_pair: 6.0 * speed,
+            products_per_hit: 3000.0 * speed,
+            hit_inflation: match is_integer {
+                true => scan.int8_inflation(),
+                false => scan.f16_inflation(self.layout(limits, scan.dimensions())),
+            },
         };
-        let parameters =
-            [("BANDS", bands), ("STAGES", stages), ("SUMS_PER_QUERY", 16), ("INTEGER_SUMS", 0)];
-        let source = scan.source(
-            &[kernel_file!("nvidia/fragments.cl"), kernel_file!("nvidia/tensor.cl")],
-            &shape,
-            &parameters,
-        );
-        ScanKernel { source, group_size: 128, query_tile: shape.block, shape }
+
+        let mut files = vec![kernel_file!("gpu/sums.cl")];
+        files.extend(instruction.files(limits.instructions.is_modelled));
+        files.extend([
+            kernel_file!("matrix/sift.cl"),
+            kernel_file!("matrix/stages.cl"),
+            kernel_file!("matrix/tensor.cl"),
+        ]);
+        let mut parameters = vec![("INTEGER_SUMS", is_integer.into())];
+        parameters.extend(instruction.parameters());
+        parameters.extend(tiling.parameters(instruction));
+        let source = scan.source(&files, &shape, &parameters);
+        ScanKernel {
+            source,
+            group_size: tiling.group_size(instruction),
+            query_tile: shape.block,
+            shape,
+        }
     }
 }

@@ -1,10 +1,13 @@
-//! The `tiled` strategy: register-tiled f32 sums, for any GPU.
+//! The `tiled` and `tiled-int8` strategies: register-tiled sums in f32 for any GPU, and in int8 for
+//! one that adds up four products of bytes at once.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, Vendor, kernel_file};
+use crate::model::{
+    Arithmetic, ByteDot, Format, Layout, Limits, Norm, Strategy, Vendor, kernel_file,
+};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
-pub(crate) struct Tiled;
+pub(crate) struct Tiled(Format);
 
 const POINT_TILE: usize = 128;
 const LANES: usize = 16;
@@ -12,28 +15,40 @@ const LANES: usize = 16;
 /// Up to this many queries, a block of 16 wastes less than it loses in speed.
 const SMALL_BLOCK_QUERIES: usize = 48;
 
-/// Coordinates that pass through local memory at a time.
+/// Units that pass through local memory at a time.
 const DEPTH: usize = 8;
+
+impl Tiled {
+    pub const F32: Self = Self(Format::F32);
+    pub const INT8: Self = Self(Format::I8 { unit: 4, query_offset: 0, limit: 127 });
+}
 
 impl Scanner for Tiled {
     fn strategy(&self) -> Strategy {
-        Strategy::Tiled
+        if self.0.is_integer() { Strategy::TiledInt8 } else { Strategy::Tiled }
     }
 
     fn arithmetic(&self, norm: Norm) -> Option<Arithmetic> {
+        if self.0.is_integer() {
+            return Arithmetic::IntegerDots.for_norm(norm);
+        }
         Arithmetic::RoundedDots.for_norm(norm).or(Some(Arithmetic::Differences))
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
-        limits.max_group_size >= 4 * LANES && limits.local_memory >= 20 << 10
+        limits.max_group_size >= 4 * LANES
+            && limits.local_memory >= 20 << 10
+            && (!self.0.is_integer() || limits.instructions.dot.is_some())
     }
 
-    fn suits(&self, limits: &Limits, _dimensions: usize) -> bool {
+    /// In few dimensions neighbours lie closer together than int8 resolves.
+    fn suits(&self, limits: &Limits, dimensions: usize) -> bool {
         !limits.is_cpu()
+            && (!self.0.is_integer() || dimensions >= 24 && !limits.instructions.is_modelled)
     }
 
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout::new(Format::F32, POINT_TILE, dimensions.next_multiple_of(DEPTH))
+        Layout::new(self.0, POINT_TILE, dimensions.next_multiple_of(DEPTH * self.0.unit()))
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -46,15 +61,22 @@ impl Scanner for Tiled {
             _ => (8, 2, 3),
         };
         let block = rows * bands * 4;
+        let dot = limits.instructions.dot.filter(|_| self.0.is_integer());
+        // Since Volta, NVIDIA's cards issue the instruction at half the rate of an f32 product.
+        let speed = match dot {
+            None => 1.0,
+            Some(ByteDot::Dp4a) if limits.nvidia_capability >= Some((7, 0)) => 2.6,
+            Some(_) => 3.0,
+        };
         let shape = ScanShape {
             block,
             point_tile: POINT_TILE,
             lanes: LANES,
             concurrent_groups: limits.compute_units * groups_per_unit,
-            products_per_second: f32_products_per_second(limits),
-            products_per_pair: 16.0,
-            products_per_hit: 5000.0,
-            hit_inflation: 1.0,
+            products_per_second: f32_products_per_second(limits) * speed,
+            products_per_pair: 16.0 * speed,
+            products_per_hit: 5000.0 * speed,
+            hit_inflation: if dot.is_some() { scan.int8_inflation() } else { 1.0 },
         };
         // AMD's compiler loads all that it may ahead of the sums, and runs out of registers.
         let unrolled = match (limits.vendor, scan.bound.arithmetic) {
@@ -62,9 +84,23 @@ impl Scanner for Tiled {
             (Vendor::Amd, _) => DEPTH / 2,
             _ => DEPTH,
         };
-        let parameters =
-            [("ROWS", rows), ("BANDS", bands), ("DEPTH", DEPTH), ("UNROLLED", unrolled)];
-        let source = scan.source(&[kernel_file!("gpu/tiled.cl")], &shape, &parameters);
+        let mut parameters = vec![
+            ("ROWS", rows),
+            ("BANDS", bands),
+            ("DEPTH", DEPTH),
+            ("UNROLLED", unrolled),
+            ("INTEGER_SUMS", dot.is_some().into()),
+        ];
+        parameters.extend(dot.and_then(|dot| match dot {
+            ByteDot::Dp4a => Some(("DOT_DP4A", 1)),
+            ByteDot::Sdot4 => Some(("DOT_SDOT4", 1)),
+            ByteDot::Sudot4 => Some(("DOT_SUDOT4", 1)),
+            ByteDot::Plain => None,
+        }));
+        let mut files = vec![kernel_file!("gpu/sums.cl")];
+        files.extend(dot.map(|_| kernel_file!("gpu/dot4.cl")));
+        files.push(kernel_file!("gpu/tiled.cl"));
+        let source = scan.source(&files, &shape, &parameters);
         ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
     }
 }

@@ -15,7 +15,14 @@ pub struct Target {
 
 impl Target {
     pub fn new(engine: Engine) -> Self {
-        Self { strategies: engine.strategies(), engine }
+        let mut strategies = engine.strategies();
+        if let Ok(only) = std::env::var("CLKNN_TEST_ONLY") {
+            let only =
+                Vec::from_iter(only.split(',').map(|name| name.parse::<Strategy>().unwrap()));
+            assert!(only.iter().all(|each| strategies.contains(each)), "{only:?} do not all work");
+            strategies = only;
+        }
+        Self { strategies, engine }
     }
 
     pub fn device(&self) -> &Device {

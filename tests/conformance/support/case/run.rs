@@ -58,9 +58,12 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
                     && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
             }
             Strategy::Fused => !is_on_bits,
-            Strategy::Vnni | Strategy::Tensor | Strategy::Hopper | Strategy::HopperInt8 => {
-                !matches!(self.terms.metric, Manhattan | Chebyshev)
-            }
+            Strategy::Vnni
+            | Strategy::TiledInt8
+            | Strategy::Tensor
+            | Strategy::TensorInt8
+            | Strategy::Hopper
+            | Strategy::HopperInt8 => !matches!(self.terms.metric, Manhattan | Chebyshev),
             _ => true,
         }
     }
