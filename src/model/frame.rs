@@ -5,6 +5,7 @@
 use ndarray::{Array2, Axis};
 
 use super::error::Result;
+use super::instructions::vectorised;
 use super::metric::definition::Norm;
 use super::parallel;
 use super::points::{Points, zeroed};
@@ -111,15 +112,23 @@ impl Frame {
     /// Places and frames rows, for a device whose searches the host finishes.
     pub fn apply(&self, rows: Points<'_>, space: Space, role: Role) -> Result<Array2<f32>> {
         let mut framed = zeroed(rows.rows(), space.dimensions())?;
-        let shares = rows.split_for_threads();
+        let shares = parallel::split(rows.rows(), space.dimensions(), 1 << 16);
+        let framing = self.framing(space, role);
         let length = shares.first().map_or(1, |share| share.len());
         let jobs = shares.into_iter().zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
         parallel::map(jobs, |(share, mut framed)| {
             let mut placed = vec![0.0; space.dimensions()];
             for (row, to) in share.zip(framed.rows_mut()) {
                 space.place(rows, row, role, &mut placed);
-                let values = self.framed(&placed, space, role);
-                to.into_iter().zip(values).for_each(|(to, value)| *to = value);
+                let to = to.into_slice().expect("a new array's rows have no gaps");
+                vectorised(
+                    #[inline(always)]
+                    |_| {
+                        for ((to, &value), &middle) in to.iter_mut().zip(&placed).zip(&self.centre) {
+                            *to = framing(value, middle);
+                        }
+                    },
+                );
             }
         });
         Ok(framed)

@@ -56,18 +56,31 @@ pub(crate) struct Screened<'a> {
     pub scratch: Scratch<'a>,
 }
 
+/// Up to so many queries' candidates are read one query at a time, which spares reading all.
+const MOST_SEPARATE_READS: usize = 64;
+
 impl Screened<'_> {
-    /// Reads what `select_candidates` wrote.
-    pub fn read_candidates(&self, run: &Run<'_>) -> Result<Vec<Candidates>> {
+    /// Reads what `select_candidates` wrote for the queries in these slots of the chunk.
+    pub fn read_candidates(&self, run: &Run<'_>, slots: &[usize]) -> Result<Vec<Candidates>> {
         let (scratch, count) = (self.scratch, self.chunk.rows.len());
-        let length = run.read::<u32>(scratch.totals, 1)?[0] as usize;
-        let list: Vec<[u32; 2]> = run.read(scratch.list, length.min(self.plan.list_room))?;
         let stretches: Vec<[u32; 4]> = run.read(scratch.stretches, count)?;
-        let candidates = |([start, length, _, is_complete], radius): ([u32; 4], f32)| {
-            let stretch = list.iter().skip(start as usize).take(length as usize);
-            let list = stretch.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();
-            Candidates { list, radius, is_complete: is_complete != 0 }
+        let radii: Vec<f32> = run.read(scratch.radii, count)?;
+        let span = |slot: usize| {
+            let [start, length, ..] = stretches[slot].map(|word| word as usize);
+            start.min(self.plan.list_room)..(start + length).min(self.plan.list_room)
         };
-        Ok(stretches.into_iter().zip(run.read(scratch.radii, count)?).map(candidates).collect())
+        let mut lists = Vec::new();
+        for some in slots.chunks(if slots.len() > MOST_SEPARATE_READS { slots.len() } else { 1 }) {
+            let spans = || some.iter().map(|&slot| span(slot));
+            let first = spans().map(|span| span.start).min().unwrap_or(0);
+            let mut read = vec![[0_u32; 2]; spans().map(|span| span.end - first).max().unwrap_or(0)];
+            run.queue.read(scratch.list, first * 8, bytemuck::cast_slice_mut(&mut read))?;
+            lists.extend(some.iter().zip(spans()).map(|(&slot, span)| {
+                let own = read[span.start - first..span.end - first].iter();
+                let list = own.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();
+                Candidates { list, radius: radii[slot], is_complete: stretches[slot][3] != 0 }
+            }));
+        }
+        Ok(lists)
     }
 }

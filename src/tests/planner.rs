@@ -111,7 +111,7 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
 
     let medium = load(10_000, 64, 100, 10);
     assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
-    assert_eq!(choose(estimating(&turing, medium)), Strategy::Tiled);
+    assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorInt8);
 }
 
 #[test]
@@ -172,7 +172,9 @@ fn one_query_still_fills_the_device() {
         let work = work(1_000_000, 128, 1, 10);
         let shape = kernel(&limits, screens(&limits, 128)[0], 1).shape;
         let plan = ChunkPlan::plan(&shape, &work, Attempt::First, |_| 0, &budget(&limits, None));
-        assert!(plan.slices >= limits.compute_units, "{gpu}: {plan:?}");
+        // On Intel's cards a work-group spreads over several compute units.
+        let enough = limits.compute_units.min(shape.concurrent_groups);
+        assert!(plan.slices >= enough, "{gpu}: {plan:?}");
     }
 }
 

@@ -25,7 +25,9 @@ impl Finish for OnHost<'_> {
         let (first_wave, gain) = (screened.plan.first_wave, screened.format.gain());
         let provenance = Provenance { first_wave, gain, prefers_low_rows: false };
         let (originals, rows) = (self.originals, screened.chunk.rows);
+run.wait()?; let t = std::time::Instant::now(); //X
         let Shortlists { lists, listed } = shortlist(run, on, screened)?;
+log::trace!("XT shortlist {:?}", t.elapsed()); //X
         let started = std::time::Instant::now(); //X
         let Outcome { mut scored, mut unsettled, .. } =
             originals.prove_each(rows, lists, provenance, &mut self.results)?;
@@ -33,9 +35,9 @@ impl Finish for OnHost<'_> {
         if !unsettled.is_empty() {
             // Ties can outgrow a shortlist, and a metric such as `jaccard` can reach past its radius.
             let left = BTreeSet::from_iter(unsettled.iter().map(|&(row, _)| row));
-            let whole = rows.iter().copied().zip(screened.read_candidates(run)?);
-            let (rows, lists): (Vec<_>, Vec<_>) =
-                whole.filter(|(row, _)| left.contains(row)).unzip();
+            let (slots, rows): (Vec<_>, Vec<_>) =
+                rows.iter().copied().enumerate().filter(|(_, row)| left.contains(row)).unzip();
+            let lists = screened.read_candidates(run, &slots)?;
             let again = originals.prove_each(&rows, lists, provenance, &mut self.results)?;
             (scored, unsettled) = (scored + again.scored, again.unsettled);
         }

@@ -191,7 +191,7 @@ impl Audit<'_> {
         let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
         let (scores, biases) = read_scores(run, packed, screened, rows)?;
         let lists = match radius {
-            AuditRadius::Sampled | AuditRadius::Infinite => screened.read_candidates(run)?,
+            AuditRadius::Sampled | AuditRadius::Infinite => screened.read_candidates(run, &Vec::from_iter(0..count))?,
             #[cfg(test)]
             AuditRadius::Shortlisted(_) => {
                 crate::strategy::finish::shortlist::shortlist(run, on, screened)?.lists
