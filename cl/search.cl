@@ -17,9 +17,16 @@ typedef struct {
     uint mask_at, hook_data_at;
 } Search;
 
+// Where the launcher defines HAS_ADDRESSES, such a field may have this bit set. The table then lies
+// elsewhere on the device, and its address is at that word.
+#define ADDRESSED 0x80000000u
+
 // It goes by way of bytes, since Mesa 22 gives a stride of 0 to a struct's pointer that is cast to
 // the type of its first field.
 INLINE global const uint *table(global const Search *search, uint at) {
+#ifdef HAS_ADDRESSES
+    if (at & ADDRESSED) return (global const uint *)((global const ulong *)search)[(at - ADDRESSED) / 2];
+#endif
     return (global const uint *)((global const uchar *)search + (size_t)at * 4);
 }
 
@@ -43,6 +50,13 @@ INLINE uint cloud_holding(global const uint *starts, uint clouds, uint at) {
         }
     }
     return low;
+}
+
+// A block of consecutive queries of one cloud, as (first query, queries, first point, points). With several
+// clouds, the host lists the blocks in the table at `blocks_at`.
+INLINE uint4 block_of_queries(global const Search *search, uint blocks_at, uint size, uint query_count, uint number) {
+    if (blocks_at) return vload4(number, table(search, blocks_at));
+    return (uint4)(number * size, min(size, query_count - number * size), 0, cloud_starts(search)[1]);
 }
 
 // A scan compares one label of each pair. If there are two, finishing compares the other.

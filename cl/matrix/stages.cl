@@ -50,12 +50,12 @@ INLINE void store_part(local uint4 *to, const uint4 *waiting, uint units) {
     }
 }
 
-INLINE void start_part(local uint4 *to, uint4 *waiting, global const uint4 *from, uint units) {
+INLINE void start_part(local uint4 *to, uint4 *waiting, global const uint4 *from, uint units, bool ca) {
 #if ASYNC_COPIES
 #pragma unroll
     for (uint load = 0; load < LOADS(units); load++) {
         const uint at = load * GROUP_SIZE + (uint)get_local_id(0);
-        if ((load + 1) * GROUP_SIZE <= units || at < units) start_copy(to + at, from + at);
+        if ((load + 1) * GROUP_SIZE <= units || at < units) start_copy(to + at, from + at, ca);
     }
 #else
     load_part(waiting, from, units);
@@ -68,9 +68,9 @@ INLINE void fetch(Feed *feed, Waiting *waiting, local uint4 *ring) {
     feed->stage = next_stage(feed->stage);
     local uint4 *stage = ring + feed->stage * STAGE_UNITS;
     if (!BRANCH || feed->spans_left > 0) {
-    start_part(stage, waiting->points, feed->points, POINT_UNITS);
-    start_part(stage + BIASES_AT, waiting->biases, feed->biases, BIAS_UNITS);
-    if (!RESIDENT) start_part(stage + QUERIES_AT, waiting->queries, feed->queries + feed->span * QUERY_UNITS, QUERY_UNITS);
+    start_part(stage, waiting->points, feed->points, POINT_UNITS, CA & 1);
+    start_part(stage + BIASES_AT, waiting->biases, feed->biases, BIAS_UNITS, CA & 1);
+    if (!RESIDENT) start_part(stage + QUERIES_AT, waiting->queries, feed->queries + feed->span * QUERY_UNITS, QUERY_UNITS, CA >> 1);
 }
 #if ASYNC_COPIES
     close_copy_group();

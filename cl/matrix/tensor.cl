@@ -100,7 +100,7 @@ INLINE Sums first_sums(local const SUM *biases) {
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) SUB_GROUP_ATTRIBUTE
 void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
-    local uint4 ring[RING_UNITS];
+    local uint4 ring[RING_UNITS] __attribute__((aligned(128)));
     local uint tallies[BLOCK];
 
     const uint side = OWN_SUB_GROUP % SIDES;
@@ -173,20 +173,17 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
 #endif
             bests[held] = best_sum(HELD_SUMS(held));
         }
-        uint any = 0;
+        bool has_hit = false;
 #pragma unroll
-        for (uint held = 0; held < HELD; held++) any |= bests[held] >= bars[held] ? (EARLY == 2 ? 1 << held : 1) : 0;
-#if EARLY == 2
-        __asm__ volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(any));
-#endif
+        for (uint held = 0; held < HELD; held++) has_hit |= bests[held] >= bars[held];
         if (sampling) {
 #pragma unroll
             for (uint held = 0; held < HELD; held++) bars[held] = LARGER(bars[held], bests[held]);
-        } else if (EARLY == 0 || (EARLY == 2 ? any : in_any_lane(any))) {
+        } else if (!EARLY || in_any_lane(has_hit)) {
 #pragma unroll
             for (uint held = 0; held < HELD; held++) {
                 const uint offset = HELD_OFFSET(held);
-                if (EARLY == 2 ? any >> held & 1 : in_any_lane(bests[held] >= bars[held])) {
+                if (in_any_lane(bests[held] >= bars[held])) {
                     bars[held] = record_hits(HELD_SUMS(held), bars[held], first_position, found,
                                              segment_of(own_query + offset), segment_room, tallies + own_row + offset);
                 }

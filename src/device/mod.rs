@@ -1,6 +1,7 @@
 //! Which devices there are, what they can do, and how to name one.
 
 pub(crate) mod architectures;
+mod cuda_cards;
 mod description;
 #[cfg(test)]
 mod fixtures;
@@ -14,6 +15,7 @@ mod selector;
 mod system;
 pub(crate) mod tuning_file;
 
+pub(crate) use cuda_cards::device_of_card;
 pub use description::Device;
 pub use hints::device_hints;
 pub(crate) use host_memory::{host_memory, host_memory_left};

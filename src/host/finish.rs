@@ -1,5 +1,7 @@
 //! Proves answers from the candidates that a screen or a walk has found, as `finish.cl` does.
 
+use std::ops::Range;
+
 use super::pairs::{Measurer, Pair};
 use super::task::{Outcome, Task};
 use crate::model::{
@@ -8,6 +10,7 @@ use crate::model::{
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.
+#[derive(Clone)]
 pub(crate) struct Candidates {
     pub list: Vec<(f32, u32)>,
     pub radius: f32,
@@ -42,6 +45,9 @@ pub(crate) struct Originals<'a> {
 /// The candidates that are measured together, so that queries with few still fill the vectors.
 const PAIRS_AT_ONCE: usize = 512;
 
+/// About the products that a thread takes on at a time.
+const SHARE_PRODUCTS: usize = 1 << 17;
+
 /// A pair's case among those at hand, and its lower bound.
 type Note = (u32, f32);
 
@@ -55,26 +61,27 @@ struct Prover<'a> {
 }
 
 impl Originals<'_> {
-    /// Writes the answers that the candidates of each of `rows` prove.
+    /// Writes the answers that the candidates of each of `rows` prove. `list_of` takes a position
+    /// in `rows`.
     pub fn prove_each(
         self,
         rows: &[u32],
-        lists: Vec<Candidates>,
+        list_of: impl Fn(usize) -> Candidates + Sync,
         provenance: Provenance,
         results: &mut ResultRows<'_>,
     ) -> Result<Outcome> {
         let (search, results) = (&self.task.search, results.share());
-        let mut found = rows.iter().zip(lists);
-        let shares = parallel::split(rows.len(), (search.k + 8) * search.space.columns, 1 << 18);
-        let shares = shares.into_iter().map(|share| found.by_ref().take(share.len()).collect());
-        Outcome::join(parallel::map(shares.collect(), |share: Vec<_>| {
+        // Small shares, so that a thread that wakes late holds up no other.
+        let shares =
+            parallel::ranges(rows.len(), SHARE_PRODUCTS / ((search.k + 8) * search.space.columns));
+        Outcome::join(parallel::map(shares.collect(), |share: Range<usize>| {
             let mut placed = vec![0.0; search.space.dimensions()];
-            let case = |(&row, candidates): (&u32, _)| Case {
-                row,
-                scale: self.scale(row, provenance.gain, &mut placed),
-                candidates,
+            let case = |nth: usize| Case {
+                row: rows[nth],
+                scale: self.scale(rows[nth], provenance.gain, &mut placed),
+                candidates: list_of(nth),
             };
-            self.prove(&mut Vec::from_iter(share.into_iter().map(case)), provenance, results)
+            self.prove(&mut Vec::from_iter(share.map(case)), provenance, results)
         }))
     }
 

@@ -50,7 +50,11 @@ pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Co
 /// rows lie anywhere in memory, so the processor cannot foresee them.
 pub(super) fn announce(rows: Points<'_>, group: &Group, first: usize) {
     let (size, row_bytes) = (rows.element_type().bytes(), rows.row_bytes());
-    static OFF: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("X_NOPF").is_ok()); if *OFF { return; } //X
+    static OFF: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var("X_NOPF").is_ok());
+    if *OFF {
+        return;
+    } //X
     let Some(all) = rows.as_bytes() else { return };
     let bytes = first * size..row_bytes.min((first + STRETCH) * size);
     group.iter().for_each(|row| prefetch(&all[row * row_bytes..][bytes.clone()]));

@@ -43,7 +43,9 @@ impl<'a> Measurer<'a> {
         for group in pairs.chunks(TOGETHER) {
             let points = points_of(group);
             let queries = group_from(group.iter().map(|pair| pair.query));
-            for (&pair, distance) in group.iter().zip(self.measure(&points, &queries, following.next())) {
+            for (&pair, distance) in
+                group.iter().zip(self.measure(&points, &queries, following.next()))
+            {
                 take(pair, distance);
             }
         }

@@ -1,10 +1,12 @@
 //! A struct of named arguments for each kernel of `cl/`, and the source of each program.
 
+mod cuda;
 mod duplicates;
 mod finish;
 mod fused;
 mod launcher;
 mod pack;
+mod pairwise;
 mod prepare;
 #[cfg(feature = "interop")]
 mod renumber;
@@ -17,12 +19,18 @@ mod sources;
 mod totals;
 mod tree;
 
+pub use cuda::Rounding;
+pub(crate) use cuda::{
+    ExportResults, PackMask, ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues,
+    exchange_source, probe_source, vet_source,
+};
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
 pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MergeSlices, Offer, finish_source,
 };
 pub(crate) use fused::{SearchClouds, fused_source};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
+pub(crate) use pairwise::{MeasureTiles, PickNearest, WithSide, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
 #[cfg(feature = "interop")]
 pub(crate) use renumber::{Renumber, renumber_source};

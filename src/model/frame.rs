@@ -124,7 +124,8 @@ impl Frame {
                 vectorised(
                     #[inline(always)]
                     |_| {
-                        for ((to, &value), &middle) in to.iter_mut().zip(&placed).zip(&self.centre) {
+                        for ((to, &value), &middle) in to.iter_mut().zip(&placed).zip(&self.centre)
+                        {
                             *to = framing(value, middle);
                         }
                     },

@@ -8,6 +8,7 @@ mod float_mode;
 mod format;
 mod frame;
 mod hook;
+mod huge_pages;
 mod instructions;
 mod kernel_file;
 mod limits;
@@ -40,7 +41,9 @@ pub(crate) use format::{Capacity, Format, Layout};
 pub(crate) use frame::{FRAME_LIMIT, Frame};
 pub(crate) use hook::HookKind;
 pub use hook::{Hook, HookData};
-pub(crate) use instructions::{Instructions, is_disabled, prefetch, vectorised, warning_of_unknown_features};
+pub(crate) use instructions::{
+    Instructions, is_disabled, prefetch, vectorised, warning_of_unknown_features,
+};
 pub(crate) use kernel_file::{KernelFile, kernel_file};
 pub use limits::DeviceKind;
 pub(crate) use limits::{Limits, Quirks, Vendor};
@@ -60,7 +63,9 @@ pub(crate) use repeats::{Repeats, confirm_equal, first_with_fingerprint};
 pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows};
 pub(crate) use scatter::Scatter;
-pub(crate) use search::{Kept, LabelRule, Labels, Periodic, QueryIndices, Search};
+pub(crate) use search::{
+    AddressedFilters, Kept, LabelRule, Labels, Periodic, QueryIndices, Search,
+};
 pub(crate) use space::{Role, Space, grow_extent};
 pub use strategy::Strategy;
 pub(crate) use tuning::Tuning;

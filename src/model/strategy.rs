@@ -30,6 +30,8 @@ named_enum! {
         Fused = "fused",
         /// int8 on `host`, with the best instructions that the processor has.
         Int8 = "int8",
+        /// Every pair in f64, in tiles, for small clouds or a k near their size on a GPU with fp64.
+        Pairwise = "pairwise",
         /// int8 on the matrix units of NVIDIA, AMD and Intel GPUs.
         TensorInt8 = "tensor-int8",
         /// Register-tiled int8 sums, for GPUs that add up four products of bytes at once.

@@ -1,11 +1,13 @@
 //! Takes one chunk of queries through the shards of one device, and chooses who finishes.
 
+use std::sync::Mutex;
+
 use super::step_down::answer_shard;
 use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
-use crate::model::{Points, Report, Result, ResultRows, Role, Search};
+use crate::model::{Points, Report, Result, ResultRows, Role, Search, lock};
 use crate::plan::Budget;
 use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
 
@@ -29,11 +31,14 @@ pub(super) fn search_in_place(
 }
 
 /// Sends queries to the device and brings their results back. They must fit the budget's transit.
+///
+/// Where the host finishes, the lanes that share `turns` take turns on the device. Side by side
+/// they would end together, and leave it idle while both are on the host.
 pub(super) fn search_in_transit(
     replica: &DeviceReplica,
     queries: Points<'_>,
     search: Search<'_>,
-    budget: Budget,
+    (budget, turns): (Budget, &Mutex<()>),
     mut results: ResultRows<'_>,
 ) -> Result<Report> {
     let (accelerator, design, count) = (&*replica.accelerator, &replica.design, queries.rows());
@@ -42,7 +47,8 @@ pub(super) fn search_in_transit(
     let sizes = [count * design.row_bytes(queries.element_type()), entries * 4, entries * 8];
     let lease = accelerator.transit.lease(&accelerator.context, sizes)?;
     let [buffer, indices, distances] = &lease.buffers;
-    let sent = design.upload(accelerator, queries, Role::Queries, buffer)?;
+    let element = design.finisher.held_element(queries.element_type());
+    let sent = DeviceRows { buffer, element, count };
 
     let answer = |run: &mut Run<'_>, shard: &Shard, results: ResultRows<'_>| {
         let on = ShardSearch::new(Search { k: results.k, ..search }, shard, sent);
@@ -56,10 +62,15 @@ pub(super) fn search_in_transit(
             task: Task { points, offset: range.start, queries, search: on.search },
             frame,
         };
-        answer_shard(run, &on, &mut OnHost { originals, results })
+        answer_shard(run, &on, &mut OnHost { originals, results, turn: Some(lock(turns)) })
     };
     let ((), report) = accelerator.run_within(budget, |run| {
         run.outer_scratch = lease.bytes();
+        if on_host.is_some() {
+            design.upload(accelerator, queries, Role::Queries, buffer)?;
+        } else {
+            run.upload(queries, buffer)?;
+        }
         replica.for_each_shard(run, |run, shard| {
             results.add_part(shard.points.range.clone(), |part| answer(run, shard, part))
         })

@@ -73,8 +73,8 @@ impl Screened<'_> {
         for some in slots.chunks(if slots.len() > MOST_SEPARATE_READS { slots.len() } else { 1 }) {
             let spans = || some.iter().map(|&slot| span(slot));
             let first = spans().map(|span| span.start).min().unwrap_or(0);
-            let mut read = vec![[0_u32; 2]; spans().map(|span| span.end - first).max().unwrap_or(0)];
-            run.queue.read(scratch.list, first * 8, bytemuck::cast_slice_mut(&mut read))?;
+            let end = spans().map(|span| span.end).max().unwrap_or(0);
+            let read: Vec<[u32; 2]> = run.read_range(scratch.list, first..end)?;
             lists.extend(some.iter().zip(spans()).map(|(&slot, span)| {
                 let own = read[span.start - first..span.end - first].iter();
                 let list = own.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();

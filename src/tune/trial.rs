@@ -28,6 +28,7 @@ pub(super) struct Trial {
 fn shape(strategy: Strategy, size: u32) -> [usize; 3] {
     match strategy {
         Strategy::Exact => [1024 << size, 32 << size, 64],
+        Strategy::Pairwise => [2048, 32 << (3 * size / 2), 128],
         Strategy::Fused => [1024, 256 << (2 * size), 16],
         Strategy::Pruned => [1024 << (3 * size / 2), 1024 << (3 * size / 2), 3],
         _ => [4096 << size, 96 << size, 256],
@@ -96,6 +97,7 @@ fn judge(
         most_points: points,
         queries,
         k: K,
+        is_graph: false,
     };
     let products = points as f64 * queries as f64 * dimensions as f64;
     let (seconds, factor) = match guess(accelerator.limits(), accelerator.budget(), load, strategy)

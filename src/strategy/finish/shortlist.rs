@@ -9,9 +9,21 @@ use crate::strategy::shard_search::ShardSearch;
 
 /// What is left of a chunk's candidates.
 pub(crate) struct Shortlists {
-    pub lists: Vec<Candidates>,
-    /// How many there were before.
+    /// As the kernel wrote them, for so many queries.
+    words: Vec<[u32; 2]>,
+    count: usize,
+    /// How many candidates there were before.
     pub listed: u64,
+}
+
+impl Shortlists {
+    pub fn of(&self, slot: usize) -> Candidates {
+        let ([start, length], [radius, is_complete]) =
+            (self.words[2 * slot], self.words[2 * slot + 1]);
+        let own = self.words[2 * self.count..].iter().skip(start as usize).take(length as usize);
+        let list = own.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();
+        Candidates { list, radius: f32::from_bits(radius), is_complete: is_complete != 0 }
+    }
 }
 
 /// The screen's own lists stay as they were.
@@ -44,12 +56,6 @@ pub(crate) fn shortlist(
     run.launch_groups("shortlist", &program, Groups { count, entries: plan.finished }, &kernel)?;
 
     let Totals { listed, scored: kept, .. } = Totals::read(run, scratch.totals)?;
-    let words: Vec<[u32; 2]> = run.read(scratch.entries, 2 * count + room.min(kept as usize))?;
-    let (descriptions, candidates) = words.split_at(2 * count);
-    let list_of = |&[[start, length], [radius, is_complete]]: &[[u32; 2]; 2]| {
-        let own = candidates.iter().skip(start as usize).take(length as usize);
-        let list = own.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();
-        Candidates { list, radius: f32::from_bits(radius), is_complete: is_complete != 0 }
-    };
-    Ok(Shortlists { lists: descriptions.as_chunks().0.iter().map(list_of).collect(), listed })
+    let words = run.read(scratch.entries, 2 * count + room.min(kept as usize))?;
+    Ok(Shortlists { words, count, listed })
 }

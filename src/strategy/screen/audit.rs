@@ -191,10 +191,13 @@ impl Audit<'_> {
         let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
         let (scores, biases) = read_scores(run, packed, screened, rows)?;
         let lists = match radius {
-            AuditRadius::Sampled | AuditRadius::Infinite => screened.read_candidates(run, &Vec::from_iter(0..count))?,
+            AuditRadius::Sampled | AuditRadius::Infinite => {
+                screened.read_candidates(run, &Vec::from_iter(0..count))?
+            }
             #[cfg(test)]
             AuditRadius::Shortlisted(_) => {
-                crate::strategy::finish::shortlist::shortlist(run, on, screened)?.lists
+                let shortlists = crate::strategy::finish::shortlist::shortlist(run, on, screened)?;
+                (0..count).map(|slot| shortlists.of(slot)).collect()
             }
         };
         Ok(Findings { lists, scores, biases })

@@ -31,8 +31,9 @@ impl Tiling {
         let mut tiling =
             Self::resident(unit, format, row_steps).unwrap_or_else(|| Self::streamed(unit));
         tiling.copies_async = unit == Ampere || unit == Plain && format.is_integer();
-        tiling.stages = if tiling.copies_async { 3 } else { 2 };
-        tiling.loads_ahead = tiling.copies_async;
+        tiling.stages =
+            if tiling.copies_async && (tiling.is_resident || unit == Plain) { 3 } else { 2 };
+        tiling.loads_ahead = !tiling.is_resident && (tiling.copies_async || unit == Turing);
         let name =
             format!("X_{}{}", if tiling.is_resident { "R" } else { "S" }, format.bytes() * 8); //X
         if let Ok(text) = std::env::var(name) {
@@ -78,7 +79,8 @@ impl Tiling {
     /// Queries that fit the registers need no staging, which leaves local memory to the points.
     fn resident(unit: MatrixUnit, format: Format, steps: usize) -> Option<Self> {
         let (sub_groups, products) = match unit {
-            Turing | Ampere if steps <= 4 * format.bytes() => ([4, 1], [4, 2]),
+            Ampere if steps <= 8 && format.is_integer() => ([4, 1], [2, 2]),
+            Turing | Ampere if steps <= 8 => ([4, 1], [3, 2]),
             Rdna3 if steps <= 4 => ([8, 1], [2, 2]),
             Rdna4 if steps <= 8 => ([8, 1], [2, 2]),
             Cdna2 | Cdna3 if steps <= 8 => ([4, 1], [4, 2]),
@@ -90,7 +92,7 @@ impl Tiling {
 
     fn streamed(unit: MatrixUnit) -> Self {
         match unit {
-            Turing | Ampere => Self::with([4, 2], [4, 4], 1),
+            Turing | Ampere => Self::with([2, 2], [4, 4], 2),
             Rdna3 | Rdna4 => Self::with([4, 2], [2, 4], 2),
             Cdna2 | Cdna3 => Self::with([2, 2], [4, 4], 2),
             Xmx8 => Self::with([8, 4], [2, 2], 2),
@@ -133,8 +135,16 @@ impl Tiling {
     /// The work-groups that the device runs at once. Registers set the limit.
     pub fn concurrent_groups(&self, instruction: &Instruction, limits: &Limits) -> usize {
         let items_in_unit = match instruction.unit {
-            Turing | Ampere if self.bands == 1 => 512,
-            Turing | Ampere => 256,
+            Turing | Ampere => {
+                let operands = if self.is_resident {
+                    self.bands * self.steps
+                } else {
+                    2 * (self.bands + self.strips)
+                };
+                let held = 8 * self.bands * self.strips + 4 * operands;
+                let registers = (held + held / 8 + 24).min(255);
+                (1 << 16) / registers / self.group_size(instruction) * self.group_size(instruction)
+            }
             Rdna3 | Rdna4 => 768,
             Cdna2 | Cdna3 => 512,
             // Intel's compute unit runs eight sub-groups.
@@ -143,10 +153,15 @@ impl Tiling {
         (limits.compute_units * items_in_unit / self.group_size(instruction)).max(1)
     }
 
-    pub fn parameters(&self, instruction: &Instruction) -> [(&'static str, usize); 12] {
+    pub fn parameters(&self, instruction: &Instruction) -> [(&'static str, usize); 13] {
         [
             ("EARLY", std::env::var("X_EARLY").map_or(1, |x| x.parse().unwrap())), //X
-            ("BRANCH", std::env::var("X_BRANCH").map_or(0, |x| x.parse().unwrap())), //X
+            (
+                "BRANCH",
+                std::env::var("X_BRANCH")
+                    .map_or(usize::from(!self.is_resident), |x| x.parse().unwrap()),
+            ), //X
+            ("CA", std::env::var("X_CA").map_or(3, |x| x.parse().unwrap())),       //X
             ("ROWS", self.rows),
             ("SIDES", self.sides),
             ("BANDS", self.bands),
