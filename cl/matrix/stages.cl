@@ -50,35 +50,35 @@ INLINE void store_part(local uint4 *to, const uint4 *waiting, uint units) {
     }
 }
 
-INLINE void start_part(local uint4 *to, uint4 *waiting, global const uint4 *from, uint units, bool ca) {
+INLINE void start_part(local uint4 *to, uint4 *waiting, global const uint4 *from, uint units) {
 #if ASYNC_COPIES
 #pragma unroll
     for (uint load = 0; load < LOADS(units); load++) {
         const uint at = load * GROUP_SIZE + (uint)get_local_id(0);
-        if ((load + 1) * GROUP_SIZE <= units || at < units) start_copy(to + at, from + at, ca);
+        if ((load + 1) * GROUP_SIZE <= units || at < units) start_copy(to + at, from + at);
     }
 #else
     load_part(waiting, from, units);
 #endif
 }
 
-// Starts the next span on its way. Past the end it takes the last again, since a branch here would
-// keep the compiler from mixing these instructions with the products.
+// Starts the next span on its way, if there is one.
 INLINE void fetch(Feed *feed, Waiting *waiting, local uint4 *ring) {
     feed->stage = next_stage(feed->stage);
-    local uint4 *stage = ring + feed->stage * STAGE_UNITS;
-    if (!BRANCH || feed->spans_left > 0) {
-    start_part(stage, waiting->points, feed->points, POINT_UNITS, CA & 1);
-    start_part(stage + BIASES_AT, waiting->biases, feed->biases, BIAS_UNITS, CA & 1);
-    if (!RESIDENT) start_part(stage + QUERIES_AT, waiting->queries, feed->queries + feed->span * QUERY_UNITS, QUERY_UNITS, CA >> 1);
-}
+    if (feed->spans_left > 0) {
+        local uint4 *stage = ring + feed->stage * STAGE_UNITS;
+        start_part(stage, waiting->points, feed->points, POINT_UNITS);
+        start_part(stage + BIASES_AT, waiting->biases, feed->biases, BIAS_UNITS);
+        if (!RESIDENT) start_part(stage + QUERIES_AT, waiting->queries, feed->queries + feed->span * QUERY_UNITS, QUERY_UNITS);
+    }
 #if ASYNC_COPIES
     close_copy_group();
 #endif
-    const bool goes_on = --feed->spans_left > 0, ends_row = RESIDENT || feed->span + 1 == feed->spans_in_row;
-    feed->points += goes_on ? POINT_UNITS : 0;
-    feed->biases += goes_on && ends_row ? BIAS_UNITS : 0;
+    const bool ends_row = RESIDENT || feed->span + 1 == feed->spans_in_row;
+    feed->points += POINT_UNITS;
+    feed->biases += ends_row ? BIAS_UNITS : 0;
     feed->span = ends_row ? 0 : feed->span + 1;
+    feed->spans_left--;
 }
 
 // Leaves the stage that was being read, and waits for the next. The whole work-group calls it.
@@ -98,11 +98,4 @@ INLINE void advance(Feed *feed, Waiting *waiting, local uint4 *ring) {
 // The stage to read: the oldest, which follows the one that was last fetched into.
 INLINE local const uint4 *current_stage(const Feed *feed, local const uint4 *ring) {
     return ring + next_stage(feed->stage) * STAGE_UNITS;
-}
-
-// No copy may land after the work-group has given up its local memory.
-INLINE void end_copies(void) {
-#if ASYNC_COPIES
-    AWAIT_COPY_GROUPS(0);
-#endif
 }

@@ -100,6 +100,7 @@ INLINE Sums first_sums(local const SUM *biases) {
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) SUB_GROUP_ATTRIBUTE
 void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
+    // On an H100, copies to a ring that is not so aligned read memory at half the rate.
     local uint4 ring[RING_UNITS] __attribute__((aligned(128)));
     local uint tallies[BLOCK];
 
@@ -179,7 +180,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
         if (sampling) {
 #pragma unroll
             for (uint held = 0; held < HELD; held++) bars[held] = LARGER(bars[held], bests[held]);
-        } else if (!EARLY || in_any_lane(has_hit)) {
+        } else if (in_any_lane(has_hit)) {
 #pragma unroll
             for (uint held = 0; held < HELD; held++) {
                 const uint offset = HELD_OFFSET(held);
@@ -191,7 +192,6 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
             converge_warp();
         }
     }
-    end_copies();
 
 #pragma unroll
     for (uint held = 0; held < HELD; held++) {

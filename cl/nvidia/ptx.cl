@@ -38,8 +38,7 @@ INLINE uint4 load_matrices(local const uint4 *row) {
     return (uint4)(x, y, z, w);
 }
 
-INLINE void start_copy(local uint4 *to, global const uint4 *from, bool ca) {
-    if (ca) __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory"); else
+INLINE void start_copy(local uint4 *to, global const uint4 *from) {
     __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
 }
 

@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, Axis, s};
 
 use super::simd::{Lanes, with_lanes};
 use crate::model::{
-    Column, Element, Instructions, Points, TOGETHER, View, half_to_float, prefetch, vectorised,
+    Column, Element, Instructions, Points, TOGETHER, View, half_to_float, vectorised,
 };
 
 /// The columns that are gathered at a time, so that they stay in the first cache.
@@ -44,20 +44,6 @@ pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Co
             }
         }
     }
-}
-
-/// Asks for the stretch of a group's rows from this column on, which will be gathered next. Chosen
-/// rows lie anywhere in memory, so the processor cannot foresee them.
-pub(super) fn announce(rows: Points<'_>, group: &Group, first: usize) {
-    let (size, row_bytes) = (rows.element_type().bytes(), rows.row_bytes());
-    static OFF: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| std::env::var("X_NOPF").is_ok());
-    if *OFF {
-        return;
-    } //X
-    let Some(all) = rows.as_bytes() else { return };
-    let bytes = first * size..row_bytes.min((first + STRETCH) * size);
-    group.iter().for_each(|row| prefetch(&all[row * row_bytes..][bytes.clone()]));
 }
 
 /// Where a group's values start, among rows of this width.

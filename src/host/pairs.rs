@@ -1,6 +1,6 @@
 //! Measures chosen pairs of a query and a point in f64.
 
-use super::gather::{Group, STRETCH, announce, gather, group_from};
+use super::gather::{Group, STRETCH, gather, group_from};
 use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, parallel};
 
 /// A query's row, a point's row, and whatever the caller wants back with their distance.
@@ -36,22 +36,16 @@ impl<'a> Measurer<'a> {
 
     /// Gives `take` each pair with its distance, in order.
     pub fn each<T: Copy>(&mut self, pairs: &[Pair<T>], mut take: impl FnMut(Pair<T>, f64)) {
-        let points_of = |group: &[Pair<T>]| group_from(group.iter().map(|pair| pair.point));
-        // Short rows cost more to announce than to wait for.
-        let announced = if self.points.columns() >= STRETCH { pairs } else { &[] };
-        let mut following = announced.chunks(TOGETHER).skip(1).map(points_of);
         for group in pairs.chunks(TOGETHER) {
-            let points = points_of(group);
+            let points = group_from(group.iter().map(|pair| pair.point));
             let queries = group_from(group.iter().map(|pair| pair.query));
-            for (&pair, distance) in
-                group.iter().zip(self.measure(&points, &queries, following.next()))
-            {
+            for (&pair, distance) in group.iter().zip(self.measure(&points, &queries)) {
                 take(pair, distance);
             }
         }
     }
 
-    fn measure(&mut self, points: &Group, queries: &Group, next: Option<Group>) -> Column {
+    fn measure(&mut self, points: &Group, queries: &Group) -> Column {
         let (mut sums, columns) = ([Sums::default()], self.points.columns());
         let is_one_query = queries.iter().all(|&query| query == queries[0]);
         let (widened_row, widened) = &mut self.widened;
@@ -62,11 +56,6 @@ impl<'a> Measurer<'a> {
         for stretch in parallel::ranges(columns, STRETCH) {
             let own = &mut self.point_columns[..stretch.len()];
             gather(self.points, points, stretch.start, own);
-            match next {
-                _ if stretch.end < columns => announce(self.points, points, stretch.end),
-                Some(next) => announce(self.points, &next, 0),
-                None => {}
-            }
             if is_one_query {
                 let query = Strided { values: &widened[stretch.start..], stride: columns };
                 (self.formula.add_across)(&mut sums, own, query);

@@ -78,9 +78,7 @@ impl Design {
             Some(frame) => {
                 let piece = FRAMED_BYTES / self.row_bytes(self.element);
                 parallel::ranges(rows.rows(), piece).try_for_each(|range| {
-                    let t = std::time::Instant::now(); //X
                     let framed = frame.apply(rows.slice_rows(range.clone()), self.space, role)?;
-                    log::trace!("XT frame {role:?} {:?}", t.elapsed()); //X
                     accelerator.upload_at((&framed).into(), buffer, range.start)
                 })
             }

@@ -41,9 +41,7 @@ pub(crate) use format::{Capacity, Format, Layout};
 pub(crate) use frame::{FRAME_LIMIT, Frame};
 pub(crate) use hook::HookKind;
 pub use hook::{Hook, HookData};
-pub(crate) use instructions::{
-    Instructions, is_disabled, prefetch, vectorised, warning_of_unknown_features,
-};
+pub(crate) use instructions::{Instructions, is_disabled, vectorised, warning_of_unknown_features};
 pub(crate) use kernel_file::{KernelFile, kernel_file};
 pub use limits::DeviceKind;
 pub(crate) use limits::{Limits, Quirks, Vendor};

@@ -80,8 +80,7 @@ fn overlaps(replica: &DeviceReplica, queries: Points<'_>, k: usize) -> bool {
     };
     !replica.accelerator.limits().unified_memory
         && !replica.is_streamed()
-        && queries.rows() * (replica.transit_bytes(queries, k) + finished)
-            >= std::env::var("X_OV").map_or(OVERLAP_BYTES, |x| x.parse().unwrap())
+        && queries.rows() * (replica.transit_bytes(queries, k) + finished) >= OVERLAP_BYTES
 }
 
 /// Runs `attempt` again, with smaller tiles, while it runs out of memory.
@@ -139,10 +138,7 @@ impl<'a> Schedule<'a> {
         let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
         // Two lanes take two chunks each, so that one is computing while the other copies.
         let total = self.queries.rows().max(1);
-        let chunks = total
-            .div_ceil(fitting(budget))
-            .max(lanes * std::env::var("X_CH").map_or(lanes, |x| x.parse().unwrap()))
-            .next_multiple_of(lanes);
+        let chunks = total.div_ceil(fitting(budget)).max(lanes * lanes).next_multiple_of(lanes);
         let most = total.div_ceil(chunks);
         // Each chunk of a streamed index costs a pass over all the points.
         let least = if replica.is_streamed() { most } else { limits.compute_units * 4 };

@@ -31,6 +31,6 @@ INLINE SUM unit_product(uint4 a, uint4 b) {
 }
 
 // A copy lands at once, which is when it could do harm to those still reading.
-INLINE void start_copy(local uint4 *to, global const uint4 *from, bool ca) { *to = *from; }
+INLINE void start_copy(local uint4 *to, global const uint4 *from) { *to = *from; }
 INLINE void close_copy_group(void) {}
 #define AWAIT_COPY_GROUPS(but_the_last)

@@ -30,14 +30,12 @@ impl Finish for OnHost<'_> {
         let (originals, rows) = (self.originals, screened.chunk.rows);
         let shortlists = shortlist(run, on, screened)?;
         self.turn = None;
-        let started = std::time::Instant::now(); //X
         let Outcome { mut scored, mut unsettled, .. } = originals.prove_each(
             rows,
             |slot| shortlists.of(slot),
             provenance,
             &mut self.results,
         )?;
-        log::trace!("XT prove {:?} {}", started.elapsed(), unsettled.len()); //X
         if !unsettled.is_empty() {
             // Ties can outgrow a shortlist, and a metric such as `jaccard` can reach past its radius.
             let left = BTreeSet::from_iter(unsettled.iter().map(|&(row, _)| row));

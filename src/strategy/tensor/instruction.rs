@@ -79,8 +79,8 @@ impl Instruction {
     /// guesses from published peaks, until `clknn tune` has measured them.
     pub fn speed(&self, limits: &Limits, format: Format) -> f64 {
         let (int8, f16) = match (self.unit, limits.nvidia_capability) {
-            (Turing, Some((9, 0))) => (12.0, 8.0),
-            (Ampere, Some((9 | 10, _))) => (21.0, 11.0),
+            (Turing, Some((9, 0))) => (11.0, 8.0),
+            (Ampere, Some((9 | 10, _))) => (19.0, 10.0),
             (Ampere, Some((8, 0))) => (12.0, 6.0),
             // A GeForce sums f16 in f32 at a quarter of its rate in int8.
             (Turing, _) => (6.0, 2.0),

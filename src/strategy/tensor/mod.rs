@@ -67,8 +67,8 @@ impl Scanner for Tensor {
             lanes: tiling.sides * instruction.sharers(),
             concurrent_groups: tiling.concurrent_groups(instruction, limits),
             products_per_second: f32_products_per_second(limits) * speed,
-            products_per_pair: 6.0 * speed,
-            products_per_hit: 3000.0 * speed,
+            products_per_pair: 8.0 * speed,
+            products_per_hit: 4000.0 * speed,
             hit_inflation: match is_integer {
                 true => scan.int8_inflation(),
                 false => scan.f16_inflation(self.layout(limits, scan.dimensions())),

@@ -26,90 +26,54 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    /// For many queries, and rows of so many steps.
+    /// For many queries, and rows of so many steps. NVIDIA's were the fastest of many on an H100.
+    /// The others are untimed, and are what their compilers keep in registers.
     pub fn new(unit: MatrixUnit, format: Format, row_steps: usize, local_memory: u64) -> Self {
-        let mut tiling =
-            Self::resident(unit, format, row_steps).unwrap_or_else(|| Self::streamed(unit));
-        tiling.copies_async = unit == Ampere || unit == Plain && format.is_integer();
-        tiling.stages =
-            if tiling.copies_async && (tiling.is_resident || unit == Plain) { 3 } else { 2 };
-        tiling.loads_ahead = !tiling.is_resident && (tiling.copies_async || unit == Turing);
-        let name =
-            format!("X_{}{}", if tiling.is_resident { "R" } else { "S" }, format.bytes() * 8); //X
-        if let Ok(text) = std::env::var(name) {
-            //X
-            let v: Vec<usize> = text.split(',').map(|x| x.parse().unwrap()).collect(); //X
-            (
-                tiling.rows,
-                tiling.sides,
-                tiling.bands,
-                tiling.strips,
-                tiling.stages,
-                tiling.loads_ahead,
-            ) = (v[0], v[1], v[2], v[3], v[5], v[6] == 1); //X
-            if !tiling.is_resident {
-                tiling.steps = v[4];
-            } //X
-            return tiling; //X
-        } //X
-        while !tiling.is_resident
-            && tiling.steps > 1
-            && tiling.local_bytes(&Instruction::of(unit)) > local_memory
-        {
-            tiling.steps /= 2;
-        }
-        tiling
-    }
-
-    fn with([rows, sides]: [usize; 2], [bands, strips]: [usize; 2], steps: usize) -> Self {
-        let (is_resident, loads_ahead, copies_async) = Default::default();
-        Self {
+        // Queries that fit the registers need no staging, which leaves local memory to the points.
+        let is_resident = match unit {
+            Turing | Ampere | Rdna4 | Cdna2 | Cdna3 => row_steps <= 8,
+            Rdna3 => row_steps <= 4,
+            Xmx8 | Xmx16 => false,
+            Plain => row_steps <= 1,
+        };
+        let ([rows, sides], [bands, strips]) = match (unit, is_resident) {
+            (Turing | Ampere, true) => ([4, 1], [2, 2]),
+            (Turing, false) => ([2, 2], [4, 4]),
+            (Ampere, false) => ([4, 1], [2, 8]),
+            (Rdna3 | Rdna4, true) => ([8, 1], [2, 2]),
+            (Rdna3 | Rdna4, false) => ([4, 2], [2, 4]),
+            (Cdna2 | Cdna3, true) => ([4, 1], [4, 2]),
+            (Cdna2 | Cdna3, false) => ([2, 2], [4, 4]),
+            (Xmx8, _) => ([8, 4], [2, 2]),
+            (Xmx16, _) => ([4, 4], [2, 2]),
+            (Plain, _) => ([2, 2], [2, 4]),
+        };
+        // The plain model takes one way of staging for each format, so that a simulator sees both.
+        let copies_async = unit == Ampere || unit == Plain && format.is_integer();
+        let tiling = Self {
             rows,
             sides,
             bands,
             strips,
-            steps,
-            stages: 2,
+            steps: if is_resident { row_steps } else { 2 },
+            stages: if copies_async && is_resident { 3 } else { 2 },
             is_resident,
-            loads_ahead,
+            loads_ahead: !is_resident && (copies_async || unit == Turing),
             copies_async,
-        }
-    }
-
-    /// Queries that fit the registers need no staging, which leaves local memory to the points.
-    fn resident(unit: MatrixUnit, format: Format, steps: usize) -> Option<Self> {
-        let (sub_groups, products) = match unit {
-            Ampere if steps <= 8 && format.is_integer() => ([4, 1], [2, 2]),
-            Turing | Ampere if steps <= 8 => ([4, 1], [3, 2]),
-            Rdna3 if steps <= 4 => ([8, 1], [2, 2]),
-            Rdna4 if steps <= 8 => ([8, 1], [2, 2]),
-            Cdna2 | Cdna3 if steps <= 8 => ([4, 1], [4, 2]),
-            Plain if steps <= 1 => ([2, 1], [2, 4]),
-            _ => return None,
         };
-        Some(Self { is_resident: true, ..Self::with(sub_groups, products, steps) })
-    }
-
-    fn streamed(unit: MatrixUnit) -> Self {
-        match unit {
-            Turing | Ampere => Self::with([2, 2], [4, 4], 2),
-            Rdna3 | Rdna4 => Self::with([4, 2], [2, 4], 2),
-            Cdna2 | Cdna3 => Self::with([2, 2], [4, 4], 2),
-            Xmx8 => Self::with([8, 4], [2, 2], 2),
-            Xmx16 => Self::with([4, 4], [2, 2], 2),
-            Plain => Self::with([2, 2], [2, 4], 2),
-        }
+        let fits = is_resident || tiling.local_bytes(&Instruction::of(unit)) <= local_memory;
+        if fits { tiling } else { Self { steps: 1, ..tiling } }
     }
 
     /// Takes fewer queries at a time if there are few. The tile stays, since the points are packed.
     pub fn for_scan(self, instruction: &Instruction, scan: &Scan) -> Self {
         let with_one_band = Self { bands: 1, ..self };
-        if scan.queries <= with_one_band.block(instruction) {
-            return with_one_band;
+        match scan.labels {
+            _ if scan.queries <= with_one_band.block(instruction) => with_one_band,
+            // Labels need registers of their own.
+            Some(_) => Self { bands: self.bands.min(2), loads_ahead: false, ..self },
+            None => self,
         }
-        // Labels need registers of their own.
-        let is_half_enough = scan.labels.is_some() || scan.queries <= self.block(instruction) / 2;
-        Self { bands: if is_half_enough { self.bands.min(2) } else { self.bands }, ..self }
     }
 
     pub fn block(&self, instruction: &Instruction) -> usize {
@@ -153,15 +117,8 @@ impl Tiling {
         (limits.compute_units * items_in_unit / self.group_size(instruction)).max(1)
     }
 
-    pub fn parameters(&self, instruction: &Instruction) -> [(&'static str, usize); 13] {
+    pub fn parameters(&self, instruction: &Instruction) -> [(&'static str, usize); 10] {
         [
-            ("EARLY", std::env::var("X_EARLY").map_or(1, |x| x.parse().unwrap())), //X
-            (
-                "BRANCH",
-                std::env::var("X_BRANCH")
-                    .map_or(usize::from(!self.is_resident), |x| x.parse().unwrap()),
-            ), //X
-            ("CA", std::env::var("X_CA").map_or(3, |x| x.parse().unwrap())),       //X
             ("ROWS", self.rows),
             ("SIDES", self.sides),
             ("BANDS", self.bands),
@@ -173,5 +130,28 @@ impl Tiling {
             ("ASYNC_COPIES", self.copies_async.into()),
             ("SUMS_PER_QUERY", self.strips * instruction.strip / instruction.sharers()),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tiling_fits_the_least_that_it_asks_for() {
+        let int8 = Format::I8 { unit: 16, query_offset: 0, limit: 127 };
+        for (name, unit) in MatrixUnit::NAMED {
+            let instruction = &Instruction::of(unit);
+            for (format, row_steps) in
+                (1..20).flat_map(|steps| [(Format::F16, steps), (int8, steps)])
+            {
+                let tiling = Tiling::new(unit, format, row_steps, LEAST_LOCAL_MEMORY);
+                assert!(
+                    tiling.local_bytes(instruction) <= LEAST_LOCAL_MEMORY,
+                    "{name}: {tiling:?}"
+                );
+                assert!(tiling.group_size(instruction) <= MOST_GROUP_SIZE, "{name}: {tiling:?}");
+            }
+        }
     }
 }

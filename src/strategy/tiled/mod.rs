@@ -65,7 +65,7 @@ impl Scanner for Tiled {
         // Since Volta, NVIDIA's cards issue the instruction at half the rate of an f32 product.
         let speed = match dot {
             None => 1.0,
-            Some(ByteDot::Dp4a) if limits.nvidia_capability >= Some((7, 0)) => 2.6,
+            Some(ByteDot::Dp4a) if limits.nvidia_capability >= Some((7, 0)) => 2.7,
             Some(_) => 3.0,
         };
         let shape = ScanShape {
