@@ -5,11 +5,13 @@ The folder holds GPU/NAME.cl, as the test `tests::kernel_sources` writes it.
 """
 
 import argparse
+import functools
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,8 @@ HOPPER_SHARED_BYTES = 227 << 10
 # One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
 ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-12-")
+# These are much like another here but for their instructions, and get only the scans that use those.
+SIBLINGS = ("gfx942", "gfx1201", "pvc", "sm_61", "sm_86", "sm_89", "sm_120")
 # What the machine code of a strategy's scan must hold, by the start of the GPU's name. The first that
 # fits counts. NVIDIA's are those of the PTX, which ptxas refuses for a GPU that lacks them.
 INSTRUCTIONS = {
@@ -130,12 +134,20 @@ def make_ring_dynamic(ptx: str) -> str:
     return ptx.replace(ring[0], "").replace(header, f"{header}\n.extern .shared {ring[1]}[];")
 
 
+@functools.cache
+def ptx_of(text: str) -> str:
+    """Most programs are the same for all of NVIDIA's GPUs, and so is their PTX."""
+    target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_75"]
+    libclc = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]
+    with tempfile.NamedTemporaryFile("w", suffix=".cl") as source:
+        print(text, file=source, flush=True)
+        return run("clang-15", *CLANG_FLAGS, *target, *libclc, source.name)
+
+
 def compile_nvidia(source: Path, gpu: str, tools: Tools) -> Usage:
     # Debian's libclc goes with clang 15, which knows nothing newer than sm_86. So the PTX gets the
     # header that the driver would give it.
-    target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_75"]
-    libclc = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]
-    ptx = run("clang-15", *CLANG_FLAGS, *target, *libclc, source)
+    ptx = ptx_of(source.read_text())
     ptx = re.sub(r"\.version \S+", ".version 8.7", ptx, count=1)
     ptx = re.sub(r"\.target sm_\d+", f".target {gpu}", ptx, count=1)
     if (rules := source.with_suffix(".rewrite")).exists():
@@ -159,6 +171,12 @@ def compile_program(source: Path, tools: Tools) -> Usage:
 
 def is_hot(source: Path) -> bool:
     return source.name.startswith(("scan-", "walk-"))
+
+
+def is_usual(source: Path) -> bool:
+    if source.parent.name in SIBLINGS:
+        return wanted_instruction(source) is not None
+    return source.name.startswith(ON_EVERY_GPU) or source.parent.name in FIRST_GPUS
 
 
 def check(source: Path, tools: Tools) -> bool:
@@ -191,11 +209,7 @@ def main() -> int:
 
     sources = sorted(arguments.folder.glob("*/*.cl"))
     if not arguments.all:
-        sources = [
-            each
-            for each in sources
-            if each.name.startswith(ON_EVERY_GPU) or each.parent.name in FIRST_GPUS
-        ]
+        sources = list(filter(is_usual, sources))
     if not sources:
         parser.error(f"{arguments.folder} holds no programs")
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -20,6 +20,7 @@ jobs:
           - tests/run
           - .ci/slow-tests
           - .ci/matrix
+          - .ci/matrix-units
           - .ci/compile-offline
           - .ci/installing
           - .ci/c

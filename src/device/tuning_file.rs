@@ -45,10 +45,13 @@ pub(super) fn load(device: &Device) -> Tuning {
     let Some(path) = path_for(device).filter(|path| path.is_file()) else {
         return Tuning::default();
     };
-    read(&path).and_then(|text| decode(&text, &heading(device))).unwrap_or_else(|| {
-        log::info!("ignoring {}, which is damaged; `clknn tune` writes it anew", path.display());
-        Tuning::default()
-    })
+    let (tuning, path) =
+        (read(&path).and_then(|text| decode(&text, &heading(device))), path.display());
+    match tuning {
+        Some(_) => log::info!("{device} is taken to be as `clknn tune` measured it, in {path}"),
+        None => log::info!("ignoring {path}, which is damaged; `clknn tune` writes it anew"),
+    }
+    tuning.unwrap_or_default()
 }
 
 fn read(path: &Path) -> Option<String> {
@@ -76,13 +79,11 @@ fn encode(tuning: &Tuning, heading: &str) -> String {
     format!("{body}checksum {}\n", checksum(&body))
 }
 
-/// Replaces the file at `path` whole, or leaves it as it was.
+/// Replaces the file at `path` whole, or leaves it as it was. Its folder must exist.
 #[cfg(feature = "cli")]
 pub(crate) fn store(device: &Device, tuning: &Tuning, path: &Path) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let staged = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::write(&staged, encode(tuning, &heading(device)))?;
+    let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    std::io::Write::write_all(&mut staged, encode(tuning, &heading(device)).as_bytes())?;
     staged.persist(path).map(drop).map_err(|failure| failure.error)
 }
 

@@ -31,6 +31,23 @@ fn a_search_needs_no_profiling() {
 }
 
 #[test]
+fn short_searches_need_no_events_and_go_through_pinned_memory() {
+    let as_nvidia = |limits: &mut Limits| {
+        limits.quirks.has_slow_events = vendor_quirks(Vendor::Nvidia).has_slow_events;
+        limits.unified_memory = false;
+    };
+    let engine = Engine::open(vec![device().disguised(as_nvidia)], None).unwrap();
+    // These queries and results take one thread, several, and more than one pinned buffer.
+    for (points, queries) in [(300, 5), (20, 30_000), (20, 4_200_000 / 8 / K + 1)] {
+        let problem = Problem::new(points, queries);
+        let found = problem.solve(&engine);
+        let stages = found.as_ref().unwrap().report().kernel_times().to_vec();
+        assert!(queries > 5 || matches!(stages[..], [("all stages", _)]), "{stages:?}");
+        problem.judge(found, &[], "with no events");
+    }
+}
+
+#[test]
 fn one_queue_writes_all_of_a_buffer() {
     let faults = Faults::watch();
     let accelerator = Accelerator::new(device(), None).unwrap();
@@ -56,4 +73,14 @@ fn a_walk_that_would_outlast_a_watchdog_is_cut_short() {
     let found = index.search(&problem.queries, K);
     assert_eq!(found.as_ref().unwrap().report().stepped_down(), 2000);
     problem.judge(found, &[], "at the centre");
+}
+
+#[test]
+fn two_lanes_take_turns_where_the_host_finishes() {
+    let as_arc = |limits: &mut Limits| (limits.fp64, limits.unified_memory) = (false, false);
+    let engine = Engine::open(vec![device().disguised(as_arc)], None).unwrap();
+    // So many queries are worth a second lane.
+    let problem = Problem::new(300, 60_000);
+    let index = engine.index(&problem.points).strategy(Strategy::Vector).build().unwrap();
+    problem.judge(index.search(&problem.queries, K), &[], "in two lanes");
 }

@@ -3,26 +3,14 @@
 mod trial;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+pub use trial::Rate;
 
 use crate::api::Engine;
 use crate::device::{Device, tuning_file};
 use crate::model::{Error, Result, Strategy, Tuning};
-
-/// How fast one strategy was.
-#[derive(Clone, Copy, Debug)]
-pub struct Rate {
-    pub strategy: Strategy,
-    /// The points, the queries and the dimensions of the search that was timed.
-    pub shape: [usize; 3],
-    pub time: Duration,
-    /// For a screen, the products that its scan does in a second. For any other strategy, those
-    /// that brute force would have to.
-    pub products_per_second: f64,
-    /// How many times as fast as the planner's guess that is, if the planner has one.
-    pub factor: Option<f64>,
-}
 
 /// Measures on one device.
 #[derive(Debug)]
@@ -50,12 +38,11 @@ impl Tuner {
 
     /// Takes about so long, and less on a device for which the largest search is easy.
     pub fn measure(&mut self, strategy: Strategy, time: Duration) -> Result<Rate> {
-        let trial = trial::largest_within(&self.engine, strategy, time)?;
-        if let Some(factor) = trial.factor {
+        let rate = trial::largest_within(&self.engine, strategy, time)?;
+        if let Some(factor) = rate.factor {
             self.tuning.set(strategy, factor);
         }
-        let trial::Trial { shape, time, products_per_second, factor } = trial;
-        Ok(Rate { strategy, shape, time, products_per_second, factor })
+        Ok(rate)
     }
 
     /// The file for this device and driver, if this user has a folder for caches.
@@ -64,7 +51,7 @@ impl Tuner {
     }
 
     /// Writes what has been measured to that file, for the engines that are opened from now on.
-    pub fn store(&self, path: &std::path::Path) -> io::Result<()> {
+    pub fn store(&self, path: &Path) -> io::Result<()> {
         tuning_file::store(&self.engine.devices()[0], &self.tuning, path)
     }
 }

@@ -10,17 +10,22 @@ use crate::model::{ElementType, ErrorKind, Report, Result, Space, Strategy};
 use crate::plan::Load;
 use crate::strategy::{Guess, guess};
 
-const K: usize = 10;
 const MOST_REPEATS: usize = 9;
 
 /// Each size has about four times the work of the one before.
 const SIZES: u32 = 7;
 
-pub(super) struct Trial {
-    /// Points, queries and dimensions.
+/// How fast one strategy was.
+#[derive(Clone, Copy, Debug)]
+pub struct Rate {
+    pub strategy: Strategy,
+    /// The points, the queries and the dimensions of the search that was timed.
     pub shape: [usize; 3],
     pub time: Duration,
+    /// For a screen, the products that its scan does in a second. For any other strategy, those
+    /// that brute force would have to.
     pub products_per_second: f64,
+    /// How many times as fast as the planner's guess that is, if the planner has one.
     pub factor: Option<f64>,
 }
 
@@ -31,7 +36,15 @@ fn shape(strategy: Strategy, size: u32) -> [usize; 3] {
         Strategy::Pairwise => [2048, 32 << (3 * size / 2), 128],
         Strategy::Fused => [1024, 256 << (2 * size), 16],
         Strategy::Pruned => [1024 << (3 * size / 2), 1024 << (3 * size / 2), 3],
-        _ => [4096 << size, 96 << size, 256],
+        _ => [2048 << size, 96 << size, 512],
+    }
+}
+
+/// The planner counts a screen's hits apart from its products, so a screen gets as few as can be.
+fn k_for(strategy: Strategy) -> usize {
+    match strategy {
+        Strategy::Exact | Strategy::Pairwise | Strategy::Fused | Strategy::Pruned => 10,
+        _ => 1,
     }
 }
 
@@ -43,8 +56,8 @@ fn rows(count: usize, dimensions: usize, mut state: u64) -> Array2<f32> {
     })
 }
 
-/// The trial of the largest size that the time and the device's memory allow.
-pub(super) fn largest_within(engine: &Engine, strategy: Strategy, time: Duration) -> Result<Trial> {
+/// The rate at the largest size that the time and the device's memory allow.
+pub(super) fn largest_within(engine: &Engine, strategy: Strategy, time: Duration) -> Result<Rate> {
     let started = Instant::now();
     let mut last = run(engine, strategy, shape(strategy, 0), time / 16)?;
     for size in 1..SIZES {
@@ -60,13 +73,13 @@ pub(super) fn largest_within(engine: &Engine, strategy: Strategy, time: Duration
     Ok(last)
 }
 
-fn run(engine: &Engine, strategy: Strategy, shape: [usize; 3], time: Duration) -> Result<Trial> {
+fn run(engine: &Engine, strategy: Strategy, shape: [usize; 3], time: Duration) -> Result<Rate> {
     let [points, queries, dimensions] = shape;
     let index = engine.index(&rows(points, dimensions, 1)).strategy(strategy).build()?;
     let uploaded = engine.upload(&rows(queries, dimensions, 2))?;
     let search = || {
         let started = Instant::now();
-        let report = index.query(&uploaded).nearest_on_device(K)?.report().clone();
+        let report = index.query(&uploaded).nearest_on_device(k_for(strategy))?.report().clone();
         Result::Ok((started.elapsed(), report))
     };
     search()?;
@@ -86,7 +99,7 @@ fn judge(
     shape: [usize; 3],
     time: Duration,
     report: &Report,
-) -> Trial {
+) -> Rate {
     let [points, queries, dimensions] = shape;
     let (space, element) = (Space::euclidean(dimensions), ElementType::F32);
     let load = Load {
@@ -96,7 +109,7 @@ fn judge(
         cloud_points: points,
         most_points: points,
         queries,
-        k: K,
+        k: k_for(strategy),
         is_graph: false,
     };
     let products = points as f64 * queries as f64 * dimensions as f64;
@@ -113,5 +126,5 @@ fn judge(
         None => (time.as_secs_f64(), f64::NAN),
     };
     let factor = Some(factor).filter(|factor| factor.is_finite());
-    Trial { shape, time, products_per_second: products / seconds, factor }
+    Rate { strategy, shape, time, products_per_second: products / seconds, factor }
 }

@@ -42,6 +42,9 @@ pub fn run(args: &Args) -> Result<()> {
 fn tune(out: &mut impl Write, device: &Device, args: &Args) -> Result<()> {
     let mut tuner = Tuner::new(device, args.engine.memory_limit())?;
     let path = tuner.path().context("there is no folder for caches; name one in CLKNN_CACHE")?;
+    let unwritable = || format!("cannot write {}", path.display());
+    // A minute of measuring is not spent on rates that have nowhere to go.
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).with_context(unwritable)?;
     devices::describe(out, device)?;
     writeln!(out, "strategy       points  queries    d         ms  Gproducts/s  of guess")?;
     let (strategies, mut failures) = (tuner.strategies(), 0);
@@ -58,7 +61,7 @@ fn tune(out: &mut impl Write, device: &Device, args: &Args) -> Result<()> {
             }
         }
     }
-    tuner.store(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    tuner.store(&path).with_context(unwritable)?;
     writeln!(out, "kept in {}", path.display())?;
     ensure!(failures == 0, "{failures} strategies failed; please put this output in a bug report");
     Ok(())
