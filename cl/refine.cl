@@ -38,7 +38,7 @@ INLINE float2 share_of_sums(global const POINT *point, global const QUERY *query
             square = at < columns / 4 ? other * other + square : square;
         }
     }
-    for (uint at = columns - columns % 4 + lane; at < columns; at += team) {
+    for (uint at = columns - columns % 4 + lane; at < columns && !are_aligned; at += team) {
 #if USES_ORIGIN
         const float other = FROM_ORIGIN(float, PASTE(widen_, POINT)(point, at), PASTE(widen_, QUERY)(query, at)), own = 0.0f;
 #else
@@ -78,8 +78,8 @@ INLINE void refine(global const POINT *points, global const QUERY *query, uint c
         const uint at = first + item / team;
         const uint2 candidate = shortlist[min(at, count - 1)];
         global const POINT *point = points + (ulong)candidate.y * columns;
-        if (at < count && columns % 4 == 0) shares[item] = share_of_sums(point, query, columns, item % team, team, true);
-        if (at < count && columns % 4 != 0) shares[item] = share_of_sums(point, query, columns, item % team, team, false);
+        if (at < count && ARE_ALIGNED(columns)) shares[item] = share_of_sums(point, query, columns, item % team, team, true);
+        if (at < count && !ARE_ALIGNED(columns)) shares[item] = share_of_sums(point, query, columns, item % team, team, false);
         GROUP_BARRIER();
         if (at < count && item == first_of_team) {
             float2 sums = 0.0f;

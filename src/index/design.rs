@@ -8,7 +8,7 @@ use crate::model::{
     Capacity, ElementType, Finisher, Frame, Limits, Packing, Points, Result, Role, Space, Strategy,
     parallel,
 };
-use crate::plan::{Experience, TreePlan};
+use crate::plan::{Experiences, TreePlan};
 
 /// Framed rows can be 32 times the size of the caller's, so the host holds only this much of them.
 const FRAMED_BYTES: usize = 32 << 20;
@@ -33,8 +33,8 @@ pub(crate) struct Design {
     pub finisher: Finisher,
     /// Without one, the device fits a frame to each shard. The host's finishing needs one.
     pub frame: Option<Frame>,
-    /// How int8 has fared on these points. Whether its bound separates them depends on the data.
-    pub int8_experience: Mutex<Experience>,
+    /// How the coarse formats have fared on these points. Whether a bound separates them depends on the data.
+    pub experiences: Mutex<Experiences>,
 }
 
 impl Structure {

@@ -143,7 +143,7 @@ impl Building<'_> {
             is_forced: self.wanted != Strategy::Auto,
             element: points.element(),
             finisher,
-            int8_experience: Default::default(),
+            experiences: Default::default(),
             frame: match finisher {
                 Finisher::Device => None,
                 Finisher::Host => Some(Frame::fit(points.move_to_host()?.points(), self.space)),

@@ -49,18 +49,18 @@ pub(super) fn share_out(
     let waiting = Mutex::new(Waiting { first: 0, rows });
     let schedule = Schedule { queries, search, is_shared, waiting };
 
-    let mut lanes = Vec::new();
-    for replica in replicas {
+    let (mut lanes, turns) = (Vec::new(), Vec::from_iter(replicas.iter().map(|_| Mutex::new(()))));
+    for (replica, turns) in replicas.iter().zip(&turns) {
         let count = match replica {
             Replica::Device(replica) if overlaps(replica, queries, k) => 2,
             _ => 1,
         };
-        lanes.extend(std::iter::repeat_n((replica, count), count));
+        lanes.extend(std::iter::repeat_n((replica, count, turns), count));
     }
-    let reports = parallel::map_apart(lanes, |(replica, lanes)| {
+    let reports = parallel::map_apart(lanes, |(replica, lanes, turns)| {
         let searched = match replica {
             Replica::Host(replica) => schedule.run_host_lane(replica),
-            Replica::Device(replica) => schedule.run_device_lane(replica, lanes),
+            Replica::Device(replica) => schedule.run_device_lane(replica, lanes, turns),
         };
         searched.map_err(|error| search.progress.stop(error))
     });
@@ -72,9 +72,15 @@ pub(super) fn share_out(
 }
 
 fn overlaps(replica: &DeviceReplica, queries: Points<'_>, k: usize) -> bool {
+    // A host that finishes reads k points for each query, which the device's work can hide too.
+    let finished = if replica.originals.is_some() {
+        k.min(replica.shard_rows()) * queries.row_bytes()
+    } else {
+        0
+    };
     !replica.accelerator.limits().unified_memory
         && !replica.is_streamed()
-        && queries.rows() * replica.transit_bytes(queries, k) >= OVERLAP_BYTES
+        && queries.rows() * (replica.transit_bytes(queries, k) + finished) >= OVERLAP_BYTES
 }
 
 /// Runs `attempt` again, with smaller tiles, while it runs out of memory.
@@ -120,7 +126,12 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    fn run_device_lane(&self, replica: &DeviceReplica, lanes: usize) -> Result<Report> {
+    fn run_device_lane(
+        &self,
+        replica: &DeviceReplica,
+        lanes: usize,
+        turns: &Mutex<()>,
+    ) -> Result<Report> {
         let (accelerator, limits) = (&replica.accelerator, replica.accelerator.limits());
         let mut budget = accelerator.memory.budget(limits, lanes);
         let transit_bytes = replica.transit_bytes(self.queries, self.search.k);
@@ -142,7 +153,7 @@ impl<'a> Schedule<'a> {
                 let pieces = parallel::ranges(rows.len(), fitting(budget)).collect();
                 let search = |(range, rows): (Range<usize>, _)| {
                     let (queries, search) = self.chunk(first + range.start, range.len());
-                    search_in_transit(replica, queries, search, budget, rows)
+                    search_in_transit(replica, queries, search, (budget, turns), rows)
                 };
                 rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()
             });

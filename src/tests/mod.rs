@@ -2,6 +2,7 @@
 
 mod bounds;
 mod broken_kernels;
+mod collection;
 mod cuda_kernels;
 mod drivers;
 mod estimates;
@@ -13,3 +14,4 @@ mod planner;
 mod problem;
 mod standby;
 mod tree_bound;
+mod vendor_instructions;

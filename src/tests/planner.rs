@@ -1,10 +1,10 @@
 //! The planner's promises, on each vendor's limits and with no device.
 
 use super::gpus::gpus;
-use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy};
+use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy, VendorInstructions};
 use crate::plan::{
-    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Load, MemoryPlan, Residence, Room, Shape,
-    query_group_size,
+    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan, Residence,
+    Room, Shape, query_group_size,
 };
 use crate::strategy::{
     Choice, Estimating, Scan, ScanKernel, Scanner, fastest, serving, to_build_for,
@@ -38,12 +38,7 @@ fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
 }
 
 fn estimating(limits: &Limits, load: Load) -> Estimating<'_> {
-    Estimating {
-        limits,
-        budget: budget(limits, None),
-        load,
-        int8_experience: Experience::default(),
-    }
+    Estimating { limits, budget: budget(limits, None), load, experiences: Experiences::default() }
 }
 
 /// What an index of a million points is built for.
@@ -89,8 +84,8 @@ fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
     for (gpu, limits) in gpus() {
         let expected = match gpu {
             "sm_90" => Strategy::HopperInt8,
-            "sm_80" => Strategy::Tensor,
-            _ => Strategy::Tiled,
+            "gfx906" | "gfx1030" | "tgllp" | "sm_61" => Strategy::TiledInt8,
+            _ => Strategy::TensorInt8,
         };
         assert_eq!(first_choice(&limits, 128).method.strategy(), expected, "{gpu}");
         let tightest =
@@ -114,22 +109,41 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
         assert_eq!(choose(estimating(&hopper, load)), expected, "{load:?}");
     }
 
-    let int8_experience = Experience { queries: 200, missed: 100, ..Experience::default() };
+    let int8 = Experience { queries: 200, missed: 100, ..Experience::default() };
+    let experiences = Experiences { int8, ..Experiences::default() };
     let crowded =
-        Estimating { int8_experience, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
+        Estimating { experiences, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
     assert_eq!(choose(crowded), Strategy::Hopper);
+    let experiences = Experiences { int8, f16: int8 };
+    assert_eq!(choose(Estimating { experiences, ..crowded }), Strategy::HopperInt8);
 
     let medium = load(10_000, 64, 100, 10);
     assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
-    assert_eq!(choose(estimating(&turing, medium)), Strategy::Tiled);
+    assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorInt8);
+}
+
+#[test]
+fn measured_rates_overrule_the_guesses() {
+    let [.., (_, turing), _, _] = gpus();
+    let choose = |load, slow: &[Strategy]| {
+        let mut limits = turing.clone();
+        slow.iter().for_each(|&strategy| limits.tuning.set(strategy, 0.01));
+        fastest(&estimating(&limits, load), |_| Some(0.0)).unwrap().method.strategy()
+    };
+    let (wide, cloud) = (load(1_000_000, 768, 10_000, 10), load(100_000, 8, 100_000, 10));
+    assert_eq!(choose(wide, &[]), Strategy::TensorInt8);
+    assert_eq!(choose(wide, &[Strategy::TensorInt8, Strategy::Tensor]), Strategy::TiledInt8);
+    assert_eq!(choose(cloud, &[]), Strategy::Pruned);
+    assert_ne!(choose(cloud, &[Strategy::Pruned]), Strategy::Pruned);
 }
 
 #[test]
 fn work_groups_fit_any_limit() {
     for (gpu, limits) in gpus() {
         for max_group_size in [1, 48, 64, 100, 128, 256, limits.max_group_size] {
-            // NVIDIA's own instructions imply its own limit.
-            let limits = Limits { max_group_size, nvidia_capability: None, ..limits.clone() };
+            // Hopper's own instructions imply its own limit.
+            let instructions = VendorInstructions { wgmma: false, ..limits.instructions };
+            let limits = Limits { max_group_size, instructions, ..limits.clone() };
             for queries in [1, 100, 100_000] {
                 let scans = screens(&limits, 64);
                 assert!(!scans.is_empty(), "{gpu}");
@@ -181,7 +195,9 @@ fn one_query_still_fills_the_device() {
         let work = work(1_000_000, 128, 1, 10);
         let shape = kernel(&limits, screens(&limits, 128)[0], 1).shape;
         let plan = ChunkPlan::plan(&shape, &work, Attempt::First, |_| 0, &budget(&limits, None));
-        assert!(plan.slices >= limits.compute_units, "{gpu}: {plan:?}");
+        // On Intel's cards a work-group spreads over several compute units.
+        let enough = limits.compute_units.min(shape.concurrent_groups);
+        assert!(plan.slices >= enough, "{gpu}: {plan:?}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{is_word, sources, words};
 
 /// From the lowest.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "model",
     "plan",
     "opencl",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 14] = [
     "api",
     "collection",
     "formats",
+    "tune",
 ];
 
 type Module = Vec<String>;

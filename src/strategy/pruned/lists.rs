@@ -40,7 +40,7 @@ pub(super) fn finish_lists(
     };
     let prefers_low_rows = plan.walker != Walker::Item;
     let provenance = Provenance { first_wave: usize::MAX, gain: 1.0, prefers_low_rows };
-    let lists = whole.iter().map(candidates).collect();
+    let lists = |nth: usize| candidates(&whole[nth]);
     let outcome = originals.prove_each(&rows, lists, provenance, &mut results)?;
     run.report.rescored += outcome.scored;
 

@@ -136,9 +136,11 @@ impl Attempts<'_> {
             let outcome = finish.candidates(run, on, screened)?;
             run.wait_and_recycle(lease)?;
             run.report.rescored += outcome.scored;
-            if is_first && layout.format.is_integer() {
+            if is_first
+                && let Some(experience) = lock(&on.points().design.experiences).of(layout.format)
+            {
                 let queries = blocks.rows.len() as u64;
-                lock(&on.points().design.int8_experience).add(Experience {
+                experience.add(Experience {
                     queries,
                     missed: outcome.unsettled.len() as u64,
                     candidates: outcome.candidates,
