@@ -199,7 +199,8 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #pragma unroll
             for (uint at = 0; at < 128; at++) {
                 earlier_runs[at] = run > 0 ? earlier_runs[at] + sums[at] : sums[at];
-                sums[at] = 0;
+                // Given a zero that it can see, the assembler waits for each `wgmma` before the next.
+                __asm__ volatile("mov.b32 %0, 0;" : "=" SUM_REGISTER(sums[at]));
             }
         }
         add_spans(&ring, slice, sums, warpgroup, tile, run, spans);
