@@ -2,6 +2,8 @@
 
 import pytest
 import torch
+from clknn.torch import Index, knn, knn_graph, radius_graph
+
 from beside_host import (
     CARD,
     SHAPES,
@@ -12,8 +14,6 @@ from beside_host import (
     on_host,
     problem,
 )
-
-from clknn.torch import Index, knn, knn_graph, radius_graph
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -4,9 +4,9 @@ import random
 
 import pytest
 import torch
-from beside_host import assert_equal, normal, on_host, problem
-
 from clknn.torch import Index, knn
+
+from beside_host import assert_equal, normal, on_host, problem
 
 
 def test_scratch_and_indexes_go_back_to_pytorch():

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import torch
-from beside_host import assert_equal, on_host, problem
-
 from clknn.torch import Index, knn, knn_graph
+
+from beside_host import assert_equal, on_host, problem
 
 
 def check_library(library, to_numpy):

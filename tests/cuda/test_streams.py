@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from beside_host import SHAPES, assert_equal, normal, on_host, problem
+from clknn.torch import Index, knn
 from torch.profiler import ProfilerActivity, profile
 
-from clknn.torch import Index, knn
+from beside_host import SHAPES, assert_equal, normal, on_host, problem
 
 # About 30 ms, which is far longer than it takes to queue a search.
 BUSY_CYCLES = 50_000_000

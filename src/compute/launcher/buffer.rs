@@ -1,7 +1,8 @@
 //! Device memory of either launcher.
 
+use crate::cuda;
 use crate::model::{Error, ErrorKind, Result};
-use crate::{cuda, opencl};
+use crate::opencl;
 
 pub(crate) type Arg<'a> = opencl::Arg<'a, Buffer>;
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::buffer::{Buffer, of_other_launcher};
 use super::program::Program;
 use super::queue::Queue;
+use crate::cuda;
 use crate::device::Device;
 use crate::model::{Error, Result};
+use crate::opencl;
 use crate::opencl::Source;
-use crate::{cuda, opencl};
 
 pub(crate) enum Context {
     OpenCl(opencl::Context),

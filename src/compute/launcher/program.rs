@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::cuda;
 use crate::model::Result;
-use crate::{cuda, opencl};
+use crate::opencl;
 
 pub(crate) enum Program {
     OpenCl(Arc<opencl::Program>),

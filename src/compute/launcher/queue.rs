@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::buffer::{Arg, Buffer, of_other_launcher};
 use super::program::Program;
+use crate::cuda;
 use crate::model::Result;
+use crate::opencl;
 use crate::opencl::{Grid, Posted};
-use crate::{cuda, opencl};
 
 /// Runs commands in order. Another queue is sure to see their effects only after a wait.
 pub(crate) enum Queue {
