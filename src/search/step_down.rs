@@ -61,7 +61,9 @@ impl Descent<'_, '_> {
         };
         if let Some(trial) = trial {
             let (mut rows, left) = (self.pending.clone().into_rows(), left.into_rows());
-            rows.retain(|row| trial.binary_search(row).is_err() || left.binary_search(row).is_ok());
+            let mut settled =
+                trial.iter().filter(|row| left.binary_search(row).is_err()).peekable();
+            rows.retain(|row| settled.next_if_eq(&row).is_none());
             self.pending = Pending::Listed(rows);
             return Ok(());
         }
