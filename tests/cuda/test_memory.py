@@ -14,7 +14,7 @@ def test_scratch_and_indexes_go_back_to_pytorch():
     before = torch.cuda.memory_allocated()
     torch.cuda.reset_peak_memory_stats()
     knn(points, queries, k)
-    assert torch.cuda.max_memory_allocated() > before + points.nbytes // 4
+    assert torch.cuda.max_memory_allocated() > before + points.nbytes // 2
     assert torch.cuda.memory_allocated() == before
     index = Index(points)
     assert torch.cuda.memory_allocated() > before + points.nbytes
