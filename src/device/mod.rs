@@ -1,5 +1,6 @@
 //! Which devices there are, what they can do, and how to name one.
 
+pub(crate) mod architectures;
 mod cuda_cards;
 mod description;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod remedies;
 mod resolve;
 mod selector;
 mod system;
+pub(crate) mod tuning_file;
 
 pub(crate) use cuda_cards::device_of_card;
 pub use description::Device;

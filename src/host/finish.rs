@@ -1,13 +1,16 @@
 //! Proves answers from the candidates that a screen or a walk has found, as `finish.cl` does.
 
+use std::ops::Range;
+
 use super::pairs::{Measurer, Pair};
 use super::task::{Outcome, Task};
 use crate::model::{
-    Best, Entry, Error, Frame, Result, ResultRows, Role, SharedRows, Space, parallel,
+    Best, Entry, Error, Frame, Norm, Result, ResultRows, Role, SharedRows, Space, parallel,
 };
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.
+#[derive(Clone)]
 pub(crate) struct Candidates {
     pub list: Vec<(f32, u32)>,
     pub radius: f32,
@@ -42,6 +45,9 @@ pub(crate) struct Originals<'a> {
 /// The candidates that are measured together, so that queries with few still fill the vectors.
 const PAIRS_AT_ONCE: usize = 512;
 
+/// About the products that a thread takes on at a time.
+const SHARE_PRODUCTS: usize = 1 << 17;
+
 /// A pair's case among those at hand, and its lower bound.
 type Note = (u32, f32);
 
@@ -55,26 +61,27 @@ struct Prover<'a> {
 }
 
 impl Originals<'_> {
-    /// Writes the answers that the candidates of each of `rows` prove.
+    /// Writes the answers that the candidates of each of `rows` prove. `list_of` takes a position
+    /// in `rows`.
     pub fn prove_each(
         self,
         rows: &[u32],
-        lists: Vec<Candidates>,
+        list_of: impl Fn(usize) -> Candidates + Sync,
         provenance: Provenance,
         results: &mut ResultRows<'_>,
     ) -> Result<Outcome> {
         let (search, results) = (&self.task.search, results.share());
-        let mut found = rows.iter().zip(lists);
-        let shares = parallel::split(rows.len(), (search.k + 8) * search.space.columns, 1 << 18);
-        let shares = shares.into_iter().map(|share| found.by_ref().take(share.len()).collect());
-        Outcome::join(parallel::map(shares.collect(), |share: Vec<_>| {
+        // Small shares, so that a thread that wakes late holds up no other.
+        let shares =
+            parallel::ranges(rows.len(), SHARE_PRODUCTS / ((search.k + 8) * search.space.columns));
+        Outcome::join(parallel::map(shares.collect(), |share: Range<usize>| {
             let mut placed = vec![0.0; search.space.dimensions()];
-            let case = |(&row, candidates): (&u32, _)| Case {
-                row,
-                scale: self.scale(row, provenance.gain, &mut placed),
-                candidates,
+            let case = |nth: usize| Case {
+                row: rows[nth],
+                scale: self.scale(rows[nth], provenance.gain, &mut placed),
+                candidates: list_of(nth),
             };
-            self.prove(&mut Vec::from_iter(share.into_iter().map(case)), provenance, results)
+            self.prove(&mut Vec::from_iter(share.map(case)), provenance, results)
         }))
     }
 
@@ -86,10 +93,13 @@ impl Originals<'_> {
         rows.iter().map(packed).collect()
     }
 
-    /// Places a query, and gives its scale from placed lengths to packed ones.
+    /// A query's scale from placed lengths to packed ones. It may have to be placed in `placed`.
     fn scale(self, row: u32, gain: f32, placed: &mut [f64]) -> f64 {
         let space = self.task.search.space;
-        let factor = space.place(self.task.queries, row as usize, Role::Queries, placed);
+        let factor = match space.norm() {
+            Norm::Product => space.place(self.task.queries, row as usize, Role::Queries, placed),
+            Norm::Euclidean | Norm::Sum | Norm::Maximum => 1.0,
+        };
         self.frame.packed_scale(space, factor, gain)
     }
 
@@ -119,7 +129,7 @@ impl Originals<'_> {
     fn zeros_have_zero_sums(self, row: u32) -> bool {
         let space = self.task.search.space;
         let mut placed = vec![0.0; space.dimensions()];
-        self.scale(row, 1.0, &mut placed);
+        space.place(self.task.queries, row as usize, Role::Queries, &mut placed);
         let [below, above] = [-1.0, 1.0]
             .map(|sign| Vec::from_iter(placed.iter().map(|value| value + sign * 2_f64.powi(-536))));
         let framed = |row| self.frame.framed(row, space, Role::Queries);

@@ -8,6 +8,7 @@ mod float_mode;
 mod format;
 mod frame;
 mod hook;
+mod huge_pages;
 mod instructions;
 mod kernel_file;
 mod limits;
@@ -26,7 +27,9 @@ mod scatter;
 mod search;
 mod space;
 mod strategy;
+mod tuning;
 mod typed;
+mod vendor_instructions;
 
 pub(crate) use bound::{Arithmetic, Bound, Packing};
 pub(crate) use clouds::{Clouds, Division, count_from_cloud};
@@ -63,3 +66,5 @@ pub(crate) use search::{
 };
 pub(crate) use space::{Role, Space, grow_extent};
 pub use strategy::Strategy;
+pub(crate) use tuning::Tuning;
+pub(crate) use vendor_instructions::{ByteDot, MatrixUnit, VendorInstructions};

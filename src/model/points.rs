@@ -29,6 +29,7 @@ pub(crate) mod sealed {
 use sealed::Coordinate;
 
 use super::error::{Error, Result};
+use super::huge_pages::prefer_huge_pages;
 use super::instructions::vectorised;
 use super::parallel;
 
@@ -316,6 +317,7 @@ impl<'a> Points<'a> {
     /// An owned copy, row after row.
     pub(crate) fn to_shared(self) -> Result<Arc<dyn PointSource>> {
         self.element_type().rows_from((self.rows(), self.columns()), |bytes| {
+            prefer_huge_pages(bytes);
             let shares = self.split_for_threads();
             let length = shares.first().map_or(1, |share| share.len() * self.row_bytes());
             let jobs = shares.into_iter().zip(bytes.chunks_mut(length)).collect();

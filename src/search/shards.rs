@@ -1,11 +1,13 @@
 //! Takes one chunk of queries through the shards of one device, and chooses who finishes.
 
+use std::sync::Mutex;
+
 use super::step_down::answer_shard;
 use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
-use crate::model::{Points, Report, Result, ResultRows, Role, Search};
+use crate::model::{Points, Report, Result, ResultRows, Role, Search, lock};
 use crate::plan::{Budget, may_be_short};
 use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
 
@@ -40,11 +42,14 @@ pub(super) fn search_in_place(
 }
 
 /// Sends queries to the device and brings their results back. They must fit the budget's transit.
+///
+/// Where the host finishes, the lanes that share `turns` take turns on the device. Side by side
+/// they would end together, and leave it idle while both are on the host.
 pub(super) fn search_in_transit(
     replica: &DeviceReplica,
     queries: Points<'_>,
     search: Search<'_>,
-    budget: Budget,
+    (budget, turns): (Budget, &Mutex<()>),
     mut results: ResultRows<'_>,
 ) -> Result<Report> {
     let (accelerator, design, count) = (&*replica.accelerator, &replica.design, queries.rows());
@@ -68,7 +73,7 @@ pub(super) fn search_in_transit(
             task: Task { points, offset: range.start, queries, search: on.search },
             frame,
         };
-        answer_shard(run, &on, &mut OnHost { originals, results })
+        answer_shard(run, &on, &mut OnHost { originals, results, turn: Some(lock(turns)) })
     };
     let ((), report) =
         accelerator.run_within(budget, is_short(replica, count, &search), |run| {

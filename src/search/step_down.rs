@@ -103,9 +103,8 @@ impl Descent<'_, '_> {
     fn fastest(&self, run: &Run<'_>) -> Option<Choice> {
         let (on, design) = (self.on, &self.on.points().design);
         let load = on.load(self.pending.count().max(1));
-        let int8_experience = *lock(&design.int8_experience);
-        let estimating =
-            Estimating { limits: run.limits(), budget: run.budget, load, int8_experience };
+        let experiences = *lock(&design.experiences);
+        let estimating = Estimating { limits: run.limits(), budget: run.budget, load, experiences };
         let is_open = |choice: Choice| {
             let is_whole = matches!(self.pending, Pending::All(_)) && !self.has_begun;
             !self.spent.contains(&choice.method.strategy())
@@ -154,7 +153,7 @@ impl Descent<'_, '_> {
             && !design.is_forced
             && count >= 10 * TRIAL_QUERIES
             && self.on.points().clouds.count() == 1
-            && lock(&design.int8_experience).queries < TRIAL_QUERIES as u64;
+            && lock(&design.experiences).int8.queries < TRIAL_QUERIES as u64;
         is_due.then(|| (0..TRIAL_QUERIES).map(|nth| (nth * count / TRIAL_QUERIES) as u32).collect())
     }
 }

@@ -1,13 +1,13 @@
 //! What a strategy has to do.
 
 use super::finish::contract::Finish;
-#[cfg(test)]
+#[cfg(any(test, feature = "cli"))]
 use super::screen::scanner::Scanner;
 use super::shard_search::{Pending, ShardSearch};
 use crate::compute::{Accelerator, Run};
 use crate::index::Structure;
 use crate::model::{Limits, Result, Space, Strategy};
-use crate::plan::{Budget, Experience, Load};
+use crate::plan::{Budget, Experiences, Load};
 
 /// So few queries cost less on the exact route than another pass over packed points does.
 pub(crate) const FEW_QUERIES: usize = 8;
@@ -18,7 +18,7 @@ pub(crate) struct Estimating<'a> {
     pub limits: &'a Limits,
     pub budget: Budget,
     pub load: Load,
-    pub int8_experience: Experience,
+    pub experiences: Experiences,
 }
 
 /// The code behind a [`Strategy`].
@@ -50,7 +50,7 @@ pub(crate) trait Method: Sync {
     ) -> Result<Pending>;
 
     /// The scan behind it, if it is a screen.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "cli"))]
     fn scanner(&self) -> Option<&dyn Scanner> {
         None
     }

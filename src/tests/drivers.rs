@@ -74,3 +74,13 @@ fn a_walk_that_would_outlast_a_watchdog_is_cut_short() {
     assert_eq!(found.as_ref().unwrap().report().stepped_down(), 2000);
     problem.judge(found, &[], "at the centre");
 }
+
+#[test]
+fn two_lanes_take_turns_where_the_host_finishes() {
+    let as_arc = |limits: &mut Limits| (limits.fp64, limits.unified_memory) = (false, false);
+    let engine = Engine::open(vec![device().disguised(as_arc)], None).unwrap();
+    // So many queries are worth a second lane.
+    let problem = Problem::new(300, 60_000);
+    let index = engine.index(&problem.points).strategy(Strategy::Vector).build().unwrap();
+    problem.judge(index.search(&problem.queries, K), &[], "in two lanes");
+}

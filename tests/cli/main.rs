@@ -18,5 +18,6 @@ mod search;
 mod support;
 mod text;
 mod truth;
+mod tune;
 #[cfg(windows)]
 mod windows;

@@ -15,13 +15,14 @@ const LEAST_REFINED_COLUMNS: usize = 64;
 
 pub(super) fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
     let (metric, hook) = (on.search.space.metric, on.search.post_hook);
-    run.program(&finish_source(
-        run.limits(),
-        metric,
-        on.points().element(),
-        on.queries.element,
-        hook,
-    ))
+    let (limits, is_aligned) = (run.limits(), on.search.space.columns.is_multiple_of(4));
+    let source = finish_source(limits, metric, on.points().element(), on.queries.element, hook);
+    // A processor has no use for the registers that a second program saves.
+    run.program(&if limits.is_cpu() {
+        source
+    } else {
+        source.define("ALIGNED", u8::from(is_aligned))
+    })
 }
 
 pub(super) fn finish_candidates(

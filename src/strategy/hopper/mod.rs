@@ -40,7 +40,7 @@ impl Scanner for Hopper {
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
-        limits.nvidia_capability == Some((9, 0))
+        limits.instructions.wgmma
     }
 
     /// In few dimensions, looking at the scores takes longer than the products, whatever their type.
@@ -84,7 +84,7 @@ impl Scanner for Hopper {
             products_per_second: f32_products_per_second(limits)
                 * if self.0.is_integer() { 32.0 } else { 20.0 },
             products_per_pair: 80.0 * speed,
-            products_per_hit: 40_000.0 * speed,
+            products_per_hit: 32_000.0 * speed,
             hit_inflation: if self.0.is_integer() {
                 scan.int8_inflation()
             } else {
@@ -102,7 +102,14 @@ impl Scanner for Hopper {
             ("INTEGER_SUMS", self.0.is_integer().into()),
         ];
         let mut source = scan.source(
-            &[kernel_file!("nvidia/fragments.cl"), kernel_file!("nvidia/hopper.cl")],
+            &[
+                kernel_file!("gpu/sums.cl"),
+                kernel_file!("nvidia/ptx.cl"),
+                kernel_file!("nvidia/fragments.cl"),
+                kernel_file!("matrix/sift.cl"),
+                kernel_file!("nvidia/hits.cl"),
+                kernel_file!("nvidia/hopper.cl"),
+            ],
             &shape,
             &parameters,
         );
