@@ -1,4 +1,4 @@
-"""Compiles each GPU's programs with its vendor's compiler. 
+"""Compiles each GPU's programs with its vendor's compiler.
 
 An error, a hot spill, or a scan that lacks the instruction it is for, is a failure.
 The folder holds GPU/NAME.cl, as the test `tests::kernel_sources` writes it.

@@ -65,6 +65,30 @@ INLINE float round_to_format(float value, bool is_query, STORED *stored) {
 
 INLINE uint own_position(uint team) { return get_group_id(0) * (get_local_size(0) / team) + get_local_id(0) / team; }
 
+// Frames the coordinates of one unit. Those past the row's end repeat earlier ones.
+INLINE void frame_unit(global const ELEMENT *row, uint unit, uint dimensions, Factor factor, global const ulong *frame,
+                       bool is_query, float *values) {
+#if FP64 && !SOLO && !defined(ROWS_ARE_BITS) && UNIT % 4 == 0
+    // Neighbours read a unit apart, so a GPU takes as long over a load of one value as over one of four.
+    if (dimensions % 4 == 0) {
+#pragma unroll
+        for (uint within = 0; within < UNIT; within += 4) {
+            const uint at = min(unit * UNIT + within, dimensions - 4);
+            const double4 four = PASTE(widen4_, ELEMENT)(PASTE(load4_, ELEMENT)(row, at / 4));
+            values[within] = framed_value(four.x, at, factor, frame, is_query);
+            values[within + 1] = framed_value(four.y, at + 1, factor, frame, is_query);
+            values[within + 2] = framed_value(four.z, at + 2, factor, frame, is_query);
+            values[within + 3] = framed_value(four.w, at + 3, factor, frame, is_query);
+        }
+        return;
+    }
+#endif
+#pragma unroll
+    for (uint within = 0; within < UNIT; within++) {
+        values[within] = framed(row, min(unit * UNIT + within, dimensions - 1), factor, frame, is_query);
+    }
+}
+
 // Packs the row `source`, or zeros for NO_ROW. The first of the team gets its facts, with the plain
 // sum of the stored values as the fourth.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
@@ -78,13 +102,14 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     float4 sums = 0.0f;
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
         STORED stored[UNIT];
+        float in_frame[UNIT];
+        frame_unit(row, unit, dimensions, factor, frame, is_query, in_frame);
         // Adding up each unit first keeps the error of a wide row's norm small.
         float4 of_unit = 0.0f;
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
             const uint column = unit * UNIT + within;
-            const float in_frame = framed(row, min(column, dimensions - 1), factor, frame, is_query);
-            const float value = source != NO_ROW && column < dimensions ? in_frame * GAIN : 0.0f;
+            const float value = source != NO_ROW && column < dimensions ? in_frame[within] * GAIN : 0.0f;
             const float clamped = fmin(fmax(value, -LIMIT), LIMIT);
             const float rounded = round_to_format(clamped, is_query, stored + within);
             // The frame's own clamp hides how much was lost.

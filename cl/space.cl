@@ -50,9 +50,13 @@ INLINE double frame_scale(global const ulong *frame, bool is_query) {
     return as_double(frame[0]);
 }
 
-INLINE float framed(global const ELEMENT *row, uint at, Factor factor, global const ulong *frame, bool is_query) {
-    const double centred = coordinate(row, at) * factor - as_double(frame[1 + at]);
+INLINE float framed_value(double value, uint at, Factor factor, global const ulong *frame, bool is_query) {
+    const double centred = value * factor - as_double(frame[1 + at]);
     return fmin(fmax((float)(centred * frame_scale(frame, is_query)), -FRAME_LIMIT), FRAME_LIMIT);
+}
+
+INLINE float framed(global const ELEMENT *row, uint at, Factor factor, global const ulong *frame, bool is_query) {
+    return framed_value(coordinate(row, at), at, factor, frame, is_query);
 }
 
 #else
