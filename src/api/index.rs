@@ -18,7 +18,7 @@ use crate::model::{
     Strategy, in_standard_mode, lock,
 };
 use crate::plan::Load;
-use crate::search::{Blueprint, build_for_load, build_replicas};
+use crate::search::{Blueprint, Searches, build_for_load, build_replicas};
 
 /// Points up to this size are copied on the host, in case their searches turn out to be small.
 const MOST_BYTES_COPIED_IN_CASE: usize = 64 << 20;
@@ -148,12 +148,12 @@ impl<'a> IndexBuilder<'a> {
         });
         let devices = standby.map_or_else(|| engine.opened(), |standby| Ok(&standby.host))?;
         let space = Space { metric, columns: points.columns() };
-        let mut load = Load::expected(space, points.element(), &blueprint.clouds);
-        if let Some((queries, k)) = only_search {
-            (load.queries, load.k) = (queries.max(1), k.clamp(1, points.rows()));
-        }
+        let load = Load::expected(space, points.element(), &blueprint.clouds);
+        let searches = only_search.map_or(Searches::Like(load), |(queries, k)| {
+            Searches::Only(Load { queries: queries.max(1), k: k.clamp(1, points.rows()), ..load })
+        });
         let (replicas, deferred) = (
-            build_for_load(devices, points, blueprint, load, report)?,
+            build_for_load(devices, points, blueprint, searches, report)?,
             standby.map(|_| Mutex::default()),
         );
         log::debug!("the build's kernels took {:?}", report.kernel_times());

@@ -28,6 +28,8 @@ pub(crate) struct Design {
     pub structure: Structure,
     /// Whether the user chose the strategy, so that no search passes it over as slow.
     pub is_forced: bool,
+    /// Whether it was built for one known search, which then need not choose again.
+    pub has_one_search: bool,
     /// The type of the caller's points.
     pub element: ElementType,
     pub finisher: Finisher,

@@ -13,7 +13,7 @@ use crate::model::{
     if_usable, parallel,
 };
 use crate::plan::{Load, Residence, Room, TreePlan};
-use crate::strategy::{Choice, serving, to_build_for};
+use crate::strategy::{Choice, fastest_with_building, serving, to_build_for};
 
 /// How often a build that runs out of memory starts again with half as much.
 const RETRIES: usize = 8;
@@ -26,11 +26,19 @@ pub(crate) struct Blueprint {
     pub clouds: Arc<Clouds>,
 }
 
+/// The searches that an index is built for.
+#[derive(Clone, Copy)]
+pub(crate) enum Searches {
+    Like(Load),
+    Only(Load),
+}
+
 struct Building<'a> {
     accelerator: &'a Arc<Accelerator>,
     space: Space,
     clouds: &'a Arc<Clouds>,
     wanted: Strategy,
+    has_one_search: bool,
 }
 
 /// The points have been prepared. The build's kernel times go to `report`.
@@ -42,21 +50,22 @@ pub(crate) fn build_replicas(
 ) -> Result<Replicas> {
     let space = Space { metric: blueprint.metric, columns: points.columns() };
     let load = Load::expected(space, points.element(), &blueprint.clouds);
-    build_for_load(devices, points, blueprint, load, report)
+    build_for_load(devices, points, blueprint, Searches::Like(load), report)
 }
 
-/// The same for a search that is known.
+/// The same where more is known of the searches.
 pub(crate) fn build_for_load(
     devices: &[OpenDevice],
     mut points: Rows<'_>,
     Blueprint { strategy: wanted, clouds, .. }: Blueprint,
-    load: Load,
+    searches: Searches,
     report: &mut Report,
 ) -> Result<Replicas> {
-    let space = load.space;
+    let (Searches::Like(load) | Searches::Only(load)) = searches;
+    let (space, has_one_search) = (load.space, matches!(searches, Searches::Only(_)));
     let build = |OpenDevice { device, accelerator }: &OpenDevice| match accelerator {
         Some(accelerator) => {
-            let building = Building { accelerator, space, clouds: &clouds, wanted };
+            let building = Building { accelerator, space, clouds: &clouds, wanted, has_one_search };
             building.build(&mut points, load, report).map(Replica::Device)
         }
         None => {
@@ -87,6 +96,9 @@ impl Building<'_> {
         let Self { accelerator, space, wanted, .. } = *self;
         let (limits, mut failed) = (accelerator.limits(), Vec::new());
         while let Some(choice) = match wanted {
+            Strategy::Auto if self.has_one_search => {
+                fastest_with_building(limits, accelerator.budget(), load, &failed)
+            }
             Strategy::Auto => to_build_for(limits, accelerator.budget(), load, &failed),
             named => serving(limits, space).find(|choice| choice.method.strategy() == named),
         } {
@@ -141,6 +153,7 @@ impl Building<'_> {
             strategy: method.strategy(),
             structure,
             is_forced: self.wanted != Strategy::Auto,
+            has_one_search: self.has_one_search,
             element: points.element(),
             finisher,
             experiences: Default::default(),

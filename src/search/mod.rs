@@ -19,7 +19,7 @@ mod step_down;
 mod subsets;
 mod within;
 
-pub(crate) use build::{Blueprint, build_for_load, build_replicas};
+pub(crate) use build::{Blueprint, Searches, build_for_load, build_replicas};
 pub(crate) use found::Found;
 #[cfg(feature = "interop")]
 pub(crate) use found::Held;

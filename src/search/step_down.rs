@@ -91,10 +91,12 @@ impl Descent<'_, '_> {
         let named = |wanted| {
             serving(limits, design.space).find(|choice| choice.method.strategy() == wanted)
         };
+        let is_untried = self.spent.is_empty() && matches!(self.pending, Pending::All(_));
         let chosen = match design.strategy {
             // Nothing bounds what a post hook returns.
             _ if on.search.post_hook.is_some() => None,
             forced if design.is_forced && !self.has_begun => named(forced),
+            built if design.has_one_search && is_untried => named(built),
             _ => self.fastest(run),
         };
         chosen.or_else(|| named(Strategy::Exact)).expect("exact serves everything")

@@ -1,7 +1,7 @@
 //! Makes a selective filter cheap. Where that is faster, the rows that a mask or `same_label` allows
 //! are gathered into a batch of their own, which is searched and dropped again.
 
-use super::build::{Blueprint, build_for_load};
+use super::build::{Blueprint, Searches, build_for_load};
 use super::found::{Found, Held};
 use super::groups::{Group, groups_of, picked};
 use super::plain::{nearest_in_index, seconds_in_index};
@@ -110,8 +110,13 @@ fn search_gathered(
     let blueprint =
         Blueprint { metric, strategy: Strategy::Auto, clouds: clouds[0].clone().into() };
     let mut building = Report::for_times();
-    let subset =
-        build_for_load(&replicas.devices(), points.select(&rows)?, blueprint, load, &mut building)?;
+    let subset = build_for_load(
+        &replicas.devices(),
+        points.select(&rows)?,
+        blueprint,
+        Searches::Like(load),
+        &mut building,
+    )?;
 
     let indices = search.indices_of(&order);
     let other_labels = search

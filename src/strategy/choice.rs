@@ -106,21 +106,31 @@ pub(crate) fn fastest(
     best
 }
 
-/// The strategy to build an index for, among those that have not `failed`.
-pub(crate) fn to_build_for(
+/// The strategy that would be done first with its building, among those that have not `failed`.
+pub(crate) fn fastest_with_building(
     limits: &Limits,
     budget: Budget,
     load: Load,
     failed: &[Strategy],
 ) -> Option<Choice> {
     let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
-    let best = fastest(&estimating, |choice| match choice.structure {
+    fastest(&estimating, |choice| match choice.structure {
         _ if failed.contains(&choice.method.strategy()) => None,
         Structure::None => Some(0.0),
         Structure::Packed(_) => Some(packing_seconds(&Rates::of(limits), &load)),
         // A search can add a packed copy later, but no tree.
         Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load) / 2.0),
-    })?;
+    })
+}
+
+/// The strategy to build an index for, whose searches are only expected to be like this.
+pub(crate) fn to_build_for(
+    limits: &Limits,
+    budget: Budget,
+    load: Load,
+    failed: &[Strategy],
+) -> Option<Choice> {
+    let best = fastest_with_building(limits, budget, load, failed)?;
     // A small batch is usually searched once, and that search knows better whether packing pays.
     let is_small = load.points() * load.row_bytes() <= budget.work_bytes as f64;
     let can_wait = load.clouds > 1 && is_small && matches!(best.structure, Structure::Packed(_));

@@ -19,7 +19,9 @@ mod tiled;
 mod vector;
 mod vnni;
 
-pub(crate) use choice::{Choice, METHODS, fastest, least_seconds, serving, to_build_for};
+pub(crate) use choice::{
+    Choice, METHODS, fastest, fastest_with_building, least_seconds, serving, to_build_for,
+};
 #[cfg(feature = "cli")]
 pub(crate) use choice::{Guess, guess};
 #[cfg(test)]

@@ -159,6 +159,7 @@ impl Audit<'_> {
             strategy: scanner.strategy(),
             structure: Structure::Packed(packing),
             is_forced: true,
+            has_one_search: false,
             element: points.element_type(),
             finisher: Finisher::of(limits),
             frame: Some(self.frame.clone()),
