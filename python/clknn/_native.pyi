@@ -26,7 +26,7 @@ CardRequest: TypeAlias = tuple[
     float,
     _Entries | None,
     tuple[_Entries, _Entries, bool] | None,
-    tuple[Any, Any, str],
+    tuple[Callable[[], tuple[Any, Any]], str],
 ]
 
 @final

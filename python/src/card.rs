@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use clknn::on_cuda::{self, CardRows, Destination, Labelled, Memory, Rounding, Stream};
 use clknn::{ErrorKind, Selector};
@@ -58,7 +59,8 @@ impl Rows<'_> {
 type Entries = (OnCard, usize);
 
 /// The queries, whether a point may find itself, k, the radius, the mask, the labels with whether
-/// they are to be the same, and the tensors for the results with the name of the distances' type.
+/// they are to be the same, and a function that gives the results' tensors, with the name of the
+/// distances' type.
 #[derive(FromPyObject)]
 struct Request<'py>(
     Option<Rows<'py>>,
@@ -67,13 +69,14 @@ struct Request<'py>(
     f64,
     Option<Entries>,
     Option<(Entries, Entries, bool)>,
-    (OnCard, OnCard, Bound<'py, PyString>),
+    (Bound<'py, PyAny>, Bound<'py, PyString>),
 );
 
 impl Request<'_> {
-    fn on_card(&self) -> PyResult<on_cuda::Request<'_>> {
+    /// Gives `search` the request, and raises what the results' function did, if anything.
+    fn run(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<()>) -> PyResult<()> {
         let Self(queries, includes_self, k, radius, mask, labels, results) = self;
-        let (OnCard(indices), OnCard(distances), distance_type) = results;
+        let (results, distance_type) = results;
         let rounding = match distance_type.to_str()? {
             "f64" => Rounding::F64,
             "f32" => Rounding::F32,
@@ -87,16 +90,24 @@ impl Request<'_> {
             queries: entries(queries),
             wants_same: *wants_same,
         };
-        let (indices, distances) = (indices.clone(), distances.clone());
-        Ok(on_cuda::Request {
+        let (py, raised) = (results.py(), Arc::new(OnceLock::new()));
+        let (results, slot) = (results.clone().unbind(), raised.clone());
+        let destination = move || {
+            let tensors = Python::try_attach(|py| results.bind(py).call0()?.extract())?;
+            let (OnCard(indices), OnCard(distances)) =
+                tensors.map_err(|error| slot.set(error)).ok()?;
+            Some(Destination { indices, distances, rounding })
+        };
+        let searched = search(&on_cuda::Request {
             queries: queries.as_ref().map(Rows::on_card).transpose()?,
             includes_self: *includes_self,
             k: *k,
             radius: *radius,
             mask: mask.as_ref().map(entries),
             labels: labels.as_ref().map(labelled),
-            destination: Destination { indices, distances, rounding },
-        })
+            destination: Arc::new(destination),
+        });
+        raised.get().map_or(searched, |error| Err(error.clone_ref(py)))
     }
 }
 
@@ -182,8 +193,9 @@ impl Card {
         index: &CardIndex,
         request: Request<'_>,
     ) -> PyResult<()> {
-        let request = request.on_card()?;
-        self.on_stream(py, stream, |card, stream| card.nearest(stream, &index.0, &request))
+        request.run(|request| {
+            self.on_stream(py, stream, |card, stream| card.nearest(stream, &index.0, request))
+        })
     }
 
     fn knn(
@@ -194,8 +206,9 @@ impl Card {
         metric: &str,
         request: Request<'_>,
     ) -> PyResult<()> {
-        let (points, request) = (points.on_card()?, request.on_card()?);
-        let metric = metric.parse().map_err(exception)?;
-        self.on_stream(py, stream, |card, stream| card.knn(stream, (&points, metric), &request))
+        let (points, metric) = (points.on_card()?, metric.parse().map_err(exception)?);
+        request.run(|request| {
+            self.on_stream(py, stream, |card, stream| card.knn(stream, (&points, metric), request))
+        })
     }
 }

@@ -248,7 +248,7 @@ impl Queue {
     /// Lets kernels run again, and says whether they had been halted.
     pub(crate) fn resume(&self) -> Result<bool> {
         match self.synchronise() {
-            Err(error) if error.kind() == ErrorKind::Cancelled => self.clear_halt().map(|()| true),
+            Err(_) if self.mailbox().has_notice() => self.clear_halt().map(|()| true),
             other => other.map(|()| false),
         }
     }

@@ -16,7 +16,6 @@ from clknn.torch._through_host import to_numpy
 
 # The size of OpenCL C's widest type, to which kernels may take rows to be aligned.
 _ALIGNMENT = 128
-_MOST_K = 2**32 - 2
 
 _NAMES = {
     torch.float64: "f64",
@@ -45,7 +44,7 @@ class CardSearcher:
     def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
         request, results = _request(search, k)
         self._card.nearest(current_stream(search.points), self._index, request)
-        return results
+        return results.tensors()
 
     def within(self, search: Search) -> tuple[Tensor, Tensor, Tensor]:
         return within_by_growing_k(self.nearest, search)
@@ -56,29 +55,36 @@ def nearest_on_card(card: _native.Card, search: Search, k: int) -> tuple[Tensor,
     points = _points(search)
     request, results = _request(search, k)
     card.knn(current_stream(search.points), points, search.metric, request)
-    return results
+    return results.tensors()
+
+
+class _Results:
+    """They are allocated when the search asks for them, since the card is then busy."""
+
+    def __init__(self, search: Search, k: int) -> None:
+        self._queries, self._k, self.dtype = queries_of(search), k, distance_type(search)
+        self._tensors: tuple[Tensor, Tensor] | None = None
+
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        if self._tensors is None:
+            empty, shape = self._queries.new_empty, (*self._queries.shape[:-1], self._k)
+            self._tensors = empty(shape, dtype=torch.int64), empty(shape, dtype=self.dtype)
+        return self._tensors
 
 
 def _points(search: Search) -> "_native.CardRows":
     return _rows(search.points, search.offsets, "the points", search.metric)
 
 
-def _request(search: Search, k: int) -> tuple["_native.CardRequest", tuple[Tensor, Tensor]]:
+def _request(search: Search, k: int) -> tuple["_native.CardRequest", _Results]:
     points, queries, rows = search.points, search.queries, None
     if queries is not None:
         rows = _rows(queries, search.query_offsets, "the queries", search.metric)
     mask = None if search.filter is None else mask_on_card(search.filter, points)
     labels = None if search.point_labels is None else labels_on_card(search)
-
-    # The library refuses too large a k before it writes, and that error should not be PyTorch's.
-    is_batch = points.ndim == 3 or search.offsets is not None
-    is_refused = k > (_MOST_K if is_batch else points.shape[0])
-    shape, dtype = (*queries_of(search).shape[:-1], 0 if is_refused else k), distance_type(search)
-    indices = points.new_empty(shape, dtype=torch.int64)
-    distances = points.new_empty(shape, dtype=dtype)
-    results = indices, distances, _DISTANCE_NAMES[dtype]
-    request = rows, search.include_self, k, search.radius, mask, labels, results
-    return request, (indices, distances)
+    results = _Results(search, k)
+    destination = results.tensors, _DISTANCE_NAMES[results.dtype]
+    return (rows, search.include_self, k, search.radius, mask, labels, destination), results
 
 
 def _rows(rows: Tensor, offsets: Tensor | None, what: str, metric: str) -> "_native.CardRows":

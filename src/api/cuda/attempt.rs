@@ -13,7 +13,7 @@ use crate::api::input::Input;
 use crate::compute::Accelerator;
 use crate::cuda::{Call, Lifetime};
 use crate::index::{ResidentRows, Rows};
-use crate::model::{Division, Error, Metric, Result, Role, Search};
+use crate::model::{Division, Error, ErrorKind, Metric, Result, Role, Search};
 use crate::search::nearest_into;
 
 /// It starts with its waits deferred.
@@ -108,18 +108,22 @@ impl Attempt<'_> {
             queries: count,
             found,
             cloud_size: clouds.equal_size,
-            to: request.destination.clone(),
             k: request.k,
         };
         let search = Search { k: found, addressed: filters.addresses, ..checked.search() };
-        let work = || {
-            // What a search adds to a lasting index is at once there for other streams, so those
-            // waits are real. One that follows a read costs nothing.
-            self.call.queue().defer_waits(self.lifetime == Lifetime::Brief);
-            nearest_into(replica, queries, search, &buffers)?;
-            self.wait()
+        let destination = request.destination.clone();
+        let write = move || {
+            let missing = || Error::new(ErrorKind::Cancelled, "the results have nowhere to go");
+            export.write(&accelerator, &destination().ok_or_else(missing)?)
         };
-        self.call.queue().with_epilogue(work, move || export.write(&accelerator))
+
+        // What a search adds to a lasting index is at once there for other streams, so those waits
+        // are real. One that follows a read costs nothing.
+        let (queue, is_brief) = (self.call.queue(), self.lifetime == Lifetime::Brief);
+        queue.defer_waits(is_brief);
+        queue
+            .with_epilogue(|| nearest_into(replica, queries, search, &buffers).map(drop), write)?;
+        if is_brief { self.wait() } else { Ok(()) }
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -61,15 +61,13 @@ pub(super) struct Export {
     pub found: usize,
     /// The size of every cloud, if indices are to count from the start of each.
     pub cloud_size: Option<usize>,
-    pub to: Destination,
     pub k: usize,
 }
 
 impl Export {
     /// Queues the kernel that writes them to the caller's rows of k.
-    pub fn write(&self, accelerator: &Accelerator) -> Result<()> {
-        let &Self { ref to, k, .. } = self;
-        let entries = self.queries * k;
+    pub fn write(&self, accelerator: &Accelerator, to: &Destination) -> Result<()> {
+        let (k, entries) = (self.k, self.queries * self.k);
         let distance_bytes = match to.rounding {
             Rounding::F64 => 8,
             Rounding::F32 => 4,

@@ -53,8 +53,9 @@ pub struct Request<'a> {
     pub mask: Option<(Memory, usize)>,
     /// A filter by labels.
     pub labels: Option<Labelled>,
-    /// Where the results go.
-    pub destination: Destination,
+    /// Says where the results go, or gives `None` to end the call. It is asked late, while the card is
+    /// busy, and has to give the same answer if it is asked again.
+    pub destination: Arc<dyn Fn() -> Option<Destination> + Send + Sync>,
 }
 
 /// Labels of 32 bits.
@@ -68,7 +69,6 @@ pub struct Labelled {
 }
 
 /// Room for k results for each query.
-#[derive(Clone)]
 pub struct Destination {
     /// They are `i64`, and -1 where there is no match.
     pub indices: Memory,
