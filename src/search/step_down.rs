@@ -61,7 +61,9 @@ impl Descent<'_, '_> {
         };
         if let Some(trial) = trial {
             let (mut rows, left) = (self.pending.clone().into_rows(), left.into_rows());
-            rows.retain(|row| trial.binary_search(row).is_err() || left.binary_search(row).is_ok());
+            let mut settled =
+                trial.iter().filter(|row| left.binary_search(row).is_err()).peekable();
+            rows.retain(|row| settled.next_if_eq(&row).is_none());
             self.pending = Pending::Listed(rows);
             return Ok(());
         }
@@ -89,10 +91,12 @@ impl Descent<'_, '_> {
         let named = |wanted| {
             serving(limits, design.space).find(|choice| choice.method.strategy() == wanted)
         };
+        let is_untried = self.spent.is_empty() && matches!(self.pending, Pending::All(_));
         let chosen = match design.strategy {
             // Nothing bounds what a post hook returns.
             _ if on.search.post_hook.is_some() => None,
             forced if design.is_forced && !self.has_begun => named(forced),
+            built if design.has_one_search && is_untried => named(built),
             _ => self.fastest(run),
         };
         chosen.or_else(|| named(Strategy::Exact)).expect("exact serves everything")
