@@ -14,12 +14,20 @@
 //   BANDS     groups of four queries that a work-item holds
 //   DEPTH     units per step; it divides `units`
 //   UNROLLED  how many of them the compiler may interleave
+//   HOISTS_TOO_MUCH  1 if it would spill to keep each query's addresses in registers throughout
 
 #define GROUP_SIZE (ROWS * LANES)
 #define BLOCK (ROWS * BANDS * 4)
 #define POINT_VECTORS (DEPTH * 32)
 #define QUERY_VECTORS (DEPTH * BLOCK / 4)
 #define LOADS(vectors) (((vectors) + GROUP_SIZE - 1) / GROUP_SIZE)
+
+// What depends on this is not worked out before the loop over the tiles. There are never 2^31 of them.
+#define UNKNOWN_ZERO(tile) (HOISTS_TOO_MUCH ? (tile) >> 31 : 0)
+
+#ifndef SUB_GROUP_ATTRIBUTE
+#define SUB_GROUP_ATTRIBUTE
+#endif
 
 // Loads this work-item's share of a step's vectors into its registers.
 INLINE void load_step(SUM4 *to, global const SUM4 *from, uint vectors) {
@@ -40,7 +48,7 @@ INLINE void store_step(local SUM4 *to, const SUM4 *from, uint vectors) {
 
 INLINE uint row_in_block(uint row, uint held) { return (held / 4 * ROWS + row) * 4 + held % 4; }
 
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) SUB_GROUP_ATTRIBUTE
 void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
     local SUM4 point_stages[2][POINT_VECTORS];
     local SUM4 query_stages[2][QUERY_VECTORS];
@@ -104,7 +112,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
-            const uint in_block = row_in_block(row, held), query = share.first_query + in_block;
+            const uint in_block = row_in_block(row, held) + UNKNOWN_ZERO(tile), query = share.first_query + in_block;
 #ifdef LABELS_ALLOW
             const uint label = query_labels[min(query, share.query_end - 1)];
             left[held] = LABELS_ALLOW(vload4(tile * 32 + lane, point_labels), label) ? left[held] : LOWEST_SUM;

@@ -36,7 +36,7 @@ fn shape(strategy: Strategy, size: u32) -> [usize; 3] {
         Strategy::Pairwise => [2048, 32 << (3 * size / 2), 128],
         Strategy::Fused => [1024, 256 << (2 * size), 16],
         Strategy::Pruned => [1024 << (3 * size / 2), 1024 << (3 * size / 2), 3],
-        _ => [2048 << size, 96 << size, 512],
+        _ => [4096 << size, 96 << size, 512],
     }
 }
 

@@ -58,7 +58,7 @@ impl Scanner for Tensor {
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         let (unit, tiling) = self.tiling(limits, scan.dimensions());
         let instruction = &Instruction::of(unit);
-        let tiling = tiling.for_scan(instruction, scan);
+        let tiling = tiling.for_scan(instruction, limits, scan);
         let is_integer = self.0.is_integer();
         let speed = instruction.speed(limits, self.0);
         let shape = ScanShape {

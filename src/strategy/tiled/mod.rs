@@ -2,7 +2,7 @@
 //! one that adds up four products of bytes at once.
 
 use crate::model::{
-    Arithmetic, ByteDot, Format, Layout, Limits, Norm, Strategy, Vendor, kernel_file,
+    Arithmetic, ByteDot, Format, Layout, Limits, MatrixUnit, Norm, Strategy, Vendor, kernel_file,
 };
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
@@ -78,6 +78,10 @@ impl Scanner for Tiled {
             products_per_hit: 5000.0 * speed,
             hit_inflation: if dot.is_some() { scan.int8_inflation() } else { 1.0 },
         };
+        // Unless it is told, Intel's compiler gives these cards sub-groups of 32, and each lane half
+        // the registers.
+        let has_wide_lanes = limits.instructions.matrix == Some(MatrixUnit::Xmx16)
+            && !limits.instructions.is_modelled;
         // AMD's compiler loads all that it may ahead of the sums, and runs out of registers.
         let unrolled = match (limits.vendor, scan.bound.arithmetic) {
             (Vendor::Amd, Arithmetic::Differences) => DEPTH / 4,
@@ -88,6 +92,7 @@ impl Scanner for Tiled {
             ("ROWS", rows),
             ("BANDS", bands),
             ("DEPTH", DEPTH),
+            ("HOISTS_TOO_MUCH", (limits.vendor == Vendor::Intel).into()),
             ("UNROLLED", unrolled),
             ("INTEGER_SUMS", dot.is_some().into()),
         ];
@@ -99,6 +104,10 @@ impl Scanner for Tiled {
         }));
         let mut files = vec![kernel_file!("gpu/sums.cl")];
         files.extend(dot.map(|_| kernel_file!("gpu/dot4.cl")));
+        if has_wide_lanes {
+            parameters.push(("SUB_GROUP", 16));
+            files.push(kernel_file!("intel/sub_groups.cl"));
+        }
         files.push(kernel_file!("gpu/tiled.cl"));
         let source = scan.source(&files, &shape, &parameters);
         ScanKernel { source, group_size: rows * LANES, query_tile: block, shape }
