@@ -6,6 +6,14 @@
 //   POINT, QUERY  the caller's types
 //   HAS_F64_ROWS  1 if either is f64, which takes twice the registers
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
+//   ALIGNED       if defined, whether the rows are. Code for only one case takes fewer registers
+
+// Rows are aligned for vector loads only when four divides their length.
+#ifdef ALIGNED
+#define ARE_ALIGNED(columns) ALIGNED
+#else
+#define ARE_ALIGNED(columns) ((columns) % 4 == 0)
+#endif
 
 #define SIGN_BIT (1ul << 63)
 
@@ -103,9 +111,8 @@ INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *
 #pragma unroll
     for (uint each = 0; each < count; each++) sums[each] = 0;
 
-    // Rows are aligned for vector loads only when four divides their length.
     uint at = 0;
-    if (columns % 4 == 0) {
+    if (ARE_ALIGNED(columns)) {
 #if SOLO
         for (; at < columns / 4; at++) {
 #pragma unroll

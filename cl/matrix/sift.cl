@@ -49,11 +49,3 @@ INLINE SUM record_hits(const SUM *sums, SUM bar, uint first_position, global uin
     }
     return bar;
 }
-
-// Samples or records, and returns the new bar.
-INLINE SUM sift(const SUM *sums, SUM bar, uint sampling, uint first_position, global uint *found,
-                uint segment, uint segment_room, local uint *tally) {
-    const SUM best = best_sum(sums);
-    if (sampling) return LARGER(best, bar);
-    return in_any_lane(best >= bar) ? record_hits(sums, bar, first_position, found, segment, segment_room, tally) : bar;
-}

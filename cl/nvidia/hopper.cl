@@ -1,5 +1,5 @@
 // The `hopper` strategies: f16 or int8 dot products through `wgmma`, for compute capability 9.0.
-// scan.cl has the contract, and fragments.cl the layout of the sums.
+// scan.cl has the contract, fragments.cl the layout of the sums, and hits.cl their sifting.
 //
 // Each warpgroup takes 64 queries against one tile of 256 points after another. Bulk copies fill a
 // ring of stages, a span of coordinates in each, and the last warp to leave a stage starts its
@@ -60,7 +60,6 @@ typedef struct {
     SUM2 biases[BIAS_SLOTS][128];
     ulong filled[STAGES];
     uint departures[STAGES];
-    uint tallies[BLOCK];
 } Ring;
 
 // Describes unswizzled 8 x 8 matrices: the next along the coordinates is `rows` units on, and the
@@ -156,13 +155,12 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     uint warpgroup;
     __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warpgroup) : "r"(item / 128));
     const Share share = own_share(blocks, block_size, query_count, tiles);
-    const uint own_row = item / 32 * 16 + lane / 4, own_query = share.first_query + own_row;
+    const uint own_query = share.first_query + item / 32 * 16 + lane / 4;
     const uint start = share.first_tile, slice_tiles = share.tile_end - start;
     const uint spans = spans_in_row(units);
     const Slice slice = {points + (ulong)start * spans * POINT_UNITS, queries + (ulong)get_group_id(0) * spans * QUERY_UNITS,
                          biases + (ulong)start * 128, spans, slice_tiles * spans};
 
-    if (item < BLOCK) ring.tallies[item] = 0;
     if (item == 0) {
         for (uint stage = 0; stage < STAGES; stage++) {
             ring.departures[stage] = 0;
@@ -172,8 +170,12 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #pragma unroll 1
         for (uint nth = 0; nth < min((uint)STAGES, slice.spans); nth++) fetch(&ring, nth, slice);
     }
-    SUM bars[2] = {as_bar(initial_bar(cutoffs, own_query, share.query_end, sampling)),
-                   as_bar(initial_bar(cutoffs, own_query + 8, share.query_end, sampling))};
+    Tally tallies[2];
+#pragma unroll
+    for (uint held = 0; held < 2; held++) {
+        const uint query = own_query + held * 8;
+        tallies[held] = (Tally){as_bar(initial_bar(cutoffs, query, share.query_end, sampling)), 0, segment_of(query)};
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #pragma unroll 1
@@ -214,8 +216,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #endif
 #pragma unroll
         for (uint held = 0; held < 2; held++) {
-            bars[held] = sift(sums + held * 2, bars[held], sampling, first_position, found,
-                              segment_of(own_query + held * 8), segment_room, ring.tallies + own_row + held * 8);
+            sift_sums(sums + held * 2, tallies + held, sampling, first_position, found, segment_room);
         }
         converge_warp();
     }
@@ -223,7 +224,8 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
         const uint query = own_query + held * 8;
-        if (sampling && query < share.query_end) write_sample(found, query, lane % 4, bars[held]);
+        if (query >= share.query_end) continue;
+        if (sampling) write_sample(found, query, lane % 4, tallies[held].bar);
+        if (lane % 4 == 0) counts[tallies[held].segment] = tallies[held].count;
     }
-    publish_counts(counts, ring.tallies, share);
 }

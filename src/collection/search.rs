@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
+use ndarray::ArrayView1;
+
 use super::allowed::Allowed;
 use super::home::Home;
 use super::segment::Marked;
@@ -33,6 +35,16 @@ trait Collector: Sync {
     fn reach(&self, rows: &[usize]) -> f64;
 
     fn search(&self, query: Query<'_>, marked: &Marked) -> Result<Self::Found>;
+
+    /// The same for a query that lacks the segment's mask, if that is cheaper and finds enough.
+    fn search_unmasked(
+        &self,
+        _query: Query<'_>,
+        _marked: &Marked,
+        _queries: usize,
+    ) -> Result<Option<Self::Found>> {
+        Ok(None)
+    }
 
     /// Adds what a segment has for these rows of the caller's queries.
     fn collect(&mut self, found: Self::Found, marked: &Marked, rows: &[usize]) -> Result<Report>;
@@ -115,14 +127,22 @@ fn visit(
         };
         // A GPU's small segments take no longer than their launches, which can hide behind the large
         // one's work. A processor is busy throughout, and gains from the reach of the earlier ones.
-        let at_once = if home.is_on_gpu() && callback.is_none() { parts.len().max(1) } else { 1 };
+        let overlaps = home.is_on_gpu() && callback.is_none();
+        let at_once = if overlaps { parts.len().max(1) } else { 1 };
         for parts in parts.chunks(at_once) {
             let (reach, mut own_callback) =
                 (collector.reach(rows).min(asked.radius), callback.as_mut());
             let jobs = parts.iter().map(|marked| (marked, own_callback.take())).collect();
             let answers = parallel::map(jobs, |(marked, callback)| {
-                let mut query = marked.segment.index.query(queries).max_distance(reach);
+                let unmasked = || marked.segment.index.query(queries).max_distance(reach);
+                let mut query = unmasked();
                 if let Some(mask) = &marked.mask {
+                    if overlaps
+                        && let Some(found) =
+                            collector.search_unmasked(unmasked(), marked, rows.len())?
+                    {
+                        return Ok(found);
+                    }
                     query = query.filter(&mask[..]);
                 }
                 if let Some(callback) = callback {
@@ -152,6 +172,7 @@ fn entries<'a>(
     distances: impl IntoIterator<Item = &'a f64>,
 ) -> impl Iterator<Item = Entry> {
     let matches = indices.into_iter().zip(distances).take_while(|&(&index, _)| index != NO_MATCH);
+    let matches = matches.filter(|&(&index, _)| marked.counts(index));
     matches.map(|(&index, &distance)| Entry::new(distance, marked.segment.ids[index]))
 }
 
@@ -167,9 +188,35 @@ impl Collector for Results {
         query.nearest(self.distances.ncols().min(marked.count))
     }
 
+    /// Sending a mask takes a GPU longer than finding a few more rows, of which enough nearly always count.
+    fn search_unmasked(
+        &self,
+        query: Query<'_>,
+        marked: &Marked,
+        queries: usize,
+    ) -> Result<Option<Neighbours>> {
+        let (k, all) = (self.distances.ncols(), marked.segment.len());
+        let more = k + k / 2 + 12;
+        if 4 * marked.count < 3 * all
+            || more > all
+            || queries.saturating_mul(more) > all.max(1 << 16)
+        {
+            return Ok(None);
+        }
+        let found = query.nearest(more)?;
+        let is_enough = |row: ArrayView1<'_, usize>| {
+            row[more - 1] == NO_MATCH
+                || row.iter().filter(|&&index| marked.counts(index)).count() >= k
+        };
+        Ok(found.indices.rows().into_iter().all(is_enough).then_some(found))
+    }
+
     fn collect(&mut self, found: Neighbours, marked: &Marked, rows: &[usize]) -> Result<Report> {
         let (mut results, mut merged) = (self.rows(), Vec::new());
         for (nth, &row) in rows.iter().enumerate() {
+            if found.distances[[nth, 0]] > results.entry(row, results.k - 1).distance() {
+                continue;
+            }
             merged.clear();
             let earlier = (0..results.k).map(|rank| results.entry(row, rank));
             merged.extend(earlier.take_while(|&entry| entry != Entry::NONE));

@@ -53,7 +53,7 @@ impl Load {
         // A lone pair's point is read four columns at a time even where its row is not aligned.
         let loads = match self.space.columns {
             aligned if aligned.is_multiple_of(4) => columns / 4.0,
-            64.. if sharing == 1.0 => columns / 3.0,
+            64.. if sharing == 1.0 => columns / 2.2,
             _ => columns,
         };
         // Bits are counted in integers, 32 at a time.

@@ -16,6 +16,23 @@ pub(crate) struct Experience {
     pub expected: u64,
 }
 
+/// That for each format whose rounding can be too coarse for the data.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Experiences {
+    pub int8: Experience,
+    pub f16: Experience,
+}
+
+impl Experiences {
+    pub fn of(&mut self, format: Format) -> Option<&mut Experience> {
+        match format {
+            Format::I8 { .. } => Some(&mut self.int8),
+            Format::F16 => Some(&mut self.f16),
+            Format::F32 => None,
+        }
+    }
+}
+
 /// Queries that count as having gone to plan, so that a few odd ones do not decide.
 const PRIOR_QUERIES: f64 = 32.0;
 
@@ -58,7 +75,7 @@ pub(crate) fn screen_seconds(
 ) -> f64 {
     let (rates, queries) = (&Rates::of(limits), load.queries as f64);
     let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
-    let inflation = (scan.hit_inflation * experience.crowding()).max(1.0) * blurring(load, layout);
+    let inflation = (scan.hit_inflation * experience.crowding()).max(blurring(load, layout, scan));
     // The sample's share that costs as much as the needless hits, and the points within its radius.
     let per_hit = scan.hit_inflation * scan.products_per_hit;
     let share = (5.0 * per_hit / (points * (columns + 32)) as f64).sqrt().min(1.0);
@@ -98,16 +115,16 @@ pub(crate) fn screen_seconds(
     (least_screen_seconds(rates) + work) * (1.0 + MISS_COST * experience.missed_share())
 }
 
-/// How many times the hits that f16 gives in few dimensions, where near points lie closer together
-/// than its rounding.
-fn blurring(load: &Load, layout: Layout) -> f64 {
+/// The least inflation of the hits. In few dimensions, near points may lie closer together than f16's
+/// rounding.
+fn blurring(load: &Load, layout: Layout, scan: &ScanShape) -> f64 {
     let is_on_sphere = load.space.metric.definition().scaling == Scaling::UnitLength;
     let free = (load.space.dimensions() - usize::from(is_on_sphere)).max(1) as f64;
     if layout.format != Format::F16 || free > 3.0 {
         return 1.0;
     }
     let spacing = (load.k as f64 / load.cloud_points as f64).powf(free.recip());
-    (1.0 + 5e-4 / spacing).powf(free)
+    scan.hit_inflation * (1.0 + 5e-4 / spacing).powf(free)
 }
 
 /// What it takes to pack the points for a screen. One work-group fits the frame, column by column.

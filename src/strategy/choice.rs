@@ -15,7 +15,7 @@ use super::vnni::Vnni;
 use crate::compute::Accelerator;
 use crate::index::Structure;
 use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
-use crate::plan::{Budget, Experience, Load, Rates, packing_seconds};
+use crate::plan::{Budget, Experiences, Load, Rates, packing_seconds};
 
 /// The strategies whose estimates are quickest to make come first. Of screens with one arithmetic,
 /// the faster comes first, and the others are passed over unless the device has been tuned.
@@ -113,7 +113,7 @@ pub(crate) fn to_build_for(
     load: Load,
     failed: &[Strategy],
 ) -> Option<Choice> {
-    let estimating = Estimating { limits, budget, load, int8_experience: Experience::default() };
+    let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
     let best = fastest(&estimating, |choice| match choice.structure {
         _ if failed.contains(&choice.method.strategy()) => None,
         Structure::None => Some(0.0),
@@ -129,7 +129,7 @@ pub(crate) fn to_build_for(
 
 /// How long a search would take, with the building of its index unless that `is_built`.
 pub(crate) fn least_seconds(limits: &Limits, budget: Budget, load: Load, is_built: bool) -> f64 {
-    let estimating = Estimating { limits, budget, load, int8_experience: Experience::default() };
+    let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
     let rates = Rates::of(limits);
     let before = |choice: Choice| match choice.structure {
         _ if is_built => 0.0,
@@ -156,8 +156,7 @@ pub(crate) fn guess(
 ) -> Option<Guess> {
     let choice = serving(limits, load.space).find(|choice| choice.method.strategy() == strategy)?;
     let Some((scanner, packing)) = choice.screen() else {
-        let estimating =
-            Estimating { limits, budget, load, int8_experience: Experience::default() };
+        let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
         return Some(Guess::Search { seconds: choice.seconds(&estimating, f64::INFINITY) });
     };
     let scan =

@@ -3,8 +3,8 @@
 use super::gpus::gpus;
 use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy, VendorInstructions};
 use crate::plan::{
-    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Load, MemoryPlan, Residence, Room, Shape,
-    query_group_size,
+    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan, Residence,
+    Room, Shape, query_group_size,
 };
 use crate::strategy::{
     Choice, Estimating, Scan, ScanKernel, Scanner, fastest, serving, to_build_for,
@@ -38,12 +38,7 @@ fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
 }
 
 fn estimating(limits: &Limits, load: Load) -> Estimating<'_> {
-    Estimating {
-        limits,
-        budget: budget(limits, None),
-        load,
-        int8_experience: Experience::default(),
-    }
+    Estimating { limits, budget: budget(limits, None), load, experiences: Experiences::default() }
 }
 
 /// What an index of a million points is built for.
@@ -114,13 +109,16 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
         assert_eq!(choose(estimating(&hopper, load)), expected, "{load:?}");
     }
 
-    let int8_experience = Experience { queries: 200, missed: 100, ..Experience::default() };
+    let int8 = Experience { queries: 200, missed: 100, ..Experience::default() };
+    let experiences = Experiences { int8, ..Experiences::default() };
     let crowded =
-        Estimating { int8_experience, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
+        Estimating { experiences, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
     assert_eq!(choose(crowded), Strategy::Hopper);
+    let experiences = Experiences { int8, f16: int8 };
+    assert_eq!(choose(Estimating { experiences, ..crowded }), Strategy::HopperInt8);
 
     let medium = load(10_000, 64, 100, 10);
-    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Pairwise);
+    assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
     assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorInt8);
 }
 

@@ -84,7 +84,7 @@ impl Scanner for Hopper {
             products_per_second: f32_products_per_second(limits)
                 * if self.0.is_integer() { 32.0 } else { 20.0 },
             products_per_pair: 80.0 * speed,
-            products_per_hit: 40_000.0 * speed,
+            products_per_hit: 32_000.0 * speed,
             hit_inflation: if self.0.is_integer() {
                 scan.int8_inflation()
             } else {
@@ -107,6 +107,7 @@ impl Scanner for Hopper {
                 kernel_file!("nvidia/ptx.cl"),
                 kernel_file!("nvidia/fragments.cl"),
                 kernel_file!("matrix/sift.cl"),
+                kernel_file!("nvidia/hits.cl"),
                 kernel_file!("nvidia/hopper.cl"),
             ],
             &shape,

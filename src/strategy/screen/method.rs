@@ -7,8 +7,8 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able};
-use crate::plan::{Experience, Rates, ScanShape, least_screen_seconds, screen_seconds};
+use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able, lock};
+use crate::plan::{Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
@@ -40,7 +40,7 @@ impl<S: Scanner> Method for Screen<S> {
     }
 
     fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
-        let Estimating { limits, ref load, int8_experience, .. } = *estimating;
+        let Estimating { limits, ref load, mut experiences, .. } = *estimating;
         if !self.0.suits(limits, load.space.dimensions())
             || least_screen_seconds(&Rates::of(limits)) >= to_beat
         {
@@ -50,8 +50,7 @@ impl<S: Scanner> Method for Screen<S> {
         let scan = self
             .0
             .tuned_kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
-        let experience =
-            if layout.format.is_integer() { int8_experience } else { Experience::default() };
+        let experience = experiences.of(layout.format).copied().unwrap_or_default();
         // A processor pays only for the tiles of a block that hold queries.
         let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
         screen_seconds(limits, load, &ScanShape { block, ..scan.shape }, layout, experience)
@@ -93,6 +92,8 @@ impl<S: Scanner> Method for Screen<S> {
             let found = if_able(on.shard.find_duplicates(run, originals))?;
             if let duplicates @ Some(_) = needless_duplicates(run, on, found)?.as_deref() {
                 pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
+                // It was the duplicates that made queries miss, and from now on they are left out.
+                *lock(&on.points().design.experiences) = Experiences::default();
             }
         }
         Ok(Pending::Listed(pending))
