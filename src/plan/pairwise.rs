@@ -128,7 +128,7 @@ impl PairwisePlan {
 
         let shapes = [[8, 8], [32, 32], [64, 64], [64, 16]];
         let tiles = [1, 2, 4].into_iter().flat_map(|side| {
-            let within = move |most: [usize; 2]| most.map(|most| most.min(fitting));
+            let within = move |[queries, points]: [usize; 2]| [queries.min(fitting), points];
             shapes.into_iter().filter_map(move |most| Tile::new(load, items, side, within(most)))
         });
         let timed = tiles.map(|tile| {

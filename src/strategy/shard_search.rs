@@ -12,6 +12,8 @@ pub(crate) struct ShardSearch<'a> {
     pub queries: DeviceRows<'a>,
     /// The first row of each cloud's queries, and then their number.
     pub(super) query_starts: Vec<u32>,
+    /// Of a query and a point of its cloud.
+    pub(super) pairs: u64,
     /// The search as `search.cl` reads it.
     pub(super) encoded: Vec<u32>,
 }
@@ -29,7 +31,11 @@ impl<'a> ShardSearch<'a> {
     pub fn new(search: Search<'a>, shard: &'a Shard, queries: DeviceRows<'a>) -> Self {
         let (points, query_starts) = (&shard.points, search.query_starts(queries.count));
         let encoded = encode_search(&search, points.range.clone(), &points.clouds, &query_starts);
-        Self { search, shard, queries, query_starts, encoded }
+        let pairs = |(cloud, own): (usize, &[u32])| {
+            u64::from(own[1] - own[0]) * points.clouds.size(cloud) as u64
+        };
+        let pairs: u64 = query_starts.windows(2).enumerate().map(pairs).sum();
+        Self { search, shard, queries, query_starts, pairs, encoded }
     }
 
     pub fn points(&self) -> &'a ShardPoints {
@@ -39,11 +45,16 @@ impl<'a> ShardSearch<'a> {
     /// The size of the search for so many of its queries.
     pub fn load(&self, queries: usize) -> Load {
         let (points, clouds) = (self.points(), &self.points().clouds);
+        // Among uneven clouds, the large ones take the time.
+        let cloud_points = match self.pairs {
+            0 => points.count() / clouds.occupied,
+            pairs => pairs.div_ceil(self.queries.count as u64) as usize,
+        };
         Load {
             space: self.search.space,
             element: points.element(),
-            clouds: clouds.occupied,
-            cloud_points: points.count() / clouds.occupied,
+            clouds: points.count().div_ceil(cloud_points).min(clouds.occupied),
+            cloud_points,
             most_points: clouds.largest,
             queries,
             k: self.scanned_k(),

@@ -106,10 +106,7 @@ impl Method for Pairwise {
             run.wait_and_recycle(lease)?;
             on.search.progress.advance(rows.len(), points.count())?;
         }
-        let queries = on.query_starts.windows(2).map(|starts| u64::from(starts[1] - starts[0]));
-        let pairs =
-            queries.enumerate().map(|(cloud, count)| count * points.clouds.size(cloud) as u64);
-        run.report.rescored += pairs.sum::<u64>();
+        run.report.rescored += on.pairs;
         run.report.exact_queries += load.queries as u64;
         Ok(Pending::Listed(Vec::new()))
     }
