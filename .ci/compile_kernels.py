@@ -156,6 +156,8 @@ def compile_nvidia(source: Path, gpu: str, tools: Tools) -> Usage:
     path = source.with_suffix(".ptx")
     path.write_text(ptx)
     log = run(tools.ptxas, "-v", f"-arch={architecture}", path, "-o", path.with_suffix(".cubin"))
+    if "serialized" in log:
+        raise Rejected(f"ptxas makes its matrix instructions wait for each other:\n{log}")
     spilled = largest(r"(\d+) bytes spill stores", log)
     return Usage(largest(r"Used (\d+) registers", log), spilled > 0, ptx)
 

@@ -8,7 +8,9 @@ from targets import Standing, is_beyond_it
 CEILINGS = {
     "hopper-int8": (2 * 975e12, 1),
     "hopper": (975e12, 2),
+    "tensor-int8": (1260e12, 1),
     "tensor": (630e12, 2),
+    "tiled-int8": (131e12, 1),
     "tiled": (64e12, 4),
 }
 BYTES_PER_SECOND = 4.56e12
