@@ -16,6 +16,9 @@ fn intels_word_for_exhausted_memory_is_retried() {
         limits.quirks.calls_memory_resources = vendor_quirks(Vendor::Intel).calls_memory_resources;
     };
     let engine = Engine::open(vec![device().disguised(as_intel)], None).unwrap();
+    // A probe's few megabytes cannot be cut into pieces, so it has to come first.
+    problem.judge(problem.solve(&engine), &[], "with no fault");
+    engine.accelerators().for_each(|one| one.release_idle());
     faults.fail_allocations_over(2 << 20, OUT_OF_RESOURCES);
     problem.judge(problem.solve(&engine), &[], "with 2 MiB to a buffer");
     assert!(!faults.disarm().is_empty());
