@@ -30,6 +30,15 @@ step() {
     echo "<== $title passed in $((SECONDS - started)) s"
 }
 
+# side_by_side COMMAND... runs two at a time, since most keep only one core busy. Each is a script
+# with its arguments. Each one's output comes whole, and all run even if one fails.
+side_by_side() {
+    export -f step fail
+    # shellcheck disable=SC2016
+    printf '%s\n' "$@" | xargs -P 2 -I {} bash -c \
+        'output=$(step "$1" $1 2>&1); status=$?; echo "$output"; exit $status' _ {}
+}
+
 # Installs those of the Debian packages that are missing.
 apt_install() {
     command -v apt-get > /dev/null ||
