@@ -220,7 +220,8 @@ impl Collector for Results {
             merged.clear();
             let earlier = (0..results.k).map(|rank| results.entry(row, rank));
             merged.extend(earlier.take_while(|&entry| entry != Entry::NONE));
-            merged.extend(entries(marked, found.indices.row(nth), found.distances.row(nth)));
+            let own = entries(marked, found.indices.row(nth), found.distances.row(nth));
+            merged.extend(own.take(results.k));
             // The stable sort finds the two runs and merges them.
             merged.sort();
             results.share().set(row, &merged);

@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
-use crate::model::{Labels, Search};
+use crate::model::{Clouds, Labels, Search, parallel};
 
 const NO_GROUP: u32 = u32::MAX;
 
 /// Labels below this are their own place in a table, and need no search.
 const SMALL_LABELS: u32 = 1 << 16;
 
-/// Both lists ascend, so that ties still go to the lower index.
-#[derive(Default)]
-pub(super) struct Group {
-    pub points: Vec<u32>,
-    /// Rows of the queries at hand.
-    pub queries: Vec<u32>,
+/// Sorting fewer points than this is not worth a thread.
+const POINTS_PER_THREAD: usize = 1 << 15;
+
+/// Rows in the order of their groups. They ascend within each, so that ties still go to the lower index.
+pub(super) struct Grouped {
+    pub rows: Vec<u32>,
+    pub clouds: Clouds,
 }
 
 /// The group of each label that the queries of one cloud have.
@@ -38,46 +39,105 @@ impl GroupByLabel {
     }
 
     #[inline]
-    fn group_of(&mut self, label: u32) -> Option<&mut u32> {
-        let place = match &self.large {
-            Some(distinct) => distinct.binary_search(&label).ok()?,
-            None => label as usize,
-        };
-        self.groups.get_mut(place)
+    fn place_of(&self, label: u32) -> Option<usize> {
+        match &self.large {
+            Some(distinct) => distinct.binary_search(&label).ok(),
+            None => Some(label as usize),
+        }
+    }
+
+    /// Its number among these groups, if it has one of them.
+    #[inline]
+    fn group_of(&self, label: u32, groups: &Range<usize>) -> Option<usize> {
+        let group = *self.groups.get(self.place_of(label)?)? as usize;
+        groups.contains(&group).then(|| group - groups.start)
     }
 }
 
-/// A group for each cloud that has queries, or with `same_label` for each label within it.
-pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> Vec<Group> {
-    let own_label = |row: u32| {
-        let labels = search.same_label;
-        labels.map_or(0, |labels| labels.queries[search.query_index(row as usize)])
-    };
-    let mut by_label = GroupByLabel::new((0..queries as u32).map(own_label));
-    let mut groups = Vec::new();
+/// The points and then the queries at hand. There is a group for each cloud that has queries, or
+/// with `same_label` for each label within it.
+pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Grouped; 2] {
+    let own_label =
+        |row: usize| search.same_label.map_or(0, |labels| labels.queries[search.query_index(row)]);
+    let point_labels = search.same_label.map(|Labels { points, .. }| points);
+    let mut by_label = GroupByLabel::new((0..queries).map(own_label));
+    let [mut of_points, mut of_queries] = [Sorted::default(), Sorted::default()];
     for (cloud, ends) in search.query_starts(queries).windows(2).enumerate() {
-        let first = groups.len();
-        for row in ends[0]..ends[1] {
-            let group = by_label.group_of(own_label(row)).expect("it has the queries' labels");
-            if *group == NO_GROUP || (*group as usize) < first {
-                *group = groups.len() as u32;
-                groups.push(Group::default());
+        let own = ends[0] as usize..ends[1] as usize;
+        let mut groups = of_queries.sizes.len()..of_queries.sizes.len();
+        for label in own.clone().map(own_label) {
+            if by_label.group_of(label, &groups).is_none() {
+                let place = by_label.place_of(label).expect("it has the queries' labels");
+                by_label.groups[place] = groups.end as u32;
+                groups.end += 1;
             }
-            groups[*group as usize].queries.push(row);
         }
-        if groups.len() == first {
+        if groups.is_empty() {
             continue;
         }
-        let labels = search.same_label.map(|Labels { points, .. }| points);
-        for_each_allowed(search.mask, search.point_clouds.rows(cloud), |point| {
-            let group = by_label.group_of(labels.map_or(0, |labels| labels[point]));
-            let group = group.map(|group| *group as usize).filter(|&group| group >= first);
-            if let Some(group) = group.and_then(|group| groups.get_mut(group)) {
-                group.points.push(point as u32);
-            }
+        let group_of = |label| by_label.group_of(label, &groups);
+        of_queries.append(own, None, groups.len(), |row| group_of(own_label(row)));
+        of_points.append(search.point_clouds.rows(cloud), search.mask, groups.len(), |row| {
+            group_of(point_labels.map_or(0, |labels| labels[row]))
         });
     }
-    groups
+    // An index needs a point, even if no query may have one.
+    if of_points.rows.is_empty() {
+        of_points.rows.push(0);
+        of_points.sizes.push(1);
+        of_queries.sizes.push(0);
+    }
+    [of_points, of_queries]
+        .map(|Sorted { rows, sizes }| Grouped { rows, clouds: Clouds::of_sizes(sizes) })
+}
+
+#[derive(Default)]
+struct Sorted {
+    rows: Vec<u32>,
+    sizes: Vec<usize>,
+}
+
+impl Sorted {
+    /// Adds so many groups, of those rows that pass the mask. Each thread counts its share of the
+    /// rows, and then fills its own part of every group.
+    fn append(
+        &mut self,
+        rows: Range<usize>,
+        mask: Option<&[bool]>,
+        groups: usize,
+        group_of: impl Fn(usize) -> Option<usize> + Sync,
+    ) {
+        // A mask is read eight entries at a time, and most are false.
+        let least = POINTS_PER_THREAD.max(16 * groups) * if mask.is_some() { 8 } else { 1 };
+        let shares = parallel::split(rows.len(), 1, least).into_iter();
+        let shares = Vec::from_iter(shares.map(|own| rows.start + own.start..rows.start + own.end));
+        let counts = parallel::map(shares.clone(), |share| {
+            let mut counts = vec![0; groups];
+            for_each_allowed(mask, share, |row| {
+                group_of(row).into_iter().for_each(|group| counts[group] += 1)
+            });
+            counts
+        });
+
+        let start = self.rows.len();
+        self.rows.resize(start + counts.iter().flatten().sum::<usize>(), 0);
+        let mut rest = &mut self.rows[start..];
+        let mut parts = Vec::from_iter(shares.iter().map(|_| Vec::with_capacity(groups)));
+        for group in 0..groups {
+            self.sizes.push(counts.iter().map(|counts| counts[group]).sum());
+            for (parts, counts) in parts.iter_mut().zip(&counts) {
+                let part = rest.split_off_mut(..counts[group]).expect("the rows were counted");
+                parts.push(part.iter_mut());
+            }
+        }
+        parallel::map(shares.into_iter().zip(parts).collect(), |(share, mut parts)| {
+            for_each_allowed(mask, share, |row| {
+                if let Some(place) = group_of(row).and_then(|group| parts[group].next()) {
+                    *place = row as u32;
+                }
+            });
+        });
+    }
 }
 
 /// Reads the mask eight entries at a time, since most of a selective one is false.
@@ -98,4 +158,26 @@ fn for_each_allowed(mask: Option<&[bool]>, rows: Range<usize>, mut take: impl Fn
 /// The values at these rows.
 pub(super) fn picked<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values[row as usize]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_that_several_threads_sort_still_ascend_in_each_group() {
+        let rows = 5..20 * POINTS_PER_THREAD + 3;
+        let mask = Vec::from_iter((0..rows.end).map(|row| row % 3 > 0));
+        let group_of = |row: usize| Some(row * row % 11).filter(|&group| group < 7);
+        for mask in [None, Some(&mask[..])] {
+            let mut sorted = Sorted { rows: vec![9], sizes: vec![1] };
+            sorted.append(rows.clone(), mask, 7, group_of);
+
+            let allowed = rows.clone().filter(|&row| mask.is_none_or(|mask| mask[row]));
+            let members = |group| allowed.clone().filter(move |&row| group_of(row) == Some(group));
+            let expected = [9].into_iter().chain((0..7).flat_map(members));
+            assert!(sorted.rows.iter().map(|&row| row as usize).eq(expected));
+            assert_eq!(sorted.sizes[1..], Vec::from_iter((0..7).map(|at| members(at).count())));
+        }
+    }
 }

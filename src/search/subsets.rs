@@ -3,7 +3,7 @@
 
 use super::build::{Blueprint, Searches, build_for_load};
 use super::found::{Found, Held};
-use super::groups::{Group, groups_of, picked};
+use super::groups::{Grouped, groups_of, picked};
 use super::plain::{nearest_in_index, seconds_in_index};
 use super::recentred::nearest_however_awkward;
 use crate::host::HostShard;
@@ -79,27 +79,19 @@ fn search_gathered(
     queries: &Rows<'_>,
     search: Search<'_>,
 ) -> Result<Found> {
-    let mut groups = groups_of(&search, queries.rows());
-    // An index needs a point, even if no query may have one.
-    if groups.iter().all(|group| group.points.is_empty()) {
-        groups.push(Group { points: vec![0], queries: Vec::new() });
-    }
-    let joined = |list: fn(&Group) -> &[u32]| {
-        let lists = Vec::from_iter(groups.iter().map(list));
-        (lists.concat(), Clouds::of_sizes(lists.iter().map(|list| list.len())))
-    };
-    let (rows, point_clouds) = joined(|group| &group.points);
-    let (order, query_clouds) = joined(|group| &group.queries);
+    let [Grouped { rows, clouds: point_clouds }, Grouped { rows: order, clouds: query_clouds }] =
+        groups_of(&search, queries.rows());
+    let groups = point_clouds.count();
     if !has_room_on_host(rows.len() * points.columns() * points.element().bytes()) {
         return nearest_in_index(replicas, queries.clone(), search);
     }
-    log::debug!("gathering the {} points that {} groups may find", rows.len(), groups.len());
+    log::debug!("gathering the {} points that {groups} groups may find", rows.len());
 
     // A query's own point has another index here, so it is found, and left out afterwards.
     let k = (search.k + usize::from(search.skips_self)).min(point_clouds.largest());
     let cloud_points = point_clouds.size_met_by(&query_clouds).max(1);
     let load = Load {
-        clouds: rows.len().div_ceil(cloud_points).min(groups.len()),
+        clouds: rows.len().div_ceil(cloud_points).min(groups),
         cloud_points,
         queries: order.len(),
         k,
