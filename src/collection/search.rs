@@ -17,6 +17,9 @@ use crate::model::{
 };
 use crate::search::MatchLists;
 
+/// Any GPU is soon done with so many products, so a callback can wait until then.
+const BRIEF_PRODUCTS: f64 = (1_u64 << 38) as f64;
+
 /// A checked search of a collection, but for its k.
 #[derive(Clone, Copy)]
 pub(super) struct Asked<'a> {
@@ -92,8 +95,12 @@ pub(super) fn within(
 }
 
 /// Tells the callback that the search is over.
-pub(super) fn conclude(callback: Option<Callback<'_>>) -> Result<()> {
-    match callback.map(|mut callback| callback(1.0)) {
+pub(super) fn conclude(mut callback: Option<Callback<'_>>) -> Result<()> {
+    tell(callback.as_mut(), 1.0)
+}
+
+fn tell(callback: Option<&mut Callback<'_>>, share: f64) -> Result<()> {
+    match callback.map(|callback| callback(share)) {
         Some(ControlFlow::Break(())) => {
             Err(Error::new(ErrorKind::Cancelled, "the search was cancelled"))
         }
@@ -127,11 +134,12 @@ fn visit(
         };
         // A GPU's small segments take no longer than their launches, which can hide behind the large
         // one's work. A processor is busy throughout, and gains from the reach of the earlier ones.
-        let overlaps = home.is_on_gpu() && callback.is_none();
+        let products = rows.len() as f64 * points as f64 * queries.columns() as f64;
+        let overlaps = home.is_on_gpu() && products < BRIEF_PRODUCTS;
         let at_once = if overlaps { parts.len().max(1) } else { 1 };
         for parts in parts.chunks(at_once) {
-            let (reach, mut own_callback) =
-                (collector.reach(rows).min(asked.radius), callback.as_mut());
+            let reach = collector.reach(rows).min(asked.radius);
+            let mut own_callback = callback.as_mut().filter(|_| !overlaps);
             let jobs = parts.iter().map(|marked| (marked, own_callback.take())).collect();
             let answers = parallel::map(jobs, |(marked, callback)| {
                 let unmasked = || marked.segment.index.query(queries).max_distance(reach);
@@ -157,6 +165,9 @@ fn visit(
                 report.iter_mut().for_each(|report| report.merge(&own));
                 report.get_or_insert(own);
                 done += weight_of(marked);
+            }
+            if overlaps {
+                tell(callback.as_mut(), done.min(1.0))?;
             }
         }
     }

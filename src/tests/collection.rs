@@ -1,11 +1,13 @@
 //! What a collection does only on a GPU, shown on the device at hand.
 
+use std::ops::ControlFlow;
+
 use ndarray::s;
 
 use super::problem::{K, device, scattered};
 use crate::api::Engine;
 use crate::collection::Collection;
-use crate::model::{DeviceKind, Metric};
+use crate::model::{DeviceKind, ErrorKind, Metric};
 
 #[test]
 fn a_gpu_searches_its_segments_at_once_and_past_the_removed_rows() {
@@ -28,4 +30,10 @@ fn a_gpu_searches_its_segments_at_once_and_past_the_removed_rows() {
         assert_eq!(found.indices(), expected.indices());
         assert_eq!(found.distances(), expected.distances());
     }
+
+    // Python always has a callback, for Ctrl-C, and must get the same route.
+    let watched = |flow| gpu.query(&queries).on_progress(move |_| flow).nearest(K);
+    let [plain, told] = [gpu.search(&queries, K), watched(ControlFlow::Continue(()))];
+    assert_eq!(told.unwrap().report().rescored(), plain.unwrap().report().rescored());
+    assert_eq!(watched(ControlFlow::Break(())).unwrap_err().kind(), ErrorKind::Cancelled);
 }
