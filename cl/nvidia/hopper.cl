@@ -146,6 +146,23 @@ INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint warpgroup, 
     depart(ring, tile * slice.spans_in_row + end - 1, slice);
 }
 
+// These are two loops so that the loads overlap. With a store after each, they wait for each other.
+INLINE void add_earlier_runs(SUM *sums, const volatile SUM4 *earlier_runs) {
+#pragma unroll
+    for (uint at = 0; at < 128; at += 4) {
+        const SUM4 earlier = earlier_runs[at / 4];
+        sums[at] += earlier.x, sums[at + 1] += earlier.y, sums[at + 2] += earlier.z, sums[at + 3] += earlier.w;
+    }
+}
+
+INLINE void set_aside(SUM *sums, volatile SUM4 *earlier_runs) {
+#pragma unroll
+    for (uint at = 0; at < 128; at += 4) earlier_runs[at / 4] = (SUM4)(sums[at], sums[at + 1], sums[at + 2], sums[at + 3]);
+    // Given a zero that it can see, the assembler waits for each `wgmma` before the next.
+#pragma unroll
+    for (uint at = 0; at < 128; at++) __asm__ volatile("mov.b32 %0, 0;" : "=" SUM_REGISTER(sums[at]));
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     local Ring ring __attribute__((aligned(128)));
@@ -191,21 +208,16 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 
 #if RUN_SPANS
         // There are no registers to spare, and a run takes long enough for memory to do.
-        volatile SUM earlier_runs[128];
+        volatile SUM4 earlier_runs[32];
         uint run = 0;
 #pragma unroll 1
         for (; run + RUN_SPANS < spans; run += RUN_SPANS) {
             add_spans(&ring, slice, sums, warpgroup, tile, run, run + RUN_SPANS);
-#pragma unroll
-            for (uint at = 0; at < 128; at++) {
-                earlier_runs[at] = run > 0 ? earlier_runs[at] + sums[at] : sums[at];
-                // Given a zero that it can see, the assembler waits for each `wgmma` before the next.
-                __asm__ volatile("mov.b32 %0, 0;" : "=" SUM_REGISTER(sums[at]));
-            }
+            if (run > 0) add_earlier_runs(sums, earlier_runs);
+            set_aside(sums, earlier_runs);
         }
         add_spans(&ring, slice, sums, warpgroup, tile, run, spans);
-#pragma unroll
-        for (uint at = 0; at < 128; at++) sums[at] += earlier_runs[at];
+        add_earlier_runs(sums, earlier_runs);
 #else
         add_spans(&ring, slice, sums, warpgroup, tile, 0, spans);
 #endif
