@@ -27,7 +27,7 @@ def as_labels(
     if of_points.dtype.kind == of_queries.dtype.kind in TEXT and len(of_queries):
         return number_texts(of_points, of_queries)
     if are_numbered(of_points) and are_numbered(of_queries):
-        return np.require(of_points, np.uint32, "CA"), np.require(of_queries, np.uint32, "CA")
+        return as_uint32(of_points), as_uint32(of_queries)
     labels = in_one_type(of_points, of_queries)
     numbers = number_objects(of_points, of_queries) if labels is None else number_array(labels)
     return numbers[: len(of_points)], numbers[len(of_points) :]
@@ -74,6 +74,11 @@ def are_numbered(labels: NDArray[Any]) -> bool:
         and labels.min(initial=0) >= 0
         and int(labels.max(initial=0)) <= LARGEST_LABEL
     )
+
+
+def as_uint32(labels: NDArray[Any]) -> NDArray[np.uint32]:
+    """Copies them only if the library cannot read them as they are."""
+    return np.require(labels, np.uint32, ("C", "A"))
 
 
 def number_array(labels: NDArray[Any]) -> NDArray[np.uint32]:

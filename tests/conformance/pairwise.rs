@@ -3,16 +3,21 @@
 use clknn::Strategy;
 use clknn::ndarray::Array2;
 
-use crate::support::data::{Random, normal, offsets};
+use crate::support::data::{Random, Sample, normal, offsets};
 use crate::support::{Case, MIB, Target, opencl_targets, sized, under_limit};
 
-/// `CLKNN_TEST_REQUIRE` makes sure that some device has it.
-fn has_pairwise(target: &&Target) -> bool {
-    target.strategies.contains(&Strategy::Pairwise)
+/// A device that lacks it, as one without fp64 does, takes the same cases by the other route that
+/// measures every pair. `CLKNN_TEST_REQUIRE` makes sure that some run has it.
+fn strategy_of(target: &Target) -> Strategy {
+    let has_it = target.strategies.contains(&Strategy::Pairwise);
+    if has_it { Strategy::Pairwise } else { Strategy::Exact }
 }
 
-fn able() -> impl Iterator<Item = &'static Target> {
-    opencl_targets().into_iter().filter(has_pairwise)
+#[track_caller]
+fn check<'a, T: Sample>(case: impl Fn() -> Case<'a, T, T>) {
+    for target in opencl_targets() {
+        case().only(strategy_of(target)).check_on([target]);
+    }
 }
 
 #[test]
@@ -21,8 +26,8 @@ fn tiles_of_any_shape() {
     for seed in 0..sized(60, 4) {
         let [n, m, d] = sized([700, 700, 300], [40, 20, 40]).map(|most| random.size(most));
         let (points, queries) = normal::<f32>(seed, n, m, d);
-        let case = Case::new(&points, &queries).ks([1, random.size(n), n]).label(seed);
-        case.only(Strategy::Pairwise).check_on(able());
+        let ks = [1, random.size(n), n];
+        check(|| Case::new(&points, &queries).ks(ks).label(seed));
     }
 }
 
@@ -30,11 +35,10 @@ fn tiles_of_any_shape() {
 fn a_graph_measures_each_pair_once_within_a_launch_and_twice_across_launches() {
     let starts = offsets(&sized([401, 0, 1, 130, 500], [41, 0, 1, 13, 5]));
     let points = Random::new(2).rows::<f32>(starts[5], 21);
-    let case = || Case::graph(&points).offsets(&starts, &starts).k(9).only(Strategy::Pairwise);
-    case().include_self(true).check_on(able());
+    let case = || Case::graph(&points).offsets(&starts, &starts).k(9);
+    check(|| case().include_self(true));
     under_limit(4 * MIB, |target| {
-        let strategy = if has_pairwise(&target) { Strategy::Pairwise } else { Strategy::Exact };
-        case().only(strategy).check_on([target]);
+        case().only(strategy_of(target)).check_on([target]);
     });
 }
 
@@ -47,7 +51,7 @@ fn distances_that_crowd_into_one_bucket_are_sorted() {
         });
         points[[7, 0]] = far;
         let (queries, n) = (Array2::<f64>::zeros((2, 2)), points.nrows());
-        let case = Case::new(&points, &queries).ks(sized(vec![1, 3, 64, 290, n], vec![290]));
-        case.label(near).only(Strategy::Pairwise).check_on(able());
+        let ks = || sized(vec![1, 3, 64, 290, n], vec![290]);
+        check(|| Case::new(&points, &queries).ks(ks()).label(near));
     }
 }

@@ -61,7 +61,7 @@ def with_lengths(search: Search, lengths: Values, query_lengths: Values) -> Sear
 def with_limits(
     search: Search, radius: float, filter: Values, same_label: Labels, other_labels: Labels
 ) -> Search:
-    if filter is same_label is other_labels is None:
+    if filter is None and same_label is None and other_labels is None:
         radius = as_float(radius)
         return search if radius == search.radius else search.but(radius=radius)
     if filter is not None and not isinstance(filter := as_tensor(filter), Tensor):
