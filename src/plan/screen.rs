@@ -3,7 +3,7 @@
 use super::load::Load;
 use super::rates::Rates;
 use super::shape::{ScanShape, Shape};
-use crate::model::{Format, Layout, Limits, Scaling};
+use crate::model::{ElementType, Format, Layout, Limits, Metric, Scaling};
 
 /// How a screen has fared on an index so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +42,9 @@ const MISS_COST: f64 = 6.0;
 /// What a query's work-groups in threshold, select and finish cost, in f32 products.
 const PRODUCTS_PER_QUERY: f64 = 6e4;
 
+/// The hits for each point within the radius, where only the sums' error is left.
+const UNROUNDED_INFLATION: f64 = 2.0;
+
 impl Experience {
     pub fn add(&mut self, other: Self) {
         self.queries += other.queries;
@@ -75,9 +78,10 @@ pub(crate) fn screen_seconds(
 ) -> f64 {
     let (rates, queries) = (&Rates::of(limits), load.queries as f64);
     let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
-    let inflation = (scan.hit_inflation * experience.crowding()).max(blurring(load, layout, scan));
+    let usual = if is_unrounded(load, layout) { UNROUNDED_INFLATION } else { scan.hit_inflation };
+    let inflation = (usual * experience.crowding()).max(blurring(load, layout, scan));
     // The sample's share that costs as much as the needless hits, and the points within its radius.
-    let per_hit = scan.hit_inflation * scan.products_per_hit;
+    let per_hit = usual * scan.products_per_hit;
     let share = (5.0 * per_hit / (points * (columns + 32)) as f64).sqrt().min(1.0);
     let within_radius =
         k as f64 + (1.0 - share) * (5.0 * (k as f64 / share).sqrt() + 5.0 / share) + 2.0;
@@ -113,6 +117,13 @@ pub(crate) fn screen_seconds(
         + load.space.columns as f64 * rates.column_alone;
     let work = scanning + selecting + finishing + queries * per_query / rates.f32_products;
     (least_screen_seconds(rates) + work) * (1.0 + MISS_COST * experience.missed_share())
+}
+
+/// Whether int8 holds the points as they are.
+fn is_unrounded(load: &Load, layout: Layout) -> bool {
+    layout.format.is_integer()
+        && matches!(load.element, ElementType::U8 | ElementType::I8)
+        && matches!(load.space.metric, Metric::Euclidean | Metric::SqEuclidean)
 }
 
 /// The least inflation of the hits. In few dimensions, near points may lie closer together than f16's

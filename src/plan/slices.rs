@@ -75,7 +75,9 @@ impl SlicePlan {
         let at_once =
             rates.items / self.group_size.max(if self.group_size > 1 { 48 } else { 1 }) as f64;
         let waves = (blocks * self.slices as f64 / at_once).max(1.0);
-        let column = rates.column_alone * if self.block == 1 { 1.0 } else { 2.5 };
+        // A GPU reads the query a value at a time, unless four divides the length of the rows.
+        let lone_pair = if load.space.columns.is_multiple_of(4) { 1.0 } else { 2.0 };
+        let column = rates.column_alone * if self.block == 1 { lone_pair } else { 2.5 };
         let alone = waves * rounds * (load.space.columns + 50) as f64 * column;
         let work =
             (load.measuring(rates, pairs, self.block as f64) + ordering).max(reading).max(alone);

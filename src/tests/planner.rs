@@ -105,6 +105,9 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
         (load(256, 8, 1_000_000, 1), Strategy::Fused),
         (load(1_000_000, 768, 10_000, 10), Strategy::HopperInt8),
         (load(20_000, 12_288, 2000, 10), Strategy::Hopper),
+        (load(23, 4315, 64, 5), Strategy::Pairwise),
+        (load(400_000, 4000, 30, 800), Strategy::Hopper),
+        (Load { element: ElementType::U8, ..load(400_000, 4000, 30, 800) }, Strategy::HopperInt8),
     ] {
         assert_eq!(choose(estimating(&hopper, load)), expected, "{load:?}");
     }
