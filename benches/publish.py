@@ -59,7 +59,9 @@ def draw(shown: list[Standing], path: Path) -> None:
         if share := summary.share_of_ceiling(each.ours):
             of_ceiling.append((y, 100 * share, f"{share:.0%}"))
     draw_bars(ratios, speed_ups, "speed-up")
-    ratios.margins(x=0.5)
+    ratios.set_xscale("log")
+    ratios.set_xlim(0.5, 30 * max((bar[1] for bar in speed_ups), default=1))
+    ratios.xaxis.set_major_formatter("{x:g}")
     draw_bars(shares, of_ceiling, "share of H200 ceiling, %")
     shares.set_xlim(0, 100)
     chart.legend(loc="outside upper center", ncols=7, frameon=False)
