@@ -18,6 +18,7 @@ jobs:
         script:
           - .ci/lint
           - tests/run
+          - tests/scripts/on-oclgrind
           - .ci/slow-tests
           - .ci/matrix
           - .ci/matrix-units
@@ -32,7 +33,7 @@ jobs:
           - .ci/platforms
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
         with:
