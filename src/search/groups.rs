@@ -12,12 +12,6 @@ const SMALL_LABELS: u32 = 1 << 16;
 /// Sorting fewer points than this is not worth a thread.
 const POINTS_PER_THREAD: usize = 1 << 15;
 
-/// Rows in the order of their groups. They ascend within each, so that ties still go to the lower index.
-pub(super) struct Grouped {
-    pub rows: Vec<u32>,
-    pub clouds: Clouds,
-}
-
 /// The group of each label that the queries of one cloud have.
 struct GroupByLabel {
     /// The queries' labels in order, unless they are all small.
@@ -56,7 +50,7 @@ impl GroupByLabel {
 
 /// The points and then the queries at hand. There is a group for each cloud that has queries, or
 /// with `same_label` for each label within it.
-pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Grouped; 2] {
+pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [(Vec<u32>, Clouds); 2] {
     let own_label =
         |row: usize| search.same_label.map_or(0, |labels| labels.queries[search.query_index(row)]);
     let point_labels = search.same_label.map(|Labels { points, .. }| points);
@@ -87,12 +81,12 @@ pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Grouped; 2] {
         of_points.sizes.push(1);
         of_queries.sizes.push(0);
     }
-    [of_points, of_queries]
-        .map(|Sorted { rows, sizes }| Grouped { rows, clouds: Clouds::of_sizes(sizes) })
+    [of_points, of_queries].map(Sorted::into_batch)
 }
 
+/// Rows in the order of their groups. They ascend within each, so that ties still go to the lower index.
 #[derive(Default)]
-struct Sorted {
+pub(super) struct Sorted {
     rows: Vec<u32>,
     sizes: Vec<usize>,
 }
@@ -100,7 +94,7 @@ struct Sorted {
 impl Sorted {
     /// Adds so many groups, of those rows that pass the mask. Each thread counts its share of the
     /// rows, and then fills its own part of every group.
-    fn append(
+    pub fn append(
         &mut self,
         rows: Range<usize>,
         mask: Option<&[bool]>,
@@ -137,6 +131,11 @@ impl Sorted {
                 }
             });
         });
+    }
+
+    /// The rows, and a cloud for each group.
+    pub fn into_batch(self) -> (Vec<u32>, Clouds) {
+        (self.rows, Clouds::of_sizes(self.sizes))
     }
 }
 

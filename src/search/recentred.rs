@@ -9,7 +9,7 @@ use ndarray::{Array2, Axis};
 
 use super::build::{Blueprint, build_replicas};
 use super::found::{Found, Held};
-use super::groups::picked;
+use super::groups::{Sorted, picked};
 use super::plain::{nearest_in_index, seconds_in_index};
 use crate::host::{Cell, Effort, Measurer, Pair, Survey};
 use crate::index::{HostRows, Recentred, Replicas, Rows, has_room_on_host};
@@ -122,9 +122,9 @@ fn recentred_for<'a>(
 
 /// Sorts rows by their nearest centre. Gives their order, and their clouds.
 fn by_cell(nearest: &Results, cells: usize) -> (Vec<u32>, Clouds) {
-    let mut lists = vec![Vec::new(); cells];
-    (0..).zip(nearest.indices.column(0)).for_each(|(row, &cell)| lists[cell].push(row));
-    (lists.concat(), Clouds::of_sizes(lists.iter().map(Vec::len)))
+    let (mut sorted, own) = (Sorted::default(), nearest.indices.column(0));
+    sorted.append(0..own.len(), None, cells, |row| Some(own[row]));
+    sorted.into_batch()
 }
 
 /// The rows in the order of their cells, each as `rewrite` leaves it and `narrow` stores it.

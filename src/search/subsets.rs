@@ -3,7 +3,7 @@
 
 use super::build::{Blueprint, Searches, build_for_load};
 use super::found::{Found, Held};
-use super::groups::{Grouped, groups_of, picked};
+use super::groups::{groups_of, picked};
 use super::plain::{nearest_in_index, seconds_in_index};
 use super::recentred::nearest_however_awkward;
 use crate::host::HostShard;
@@ -79,8 +79,7 @@ fn search_gathered(
     queries: &Rows<'_>,
     search: Search<'_>,
 ) -> Result<Found> {
-    let [Grouped { rows, clouds: point_clouds }, Grouped { rows: order, clouds: query_clouds }] =
-        groups_of(&search, queries.rows());
+    let [(rows, point_clouds), (order, query_clouds)] = groups_of(&search, queries.rows());
     let groups = point_clouds.count();
     if !has_room_on_host(rows.len() * points.columns() * points.element().bytes()) {
         return nearest_in_index(replicas, queries.clone(), search);
