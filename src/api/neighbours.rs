@@ -1,11 +1,15 @@
 //! The results of a search, on the host or still on the device.
 
 use std::fmt;
+use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::model::{NO_MATCH, Report, Result, Results, count_from_cloud};
+use crate::model::{NO_MATCH, Report, Result, Results, count_from_cloud, parallel};
 use crate::search::Found;
+
+/// The indices that one more thread should have to renumber.
+const RENUMBERED_PER_THREAD: usize = 1 << 16;
 
 /// The nearest points of each query: a row for each, best first, ties by lower index.
 ///
@@ -56,7 +60,11 @@ impl Neighbours {
         let Results { mut indices, distances } = results;
         let k = indices.ncols();
         if let (Some(size), Some(indices)) = (cloud_size, indices.as_slice_mut()) {
-            indices.chunks_mut(k).for_each(|row| count_from_cloud(row, size));
+            let shares = parallel::split(indices.len() / k, k + 16, RENUMBERED_PER_THREAD);
+            let length = shares.first().map_or(1, Range::len) * k;
+            parallel::map(indices.chunks_mut(length).collect(), |own| {
+                own.chunks_mut(k).for_each(|row| count_from_cloud(row, size));
+            });
         }
         Self { indices, distances, report }
     }

@@ -124,5 +124,6 @@ fn objection_to(offsets: &[usize], rows: usize) -> Option<String> {
 /// Makes one query's indices count from the start of its cloud, among clouds of `size` rows.
 pub(crate) fn count_from_cloud(indices: &mut [usize], size: usize) {
     let start = indices.first().map_or(0, |first| first / size * size);
-    indices.iter_mut().filter(|index| **index != NO_MATCH).for_each(|index| *index -= start);
+    // With no branch, the loop vectorises.
+    indices.iter_mut().for_each(|index| *index -= if *index == NO_MATCH { 0 } else { start });
 }

@@ -1,14 +1,41 @@
 //! Results on the host, and the rows of them that threads fill.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use bytemuck::Zeroable;
 use ndarray::Array2;
 
 use super::error::Result;
+use super::huge_pages::prefer_huge_pages;
 use super::instructions::prefetch;
+use super::parallel;
 use super::points::zeroed;
 use super::ranking::{Entry, NO_MATCH};
+
+/// Arrays of these sizes are often memory that was used before, which the allocator would clear on
+/// one thread. Larger ones are new pages, which are clear already.
+const CLEARED_BYTES: Range<usize> = 1 << 20..32 << 20;
+const CLEARED_PER_THREAD: usize = 512 << 10;
+
+/// Zeroed memory for threads to fill.
+fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Array2<T>> {
+    let (length, mut values) = (rows.saturating_mul(columns), Vec::new());
+    let is_medium = CLEARED_BYTES.contains(&length.saturating_mul(size_of::<T>()));
+    if !is_medium || values.try_reserve_exact(length).is_err() {
+        let mut array = zeroed(rows, columns)?;
+        prefer_huge_pages(array.as_slice_mut().unwrap_or_default());
+        return Ok(array);
+    }
+    let places = &mut values.spare_capacity_mut()[..length];
+    prefer_huge_pages(places);
+    let share = parallel::split(length, size_of::<T>(), CLEARED_PER_THREAD)[0].len();
+    parallel::map(places.chunks_mut(share).collect(), |own| own.fill(MaybeUninit::zeroed()));
+    // SAFETY: so many values have just been written, and zeros are a valid value of their type.
+    unsafe { values.set_len(length) };
+    Ok(Array2::from_shape_vec((rows, columns), values).expect("it has a value for each place"))
+}
 
 /// A row of k entries for each query.
 #[derive(Clone, Debug)]
@@ -19,7 +46,7 @@ pub(crate) struct Results {
 
 impl Results {
     pub fn new(queries: usize, k: usize) -> Result<Self> {
-        Ok(Self { indices: zeroed(queries, k)?, distances: zeroed(queries, k)? })
+        Ok(Self { indices: cleared(queries, k)?, distances: cleared(queries, k)? })
     }
 
     /// The indices and the distances of a row, with what fills it.
