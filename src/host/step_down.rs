@@ -39,6 +39,7 @@ fn plan_for(task: &Task<'_>, queries: usize) -> HostPlan {
         queries,
         k: search.k + usize::from(search.skips_self),
         is_graph: false,
+        is_mutual: false,
     };
     HostPlan { load, instructions: Instructions::best(), has_filters: search.has_filters() }
 }
@@ -138,6 +139,11 @@ impl HostShard {
     /// The same for an index that is kept, where later searches gain from what this one builds.
     pub fn lasting_seconds(&self, load: Load) -> f64 {
         self.least_seconds(load, 0.25)
+    }
+
+    /// The same once all is built.
+    pub fn seconds_once_built(&self, load: Load) -> f64 {
+        self.least_seconds(load, 0.0)
     }
 
     fn least_seconds(&self, load: Load, share_of_building: f64) -> f64 {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
@@ -39,6 +39,28 @@ pub(crate) struct Replicas {
     pub recentred: OnceLock<Option<Box<Recentred>>>,
     /// The microseconds of the searches in which many queries stepped down.
     pub struggled_for: AtomicU64,
+    /// The points' labels in the latest search by `same_label`.
+    pub labelling: Mutex<Option<Arc<Labelling>>>,
+}
+
+/// A batch of some of the points, and the index of each of its rows.
+pub(crate) struct Gathered {
+    pub replicas: Replicas,
+    pub rows: Vec<u32>,
+}
+
+#[derive(Default)]
+pub(crate) struct Labelling {
+    pub labels: Vec<u32>,
+    /// What searches have lost for want of `by_label`, which is `None` if it found no room.
+    pub lost_micros: AtomicU64,
+    pub by_label: OnceLock<Option<ByLabel>>,
+}
+
+/// All the points, with a cloud for each of the ascending labels and then an empty one.
+pub(crate) struct ByLabel {
+    pub distinct: Vec<u32>,
+    pub gathered: Gathered,
 }
 
 /// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
@@ -54,8 +76,8 @@ pub(crate) struct Recentred {
 
 impl Replicas {
     pub fn new(space: Space, clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
-        let (survey, recentred, struggled_for) = Default::default();
-        Self { space, clouds, list, survey, recentred, struggled_for }
+        let (survey, recentred, struggled_for, labelling) = Default::default();
+        Self { space, clouds, list, survey, recentred, struggled_for, labelling }
     }
 
     /// A range of the points, as they are stored.

@@ -1,4 +1,4 @@
-//! The two ways to serve a filter: in the index as it is, or among a copy of the rows that it allows.
+//! The ways to serve a filter: in the index as it is, or among a new or a kept copy of the rows that it allows.
 
 use super::load::Load;
 use super::tree::TreePlan;
@@ -45,9 +45,33 @@ impl SubsetPlan {
 
     /// Finding the rows, copying them, and putting the results in their places.
     pub fn gathering_seconds(&self) -> f64 {
-        let (whole, row) = (&self.whole, 8.0 + 0.2 * self.whole.row_bytes());
+        let (whole, row) = (&self.whole, self.row_nanos());
         let finding = whole.points() * if self.has_labels { self.mask_share + 0.1 } else { 0.1 };
-        let per_query = if self.has_labels { row } else { 0.0 } + 10.0 + 4.0 * whole.k as f64;
-        1e-9 * (5e3 + finding + self.gathered().points() * row + whole.queries as f64 * per_query)
+        1e-9 * (finding + self.gathered().points() * row) + self.ordering_seconds()
+    }
+
+    /// The same where the copy has been kept, and only the labels need comparing.
+    pub fn kept_seconds(&self) -> f64 {
+        self.comparing_seconds() + self.ordering_seconds()
+    }
+
+    pub fn comparing_seconds(&self) -> f64 {
+        0.4e-9 * self.whole.points()
+    }
+
+    /// The same search, if it had a query for each label at least.
+    pub fn for_all_labels(&self) -> Self {
+        let queries = self.whole.queries.max(self.pair_share.recip().ceil() as usize);
+        Self { whole: Load { queries, ..self.whole }, ..*self }
+    }
+
+    fn ordering_seconds(&self) -> f64 {
+        let sorting = if self.has_labels { self.row_nanos() } else { 0.0 };
+        1e-9 * (5e3 + self.whole.queries as f64 * (sorting + 10.0 + 4.0 * self.whole.k as f64))
+    }
+
+    /// What copying a row takes.
+    fn row_nanos(&self) -> f64 {
+        8.0 + 0.2 * self.whole.row_bytes()
     }
 }

@@ -12,6 +12,9 @@ const SMALL_LABELS: u32 = 1 << 16;
 /// Sorting fewer points than this is not worth a thread.
 const POINTS_PER_THREAD: usize = 1 << 15;
 
+/// Rows in the order of their groups, and a cloud for each group.
+pub(super) type Groups = (Vec<u32>, Clouds);
+
 /// The group of each label that the queries of one cloud have.
 struct GroupByLabel {
     /// The queries' labels in order, unless they are all small.
@@ -50,7 +53,7 @@ impl GroupByLabel {
 
 /// The points and then the queries at hand. There is a group for each cloud that has queries, or
 /// with `same_label` for each label within it.
-pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [(Vec<u32>, Clouds); 2] {
+pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Groups; 2] {
     let own_label =
         |row: usize| search.same_label.map_or(0, |labels| labels.queries[search.query_index(row)]);
     let point_labels = search.same_label.map(|Labels { points, .. }| points);
@@ -133,8 +136,7 @@ impl Sorted {
         });
     }
 
-    /// The rows, and a cloud for each group.
-    pub fn into_batch(self) -> (Vec<u32>, Clouds) {
+    pub fn into_batch(self) -> Groups {
         (self.rows, Clouds::of_sizes(self.sizes))
     }
 }

@@ -5,8 +5,10 @@
 //! `within`, `periodic`, `subsets` and `recentred` each turn their kind of search into plain ones.
 
 mod build;
+mod by_label;
 mod forecast;
 mod found;
+mod gathered;
 mod groups;
 mod nearest;
 mod on_host;

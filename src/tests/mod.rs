@@ -10,6 +10,7 @@ mod faults;
 mod gpus;
 mod host;
 mod kernel_sources;
+mod labels;
 mod planner;
 mod problem;
 mod standby;

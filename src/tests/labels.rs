@@ -1,0 +1,54 @@
+//! The batch that an index keeps of its points by their labels.
+
+use ndarray::s;
+
+use super::problem::{device, scattered};
+use crate::api::{Engine, Index, Query};
+use crate::model::{Strategy, lock};
+
+fn has_batch(index: &Index) -> bool {
+    let labelling = lock(&index.replicas.labelling);
+    labelling.as_ref().is_some_and(|own| own.by_label.get().is_some_and(Option::is_some))
+}
+
+#[test]
+fn labels_that_come_again_get_a_batch_which_no_other_labels_use() {
+    let host = Engine::new("host".parse().unwrap()).unwrap();
+    // Coarse values give ties, which must still go to the lower index.
+    let rows = scattered(30_000, 1).mapv(|value| (value / 1e6).floor());
+    let (points, queries) = (rows.slice(s![..29_000, ..3]), rows.slice(s![29_000.., ..3]));
+    let labels = |count: u32, kinds: u32| Vec::from_iter((0..count).map(|row| !(row * 7 % kinds)));
+    // Some queries have a label that no point has.
+    let (mut theirs, own, sides) = (labels(29_000, 50), labels(1000, 53), labels(29_000, 3));
+    let exact = host.index(points).strategy(Strategy::Exact).build().unwrap();
+
+    for engine in [host.clone(), Engine::open(vec![device()], None).unwrap()] {
+        let index = engine.index(points).build().unwrap();
+        let check = |theirs: &[u32], k, of_own_points: bool| {
+            let [found, expected] = [&index, &exact].map(|index| {
+                let query: Query<'_> = match of_own_points {
+                    true => index.query_self().rows(500..2000).same_label(theirs, theirs),
+                    false => index.query(queries).same_label(theirs, &own),
+                };
+                let others = if of_own_points { &sides[..] } else { &sides[..1000] };
+                query.other_labels(&sides, others).nearest(k).unwrap()
+            });
+            assert_eq!(found.indices(), expected.indices(), "{engine:?}");
+            assert_eq!(found.distances(), expected.distances(), "{engine:?}");
+        };
+        check(&theirs, 5, false);
+        assert!(!has_batch(&index), "{engine:?}");
+        (0..3).for_each(|_| check(&theirs, 5, false));
+        assert!(has_batch(&index), "{engine:?}");
+        check(&theirs, 600, false);
+        check(&theirs, 5, true);
+        assert!(has_batch(&index), "{engine:?}");
+
+        let nearest =
+            exact.query(queries).same_label(&theirs, &own).other_labels(&sides, &sides[..1000]);
+        let nearest = nearest.nearest(1).unwrap().indices()[[0, 0]];
+        theirs[nearest] = own[1];
+        check(&theirs, 5, false);
+        assert!(!has_batch(&index), "{engine:?}");
+    }
+}
