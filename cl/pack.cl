@@ -131,18 +131,20 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     return (float4)(squares.x, residual, length_above(squares.z), sums.w);
 }
 
-// Each cloud starts a new tile, and is scattered within itself.
+// Each cloud starts a new tile, and is scattered within itself. If `order_at` is not 0, a table there
+// gives the row for each position instead.
 kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
                         global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
                         uint units, uint tile_rows, uint team, global uint *biases,
-                        volatile global uint *spread, float8 bound) {
+                        volatile global uint *spread, uint order_at, float8 bound) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team);
     const uint cloud = cloud_holding(cloud_positions(search), search->cloud_count, position);
     const uint start = cloud_starts(search)[cloud], size = cloud_starts(search)[cloud + 1] - start;
     const uint within = position - cloud_positions(search)[cloud];
     const uint stride = cloud_strides(search)[cloud];
-    const uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
+    uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
+    if (order_at) source = position < padded_count ? table(search, order_at)[position] : NO_ROW;
 
     const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false);
     if (get_local_id(0) % team != 0 || position >= padded_count) return;

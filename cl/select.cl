@@ -34,12 +34,13 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
 // Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the
 // stretch as (start, length, pivot, whether it is complete). At least `first_wave` lower bounds, or
 // all of them, do not exceed the pivot. If hits were lost it takes up to `salvage` from each
-// segment, which still give a radius for another try.
+// segment, which still give a radius for another try. It leaves `inbox_room` free behind the stretch.
 kernel void select_candidates(global const uint2 *hits, global const uint *counts,
                               global uint *offsets, global const float4 *query_facts,
                               global const uint4 *point_facts, global uint2 *list,
                               volatile global Totals *totals, global uint4 *stretches, uint slices,
-                              uint segment_room, uint salvage, uint list_room, uint first_wave, float8 bound) {
+                              uint segment_room, uint salvage, uint list_room, uint inbox_room, uint first_wave,
+                              float8 bound) {
     local uint bins[RANK_SCRATCH];
     local uint total, overflows, start, fits;
     const uint query = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
@@ -57,8 +58,8 @@ kernel void select_candidates(global const uint2 *hits, global const uint *count
     }
     GROUP_BARRIER();
     if (item == 0) {
-        start = atomic_add(&totals->listed, total);
-        fits = start + total <= list_room;
+        start = atomic_add(&totals->listed, total + inbox_room);
+        fits = start + total + inbox_room <= list_room;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

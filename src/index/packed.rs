@@ -45,13 +45,36 @@ impl Packed {
 
     /// Packs the points, for any queue to use.
     pub(super) fn fill(&self, run: &mut Run<'_>, points: &ShardPoints) -> Result<()> {
+        run.write(&self.spread, &[0_u32])?;
+        self.pack(run, points, None)
+    }
+
+    /// Another copy of one cloud, with this row, or `NO_ROW`, at each position. They fill whole tiles.
+    pub fn reordered(
+        &self,
+        run: &mut Run<'_>,
+        points: &ShardPoints,
+        order: &[u32],
+    ) -> Result<Self> {
+        let copy = Self::allocate(run, self.packing, Capacity { rows: order.len(), clouds: 1 })?;
+        run.write(&copy.spread, &[0_u32])?;
+        copy.repack(run, points, order).map(|()| copy)
+    }
+
+    /// Puts these rows at the first positions of such a copy.
+    pub fn repack(&self, run: &mut Run<'_>, points: &ShardPoints, order: &[u32]) -> Result<()> {
+        self.pack(run, points, Some(order))
+    }
+
+    fn pack(&self, run: &mut Run<'_>, points: &ShardPoints, order: Option<&[u32]>) -> Result<()> {
         let (layout, program) = (self.packing.layout, self.program(run, points.element())?);
-        let words = encode_clouds(&points.clouds, layout.tile);
+        let mut words = encode_clouds(&points.clouds, layout.tile);
+        let order_at = order.map_or(0, |_| words.len());
+        words.extend(order.unwrap_or_default());
         let lease = run.lease([size_of_val(&words[..])])?;
         let [search] = &lease.buffers;
         run.write(search, &words)?;
-        run.write(&self.spread, &[0_u32])?;
-        let padded_count = self.padded_count(&points.clouds);
+        let padded_count = order.map_or_else(|| self.padded_count(&points.clouds), <[u32]>::len);
         let teams = Teams::new::<PackPoints>(run, &program, padded_count, layout.units())?;
         let kernel = PackPoints {
             rows: &points.buffer,
@@ -66,6 +89,7 @@ impl Packed {
             team: teams.size,
             biases: &self.biases,
             spread: &self.spread,
+            order_at,
             bound: self.packing.constants(),
         };
         run.launch("pack", &program, teams.grid, &kernel)?;

@@ -4,6 +4,7 @@ mod cuda;
 mod duplicates;
 mod finish;
 mod fused;
+mod inbox;
 mod launcher;
 mod pack;
 mod pairwise;
@@ -29,6 +30,7 @@ pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MergeSlices, Offer, finish_source,
 };
 pub(crate) use fused::{SearchClouds, fused_source};
+pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use pairwise::{MeasureTiles, PickNearest, WithSide, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};

@@ -29,6 +29,7 @@ kernels! {
         team: usize,
         biases: &'a Buffer,
         spread: &'a Buffer,
+        order_at: usize,
         bound: [f32; 8],
     }
 

@@ -47,6 +47,7 @@ kernels! {
         segment_room: usize,
         salvage: usize,
         list_room: usize,
+        inbox_room: usize,
         first_wave: usize,
         bound: [f32; 8],
     }

@@ -42,6 +42,8 @@ pub(crate) struct ChunkPlan {
     pub salvage: usize,
     /// Candidates that all the queries may have together.
     pub list_room: usize,
+    /// Candidates that a query of a band may be sent by earlier bands.
+    pub inbox_room: usize,
     /// Candidates that are scored in f64 before the rest are judged.
     pub first_wave: usize,
     /// Candidates scored in f64 that one query may hold.
@@ -101,6 +103,33 @@ impl ChunkPlan {
         )
     }
 
+    /// For a band of a graph. Its points are not scattered, so any slice may get all of a query's hits.
+    pub fn for_band(scan: &ScanShape, shape: &Shape, slices: usize) -> Option<Self> {
+        let sampling = Sampling::plan(scan, shape)?;
+        let within = [1.5 * sampling.within_radius, sampling.most_within_radius()];
+        let hits = within.map(|within| ((within * scan.hit_inflation) as usize).min(shape.points));
+        // Twice the candidates whose bounds are expected to be within the k-th distance.
+        let inbox_room = (2.0 * shape.k as f64 * scan.hit_inflation.max(1.5)) as usize + 16;
+        let usual_room = hits[0].max(least_hit_room(shape) * 3 / 8);
+        // The hits' buffer later holds a link for each place in the list.
+        let segment_room = hits[1].max(least_hit_room(shape) / 2).max(usual_room + inbox_room);
+        Some(Self {
+            sampling: Some(sampling),
+            samples_per_query: sampling.slices * scan.lanes,
+            slices,
+            segment_room,
+            salvage: (usual_room / slices).max(1),
+            list_room: shape.queries * (usual_room + inbox_room),
+            inbox_room,
+            ..Self::with_room(scan, shape, hits)
+        })
+    }
+
+    /// The same for queries whose radii are known, and the first so many tiles.
+    pub fn unsampled(self, tiles: usize) -> Self {
+        Self { sampling: None, samples_per_query: 0, tiles, slices: self.slices.min(tiles), ..self }
+    }
+
     fn with_sampling(scan: &ScanShape, shape: &Shape, sampling: Option<Sampling>) -> Self {
         let Some(plan) = sampling else { return Self::with_room(scan, shape, [shape.points; 2]) };
         let inflation = scan.hit_inflation * shape.points as f64 / shape.fewest_points as f64;
@@ -144,6 +173,7 @@ impl ChunkPlan {
             segment_room,
             salvage: (usual_room / slices).clamp(1, segment_room),
             list_room: (shape.queries * usual_room + 16 * hit_room).min(shape.queries * hit_room),
+            inbox_room: 0,
             first_wave,
             entry_room: (first_wave + shape.k / 4 + least_hit_room(shape) / 10).min(shape.points),
             has_item_per_query: false,

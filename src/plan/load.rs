@@ -19,6 +19,8 @@ pub(crate) struct Load {
     pub k: usize,
     /// Whether the queries are the points themselves.
     pub is_graph: bool,
+    /// Whether they are also one cloud, in which each row of a pair is a candidate of the other alike.
+    pub is_mutual: bool,
 }
 
 impl Load {
@@ -27,8 +29,8 @@ impl Load {
         let cloud_points = clouds.mean_size().max(1);
         let queries = clouds.count() * cloud_points.min(10_000);
         let (most_points, k) = (clouds.largest(), cloud_points.min(16));
-        let (clouds, is_graph) = (clouds.count(), clouds.is_batch);
-        Self { space, element, clouds, cloud_points, most_points, queries, k, is_graph }
+        let (clouds, is_graph, is_mutual) = (clouds.count(), clouds.is_batch, false);
+        Self { space, element, clouds, cloud_points, most_points, queries, k, is_graph, is_mutual }
     }
 
     pub fn pairs(&self) -> f64 {

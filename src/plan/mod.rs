@@ -1,5 +1,6 @@
 //! Pure functions from a device's limits and a shape to samples, chunks and shards.
 
+mod bands;
 mod chunk;
 mod clouds;
 mod exact;
@@ -18,6 +19,7 @@ mod subset;
 mod tree;
 mod walk;
 
+pub(crate) use bands::BandPlan;
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
 pub(crate) use exact::{ExactPlan, exact_seconds};

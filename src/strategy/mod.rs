@@ -31,9 +31,13 @@ pub(crate) use finish::device::OnDevice;
 pub(crate) use finish::host::OnHost;
 pub(crate) use method::{Estimating, FEW_QUERIES, Method};
 #[cfg(test)]
+pub(crate) use scratch::Screened;
+#[cfg(test)]
 pub(crate) use screen::audit::{Audit, AuditRadius};
 #[cfg(test)]
 pub(crate) use screen::method::Screen;
 #[cfg(test)]
 pub(crate) use screen::scanner::{Scan, ScanKernel, Scanner};
+#[cfg(test)]
+pub(crate) use screen::{bands::Bands, launches::Launches};
 pub(crate) use shard_search::{Pending, ShardSearch};

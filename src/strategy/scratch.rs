@@ -25,7 +25,7 @@ macro_rules! scratch {
 }
 
 scratch! {
-    /// Samples, then hits, then shortlists: each is dead before the next is written.
+    /// Samples, then hits, then links, then shortlists: each is dead before the next is written.
     found,
     counts,
     offsets,
@@ -60,6 +60,13 @@ pub(crate) struct Screened<'a> {
 const MOST_SEPARATE_READS: usize = 64;
 
 impl Screened<'_> {
+    /// Those of the chunk's queries whose lists are not complete.
+    pub fn rows_that_lost_hits(&self, run: &Run<'_>) -> Result<Vec<u32>> {
+        let stretches: Vec<[u32; 4]> = run.read(self.scratch.stretches, self.chunk.rows.len())?;
+        let rows = self.chunk.rows.iter().zip(stretches);
+        Ok(rows.filter(|(_, [.., is_complete])| *is_complete == 0).map(|(&row, _)| row).collect())
+    }
+
     /// Reads what `select_candidates` wrote for the queries in these slots of the chunk.
     pub fn read_candidates(&self, run: &Run<'_>, slots: &[usize]) -> Result<Vec<Candidates>> {
         let (scratch, count) = (self.scratch, self.chunk.rows.len());

@@ -2,7 +2,7 @@
 
 use crate::index::{Shard, ShardPoints};
 use crate::kernels::{DeviceRows, encode_search};
-use crate::model::Search;
+use crate::model::{Norm, Search};
 use crate::plan::Load;
 
 pub(crate) struct ShardSearch<'a> {
@@ -59,6 +59,11 @@ impl<'a> ShardSearch<'a> {
             queries,
             k: self.scanned_k(),
             is_graph: self.is_graph(),
+            // `dot` places queries unlike points, and bounds a pair for the query alone.
+            is_mutual: self.is_graph()
+                && clouds.count() == 1
+                && !self.search.has_filters()
+                && self.search.space.norm() != Norm::Product,
         }
     }
 

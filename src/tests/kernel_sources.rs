@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    duplicates_source, exchange_source, finish_source, fused_source, pack_source, pairwise_source,
-    prepare_source, probe_source, select_source, shortlist_source, tree_source, vet_source,
-    walk_source,
+    duplicates_source, exchange_source, finish_source, fused_source, inbox_source, pack_source,
+    pairwise_source, prepare_source, probe_source, select_source, shortlist_source, tree_source,
+    vet_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -139,6 +139,7 @@ fn programs(limits: &Limits) -> Programs {
     }
     if limits.fp64 {
         add_fused(&mut programs, limits);
+        programs.push(("inbox".to_owned(), inbox_source(limits)));
     }
     if limits.nvidia_capability.is_some() {
         add_cuda_calls(&mut programs, limits);

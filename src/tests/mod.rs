@@ -1,5 +1,6 @@
 //! Tests that span the crate and need more than its public API.
 
+mod bands;
 mod bounds;
 mod broken_kernels;
 mod collection;

@@ -3,8 +3,8 @@
 use super::gpus::gpus;
 use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy, VendorInstructions};
 use crate::plan::{
-    Attempt, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan, Residence,
-    Room, Shape, query_group_size,
+    Attempt, BandPlan, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan,
+    Residence, Room, Shape, query_group_size,
 };
 use crate::strategy::{
     Choice, Estimating, Scan, ScanKernel, Scanner, fastest, serving, to_build_for,
@@ -34,6 +34,7 @@ fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
         queries,
         k,
         is_graph: false,
+        is_mutual: false,
     }
 }
 
@@ -179,6 +180,37 @@ fn chunks_fit_the_budget_the_buffers_and_the_grid() {
             assert!(plan.entry_room >= work.k, "{context}");
         }
     });
+}
+
+#[test]
+fn bands_fit_the_budget_and_hold_a_link_for_each_candidate() {
+    let mut planned = Vec::new();
+    for (gpu, limits) in gpus() {
+        for (points, dimensions, k) in [
+            (3000, 64, 17),
+            (70_000, 784, 16),
+            (1_000_000, 16, 16),
+            (1_000_000, 50, 100),
+            (20_000_000, 128, 2),
+        ] {
+            let load = Load { is_mutual: true, ..load(points, dimensions, points - 192, k) };
+            for screen @ (scanner, Packing { layout, .. }) in screens(&limits, dimensions) {
+                let (scan, budget) = (kernel(&limits, screen, points).shape, budget(&limits, None));
+                let plan =
+                    BandPlan::new((&limits, &budget), &load, (&scan, layout), Default::default());
+                let Some(BandPlan { chunk, .. }) = plan else { continue };
+                let context = format!("{} on {gpu} with {load:?}: {chunk:?}", scanner.strategy());
+                let sizes @ [found, _, _, list, ..] = chunk.buffer_sizes();
+                assert!(sizes.iter().sum::<usize>() <= budget.work_bytes, "{context}");
+                assert!(found >= list && chunk.inbox_room > k, "{context}");
+                assert!(chunk.queries > 0 && chunk.queries % layout.tile == 0, "{context}");
+                if gpu == "sm_90" && scanner.strategy() == Strategy::Hopper {
+                    planned.push(points);
+                }
+            }
+        }
+    }
+    assert_eq!(planned, [70_000, 1_000_000, 1_000_000, 20_000_000]);
 }
 
 #[test]

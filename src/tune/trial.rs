@@ -111,6 +111,7 @@ fn judge(
         queries,
         k: k_for(strategy),
         is_graph: false,
+        is_mutual: false,
     };
     let products = points as f64 * queries as f64 * dimensions as f64;
     let (seconds, factor) = match guess(accelerator.limits(), accelerator.budget(), load, strategy)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::bands::{Bands, Left};
 use super::blocks::Blocking;
 use super::launches::Launches;
 use super::probe::admit;
@@ -9,7 +10,7 @@ use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
 use crate::model::{Result, if_usable, lock};
-use crate::plan::{Attempt, ChunkPlan, Experience, ScanShape};
+use crate::plan::{Attempt, BandPlan, ChunkPlan, Experience, ScanShape};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::Scratch;
@@ -36,7 +37,12 @@ impl Attempts<'_> {
         pending: &[u32],
         finish: &mut dyn Finish,
     ) -> Result<Vec<u32>> {
-        let missed = self.attempt(run, pending, None, finish)?;
+        let missed = match self.attempt_in_bands(run, pending, finish)? {
+            None => self.attempt(run, pending, None, finish)?,
+            Some(Left { missed, untried }) => {
+                self.attempt(run, &untried, None, finish)?.into_iter().chain(missed).collect()
+            }
+        };
 
         let rows: Vec<u32> = missed.keys().copied().collect();
         let step = (rows.len() / TRIAL_QUERIES).max(1);
@@ -56,6 +62,29 @@ impl Attempts<'_> {
             );
         }
         Ok(unsettled.into_keys().collect())
+    }
+
+    /// Returns `None` if this is no graph that gains from bands, or if they have no room.
+    fn attempt_in_bands(
+        &self,
+        run: &mut Run<'_>,
+        pending: &[u32],
+        finish: &mut dyn Finish,
+    ) -> Result<Option<Left>> {
+        let Self { on, packed, duplicates, .. } = *self;
+        let (load, layout) = (on.load(pending.len()), packed.packing.layout);
+        // Leaving out duplicates is a filter too.
+        if !load.is_mutual || duplicates.is_some() {
+            return Ok(None);
+        }
+        let Some(kernel) = &self.kernel(run, pending.len())? else { return Ok(None) };
+        let experience = lock(&on.points().design.experiences).of(layout.format).copied();
+        let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
+        let Some(plan) = &BandPlan::new(device, &load, scan, experience.unwrap_or_default()) else {
+            return Ok(None);
+        };
+        log::trace!("{}: {plan:?}", self.scanner.strategy());
+        Bands::new(Launches { on, packed, kernel, duplicates }, plan).attempt(run, pending, finish)
     }
 
     fn attempt(

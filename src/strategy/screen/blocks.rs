@@ -36,10 +36,16 @@ impl Blocking {
     pub fn new(kernel: &ScanKernel, class: &Class<'_>, queries: usize) -> Self {
         let counts = || class.runs.iter().map(|&(_, count)| count);
         let longest = counts().max().unwrap_or(1).min(queries);
-        let size =
-            longest.div_ceil(kernel.shape.blocks(longest)).next_multiple_of(kernel.query_tile);
+        let size = Self::of_one_cloud(kernel, longest).size;
         let all_blocks: usize = counts().map(|count| count.div_ceil(size)).sum();
         Self { size, most_blocks: (all_blocks * queries).div_ceil(class.rows.len()) }
+    }
+
+    /// The same where all the queries are of one cloud.
+    pub fn of_one_cloud(kernel: &ScanKernel, queries: usize) -> Self {
+        let size =
+            queries.div_ceil(kernel.shape.blocks(queries)).next_multiple_of(kernel.query_tile);
+        Self { size, most_blocks: queries.div_ceil(size) }
     }
 
     /// Cuts a class into chunks, for points that are packed in tiles of this size.

@@ -1,5 +1,7 @@
 //! The launches that take a chunk of queries to its lists of candidates.
 
+use std::sync::Arc;
+
 use super::blocks::{Blocking, Blocks};
 use super::scanner::ScanKernel;
 use crate::compute::{Grid, Groups, Program, Run};
@@ -15,7 +17,7 @@ use crate::strategy::shard_search::ShardSearch;
 
 /// How the chunks of one class are screened.
 #[derive(Clone, Copy)]
-pub(super) struct Launches<'a> {
+pub(crate) struct Launches<'a> {
     pub on: &'a ShardSearch<'a>,
     pub packed: &'a Packed,
     pub kernel: &'a ScanKernel,
@@ -36,7 +38,7 @@ impl Launches<'_> {
     }
 
     /// The sizes of the scratch that follows the plan's own.
-    pub fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 9] {
+    pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 9] {
         let per_point = |is_needed| if is_needed { self.packed.biases.bytes() } else { 0 };
         [
             blocking.most_blocks * blocking.size * self.packed.packing.layout.row_bytes(),
@@ -51,7 +53,11 @@ impl Launches<'_> {
         ]
     }
 
-    pub fn scratch_sizes(&self, plan: &ChunkPlan, blocking: Blocking) -> [usize; SCRATCH_BUFFERS] {
+    pub(super) fn scratch_sizes(
+        &self,
+        plan: &ChunkPlan,
+        blocking: Blocking,
+    ) -> [usize; SCRATCH_BUFFERS] {
         let mut sizes =
             plan.buffer_sizes().into_iter().chain(self.own_sizes(plan.queries, blocking));
         std::array::from_fn(|_| sizes.next().unwrap_or(0))
@@ -59,9 +65,40 @@ impl Launches<'_> {
 
     /// Launches everything up to `select_candidates`. `radii` are those to start from, in packed
     /// units, unless the device is to derive them from the caller's.
-    pub fn screen<'r: 's, 's>(
+    pub(super) fn screen<'r: 's, 's>(
         &self,
         run: &mut Run<'r>,
+        blocks: &'s Blocks<'_>,
+        plan: &'s ChunkPlan,
+        scratch: Scratch<'s>,
+        radii: Option<&[f32]>,
+    ) -> Result<Screened<'s>> {
+        let program = self.select_program(run)?;
+        let screened = self.set_cutoffs(run, &program, blocks, plan, scratch, radii)?;
+        self.scan(run, blocks, screened, Pass::All)?;
+        self.select(run, &program, screened).map(|()| screened)
+    }
+
+    /// The radii that `screen` would scan with.
+    pub(super) fn guess_radii(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &Blocks<'_>,
+        plan: &ChunkPlan,
+        scratch: Scratch<'_>,
+    ) -> Result<Vec<f32>> {
+        self.set_cutoffs(run, &*self.select_program(run)?, blocks, plan, scratch, None)?;
+        run.read(scratch.radii, blocks.rows.len())
+    }
+
+    fn select_program(&self, run: &Run<'_>) -> Result<Arc<Program>> {
+        run.program(&select_source(run.limits(), self.packed.packing.bound))
+    }
+
+    fn set_cutoffs<'r: 's, 's>(
+        &self,
+        run: &mut Run<'r>,
+        program: &Program,
         blocks: &'s Blocks<'_>,
         plan: &'s ChunkPlan,
         scratch: Scratch<'s>,
@@ -72,10 +109,9 @@ impl Launches<'_> {
         let scratch = Scratch { search: run.table(&self.on.encoded, scratch.search)?, ..scratch };
         let chunk = Chunk::new(run, blocks.rows, scratch.query_rows)?;
         let screened = Screened { chunk, plan, format: packing.layout.format, scratch };
-        let program = run.program(&select_source(run.limits(), packing.bound))?;
         self.pack_queries(run, blocks, screened, radii)?;
         if self.filters_points() {
-            self.filter_points(run, &program, scratch)?;
+            self.filter_points(run, program, scratch)?;
         }
         if let Some(sampling) = plan.sampling {
             self.scan(run, blocks, screened, Pass::Sample(sampling))?;
@@ -93,14 +129,21 @@ impl Launches<'_> {
             bound,
         };
         if plan.has_item_per_query {
-            run.launch_items("threshold", &program, count, &threshold.for_each(count))?;
+            run.launch_items("threshold", program, count, &threshold.for_each(count))?;
         } else {
             let queries = Groups { count, entries: plan.samples_per_query() / 8 };
-            run.launch_groups("threshold", &program, queries, &threshold)?;
+            run.launch_groups("threshold", program, queries, &threshold)?;
         }
+        Ok(screened)
+    }
 
-        self.scan(run, blocks, screened, Pass::All)?;
-
+    fn select(
+        &self,
+        run: &mut Run<'_>,
+        program: &Program,
+        Screened { chunk, plan, scratch, .. }: Screened<'_>,
+    ) -> Result<()> {
+        let (packed, count) = (self.packed, chunk.rows.len());
         let select = SelectCandidates {
             hits: scratch.found,
             counts: scratch.counts,
@@ -114,16 +157,16 @@ impl Launches<'_> {
             segment_room: plan.segment_room,
             salvage: plan.salvage,
             list_room: plan.list_room,
+            inbox_room: plan.inbox_room,
             first_wave: plan.first_wave,
-            bound,
+            bound: packed.packing.constants(),
         };
         if plan.has_item_per_query {
-            run.launch_items("select", &program, count, &select.for_each(count))?;
+            run.launch_items("select", program, count, &select.for_each(count))
         } else {
             let queries = Groups { count, entries: plan.finished };
-            run.launch_groups("select", &program, queries, &select)?;
+            run.launch_groups("select", program, queries, &select)
         }
-        Ok(screened)
     }
 
     fn pack_queries(

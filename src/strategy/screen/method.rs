@@ -8,7 +8,7 @@ use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
 use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able, lock};
-use crate::plan::{Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
+use crate::plan::{BandPlan, Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
@@ -40,7 +40,7 @@ impl<S: Scanner> Method for Screen<S> {
     }
 
     fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
-        let Estimating { limits, ref load, mut experiences, .. } = *estimating;
+        let Estimating { limits, ref budget, ref load, mut experiences } = *estimating;
         if !self.0.suits(limits, load.space.dimensions())
             || least_screen_seconds(&Rates::of(limits)) >= to_beat
         {
@@ -53,7 +53,14 @@ impl<S: Scanner> Method for Screen<S> {
         let experience = experiences.of(layout.format).copied().unwrap_or_default();
         // A processor pays only for the tiles of a block that hold queries.
         let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
-        screen_seconds(limits, load, &ScanShape { block, ..scan.shape }, layout, experience)
+        let whole =
+            screen_seconds(limits, load, &ScanShape { block, ..scan.shape }, layout, experience);
+        // Bands save less than half, and take a while to plan.
+        if whole / 2.0 >= to_beat {
+            return whole;
+        }
+        let bands = BandPlan::new((limits, budget), load, (&scan.shape, layout), experience);
+        whole - bands.map_or(0.0, |bands| bands.saved_seconds)
     }
 
     fn can_follow(&self) -> bool {

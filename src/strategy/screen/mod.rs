@@ -2,8 +2,10 @@
 
 pub(super) mod attempts;
 pub(super) mod audit;
+pub(super) mod bands;
 pub(super) mod blocked;
 pub(super) mod blocks;
+pub(super) mod inboxes;
 pub(super) mod launches;
 pub(super) mod method;
 pub(super) mod probe;
