@@ -129,11 +129,23 @@ def test_scikit_learns_helpers_take_a_fitted_estimator(blobs):
     assert_allclose(neighbors.NearestNeighbors().fit(ours).kneighbors(), ours.kneighbors())
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_an_estimator_without_a_tree_stands_for_its_points(blobs, metric):
+    # So far from the origin, scikit-learn's own scan rounds the distances.
+    points = blobs.astype(np.float64) + 1e7
+    ours = NearestNeighbors(metric=metric, device="host")
+    expected = ours.fit(points).kneighbors(points)
+    for holder in (NearestNeighbors(device="host"), neighbors.NearestNeighbors(algorithm="brute")):
+        assert_array_equal(ours.fit(holder.fit(points)).kneighbors(points), expected)
+
+
 @pytest.mark.parametrize(
     ("options", "hold", "reason"),
     [
         ({}, sparse.csr_matrix, "sparse points"),
         ({}, neighbors.KDTree, "a KDTree in place of the points"),
+        ({}, lambda x: neighbors.NearestNeighbors().fit(x), "a NearestNeighbors in place of"),
         ({"metric": lambda a, b: abs(a - b).max()}, np.asarray, "a function"),
         ({"metric": "canberra"}, np.asarray, "'canberra'"),
         ({"p": 3}, np.asarray, "p=3"),

@@ -60,6 +60,9 @@ class Searches(BaseEstimator):  # type: ignore[misc]
 
     def _fit_index(self, X: Any, y: object) -> _Fitted:
         metric = metric_name(self.metric, self.p, self.metric_params)
+        # A tree brings a metric of its own. An estimator without one brings only its points.
+        if isinstance(X, BaseEstimator) and getattr(X, "_fit_method", None) == "brute":
+            X = X._fit_X
         if sparse.issparse(X):
             raise NotComputed("sparse points")
         if isinstance(X, BaseEstimator | BallTree | KDTree):
