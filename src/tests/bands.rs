@@ -165,7 +165,10 @@ fn each_list_has_every_point_within_its_radius_once() {
 #[test]
 fn full_inboxes_and_lost_hits_leave_no_point_out() {
     let rows = &scattered(400, 1).slice_move(ndarray::s![.., ..3]);
-    let as_gpu = |limits: &mut Limits| limits.kind = DeviceKind::DiscreteGpu;
+    // The number of units sets the size of the sample, and so how many hits a query has.
+    let as_gpu = |limits: &mut Limits| {
+        (limits.kind, limits.compute_units) = (DeviceKind::DiscreteGpu, 2);
+    };
     let engine = Engine::open(vec![device().disguised(as_gpu)], None).unwrap();
     let index = engine.index(rows).strategy(Strategy::Direct).build().unwrap();
     let truth = every_pair(rows.into(), Metric::Euclidean);
@@ -176,7 +179,7 @@ fn full_inboxes_and_lost_hits_leave_no_point_out() {
     let is_narrower = (360 * K..roomy.pairs_within_radii).contains(&narrowed.pairs_within_radii);
     assert!(is_narrower, "{narrowed:?}, {roomy:?}");
     let spared = audit(&index, &truth, |plan| {
-        cramp(plan, 16);
+        cramp(plan, 6);
         plan.spare_rows = 400;
     });
     assert!(spared.lost > 30 && spared.complete > 30 && spared.untried == 0, "{spared:?}");
