@@ -4,6 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/scripts/common.sh"
 
 tools=$target/tools
+# A check builds each crate once, and needs no debugger.
+export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
 
 # use_rust VERSION [TARGET...] points the commands that follow at conda-forge's build of that Rust,
 # which it installs with the standard library of each target.

@@ -22,7 +22,7 @@ HOPPER_SHARED_BYTES = 227 << 10
 # One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
 ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-12-")
-# These are much like another here but for their instructions, and get only the scans that use those.
+# These are much like another here but for their instructions, and get one of each scan with those.
 SIBLINGS = ("gfx942", "gfx1201", "pvc", "sm_61", "sm_86", "sm_89", "sm_120")
 # What the machine code of a strategy's scan must hold, by the start of the GPU's name. The first that
 # fits counts. NVIDIA's are those of the PTX, which ptxas refuses for a GPU that lacks them.
@@ -177,8 +177,16 @@ def is_hot(source: Path) -> bool:
 
 def is_usual(source: Path) -> bool:
     if source.parent.name in SIBLINGS:
-        return wanted_instruction(source) is not None
-    return source.name.startswith(ON_EVERY_GPU) or source.parent.name in FIRST_GPUS
+        return wanted_instruction(source) is not None and is_first_of_its_name(source)
+    if source.parent.name in FIRST_GPUS:
+        return is_hot(source) or is_first_of_its_name(source)
+    return source.name.startswith(ON_EVERY_GPU)
+
+
+def is_first_of_its_name(source: Path) -> bool:
+    """The programs of one name differ in their parameters, and are numbered."""
+    name, _, number = source.stem.rpartition("-")
+    return not any(source.with_stem(f"{name}-{lower}").exists() for lower in range(int(number)))
 
 
 def check(source: Path, tools: Tools) -> bool:
