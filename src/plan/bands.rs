@@ -14,8 +14,9 @@ use crate::model::{Layout, Limits};
 const LEAST_SAVED_SHARE: f64 = 0.1;
 
 /// What it takes the host to deal a row to its band, and the device to send a hit to an inbox.
+/// The second is fitted to PoCL.
 const SECONDS_PER_ROW: f64 = 1.5e-8;
-const GATHERS_PER_HIT: f64 = 8.0;
+const GATHERS_PER_HIT: f64 = 32.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BandPlan {

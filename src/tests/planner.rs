@@ -1,7 +1,9 @@
 //! The planner's promises, on each vendor's limits and with no device.
 
 use super::gpus::gpus;
-use crate::model::{Capacity, ElementType, Limits, Packing, Space, Strategy, VendorInstructions};
+use crate::model::{
+    Capacity, DeviceKind, ElementType, Limits, Packing, Space, Strategy, VendorInstructions,
+};
 use crate::plan::{
     Attempt, BandPlan, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan,
     Residence, Room, Shape, query_group_size,
@@ -190,6 +192,7 @@ fn bands_fit_the_budget_and_hold_a_link_for_each_candidate() {
             (3000, 64, 17),
             (70_000, 784, 16),
             (1_000_000, 16, 16),
+            (1_000_000, 50, 16),
             (1_000_000, 50, 100),
             (20_000_000, 128, 2),
         ] {
@@ -205,12 +208,26 @@ fn bands_fit_the_budget_and_hold_a_link_for_each_candidate() {
                 assert!(found >= list && chunk.inbox_room > k, "{context}");
                 assert!(chunk.queries > 0 && chunk.queries % layout.tile == 0, "{context}");
                 if gpu == "sm_90" && scanner.strategy() == Strategy::Hopper {
-                    planned.push(points);
+                    planned.push((points, dimensions, k));
                 }
             }
         }
     }
-    assert_eq!(planned, [70_000, 1_000_000, 1_000_000, 20_000_000]);
+    assert_eq!(planned, [(1_000_000, 16, 16), (1_000_000, 50, 16), (20_000_000, 128, 2)]);
+}
+
+#[test]
+fn a_graph_takes_no_bands_where_sending_its_hits_costs_what_they_save() {
+    let (_, like) = gpus().into_iter().next().unwrap();
+    let limits = Limits { kind: DeviceKind::Cpu, compute_units: 2, float_lanes: 16, ..like };
+    let is_vector = |(scanner, _): &(&dyn Scanner, _)| scanner.strategy() == Strategy::Vector;
+    let screen = screens(&limits, 50).into_iter().find(is_vector).unwrap();
+    let takes_bands = |points| {
+        let load = Load { is_mutual: true, ..load(points, 50, points, 16) };
+        let scan = (&kernel(&limits, screen, points).shape, screen.1.layout);
+        BandPlan::new((&limits, &budget(&limits, None)), &load, scan, Default::default()).is_some()
+    };
+    assert_eq!([10_000, 60_000].map(takes_bands), [false, true]);
 }
 
 #[test]
