@@ -1,7 +1,6 @@
 //! The results of a search, on the host or still on the device.
 
 use std::fmt;
-use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
@@ -60,9 +59,8 @@ impl Neighbours {
         let Results { mut indices, distances } = results;
         let k = indices.ncols();
         if let (Some(size), Some(indices)) = (cloud_size, indices.as_slice_mut()) {
-            let shares = parallel::split(indices.len() / k, k + 16, RENUMBERED_PER_THREAD);
-            let length = shares.first().map_or(1, Range::len) * k;
-            parallel::map(indices.chunks_mut(length).collect(), |own| {
+            let rows = parallel::share_length(indices.len() / k, k + 16, RENUMBERED_PER_THREAD);
+            parallel::map(indices.chunks_mut(rows * k).collect(), |own| {
                 own.chunks_mut(k).for_each(|row| count_from_cloud(row, size));
             });
         }

@@ -37,8 +37,7 @@ pub(super) struct Marked {
 pub(super) fn gather(schema: Schema, rows: &[Row<'_>]) -> Result<Arc<dyn PointSource>> {
     let row_bytes = schema.row_bytes();
     schema.element.rows_from((rows.len(), schema.columns), |bytes| {
-        let shares = parallel::split(rows.len(), row_bytes, 1 << 20);
-        let length = shares.first().map_or(1, |share| share.len());
+        let length = parallel::share_length(rows.len(), row_bytes, 1 << 20);
         let jobs = rows.chunks(length).zip(bytes.chunks_mut(length * row_bytes)).collect();
         parallel::map(jobs, |(rows, bytes)| {
             for (row, to) in rows.iter().zip(bytes.chunks_exact_mut(row_bytes)) {

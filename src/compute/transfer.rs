@@ -63,9 +63,9 @@ impl Accelerator {
     ) -> Result<Transfer> {
         let (row_bytes, bytes) = (points.row_bytes(), points.rows() * points.row_bytes());
         let mut staging = self.take_staging()?;
-        let shares = parallel::split(points.rows(), row_bytes, COPIED_PER_THREAD);
-        let length = shares.first().map_or(1, Range::len) * row_bytes;
-        let jobs = shares.into_iter().zip(staging[..bytes].chunks_mut(length)).collect();
+        let length = parallel::share_length(points.rows(), row_bytes, COPIED_PER_THREAD);
+        let shares = parallel::ranges(points.rows(), length);
+        let jobs = shares.zip(staging[..bytes].chunks_mut(length * row_bytes)).collect();
         parallel::map(jobs, |(share, to)| points.slice_rows(share).copy_to(to));
         queue.in_opencl()?.start_write(to.in_opencl()?, 0, staging, bytes)
     }

@@ -44,9 +44,9 @@ pub(crate) fn check_suspects(
 /// Turns latitudes and longitudes into unit vectors.
 pub(crate) fn to_sphere(degrees: Points<'_>) -> Result<Arc<dyn PointSource>> {
     let mut vectors = zeroed::<f64>(degrees.rows(), 3)?;
-    let shares = parallel::split(degrees.rows(), 1, 1 << 14);
-    let length = shares.first().map_or(1, |share| share.len());
-    let jobs = shares.into_iter().zip(vectors.axis_chunks_iter_mut(Axis(0), length)).collect();
+    let length = parallel::share_length(degrees.rows(), 1, 1 << 14);
+    let shares = parallel::ranges(degrees.rows(), length);
+    let jobs = shares.zip(vectors.axis_chunks_iter_mut(Axis(0), length)).collect();
     parallel::map(jobs, |(share, mut vectors)| {
         let mut pair = [0.0; 2];
         for (row, mut to) in share.zip(vectors.rows_mut()) {

@@ -112,10 +112,10 @@ impl Frame {
     /// Places and frames rows, for a device whose searches the host finishes.
     pub fn apply(&self, rows: Points<'_>, space: Space, role: Role) -> Result<Array2<f32>> {
         let mut framed = zeroed(rows.rows(), space.dimensions())?;
-        let shares = parallel::split(rows.rows(), space.dimensions(), 1 << 16);
         let framing = self.framing(space, role);
-        let length = shares.first().map_or(1, |share| share.len());
-        let jobs = shares.into_iter().zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
+        let length = parallel::share_length(rows.rows(), space.dimensions(), 1 << 16);
+        let shares = parallel::ranges(rows.rows(), length);
+        let jobs = shares.zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
         parallel::map(jobs, |(share, mut framed)| {
             let mut placed = vec![0.0; space.dimensions()];
             for (row, to) in share.zip(framed.rows_mut()) {

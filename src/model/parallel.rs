@@ -8,8 +8,13 @@ use super::pool::{lock, threads, with_helpers};
 
 /// Cuts `0..count` into a range for each thread, none costing much less than `least_cost`.
 pub(crate) fn split(count: usize, cost_of_one: usize, least_cost: usize) -> Vec<Range<usize>> {
+    ranges(count, share_length(count, cost_of_one, least_cost)).collect()
+}
+
+/// The length of those ranges, for cutting a slice into chunks. It is never 0.
+pub(crate) fn share_length(count: usize, cost_of_one: usize, least_cost: usize) -> usize {
     let worthwhile = count.saturating_mul(cost_of_one) / least_cost;
-    ranges(count, count.div_ceil(worthwhile.clamp(1, threads()))).collect()
+    count.div_ceil(worthwhile.clamp(1, threads())).max(1)
 }
 
 /// Cuts `0..count` into ranges of `length`, the last one shorter.

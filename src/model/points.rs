@@ -291,8 +291,7 @@ impl<'a> Points<'a> {
     pub(crate) fn select(self, list: &[u32], first_row: usize) -> Result<Arc<dyn PointSource>> {
         let (size, all) = (self.row_bytes(), self.as_bytes());
         self.element_type().rows_from((list.len(), self.columns()), |bytes| {
-            let length =
-                parallel::split(list.len(), size + 64, 1 << 19).first().map_or(1, Range::len);
+            let length = parallel::share_length(list.len(), size + 64, 1 << 19);
             let jobs = list.chunks(length).zip(bytes.chunks_mut(length * size)).collect();
             parallel::map(jobs, |(list, bytes): (&[u32], &mut [u8])| {
                 for (&row, to) in list.iter().zip(bytes.chunks_exact_mut(size)) {

@@ -30,7 +30,7 @@ fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Arr
     }
     let places = &mut values.spare_capacity_mut()[..length];
     prefer_huge_pages(places);
-    let share = parallel::split(length, size_of::<T>(), CLEARED_PER_THREAD)[0].len();
+    let share = parallel::share_length(length, size_of::<T>(), CLEARED_PER_THREAD);
     parallel::map(places.chunks_mut(share).collect(), |own| own.fill(MaybeUninit::zeroed()));
     // SAFETY: so many values have just been written, and zeros are a valid value of their type.
     unsafe { values.set_len(length) };

@@ -106,8 +106,8 @@ impl ChunkPlan {
     /// For a band of a graph. Its points are not scattered, so any slice may get all of a query's hits.
     pub fn for_band(scan: &ScanShape, shape: &Shape, slices: usize) -> Option<Self> {
         let sampling = Sampling::plan(scan, shape)?;
-        let within = [1.5 * sampling.within_radius, sampling.most_within_radius()];
-        let hits = within.map(|within| ((within * scan.hit_inflation) as usize).min(shape.points));
+        let hits =
+            sampling.usual_and_most_hits(scan.hit_inflation).map(|hits| hits.min(shape.points));
         // Twice the candidates whose bounds are expected to be within the k-th distance.
         let inbox_room = (2.0 * shape.k as f64 * scan.hit_inflation.max(1.5)) as usize + 16;
         let usual_room = hits[0].max(least_hit_room(shape) * 3 / 8);
@@ -133,8 +133,7 @@ impl ChunkPlan {
     fn with_sampling(scan: &ScanShape, shape: &Shape, sampling: Option<Sampling>) -> Self {
         let Some(plan) = sampling else { return Self::with_room(scan, shape, [shape.points; 2]) };
         let inflation = scan.hit_inflation * shape.points as f64 / shape.fewest_points as f64;
-        let within = [1.5 * plan.within_radius, plan.most_within_radius()];
-        let hits = within.map(|within| (within * inflation) as usize);
+        let hits = plan.usual_and_most_hits(inflation);
         let samples_per_query = plan.slices * scan.lanes;
         let roomy = Self { sampling, samples_per_query, ..Self::with_room(scan, shape, hits) };
         if !scan.suits_item_per_query(shape, hits[0] + samples_per_query + roomy.slices) {

@@ -59,9 +59,11 @@ impl Sampling {
         (rank < lanes).then_some(Self { tiles, slices, rank: rank as usize, within_radius })
     }
 
-    /// A number of points within the radius that hardly any query exceeds.
-    pub fn most_within_radius(&self) -> f64 {
-        self.within_radius * (1.0 + 7.0 / (self.rank as f64).sqrt())
+    /// The hits to make room for: those of a usual query, and a number that hardly any exceeds.
+    /// A screen lets `inflation` times as many points pass as lie within the radius.
+    pub fn usual_and_most_hits(&self, inflation: f64) -> [usize; 2] {
+        let margins = [1.5, 1.0 + 7.0 / (self.rank as f64).sqrt()];
+        margins.map(|margin| (margin * self.within_radius * inflation) as usize)
     }
 }
 

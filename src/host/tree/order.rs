@@ -87,7 +87,7 @@ impl Grid {
 
 fn along_a_curve(queries: Points<'_>, rows: &[u32]) -> impl Iterator<Item = u32> {
     let (grid, mut keys) = (Grid::fit(queries, rows), vec![0; rows.len()]);
-    let length = parallel::split(rows.len(), 1, 1 << 13)[0].len();
+    let length = parallel::share_length(rows.len(), 1, 1 << 13);
     let jobs = rows.chunks(length).zip(keys.chunks_mut(length)).collect();
     parallel::map(jobs, |(rows, keys)| grid.write_keys(queries, rows, keys));
     sort(&mut keys, length);
