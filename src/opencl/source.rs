@@ -17,6 +17,8 @@ pub(crate) struct Source {
     pub files: Vec<KernelFile>,
     pub defines: Vec<(&'static str, String)>,
     pub rewrite_binary: Option<BinaryRewrite>,
+    /// Whether to leave rolled the loops that ask to be unrolled, for a quicker build.
+    pub keeps_loops: bool,
 }
 
 impl Source {
@@ -34,6 +36,10 @@ impl Source {
     pub(crate) fn text(&self) -> String {
         let defines = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
         let files = self.files.iter().map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n"));
+        let files = files.map(|text| match self.keeps_loops {
+            true => text.replace("#pragma unroll\n", "#pragma unroll 1\n"),
+            false => text,
+        });
         std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
     }
 
@@ -53,6 +59,7 @@ impl PartialEq for Source {
             && self.hook == other.hook
             && self.defines == other.defines
             && self.rewrite_binary == other.rewrite_binary
+            && self.keeps_loops == other.keeps_loops
     }
 }
 

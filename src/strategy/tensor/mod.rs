@@ -85,7 +85,10 @@ impl Scanner for Tensor {
         let mut parameters = vec![("INTEGER_SUMS", is_integer.into())];
         parameters.extend(instruction.parameters());
         parameters.extend(tiling.parameters(instruction));
-        let source = scan.source(&files, &shape, &parameters);
+        let mut source = scan.source(&files, &shape, &parameters);
+        // Unrolled, a vendor's model takes about twice as long to build. Oclgrind, which runs the
+        // plain one, refuses that with its loops.
+        source.keeps_loops = limits.instructions.is_modelled && unit != MatrixUnit::Plain;
         ScanKernel {
             source,
             group_size: tiling.group_size(instruction),
