@@ -1,5 +1,6 @@
 //! One thread's work on one device: its queue, its budget and its figures.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -45,6 +46,8 @@ pub(crate) struct Run<'a> {
     untimed: Vec<(&'static str, Event)>,
     /// When the first kernel with no event was launched, since the last wait.
     unwatched_since: Option<Instant>,
+    /// Whether a command may not have ended. A driver takes microseconds to wait even for nothing.
+    is_busy: Cell<bool>,
     posted: Vec<Posted>,
     uploads: Vec<Transfer>,
     /// Keeps new buffers from being reused while commands on them may be queued.
@@ -76,6 +79,7 @@ impl Accelerator {
                 is_metered: true,
                 untimed,
                 unwatched_since: None,
+                is_busy: Cell::new(false),
                 posted: Vec::new(),
                 uploads: Vec::new(),
                 in_use: &mut in_use,
@@ -140,6 +144,7 @@ impl<'a> Run<'a> {
         kernel: &K,
     ) -> Result<()> {
         let started = Instant::now();
+        self.is_busy.set(true);
         match self.queue.launch(program, K::NAME, grid, &kernel.args())? {
             Some(event) => self.untimed.push((stage, event)),
             None => _ = self.unwatched_since.get_or_insert(started),
@@ -186,6 +191,7 @@ impl<'a> Run<'a> {
         let mut values = Vec::with_capacity(range.len());
         self.accelerator
             .receive(self.queue, from, range, |_, piece| values.extend_from_slice(piece))?;
+        self.is_busy.set(self.is_busy.get() && values.is_empty());
         Ok(values)
     }
 
@@ -194,6 +200,7 @@ impl<'a> Run<'a> {
         if !self.accelerator.stages(rows.rows() * rows.row_bytes()) {
             return self.accelerator.upload(rows, to);
         }
+        self.is_busy.set(true);
         self.uploads.push(self.accelerator.start_upload(self.queue, rows, to)?);
         Ok(())
     }
@@ -201,6 +208,7 @@ impl<'a> Run<'a> {
     /// Writes to the start of a buffer, for the commands that follow.
     pub fn write<T: bytemuck::Pod>(&mut self, buffer: &Buffer, values: &[T]) -> Result<()> {
         let bytes = bytemuck::cast_slice(values);
+        self.is_busy.set(true);
         if bytes.len() <= MOST_POSTED_BYTES {
             self.posted.extend(self.queue.post(buffer, bytes)?);
         } else if self.accelerator.stages(bytes.len()) {
@@ -229,7 +237,9 @@ impl<'a> Run<'a> {
 
     /// Waits for every command so far, and fails if one of the kernels did.
     pub fn wait(&mut self) -> Result<()> {
-        self.queue.wait()?;
+        if self.is_busy.replace(false) {
+            self.queue.wait()?;
+        }
         if let Some(started) = self.unwatched_since.take() {
             self.report.add_time("all stages", started.elapsed());
         }

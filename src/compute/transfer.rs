@@ -11,6 +11,9 @@ use crate::opencl::{Pinned, Transfer};
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;
 
+/// Results whose distances are no larger all lie in pinned memory before the host copies any.
+const MOST_BYTES_AT_ONCE: usize = 8 * STAGING_BYTES;
+
 /// What one more thread should have to move, and to copy within the host.
 const BYTES_PER_THREAD: usize = 1 << 20;
 const COPIED_PER_THREAD: usize = 256 << 10;
@@ -102,7 +105,7 @@ impl Accelerator {
         distances: &Buffer,
         rows: ResultRows<'_>,
     ) -> Result<()> {
-        if self.stages(size_of_val(rows.distances)) {
+        if self.pins() && size_of_val(rows.distances) <= MOST_BYTES_AT_ONCE {
             return self.with_queue(|queue| self.download_at_once(queue, indices, distances, rows));
         }
         let shares = parallel::split(rows.len(), rows.k * 12, BYTES_PER_THREAD);
@@ -120,7 +123,7 @@ impl Accelerator {
         received.into_iter().collect()
     }
 
-    /// Both reads start before either is waited for, which saves a trip to the device.
+    /// All the reads start before any is waited for, which saves trips to the device.
     fn download_at_once(
         &self,
         queue: &Queue,
@@ -128,19 +131,32 @@ impl Accelerator {
         distances: &Buffer,
         rows: ResultRows<'_>,
     ) -> Result<()> {
-        let (k, entries) = (rows.k, rows.indices.len());
-        let start = |from: &Buffer, bytes: usize| {
-            queue.in_opencl()?.start_read(from.in_opencl()?, 0, self.take_staging()?, bytes)
+        const IN_PIECE: usize = STAGING_BYTES / 8;
+        let start = |from: &Buffer, entries: &Range<usize>, size: usize| {
+            let (offset, bytes) = (entries.start * size, entries.len() * size);
+            queue.in_opencl()?.start_read(from.in_opencl()?, offset, self.take_staging()?, bytes)
         };
-        let (indices, distances) = (start(indices, entries * 4)?, start(distances, entries * 8)?);
-        let (distances, indices) = (distances.wait()?, indices.wait()?);
-        let shares = parallel::split(rows.len(), k * 16, COPIED_PER_THREAD);
-        parallel::map(rows.split(shares), |(share, rows)| {
-            let own = share.start * k..share.end * k;
-            widen_indices(&bytemuck::cast_slice(&indices)[own.clone()], rows.indices);
-            rows.distances.copy_from_slice(&bytemuck::cast_slice(&distances)[own]);
+        let reads = parallel::ranges(rows.indices.len(), IN_PIECE)
+            .map(|piece| Ok((start(indices, &piece, 4)?, start(distances, &piece, 8)?)))
+            .collect::<Result<Vec<_>>>()?;
+        // The last read ends last, so waiting for it first leaves nothing else to wait for.
+        let mut pieces = (reads.into_iter().rev())
+            .map(|(indices, distances)| Ok([distances.wait()?, indices.wait()?]))
+            .collect::<Result<Vec<_>>>()?;
+        pieces.reverse();
+
+        // A power of two divides a piece, so no share lies in two.
+        let share = parallel::share_length(rows.indices.len(), 16, COPIED_PER_THREAD);
+        let share = share.next_power_of_two().min(IN_PIECE);
+        let shares = rows.indices.chunks_mut(share).zip(rows.distances.chunks_mut(share));
+        parallel::map(shares.enumerate().collect(), |(nth, (to_indices, to_distances))| {
+            let ([distances, indices], at) =
+                (&pieces[nth * share / IN_PIECE], nth * share % IN_PIECE);
+            widen_indices(&bytemuck::cast_slice(indices)[at..], to_indices);
+            to_distances
+                .copy_from_slice(&bytemuck::cast_slice(distances)[at..][..to_distances.len()]);
         });
-        [indices, distances].into_iter().for_each(|staging| self.return_staging(staging));
+        pieces.into_iter().flatten().for_each(|staging| self.return_staging(staging));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::found::{Found, Held};
 use super::groups::{Sorted, picked};
 use super::plain::{nearest_in_index, seconds_in_index};
 use crate::host::{Cell, Effort, Measurer, Pair, Survey};
-use crate::index::{HostRows, Recentred, Replicas, Rows, has_room_on_host};
+use crate::index::{HostRows, Recentred, Replica, Replicas, Rows, has_room_on_host};
 use crate::model::{
     Best, Clouds, Element, Entry, Labels, Metric, NO_MATCH, PointSource, Points, QueryIndices,
     Report, Result, Results, Search, Strategy, if_able, parallel, zeroed,
@@ -72,7 +72,11 @@ fn recentred_for<'a>(
 ) -> Result<Option<(&'a Survey, &'a Recentred)>> {
     let (space, count) = (search.space, replicas.clouds.total_rows());
     // A tree has no frame to suffer from. The first test spares a small search the estimate.
-    let applies = queries.rows() as f64 * count as f64 > 1e7
+    let lost = replicas.struggled_for.load(Ordering::Relaxed) as f64 / 1e6;
+    let is_on_gpu =
+        matches!(&replicas.list[0], Replica::Device(own) if !own.accelerator.limits().is_cpu());
+    let most_small = if is_on_gpu && lost == 0.0 { 1e8 } else { 1e7 };
+    let applies = queries.rows() as f64 * count as f64 > most_small
         && matches!(space.metric, Metric::Euclidean | Metric::SqEuclidean)
         && !TreePlan::supports(space)
         && replicas.clouds.count() == 1
@@ -85,7 +89,6 @@ fn recentred_for<'a>(
     let seconds =
         seconds_in_index(replicas, Load { queries: queries.rows(), k: search.k, ..expected });
     // A GPU's searches are too short for a survey, unless they have turned out slow.
-    let lost = replicas.struggled_for.load(Ordering::Relaxed) as f64 / 1e6;
     if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds + lost / 4.0 {
         return Ok(None);
     }

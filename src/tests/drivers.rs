@@ -4,9 +4,9 @@ use ndarray::Array2;
 
 use super::problem::{K, Problem, device, scattered};
 use crate::api::Engine;
-use crate::compute::Accelerator;
+use crate::compute::{Accelerator, Buffer};
 use crate::device::vendor_quirks;
-use crate::model::{DeviceKind, Limits, Strategy, Vendor};
+use crate::model::{DeviceKind, Limits, Results, Strategy, Vendor};
 use crate::opencl::faults::{Faults, OUT_OF_RESOURCES, UNKNOWN_STATUS};
 
 #[test]
@@ -47,6 +47,25 @@ fn short_searches_need_no_events_and_go_through_pinned_memory() {
         let stages = found.as_ref().unwrap().report().kernel_times().to_vec();
         assert!(queries > 5 || matches!(stages[..], [("all stages", _)]), "{stages:?}");
         problem.judge(found, &[], "with no events");
+    }
+}
+
+#[test]
+fn results_of_any_size_come_whole_through_pinned_memory() {
+    let discrete = device().disguised(|limits| limits.unified_memory = false);
+    let accelerator = Accelerator::new(discrete, None).unwrap();
+    // These take no pinned buffer, one, several at once, and too many to hold at once.
+    for rows in [0, 5, 400_001, 1_400_001] {
+        let indices = Array2::from_shape_fn((rows, K), |(row, rank)| (row * K + rank) as u32);
+        let distances = indices.mapv(|index| f64::from(index) + 0.5);
+        let buffers = accelerator.result_buffers(rows * K).unwrap();
+        let write = |to: &Buffer, bytes| accelerator.with_queue(|queue| queue.write(to, 0, bytes));
+        write(&buffers.indices, bytemuck::cast_slice(indices.as_slice().unwrap())).unwrap();
+        write(&buffers.distances, bytemuck::cast_slice(distances.as_slice().unwrap())).unwrap();
+        let mut results = Results::new(rows, K).unwrap();
+        accelerator.download(&buffers.indices, &buffers.distances, results.rows()).unwrap();
+        assert!(results.indices == indices.mapv(|index| index as usize), "{rows} rows");
+        assert!(results.distances == distances, "{rows} rows");
     }
 }
 
