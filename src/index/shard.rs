@@ -25,8 +25,8 @@ pub(crate) struct Shard {
 struct Learned {
     packed: Mutex<Vec<Arc<Packed>>>,
     duplicates: Mutex<Option<Arc<Duplicates>>>,
-    /// For each packing that is missing, the searches that it would have made faster.
-    wishes: Mutex<Vec<(Packing, u32)>>,
+    /// The missing packings that would have made a search faster.
+    wishes: Mutex<Vec<Packing>>,
 }
 
 impl Shard {
@@ -126,23 +126,21 @@ impl Shard {
         Ok(known.insert(Duplicates::find(run, &self.points, originals)?.into()).clone())
     }
 
-    /// How often this packing has been missed, or `None` if the points are packed so.
-    pub fn wishes_for(&self, packing: Packing) -> Option<u32> {
+    /// Whether a search has missed this packing, or `None` if the points are packed so.
+    pub fn was_wished_for(&self, packing: Packing) -> Option<bool> {
         // A thread that is packing holds the lock, and is not worth waiting for.
         let later = self.learned.packed.try_lock();
         let mut known = self.first_packed.iter().chain(later.iter().flat_map(|later| later.iter()));
         if known.any(|known| known.packing == packing) {
             return None;
         }
-        let wishes = lock(&self.learned.wishes);
-        Some(wishes.iter().find(|(wished, _)| *wished == packing).map_or(0, |&(_, count)| count))
+        Some(lock(&self.learned.wishes).contains(&packing))
     }
 
     pub fn wish_for(&self, packing: Packing) {
         let mut wishes = lock(&self.learned.wishes);
-        match wishes.iter_mut().find(|(wished, _)| *wished == packing) {
-            Some((_, count)) => *count = count.saturating_add(1),
-            None => wishes.push((packing, 1)),
+        if !wishes.contains(&packing) {
+            wishes.push(packing);
         }
     }
 }

@@ -12,6 +12,9 @@ use crate::strategy::{
 /// The queries on which int8 is tried, before it is trusted with at least ten times as many.
 const TRIAL_QUERIES: usize = 192;
 
+/// A packed copy has to repay its making within so many searches.
+const SEARCHES_TO_REPAY: f64 = 64.0;
+
 struct Descent<'a, 'f> {
     on: &'a ShardSearch<'a>,
     finish: &'a mut (dyn Finish + 'f),
@@ -121,16 +124,18 @@ impl Descent<'_, '_> {
         let ideal = fastest(&estimating, |choice| is_open(choice).then_some(0.0))?;
         let missing = |choice: Choice| match choice.structure {
             Structure::Packed(packing) => {
-                on.shard.wishes_for(packing).map(|wishes| (packing, wishes))
+                on.shard.was_wished_for(packing).map(|was| (packing, was))
             }
             Structure::None | Structure::Tree => None,
         };
         let Some((packing, _)) = missing(ideal) else { return Some(ideal) };
 
-        // A packed copy that searches keep missing is likely to serve many more.
+        // A packed copy that a second search misses is likely to serve many more.
         let packing_seconds = packing_seconds(&Rates::of(run.limits()), &load);
-        let surcharge = |choice| {
-            missing(choice).map_or(0.0, |(_, wishes)| packing_seconds / 64_f64.powf(wishes.into()))
+        let surcharge = |choice| match missing(choice) {
+            None => 0.0,
+            Some((_, false)) => packing_seconds,
+            Some((_, true)) => packing_seconds / SEARCHES_TO_REPAY,
         };
         let best = fastest(&estimating, |choice| is_open(choice).then(|| surcharge(choice)));
         on.shard.wish_for(packing);
