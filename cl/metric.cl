@@ -7,6 +7,10 @@
 //   distance_from  turns the sums into the distance
 //   placed_length  how far apart rows at this distance or less can lie, once space.cl has placed them
 //   accepts_row    whether a finite row is allowed, from its first and last values and its squared length
+//
+// A metric that is placed by scaling, or bounded as a product, also defines these for `pairwise/multiply.cl`.
+//   SUMS_OF_PRODUCTS  the sums, from the pair's product and the two rows' squares
+//   NEEDS_SQUARES     0 if that leaves the squares out
 
 // A pair's sums, given also those of another pair with the same point, and of one with the same query.
 // A block whose sums are partly of one row alone defines this, so that a tile adds those up only once.

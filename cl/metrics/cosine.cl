@@ -3,6 +3,8 @@
 // point . query, point . point and query . query
 typedef double3 Sums;
 #define SHARING_SUMS(own, of_point, of_query) (double3)((own).x, (of_point).y, (of_query).z)
+#define NEEDS_SQUARES 1
+#define SUMS_OF_PRODUCTS(product, point_square, query_square) (double3)(product, point_square, query_square)
 
 INLINE Sums add_column(Sums sums, double point, double query) {
     return (double3)(fma(point, query, sums.x), fma(point, point, sums.y), fma(query, query, sums.z));

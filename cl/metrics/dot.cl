@@ -1,6 +1,8 @@
 // Minus the dot product. metric.cl says what each part is for.
 
 typedef double Sums;
+#define NEEDS_SQUARES 0
+#define SUMS_OF_PRODUCTS(product, point_square, query_square) (product)
 
 INLINE Sums add_column(Sums sum, double point, double query) { return fma(point, query, sum); }
 INLINE double distance_from(Sums sum) { return 0.0 - sum; }

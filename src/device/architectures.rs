@@ -26,7 +26,8 @@ pub(crate) fn of_nvidia(capability: (u32, u32), name: &str) -> VendorInstruction
         _ => None,
     };
     let dot = ((6, 1)..(13, 0)).contains(&capability).then_some(ByteDot::Dp4a);
-    VendorInstructions { matrix, dot, wgmma: capability == (9, 0), is_modelled: false }
+    let is_hopper = capability == (9, 0);
+    VendorInstructions { matrix, dot, wgmma: is_hopper, doubles: is_hopper, is_modelled: false }
 }
 
 /// The name is such as `gfx90a:sramecc+:xnack-`. A setting can give RDNA waves of 64.
@@ -70,14 +71,16 @@ pub(super) fn without(
         matrix => matrix,
     };
     let dot = own.dot.filter(|_| !lacks(&["vendor"]));
-    let wgmma = own.wgmma && !lacks(&["vendor", "matrix", "ampere", "hopper"]);
-    VendorInstructions { matrix, dot, wgmma, ..own }
+    let has_hoppers = !lacks(&["vendor", "matrix", "ampere", "hopper"]);
+    let [wgmma, doubles] = [own.wgmma, own.doubles].map(|has| has && has_hoppers);
+    VendorInstructions { matrix, dot, wgmma, doubles, ..own }
 }
 
 /// What a device that is not a GPU has, when a software model stands in for this matrix unit.
 pub(crate) fn modelled(unit: MatrixUnit) -> VendorInstructions {
     let dot = Some(ByteDot::Plain);
-    VendorInstructions { matrix: Some(unit), dot, wgmma: false, is_modelled: true }
+    let doubles = unit == MatrixUnit::Plain;
+    VendorInstructions { matrix: Some(unit), dot, wgmma: false, doubles, is_modelled: true }
 }
 
 #[cfg(test)]
@@ -128,6 +131,7 @@ mod tests {
     fn each_setting_leaves_the_next_lesser_path() {
         let left = |disabled| {
             let left = without(of_nvidia((9, 0), "NVIDIA H100"), |name| name == disabled);
+            assert_eq!(left.doubles, left.wgmma);
             (left.wgmma, left.matrix, left.dot)
         };
         assert_eq!(left("fp64"), (true, Some(Ampere), Some(Dp4a)));

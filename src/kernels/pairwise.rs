@@ -2,13 +2,13 @@
 
 use super::launcher::kernels;
 use super::sources::source_for_pairs;
-use crate::compute::{Arg, Buffer, Kernel, Source};
-use crate::model::{ElementType, Limits, Metric, kernel_file};
-use crate::plan::PairwisePlan;
+use crate::compute::{Arg, Buffer, Grid, Kernel, Program, Run, Source};
+use crate::model::{ElementType, Limits, Metric, Result, kernel_file};
+use crate::plan::Summing;
 
 kernels! {
     /// A work-group for each block of queries and each tile of their cloud.
-    MeasureTiles = "measure_by_1" {
+    MeasureTiles = "measure_size_0" {
         points: &'a Buffer,
         queries: &'a Buffer,
         search: &'a Buffer,
@@ -21,8 +21,8 @@ kernels! {
         query_count: usize,
         pitch: usize,
         columns: usize,
-        query_items: usize,
-        point_items: usize,
+        tile_queries: usize,
+        tile_points: usize,
         is_graph: bool,
         ranked: usize,
     }
@@ -43,24 +43,49 @@ kernels! {
     }
 }
 
-/// The kernel in which a work-item holds so many queries by as many points: 1, 2 or 4.
-pub(crate) struct WithSide<'a, const SIDE: usize>(pub MeasureTiles<'a>);
+/// The kernel for tiles of this size.
+struct OfSize<'a, const SIZE: usize>(MeasureTiles<'a>);
 
-impl<const SIDE: usize> Kernel for WithSide<'_, SIDE> {
-    const NAME: &'static str = [MeasureTiles::NAME, "measure_by_2", "measure_by_4"][SIDE / 2];
+impl<const SIZE: usize> Kernel for OfSize<'_, SIZE> {
+    const NAME: &'static str = [MeasureTiles::NAME, "measure_size_1", "measure_size_2"][SIZE];
 
     fn args(&self) -> Vec<Arg<'_>> {
         self.0.args()
     }
 }
 
+impl MeasureTiles<'_> {
+    pub fn launch(
+        self,
+        run: &mut Run<'_>,
+        program: &Program,
+        grid: Grid,
+        size: usize,
+    ) -> Result<()> {
+        match size {
+            0 => run.launch("measure", program, grid, &OfSize::<0>(self)),
+            1 => run.launch("measure", program, grid, &OfSize::<1>(self)),
+            _ => run.launch("measure", program, grid, &OfSize::<2>(self)),
+        }
+    }
+}
+
 pub(crate) fn pairwise_source(
     limits: &Limits,
     metric: Metric,
-    points: ElementType,
-    queries: ElementType,
+    [points, queries]: [ElementType; 2],
+    summing: Summing,
 ) -> Source {
-    source_for_pairs(limits, metric, points, queries)
-        .with_files(&[kernel_file!("pairwise/measure.cl"), kernel_file!("pairwise/pick.cl")])
-        .define("ITEMS", PairwisePlan::group_size(limits))
+    let source = source_for_pairs(limits, metric, points, queries)
+        .with_files(&[kernel_file!("pairwise/tile.cl"), kernel_file!("pairwise/pick.cl")])
+        .define("ITEMS", summing.group_size(limits));
+    if summing == Summing::ByItems {
+        return source.with_files(&[kernel_file!("pairwise/measure.cl")]);
+    }
+    let instruction = match limits.instructions.is_modelled {
+        true => kernel_file!("matrix/models/doubles.cl"),
+        false => kernel_file!("nvidia/doubles.cl"),
+    };
+    let staged = if [points, queries].contains(&ElementType::F64) { "double" } else { "float" };
+    source.with_files(&[instruction, kernel_file!("pairwise/multiply.cl")]).define("STAGED", staged)
 }

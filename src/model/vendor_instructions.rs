@@ -52,6 +52,8 @@ pub(crate) struct VendorInstructions {
     pub dot: Option<ByteDot>,
     /// Hopper's `wgmma` and bulk copies.
     pub wgmma: bool,
+    /// Hopper's matrix instruction in f64.
+    pub doubles: bool,
     /// Whether a software model stands in for the matrix instruction, as in tests.
     pub is_modelled: bool,
 }

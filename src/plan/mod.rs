@@ -16,6 +16,7 @@ mod screen;
 mod shape;
 mod slices;
 mod subset;
+mod tiles;
 mod tree;
 mod walk;
 
@@ -37,5 +38,6 @@ pub(crate) use screen::{
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use slices::SlicePlan;
 pub(crate) use subset::SubsetPlan;
+pub(crate) use tiles::{Summing, Tile};
 pub(crate) use tree::{TreePlan, WalkLaunch};
 pub(crate) use walk::{WalkPlan, Walker};

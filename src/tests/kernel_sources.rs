@@ -12,7 +12,7 @@ use crate::kernels::{
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
-use crate::plan::{FusedPlan, Load, TreePlan, Walker};
+use crate::plan::{FusedPlan, Load, Summing, TreePlan, Walker};
 use crate::strategy::{Scan, serving};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
@@ -85,8 +85,9 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
             let finish = finish_source(limits, metric, points, queries, hook);
             programs.push((format!("finish-{name}"), finish));
         }
-        if !(Space { metric, columns: 32 }).is_on_bits() {
-            let pairwise = pairwise_source(limits, metric, points, points);
+        let space = Space { metric, columns: 32 };
+        if !space.is_on_bits() {
+            let pairwise = pairwise_source(limits, metric, [points; 2], Summing::of(limits, space));
             programs.push((format!("pairwise-{name}"), pairwise));
         }
     }

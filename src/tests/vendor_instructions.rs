@@ -3,7 +3,9 @@
 use super::problem::{K, Problem, device};
 use crate::api::Engine;
 use crate::device::architectures::{modelled, of_amd};
-use crate::model::{DeviceKind, ErrorKind, Limits, MatrixUnit, Result, Space, Strategy, Vendor};
+use crate::model::{
+    DeviceKind, ErrorKind, Limits, MatrixUnit, Metric, Result, Space, Strategy, Vendor,
+};
 use crate::opencl::faults::Faults;
 use crate::strategy::serving;
 
@@ -95,4 +97,24 @@ fn a_card_that_lacks_its_instructions_gets_the_portable_kernel() {
     let forced = engine.index(&problem.points).strategy(Strategy::Tensor).build();
     let error = forced.and_then(|index| index.search(&problem.queries, K)).unwrap_err();
     assert!(error.to_string().contains("this needs gfx11"), "{error}");
+}
+
+#[test]
+fn a_matrix_instruction_in_f64_measures_only_if_it_adds_in_order() {
+    let Problem { points, queries, .. } = Problem::new(100, 40);
+    let search = |engine: Engine, strategy| {
+        let index = engine.index(&points).metric(Metric::Dot).strategy(strategy).build().unwrap();
+        index.search(&queries, K).unwrap()
+    };
+    let expected = search(Engine::new("host".parse().unwrap()).unwrap(), Strategy::Exact);
+    let backwards =
+        ("(uint column = 0; column < 4; column++)", "(uint column = 3; column < 4; column--)");
+    for (fault, stepped_down) in [(None, 0), (Some(backwards), 40)] {
+        let faults = Faults::watch();
+        fault.into_iter().for_each(|(sound, faulty)| faults.plant(sound, faulty));
+        let device = device().disguised(|limits| limits.instructions = modelled(MatrixUnit::Plain));
+        let found = search(Engine::open(vec![device], None).unwrap(), Strategy::Pairwise);
+        assert_eq!(found.distances(), expected.distances());
+        assert_eq!(found.report().stepped_down(), stepped_down);
+    }
 }

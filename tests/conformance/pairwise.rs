@@ -1,7 +1,7 @@
 //! The tiles of `pairwise`, which the planner shapes to each search, and its buckets.
 
-use clknn::Strategy;
 use clknn::ndarray::Array2;
+use clknn::{Metric, Strategy};
 
 use crate::support::data::{Random, Sample, normal, offsets};
 use crate::support::{Case, MIB, Target, opencl_targets, sized, under_limit};
@@ -28,6 +28,19 @@ fn tiles_of_any_shape() {
         let (points, queries) = normal::<f32>(seed, n, m, d);
         let ks = [1, random.size(n), n];
         check(|| Case::new(&points, &queries).ks(ks).label(seed));
+    }
+}
+
+/// Some cards sum these with a matrix instruction, in tiles of three sizes.
+#[test]
+fn products_in_tiles_of_any_shape() {
+    let full = vec![[5, 3, 1], [17, 33, 300], [300, 290, 131], [1100, 900, 67], [3, 9001, 40]];
+    for [n, m, d] in sized(full, vec![[5, 3, 1], [70, 35, 37]]) {
+        let (points, queries) = normal::<f32>(5, n, m, d);
+        let (doubles, starts) = (normal::<f64>(6, n, m, d), offsets(&[n / 3, 0, n - n / 3]));
+        check(|| Case::new(&points, &queries).metric(Metric::Cosine).ks([1, n]));
+        check(|| Case::new(&doubles.0, &doubles.1).metric(Metric::Dot).ks([1, n]));
+        check(|| Case::graph(&points).offsets(&starts, &starts).metric(Metric::Cosine).k(1).pad());
     }
 }
 

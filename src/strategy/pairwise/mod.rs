@@ -1,10 +1,12 @@
 //! The `pairwise` strategy: a table of every pair's distance, and then the best of each row.
 
+mod probe;
+
 use crate::compute::{Grid, Run};
 use crate::index::Structure;
-use crate::kernels::{MeasureTiles, PickNearest, WithSide, pairwise_source};
+use crate::kernels::{MeasureTiles, PickNearest, pairwise_source};
 use crate::model::{Finisher, Limits, Result, Search, Space, Strategy, parallel};
-use crate::plan::{Budget, PairwisePlan};
+use crate::plan::{Budget, PairwisePlan, Summing};
 use crate::strategy::finish::contract::{Finish, ResultSlots};
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
@@ -52,12 +54,18 @@ impl Method for Pairwise {
         let (tile, pitch) = (plan.tile, load.most_points);
         let excludes = on.search.has_filters() || on.search.skips_self || radius < f64::INFINITY;
         let is_ranked_in_tiles = plan.ranks_in_tiles && !excludes;
-        let source = pairwise_source(limits, space.metric, points.element(), on.queries.element);
-        let (program, blocks) = (run.program(&source)?, QueryBlocks::new(on, tile.queries()));
+        let elements = [points.element(), on.queries.element];
+        let source = pairwise_source(limits, space.metric, elements, tile.summing);
+        if tile.summing == Summing::ByMatrices
+            && !probe::passes_probe(run, &source, space.metric, elements)?
+        {
+            return Ok(pending);
+        }
+        let (program, blocks) = (run.program(&source)?, QueryBlocks::new(on, tile.queries));
 
         for range in parallel::ranges(blocks.count, plan.blocks_per_launch) {
             let rows = blocks.rows(&range);
-            let pairs = load.queries.min(plan.blocks_per_launch * tile.queries()) * pitch;
+            let pairs = load.queries.min(plan.blocks_per_launch * tile.queries) * pitch;
             let lease = run.lease([pairs * 8, pairs * 4, size_of_val(&blocks.words[..])])?;
             let [measured, lists, search] = &lease.buffers;
             let search = run.table(&blocks.words, search)?;
@@ -74,18 +82,14 @@ impl Method for Pairwise {
                 query_count: load.queries,
                 pitch,
                 columns: space.columns,
-                query_items: tile.query_items,
-                point_items: tile.point_items,
+                tile_queries: tile.queries,
+                tile_points: tile.points,
                 is_graph: load.is_graph && tile.is_square(),
                 ranked: if is_ranked_in_tiles { k } else { 0 },
             };
-            let groups = [range.len(), pitch.div_ceil(tile.points())];
-            let grid = Grid { groups, group_size: PairwisePlan::group_size(limits) };
-            match tile.side {
-                1 => run.launch("measure", &program, grid, &WithSide::<1>(measure)),
-                2 => run.launch("measure", &program, grid, &WithSide::<2>(measure)),
-                _ => run.launch("measure", &program, grid, &WithSide::<4>(measure)),
-            }?;
+            let groups = [range.len(), pitch.div_ceil(tile.points)];
+            let grid = Grid { groups, group_size: tile.summing.group_size(limits) };
+            measure.launch(run, &program, grid, tile.size)?;
             if !is_ranked_in_tiles {
                 let pick = PickNearest {
                     search,
