@@ -40,7 +40,7 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
     for (uint each = 0; each < TOGETHER; each++) {
         rows[each] = rule.start + scattered_row(first + each, cloud_strides(search)[rule.cloud], size);
     }
-    measure(points, rows, TOGETHER, queries + (ulong)query * columns, columns, measured);
+    measure(points, rows, TOGETHER, queries + (ulong)query * columns, columns, LONE_STEPS, measured);
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
         if (first + each >= end) continue;

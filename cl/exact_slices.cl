@@ -89,9 +89,9 @@ kernel void compare_slices(global const POINT *points, global const QUERY *queri
 #pragma unroll
             for (uint each = 0; each < MOST_PAIRS; each++) pairs.points[each] = points + (ulong)row * columns;
             if (count == 1) {
-                measure_pairs(&pairs, 1, columns, measured);
+                measure_pairs(&pairs, 1, columns, LONE_STEPS, measured);
             } else {
-                measure_pairs(&pairs, MOST_PAIRS, columns, measured);
+                measure_pairs(&pairs, MOST_PAIRS, columns, SHARED_STEPS, measured);
             }
 #pragma unroll
             for (uint each = 0; each < MOST_PAIRS; each++) {

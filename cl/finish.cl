@@ -3,9 +3,25 @@
 // The first wave takes the candidates with the smallest lower bounds. Its k-th best distance is an
 // upper bound on the answer, so the second wave takes only those whose lower bound does not exceed
 // it. If they are `least_refined` or more, refine.cl thins them out first. The answer stands if it
-// lies within the radius that the scan covered.
+// lies within the radius that the scan covered. finish_ahead.cl may have measured the first wave already.
 //
 // Each pair that is scored also checks the screen: its lower bound must not exceed its distance.
+
+// Where a query's measured pairs go, and what checks their bounds.
+typedef struct {
+    global ulong2 *entries;
+    volatile global Totals *totals;
+    uint room, dimensions;
+    double scale;
+} Entering;
+
+INLINE void enter(const Entering *to, uint2 candidate, double distance, ulong2 kth, local uint *entered) {
+    if (as_float(candidate.x) > packed_length(distance, to->dimensions, to->scale)) atomic_inc(&to->totals->contradicted);
+    const ulong2 entry = entry_of(distance, candidate.y);
+    if (!precedes(entry, kth)) return;
+    const uint at = group_add(entered, 1);
+    if (at < to->room) to->entries[at] = entry;
+}
 
 // A query without an answer adds its slot and a radius to try next to `unsettled`.
 kernel void finish(global const POINT *points, global const QUERY *queries, global const Search *search,
@@ -13,7 +29,8 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
                    global uint2 *shortlists, global ulong2 *entry_space, global uint *indices,
                    global double *distances, global uint2 *unsettled, volatile global Totals *totals,
                    global const float *radii, global const uint *chunk_rows, uint chunk_start,
-                   uint columns, uint dimensions, uint k, uint entry_room, uint least_refined, ulong radius) {
+                   uint columns, uint dimensions, uint k, uint entry_room, uint least_refined,
+                   uint is_measured_ahead, ulong radius) {
     local uint shortlisted, refined, entered;
     local union {
         float2 shares[MOST_FINISH_ITEMS];
@@ -31,6 +48,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
     global const uint2 *candidates = list + stretch.x;
     global uint2 *shortlist = shortlists + stretch.x;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
+    const Entering entering = {entries, totals, entry_room, dimensions, scale};
 
     // With fewer than k entries, the caller's radius stands in for the k-th.
     ulong2 kth = entry_of(as_double(radius), NO_ROW);
@@ -44,13 +62,19 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
             entered = kept;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+        const bool is_measured = wave == 0 && is_measured_ahead;
         const uint considered = wave == 0 || (is_complete && reach > pivot) ? stretch.y : 0;
         for (uint at = item; at < considered; at += items) {
             const uint2 candidate = candidates[at];
             const float lower = as_float(candidate.x);
             if (lower <= reach && (wave == 0 || lower > pivot) && candidate.y != self &&
                 (!has_two_labels || passes_other_labels(search, row, candidate.y))) {
-                shortlist[group_add(&shortlisted, 1)] = candidate;
+                const uint place = group_add(&shortlisted, 1);
+                if (is_measured) {
+                    enter(&entering, candidate, as_double(shortlist[at]), kth, &entered);
+                } else {
+                    shortlist[place] = candidate;
+                }
             }
         }
         GROUP_BARRIER();
@@ -64,21 +88,15 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         refine(points, query, columns, shortlist, refines ? wanted : 0, placed_reach, room.shares, &refined);
         wanted = refines ? refined : wanted;
 #endif
-        for (uint first = item * TOGETHER; first < wanted; first += items * TOGETHER) {
+        for (uint first = item * TOGETHER; first < wanted && !is_measured; first += items * TOGETHER) {
             uint rows[TOGETHER];
             double measured[TOGETHER];
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) rows[each] = shortlist[min(first + each, wanted - 1)].y;
-            measure(points, rows, TOGETHER, query, columns, measured);
+            measure(points, rows, TOGETHER, query, columns, LONE_STEPS, measured);
 #pragma unroll
             for (uint each = 0; each < TOGETHER; each++) {
-                if (first + each >= wanted) continue;
-                const float lower = as_float(shortlist[first + each].x);
-                if (lower > packed_length(measured[each], dimensions, scale)) atomic_inc(&totals->contradicted);
-                const ulong2 entry = entry_of(measured[each], rows[each]);
-                if (!precedes(entry, kth)) continue;
-                const uint entry_at = group_add(&entered, 1);
-                if (entry_at < entry_room) entries[entry_at] = entry;
+                if (first + each < wanted) enter(&entering, shortlist[first + each], measured[each], kth, &entered);
             }
         }
         GROUP_BARRIER();

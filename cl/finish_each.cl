@@ -32,7 +32,7 @@ kernel void finish_each(global const POINT *points, global const QUERY *queries,
         if (!is_due || row == rule.self || !passes_other_labels(search, rule.query, row)) continue;
 
         double measured;
-        measure(points, &row, 1, queries + (ulong)rule.query * columns, columns, &measured);
+        measure(points, &row, 1, queries + (ulong)rule.query * columns, columns, FEW_STEPS, &measured);
         scored++;
         if (as_float(candidate.x) > packed_length(measured, dimensions, scale)) atomic_inc(&totals->contradicted);
         const ulong2 entry = entry_of(measured, row);

@@ -206,9 +206,9 @@ void search_clouds(global const POINT *points, global const QUERY *queries, glob
             rows[each] = rule.start + ((best[each] == NO_KEY ? best[0] : best[each]) & position_mask);
         }
         if (together == 1) {
-            measure(points, rows, 1, queries + (ulong)rule.query * columns, columns, measured);
+            measure(points, rows, 1, queries + (ulong)rule.query * columns, columns, FEW_STEPS, measured);
         } else {
-            measure(points, rows, MOST_PAIRS, queries + (ulong)rule.query * columns, columns, measured);
+            measure(points, rows, MOST_PAIRS, queries + (ulong)rule.query * columns, columns, SHARED_STEPS, measured);
         }
 #pragma unroll 1
         for (uint each = 0; each < together && best[0] != NO_KEY; each++) {

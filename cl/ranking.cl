@@ -7,6 +7,7 @@
 //   HAS_F64_ROWS  1 if either is f64, which takes twice the registers
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
 //   ALIGNED       if defined, whether the rows are. Code for only one case takes fewer registers
+//   SHORT_ROWS    if defined as 1, a lone pair loads less far ahead, which takes fewer too
 
 // Rows are aligned for vector loads only when four divides their length.
 #ifdef ALIGNED
@@ -44,32 +45,68 @@ typedef struct {
     global const QUERY *queries[MOST_PAIRS];
 } Pairs;
 
-// Adds `steps` times four columns, from 4 * at on. All of their loads start first. The points are aligned
-// for that, and the queries too if `are_aligned`.
-#define MOST_STEPS 8
-INLINE void add_steps(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps, bool are_aligned) {
-    PointFour points[MOST_PAIRS][MOST_STEPS];
-    QueryFour queries[MOST_PAIRS][MOST_STEPS];
+// Four columns of each pair.
+typedef struct {
+    PointFour points[MOST_PAIRS];
+    QueryFour queries[MOST_PAIRS];
+} Fours;
+
+// Loads from column 4 * at on. The points are aligned for that, and the queries too if `are_aligned`.
+INLINE void load_fours(Fours *fours, const Pairs *pairs, uint count, uint at, bool are_aligned) {
 #pragma unroll
-    for (uint step = 0; step < MOST_STEPS; step++) {
-#pragma unroll
-        for (uint each = 0; each < MOST_PAIRS; each++) {
-            if (step >= steps || each >= count) continue;
-            points[each][step] = PASTE(load4_, POINT)(pairs->points[each], at + step);
-            queries[each][step] = are_aligned ? PASTE(load4_, QUERY)(pairs->queries[each], at + step)
-                                              : PASTE(gather4_, QUERY)(pairs->queries[each], at + step);
-        }
-    }
-#pragma unroll
-    for (uint step = 0; step < MOST_STEPS; step++) {
-#pragma unroll
-        for (uint each = 0; each < MOST_PAIRS; each++) {
-            if (step < steps && each < count) sums[each] = add_four(sums[each], points[each][step], queries[each][step]);
-        }
+    for (uint each = 0; each < MOST_PAIRS; each++) {
+        if (each >= count) continue;
+        fours->points[each] = PASTE(load4_, POINT)(pairs->points[each], at);
+        fours->queries[each] = are_aligned ? PASTE(load4_, QUERY)(pairs->queries[each], at)
+                                           : PASTE(gather4_, QUERY)(pairs->queries[each], at);
     }
 }
 
-// The same for single columns, from `at` on.
+INLINE void add_fours(Sums *sums, const Fours *fours, uint count) {
+#pragma unroll
+    for (uint each = 0; each < MOST_PAIRS; each++) {
+        if (each < count) sums[each] = add_four(sums[each], fours->points[each], fours->queries[each]);
+    }
+}
+
+// How many times four columns a GPU loads ahead: for a work-item that waits for nothing else, for one among
+// very many, and for each of several pairs.
+#define MOST_STEPS 8
+#define FEW_STEPS 4
+#if defined(SHORT_ROWS) && SHORT_ROWS
+#define LONE_STEPS FEW_STEPS
+#else
+#define LONE_STEPS MOST_STEPS
+#endif
+#define SHARED_STEPS 2
+
+// Adds as many whole turns as `fours` times four columns hold, and returns how many fours that was. Each turn
+// loads for the next. Within one turn, a compiler would save registers by loading only just before it adds.
+INLINE uint add_turns(Sums *sums, const Pairs *pairs, uint count, uint fours, uint steps, bool are_aligned) {
+    if (fours < steps) return 0;
+    Fours loaded[MOST_STEPS];
+#pragma unroll
+    for (uint step = 0; step < MOST_STEPS; step++) {
+        if (step < steps) load_fours(loaded + step, pairs, count, step, are_aligned);
+    }
+    uint next = steps;
+#pragma unroll 1
+    for (; next + steps <= fours; next += steps) {
+#pragma unroll
+        for (uint step = 0; step < MOST_STEPS; step++) {
+            if (step >= steps) continue;
+            add_fours(sums, loaded + step, count);
+            load_fours(loaded + step, pairs, count, next + step, are_aligned);
+        }
+    }
+#pragma unroll
+    for (uint step = 0; step < MOST_STEPS; step++) {
+        if (step < steps) add_fours(sums, loaded + step, count);
+    }
+    return next;
+}
+
+// Adds `steps` single columns, from `at` on.
 INLINE void add_columns(Sums *sums, const Pairs *pairs, uint count, uint at, uint steps) {
     double points[MOST_PAIRS][MOST_STEPS], queries[MOST_PAIRS][MOST_STEPS];
 #pragma unroll
@@ -92,21 +129,17 @@ INLINE void add_columns(Sums *sums, const Pairs *pairs, uint count, uint at, uin
 
 // Adds most of a lone pair's columns, and returns how many. Work-items read far-apart points, so each of
 // those loads costs a GPU as much for one column as for four. They start where the point is aligned.
-INLINE uint add_from_alignment(Sums *sums, const Pairs *pairs, uint columns) {
-    const uint steps = MOST_STEPS >> HAS_F64_ROWS;
+INLINE uint add_from_alignment(Sums *sums, const Pairs *pairs, uint columns, uint steps) {
     if (columns < 4 * steps + 3) return 0;
     const uint head = (0 - (uint)((size_t)pairs->points[0] / sizeof(PointOne))) % 4;
     add_columns(sums, pairs, 1, 0, head);
     const Pairs rest = {{pairs->points[0] + head}, {pairs->queries[0] + head}};
-    uint at = 0;
-#pragma unroll 1
-    for (; at + steps <= (columns - 3) / 4; at += steps) add_steps(sums, &rest, 1, at, steps, false);
-    return head + 4 * at;
+    return head + 4 * add_turns(sums, &rest, 1, (columns - 3) / 4, steps, false);
 }
 
 // Measures `count` pairs side by side, where `count` is a constant of at most MOST_PAIRS. Pairs that
-// share a row load it once.
-INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *distances) {
+// share a row load it once. `ahead` is one of the numbers of steps above.
+INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, uint ahead, double *distances) {
     Sums sums[MOST_PAIRS];
 #pragma unroll
     for (uint each = 0; each < count; each++) sums[each] = 0;
@@ -122,15 +155,17 @@ INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *
             }
         }
 #else
-        const uint steps = (count == 1 ? MOST_STEPS : MOST_STEPS / 2) >> HAS_F64_ROWS;
+        at = add_turns(sums, pairs, count, columns / 4, ahead >> HAS_F64_ROWS, true);
 #pragma unroll 1
-        for (; at + steps <= columns / 4; at += steps) add_steps(sums, pairs, count, at, steps, true);
-#pragma unroll 1
-        for (; at < columns / 4; at++) add_steps(sums, pairs, count, at, 1, true);
+        for (; at < columns / 4; at++) {
+            Fours fours;
+            load_fours(&fours, pairs, count, at, true);
+            add_fours(sums, &fours, count);
+        }
 #endif
     } else {
 #if !SOLO
-        if (count == 1) at = add_from_alignment(sums, pairs, columns);
+        if (count == 1) at = add_from_alignment(sums, pairs, columns, ahead >> HAS_F64_ROWS);
         const uint steps = count == 1 ? MOST_STEPS : MOST_STEPS / 2;
 #pragma unroll 1
         for (; at + steps <= columns; at += steps) add_columns(sums, pairs, count, at, steps);
@@ -151,14 +186,14 @@ INLINE void measure_pairs(const Pairs *pairs, uint count, uint columns, double *
 
 // Measures so many points against one query.
 INLINE void measure(global const POINT *points, const uint *rows, uint count, global const QUERY *query,
-                    uint columns, double *distances) {
+                    uint columns, uint ahead, double *distances) {
     Pairs pairs;
 #pragma unroll
     for (uint each = 0; each < count; each++) {
         pairs.points[each] = points + (ulong)rows[each] * columns;
         pairs.queries[each] = query;
     }
-    measure_pairs(&pairs, count, columns, distances);
+    measure_pairs(&pairs, count, columns, ahead, distances);
 }
 
 // Writes a query's `count` entries, and pads them to k.

@@ -28,7 +28,20 @@ kernels! {
         k: usize,
         entry_room: usize,
         least_refined: u32,
+        is_measured_ahead: bool,
         radius: f64,
+    }
+
+    /// A row of work-groups for each query.
+    MeasureAhead = "measure_ahead" {
+        points: &'a Buffer,
+        queries: &'a Buffer,
+        list: &'a Buffer,
+        stretches: &'a Buffer,
+        shortlists: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        columns: usize,
     }
 
     /// A work-item for each query.
@@ -118,6 +131,22 @@ kernels! {
 }
 
 impl<'a> FinishCandidates<'a> {
+    /// Its first wave, to be measured beforehand.
+    pub fn ahead(self) -> MeasureAhead<'a> {
+        let Self { points, queries, list, stretches, shortlists, .. } = self;
+        let Self { chunk_rows, chunk_start, columns, .. } = self;
+        MeasureAhead {
+            points,
+            queries,
+            list,
+            stretches,
+            shortlists,
+            chunk_rows,
+            chunk_start,
+            columns,
+        }
+    }
+
     /// The same work, with a work-item for each of so many queries.
     pub fn for_each(self, query_count: usize) -> FinishEach<'a> {
         FinishEach {
@@ -155,6 +184,7 @@ pub(crate) fn finish_source(
             kernel_file!("buckets.cl"),
             kernel_file!("refine.cl"),
             kernel_file!("finish.cl"),
+            kernel_file!("finish_ahead.cl"),
             kernel_file!("finish_each.cl"),
         ])
         .with_files(&[kernel_file!("exact.cl"), kernel_file!("exact_slices.cl")]);

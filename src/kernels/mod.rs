@@ -27,12 +27,12 @@ pub(crate) use cuda::{
 };
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
 pub(crate) use finish::{
-    CompareSlices, FinishCandidates, KeepBest, MergeSlices, Offer, finish_source,
+    CompareSlices, FinishCandidates, KeepBest, MeasureAhead, MergeSlices, Offer, finish_source,
 };
 pub(crate) use fused::{SearchClouds, fused_source};
 pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
-pub(crate) use pairwise::{MeasureTiles, PickNearest, WithSide, pairwise_source};
+pub(crate) use pairwise::{MeasureTiles, PickNearest, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
 #[cfg(feature = "interop")]
 pub(crate) use renumber::{Renumber, renumber_source};

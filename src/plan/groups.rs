@@ -25,3 +25,10 @@ pub(crate) fn first_merge_width(limits: &Limits) -> usize {
 pub(crate) fn measured_together(limits: &Limits) -> usize {
     if limits.is_cpu() { 4 } else { 1 }
 }
+
+/// The work-groups of each query that measure its first wave beforehand. That is none, unless the
+/// queries would leave most of the device idle for longer than another launch takes.
+pub(crate) fn groups_ahead(limits: &Limits, queries: usize, pairs: usize, columns: usize) -> usize {
+    let pays = 4 * queries <= limits.compute_units && pairs >= 128 && pairs * columns >= 1 << 16;
+    if pays { pairs.div_ceil(16).min(8 * limits.compute_units / queries.max(1)) } else { 0 }
+}

@@ -25,7 +25,7 @@ pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
 pub(crate) use exact::{ExactPlan, exact_seconds};
 pub(crate) use fused::FusedPlan;
-pub(crate) use groups::{first_merge_width, measured_together, query_group_size};
+pub(crate) use groups::{first_merge_width, groups_ahead, measured_together, query_group_size};
 pub(crate) use host::HostPlan;
 pub(crate) use load::Load;
 pub(crate) use memory::{Budget, MemoryPlan, Residence, Room};

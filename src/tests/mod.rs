@@ -8,6 +8,7 @@ mod cuda_kernels;
 mod drivers;
 mod estimates;
 mod faults;
+mod few_queries;
 mod gpus;
 mod host;
 mod kernel_sources;

@@ -67,3 +67,11 @@ fn short_and_long_rows_in_several_blocks() {
         Case::new(&points, &queries).k(3).ordinary().check();
     }
 }
+
+#[test]
+fn a_large_k_for_a_few_wide_queries() {
+    for d in sized(vec![200, 257], vec![5]) {
+        let (points, queries) = normal::<f32>(5, sized(6000, 200), 2, d);
+        Case::new(&points, &queries).k(sized(400, 130)).check();
+    }
+}

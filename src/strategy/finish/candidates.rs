@@ -3,26 +3,30 @@
 use std::sync::Arc;
 
 use super::contract::ResultSlots;
-use crate::compute::{Groups, Program, Run};
+use crate::compute::{Grid, Groups, Program, Run};
 use crate::host::Outcome;
-use crate::kernels::{FinishCandidates, Totals, finish_source};
+use crate::kernels::{FinishCandidates, MeasureAhead, Totals, finish_source};
 use crate::model::Result;
+use crate::plan::groups_ahead;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
 
 /// In shorter rows, a second estimate costs as much as f64 does.
 const LEAST_REFINED_COLUMNS: usize = 64;
 
+/// In shorter rows, more work-groups at once do better than more loads ahead.
+const LEAST_LONG_COLUMNS: usize = 128;
+
 pub(super) fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
     let (metric, hook) = (on.search.space.metric, on.search.post_hook);
-    let (limits, is_aligned) = (run.limits(), on.search.space.columns.is_multiple_of(4));
+    let (limits, columns) = (run.limits(), on.search.space.columns);
     let source = finish_source(limits, metric, on.points().element(), on.queries.element, hook);
-    // A processor has no use for the registers that a second program saves.
-    run.program(&if limits.is_cpu() {
-        source
-    } else {
-        source.define("ALIGNED", u8::from(is_aligned))
-    })
+    // A processor has no use for the registers that further programs save.
+    if limits.is_cpu() {
+        return run.program(&source);
+    }
+    let source = source.define("ALIGNED", u8::from(columns.is_multiple_of(4)));
+    run.program(&source.define("SHORT_ROWS", u8::from(columns < LEAST_LONG_COLUMNS)))
 }
 
 pub(super) fn finish_candidates(
@@ -31,6 +35,8 @@ pub(super) fn finish_candidates(
     Screened { chunk, plan, scratch, .. }: Screened<'_>,
     results: ResultSlots<'_>,
 ) -> Result<Outcome> {
+    let (count, columns) = (chunk.rows.len(), on.search.space.columns);
+    let groups_ahead = groups_ahead(run.limits(), count, plan.first_wave, columns);
     let kernel = FinishCandidates {
         points: &on.points().buffer,
         queries: on.queries.buffer,
@@ -47,14 +53,21 @@ pub(super) fn finish_candidates(
         radii: scratch.radii,
         chunk_rows: chunk.list,
         chunk_start: chunk.start,
-        columns: on.search.space.columns,
+        columns,
         dimensions: on.search.space.dimensions(),
         k: on.search.k,
         entry_room: plan.entry_room,
-        least_refined: if on.search.space.columns >= LEAST_REFINED_COLUMNS { 4 } else { u32::MAX },
+        least_refined: if columns >= LEAST_REFINED_COLUMNS { 4 } else { u32::MAX },
+        is_measured_ahead: groups_ahead > 0,
         radius: on.search.radius,
     };
-    let (program, count) = (f64_program(run, on)?, chunk.rows.len());
+    let program = f64_program(run, on)?;
+    if groups_ahead > 0 {
+        let many = Groups { count: usize::MAX, entries: plan.first_wave.div_ceil(groups_ahead) };
+        let group_size = run.group_size::<MeasureAhead>(&program, many)?;
+        let grid = Grid { groups: [count, groups_ahead], group_size };
+        run.launch("finish", &program, grid, &kernel.ahead())?;
+    }
     if plan.has_item_per_query {
         run.launch_items("finish", &program, count, &kernel.for_each(count))?;
     } else {
