@@ -1,7 +1,7 @@
 // The error bound for distances, as derived in docs/bounds.md. All lengths are in packed units.
 //
 // A strategy gives each pair a score; the larger it is, the nearer the point. `bound` holds that
-// strategy's constants, and `facts` holds a row's squared norm, residual and clamped-off length.
+// strategy's constants, and a row's facts are as pack.cl says.
 //
 // Parameters
 //   SCORE_DOTS     the score is query . point - |point|^2 / 2
@@ -16,6 +16,7 @@
 #define RESIDUAL_SLOPE(bound) (bound).s4
 #define RESIDUAL_FLOOR(bound) (bound).s5
 #define LIKELY_SHARE(bound) (bound).s6  // of the residuals, that lies along a pair's direction
+#define KNOWS_LEANS(bound) (bound).s7
 
 // No point's residual exceeds this times the index's measured `spread`.
 INLINE float residual_model(float8 bound, float norm) {
@@ -62,12 +63,27 @@ INLINE float arithmetic_error(float8 bound, float both_norms, float square) {
            ERROR_FLOOR(bound);
 }
 
+// No less than half of what the rounding of `own` can have added to a pair's `square`. Its lean is known, so only
+// the part of the `other` row that lies across it is left to meet its residual.
+INLINE float rounding_loss(float4 own, float4 other, float square) {
+    const float across = fmin(fmax(0.5f * (own.x - other.x + square) / own.x, 0.0f), 1.0f), along = 1.0f - across;
+    const float apart = along * square * ROUND_UP + across * (1.01f * other.x - 0.99f * along * own.x);
+    return fmax(own.y * sqrt(fmax(apart, 0.0f)) - across * own.z, 0.0f);
+}
+
 // Proven: the true distance of the pair is at least this.
 INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
     const float square = estimated_square(query, score);
     const float norms = length_above(query.x) + length_above(point.x);
-    const float packed = sqrt(fmax(square - arithmetic_error(bound, norms, square), 0.0f));
-    const float lower = packed * ROUND_DOWN - (query.y + point.y) * ROUND_UP;
+    const float error = arithmetic_error(bound, norms, square), packed = sqrt(fmax(square - error, 0.0f));
+    float lower = packed * ROUND_DOWN - (query.y + point.y) * ROUND_UP;
+#ifdef SCORE_DOTS
+    if (KNOWS_LEANS(bound) > 0.0f) {
+        const float loss = rounding_loss(query, point, square + error) + rounding_loss(point, query, square + error);
+        const float least_square = (square - error) * ROUND_DOWN - 2.0f * loss * ROUND_UP;
+        lower = fmax(lower, sqrt(fmax(least_square, 0.0f)) * ROUND_DOWN - 0x1p-50f);
+    }
+#endif
     return lower > 0.0f ? lower : 0.0f;
 }
 
@@ -92,6 +108,6 @@ INLINE float likely_radius(float8 bound, float spread, float4 query, float score
     const float residuals = query.y + spread * residual_model(bound, norm + packed);
     // What was clamped off lengthens one coordinate, in which a near point is on the query's side.
     const float widening = residuals * (2.0f * LIKELY_SHARE(bound) * packed + residuals) +
-                           query.z * (2.0f * fmin(packed, CLAMP_LIMIT(bound)) + query.z);
+                           query.w * (2.0f * fmin(packed, CLAMP_LIMIT(bound)) + query.w);
     return sqrt(packed * packed + widening) * (1.0f + 0x1p-14f);
 }

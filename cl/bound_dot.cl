@@ -14,7 +14,7 @@
 INLINE float point_bias(float8 bound, float4 point) {
     const float longest_query = QUERY_LENGTH(bound) + QUERY_RESIDUAL(bound);
     const float per_length = QUERY_RESIDUAL(bound) + ERROR_PER_PRODUCT(bound) * longest_query;
-    const float error = QUERY_LENGTH(bound) * (point.y + point.z) + per_length * length_above(point.x);
+    const float error = QUERY_LENGTH(bound) * (point.y + point.w) + per_length * length_above(point.x);
     const float bias = error * 1.02f + ERROR_FLOOR(bound);
     return bias < CEILING(bound) / 4.0f ? bias : CEILING(bound);
 }

@@ -6,14 +6,16 @@
 //     tile 0:  unit 0 of row 0, 1, 2, ... | unit 1 of row 0, 1, 2, ... | ...
 //     tile 1:  ...
 //
-// Each row also gets its facts: squared norm, rounding residual, length clamped off, and its row.
-// `team` work-items share a row.
+// Each row also gets four facts: its squared norm, its rounding residual, its lean, and then a point's row or
+// the length that was clamped off a query. The lean is at most the product of the stored row with what rounding
+// took from it. `team` work-items share a row.
 //
 // Parameters
 //   FORMAT_F32, FORMAT_F16 or FORMAT_I8, and UNIT
 //   GAIN, LIMIT   the format's extra scale, and where it clamps
 //   QUERY_OFFSET  is added to int8 queries, for an instruction that takes them as unsigned
 //   NEVER         the bias of a point that never passes
+//   HOLDS_BIASES  1 if rows that have the spare columns for it hold their own biases
 
 #define MAX_GROUP_SIZE 256
 
@@ -65,6 +67,42 @@ INLINE float round_to_format(float value, bool is_query, STORED *stored) {
 
 INLINE uint own_position(uint team) { return get_group_id(0) * (get_local_size(0) / team) + get_local_id(0) / team; }
 
+INLINE ulong unit_at(uint position, uint unit, uint units, uint tile_rows) {
+    return ((ulong)(position / tile_rows) * units + unit) * tile_rows + position % tile_rows;
+}
+
+// A point can hold its bias in the columns that pad its row: as digits, whose weights each query has in the same
+// columns. The scan's products then add it, and what is left for `biases` is nearly always zero. Digits are cut
+// towards zero, so they have the bias's sign and add up to it exactly.
+#ifdef FORMAT_I8
+#define LEAST_DIGITS 16
+#define MOST_DIGITS 32
+INLINE float weight_of(uint digit, uint digits) { return digit + 1 < digits ? LIMIT : 1.0f; }
+INLINE float digit_of(float rest, float weight) { return clamp((int)rest / (int)weight, -(int)LIMIT, (int)LIMIT); }
+#define MOST_HELD 0x1p23f
+#else
+#define LEAST_DIGITS 4
+#define MOST_DIGITS 4
+INLINE float weight_of(uint digit, uint digits) { return digit == 0 ? 0x1p12f : digit == 1 ? 0x1p2f : digit == 2 ? 0x1p-8f : 0x1p-14f; }
+INLINE float digit_of(float rest, float weight) { return as_float(as_uint(ldexp(rest, -ilogb(weight))) & ~0x1fffu); }
+#define MOST_HELD 0x1p27f
+#endif
+
+// Writes a query's weights or a point's digits over the zeros that pad it, and returns the rest of the bias.
+INLINE float fill_padding(global STORED *packed, uint position, uint dimensions, uint units, uint tile_rows,
+                          bool is_query, float bias) {
+    const uint spare = units * UNIT - dimensions, digits = min(spare, (uint)MOST_DIGITS);
+    if (!HOLDS_BIASES || spare < LEAST_DIGITS || !(fabs(bias) < MOST_HELD)) return bias;
+    for (uint digit = 0; digit < digits; digit++) {
+        const uint column = dimensions + digit;
+        const float weight = weight_of(digit, digits);
+        STORED stored;
+        bias -= weight * round_to_format(is_query ? weight : digit_of(bias, weight), is_query, &stored);
+        packed[unit_at(position, column / UNIT, units, tile_rows) * UNIT + column % UNIT] = stored;
+    }
+    return bias;
+}
+
 // Frames the coordinates of one unit. Those past the row's end repeat earlier ones.
 INLINE void frame_unit(global const ELEMENT *row, uint unit, uint dimensions, Factor factor, global const ulong *frame,
                        bool is_query, float *values) {
@@ -89,14 +127,13 @@ INLINE void frame_unit(global const ELEMENT *row, uint unit, uint dimensions, Fa
     }
 }
 
-// Packs the row `source`, or zeros for NO_ROW. The first of the team gets its facts, with the plain
-// sum of the stored values as the fourth.
+// Packs the row `source`, or zeros for NO_ROW. The first of the team gets a query's facts. With a QUERY_OFFSET,
+// the plain sum of the stored values takes the place of the lean.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
                        local float4 *shares, uint padded_count, uint dimensions, uint units,
                        uint tile_rows, uint team, uint source, bool is_query) {
     const uint item = get_local_id(0), position = own_position(team);
     global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
-    const ulong first_unit = (ulong)(position / tile_rows) * units * tile_rows + position % tile_rows;
     const Factor factor = row_factor(row, dimensions, is_query);
 
     float4 sums = 0.0f;
@@ -115,20 +152,21 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
             // The frame's own clamp hides how much was lost.
             const float lost = fabs(value) < FRAME_LIMIT * GAIN ? value - clamped : INFINITY;
             const float3 terms = NORM_TERMS((float3)(rounded, rounded - clamped, lost));
-            of_unit = (float4)(JOIN_NORMS(of_unit.xyz, terms), of_unit.w + rounded);
+            of_unit = (float4)(JOIN_NORMS(of_unit.xyz, terms), of_unit.w + rounded * (QUERY_OFFSET ? 1.0f : clamped - rounded));
         }
         sums = (float4)(JOIN_NORMS(sums.xyz, of_unit.xyz), sums.w + of_unit.w);
-        STORE_UNIT(stored, first_unit + (ulong)unit * tile_rows, packed);
+        STORE_UNIT(stored, unit_at(position, unit, units, tile_rows), packed);
     }
 
     shares[item] = sums;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    GROUP_BARRIER();
     for (uint other = 1; other < team && item % team == 0; other++) {
         sums = (float4)(JOIN_NORMS(sums.xyz, shares[item + other].xyz), sums.w + shares[item + other].w);
     }
     const float3 squares = SQUARED_NORMS(sums.xyz);
     const float residual = length_above(squares.y) + 0x1p-22f * length_above(squares.x) + 0x1p-50f;
-    return (float4)(squares.x, residual, length_above(squares.z), sums.w);
+    const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f);
+    return (float4)(squares.x, residual, QUERY_OFFSET ? sums.w : sums.w - doubt, length_above(squares.z));
 }
 
 // Each cloud starts a new tile, and is scattered within itself. If `order_at` is not 0, a table there
@@ -150,9 +188,10 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     if (get_local_id(0) % team != 0 || position >= padded_count) return;
     ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
 #ifdef FORMAT_I8
-    const uint bias = as_uint((int)ceil(point_bias(bound, own)) - QUERY_OFFSET * (int)own.w);
+    const float rest = fill_padding(packed, position, dimensions, units, tile_rows, false, ceil(point_bias(bound, own)));
+    const uint bias = as_uint((int)rest - QUERY_OFFSET * (int)own.z);
 #else
-    const uint bias = as_uint(point_bias(bound, own));
+    const uint bias = as_uint(fill_padding(packed, position, dimensions, units, tile_rows, false, point_bias(bound, own)));
 #endif
     biases[position] = source != NO_ROW ? bias : NEVER;
     // Positive floats are ordered as their bits are.
@@ -175,6 +214,7 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
     const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true);
     if (get_local_id(0) % team != 0 || source == NO_ROW) return;
     facts[slot] = own;
+    fill_padding(packed, position, dimensions, units, tile_rows, true, 0.0f);
     const uint labels_at = scanned_labels(search)->queries_at;
     labels[slot] = labels_at ? table(search, labels_at)[source] : 0;
 #if FP64

@@ -1,19 +1,21 @@
-// How Hopper's kernel records its hits. A warpgroup cannot start its next tile before its slowest warp
-// has recorded, so this path is short: all lanes take their next hit together, with no atomic.
+// How Hopper's kernel records its hits where stash.cl has no room. A warpgroup cannot start its next tile before
+// its slowest warp has recorded, so this path is short: all lanes take their next hit together, with no atomic.
 //
 // A thread holds eight groups of eight sums for each of its queries. The four threads that share a query
 // each keep its count of hits, and so know their slots from a vote.
 
 typedef struct {
-    SUM bar;
     uint count, segment;
 } Tally;
 
-// A bit for each lane of the warp in which this holds.
-INLINE uint lanes_with(uint holds) {
-    uint voters;
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "=r"(voters) : "r"(holds));
-    return voters;
+typedef struct {
+    Tally tallies[2];
+    global uint *found;
+    uint room;
+} Recorder;
+
+INLINE Recorder new_recorder(uint own_query, global uint *found, uint room) {
+    return (Recorder){{{0, segment_of(own_query)}, {0, segment_of(own_query + 8)}}, found, room};
 }
 
 INLINE SUM one_of_eight(uint nth, const SUM eight[8]) {
@@ -45,16 +47,14 @@ INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint f
     } while (voters);
 }
 
-// Samples or records the sums that a thread holds for one query. The whole warp calls it.
-INLINE void sift_sums(const SUM *sums, Tally *tally, uint sampling, uint first_position, global uint *found, uint room) {
+// Records the sums that a thread holds for one query.
+INLINE void record_query(const SUM *sums, SUM *bar, Tally *tally, uint first_position, global uint *found, uint room) {
     SUM bests[8];
 #pragma unroll
     for (uint group = 0; group < 8; group++) bests[group] = best_of_eight(sums, group);
-    const SUM best = best_sum(sums);
-    if (sampling) tally->bar = LARGER(tally->bar, best);
-    if (sampling || !in_any_lane(best >= tally->bar)) return;
+    if (!in_any_lane(best_sum(sums) >= *bar)) return;
 
-    uint groups = reaching_bits(bests, tally->bar);
+    uint groups = reaching_bits(bests, *bar);
 #pragma unroll 1
     do {
         const uint group = 31 - clz(groups | 1);
@@ -66,9 +66,22 @@ INLINE void sift_sums(const SUM *sums, Tally *tally, uint sampling, uint first_p
             for (uint each = 0; each < 8; each++) of_each[each] = sums[SUM_INDEX(each * 8 + nth)];
             chosen[nth] = one_of_eight(group, of_each);
         }
-        const uint reaching = reaching_bits(chosen, tally->bar);
+        const uint reaching = reaching_bits(chosen, *bar);
         record_eight(chosen, groups ? reaching : 0, tally, first_position + POINT_OFFSET(group * 8), found, room);
         groups &= ~(1u << group);
     } while (in_any_lane(groups));
-    if (tally->count > room) tally->bar = as_bar(INFINITY);
+    if (tally->count > room) *bar = as_bar(INFINITY);
+}
+
+// Takes a tile's sums. The whole warp calls it.
+INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM bars[2], uint first_position) {
+#pragma unroll
+    for (uint held = 0; held < 2; held++) {
+        record_query(sums + held * 2, bars + held, recorder->tallies + held, first_position, recorder->found, recorder->room);
+    }
+}
+
+// Gives the number of hits of both the thread's queries.
+INLINE uint2 end_recording(const Recorder *recorder, SUM bars[2]) {
+    return (uint2)(recorder->tallies[0].count, recorder->tallies[1].count);
 }

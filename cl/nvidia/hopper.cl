@@ -1,5 +1,5 @@
 // The `hopper` strategies: f16 or int8 dot products through `wgmma`, for compute capability 9.0.
-// scan.cl has the contract, fragments.cl the layout of the sums, and hits.cl their sifting.
+// scan.cl has the contract, and fragments.cl the layout of the sums. hits.cl or stash.cl records the hits.
 //
 // Each warpgroup takes 64 queries against one tile of 256 points after another. Bulk copies fill a
 // ring of stages, a span of coordinates in each, and the last warp to leave a stage starts its
@@ -18,6 +18,7 @@
 //   STEPS       instructions, of 32 bytes each, in a span
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
+//   STASHES     1 with stash.cl
 
 #define GROUP_SIZE (WARPGROUPS * 128)
 #define BLOCK (WARPGROUPS * 64)
@@ -31,6 +32,7 @@ INLINE uint spans_in_row(uint units) { return SPANS; }
 #define BIAS_SLOTS 1
 INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
 #endif
+#define IS_UNROLLED (RESIDENT && SPANS <= 3)
 #define SM_90A "//sm_90a "
 
 #define SUM_NAMES \
@@ -49,15 +51,19 @@ INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
 #define OPERANDS(sums) SUMS_64(sums, 0), SUMS_64(sums, 64)
 
 #if INTEGER_SUMS
-#define MULTIPLY_ADD "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, 1;\n"
+#define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, adds; }\n"
 #else
-#define MULTIPLY_ADD "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES "}, %128, %129, 1, 1, 1, 0, 0;\n"
+#define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES "}, %128, %129, adds, 1, 1, 0, 0; }\n"
 #endif
+#define MULTIPLY_AND_PERHAPS_ADD "{ .reg .pred adds; setp.ne.u32 adds, %130, 0; " MULTIPLY
 
 typedef struct {
     uint4 points[STAGES][POINT_UNITS];
     uint4 queries[RESIDENT ? SPANS : STAGES][QUERY_UNITS];
     SUM2 biases[BIAS_SLOTS][128];
+#if STASHES
+    Stash stashes[WARPGROUPS * 4];
+#endif
     ulong filled[STAGES];
     uint departures[STAGES];
 } Ring;
@@ -119,9 +125,29 @@ INLINE void depart(local Ring *ring, uint nth, Slice slice) {
     converge_warp();
 }
 
-// Adds the products of a tile's spans from `first` to `end`, and waits for them.
-INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint warpgroup, uint tile, uint first, uint end) {
-#if RESIDENT && SPANS <= 2
+// Starts the sums at the tile's biases, and returns true, unless those are all zero. Loading them takes a sixth
+// of a short row's time, which is why packing moves them into the rows if it can. Before a loop over spans that is
+// not unrolled, this choice would make the assembler wait for each `wgmma` before the next.
+INLINE bool start_at_biases(SUM *sums, local const SUM2 *biases) {
+    const uint lane = get_local_id(0) % 32;
+#if IS_UNROLLED
+    const uint4 some = ((local const uint4 *)biases)[lane] | ((local const uint4 *)biases)[32 + lane];
+    if (!in_any_lane(some.x | some.y | some.z | some.w)) return false;
+#endif
+#pragma unroll
+    for (uint eight = 0; eight < 32; eight++) {
+        const SUM2 bias = biases[eight * 4 + lane % 4];
+        sums[eight * 4] = sums[eight * 4 + 2] = bias.x;
+        sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
+    }
+    return true;
+}
+
+// Sums the products of a tile's spans from `first` to `end`, and waits for them. They replace what `sums` holds,
+// unless it `has_start`.
+INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, uint warpgroup, uint tile, uint first,
+                      uint end) {
+#if IS_UNROLLED
 #pragma unroll
 #else
 #pragma unroll 1
@@ -134,16 +160,18 @@ INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint warpgroup, 
         __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : OPERANDS(sums)::"memory");
 #pragma unroll
         for (uint step = 0; step < STEPS; step++) {
-            __asm__ volatile(SM_90A MULTIPLY_ADD : OPERANDS(sums) : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256));
+            const uint adds = has_start | (span > first) | (step > 0);
+            __asm__ volatile(SM_90A MULTIPLY_AND_PERHAPS_ADD
+                             : OPERANDS(sums)
+                             : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256), "r"(adds));
         }
         __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
-        if (span > first) {
-            __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
-            depart(ring, nth - 1, slice);
-        }
+        if (span > first) __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
+        // With stages to spare, a warp leaves a tile's last span only now, while the next tile's products hide that.
+        if (RESIDENT ? nth > 0 : span > first) depart(ring, nth - 1, slice);
     }
     __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : OPERANDS(sums)::"memory");
-    depart(ring, tile * slice.spans_in_row + end - 1, slice);
+    if (!RESIDENT) depart(ring, tile * slice.spans_in_row + end - 1, slice);
 }
 
 // These are two loops so that the loads overlap. With a store after each, they wait for each other.
@@ -155,12 +183,9 @@ INLINE void add_earlier_runs(SUM *sums, const volatile SUM4 *earlier_runs) {
     }
 }
 
-INLINE void set_aside(SUM *sums, volatile SUM4 *earlier_runs) {
+INLINE void set_aside(const SUM *sums, volatile SUM4 *earlier_runs) {
 #pragma unroll
     for (uint at = 0; at < 128; at += 4) earlier_runs[at / 4] = (SUM4)(sums[at], sums[at + 1], sums[at + 2], sums[at + 3]);
-    // Given a zero that it can see, the assembler waits for each `wgmma` before the next.
-#pragma unroll
-    for (uint at = 0; at < 128; at++) __asm__ volatile("mov.b32 %0, 0;" : "=" SUM_REGISTER(sums[at]));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
@@ -187,39 +212,38 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #pragma unroll 1
         for (uint nth = 0; nth < min((uint)STAGES, slice.spans); nth++) fetch(&ring, nth, slice);
     }
-    Tally tallies[2];
+    // With eight LANES, each half of a tile gives a sample of its own, so that a small cloud has enough of them.
+    SUM bars[2], later_bests[2];
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
-        const uint query = own_query + held * 8;
-        tallies[held] = (Tally){as_bar(initial_bar(cutoffs, query, share.query_end, sampling)), 0, segment_of(query)};
+        bars[held] = later_bests[held] = as_bar(initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling));
     }
+#if STASHES
+    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, segment_room);
+#else
+    Recorder recorder = new_recorder(own_query, found, segment_room);
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    SUM sums[128];
 #pragma unroll 1
     for (uint tile = 0; tile < slice_tiles; tile++) {
         await_span(&ring, tile * spans);
-        SUM sums[128];
-#pragma unroll
-        for (uint eight = 0; eight < 32; eight++) {
-            const SUM2 bias = ring.biases[tile % BIAS_SLOTS][eight * 4 + lane % 4];
-            sums[eight * 4] = sums[eight * 4 + 2] = bias.x;
-            sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
-        }
-
+        const bool has_start = start_at_biases(sums, ring.biases[tile % BIAS_SLOTS]);
 #if RUN_SPANS
         // There are no registers to spare, and a run takes long enough for memory to do.
         volatile SUM4 earlier_runs[32];
         uint run = 0;
 #pragma unroll 1
         for (; run + RUN_SPANS < spans; run += RUN_SPANS) {
-            add_spans(&ring, slice, sums, warpgroup, tile, run, run + RUN_SPANS);
+            add_spans(&ring, slice, sums, has_start && run == 0, warpgroup, tile, run, run + RUN_SPANS);
             if (run > 0) add_earlier_runs(sums, earlier_runs);
             set_aside(sums, earlier_runs);
         }
-        add_spans(&ring, slice, sums, warpgroup, tile, run, spans);
+        add_spans(&ring, slice, sums, false, warpgroup, tile, run, spans);
         add_earlier_runs(sums, earlier_runs);
 #else
-        add_spans(&ring, slice, sums, warpgroup, tile, 0, spans);
+        add_spans(&ring, slice, sums, has_start, warpgroup, tile, 0, spans);
 #endif
 
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
@@ -227,18 +251,29 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)],
                      query_labels[min(own_query + 8, share.query_end - 1)]);
 #endif
+        if (sampling) {
 #pragma unroll
-        for (uint held = 0; held < 2; held++) {
-            sift_sums(sums + held * 2, tallies + held, sampling, first_position, found, segment_room);
+            for (uint group = 0; group < 4; group++) {
+#pragma unroll
+                for (uint held = 0; held < 2; held++) {
+                    bars[held] = LARGER(bars[held], best_of_eight(sums + held * 2, group));
+                    SUM *later = LANES == 8 ? later_bests : bars;
+                    later[held] = LARGER(later[held], best_of_eight(sums + held * 2, 4 + group));
+                }
+            }
+        } else {
+            record_tile(&recorder, sums, bars, first_position);
         }
         converge_warp();
     }
 
+    const uint2 hits = end_recording(&recorder, bars);
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
         const uint query = own_query + held * 8;
         if (query >= share.query_end) continue;
-        if (sampling) write_sample(found, query, lane % 4, tallies[held].bar);
-        if (lane % 4 == 0) counts[tallies[held].segment] = tallies[held].count;
+        if (sampling) write_sample(found, query, lane % 4, bars[held]);
+        if (sampling && LANES == 8) write_sample(found, query, 4 + lane % 4, later_bests[held]);
+        if (lane % 4 == 0) counts[segment_of(query)] = held ? hits.y : hits.x;
     }
 }

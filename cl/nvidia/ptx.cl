@@ -19,6 +19,20 @@ INLINE bool in_any_lane(uint holds) {
     return vote;
 }
 
+// A bit for each lane of the warp in which this holds.
+INLINE uint lanes_with(uint holds) {
+    uint voters;
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "=r"(voters) : "r"(holds));
+    return voters;
+}
+
+// Only the last five bits of `lane` count.
+INLINE SUM from_lane(SUM value, uint lane) {
+    SUM theirs;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, 0xffffffff;" : "=" SUM_REGISTER(theirs) : SUM_REGISTER(value), "r"(lane));
+    return theirs;
+}
+
 // The compiler would turn plain selects among the sums into indexing, and keep them all in memory.
 INLINE SUM choose(uint wants_second, SUM first, SUM second) {
     SUM chosen;

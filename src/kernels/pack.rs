@@ -62,7 +62,8 @@ pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementTyp
     let Packing { layout, bound } = packing;
     let mut source = source_for_framing(limits, bound.space.metric, element)
         .with_files(&[bound.file(), kernel_file!("pack.cl")])
-        .define(bound.score_macro(), "");
+        .define(bound.score_macro(), "")
+        .define("HOLDS_BIASES", u8::from(layout.holds_biases));
     source.defines.extend(layout.format.defines());
     source
 }

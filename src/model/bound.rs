@@ -98,7 +98,8 @@ impl Bound {
             residual_slope,
             residual_floor,
             likely_share,
-            0.0,
+            // Finer formats leave too few candidates for a second bound to matter.
+            matches!(layout.format, Format::I8 { query_offset: 0, .. }).into(),
         ]
     }
 

@@ -51,6 +51,11 @@ impl Format {
         }
     }
 
+    /// The columns of padding that it takes to hold a point's bias, as in `pack.cl`.
+    pub fn bias_columns(self) -> usize {
+        if self.is_integer() { 16 } else { 4 }
+    }
+
     /// Where packed values are clamped.
     pub fn limit(self) -> f32 {
         match self {
@@ -92,12 +97,15 @@ pub(crate) struct Layout {
     pub columns: usize,
     /// The columns that the scan sums in one run, if it starts again from zero after each.
     pub run: Option<usize>,
+    /// Whether points hold their own biases, if [enough](Format::bias_columns) columns pad them.
+    /// It needs a scan that sums the products of all columns, with no offset in the queries.
+    pub holds_biases: bool,
 }
 
 impl Layout {
     /// Rows whose products are summed in one run.
     pub fn new(format: Format, tile: usize, columns: usize) -> Self {
-        Self { format, tile, columns, run: None }
+        Self { format, tile, columns, run: None, holds_biases: false }
     }
 
     /// The most roundings that a term of a score or of a norm passes through.

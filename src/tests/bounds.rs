@@ -5,6 +5,7 @@ use ndarray::Array2;
 use super::problem::device;
 use crate::api::Engine;
 use crate::model::{ByteDot, DeviceKind, Frame, Limits, Metric, Packing, Points, Space, Strategy};
+use crate::opencl::faults::Faults;
 use crate::strategy::{Audit, AuditRadius, Choice, Scan, serving};
 
 const ROWS: usize = 700;
@@ -87,6 +88,56 @@ fn bounds_hold_for_each_pair_of_hostile_rows() {
             for columns in [3, 130] {
                 let rows = Array2::from_shape_fn((ROWS + QUERIES, columns), |(r, c)| value(r, c));
                 assert!(audit(&engine, metric, (&rows).into(), name) > ROWS * QUERIES / 2);
+            }
+        }
+    }
+}
+
+/// The device, with an int8 screen whose queries have no offset.
+fn with_int8() -> Engine {
+    let with_bytes = |limits: &mut Limits| limits.instructions.dot = Some(ByteDot::Plain);
+    Engine::open(vec![device().disguised(with_bytes)], None).unwrap()
+}
+
+/// Rows of two directions, which rounding to int8 moves straight away from each other. Gives the
+/// least by which a pair of unlike rows is longer than its bound.
+fn least_margin_of_leaning_rows() -> crate::Result<f64> {
+    let engine = with_int8();
+    let (accelerator, space) = (engine.accelerators().next().unwrap(), Space::euclidean(64));
+    let sign = |kind: usize, column: usize| if column >> (kind % 2) & 1 == 0 { 1.0 } else { -1.0 };
+    let rows = &Array2::from_shape_fn((200, 64), |(row, column)| {
+        (20 + row / 2) as f64 * sign(row, column) + 0.499 * sign(row + 1, column)
+    });
+    let is_int8 = |choice: &Choice| choice.method.strategy() == Strategy::TiledInt8;
+    let choice = serving(accelerator.limits(), space).find(is_int8).unwrap();
+    let (scanner, Packing { bound, .. }) = choice.screen().unwrap();
+    let frame = Frame { scale: 1.0 / 127.0, centre: vec![0.0; 64] };
+    let (points, queries) = (rows.into(), rows.into());
+    let audit = Audit { scanner, scan: Scan::plain(bound), points, queries, frame };
+    let (pairs, _) = accelerator.run(|run| audit.check(run, AuditRadius::Infinite))?;
+    let unlike = pairs.iter().filter(|pair| pair.query % 2 != pair.point % 2);
+    Ok(unlike.map(|pair| pair.length - pair.lower).fold(f64::INFINITY, f64::min))
+}
+
+#[test]
+fn the_bound_from_leans_holds_with_little_to_spare() {
+    // Each residual is 4, and the triangle inequality alone would leave more than 2.
+    let margin = least_margin_of_leaning_rows().unwrap();
+    assert!(margin < 0.2, "{margin}");
+    Faults::watch().plant("2.0f * loss", "1.9f * loss");
+    let error = least_margin_of_leaning_rows().unwrap_err();
+    assert!(error.to_string().contains("has the lower bound"), "{error}");
+}
+
+#[test]
+fn the_bound_from_leans_holds_for_each_pair_of_hostile_rows() {
+    let (engine, radii) = (with_int8(), [AuditRadius::Infinite]);
+    for metric in [Metric::Euclidean, Metric::Cosine] {
+        for (name, value) in HOSTILE {
+            for columns in [3, 130, 2000] {
+                let rows = Array2::from_shape_fn((ROWS + QUERIES, columns), |(r, c)| value(r, c));
+                let checked = (&[Strategy::TiledInt8][..], &radii[..]);
+                assert!(audit_with(&engine, checked, metric, (&rows).into(), name) > 2000);
             }
         }
     }

@@ -10,6 +10,7 @@ mod estimates;
 mod faults;
 mod few_queries;
 mod gpus;
+mod held_biases;
 mod host;
 mod kernel_sources;
 mod labels;

@@ -8,14 +8,18 @@ pub(crate) struct Hopper(Format);
 
 const HOPPER_TILE: usize = 256;
 
-/// Instructions in a span. Longer spans leave the ring too few stages to hide the copies.
+/// Instructions in a span, besides one for the biases. Longer spans leave the ring too few stages to
+/// hide the copies.
 const MOST_STEPS: usize = 4;
 
-/// Rows of f16 that are more than twice as long are summed in runs of so many columns.
-const RUN_COLUMNS: usize = 1024;
+/// Rows of f16 that are more than half as long again are summed in runs of so many columns.
+const RUN_COLUMNS: usize = 2048;
 
 /// Of the 227 KB that a work-group can have, whatever the driver reports, the ring's share.
 const RING_BYTES: usize = 225 << 10;
+
+/// The size of a warp's `Stash` in `stash.cl`.
+const STASH_BYTES: usize = 2368;
 
 impl Hopper {
     pub const F16: Self = Self(Format::F16);
@@ -23,7 +27,12 @@ impl Hopper {
 
     /// Splits a row into equal spans, and gives their number and the instructions in each.
     fn spans(&self, dimensions: usize) -> (usize, usize) {
-        let steps = dimensions.div_ceil(2 * self.0.unit());
+        let step = 2 * self.0.unit();
+        let steps = dimensions.div_ceil(step);
+        // In a short row, one more instruction takes less time than loading the biases does.
+        if steps <= MOST_STEPS {
+            return (1, (dimensions + self.0.bias_columns()).div_ceil(step));
+        }
         let spans = steps.div_ceil(MOST_STEPS);
         (spans, steps.div_ceil(spans))
     }
@@ -51,8 +60,9 @@ impl Scanner for Hopper {
     fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
         let (spans, steps) = self.spans(dimensions);
         let columns = spans * steps * 2 * self.0.unit();
-        let has_runs = !self.0.is_integer() && columns > 2 * RUN_COLUMNS;
-        Layout { format: self.0, tile: HOPPER_TILE, columns, run: has_runs.then_some(RUN_COLUMNS) }
+        let has_runs = !self.0.is_integer() && columns > RUN_COLUMNS * 3 / 2;
+        let run = has_runs.then_some(RUN_COLUMNS);
+        Layout { format: self.0, tile: HOPPER_TILE, columns, run, holds_biases: true }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -72,19 +82,22 @@ impl Scanner for Hopper {
             stages * point_span + query_spans * query_span + stages.div_ceil(spans) * 1024
         };
         let resident = ring_bytes(4, true) <= RING_BYTES;
-        let stages =
-            (2..=8).rfind(|&stages| ring_bytes(stages, resident) <= RING_BYTES).unwrap_or(2);
+        let stash_bytes = warpgroups * 4 * STASH_BYTES;
+        let stashes = ring_bytes(4, true) + stash_bytes <= RING_BYTES;
+        let room = RING_BYTES - if stashes { stash_bytes } else { 0 };
+        let stages = (2..=8).rfind(|&stages| ring_bytes(stages, resident) <= room).unwrap_or(2);
 
         let speed = 2.0 / self.0.bytes() as f64;
         let shape = ScanShape {
             block,
             point_tile: HOPPER_TILE,
-            lanes: 4,
+            // The other kernels have no registers left for more.
+            lanes: if stashes { 8 } else { 4 },
             concurrent_groups: limits.compute_units,
             products_per_second: f32_products_per_second(limits)
-                * if self.0.is_integer() { 32.0 } else { 20.0 },
-            products_per_pair: 80.0 * speed,
-            products_per_hit: 32_000.0 * speed,
+                * if self.0.is_integer() { 37.0 } else { 18.5 },
+            products_per_pair: 60.0 * speed,
+            products_per_hit: if stashes { 24_000.0 } else { 32_000.0 } * speed,
             hit_inflation: if self.0.is_integer() {
                 scan.int8_inflation()
             } else {
@@ -98,6 +111,7 @@ impl Scanner for Hopper {
             ("STEPS", steps),
             ("STAGES", stages),
             ("RESIDENT", resident.into()),
+            ("STASHES", stashes.into()),
             ("SUMS_PER_QUERY", 64),
             ("INTEGER_SUMS", self.0.is_integer().into()),
         ];
@@ -107,7 +121,11 @@ impl Scanner for Hopper {
                 kernel_file!("nvidia/ptx.cl"),
                 kernel_file!("nvidia/fragments.cl"),
                 kernel_file!("matrix/sift.cl"),
-                kernel_file!("nvidia/hits.cl"),
+                if stashes {
+                    kernel_file!("nvidia/stash.cl")
+                } else {
+                    kernel_file!("nvidia/hits.cl")
+                },
                 kernel_file!("nvidia/hopper.cl"),
             ],
             &shape,

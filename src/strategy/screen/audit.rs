@@ -32,9 +32,9 @@ pub(crate) struct Pair {
     pub point: usize,
     pub lower: f64,
     pub length: f64,
-    /// As the scan wrote it, and the bits of the point's bias, from which it started.
+    /// As the scan wrote it, and the point's squared norm as packing summed it.
     pub score: f32,
-    pub bias: u32,
+    pub square: f32,
 }
 
 /// What a screen has left on the device.
@@ -42,7 +42,7 @@ struct Findings {
     lists: Vec<Candidates>,
     /// For each query and each point; NaN where there was no hit.
     scores: Array2<f32>,
-    biases: Vec<u32>,
+    squares: Vec<f32>,
 }
 
 pub(crate) struct Audit<'a> {
@@ -91,7 +91,7 @@ impl Audit<'_> {
             other_labels: with_labels(LabelRule::Other),
             ..Search::plain(space, radius.k(), &clouds, &progress)
         };
-        let Findings { lists, scores, biases } = self.screen(run, search, radius)?;
+        let Findings { lists, scores, squares } = self.screen(run, search, radius)?;
 
         let gain = self.scanner.layout(run.limits(), space.dimensions()).format.gain();
         // Each query checks every so-manieth point, from a start of its own.
@@ -128,8 +128,8 @@ impl Audit<'_> {
             for (point, length) in lengths {
                 match lowers[point] {
                     Some(lower) if lower <= length => {
-                        let (score, bias) = (scores[[query, point]], biases[point]);
-                        pairs.push(Pair { query, point, lower, length, score, bias })
+                        let (score, square) = (scores[[query, point]], squares[point]);
+                        pairs.push(Pair { query, point, lower, length, score, square })
                     }
                     None if !is_complete || length > f64::from(radius) => {}
                     lower => {
@@ -190,7 +190,7 @@ impl Audit<'_> {
         let blocks = Blocks { rows: &all, size: blocking.size, list: Vec::new() };
         let (scratch, radii) = (Scratch::new(&lease.buffers), vec![f32::INFINITY; count]);
         let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
-        let (scores, biases) = read_scores(run, packed, screened, rows)?;
+        let (scores, squares) = read_scores(run, packed, screened, rows)?;
         let lists = match radius {
             AuditRadius::Sampled | AuditRadius::Infinite => {
                 screened.read_candidates(run, &Vec::from_iter(0..count))?
@@ -201,24 +201,24 @@ impl Audit<'_> {
                 (0..count).map(|slot| shortlists.of(slot)).collect()
             }
         };
-        Ok(Findings { lists, scores, biases })
+        Ok(Findings { lists, scores, squares })
     }
 }
 
-/// The scores of a scan's hits and the points' biases, in the order of the points' rows.
+/// The scores of a scan's hits and the points' squared norms, in the order of the points' rows.
 fn read_scores(
     run: &Run<'_>,
     packed: &Packed,
     Screened { chunk, plan, scratch, .. }: Screened<'_>,
     rows: usize,
-) -> Result<(Array2<f32>, Vec<u32>)> {
+) -> Result<(Array2<f32>, Vec<f32>)> {
     // Rows that only pad the last tile come after the others.
-    let row_at = Vec::from_iter(
-        run.read::<[u32; 4]>(&packed.facts, rows)?.iter().map(|facts| facts[3] as usize),
-    );
-    let mut biases = vec![0; rows];
-    for (&row, bias) in row_at.iter().zip(run.read(&packed.biases, rows)?) {
-        *biases.get_mut(row).ok_or_else(|| failure(format!("it packed a stray row {row}")))? = bias;
+    let facts = run.read::<[u32; 4]>(&packed.facts, rows)?;
+    let row_at = Vec::from_iter(facts.iter().map(|facts| facts[3] as usize));
+    let mut squares = vec![0.0; rows];
+    for (&row, [square, ..]) in row_at.iter().zip(facts) {
+        let stray = || failure(format!("it packed a stray row {row}"));
+        *squares.get_mut(row).ok_or_else(stray)? = f32::from_bits(square);
     }
     let counts: Vec<u32> = run.read(scratch.counts, chunk.rows.len() * plan.slices)?;
     let hits: Vec<[u32; 2]> = run.read(scratch.found, counts.len() * plan.segment_room)?;
@@ -230,5 +230,5 @@ fn read_scores(
             }
         }
     }
-    Ok((scores, biases))
+    Ok((scores, squares))
 }

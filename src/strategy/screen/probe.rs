@@ -60,24 +60,30 @@ fn probe(
     let count = ((1 << 18) / dimensions).clamp(2 * layout.tile, 9 * layout.tile) + 7;
     let query_count = kernel.shape.block + 5;
     let rows = hostile_rows(layout.format, count.max(query_count), dimensions);
-    let [points, queries] = [count, query_count].map(|count| rows.slice(ndarray::s![..count, ..]));
     let scale = f64::from(layout.format.gain()).recip();
-    let audit = Audit {
-        scanner,
-        scan: Scan { bound, ..*scan },
-        points: points.into(),
-        queries: queries.into(),
-        frame: Frame { scale, centre: vec![0.0; dimensions] },
+    let pairs_of = |run: &mut Run<'_>, rows: &Array2<f32>| {
+        let [points, queries] =
+            [count, query_count].map(|count| rows.slice(ndarray::s![..count, ..]));
+        let audit = Audit {
+            scanner,
+            scan: Scan { bound, ..*scan },
+            points: points.into(),
+            queries: queries.into(),
+            frame: Frame { scale, centre: vec![0.0; dimensions] },
+        };
+        audit.check(run, AuditRadius::Sampled)?;
+        audit.check(run, AuditRadius::Infinite)
     };
-    audit.check(run, AuditRadius::Sampled)?;
-    let pairs = audit.check(run, AuditRadius::Infinite)?;
-    if let Format::I8 { query_offset, .. } = layout.format {
-        return pairs
-            .iter()
-            .try_for_each(|pair| check_exact(&rows, query_offset, pair))
-            .map(|()| 0.0);
+    if layout.format.is_integer() {
+        // Only shorter rows can hold all of their biases, and a scan may treat those apart.
+        let shorter = layout.holds_biases.then(|| rows.mapv(|value| (value / 4.0).trunc()));
+        for rows in std::iter::once(&rows).chain(&shorter) {
+            pairs_of(run, rows)?.iter().try_for_each(|pair| check_exact(rows, pair))?;
+        }
+        return Ok(0.0);
     }
 
+    let pairs = pairs_of(run, &rows)?;
     let square = |sum: f64, &value: &f32| sum + f64::from(value).powi(2);
     let lengths = rows.map_axis(ndarray::Axis(1), |row| row.fold(0.0, square).sqrt());
     let [_, error_per_norm, _, error_floor, ..] = Packing { layout, bound }.constants();
@@ -99,10 +105,10 @@ fn probe(
 }
 
 /// An integer sum has no excuse for any error.
-fn check_exact(rows: &Array2<f32>, query_offset: u8, pair: &Pair) -> Result<()> {
+fn check_exact(rows: &Array2<f32>, pair: &Pair) -> Result<()> {
     let columns = rows.row(pair.query).into_iter().zip(rows.row(pair.point));
-    let products = columns.map(|(&x, &y)| (x as i64 + i64::from(query_offset)) * y as i64);
-    let expected = (i64::from(pair.bias.cast_signed()) + products.sum::<i64>()) as f32;
+    let products = columns.map(|(&x, &y)| x as i64 * y as i64);
+    let expected = ((-0.5 * pair.square).ceil() as i64 + products.sum::<i64>()) as f32;
     if pair.score == expected {
         return Ok(());
     }
