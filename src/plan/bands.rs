@@ -13,15 +13,18 @@ use crate::model::{Layout, Limits};
 /// The estimates are too rough to chase a smaller share of the scan.
 const LEAST_SAVED_SHARE: f64 = 0.1;
 
-/// What it takes the host to deal a row to its band, and the device to send a hit to an inbox.
-/// The second is fitted to PoCL.
+/// What it takes the host to deal a row to its band.
 const SECONDS_PER_ROW: f64 = 1.5e-8;
-const GATHERS_PER_HIT: f64 = 32.0;
+
+/// A sample is a small share of the points, so one of this many bands still takes no longer than a scan.
+const SAMPLED_BANDS: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BandPlan {
     /// Its queries are those of one band, and fill whole tiles.
     pub chunk: ChunkPlan,
+    /// For the sample that comes first, which takes the rows of several bands at once.
+    pub radii: ChunkPlan,
     /// So many rows may lose hits before the bands are given up.
     pub spare_rows: usize,
     pub saved_seconds: f64,
@@ -65,13 +68,21 @@ impl BandPlan {
 
         let hit_inflation = scan.hit_inflation * experience.crowding().max(1.0);
         let (scan, columns) = (&ScanShape { hit_inflation, ..*scan }, layout.columns);
+        // What sending a hit to an inbox costs, as fitted to PoCL and to an H100.
+        let gathers_per_hit = if limits.is_cpu() { 32.0 } else { 12.0 };
         let if_it_fits = |(rows, slices, saved): (usize, usize, f64)| {
             let shape = Shape { points, fewest_points: points, queries: rows, columns, k: load.k };
             let chunk = ChunkPlan::for_band(scan, &shape, slices)?;
-            let own_bytes = (rows + scan.block) * (layout.row_bytes() + 64);
-            let sending = chunk.expected_hits(scan, &shape) * GATHERS_PER_HIT / rates.gathers;
-            (chunk.buffer_sizes().iter().sum::<usize>() + own_bytes <= budget.work_bytes)
-                .then_some(Self { chunk, spare_rows, saved_seconds: saved - queries * sending })
+            let fits = |chunk: &ChunkPlan| {
+                let own_bytes = (chunk.queries + scan.block) * (layout.row_bytes() + 64);
+                chunk.buffer_sizes().iter().sum::<usize>() + own_bytes <= budget.work_bytes
+            };
+            let queries_at_once = load.queries.min(SAMPLED_BANDS * rows);
+            let radii = ChunkPlan::for_radii(scan, &Shape { queries: queries_at_once, ..shape });
+            let radii = radii.filter(fits).unwrap_or(chunk);
+            let sending = chunk.expected_hits(scan, &shape) * gathers_per_hit / rates.gathers;
+            let saved_seconds = saved - queries * sending;
+            fits(&chunk).then_some(Self { chunk, radii, spare_rows, saved_seconds })
         };
         widths.into_iter().find_map(if_it_fits).filter(|plan| saves_enough(plan.saved_seconds))
     }

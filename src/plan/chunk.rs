@@ -125,7 +125,13 @@ impl ChunkPlan {
         })
     }
 
-    /// The same for queries whose radii are known, and the first so many tiles.
+    /// For queries that only want their radii, with no room for what follows the sample.
+    pub fn for_radii(scan: &ScanShape, shape: &Shape) -> Option<Self> {
+        let sampled = Self::with_sampling(scan, shape, Some(Sampling::plan(scan, shape)?));
+        Some(Self { segment_room: 0, list_room: 0, entry_room: 0, ..sampled })
+    }
+
+    /// A band's plan for queries whose radii are known, and the first so many tiles.
     pub fn unsampled(self, tiles: usize) -> Self {
         Self { sampling: None, samples_per_query: 0, tiles, slices: self.slices.min(tiles), ..self }
     }

@@ -1,5 +1,6 @@
 //! What a screen costs.
 
+use super::groups::groups_ahead;
 use super::load::Load;
 use super::rates::Rates;
 use super::shape::{ScanShape, Shape};
@@ -94,7 +95,9 @@ pub(crate) fn screen_seconds(
     let scanning = (products / scan.products_per_second).max(bytes / rates.bytes);
 
     // A sample keeps one score for each lane of a tile. With too few of those, every pair is a hit.
-    let can_sample = points / scan.point_tile * scan.lanes > k + k / 4 + 2;
+    // Where k is large, it is enough that some lanes are likely to see none of the k best.
+    let lanes = points / scan.point_tile * scan.lanes;
+    let can_sample = lanes > k + 2 || lanes as f64 * (-(k as f64) / lanes as f64).exp() > 30.0;
     let hits =
         if can_sample { (within_radius * inflation).min(points as f64) } else { points as f64 };
     // In wide rows, the products hide most of the time that recording a hit takes.
@@ -105,18 +108,23 @@ pub(crate) fn screen_seconds(
 
     let shape = Shape { points, fewest_points: points, queries: load.queries, columns, k };
     let (first_wave, per_query) = match scan.suits_item_per_query(&shape, hits as usize) {
-        true => (k as f64, PRODUCTS_PER_QUERY / 8.0),
+        // A lone work-item has no second estimate, and waits for its neighbours' candidates too.
+        true => (k as f64 * (2.0 * inflation - 2.0).max(1.0), PRODUCTS_PER_QUERY / 8.0),
         false => ((k + k / 16 + 6).min(points) as f64, PRODUCTS_PER_QUERY),
     };
     let second_wave = (k as f64 * (inflation - 1.0)).min(points as f64 - first_wave);
     // A work-group reads with one compute unit, however few queries there are.
     let busy = queries.max(limits.compute_units as f64);
-    let gathering = busy * (2.0 + first_wave + second_wave) * load.row_bytes() / rates.bytes;
-    let finishing = load.measuring(rates, busy * first_wave, 1.0).max(gathering)
+    let is_shared = groups_ahead(limits, load.queries, first_wave as usize, columns) > 0;
+    let measured = first_wave * if is_shared { queries } else { busy };
+    let gathering = (measured + busy * (2.0 + second_wave)) * load.row_bytes() / rates.bytes;
+    let finishing = load.measuring(rates, measured, 1.0).max(gathering)
         + load.sorting(rates, first_wave)
         + load.space.columns as f64 * rates.column_alone;
     let work = scanning + selecting + finishing + queries * per_query / rates.f32_products;
-    (least_screen_seconds(rates) + work) * (1.0 + MISS_COST * experience.missed_share())
+    // A GPU works on the first stages while the host is still launching the last.
+    let hidden = if limits.is_cpu() { 0.0 } else { (work / 2.0).min(6.0 * rates.launch) };
+    (least_screen_seconds(rates) + work - hidden) * (1.0 + MISS_COST * experience.missed_share())
 }
 
 /// Whether int8 holds the points as they are.
@@ -143,7 +151,7 @@ pub(crate) fn packing_seconds(rates: &Rates, load: &Load) -> f64 {
     let dimensions = load.space.dimensions() as f64;
     let framing = 16.0 * dimensions * rates.column_alone;
     rates.wait
-        + 24.0 * rates.launch
+        + 14.0 * rates.launch
         + framing
         + 4.0 * load.points() * dimensions / rates.f64_products
 }

@@ -111,7 +111,13 @@ fn audit(index: &Index, truth: &Neighbours, amend: impl Fn(&mut BandPlan)) -> Se
         ((points / 10).next_multiple_of(packing.layout.tile), packing.layout.columns);
     let shape = Shape { points, fewest_points: points, queries, columns, k: K };
     let chunk = ChunkPlan::for_band(&kernel.shape, &shape, 2).unwrap();
-    let mut plan = BandPlan { chunk, spare_rows: 16, saved_seconds: 0.0 };
+    let mut plan = BandPlan {
+        chunk,
+        radii: ChunkPlan::for_radii(&kernel.shape, &Shape { queries: 3 * queries, ..shape })
+            .unwrap(),
+        spare_rows: 16,
+        saved_seconds: 0.0,
+    };
     amend(&mut plan);
 
     let clouds = [Clouds::single(points), Clouds::single(points)];

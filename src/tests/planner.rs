@@ -186,16 +186,17 @@ fn chunks_fit_the_budget_the_buffers_and_the_grid() {
 
 #[test]
 fn bands_fit_the_budget_and_hold_a_link_for_each_candidate() {
+    let graphs = [
+        (3000, 64, 17),
+        (70_000, 784, 16),
+        (1_000_000, 16, 16),
+        (1_000_000, 50, 16),
+        (1_000_000, 50, 100),
+        (20_000_000, 128, 2),
+    ];
     let mut planned = Vec::new();
     for (gpu, limits) in gpus() {
-        for (points, dimensions, k) in [
-            (3000, 64, 17),
-            (70_000, 784, 16),
-            (1_000_000, 16, 16),
-            (1_000_000, 50, 16),
-            (1_000_000, 50, 100),
-            (20_000_000, 128, 2),
-        ] {
+        for (points, dimensions, k) in graphs {
             let load = Load { is_mutual: true, ..load(points, dimensions, points - 192, k) };
             for screen @ (scanner, Packing { layout, .. }) in screens(&limits, dimensions) {
                 let (scan, budget) = (kernel(&limits, screen, points).shape, budget(&limits, None));
@@ -213,7 +214,7 @@ fn bands_fit_the_budget_and_hold_a_link_for_each_candidate() {
             }
         }
     }
-    assert_eq!(planned, [(1_000_000, 16, 16), (1_000_000, 50, 16), (20_000_000, 128, 2)]);
+    assert_eq!(planned, graphs[1..]);
 }
 
 #[test]

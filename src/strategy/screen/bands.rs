@@ -8,7 +8,7 @@
 //! |<----------------------- what the band scans --------------->|
 //! ```
 
-use super::blocks::{Blocking, Blocks};
+use super::blocks::Blocking;
 use super::inboxes::Inboxes;
 use super::launches::Launches;
 use crate::compute::Run;
@@ -71,18 +71,16 @@ impl<'a> Bands<'a> {
         left.map(Some)
     }
 
-    fn blocks<'r>(&self, rows: &'r [u32]) -> Blocks<'r> {
-        Blocks { rows, size: self.blocking.size, list: Vec::new() }
-    }
-
     /// A radius for each of the points, from the usual sample.
     fn guess_radii(&self, run: &mut Run<'_>, pending: &[u32]) -> Result<Vec<f32>> {
-        let (on, plan) = (self.launches.on, &self.plan.chunk);
+        let (on, plan) = (self.launches.on, &self.plan.radii);
+        let blocking = Blocking::of_one_cloud(self.launches.kernel, plan.queries);
+        let sizes = self.launches.scratch_sizes(plan, blocking);
         let mut radii = vec![NO_RADIUS; on.points().count()];
         for rows in pending.chunks(plan.queries) {
-            let lease = run.lease(self.sizes)?;
+            let (lease, blocks) = (run.lease(sizes)?, blocking.unlisted(rows));
             let scratch = Scratch::new(&lease.buffers);
-            let guessed = self.launches.guess_radii(run, &self.blocks(rows), plan, scratch)?;
+            let guessed = self.launches.guess_radii(run, &blocks, plan, scratch)?;
             for (&row, radius) in rows.iter().zip(guessed) {
                 radii[row as usize] = radius;
             }
@@ -108,7 +106,7 @@ impl<'a> Bands<'a> {
             let start = end.saturating_sub(self.plan.chunk.queries).max(order.first_banded);
             let (rows, plan) = (&order.rows[start..end], &self.plan.chunk.unsampled(end / tile));
             let own_radii = Vec::from_iter(rows.iter().map(|&row| radii[row as usize]));
-            let (lease, blocks) = (run.lease(self.sizes)?, self.blocks(rows));
+            let (lease, blocks) = (run.lease(self.sizes)?, self.blocking.unlisted(rows));
             let scratch = Scratch::new(&lease.buffers);
             let screened = self.launches.screen(run, &blocks, plan, scratch, Some(&own_radii))?;
             inboxes.exchange(run, screened, packed, order.first_banded..start)?;

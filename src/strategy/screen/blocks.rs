@@ -48,6 +48,11 @@ impl Blocking {
         Self { size, most_blocks: queries.div_ceil(size) }
     }
 
+    /// A chunk of an index that is one cloud.
+    pub fn unlisted(self, rows: &[u32]) -> Blocks<'_> {
+        Blocks { rows, size: self.size, list: Vec::new() }
+    }
+
     /// Cuts a class into chunks, for points that are packed in tiles of this size.
     pub fn chunks<'c>(
         self,
@@ -58,8 +63,7 @@ impl Blocking {
     ) -> Vec<Blocks<'c>> {
         let Self { size, most_blocks } = self;
         if clouds.count() == 1 {
-            let unlisted = |rows| Blocks { rows, size, list: Vec::new() };
-            return class.rows.chunks(most_queries).map(unlisted).collect();
+            return class.rows.chunks(most_queries).map(|rows| self.unlisted(rows)).collect();
         }
         let positions = clouds.positions(tile);
         let (mut chunks, mut list, mut start, mut slots) = (Vec::new(), Vec::new(), 0, 0);
