@@ -15,12 +15,15 @@ const MOST_K: usize = 1024;
 /// The share of batches, and of each metric and element type but the usual one.
 const UNUSUAL_SHARE: f64 = 0.15;
 
-pub static SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("sweep", 100, 1e13));
-pub static CPU_SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("cpu-sweep", 50, 1e11));
+pub static SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("sweep", 0, 100, 1e13));
+/// The planner is fitted to the first sweep, and never to this one.
+pub static HELD_OUT_SWEEP: LazyLock<Vec<Workload>> =
+    LazyLock::new(|| sweep("held-out-sweep", 1, 100, 1e13));
+pub static CPU_SWEEP: LazyLock<Vec<Workload>> = LazyLock::new(|| sweep("cpu-sweep", 0, 50, 1e11));
 
 /// `most_work` limits the pairs times the dimensions.
-fn sweep(name: &str, shapes: usize, most_work: f64) -> Vec<Workload> {
-    let mut random = Generator::seed_from_u64(0);
+fn sweep(name: &str, seed: u64, shapes: usize, most_work: f64) -> Vec<Workload> {
+    let mut random = Generator::seed_from_u64(seed);
     let drawn = std::iter::repeat_with(|| draw(&mut random));
     let named = |(number, drawn)| Workload { name: format!("{name}-{number}").leak(), ..drawn };
     drawn.filter(|each| is_within(each, most_work)).take(shapes).enumerate().map(named).collect()

@@ -5,7 +5,7 @@ use clknn::Metric;
 use serde_json::{Value, json};
 
 use super::generate::Data;
-use super::sweep::{CPU_SWEEP, SWEEP};
+use super::sweep::{CPU_SWEEP, HELD_OUT_SWEEP, SWEEP};
 use super::workload::{Element, Extra, Queries, Workload};
 
 const fn dense(name: &'static str, n: usize, m: usize, d: usize, k: usize) -> Workload {
@@ -120,7 +120,7 @@ const PROCESSORS: &[Workload] = &[
     dense("cpu-pq", 256, 500_000, 8, 1),
 ];
 
-fn sets() -> [(&'static str, &'static [Workload]); 8] {
+fn sets() -> [(&'static str, &'static [Workload]); 9] {
     [
         ("gpu", GPU),
         ("variants", VARIANTS),
@@ -129,6 +129,7 @@ fn sets() -> [(&'static str, &'static [Workload]); 8] {
         ("cpu", CPU),
         ("processors", PROCESSORS),
         ("sweep", &SWEEP),
+        ("held-out-sweep", &HELD_OUT_SWEEP),
         ("cpu-sweep", &CPU_SWEEP),
     ]
 }
@@ -146,7 +147,7 @@ pub fn named(name: &str) -> Option<Workload> {
 
 /// Takes the name of a workload or of a set.
 pub fn parser() -> impl TypedValueParser<Value = Vec<Workload>> {
-    let is_in_sweep = |name| SWEEP.iter().chain(&*CPU_SWEEP).any(|workload| workload.name == name);
+    let is_in_sweep = |name: &str| name.contains("sweep-");
     let names =
         sets().map(|(name, _)| name).into_iter().chain(all().into_iter().map(|each| each.name));
     PossibleValuesParser::new(names.map(|name| PossibleValue::new(name).hide(is_in_sweep(name))))
