@@ -6,6 +6,7 @@
 
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use clknn::ndarray::{Array2, s};
@@ -153,7 +154,12 @@ fn memory_goes_back_with_the_last_index() {
     rebuild(1000);
     let before = resident_bytes();
     (0..4).for_each(|round| rebuild(points.nrows() - 1000 * round));
-    assert!(resident_bytes() < before + (64 << 20), "{before} to {}", resident_bytes());
+    // A driver's own threads may let go of a command's buffers a moment after it has ended.
+    let is_back = |_| {
+        thread::sleep(Duration::from_millis(50));
+        resident_bytes() < before + (64 << 20)
+    };
+    assert!((0..100).any(is_back), "{before} to {}", resident_bytes());
 }
 
 #[test]
