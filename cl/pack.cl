@@ -16,6 +16,7 @@
 //   QUERY_OFFSET  is added to int8 queries, for an instruction that takes them as unsigned
 //   NEVER         the bias of a point that never passes
 //   HOLDS_BIASES  1 if rows that have the spare columns for it hold their own biases
+//   USUAL_BIAS    what that usually leaves in `biases`
 
 #define MAX_GROUP_SIZE 256
 
@@ -72,8 +73,8 @@ INLINE ulong unit_at(uint position, uint unit, uint units, uint tile_rows) {
 }
 
 // A point can hold its bias in the columns that pad its row: as digits, whose weights each query has in the same
-// columns. The scan's products then add it, and what is left for `biases` is nearly always zero. Digits are cut
-// towards zero, so they have the bias's sign and add up to it exactly.
+// columns. The scan's products then add it, and what is left for `biases` is nearly always USUAL_BIAS. Digits are
+// cut towards zero, so they have one sign and lose nothing.
 #ifdef FORMAT_I8
 #define LEAST_DIGITS 16
 #define MOST_DIGITS 32
@@ -93,6 +94,7 @@ INLINE float fill_padding(global STORED *packed, uint position, uint dimensions,
                           bool is_query, float bias) {
     const uint spare = units * UNIT - dimensions, digits = min(spare, (uint)MOST_DIGITS);
     if (!HOLDS_BIASES || spare < LEAST_DIGITS || !(fabs(bias) < MOST_HELD)) return bias;
+    bias -= USUAL_BIAS;
     for (uint digit = 0; digit < digits; digit++) {
         const uint column = dimensions + digit;
         const float weight = weight_of(digit, digits);
@@ -100,7 +102,7 @@ INLINE float fill_padding(global STORED *packed, uint position, uint dimensions,
         bias -= weight * round_to_format(is_query ? weight : digit_of(bias, weight), is_query, &stored);
         packed[unit_at(position, column / UNIT, units, tile_rows) * UNIT + column % UNIT] = stored;
     }
-    return bias;
+    return bias + USUAL_BIAS;
 }
 
 // Frames the coordinates of one unit. Those past the row's end repeat earlier ones.

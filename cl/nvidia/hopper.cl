@@ -19,6 +19,7 @@
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
 //   STASHES     1 with stash.cl
+//   USUAL_BIAS  as in pack.cl. It is 0 unless STASHES
 
 #define GROUP_SIZE (WARPGROUPS * 128)
 #define BLOCK (WARPGROUPS * 64)
@@ -125,13 +126,14 @@ INLINE void depart(local Ring *ring, uint nth, Slice slice) {
     converge_warp();
 }
 
-// Starts the sums at the tile's biases, and returns true, unless those are all zero. Loading them takes a sixth
+// Starts the sums at the tile's biases, and returns true, unless all are USUAL_BIAS. Loading them takes a sixth
 // of a short row's time, which is why packing moves them into the rows if it can. Before a loop over spans that is
 // not unrolled, this choice would make the assembler wait for each `wgmma` before the next.
 INLINE bool start_at_biases(SUM *sums, local const SUM2 *biases) {
     const uint lane = get_local_id(0) % 32;
 #if IS_UNROLLED
-    const uint4 some = ((local const uint4 *)biases)[lane] | ((local const uint4 *)biases)[32 + lane];
+    local const int4 *bits = (local const int4 *)biases;
+    const int4 some = (bits[lane] ^ USUAL_BIAS) | (bits[32 + lane] ^ USUAL_BIAS);
     if (!in_any_lane(some.x | some.y | some.z | some.w)) return false;
 #endif
 #pragma unroll
@@ -186,6 +188,11 @@ INLINE void add_earlier_runs(SUM *sums, const volatile SUM4 *earlier_runs) {
 INLINE void set_aside(const SUM *sums, volatile SUM4 *earlier_runs) {
 #pragma unroll
     for (uint at = 0; at < 128; at += 4) earlier_runs[at / 4] = (SUM4)(sums[at], sums[at + 1], sums[at + 2], sums[at + 3]);
+}
+
+INLINE SUM best_of_half(const SUM *sums, uint first) {
+    return LARGER(LARGER(best_of_eight(sums, first), best_of_eight(sums, first + 1)),
+                  LARGER(best_of_eight(sums, first + 2), best_of_eight(sums, first + 3)));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
@@ -246,6 +253,8 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         add_spans(&ring, slice, sums, has_start, warpgroup, tile, 0, spans);
 #endif
 
+        // What the sums still lack of the scores. It is not added to them, which would overflow the lowest.
+        const SUM lack = has_start ? 0 : USUAL_BIAS;
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
 #ifdef LABELS_ALLOW
         apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)],
@@ -253,16 +262,13 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #endif
         if (sampling) {
 #pragma unroll
-            for (uint group = 0; group < 4; group++) {
-#pragma unroll
-                for (uint held = 0; held < 2; held++) {
-                    bars[held] = LARGER(bars[held], best_of_eight(sums + held * 2, group));
-                    SUM *later = LANES == 8 ? later_bests : bars;
-                    later[held] = LARGER(later[held], best_of_eight(sums + held * 2, 4 + group));
-                }
+            for (uint held = 0; held < 2; held++) {
+                SUM *later = LANES == 8 ? later_bests : bars;
+                bars[held] = LARGER(bars[held] - lack, best_of_half(sums + held * 2, 0)) + lack;
+                later[held] = LARGER(later[held] - lack, best_of_half(sums + held * 2, 4)) + lack;
             }
         } else {
-            record_tile(&recorder, sums, bars, first_position);
+            record_tile(&recorder, sums, lack, bars, first_position);
         }
         converge_warp();
     }

@@ -63,7 +63,8 @@ pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementTyp
     let mut source = source_for_framing(limits, bound.space.metric, element)
         .with_files(&[bound.file(), kernel_file!("pack.cl")])
         .define(bound.score_macro(), "")
-        .define("HOLDS_BIASES", u8::from(layout.holds_biases));
+        .define("HOLDS_BIASES", u8::from(layout.holds_biases))
+        .define("USUAL_BIAS", layout.usual_bias(bound.space.dimensions()));
     source.defines.extend(layout.format.defines());
     source
 }

@@ -98,8 +98,7 @@ impl Bound {
             residual_slope,
             residual_floor,
             likely_share,
-            // Finer formats leave too few candidates for a second bound to matter.
-            matches!(layout.format, Format::I8 { query_offset: 0, .. }).into(),
+            layout.format.knows_leans().into(),
         ]
     }
 

@@ -69,6 +69,12 @@ impl Format {
         matches!(self, Self::I8 { .. })
     }
 
+    /// Whether a device also bounds its pairs by the rows' leans. Finer formats leave too few
+    /// candidates for that to matter, and with an offset, packing needs their place.
+    pub fn knows_leans(self) -> bool {
+        matches!(self, Self::I8 { query_offset: 0, .. })
+    }
+
     /// The parameters of `pack.cl`.
     pub fn defines(self) -> [(&'static str, String); 6] {
         let (name, query_offset) = match self {
@@ -116,6 +122,17 @@ impl Layout {
             _ if self.format.is_integer() => in_norm.min(self.columns),
             Some(run) => (run + self.columns / run).max(in_norm),
             None => self.columns,
+        }
+    }
+
+    /// What is left of the bias of a point that holds its own, as `pack.cl` has it. With 32 digits of
+    /// int8, that lets them reach twice as far below zero, which rows of whole bytes need.
+    pub fn usual_bias(&self, dimensions: usize) -> i32 {
+        let has_all_digits = self.holds_biases && self.columns - dimensions >= 32;
+        if has_all_digits && self.format.is_integer() && dimensions <= 128 {
+            -30 * 127 * 127
+        } else {
+            0
         }
     }
 

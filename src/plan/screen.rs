@@ -112,7 +112,9 @@ pub(crate) fn screen_seconds(
         true => (k as f64 * (2.0 * inflation - 2.0).max(1.0), PRODUCTS_PER_QUERY / 8.0),
         false => ((k + k / 16 + 6).min(points) as f64, PRODUCTS_PER_QUERY),
     };
-    let second_wave = (k as f64 * (inflation - 1.0)).min(points as f64 - first_wave);
+    // The bound from leans rules out some of the hits before any is read again.
+    let surviving = if layout.format.knows_leans() { inflation.powf(0.8) } else { inflation };
+    let second_wave = (k as f64 * (surviving - 1.0)).min(points as f64 - first_wave);
     // A work-group reads with one compute unit, however few queries there are.
     let busy = queries.max(limits.compute_units as f64);
     let is_shared = groups_ahead(limits, load.queries, first_wave as usize, columns) > 0;

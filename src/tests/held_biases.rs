@@ -6,15 +6,19 @@ use super::bounds::HOSTILE;
 use super::problem::device;
 use crate::api::Engine;
 use crate::device::architectures::modelled;
-use crate::model::{Arithmetic, Frame, Layout, Limits, MatrixUnit, Metric, Norm, Space, Strategy};
+use crate::model::{
+    Arithmetic, Bound, Frame, Layout, Limits, MatrixUnit, Metric, Norm, Space, Strategy,
+};
 use crate::opencl::faults::Faults;
 use crate::strategy::{Audit, AuditRadius, Scan, ScanKernel, Scanner, serving};
 
 const ROWS: usize = 300;
 const QUERIES: usize = 20;
-const STRATEGIES: [Strategy; 2] = [Strategy::Tensor, Strategy::TensorInt8];
 
-/// A screen with its own kernel and columns, whose points hold their biases or do not.
+/// So many columns at least pad each row.
+const PADDING: usize = 16;
+
+/// A screen with padded rows, whose points hold their biases or do not.
 struct Holding(&'static dyn Scanner, bool);
 
 impl Scanner for Holding {
@@ -31,13 +35,12 @@ impl Scanner for Holding {
     }
 
     fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        let layout = self.0.layout(limits, dimensions);
-        assert!(layout.columns - dimensions >= layout.format.bias_columns());
-        Layout { holds_biases: self.1, ..layout }
+        Layout { holds_biases: self.1, ..self.0.layout(limits, dimensions + PADDING) }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
-        self.0.kernel(limits, scan)
+        let space = Space { columns: scan.dimensions() + PADDING, ..scan.bound.space };
+        self.0.kernel(limits, &Scan { bound: Bound { space, ..scan.bound }, ..*scan })
     }
 }
 
@@ -50,10 +53,10 @@ fn open() -> Engine {
 fn scores(
     engine: &Engine,
     (strategy, metric): (Strategy, Metric),
-    value: fn(usize, usize) -> f64,
+    (columns, value): (usize, fn(usize, usize) -> f64),
     holds_biases: bool,
 ) -> Vec<f32> {
-    let rows = &Array2::from_shape_fn((ROWS, 105), |(row, column)| value(row, column));
+    let rows = &Array2::from_shape_fn((ROWS, columns), |(row, column)| value(row, column));
     let (accelerator, space) =
         (engine.accelerators().next().unwrap(), Space { metric, columns: rows.ncols() });
     let mut choices = serving(accelerator.limits(), space);
@@ -76,31 +79,32 @@ fn scores(
 #[test]
 fn bounds_hold_for_each_pair_of_hostile_rows_and_integer_scores_do_not_change() {
     let engine = open();
-    for metric in [Metric::Euclidean, Metric::Dot] {
+    // In int8, these leave room for the fewest digits and for the most.
+    for (metric, columns) in [(Metric::Euclidean, 112), (Metric::Euclidean, 96), (Metric::Dot, 96)]
+    {
         for (name, value) in HOSTILE {
-            scores(&engine, (Strategy::Tensor, metric), value, true);
-            let [held, apart] = [true, false]
-                .map(|holds| scores(&engine, (Strategy::TensorInt8, metric), value, holds));
+            scores(&engine, (Strategy::Tensor, metric), (columns, value), true);
+            let [held, apart] = [true, false].map(|holds| {
+                scores(&engine, (Strategy::TensorInt8, metric), (columns, value), holds)
+            });
             assert!(held == apart, "{metric} on {name}");
         }
     }
 }
 
 #[test]
-fn ordinary_rows_hold_the_whole_of_their_biases() {
+fn ordinary_rows_hold_all_but_the_usual_bias() {
     let (_, plain) = HOSTILE[0];
-    let usual = STRATEGIES.map(|strategy| {
-        [Metric::Euclidean, Metric::Dot]
-            .map(|metric| scores(&open(), (strategy, metric), plain, true))
-    });
-    Faults::watch().plant("source != NO_ROW ? bias : NEVER", "source != NO_ROW ? 0 : NEVER");
-    let engine = open();
-    for (strategy, usual) in STRATEGIES.into_iter().zip(usual) {
-        for (metric, usual) in [Metric::Euclidean, Metric::Dot].into_iter().zip(usual) {
-            assert!(
-                scores(&engine, (strategy, metric), plain, true) == usual,
-                "{strategy}, {metric}"
-            );
-        }
-    }
+    let mostly_dark = |row, column| (255.5 * HOSTILE[0].1(row, column).powi(8)).floor();
+    let all_scores = |engine: Engine| {
+        let kinds =
+            [(Metric::Euclidean, plain), (Metric::Euclidean, mostly_dark), (Metric::Dot, plain)];
+        [Strategy::Tensor, Strategy::TensorInt8].map(|strategy| {
+            kinds.map(|(metric, value)| scores(&engine, (strategy, metric), (96, value), true))
+        })
+    };
+    let sound = all_scores(open());
+    Faults::watch()
+        .plant("source != NO_ROW ? bias : NEVER", "source != NO_ROW ? USUAL_BIAS : NEVER");
+    assert!(all_scores(open()) == sound);
 }

@@ -19,7 +19,7 @@ const RUN_COLUMNS: usize = 2048;
 const RING_BYTES: usize = 225 << 10;
 
 /// The size of a warp's `Stash` in `stash.cl`.
-const STASH_BYTES: usize = 2368;
+const STASH_BYTES: usize = 2496;
 
 impl Hopper {
     pub const F16: Self = Self(Format::F16);
@@ -131,6 +131,8 @@ impl Scanner for Hopper {
             &shape,
             &parameters,
         );
+        let usual_bias = if stashes { layout.usual_bias(scan.dimensions()) } else { 0 };
+        source = source.define("USUAL_BIAS", usual_bias);
         source.rewrite_binary = Some(&[(".target sm_90", ".target sm_90a"), ("//sm_90a ", "")]);
         ScanKernel { source, group_size: warpgroups * 128, query_tile: block, shape }
     }
