@@ -97,7 +97,7 @@ impl Building<'_> {
         let (limits, mut failed) = (accelerator.limits(), Vec::new());
         while let Some(choice) = match wanted {
             Strategy::Auto if self.has_one_search => {
-                fastest_with_building(limits, accelerator.budget(), load, &failed)
+                fastest_with_building(limits, accelerator.budget(), (load, true), &failed)
             }
             Strategy::Auto => to_build_for(limits, accelerator.budget(), load, &failed),
             named => serving(limits, space).find(|choice| choice.method.strategy() == named),

@@ -6,11 +6,8 @@ use crate::index::Structure;
 use crate::model::{Arithmetic, Result, Strategy, if_able, if_usable, lock};
 use crate::plan::{Rates, packing_seconds};
 use crate::strategy::{
-    Choice, Estimating, FEW_QUERIES, Finish, Pending, ShardSearch, fastest, serving,
+    Choice, Estimating, FEW_QUERIES, Finish, Pending, ShardSearch, TRIAL_QUERIES, fastest, serving,
 };
-
-/// The queries on which int8 is tried, before it is trusted with at least ten times as many.
-const TRIAL_QUERIES: usize = 192;
 
 /// A packed copy has to repay its making within so many searches.
 const SEARCHES_TO_REPAY: f64 = 64.0;
@@ -156,10 +153,8 @@ impl Descent<'_, '_> {
         let (design, &Pending::All(count)) = (&self.on.points().design, &self.pending) else {
             return None;
         };
-        let is_due = choice.arithmetic() == Some(Arithmetic::IntegerDots)
+        let is_due = choice.needs_trial(count, self.on.points().clouds.count())
             && !design.is_forced
-            && count >= 10 * TRIAL_QUERIES
-            && self.on.points().clouds.count() == 1
             && lock(&design.experiences).int8.queries < TRIAL_QUERIES as u64;
         is_due.then(|| (0..TRIAL_QUERIES).map(|nth| (nth * count / TRIAL_QUERIES) as u32).collect())
     }

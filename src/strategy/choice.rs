@@ -15,7 +15,7 @@ use super::vnni::Vnni;
 use crate::compute::Accelerator;
 use crate::index::Structure;
 use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
-use crate::plan::{Budget, Experiences, Load, Rates, packing_seconds};
+use crate::plan::{Budget, Experiences, Load, Rates, least_screen_seconds, packing_seconds};
 
 /// The strategies whose estimates are quickest to make come first. Of screens with one arithmetic,
 /// the faster comes first, and the others are passed over unless the device has been tuned.
@@ -34,6 +34,9 @@ pub(crate) const METHODS: &[&dyn Method] = &[
     &Screen(Vector),
     &Screen(Direct),
 ];
+
+/// The queries on which int8 is tried, before it is trusted with at least ten times as many.
+pub(crate) const TRIAL_QUERIES: usize = 192;
 
 /// A strategy that can serve, and what it builds.
 #[derive(Clone, Copy)]
@@ -66,6 +69,13 @@ impl Choice {
     pub fn arithmetic(self) -> Option<Arithmetic> {
         let Structure::Packed(packing) = self.structure else { return None };
         Some(packing.bound.arithmetic)
+    }
+
+    /// Whether it needs a trial before it takes so many queries, on points that it has not met.
+    pub fn needs_trial(self, queries: usize, clouds: usize) -> bool {
+        self.arithmetic() == Some(Arithmetic::IntegerDots)
+            && queries >= 10 * TRIAL_QUERIES
+            && clouds == 1
     }
 
     /// Its scan and its packing, if it is a screen.
@@ -106,20 +116,25 @@ pub(crate) fn fastest(
     best
 }
 
-/// The strategy that would be done first with its building, among those that have not `failed`.
+/// The strategy that would be done first with its building, among those that have not `failed`. The
+/// time of a trial counts only for an index that `has_one_search`.
 pub(crate) fn fastest_with_building(
     limits: &Limits,
     budget: Budget,
-    load: Load,
+    (load, has_one_search): (Load, bool),
     failed: &[Strategy],
 ) -> Option<Choice> {
+    let rates = &Rates::of(limits);
     let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
     fastest(&estimating, |choice| match choice.structure {
         _ if failed.contains(&choice.method.strategy()) => None,
         Structure::None => Some(0.0),
-        Structure::Packed(_) => Some(packing_seconds(&Rates::of(limits), &load)),
+        Structure::Packed(_) if has_one_search && choice.needs_trial(load.queries, load.clouds) => {
+            Some(packing_seconds(rates, &load) + least_screen_seconds(rates))
+        }
+        Structure::Packed(_) => Some(packing_seconds(rates, &load)),
         // A search can add a packed copy later, but no tree.
-        Structure::Tree => Some(packing_seconds(&Rates::of(limits), &load) / 2.0),
+        Structure::Tree => Some(packing_seconds(rates, &load) / 2.0),
     })
 }
 
@@ -130,7 +145,7 @@ pub(crate) fn to_build_for(
     load: Load,
     failed: &[Strategy],
 ) -> Option<Choice> {
-    let best = fastest_with_building(limits, budget, load, failed)?;
+    let best = fastest_with_building(limits, budget, (load, false), failed)?;
     // A small batch is usually searched once, and that search knows better whether packing pays.
     let is_small = load.points() * load.row_bytes() <= budget.work_bytes as f64;
     let can_wait = load.clouds > 1 && is_small && matches!(best.structure, Structure::Packed(_));

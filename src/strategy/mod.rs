@@ -20,7 +20,8 @@ mod vector;
 mod vnni;
 
 pub(crate) use choice::{
-    Choice, METHODS, fastest, fastest_with_building, least_seconds, serving, to_build_for,
+    Choice, METHODS, TRIAL_QUERIES, fastest, fastest_with_building, least_seconds, serving,
+    to_build_for,
 };
 #[cfg(feature = "cli")]
 pub(crate) use choice::{Guess, guess};

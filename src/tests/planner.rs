@@ -9,7 +9,8 @@ use crate::plan::{
     Residence, Room, Shape, query_group_size,
 };
 use crate::strategy::{
-    Choice, Estimating, Scan, ScanKernel, Scanner, fastest, serving, to_build_for,
+    Choice, Estimating, Scan, ScanKernel, Scanner, fastest, fastest_with_building, serving,
+    to_build_for,
 };
 
 /// Points, dimensions, queries and k.
@@ -126,6 +127,18 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     let medium = load(10_000, 64, 100, 10);
     assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
     assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorInt8);
+}
+
+#[test]
+fn an_index_for_one_short_search_takes_no_strategy_that_needs_a_trial() {
+    let [.., (_, hopper)] = gpus();
+    let choose = |search| {
+        let choice = fastest_with_building(&hopper, budget(&hopper, None), search, &[]);
+        choice.unwrap().method.strategy()
+    };
+    let (short, long) = (load(60_000, 128, 2100, 10), load(1_000_000, 128, 10_000, 10));
+    assert_eq!(choose((short, true)), Strategy::Hopper);
+    assert_eq!([(short, false), (long, true)].map(choose), [Strategy::HopperInt8; 2]);
 }
 
 #[test]
