@@ -8,6 +8,7 @@ mod finish;
 mod fused;
 mod hopper;
 mod method;
+mod noise;
 mod pairwise;
 mod pruned;
 mod query_blocks;

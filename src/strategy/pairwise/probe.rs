@@ -10,6 +10,7 @@ use crate::model::{
     Clouds, ElementType, Error, ErrorKind, Metric, PointSource, Result, Strategy, if_usable,
 };
 use crate::plan::{ShardClouds, Tile};
+use crate::strategy::noise::noise_at;
 
 /// Every size of tile then has whole and ragged tiles, and whole and ragged steps.
 const ROWS: usize = 69;
@@ -92,8 +93,7 @@ fn probe(
 fn hostile_rows(element: ElementType, metric: Metric, seed: u64) -> Result<Arc<dyn PointSource>> {
     element.rows_from((ROWS, COLUMNS), |bytes| {
         for (at, to) in bytes.chunks_exact_mut(element.bytes()).enumerate() {
-            let mixed = (2 * at as u64 + seed + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let noise = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            let noise = noise_at(2 * at as u64 + seed + 1);
             let value = (noise as i64) as f64 * 2_f64.powi((noise >> 8) as i32 % 12 - 63);
             let is_tiny = metric == Metric::Dot && at / COLUMNS % 8 == 7;
             let scaled = |tiny: f64| if is_tiny { value * tiny } else { value };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::blocks::{Blocking, Blocks};
+use super::blocks::Blocking;
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
 use crate::compute::Run;
@@ -187,7 +187,7 @@ impl Audit<'_> {
         let launches = Launches { on, packed, kernel, duplicates: None };
         let lease = run.lease(launches.scratch_sizes(plan, blocking))?;
         let all = Pending::All(count).into_rows();
-        let blocks = Blocks { rows: &all, size: blocking.size, list: Vec::new() };
+        let blocks = blocking.unlisted(&all);
         let (scratch, radii) = (Scratch::new(&lease.buffers), vec![f32::INFINITY; count]);
         let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
         let (scores, squares) = read_scores(run, packed, screened, rows)?;

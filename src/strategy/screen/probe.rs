@@ -8,6 +8,7 @@ use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::{Accelerator, Kernel, Run};
 use crate::kernels::DistanceScores;
 use crate::model::{Bound, Format, Frame, Packing, Result, Space};
+use crate::strategy::noise::noise_at;
 
 /// The probe fails if the hardware's sums use more than this share of the error allowed for them.
 const MOST_ERROR_SHARE: f64 = 0.5;
@@ -121,8 +122,7 @@ fn check_exact(rows: &Array2<f32>, pair: &Pair) -> Result<()> {
 /// repeat every five rows, so that each lane of an instruction meets them all.
 fn hostile_rows(format: Format, rows: usize, dimensions: usize) -> Array2<f32> {
     Array2::from_shape_fn((rows, dimensions), |(row, column)| {
-        let mixed = ((row * dimensions + column + 1) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let noise = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40;
+        let noise = noise_at((row * dimensions + column + 1) as u64) >> 40;
         let sign = if matches!(row % 5, 0 | 4) && noise & 1 == 1 { -1.0 } else { 1.0 };
         if format.is_integer() {
             return sign
