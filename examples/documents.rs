@@ -47,7 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         documents.add(NewRows::new(&embed(&[text])).ids(&[id]).labels(&[owner]))?;
     }
     assert_eq!(ask(&documents, GARAGE, question)?, 201);
-    documents.remove(&[201]);
+    documents.remove(&[201])?;
     documents.save(&path)?;
     drop(documents);
 

@@ -47,6 +47,7 @@ fn new_rows<'a>(
     points: &'a Matrix,
     ids: &'a Option<Ids>,
     labels: &'a Option<Labels>,
+    column_names: Option<Vec<String>>,
 ) -> NewRows<'a> {
     let mut rows = NewRows::new(points.points());
     if let Some(ids) = ids {
@@ -54,6 +55,9 @@ fn new_rows<'a>(
     }
     if let Some(labels) = labels {
         rows = rows.labels(labels.as_array());
+    }
+    if let Some(names) = column_names {
+        rows = rows.column_names(names);
     }
     rows
 }
@@ -109,6 +113,10 @@ impl Collection {
         self.0.columns()
     }
 
+    fn column_names(&self, py: Python<'_>) -> PyResult<Option<Vec<String>>> {
+        without_gil(py, || self.0.column_names())
+    }
+
     fn element(&self) -> &'static str {
         self.0.element()
     }
@@ -143,31 +151,35 @@ impl Collection {
         Ok(without_gil(py, || self.0.labels(ids))?.map_err(missing_key)?.into_pyarray(py))
     }
 
+    #[pyo3(signature = (points, ids, labels, column_names=None))]
     fn add<'py>(
         &self,
         py: Python<'py>,
         points: Matrix<'py>,
         ids: Option<Ids<'py>>,
         labels: Option<Labels<'py>>,
+        column_names: Option<Vec<String>>,
     ) -> PyResult<Indices<'py>> {
-        let rows = new_rows(&points, &ids, &labels);
+        let rows = new_rows(&points, &ids, &labels, column_names);
         Ok(signed(py, without_gil(py, || self.0.add(rows))?.map_err(exception)?))
     }
 
+    #[pyo3(signature = (points, ids, labels, column_names=None))]
     fn upsert(
         &self,
         py: Python<'_>,
         points: Matrix,
         ids: Option<Ids>,
         labels: Option<Labels>,
+        column_names: Option<Vec<String>>,
     ) -> PyResult<()> {
-        let rows = new_rows(&points, &ids, &labels);
+        let rows = new_rows(&points, &ids, &labels, column_names);
         without_gil(py, || self.0.upsert(rows))?.map_err(exception)
     }
 
     fn remove(&self, py: Python<'_>, ids: Ids) -> PyResult<usize> {
         let ids = ids.as_array();
-        without_gil(py, || self.0.remove(ids))
+        without_gil(py, || self.0.remove(ids))?.map_err(exception)
     }
 
     /// The ids and the distances are flat, row after row.

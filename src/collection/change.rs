@@ -2,10 +2,11 @@
 //! applied in a moment, and that cannot fail.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::home::Home;
 use super::new_rows::NewRows;
-use super::schema::MAX_ID;
+use super::schema::{MAX_ID, Schema};
 use super::segment::{Row, Segment};
 use super::state::{Location, State};
 use super::tail::Tail;
@@ -17,6 +18,8 @@ pub(super) struct Change<'a> {
     removed: Vec<Location>,
     added: Added<'a>,
     next_id: usize,
+    /// `None` leaves the names as they are.
+    column_names: Option<Arc<[String]>>,
 }
 
 enum Added<'a> {
@@ -54,6 +57,20 @@ pub(super) fn ids_for(new: &NewRows<'_>, state: &State) -> Result<Vec<usize>> {
     Ok(ids.to_vec())
 }
 
+/// The names that the collection learns from these rows.
+fn names_for(new: &NewRows<'_>, schema: Schema, state: &State) -> Result<Option<Arc<[String]>>> {
+    let Some(given) = &new.column_names else { return Ok(None) };
+    schema.check_names(given)?;
+    let Some(known) = &state.column_names else { return Ok(Some(given.clone())) };
+    match given.iter().zip(known.iter()).position(|(given, known)| given != known) {
+        None => Ok(None),
+        Some(at) => Err(Error::invalid(format!(
+            "column {at} is {:?} in the points and {:?} in the collection",
+            given[at], known[at]
+        ))),
+    }
+}
+
 fn check_length(length: usize, what: &str, rows: usize) -> Result<()> {
     match length == rows {
         true => Ok(()),
@@ -66,16 +83,22 @@ impl<'a> Change<'a> {
         let mut removed = Vec::from_iter(ids.iter().filter_map(|&id| Some(state.find(id)?.0)));
         removed.sort_unstable();
         removed.dedup();
-        Self { removed, added: Added::ToTail(Vec::new()), next_id: state.next_id }
+        Self {
+            removed,
+            added: Added::ToTail(Vec::new()),
+            next_id: state.next_id,
+            column_names: None,
+        }
     }
 
     /// `bytes` has the checked values of a row for each id, and the ids are from [`ids_for`].
     pub fn adding(
         home: &Home,
         state: &State,
-        (ids, labels, bytes): (&[usize], Option<&[i64]>, &'a [u8]),
+        (new, ids, bytes): (&NewRows<'_>, &[usize], &'a [u8]),
         existing: Existing,
     ) -> Result<Self> {
+        let (labels, column_names) = (new.labels.as_deref(), names_for(new, home.schema, state)?);
         labels.map_or(Ok(()), |labels| check_length(labels.len(), "labels", ids.len()))?;
         let (mut removed, mut rows) = (Vec::new(), Vec::with_capacity(ids.len()));
         for (nth, (&id, bytes)) in ids.iter().zip(bytes.chunks(home.schema.row_bytes())).enumerate()
@@ -105,7 +128,7 @@ impl<'a> Change<'a> {
             Added::AsSegment(Segment::from_rows(&home.engine, home.schema, rows)?.into())
         };
         let next_id = ids.iter().fold(state.next_id, |next, id| next.max(id + 1));
-        Ok(Self { removed, added, next_id })
+        Ok(Self { removed, added, next_id, column_names })
     }
 
     pub fn removed_rows(&self) -> usize {
@@ -128,5 +151,6 @@ impl<'a> Change<'a> {
         }
         state.segments.sort_by_key(|marked| Reverse(marked.count));
         state.next_id = self.next_id;
+        state.column_names = self.column_names.or(state.column_names.take());
     }
 }

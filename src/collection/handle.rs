@@ -32,7 +32,7 @@ const CHANGES_AFTER_A_FAILED_MERGE: u32 = 256;
 ///
 /// let collection = Collection::new::<f32>(&Engine::new("auto".parse()?)?, 2, Metric::Euclidean)?;
 /// collection.add(NewRows::new(&array![[0_f32, 0.0], [3.0, 4.0], [6.0, 8.0]]).ids(&[7, 8, 9]))?;
-/// collection.remove(&[7]);
+/// collection.remove(&[7])?;
 /// let found = collection.search(&array![[0.0, 0.0]], 3)?;
 /// assert_eq!(found.indices(), array![[8, 9, NO_MATCH]]);
 /// # Ok::<(), clknn::Error>(())
@@ -90,6 +90,11 @@ impl Collection {
         self.home.schema.columns
     }
 
+    /// The names of the columns, if rows have [come with them](NewRows::column_names).
+    pub fn column_names(&self) -> Option<Vec<String>> {
+        self.state().column_names.as_deref().map(<[String]>::to_vec)
+    }
+
     /// The type of the coordinates: `"f32"`, `"f64"`, `"f16"`, `"u8"` or `"i8"`.
     pub fn element(&self) -> &'static str {
         self.home.schema.element.name()
@@ -142,9 +147,9 @@ impl Collection {
     /// Adds rows, and returns their ids. An id that is counted out is above all earlier ones.
     ///
     /// # Errors
-    /// If an id exists, comes twice or is too large; if the type, the dimensions or the number of
-    /// ids or labels do not match; if a value is not finite or the metric refuses a row; or if
-    /// memory or the driver fails. Nothing has then changed.
+    /// If an id exists, comes twice or is too large; if the type, the dimensions, the columns'
+    /// names or the number of ids or labels do not match; if a value is not finite or the metric
+    /// refuses a row; or if memory or the driver fails. Nothing has then changed.
     pub fn add<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Vec<usize>> {
         self.insert(&rows.into(), Existing::Refuse)
     }
@@ -161,12 +166,15 @@ impl Collection {
     }
 
     /// Removes the rows with these ids, and returns how many there were. An id need not exist.
-    pub fn remove<'a>(&self, ids: impl AsArray<'a, usize>) -> usize {
+    ///
+    /// # Errors
+    /// If memory fails, or the process was forked during a change. Nothing has then changed.
+    pub fn remove<'a>(&self, ids: impl AsArray<'a, usize>) -> Result<usize> {
         let turn = lock(&self.turn);
         let change = Change::removing(&self.state(), &contiguous(ids));
         let count = change.removed_rows();
         self.commit(change, turn);
-        count
+        Ok(count)
     }
 
     /// Finds the `k` nearest rows for each query. Short for `query(queries).nearest(k)`.
@@ -199,7 +207,7 @@ impl Collection {
         let turn = lock(&self.turn);
         let state = self.state();
         let ids = ids_for(new, &state)?;
-        let rows = (&ids[..], new.labels.as_deref(), points.as_bytes().unwrap_or_default());
+        let rows = (new, &ids[..], points.as_bytes().unwrap_or_default());
         let change = Change::adding(&self.home, &state, rows, existing)?;
         // A state that nothing else holds is changed in place.
         drop(state);

@@ -56,7 +56,7 @@ pub(super) fn merged(
         segments.push(segment.into());
         segments.sort_by_key(|marked| Reverse(marked.count));
     }
-    Ok(Some(State { segments, tail: state.tail.clone(), next_id: state.next_id }))
+    Ok(Some(State { segments, ..state.clone() }))
 }
 
 #[cfg(test)]

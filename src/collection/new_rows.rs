@@ -1,6 +1,7 @@
 //! Rows on their way into a collection.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use ndarray::{ArrayView1, AsArray};
 
@@ -16,6 +17,7 @@ pub struct NewRows<'a> {
     pub(super) points: Points<'a>,
     pub(super) ids: Option<Cow<'a, [usize]>>,
     pub(super) labels: Option<Cow<'a, [i64]>>,
+    pub(super) column_names: Option<Arc<[String]>>,
 }
 
 pub(super) fn contiguous<'a, T: Clone + 'a>(values: impl AsArray<'a, T>) -> Cow<'a, [T]> {
@@ -26,7 +28,7 @@ pub(super) fn contiguous<'a, T: Clone + 'a>(values: impl AsArray<'a, T>) -> Cow<
 impl<'a> NewRows<'a> {
     /// The points must have the collection's type and number of columns.
     pub fn new(points: impl Into<Points<'a>>) -> Self {
-        Self { points: points.into(), ids: None, labels: None }
+        Self { points: points.into(), ids: None, labels: None, column_names: None }
     }
 
     /// An id for each row, from 0 to `isize::MAX`. Without them, the collection counts ids out.
@@ -38,6 +40,12 @@ impl<'a> NewRows<'a> {
     /// that row's label.
     pub fn labels(self, labels: impl AsArray<'a, i64>) -> Self {
         Self { labels: Some(contiguous(labels)), ..self }
+    }
+
+    /// A name for each column. A collection that has no names takes these with the rows, and keeps
+    /// them for good. One that has other names, or these in another order, refuses the rows.
+    pub fn column_names(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { column_names: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 }
 

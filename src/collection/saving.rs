@@ -97,9 +97,9 @@ impl Collection {
     }
 
     fn read(engine: &Engine, reader: Reader<'_>) -> Result<Self> {
-        let Header { schema, rows, next_id } = reader.header;
+        let Header { schema, rows, next_id, column_names } = reader.header.clone();
         let (ids, labels, points) = reader.read_all()?;
-        let mut state = State { next_id, ..State::default() };
+        let mut state = State { next_id, column_names, ..State::default() };
         if rows > 0 {
             state.segments.push(Segment::new(engine, schema, ids, labels, points)?.into());
         }

@@ -8,6 +8,9 @@ use crate::model::{
 /// Ids are int64 in Python and in files, and indices in results.
 pub(super) const MAX_ID: usize = isize::MAX as usize;
 
+/// The names of the columns are stored in a file's header, which has a limit of its own.
+const MOST_NAME_BYTES: usize = 8 << 20;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Schema {
     pub columns: usize,
@@ -52,6 +55,19 @@ impl Schema {
         let whose = format!(" of the {what}");
         rows.check_values(&whose, 0)?;
         in_standard_mode(|| check_rows(rows, self.metric, &whose, 0))
+    }
+
+    pub fn check_names(self, names: &[String]) -> Result<()> {
+        let (count, columns) = (names.len(), self.columns);
+        if count != columns {
+            return Err(Error::invalid(format!("there are {count} names for {columns} columns")));
+        }
+        match names.iter().map(|name| name.len().max(1)).sum() {
+            ..=MOST_NAME_BYTES => Ok(()),
+            bytes => Err(Error::invalid(format!(
+                "the names of the columns take {bytes} bytes, and the limit is {MOST_NAME_BYTES}"
+            ))),
+        }
     }
 
     pub fn check_radius(self, radius: f64) -> Result<f64> {

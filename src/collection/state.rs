@@ -1,5 +1,7 @@
 //! A collection's rows at one moment. A search holds one state from its start to its end.
 
+use std::sync::Arc;
+
 use super::home::Home;
 use super::segment::{Marked, Row};
 use super::tail::Tail;
@@ -13,6 +15,7 @@ pub(super) struct State {
     pub tail: Tail,
     /// It is above every id that the collection has ever held.
     pub next_id: usize,
+    pub column_names: Option<Arc<[String]>>,
 }
 
 /// Where a live row lies.

@@ -24,7 +24,7 @@ fn a_gpu_searches_its_segments_at_once_and_past_the_removed_rows() {
     let nearest = host.search(&queries, 40).unwrap().indices().row(1).to_vec();
     for removed in [Vec::from_iter((0..2010).step_by(10)), nearest] {
         let [found, expected] = [&gpu, &host].map(|collection| {
-            collection.remove(&removed);
+            collection.remove(&removed).unwrap();
             collection.search(&queries, K).unwrap()
         });
         assert_eq!(found.indices(), expected.indices());

@@ -66,7 +66,7 @@ fn a_bad_search_is_refused_even_with_no_rows() {
 #[test]
 fn counted_ids_are_never_used_again_and_can_run_out() {
     let (collection, row) = (holding(&uniform(1, 3, 1)), array![[0_f32]]);
-    collection.remove(&[0, 1, 2]);
+    collection.remove(&[0, 1, 2]).unwrap();
     let collection = Collection::from_bytes(&host(), &collection.to_bytes().unwrap()).unwrap();
     assert_eq!(collection.add(&row).unwrap(), [3]);
     let largest = isize::MAX as usize;

@@ -1,4 +1,4 @@
-//! Stored format 1, damage to it, and saves that do not finish.
+//! The stored formats, damage to them, and saves that do not finish.
 
 use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
@@ -47,9 +47,45 @@ fn the_same_rows_give_the_same_file_whatever_their_history() {
     let (others, rows) = (uniform(1, 500, 2), array![[-1_f32, 2.0], [0.0, 0.5], [3.0, 4.0]]);
     collection.add(&others).unwrap();
     collection.add(NewRows::new(&array![[0_f32, 0.0]]).ids(&[(1 << 40) + 9])).unwrap();
-    collection.remove(&collection.ids());
+    collection.remove(&collection.ids()).unwrap();
     collection.add(NewRows::new(&rows).ids(&[1 << 40, 2, 5]).labels(&[7, 7, -1])).unwrap();
     assert_eq!(collection.to_bytes().unwrap(), FORMAT_1);
+}
+
+/// The kept file, with this in the place of its format's number.
+fn with_entries(entries: &str) -> Vec<u8> {
+    let end = 8 + usize::from(u16::from_le_bytes([FORMAT_1[0], FORMAT_1[1]]));
+    let header = String::from_utf8_lossy(&FORMAT_1[8..end]).replace("\"1\"", entries);
+    let length = (header.len() as u64).to_le_bytes();
+    let file = [&length, header.as_bytes(), &FORMAT_1[end..FORMAT_1.len() - 4]].concat();
+    [&file[..], &crc32fast::hash(&file).to_le_bytes()].concat()
+}
+
+#[test]
+fn format_2_has_names_and_room_for_later_entries() {
+    let read = |entries| Collection::from_bytes(&host(), &with_entries(entries));
+    let named = read(r#""2","column_names":"[\"x\",\"y\"]""#).unwrap();
+    assert_eq!(named.column_names().unwrap(), ["x", "y"]);
+    assert_eq!(read(r#""2","kind":"later""#).unwrap().to_bytes().unwrap(), FORMAT_1);
+    assert_invalid(read(r#""2","required_log":"7""#), "\"required_log\", which needs a newer");
+    assert_invalid(read(r#""2","column_names":"[\"x\"]""#), "damaged");
+    assert_invalid(read(r#""1","kind":"later""#), "damaged");
+}
+
+#[test]
+fn names_come_with_rows_and_are_stored() {
+    let (collection, rows) = (holding(&uniform(1, 3, 2)), uniform(2, 1, 2));
+    let long = "é\"\\\n".repeat(20_000);
+    let named = |names: &[&str]| NewRows::new(&rows).column_names(names.iter().copied());
+    assert_invalid(collection.add(named(&["x"])), "1 names for 2 columns");
+    assert_invalid(collection.add(named(&["u", "v"]).ids(&[0])), "exists");
+    assert_eq!(collection.column_names(), None);
+    collection.add(named(&["x", &long])).unwrap();
+    collection.add(&uniform(3, 600, 2)).unwrap();
+    let loaded = Collection::from_bytes(&host(), &collection.to_bytes().unwrap()).unwrap();
+    assert_eq!(loaded.column_names().unwrap(), ["x", &long]);
+    assert_invalid(loaded.add(named(&["y", "x"])), "column 0 is \"y\" in the points and \"x\"");
+    assert_eq!(loaded.add(named(&["x", &long])).unwrap(), [604]);
 }
 
 #[test]
@@ -67,7 +103,7 @@ fn a_file_that_is_cut_damaged_or_newer_says_which() {
         assert_invalid(read(&file), if at < 8 || at == version { "the file" } else { "damaged" });
     }
     assert_invalid(read(&[FORMAT_1, b"\n"].concat()), "damaged");
-    assert_invalid(read(&edited(b"\"1\"", b"\"2\"")), "the newer format 2");
+    assert_invalid(read(&edited(b"\"1\"", b"\"3\"")), "the newer format 3");
     assert_invalid(read(include_bytes!("main.rs")), "not a clknn collection");
     assert_invalid(read(&edited(&5_i64.to_le_bytes(), &2_i64.to_le_bytes())), "ids do not ascend");
     assert_invalid(read(&edited(&3_f32.to_le_bytes(), &f32::NAN.to_le_bytes())), "is NaN");
@@ -95,7 +131,7 @@ fn a_slow_save_does_not_undo_a_later_one() {
     let folder = tempfile::tempdir().unwrap();
     let (path, collection) = (folder.path().join("a.clknn"), holding(&uniform(1, 3, 2)));
     let change_and_save = |_| {
-        collection.remove(&[0]);
+        collection.remove(&[0]).unwrap();
         collection.save(&path).unwrap();
         ControlFlow::Continue(())
     };

@@ -79,7 +79,7 @@ impl<T: Element + Debug> History<T> {
         };
         ids.extend_from_within(..ids.len() / 8);
         let existing = ids.iter().filter(|id| self.model.rows.remove(id).is_some()).count();
-        assert_eq!(self.collection.remove(&ids), existing);
+        assert_eq!(self.collection.remove(&ids).unwrap(), existing);
     }
 
     fn restart(&mut self) {

@@ -27,7 +27,7 @@ fn sixteen_threads_see_only_states_that_existed() {
         for round in 1..=ROUNDS {
             begun[own].store(round, SeqCst);
             if is_absent(round) {
-                assert_eq!(collection.remove(&ids), BLOCK);
+                assert_eq!(collection.remove(&ids).unwrap(), BLOCK);
             } else {
                 let rows = Array2::from_elem((BLOCK, 1), round as f32);
                 collection.upsert(NewRows::new(&rows).ids(&ids)).unwrap();

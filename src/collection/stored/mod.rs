@@ -1,4 +1,4 @@
-//! Stored format 1, which `docs/collection.md` describes. It is a safetensors file:
+//! The stored format, which `docs/collection.md` describes. It is a safetensors file:
 //!
 //! ```text
 //! header's length | header, in JSON | ids | labels | rows | CRC-32 of all that came before

@@ -8,8 +8,8 @@ use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
 use super::tally::{BLOCK_BYTES, Tally, Watch};
 use crate::model::{Error, PointSource, Result, zeroed_vec};
 
-/// Format 1 has a few hundred. The rest lets a newer format be known for one.
-const MOST_HEADER_BYTES: u64 = 1 << 20;
+/// The limit of every safetensors file.
+const MOST_HEADER_BYTES: u64 = 100_000_000;
 
 /// The format's key lies within so many bytes of the start of a file that this release wrote.
 const OPENING_BYTES: u64 = 64;
@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
     pub fn check_in_place(file: &[u8]) -> Result<(Header, Vec<usize>, usize)> {
         let (mut rest, mut unwatched) = (file, |_| std::ops::ControlFlow::Continue(()));
         let mut reader = Reader::new(&mut rest, file.len() as u64, &mut unwatched)?;
-        let (header, ids) = (reader.header, reader.integers()?);
+        let (header, ids) = (reader.header.clone(), reader.integers()?);
         let start = file.len() - header.ends()[3] as usize;
         let [ids_end, labels_end, rows_end, _] = header.ends().map(|end| start + end as usize);
         reader.tally.add(&file[ids_end..rows_end])?;
