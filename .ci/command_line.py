@@ -31,6 +31,7 @@ class Shell:
         self.variables = os.environ | {
             "PATH": f"{folder}:{os.environ['PATH']}",
             "CLKNN_DEVICE": "host",
+            "STORED": str(RELEASED / "stored"),
             "NO_COLOR": "1",
         }
 

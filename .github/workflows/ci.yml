@@ -37,7 +37,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # .ci/compatibility reads the released commit
+          fetch-depth: 0 # .ci/compatibility and .ci/c read the released commit
       - uses: mamba-org/setup-micromamba@v2
       - name: Install the tools
         run: |

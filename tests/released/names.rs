@@ -52,6 +52,11 @@ fn strategies_keep_their_names() {
         (Strategy::HopperInt8, "hopper-int8"),
         (Strategy::Vnni, "vnni"),
         (Strategy::Pruned, "pruned"),
+        (Strategy::Fused, "fused"),
+        (Strategy::Int8, "int8"),
+        (Strategy::Pairwise, "pairwise"),
+        (Strategy::TensorInt8, "tensor-int8"),
+        (Strategy::TiledInt8, "tiled-int8"),
     ];
     assert_names!(Strategy, named);
     assert_eq!(Strategy::default(), Strategy::Auto);
@@ -82,6 +87,7 @@ fn kinds_of_error_keep_their_order() {
         ErrorKind::OutOfMemory,
         ErrorKind::Driver,
         ErrorKind::Cancelled,
+        ErrorKind::Io,
     ]);
 }
 

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use clknn::ndarray::{Array1, Array2, ArrayView2, AsArray};
 use clknn::{
-    Device, DeviceKind, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Error, ErrorKind,
-    Hook, HookData, Index, IndexBuilder, Input, Matches, Metric, Neighbours, PointSource, Points,
-    Query, Report, Result, Selector, Strategy,
+    Counts, Device, DeviceKind, DeviceNeighbours, DevicePoints, Element, Engine, EngineBuilder,
+    Error, ErrorKind, Hook, HookData, Index, IndexBuilder, Input, Matches, Metric, Neighbours,
+    Pairs, PointSource, Points, Query, Report, Result, Selector, Strategy,
 };
 
 fn knn<'a>(p: impl Into<Input<'a>>, q: impl Into<Input<'a>>, k: usize) -> Result<Neighbours> {
@@ -19,6 +19,7 @@ fn knn<'a>(p: impl Into<Input<'a>>, q: impl Into<Input<'a>>, k: usize) -> Result
 
 const _: fn() -> Vec<Device> = clknn::devices;
 const _: fn() -> Vec<String> = clknn::device_hints;
+const _: fn(usize) -> Result<()> = clknn::set_threads;
 const _: fn() -> Result<Selector> = Selector::from_env;
 
 const _: fn(&Device) -> Selector = Device::selector;
@@ -36,6 +37,7 @@ const _: fn(&Device) -> Option<&str> = Device::unusable_reason;
 
 const _: fn(Result<u8>) -> std::result::Result<u8, Error> = |result| result;
 const _: fn(&Error) -> ErrorKind = Error::kind;
+const _: fn(&Error) -> Option<i32> = Error::raw_os_error;
 
 const _: &[Metric] = Metric::ALL;
 const _: fn(Metric) -> &'static str = Metric::name;
@@ -70,6 +72,10 @@ fn points<'a>() {
     let _: fn(&Points<'a>) -> Result<()> = Points::check_finite;
 }
 
+fn from_slice<'a, T: Element>() -> fn(&'a [T], usize) -> Result<Points<'a>> {
+    Points::from_slice::<T>
+}
+
 const _: fn(&DevicePoints) -> usize = DevicePoints::rows;
 const _: fn(&DevicePoints) -> usize = DevicePoints::columns;
 const _: fn(&DevicePoints) -> &Engine = DevicePoints::engine;
@@ -79,6 +85,8 @@ fn index_builder<'a>() {
     let _: fn(IndexBuilder<'a>, &'a [usize]) -> IndexBuilder<'a> = IndexBuilder::offsets;
     let _: fn(IndexBuilder<'a>, Metric) -> IndexBuilder<'a> = IndexBuilder::metric;
     let _: fn(IndexBuilder<'a>, Strategy) -> IndexBuilder<'a> = IndexBuilder::strategy;
+    let _: fn(IndexBuilder<'a>, &[f64]) -> IndexBuilder<'a> = IndexBuilder::periodic;
+    let _: fn(IndexBuilder<'a>, bool) -> IndexBuilder<'a> = IndexBuilder::skip_invalid;
     let _: fn(IndexBuilder<'a>) -> Result<Index> = IndexBuilder::build;
 }
 
@@ -88,6 +96,10 @@ const _: fn(&Index) -> Metric = Index::metric;
 const _: fn(&Index) -> &Engine = Index::engine;
 const _: fn(&Index, usize) -> Result<Neighbours> = Index::graph;
 const _: fn(&Index) -> Query<'_> = Index::query_self;
+
+fn copy_points<T: Element>() -> fn(&Index) -> Result<Array2<T>> {
+    Index::copy_points::<T>
+}
 
 fn search<'a>(index: &'a Index, queries: impl Into<Input<'a>>, k: usize) -> Result<Neighbours> {
     Index::search(index, queries, k)
@@ -108,6 +120,13 @@ fn query_options<'a>() {
     let _: fn(Query<'a>, usize) -> Result<Neighbours> = Query::nearest;
     let _: fn(Query<'a>, usize) -> Result<DeviceNeighbours> = Query::nearest_on_device;
     let _: fn(Query<'a>, f64) -> Result<Matches> = Query::within;
+    let _: fn(Query<'a>, bool) -> Query<'a> = Query::pad;
+    let _: fn(Query<'a>, f64) -> Result<Counts> = Query::count;
+    let _: fn(Query<'a>, f64) -> Result<Pairs> = Query::pairs;
+}
+
+fn max_distances<'a>(query: Query<'a>, radii: impl AsArray<'a, f64>) -> Query<'a> {
+    Query::max_distances(query, radii)
 }
 
 fn filter<'a>(query: Query<'a>, allowed: impl AsArray<'a, bool>) -> Query<'a> {
@@ -165,6 +184,14 @@ const _: fn(Matches) -> (Vec<usize>, Vec<usize>, Vec<f64>) = Matches::into_vecs;
 fn rows(matches: &Matches) -> impl ExactSizeIterator<Item = (&[usize], &[f64])> + Send + Sync {
     Matches::rows(matches)
 }
+
+const _: fn(&Counts) -> &[usize] = Counts::counts;
+const _: fn(&Counts) -> &Report = Counts::report;
+const _: fn(Counts) -> Vec<usize> = Counts::into_vec;
+
+const _: fn(&Pairs) -> ArrayView2<'_, usize> = Pairs::indices;
+const _: fn(&Pairs) -> &Report = Pairs::report;
+const _: fn(Pairs) -> Array2<usize> = Pairs::into_array;
 
 const _: fn(&Report) -> &str = Report::device;
 const _: fn(&Report) -> Strategy = Report::strategy;

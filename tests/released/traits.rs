@@ -7,9 +7,10 @@ use std::str::FromStr;
 
 use clknn::ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2, ArrayView3};
 use clknn::{
-    Device, DeviceKind, DeviceNeighbours, DevicePoints, Element, Engine, EngineBuilder, Error,
-    ErrorKind, Hook, HookData, Index, IndexBuilder, Input, Matches, Metric, Neighbours,
-    PointSource, Points, Query, Report, Selector, Strategy, f16,
+    Collection, CollectionQuery, Counts, Device, DeviceKind, DeviceNeighbours, DevicePoints,
+    Element, Engine, EngineBuilder, Error, ErrorKind, Hook, HookData, Index, IndexBuilder, Input,
+    Matches, Metric, Neighbours, NewRows, Pairs, PointSource, Points, Query, Report, Selector,
+    Strategy, f16,
 };
 
 /// `implement!([A, B]: X + Y)` compiles only if both types have both traits.
@@ -22,16 +23,17 @@ macro_rules! implement {
     };
 }
 
-implement!([Query]: Send + Unpin);
-implement!([IndexBuilder, Input, Index, DevicePoints]: Send + Sync + Unpin);
+implement!([CollectionQuery, Query]: Debug + Send + Unpin);
+implement!([Collection, DevicePoints, Index, IndexBuilder, Input]: Debug + Send + Sync + Unpin);
 implement!([
     Device, DeviceKind, DeviceNeighbours, Engine, EngineBuilder, Error, ErrorKind, Hook, HookData,
-    Matches, Metric, Neighbours, Points, Report, Selector, Strategy
+    Matches, Metric, Neighbours, Points, Report, Selector, Strategy, Counts, NewRows, Pairs
 ]: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe);
 
 implement!([Input]: Clone);
-implement!([DeviceNeighbours, DevicePoints, Index]: Debug);
+implement!([DeviceNeighbours]: Debug);
 implement!([Device, Engine, EngineBuilder, Error, Matches, Neighbours, Report]: Clone + Debug);
+implement!([Counts, NewRows, Pairs]: Clone + Debug);
 implement!([Points]: Copy + Debug);
 implement!([Hook, HookData]: Clone + Debug + Eq);
 implement!([Selector]: Clone + Debug + Eq + Hash);
@@ -63,9 +65,14 @@ fn convert_to_input<'a, T: Element, P: Into<Points<'a>>>() {
     let _: fn(&'a DevicePoints) -> Input<'a> = Input::from;
 }
 
-/// This stops compiling if `Points` converts from a second kind of reference.
-fn infer_an_array_from_points(rows: Vec<[f32; 3]>) -> usize {
-    Points::from(&rows.into()).rows()
+fn convert_arrays_to_input<'a, T: Element, const COLUMNS: usize, const ROWS: usize>() {
+    let _: fn(&'a [[T; COLUMNS]]) -> Input<'a> = Input::from;
+    let _: fn(&'a Vec<[T; COLUMNS]>) -> Input<'a> = Input::from;
+    let _: fn(&'a [[T; COLUMNS]; ROWS]) -> Input<'a> = Input::from;
+}
+
+fn convert_to_new_rows<'a, P: Into<Points<'a>>>() -> fn(P) -> NewRows<'a> {
+    NewRows::from
 }
 
 fn what_element_implies<T: Element>(value: T) -> impl Copy + Into<f64> + Send + Sync + 'static {

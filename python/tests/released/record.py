@@ -1,37 +1,36 @@
 """Records what the released package offers, for `test_released.py` to hold later ones to.
 
-`interface.json` and `estimators.pickle` were written by this script, with the wheel of commit
-29bbae7 and the libraries of `.ci/python-libraries.txt`:
+`interface.json` was written by this script, with the libraries of `.ci/python-libraries.txt` and
+the package of the commit in `tests/released/commit`:
 
-    git worktree add ../released 29bbae7
+    git worktree add ../released COMMIT
     pip install --no-deps --target ../package ../released/python
     PYTHONPATH=../package python python/tests/released/record.py
 
-Never record them again from a later commit to make a test pass.
+Never record it again from a later commit to make a test pass.
 """
 
 import dataclasses
 import importlib
 import inspect
 import json
-import pickle
 import typing
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
-import pandas as pd
 import torch
-from scipy import sparse
 
 import clknn
 import clknn.dask
+import clknn.faiss
+import clknn.scipy
 import clknn.sklearn
 import clknn.torch
 
 INTERFACE = Path(__file__).with_name("interface.json")
-ESTIMATORS = Path(__file__).with_name("estimators.pickle")
-MODULES = ["clknn", "clknn.dask", "clknn.sklearn", "clknn.torch"]
+MODULES = ["clknn", "clknn.dask", "clknn.faiss", "clknn.scipy", "clknn.sklearn", "clknn.torch"]
+PROTOCOLS = {"__contains__", "__enter__", "__exit__", "__getitem__", "__iter__", "__len__"}
 ROWS = np.array([[0.0, 1.0], [3.0, 4.0], [6.0, 0.0], [0.0, 2.0], [5.0, 5.0]])
 
 
@@ -49,10 +48,10 @@ def parameters(function):
 
 
 def members(cls):
-    """What clknn's own classes define. The rest belongs to Python and to scikit-learn."""
+    """What clknn's own classes define, and `fit`. The rest belongs to Python and scikit-learn."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith("clknn")]
-    names = {name for base in ours for name in vars(base)}
-    return sorted(name for name in names if name == "__iter__" or not name.startswith("_"))
+    names = {name for base in ours for name in vars(base)} | ({"fit"} & set(dir(cls)))
+    return sorted(name for name in names if name in PROTOCOLS or not name.startswith("_"))
 
 
 def public_objects():
@@ -78,6 +77,9 @@ def results():
         "report": index.graph(1).report,
         "device": clknn.devices()[-1],
         "torch": clknn.torch.knn(tensor, tensor, 2, device="host"),
+        "torch radius": clknn.torch.Index(tensor, device="host").radius(tensor, 1),
+        "collection": collection().search(ROWS, 2),
+        "collection radius": collection().radius(ROWS, 1),
         "dask": clknn.dask.knn(da.from_array(ROWS), ROWS, 2, device="host"),
     }
     described = {}
@@ -87,7 +89,35 @@ def results():
             described[f"{name}.{field}"] = type_of(getattr(sample, field))
         if hasattr(sample, "__iter__"):
             described[f"{name} unpacked"] = [type_of(part) for part in sample]
-    return described
+    flat, tree = clknn.faiss.IndexFlatL2(2, device="host"), clknn.scipy.KDTree(ROWS, device="host")
+    flat.add(ROWS)
+    others = {
+        "count": [index.count(ROWS, 1)],
+        "pairs": [index.pairs(1)],
+        "recall": [clknn.recall(ROWS, ROWS, [[0]] * 5, device="host")],
+        "add, get, labels": [
+            collection().add(ROWS),
+            collection().get([1]),
+            collection().labels([1]),
+        ],
+        "faiss search": flat.search(ROWS, 2),
+        "faiss range_search": flat.range_search(ROWS, 2),
+        "scipy query": tree.query(ROWS, 2),
+        "torch knn_graph": [clknn.torch.knn_graph(tensor, 2)],
+        "torch radius_graph": [clknn.torch.radius_graph(tensor, 1)],
+    }
+    return described | {name: list(map(type_of, parts)) for name, parts in others.items()}
+
+
+def collection():
+    made = clknn.Collection(2, device="host")
+    made.add(ROWS)
+    return made
+
+
+def closed():
+    with collection() as made:
+        return made
 
 
 def search(**changes):
@@ -118,6 +148,17 @@ MISTAKES = {
     "too little memory": lambda: clknn.Index(
         np.zeros((400, 1)), device="host", memory_limit=2**20
     ).radius_graph(1),
+    "a point outside the box": lambda: search(box=5),
+    "progress that is no function": lambda: search(progress=1),
+    "collection: an id that exists": lambda: collection().add([[0, 0]], [1]),
+    "collection: a missing id": lambda: collection().get([9]),
+    "collection: a value that would be rounded": lambda: collection().add([[0.1, 0]]),
+    "collection: closed": lambda: closed().ids(),
+    "collection: a missing file": lambda: clknn.Collection.load(INTERFACE.with_name("missing")),
+    "collection: another kind of file": lambda: clknn.Collection.load(INTERFACE),
+    "faiss: a missing id": lambda: clknn.faiss.IndexFlatL2(2).reconstruct(0),
+    "faiss: part of a byte": lambda: clknn.faiss.IndexBinaryFlat(7),
+    "scipy: k of 0": lambda: clknn.scipy.KDTree(ROWS, device="host").query(ROWS, 0),
     "torch: an array": lambda: clknn.torch.knn(ROWS, ROWS, 1),
     "dask: k past n": lambda: clknn.dask.knn(ROWS, ROWS, 6),
     "sklearn: not fitted": lambda: clknn.sklearn.NearestNeighbors().kneighbors(ROWS),
@@ -144,43 +185,5 @@ def interface():
     }
 
 
-def answers(estimator, queries):
-    """What a fitted estimator knows and finds, as plain Python values."""
-    found = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-    found["kneighbors"] = estimator.kneighbors(queries)
-    found["kneighbors_graph"] = estimator.kneighbors_graph(mode="distance")
-    if isinstance(estimator, clknn.sklearn.NearestNeighbors):
-        found["radius_neighbors_graph"] = estimator.radius_neighbors_graph(queries)
-    else:
-        found["transform"] = estimator.transform(queries)
-        found["get_feature_names_out"] = estimator.get_feature_names_out()
-    return {
-        name: np.asarray(value.toarray() if sparse.issparse(value) else value).tolist()
-        for name, value in found.items()
-    }
-
-
-def as_input(rows, columns):
-    return rows if columns is None else pd.DataFrame(rows, columns=columns)
-
-
-def estimators():
-    """Each class before and after `fit`, with each form of `device` and of the points."""
-    cases = []
-    for name in clknn.sklearn.__all__:
-        for options, columns in [
-            ({}, None),
-            ({"metric": "jaccard", "device": "host"}, None),
-            ({"p": 1, "device": clknn.devices()[-1]}, ["x", "y"]),
-        ]:
-            estimator = getattr(clknn.sklearn, name)(n_neighbors=2, **options)
-            unfitted = pickle.dumps(estimator)
-            fitted = pickle.dumps(estimator.fit(as_input(ROWS, columns)))
-            expected = answers(estimator, as_input(ROWS[:2] + 0.5, columns))
-            cases.append((unfitted, fitted, columns, expected))
-    return cases
-
-
 if __name__ == "__main__":
     INTERFACE.write_text(json.dumps(interface(), indent=1) + "\n")
-    ESTIMATORS.write_bytes(pickle.dumps(estimators()))
