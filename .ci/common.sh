@@ -68,7 +68,7 @@ use_runtime() {
     rusticl)
         use_drivers libRusticlOpenCL.so.1
         # Its software device then passes for a GPU, and has no fp64.
-        export RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu
+        export RUSTICL_ENABLE=llvmpipe RUSTICL_DEVICE_TYPE=gpu CLKNN_TEST_LLVMPIPE=1
         device=gpu strategies=tiled,direct
         ;;
     oclgrind)

@@ -1,14 +1,15 @@
-// MFMA on CDNA2 and CDNA3, in waves of 64. matrix/tensor.cl says what the names mean.
+// MFMA on CDNA2 to CDNA4, in waves of 64. matrix/tensor.cl says what the names mean.
 //
 // Points are the product's rows. A lane holds quarter lane / 16 of a step of row lane % 16 of each
 // operand, and the sums of four consecutive points.
 //
 // Parameters
-//   CDNA  2 or 3
+//   CDNA  2, or 3 for CDNA3 and CDNA4
 
 // The compiler dies, and may end the process, if it meets the instruction on another target.
-#if !defined(MODELLED) && !(CDNA == 2 && defined(__gfx90a__)) && !(CDNA == 3 && defined(__gfx942__))
-#error "this needs gfx90a or gfx942"
+#if !defined(MODELLED) && !(CDNA == 2 && defined(__gfx90a__)) && \
+    !(CDNA == 3 && (defined(__gfx942__) || defined(__gfx950__)))
+#error "this needs gfx90a, gfx942 or gfx950"
 #else
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 

@@ -30,16 +30,20 @@ pub(crate) fn of_nvidia(capability: (u32, u32), name: &str) -> VendorInstruction
     VendorInstructions { matrix, dot, wgmma: is_hopper, doubles: is_hopper, is_modelled: false }
 }
 
-/// The name is such as `gfx90a:sramecc+:xnack-`. A setting can give RDNA waves of 64.
+/// The name is such as `gfx90a:sramecc+:xnack-`.
+fn amd_target(name: &str) -> &str {
+    name.split(':').next().and_then(|target| target.strip_prefix("gfx")).unwrap_or_default()
+}
+
+/// A setting can give RDNA waves of 64.
 pub(crate) fn of_amd(name: &str, wave: Option<u32>) -> VendorInstructions {
     let in_waves_of_32 = |unit| (wave == Some(32)).then_some(unit);
-    let target = name.split(':').next().and_then(|target| target.strip_prefix("gfx"));
-    let (matrix, dot) = match target.unwrap_or_default() {
+    let (matrix, dot) = match amd_target(name) {
         "90a" => (Some(MatrixUnit::Cdna2), ByteDot::Sdot4),
-        "942" => (Some(MatrixUnit::Cdna3), ByteDot::Sdot4),
+        "942" | "950" => (Some(MatrixUnit::Cdna3), ByteDot::Sdot4),
         "906" | "908" | "1011" | "1012" => (None, ByteDot::Sdot4),
         "1030" | "1031" | "1032" | "1033" | "1034" | "1035" | "1036" => (None, ByteDot::Sdot4),
-        "1100" | "1101" | "1102" | "1103" | "1150" | "1151" | "1152" => {
+        "1100" | "1101" | "1102" | "1103" | "1150" | "1151" | "1152" | "1153" => {
             (in_waves_of_32(MatrixUnit::Rdna3), ByteDot::Sudot4)
         }
         "1200" | "1201" => (in_waves_of_32(MatrixUnit::Rdna4), ByteDot::Sudot4),
@@ -57,6 +61,16 @@ pub(crate) fn of_intel(has_dp4a: bool, matrix_lanes: Option<usize>) -> VendorIns
     };
     let dot = has_dp4a.then_some(ByteDot::Plain);
     VendorInstructions { matrix, dot, ..VendorInstructions::default() }
+}
+
+/// Whether it is a card for data centres, whose f64 is a quarter as fast as its f32, or better.
+pub(crate) fn has_fast_f64(vendor: Vendor, name: &str, capability: Option<(u32, u32)>) -> bool {
+    match vendor {
+        Vendor::Nvidia => matches!(capability, Some((6..=10, 0))),
+        Vendor::Amd => ["906", "908", "90a", "942", "950"].contains(&amd_target(name)),
+        Vendor::Intel => name.contains("Data Center GPU Max"),
+        Vendor::Other => false,
+    }
 }
 
 /// Takes away what is disabled, and whatever builds on that.
@@ -88,7 +102,7 @@ mod tests {
     use super::*;
     use crate::device::fixtures::*;
     use crate::model::ByteDot::{Dp4a, Plain, Sdot4, Sudot4};
-    use crate::model::MatrixUnit::{Ampere, Cdna2, Rdna3, Turing, Xmx16};
+    use crate::model::MatrixUnit::{Ampere, Cdna2, Cdna3, Rdna3, Turing, Xmx16};
 
     fn units(own: VendorInstructions) -> (Option<MatrixUnit>, Option<ByteDot>) {
         (own.matrix, own.dot)
@@ -107,6 +121,8 @@ mod tests {
 
         assert_eq!(units(of_amd("gfx90a:sramecc+:xnack-", Some(64))), (Some(Cdna2), Some(Sdot4)));
         assert_eq!(units(of_amd("gfx1100", Some(32))), (Some(Rdna3), Some(Sudot4)));
+        assert_eq!(units(of_amd("gfx950:sramecc+", Some(64))), (Some(Cdna3), Some(Sdot4)));
+        assert_eq!(units(of_amd("gfx1153", Some(32))), (Some(Rdna3), Some(Sudot4)));
         for wave in [Some(64), None] {
             assert_eq!(units(of_amd("gfx1100", wave)), (None, Some(Sudot4)));
         }
@@ -116,6 +132,18 @@ mod tests {
 
         assert_eq!(units(of_intel(true, Some(16))), (Some(Xmx16), Some(Plain)));
         assert_eq!(units(of_intel(false, Some(32))), (None, None));
+    }
+
+    #[test]
+    fn every_vendors_cards_for_data_centres_have_fast_f64() {
+        for (vendor, cards) in [
+            (Vendor::Nvidia, [("H100", Some((9, 0))), ("RTX 4090", Some((8, 9)))]),
+            (Vendor::Amd, [("gfx942:sramecc+:xnack-", None), ("gfx1100", None)]),
+            (Vendor::Intel, [("Intel(R) Data Center GPU Max 1100", None), ("Arc B580", None)]),
+        ] {
+            let found = cards.map(|(name, capability)| has_fast_f64(vendor, name, capability));
+            assert_eq!(found, [true, false], "{vendor:?}");
+        }
     }
 
     #[test]

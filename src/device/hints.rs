@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::description::Device;
 use super::listing::Answers;
-use super::remedies::REMEDIES;
+use super::remedies::{IN_WSL, REMEDIES, Remedies};
 use super::{listing, system};
 use crate::model::Vendor;
 use crate::opencl::{ListingFailure, PlatformFacts};
@@ -62,6 +62,7 @@ struct Surroundings {
     installed_drivers: Vec<(Vendor, PathBuf)>,
     registered_libraries: Vec<String>,
     forbidden_nodes: Vec<PathBuf>,
+    is_wsl: bool,
 }
 
 /// Explains why a GPU may be missing from [`devices`](super::devices), and what to do about it.
@@ -85,6 +86,7 @@ impl Surroundings {
             installed_drivers: GPU_DRIVERS.iter().filter_map(installed).collect(),
             registered_libraries: system::registered_libraries(),
             forbidden_nodes: system::forbidden_nodes(),
+            is_wsl: system::is_wsl(),
         }
     }
 }
@@ -94,8 +96,12 @@ fn diagnose(answers: &Answers, around: &Surroundings) -> Vec<String> {
     let devices = listing::list(platforms);
     let gpus: Vec<_> = devices.iter().filter(|device| device.is_gpu()).collect();
 
-    let mut hints = Vec::from_iter(loader_hint(answers));
-    hints.extend(platforms.iter().filter_map(platform_hint));
+    let remedies = if around.is_wsl { &IN_WSL } else { &REMEDIES };
+    let mut hints = Vec::from_iter(loader_hint(answers, remedies));
+    if around.is_wsl && gpus.is_empty() && hints.is_empty() {
+        hints.push(remedies.no_driver.to_owned());
+    }
+    hints.extend(platforms.iter().filter_map(|platform| platform_hint(platform, remedies)));
     hints.extend(GPU_DRIVERS.iter().filter_map(|driver| driver_hint(driver, &gpus, around)));
     for (name, value) in &around.variables {
         if gpus.is_empty() || DEVICE_MASKS.contains(name) {
@@ -115,36 +121,36 @@ fn diagnose(answers: &Answers, around: &Surroundings) -> Vec<String> {
     hints
 }
 
-fn loader_hint(answers: &Answers) -> Option<String> {
+fn loader_hint(answers: &Answers, remedies: &Remedies) -> Option<String> {
+    let Remedies { no_loader, no_driver, broken_driver, .. } = remedies;
     match answers {
-        Err(ListingFailure::NoLoader(why)) => Some(format!(
-            "The OpenCL loader could not be opened ({why}). {} {INSTALL_A_DRIVER}",
-            REMEDIES.no_loader
-        )),
-        Err(ListingFailure::Listing(error)) => Some(format!(
-            "The OpenCL drivers could not be listed: {error}. {}",
-            REMEDIES.broken_driver
-        )),
+        Err(ListingFailure::NoLoader(why)) => {
+            Some(format!("The OpenCL loader could not be opened ({why}). {no_loader} {no_driver}"))
+        }
+        Err(ListingFailure::Listing(error)) => {
+            Some(format!("The OpenCL drivers could not be listed: {error}. {broken_driver}"))
+        }
         Ok(platforms) if platforms.is_empty() => {
-            Some(format!("The OpenCL loader found no driver. {INSTALL_A_DRIVER}"))
+            Some(format!("The OpenCL loader found no driver. {no_driver}"))
         }
         Ok(_) => None,
     }
 }
 
-fn platform_hint(platform: &PlatformFacts) -> Option<String> {
+fn platform_hint(platform: &PlatformFacts, remedies: &Remedies) -> Option<String> {
     let error = platform.devices.as_ref().err()?;
     Some(format!(
-        "The driver {:?} could not list its devices: {error}. Reboot if it was just updated, or \
-         reinstall it.",
-        platform.name
+        "The driver {:?} could not list its devices: {error}. {}",
+        platform.name, remedies.no_devices
     ))
 }
 
 fn driver_hint(driver: &GpuDriver, gpus: &[&Device], around: &Surroundings) -> Option<String> {
     let GpuDriver { vendor, maker, library, package } = driver;
     let works = gpus.iter().any(|gpu| gpu.limits.vendor == *vendor);
-    if works || around.registered_libraries.iter().any(|text| text.contains(library)) {
+    let cannot_work = around.is_wsl && *vendor == Vendor::Nvidia;
+    if works || cannot_work || around.registered_libraries.iter().any(|text| text.contains(library))
+    {
         return None;
     }
     match around.installed_drivers.iter().find(|(installed, _)| installed == vendor) {
@@ -204,6 +210,19 @@ mod tests {
         assert_hints(with_gpu(), &around, &[]);
         around.registered_libraries.push("libnvidia-opencl.so.1\n".into());
         assert_hints(without_gpu(), &around, &[]);
+    }
+
+    #[test]
+    fn wsl_and_a_virtual_mac_are_not_told_to_install_what_cannot_work() {
+        let installed_drivers = vec![(Vendor::Nvidia, "/lib/libnvidia-opencl.so.1".into())];
+        let around = Surroundings { installed_drivers, is_wsl: true, ..Surroundings::default() };
+        for answers in [Ok(vec![]), without_gpu(), Err(ListingFailure::NoLoader("absent".into()))] {
+            assert_hints(answers, &around, &["must not be installed"]);
+        }
+        let devices = Err(crate::Error::invalid("status -30"));
+        let apple = PlatformFacts { devices, ..platform("Apple", "Apple", vec![]) };
+        let hint = platform_hint(&apple, &crate::device::remedies::ON_MACOS).unwrap();
+        assert!(hint.contains("virtual machine") && !hint.contains("reinstall"), "{hint}");
     }
 
     #[test]

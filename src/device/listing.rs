@@ -6,7 +6,7 @@ use std::thread;
 
 use super::description::Device;
 use super::host_memory::physical_memory;
-use super::{architectures, quirks, tuning_file};
+use super::{architectures, quirks, system, tuning_file};
 use crate::model::{
     DeviceKind, Limits, MatrixUnit, Quirks, Result, Tuning, Vendor, VendorInstructions,
     in_standard_mode, is_disabled,
@@ -101,9 +101,22 @@ fn describe(platform: &PlatformFacts, facts: &DeviceFacts, numbers: (usize, usiz
         driver: facts.driver.clone(),
         version: facts.version.clone(),
         uuid: facts.uuid.filter(|uuid| *uuid != [0; 16]).map(format_uuid),
-        pci_address: facts.pci.map(format_pci_address),
+        pci_address: (facts.pci.map(format_pci_address))
+            .or_else(|| with_domain(facts.amd_pci?, &system::pci_addresses(Vendor::Amd))),
         unusable_reason: quirks::unusable_reason(platform, facts),
         limits: quirks::limits(platform, facts),
+    }
+}
+
+/// Takes the domain from the system's list, and is `None` if that has the address in several. A
+/// system that shows no such list is taken to have one domain.
+fn with_domain([bus, device, function]: [u32; 3], known: &[String]) -> Option<String> {
+    let in_first = format_pci_address([0, bus, device, function]);
+    let rest = in_first.trim_start_matches('0');
+    match Vec::from_iter(known.iter().filter(|address| address.ends_with(rest)))[..] {
+        [] => Some(in_first),
+        [address] => Some(address.clone()),
+        _ => None,
     }
 }
 
@@ -129,6 +142,7 @@ pub(crate) fn host() -> Device {
             max_group_size: 1,
             float_lanes: 1,
             fp64: true,
+            has_fast_f64: false,
             f32_denormals: true,
             unified_memory: true,
             nvidia_capability: None,
@@ -176,6 +190,14 @@ mod tests {
 
         let blank = || intel(vec![DeviceFacts { uuid: Some([0; 16]), ..cpu() }]);
         assert_eq!(selectors(&[blank(), blank()]), ["0:0", "1:0", "host"]);
+    }
+
+    #[test]
+    fn the_system_supplies_the_domain_that_amd_leaves_out() {
+        let known = ["0001:c1:00.0", "0002:05:00.0", "0003:05:00.0"].map(String::from);
+        assert_eq!(with_domain([0xc1, 0, 0], &known).unwrap(), "0001:c1:00.0");
+        assert_eq!(with_domain([5, 0, 0], &known), None);
+        assert_eq!(with_domain([5, 0, 0], &[]).unwrap(), "0000:05:00.0");
     }
 
     #[test]

@@ -12,7 +12,6 @@ const APPLE_MAX_BUFFER: u64 = 2 << 30;
 fn quirks(platform: &PlatformFacts, facts: &DeviceFacts) -> Quirks {
     Quirks {
         misreports_group_limits: platform.name == "rusticl" && facts.driver.starts_with("22."),
-        cuts_long_loops: facts.name.starts_with("llvmpipe"),
         aborts_on_widening_grids: platform.name == "Portable Computing Language",
         // The processors that Apple used before its own had a tick of one nanosecond.
         counts_in_ticks: platform.vendor.starts_with("Apple") && facts.name.starts_with("Apple"),
@@ -62,6 +61,7 @@ pub(super) fn limits(platform: &PlatformFacts, facts: &DeviceFacts) -> Limits {
         max_group_size: group_cap.min(row_cap).max(1),
         float_lanes: facts.float_lanes.max(1) as usize,
         fp64: facts.fp64,
+        has_fast_f64: architectures::has_fast_f64(vendor, &facts.name, facts.nvidia_capability),
         f32_denormals: facts.f32_denormals,
         unified_memory: facts.unified_memory,
         nvidia_capability: facts.nvidia_capability.filter(|_| vendor == Vendor::Nvidia),
@@ -99,6 +99,8 @@ pub(super) fn unusable_reason(platform: &PlatformFacts, facts: &DeviceFacts) -> 
         "its driver reports it as unavailable".to_owned()
     } else if platform.name.contains("FPGA Emulation") {
         "it is an FPGA emulator".to_owned()
+    } else if facts.name.starts_with("llvmpipe") && !tests_allow_llvmpipe() {
+        "it silently ends loops after 65,535 rounds, which gives wrong answers".to_owned()
     } else if !facts.has_compiler {
         "its driver has no OpenCL C compiler".to_owned()
     } else if c_version(&facts.c_version).is_none_or(|version| version < (1, 2)) {
@@ -109,6 +111,11 @@ pub(super) fn unusable_reason(platform: &PlatformFacts, facts: &DeviceFacts) -> 
         return None;
     };
     Some(reason)
+}
+
+/// Searches as small as the tests' are right on it. No release build has this switch.
+fn tests_allow_llvmpipe() -> bool {
+    cfg!(debug_assertions) && std::env::var_os("CLKNN_TEST_LLVMPIPE").is_some()
 }
 
 /// Reads `OpenCL C <major>.<minor> <anything>`.
@@ -171,6 +178,7 @@ mod tests {
             (DeviceFacts { c_version: "OpenCL C 1.1 ".into(), ..cpu() }, "OpenCL C 1.1"),
             (DeviceFacts { c_version: String::new(), ..cpu() }, "1.2 is needed"),
             (DeviceFacts { little_endian: false, ..cpu() }, "big-endian"),
+            (gpu("llvmpipe (LLVM 15)", 1), "wrong answers"),
         ] {
             assert!(unusable_reason(&pocl(), &facts).unwrap().contains(words), "{words}");
         }

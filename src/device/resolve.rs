@@ -28,9 +28,6 @@ impl Selector {
         if self.terms.iter().zip(&chosen).any(fell_back) && shows_a_gpu() {
             log::warn!("{}", fallback_warning(&device_hints()));
         }
-        for device in chosen.iter().filter(|device| device.limits.quirks.cuts_long_loops) {
-            log::warn!("{device} ends long loops early, so a large search on it can be wrong");
-        }
         Ok(chosen)
     }
 
@@ -74,9 +71,7 @@ fn pick<'a>(
 
 fn matches<'a>(term: &Term, devices: &'a [Device]) -> Vec<&'a Device> {
     let all = |test: &dyn Fn(&Device) -> bool| devices.iter().filter(|d| test(d)).collect();
-    let is_passed_over =
-        |device: &Device| *term == Term::Auto && device.limits.quirks.cuts_long_loops;
-    let usable = || devices.iter().filter(|device| device.is_usable() && !is_passed_over(device));
+    let usable = || devices.iter().filter(|device| device.is_usable());
     let first = |kind| usable().find(move |device| device.kind() == kind);
     // `min_by_key` keeps the first of equals.
     let best_gpu = || usable().filter(|d| d.is_gpu()).min_by_key(|gpu| Reverse(merit(gpu)));
@@ -156,7 +151,8 @@ mod tests {
         let simulator = platform("Oclgrind", "", vec![DeviceFacts { is_gpu: true, ..cpu() }]);
         assert_eq!(choose("auto", &[simulator]).unwrap(), "host");
         let mesa = [platform("rusticl", "Mesa/X.org", vec![gpu("llvmpipe (LLVM 15)", 1)])];
-        assert_eq!(["auto", "gpu"].map(|text| choose(text, &mesa).unwrap()), ["host", "0:0"]);
+        assert_eq!(choose("auto", &mesa).unwrap(), "host");
+        assert!(choose("0:0", &mesa).unwrap_err().to_string().contains("wrong answers"));
     }
 
     #[test]

@@ -11,6 +11,8 @@ const HAS_THESE_PATHS: bool = cfg!(target_os = "linux");
 
 pub(super) const ICD_FOLDER: &str = "/etc/OpenCL/vendors";
 
+const PCI_FOLDER: &str = "/sys/bus/pci/devices";
+
 const LIBRARY_FOLDERS: [&str; 9] = [
     "/usr/lib",
     "/usr/lib64",
@@ -34,25 +36,38 @@ pub(super) fn registered_libraries() -> Vec<String> {
     entries(ICD_FOLDER, "").filter_map(|path| fs::read_to_string(path).ok()).collect()
 }
 
+/// The maker of the PCI device that has this folder.
+fn maker(device: &Path) -> Option<Vendor> {
+    match fs::read_to_string(device.join("vendor")).ok()?.trim() {
+        "0x10de" => Some(Vendor::Nvidia),
+        "0x1002" => Some(Vendor::Amd),
+        "0x8086" => Some(Vendor::Intel),
+        _ => None,
+    }
+}
+
 /// The makers of the display controllers on the PCI bus.
 pub(super) fn card_vendors() -> Vec<Vendor> {
-    let vendor = |card: PathBuf| {
-        let read = |file| fs::read_to_string(card.join(file)).ok();
-        read("class").filter(|class| class.starts_with("0x03"))?;
-        match read("vendor")?.trim() {
-            "0x10de" => Some(Vendor::Nvidia),
-            "0x1002" => Some(Vendor::Amd),
-            "0x8086" => Some(Vendor::Intel),
-            _ => None,
-        }
+    let is_card = |device: &PathBuf| {
+        fs::read_to_string(device.join("class")).is_ok_and(|class| class.starts_with("0x03"))
     };
-    entries("/sys/bus/pci/devices", "").filter_map(vendor).collect()
+    entries(PCI_FOLDER, "").filter(is_card).filter_map(|card| maker(&card)).collect()
+}
+
+/// The addresses of a maker's devices, such as `0001:c1:00.0`.
+pub(super) fn pci_addresses(vendor: Vendor) -> Vec<String> {
+    let devices = entries(PCI_FOLDER, "").filter(|device| maker(device) == Some(vendor));
+    devices.filter_map(|device| Some(device.file_name()?.to_str()?.to_owned())).collect()
+}
+
+/// Whether this is Linux within Windows, with the device through which it reaches the GPUs.
+pub(super) fn is_wsl() -> bool {
+    entries("/dev", "dxg").next().is_some()
 }
 
 /// Whether the machine has a GPU, as far as can be told without a driver.
 pub(super) fn shows_a_gpu() -> bool {
-    !card_vendors().is_empty()
-        || entries("/dev", "nvidia").chain(entries("/dev", "dxg")).next().is_some()
+    !card_vendors().is_empty() || entries("/dev", "nvidia").next().is_some() || is_wsl()
 }
 
 /// The GPU device nodes that this user may not open.

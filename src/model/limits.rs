@@ -44,6 +44,8 @@ pub(crate) struct Limits {
     /// The native width of a `float` vector.
     pub float_lanes: usize,
     pub fp64: bool,
+    /// As cards for data centres have, with memory to match.
+    pub has_fast_f64: bool,
     pub f32_denormals: bool,
     pub unified_memory: bool,
     /// The major and minor compute capability, under NVIDIA's own driver.
@@ -63,8 +65,6 @@ pub(crate) struct Quirks {
     pub misreports_group_limits: bool,
     /// Its compiler crashes on `sort.cl` with the counting pass.
     pub crashes_on_counting_sort: bool,
-    /// It silently ends a work-item's loops after 65,535 rounds in all.
-    pub cuts_long_loops: bool,
     /// It can abort if a kernel's widest grid yet starts while other launches of it are running.
     pub aborts_on_widening_grids: bool,
     /// It reports exhausted memory as `CL_OUT_OF_RESOURCES`. Others report a failed kernel so.

@@ -78,6 +78,8 @@ pub(crate) struct DeviceFacts {
     pub uuid: Option<[u8; 16]>,
     /// Domain, bus, device and function.
     pub pci: Option<[u32; 4]>,
+    /// The same without the domain, which AMD's own query leaves out.
+    pub amd_pci: Option<[u32; 3]>,
     pub nvidia_capability: Option<(u32, u32)>,
     /// The lanes of a wave.
     pub amd_wave: Option<u32>,
@@ -189,7 +191,7 @@ impl DeviceId {
         }
         if has("cl_amd_device_attribute_query") {
             facts.board_name = self.text(DEVICE_BOARD_NAME_AMD).ok();
-            facts.pci = facts.pci.or_else(|| self.amd_pci_address());
+            facts.amd_pci = self.amd_pci_address();
             facts.amd_wave = self.value(DEVICE_WAVEFRONT_WIDTH_AMD).ok();
         }
         if has("cl_intel_device_attribute_query") {
@@ -205,10 +207,10 @@ impl DeviceId {
         }
     }
 
-    /// AMD's record starts with a type, 1 for PCIe, and ends with the address. It has no domain.
-    fn amd_pci_address(self) -> Option<[u32; 4]> {
+    /// AMD's record starts with a type, 1 for PCIe, and ends with the address.
+    fn amd_pci_address(self) -> Option<[u32; 3]> {
         match self.value::<[u8; 24]>(DEVICE_TOPOLOGY_AMD).ok()? {
-            [1, .., bus, device, function] => Some([0, bus, device, function].map(u32::from)),
+            [1, .., bus, device, function] => Some([bus, device, function].map(u32::from)),
             _ => None,
         }
     }

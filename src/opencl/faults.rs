@@ -15,6 +15,8 @@ use crate::model::lock;
 pub(crate) const OUT_OF_MEMORY: i32 = ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 /// A status that becomes [`Driver`](crate::ErrorKind::Driver).
 pub(crate) const OUT_OF_RESOURCES: i32 = ffi::CL_OUT_OF_RESOURCES;
+/// The status with which Apple's `clCreateKernel` reports a failed build.
+pub(crate) const INVALID_KERNEL: i32 = ffi::CL_INVALID_KERNEL;
 /// A status outside the standard, which NVIDIA gives for a kernel's illegal access.
 pub(crate) const UNKNOWN_STATUS: i32 = -9999;
 

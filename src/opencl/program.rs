@@ -26,7 +26,8 @@ const OPTIONS: &CStr = c"-cl-std=CL1.2";
 const NO_WARNINGS: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 
 pub(crate) struct Program {
-    kernels: Mutex<HashMap<&'static str, Arc<KernelObject>>>,
+    /// A kernel that did not build is not tried again.
+    kernels: Mutex<HashMap<&'static str, Result<Arc<KernelObject>>>>,
     handle: Handle,
     core: Arc<Core>,
 }
@@ -80,11 +81,13 @@ impl Program {
         refuse_after_fork()?;
         let mut kernels = lock(&self.kernels);
         if let Some(kernel) = kernels.get(name) {
-            return Ok(Arc::clone(kernel));
+            return kernel.clone();
         }
-        let kernel = Arc::new(KernelObject::new(&self.core, &self.handle, name)?);
-        kernels.insert(name, Arc::clone(&kernel));
-        Ok(kernel)
+        let kernel = KernelObject::new(&self.core, &self.handle, name).map(Arc::new);
+        if kernel.as_ref().err().is_none_or(|error| error.blame().is_some()) {
+            kernels.insert(name, kernel.clone());
+        }
+        kernel
     }
 
     pub(super) fn build(core: &Arc<Core>, source: &Source) -> Built<Self> {

@@ -2,7 +2,7 @@
 
 use ocl::ffi::{self, cl_int};
 
-use crate::model::{Error, ErrorKind};
+use crate::model::{Blame, Error, ErrorKind};
 
 pub(super) fn error(call: &str, status: cl_int) -> Error {
     let kind = match status {
@@ -12,7 +12,12 @@ pub(super) fn error(call: &str, status: cl_int) -> Error {
         _ => ErrorKind::Driver,
     };
     let name = name(status).unwrap_or("an unknown status");
-    Error::new(kind, format!("{call} failed with {name} ({status})"))
+    let error = Error::new(kind, format!("{call} failed with {name} ({status})"));
+    match status {
+        // Apple's driver builds a kernel only when it is asked for, and reports a failure so.
+        ffi::CL_INVALID_KERNEL | ffi::CL_INVALID_PROGRAM_EXECUTABLE => error.blaming(Blame::Build),
+        _ => error,
+    }
 }
 
 /// Names the statuses that the calls this crate makes can return.

@@ -66,17 +66,15 @@ impl Rates {
                 items: units,
             };
         }
-        // Only cards for data centres have fast f64, and memory to match.
-        let is_for_data_centres = matches!(limits.nvidia_capability, Some((6..=10, 0)));
         let (f64_slowdown, products_per_byte) = match limits.vendor {
-            _ if is_for_data_centres => (6.0, 7.5),
+            _ if limits.has_fast_f64 => (6.0, 7.5),
             Vendor::Nvidia => (96.0, 18.0),
             Vendor::Amd | Vendor::Intel | Vendor::Other => (48.0, 12.0),
         };
         Self {
             f32_products,
             f64_products: f32_products / f64_slowdown,
-            tiled_f64_products: f32_products / if is_for_data_centres { 2.8 } else { f64_slowdown },
+            tiled_f64_products: f32_products / if limits.has_fast_f64 { 2.8 } else { f64_slowdown },
             gathers: f32_products / 90.0,
             bytes: f32_products / products_per_byte,
             launch: 5e-6,

@@ -7,7 +7,7 @@ use crate::api::Engine;
 use crate::compute::{Accelerator, Buffer};
 use crate::device::vendor_quirks;
 use crate::model::{DeviceKind, Limits, Results, Strategy, Vendor};
-use crate::opencl::faults::{Faults, OUT_OF_RESOURCES, UNKNOWN_STATUS};
+use crate::opencl::faults::{Faults, INVALID_KERNEL, OUT_OF_RESOURCES, UNKNOWN_STATUS};
 
 #[test]
 fn intels_word_for_exhausted_memory_is_retried() {
@@ -22,6 +22,22 @@ fn intels_word_for_exhausted_memory_is_retried() {
     faults.fail_allocations_over(2 << 20, OUT_OF_RESOURCES);
     problem.judge(problem.solve(&engine), &[], "with 2 MiB to a buffer");
     assert!(!faults.disarm().is_empty());
+}
+
+#[test]
+fn apples_word_for_a_failed_build_is_one_for_every_kernel() {
+    let wide = Problem::new(1000, 20);
+    let narrow = |rows: &Array2<f32>| rows.slice(ndarray::s![.., ..3]).to_owned();
+    for problem in [&Problem::with(narrow(&wide.points), narrow(&wide.queries)), &wide] {
+        let faults = Faults::watch();
+        let engine = Engine::open(vec![device()], None).unwrap();
+        faults.fail_calls_of("clCreateKernel", INVALID_KERNEL);
+        let index = engine.index(&problem.points).build().unwrap();
+        problem.judge(index.search(&problem.queries, K), &[], "with no kernel");
+        let uploaded = engine.upload(&problem.queries).unwrap();
+        problem.judge(index.search(&uploaded, K), &[], "with uploaded queries");
+        assert!(!faults.disarm().is_empty());
+    }
 }
 
 #[test]

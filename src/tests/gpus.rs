@@ -1,6 +1,6 @@
 //! GPUs that CI does not have, with the limits of a typical card of each architecture.
 
-use crate::device::architectures::{of_amd, of_intel, of_nvidia};
+use crate::device::architectures::{has_fast_f64, of_amd, of_intel, of_nvidia};
 use crate::device::vendor_quirks;
 use crate::model::{DeviceKind, Limits, Tuning, Vendor};
 
@@ -18,6 +18,7 @@ fn amd(target: &str, compute_units: usize, memory: u64) -> Limits {
         max_group_size: 256,
         float_lanes: 1,
         fp64: true,
+        has_fast_f64: has_fast_f64(Vendor::Amd, target, None),
         f32_denormals: true,
         unified_memory: false,
         nvidia_capability: None,
@@ -42,6 +43,7 @@ fn intel(
         max_buffer: 4 * GIB - (8 << 10),
         max_group_size,
         fp64: matrix_lanes == Some(16),
+        has_fast_f64: matrix_lanes == Some(16),
         instructions: of_intel(true, matrix_lanes),
         unified_memory: kind == DeviceKind::IntegratedGpu,
         quirks: vendor_quirks(Vendor::Intel),
@@ -57,6 +59,7 @@ fn nvidia(capability: (u32, u32), compute_units: usize, memory: u64) -> Limits {
         local_memory: 48 << 10,
         max_group_size: 1024,
         nvidia_capability: Some(capability),
+        has_fast_f64: has_fast_f64(Vendor::Nvidia, "", Some(capability)),
         instructions: of_nvidia(capability, "RTX"),
         quirks: vendor_quirks(Vendor::Nvidia),
         ..amd("", compute_units, memory)
