@@ -49,6 +49,8 @@
 #![deny(missing_docs, missing_debug_implementations)]
 
 // The layers, from the lowest. Each uses only those before it; docs/architecture.md has the map.
+mod system;
+
 mod model;
 
 mod plan;
@@ -91,14 +93,14 @@ mod tests;
 pub use api::cuda as on_cuda;
 pub use api::{
     Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input,
-    Matches, Neighbours, Pairs, Query, knn,
+    Matches, Neighbours, Pairs, Query, knn, set_threads,
 };
 pub use collection::{Collection, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
 pub use model::{
     DeviceKind, Element, Error, ErrorKind, Hook, HookData, MAX_DIMENSIONS, MAX_POINTS, Metric,
-    NO_MATCH, PointSource, Points, Report, Result, Strategy, set_threads,
+    NO_MATCH, PointSource, Points, Report, Result, Strategy,
 };
 pub use ndarray;
 #[cfg(feature = "interop")]

@@ -11,9 +11,10 @@ use crate::device::host_memory;
 use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows};
 use crate::model::{
     AddressedFilters, Clouds, Error, Kept, QueryIndices, Report, Result, Role, Search, Watcher,
-    count_from_cloud, if_able, in_standard_mode,
+    count_from_cloud, if_able,
 };
 use crate::search::{FIRST_K, MatchLists, nearest, within};
+use crate::system::in_standard_mode;
 
 /// Owns what a [`Search`] borrows.
 pub(super) struct Checked<'a> {

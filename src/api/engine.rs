@@ -12,12 +12,13 @@ use crate::device::{Device, Selector, best_device};
 use crate::host;
 use crate::index::Mapping;
 use crate::model::{
-    DeviceKind, Finisher, Hook, PointSource, Points, Result, Space, Strategy, in_standard_mode,
-    threads_from_env, warning_of_unknown_features,
+    DeviceKind, Error, Finisher, Hook, PointSource, Points, Result, Space, Strategy,
+    warning_of_unknown_features,
 };
 #[cfg(feature = "interop")]
 use crate::opencl::ForeignQueue;
 use crate::strategy::{METHODS, Method};
+use crate::system::{in_standard_mode, threads_from_env};
 
 /// The device, or devices, on which indexes are built and searched.
 ///
@@ -73,7 +74,7 @@ impl EngineBuilder {
     /// If the selector matches no usable device, the driver fails or the limit is too small, or if
     /// `CLKNN_THREADS` is not a number of threads.
     pub fn build(self) -> Result<Engine> {
-        threads_from_env()?;
+        threads_from_env().map_err(Error::invalid)?;
         if let Some(warning) = warning_of_unknown_features() {
             log::warn!("{warning}");
         }

@@ -15,10 +15,11 @@ use crate::host::HostShard;
 use crate::index::{HostRows, Origin, Replica, Replicas, Rows, prepare};
 use crate::model::{
     Division, Error, Hook, Metric, Periodic, PointSource, Report, Result, Role, RowForm, Space,
-    Strategy, in_standard_mode, lock,
+    Strategy,
 };
 use crate::plan::Load;
 use crate::search::{Blueprint, Searches, build_for_load, build_replicas};
+use crate::system::{in_standard_mode, lock};
 
 /// Points up to this size are copied on the host, in case their searches turn out to be small.
 const MOST_BYTES_COPIED_IN_CASE: usize = 64 << 20;

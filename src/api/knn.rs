@@ -7,7 +7,8 @@ use super::input::Input;
 use super::neighbours::Neighbours;
 use crate::compute::refuse_after_fork;
 use crate::device::Selector;
-use crate::model::{Result, lock};
+use crate::model::Result;
+use crate::system::lock;
 
 /// Finds the `k` nearest points for each query, by Euclidean distance.
 ///

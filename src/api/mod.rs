@@ -20,6 +20,7 @@ mod pairs;
 mod periodic_box;
 mod query;
 mod standby;
+mod threads;
 
 pub use counts::Counts;
 pub use device_points::DevicePoints;
@@ -31,3 +32,4 @@ pub use matches::Matches;
 pub use neighbours::{DeviceNeighbours, Neighbours};
 pub use pairs::Pairs;
 pub use query::Query;
+pub use threads::set_threads;

@@ -4,8 +4,9 @@ use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::model::{NO_MATCH, Report, Result, Results, count_from_cloud, parallel};
+use crate::model::{NO_MATCH, Report, Result, Results, count_from_cloud};
 use crate::search::Found;
+use crate::system::parallel;
 
 /// The indices that one more thread should have to renumber.
 const RENUMBERED_PER_THREAD: usize = 1 << 16;

@@ -17,7 +17,8 @@ use super::state::State;
 use super::stored::Saves;
 use super::together::Question;
 use crate::api::{Engine, Neighbours};
-use crate::model::{Element, ElementType, Error, Metric, Points, Result, Role, lock, zeroed};
+use crate::model::{Element, ElementType, Error, Metric, Points, Result, Role, zeroed};
+use crate::system::lock;
 
 /// A merge that has failed is likely to fail again, and each try is slow.
 const CHANGES_AFTER_A_FAILED_MERGE: u32 = 256;

@@ -11,7 +11,8 @@ use super::new_rows::contiguous;
 use super::search::{Asked, conclude, nearest, within};
 use super::together::{Question, answer_all, most_passes};
 use crate::api::{Matches, Neighbours};
-use crate::model::{Callback, Error, MAX_POINTS, Points, Result, Role, in_standard_mode};
+use crate::model::{Callback, Error, MAX_POINTS, Points, Result, Role};
+use crate::system::in_standard_mode;
 
 /// A search that has not started yet, from [`Collection::query`]. The indices of its result are ids.
 ///

@@ -1,9 +1,8 @@
 //! What all rows of a collection have in common, and the checks of the caller's rows against it.
 
 use crate::host::check_rows;
-use crate::model::{
-    ElementType, Error, Metric, Norm, Points, Result, Role, RowForm, check_shape, in_standard_mode,
-};
+use crate::model::{ElementType, Error, Metric, Norm, Points, Result, Role, RowForm, check_shape};
+use crate::system::in_standard_mode;
 
 /// Ids are int64 in Python and in files, and indices in results.
 pub(super) const MAX_ID: usize = isize::MAX as usize;

@@ -13,9 +13,10 @@ use crate::api::{Matches, Neighbours, Query};
 use crate::device::host_memory;
 use crate::model::{
     Callback, Entry, Error, ErrorKind, NO_MATCH, Points, Report, Result, Results, Strategy,
-    parallel, zeroed_vec,
+    zeroed_vec,
 };
 use crate::search::MatchLists;
+use crate::system::parallel;
 
 /// Any GPU is soon done with so many products, so a callback can wait until then.
 const BRIEF_PRODUCTS: f64 = (1_u64 << 38) as f64;

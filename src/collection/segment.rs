@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::schema::Schema;
 use crate::api::{Engine, Index};
-use crate::model::{PointSource, Result, parallel};
+use crate::model::{PointSource, Result};
+use crate::system::parallel;
 
 /// One row, wherever it lies.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::model::lock;
+use crate::system::lock;
 
 /// The threads that a pass has answered tend to ask again at once. The next pass waits for them, for
 /// at most a part of the time that the last one took.

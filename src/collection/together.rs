@@ -10,7 +10,8 @@ use super::home::Home;
 use super::search::{Asked, nearest};
 use super::state::State;
 use crate::api::Neighbours;
-use crate::model::{ElementType, NO_MATCH, PointSource, Result, threads};
+use crate::model::{ElementType, NO_MATCH, PointSource, Result};
+use crate::system::threads;
 
 /// A larger search gains little from company, and would hold the others up.
 const MOST_QUERIES: usize = 8;

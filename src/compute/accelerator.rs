@@ -8,9 +8,10 @@ use super::record::Record;
 use super::store::{Resident, Store};
 use crate::cuda;
 use crate::device::{Device, host_memory, host_memory_left};
-use crate::model::{DeviceKind, Error, Limits, Result, lock};
+use crate::model::{DeviceKind, Error, Limits, Result};
 use crate::opencl::Pinned;
 use crate::plan::{Budget, MemoryPlan};
+use crate::system::lock;
 
 /// Idle queues beyond this many are released.
 const MOST_IDLE_QUEUES: usize = 32;

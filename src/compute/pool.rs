@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::launcher::{Buffer, Context};
-use crate::model::{Error, Result, lock};
+use crate::model::{Error, Result};
+use crate::system::lock;
 
 /// Idle sets beyond this many are released, oldest first.
 const MOST_IDLE_SETS: usize = 32;

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
-use crate::model::{Blame, Error, ErrorKind, Result, Strategy, lock};
+use crate::model::{Blame, Error, ErrorKind, Result, Strategy};
 use crate::opencl::{Source, refuse_after_fork};
+use crate::system::lock;
 
 pub(crate) struct Record {
     device: String,

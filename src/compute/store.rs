@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use super::launcher::{Buffer, Context};
 use super::pool::Pool;
-use crate::model::{Error, Result, lock};
+use crate::model::{Error, Result};
 use crate::opencl::refuse_after_fork;
 use crate::plan::MemoryPlan;
+use crate::system::lock;
 
 /// Idle buffers beyond this many are released, oldest first.
 const MOST_IDLE: usize = 64;

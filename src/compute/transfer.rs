@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::accelerator::Accelerator;
 use super::launcher::{Buffer, Queue};
-use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows, lock, parallel};
+use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows};
 use crate::opencl::{Pinned, Transfer};
+use crate::system::{lock, parallel};
 
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;

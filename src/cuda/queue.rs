@@ -11,8 +11,9 @@ use super::driver::{Driver, Handle, Status};
 use super::event::Timing;
 use super::mailbox::{Mailbox, READ_BYTES};
 use super::program::Program;
-use crate::model::{Error, ErrorKind, Result, lock, parallel};
+use crate::model::{Error, ErrorKind, Result};
 use crate::opencl::{Arg, Grid, check_fits, in_kernel};
+use crate::system::{lock, parallel};
 
 /// `CU_STREAM_NON_BLOCKING`
 const NON_BLOCKING: u32 = 1;

@@ -8,10 +8,10 @@ use super::description::Device;
 use super::host_memory::physical_memory;
 use super::{architectures, quirks, system, tuning_file};
 use crate::model::{
-    DeviceKind, Limits, MatrixUnit, Quirks, Result, Tuning, Vendor, VendorInstructions,
-    in_standard_mode, is_disabled,
+    DeviceKind, Limits, MatrixUnit, Quirks, Result, Tuning, Vendor, VendorInstructions, is_disabled,
 };
 use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
+use crate::system::in_standard_mode;
 
 pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::crossing::Crossing;
 use super::gather::group_from;
 use super::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, parallel, vectorised};
+use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, vectorised};
+use crate::system::parallel;
 
 use crate::plan::HostPlan;
 

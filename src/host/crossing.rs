@@ -1,7 +1,8 @@
 //! Measures every pair of some rows and a group of other rows, in f64.
 
 use super::gather::{Group, STRETCH, gather, group_from};
-use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, parallel};
+use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER};
+use crate::system::parallel;
 
 /// Some rows in f64, to be measured against one group after another.
 pub(super) struct Crossing {

@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::task::Task;
-use crate::model::{Points, Repeats, confirm_equal, first_with_fingerprint, parallel};
+use crate::model::{Points, Repeats, confirm_equal, first_with_fingerprint};
 use crate::plan::Experience;
+use crate::system::parallel;
 
 /// Candidates up to this multiple of those that were planned for are no sign of duplicates.
 const USUAL_CROWDING: u64 = 8;

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::pairs::{Measurer, Pair};
 use super::task::{Outcome, Task};
-use crate::model::{
-    Best, Entry, Error, Frame, Norm, Result, ResultRows, Role, SharedRows, Space, parallel,
-};
+use crate::model::{Best, Entry, Error, Frame, Norm, Result, ResultRows, Role, SharedRows, Space};
+use crate::system::parallel;
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
 /// radius is missing. Lengths are in packed units.

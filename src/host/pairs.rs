@@ -1,7 +1,8 @@
 //! Measures chosen pairs of a query and a point in f64.
 
 use super::gather::{Group, STRETCH, gather, group_from};
-use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, parallel};
+use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER};
+use crate::system::parallel;
 
 /// A query's row, a point's row, and whatever the caller wants back with their distance.
 #[derive(Clone, Copy, Default)]

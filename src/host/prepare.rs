@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use ndarray::Axis;
 
-use crate::model::{
-    Error, Metric, PointSource, Points, Result, RowForm, parallel, unit_vector, zeroed,
-};
+use crate::model::{Error, Metric, PointSource, Points, Result, RowForm, unit_vector, zeroed};
+use crate::system::parallel;
 
 /// Refuses the first row that the metric refuses. `whose` follows the row's number in the message,
 /// and rows count from `first_row`.

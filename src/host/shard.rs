@@ -10,9 +10,10 @@ use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, tree};
 use crate::model::{
-    Clouds, Error, ErrorKind, Frame, Instructions, Points, Result, Space, Strategy, lock, parallel,
+    Clouds, Error, ErrorKind, Frame, Instructions, Points, Result, Space, Strategy,
 };
 use crate::plan::{Experience, TreePlan};
+use crate::system::{lock, parallel};
 
 /// The strategies of the host.
 pub(crate) const STRATEGIES: [Strategy; 6] = {

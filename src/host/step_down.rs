@@ -7,9 +7,9 @@ use super::task::{Assignment, Task};
 use super::tree::RadiusWalk;
 use crate::model::{
     Arithmetic, ErrorKind, Instructions, Report, Result, ResultRows, Search, SharedRows, Strategy,
-    threads,
 };
 use crate::plan::{Experience, HostPlan, Load};
+use crate::system::threads;
 
 /// The queries on which a strategy is tried, before it is trusted with at least ten times as many.
 const TRIAL_QUERIES: usize = 192;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::{Points, Result, Search, SharedRows, parallel};
+use crate::model::{Points, Result, Search, SharedRows};
+use crate::system::parallel;
 
 /// Queries, and a run of an index's points to search for them.
 #[derive(Clone, Copy)]

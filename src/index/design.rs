@@ -6,9 +6,9 @@ use crate::compute::{Accelerator, Buffer};
 use crate::kernels::DeviceRows;
 use crate::model::{
     Capacity, ElementType, Finisher, Frame, Limits, Packing, Points, Result, Role, Space, Strategy,
-    parallel,
 };
 use crate::plan::{Experiences, TreePlan};
+use crate::system::parallel;
 
 /// Framed rows can be 32 times the size of the caller's, so the host holds only this much of them.
 const FRAMED_BYTES: usize = 32 << 20;

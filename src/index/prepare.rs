@@ -10,8 +10,8 @@ use crate::host::{check_rows, to_sphere};
 use crate::kernels::DeviceRows;
 use crate::model::{
     ElementType, Error, Hook, Metric, PointSource, Points, Report, Result, RowForm, if_able,
-    parallel,
 };
+use crate::system::parallel;
 
 const HOW_TO_SKIP: &str = "To let such rows match nothing, build the index with skip_invalid in \
                            Rust, invalid=\"skip\" in Python, or --skip-invalid";

@@ -8,7 +8,8 @@ use super::resident::ResidentRows;
 use super::rows::{HostRows, Rows};
 use super::shard::Shard;
 use crate::compute::{Accelerator, Run};
-use crate::model::{Clouds, PointSource, Points, Result, lock, parallel};
+use crate::model::{Clouds, PointSource, Points, Result};
+use crate::system::{lock, parallel};
 
 pub(crate) struct DeviceReplica {
     pub accelerator: Arc<Accelerator>,

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::compute::{Accelerator, Buffer, Program, Resident, Run};
 use crate::kernels::{CheckRows, DeviceRows, GatherRows, MapRows, ToSphere, prepare_source};
-use crate::model::{
-    ElementType, Hook, Metric, NO_ROW, PointSource, Points, Report, Result, Role, lock, parallel,
-};
+use crate::model::{ElementType, Hook, Metric, NO_ROW, PointSource, Points, Report, Result, Role};
+use crate::system::{lock, parallel};
 
 /// Keeps launches short, and their work-items countable in 32 bits.
 const VALUES_PER_LAUNCH: usize = 1 << 27;

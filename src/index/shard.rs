@@ -9,8 +9,9 @@ use super::packed::Packed;
 use super::points::ShardPoints;
 use super::tree::Tree;
 use crate::compute::{Accelerator, Resident, Run};
-use crate::model::{Capacity, Clouds, Packing, Points, Result, Role, lock};
+use crate::model::{Capacity, Clouds, Packing, Points, Result, Role};
 use crate::plan::ShardClouds;
+use crate::system::lock;
 
 pub(crate) struct Shard {
     pub points: ShardPoints,

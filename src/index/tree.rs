@@ -4,8 +4,9 @@ use super::curve::CurveSort;
 use super::points::ShardPoints;
 use crate::compute::{Buffer, Groups, Resident, Run};
 use crate::kernels::{FillBoxes, FillLeaves, FillSpans, encode_clouds, tree_source};
-use crate::model::{Result, Role, Space, parallel};
+use crate::model::{Result, Role, Space};
 use crate::plan::TreePlan;
+use crate::system::parallel;
 
 /// The levels of boxes that one launch fills.
 const LEVELS_PER_LAUNCH: usize = 10;

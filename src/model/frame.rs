@@ -7,10 +7,10 @@ use ndarray::{Array2, Axis};
 use super::error::Result;
 use super::instructions::vectorised;
 use super::metric::definition::Norm;
-use super::parallel;
 use super::points::{Points, zeroed};
 use super::scatter::Scatter;
 use super::space::{Role, Space};
+use crate::system::parallel;
 
 /// Where framed values are clamped, so that their squares stay finite in f32. As in `space.cl`.
 pub(crate) const FRAME_LIMIT: f32 = (1u64 << 40) as f32;

@@ -1,10 +1,11 @@
 //! Enums that users choose by name.
 
-/// Declares a public enum with `ALL`, `name`, `Display` and a case-blind `FromStr`.
+/// Declares a public enum with `ALL`, `name`, `Display` and a case-blind `FromStr`, which also takes
+/// the aliases that follow a name.
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*
-        $type:ident, $what:literal { $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)* }
+        $type:ident, $what:literal { $($(#[$variant_meta:meta])* $variant:ident = $name:literal $(| $alias:literal)*,)* }
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -35,11 +36,14 @@ macro_rules! named_enum {
             type Err = $crate::model::Error;
 
             fn from_str(text: &str) -> $crate::model::Result<Self> {
-                let found = Self::ALL.iter().find(|each| each.name().eq_ignore_ascii_case(text));
-                found.copied().ok_or_else(|| {
-                    let names = [$($name),*].join(", ");
-                    $crate::model::Error::invalid(format!("{text:?} is not a {}; choose from {names}", $what))
-                })
+                match &*text.to_ascii_lowercase() {
+                    $($name $(| $alias)* => Ok(Self::$variant),)*
+                    _ => {
+                        let names = [$($name),*].join(", ");
+                        let message = format!("{text:?} is not a {}; choose from {names}", $what);
+                        Err($crate::model::Error::invalid(message))
+                    }
+                }
             }
         }
     };

@@ -29,9 +29,9 @@ pub(crate) mod sealed {
 use sealed::Coordinate;
 
 use super::error::{Error, Result};
-use super::huge_pages::prefer_huge_pages;
 use super::instructions::vectorised;
-use super::parallel;
+use crate::system::parallel;
+use crate::system::prefer_huge_pages;
 
 /// An element type, for rows whose bytes are on a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

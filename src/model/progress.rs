@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::error::{Error, ErrorKind, Result};
-use super::pool::lock;
+use crate::system::lock;
 
 pub(crate) type Callback<'a> = Box<dyn FnMut(f64) -> ControlFlow<()> + Send + 'a>;
 

@@ -8,11 +8,11 @@ use bytemuck::Zeroable;
 use ndarray::Array2;
 
 use super::error::Result;
-use super::huge_pages::prefer_huge_pages;
 use super::instructions::prefetch;
-use super::parallel;
 use super::points::zeroed;
 use super::ranking::{Entry, NO_MATCH};
+use crate::system::parallel;
+use crate::system::prefer_huge_pages;
 
 /// Arrays of these sizes are often memory that was used before, which the allocator would clear on
 /// one thread. Larger ones are new pages, which are clear already.

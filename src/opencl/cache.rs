@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use super::fork::refuse_after_fork;
 use super::source::Source;
-use crate::model::{Blame, Error, Result, lock};
+use crate::model::{Blame, Error, Result};
+use crate::system::lock;
 
 /// The outcome of one source's build. Its lock is held during the build, so only the threads that
 /// want that same source wait.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use ocl::ffi;
 
-use crate::model::lock;
+use crate::system::lock;
 
 /// A status that becomes [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
 pub(crate) const OUT_OF_MEMORY: i32 = ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -13,7 +13,8 @@ use super::driver::{Handle, Raw};
 use super::event::Event;
 use super::queue::Queue;
 use super::widening::Records;
-use crate::model::{Blame, Error, ErrorKind, Limits, Result, lock};
+use crate::model::{Blame, Error, ErrorKind, Limits, Result};
+use crate::system::lock;
 
 const LAUNCH: &str = "clEnqueueNDRangeKernel";
 

@@ -17,7 +17,8 @@ use super::kernel::{Arg, Grid, KernelObject, in_kernel};
 use super::queue::Queue;
 use super::source::Source;
 use super::{source, status};
-use crate::model::{Error, ErrorKind, Result, lock};
+use crate::model::{Error, ErrorKind, Result};
+use crate::system::lock;
 
 const OPTIONS: &CStr = c"-cl-std=CL1.2";
 

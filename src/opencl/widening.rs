@@ -14,7 +14,8 @@ use ocl::ffi;
 use super::driver::{Raw, clean_up};
 use super::event::Event;
 use super::fork;
-use crate::model::{Result, lock};
+use crate::model::Result;
+use crate::system::lock;
 
 /// The addresses of the live PoCL queues of every context. Ordinary launches share the lock.
 static QUEUES: RwLock<Vec<usize>> = RwLock::new(Vec::new());

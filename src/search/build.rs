@@ -10,10 +10,11 @@ use crate::index::{
 };
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Metric, Report, Result, Space, Strategy,
-    if_usable, parallel,
+    if_usable,
 };
 use crate::plan::{Load, Residence, Room, TreePlan};
 use crate::strategy::{Choice, fastest_with_building, serving, to_build_for};
+use crate::system::parallel;
 
 /// How often a build that runs out of memory starts again with half as much.
 const RETRIES: usize = 8;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::{Clouds, Labels, Search, parallel};
+use crate::model::{Clouds, Labels, Search};
+use crate::system::parallel;
 
 const NO_GROUP: u32 = u32::MAX;
 

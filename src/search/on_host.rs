@@ -2,7 +2,8 @@
 
 use crate::host::{HostShard, Task};
 use crate::index::{HostReplica, Rows, has_room_on_host};
-use crate::model::{ErrorKind, Points, Report, Result, ResultRows, Search, parallel};
+use crate::model::{ErrorKind, Points, Report, Result, ResultRows, Search};
+use crate::system::parallel;
 
 /// The points that are searched at a time, when the host has no room to keep anything on them all.
 const SHARD_BYTES: usize = 32 << 20;

@@ -9,8 +9,9 @@ use super::subsets::nearest_allowed;
 use crate::index::{HostRows, Replicas, Rows};
 use crate::model::{
     Column, Entry, NO_MATCH, Periodic, Points, QueryIndices, Report, Result, Results, Search, Sums,
-    TOGETHER, parallel,
+    TOGETHER,
 };
+use crate::system::parallel;
 
 /// The most images, and the most of their results, that are held at once.
 const IMAGES_AT_ONCE: usize = 1 << 16;

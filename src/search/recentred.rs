@@ -15,9 +15,10 @@ use crate::host::{Cell, Effort, Measurer, Pair, Survey};
 use crate::index::{HostRows, Recentred, Replica, Replicas, Rows, has_room_on_host};
 use crate::model::{
     Best, Clouds, Element, Entry, Labels, Metric, NO_MATCH, PointSource, Points, QueryIndices,
-    Report, Result, Results, Search, Strategy, if_able, parallel, zeroed,
+    Report, Result, Results, Search, Strategy, if_able, zeroed,
 };
 use crate::plan::{Load, TreePlan};
+use crate::system::parallel;
 
 /// A search surveys the points only if that takes at most this share of its time.
 const SHARE_FOR_SURVEY: f64 = 0.05;

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 use super::on_host::{search_in_shards, search_on_host};
 use super::shards::search_in_transit;
 use crate::index::{DeviceReplica, HostReplica, Replica};
-use crate::model::{
-    ErrorKind, Points, Report, Result, ResultRows, Search, Strategy, lock, parallel,
-};
+use crate::model::{ErrorKind, Points, Report, Result, ResultRows, Search, Strategy};
 use crate::plan::Budget;
+use crate::system::{lock, parallel};
 
 /// How often a search that runs out of memory tries again with smaller tiles.
 const RETRIES: usize = 5;

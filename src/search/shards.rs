@@ -7,9 +7,10 @@ use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
-use crate::model::{Points, Report, Result, ResultRows, Role, Search, lock};
+use crate::model::{Points, Report, Result, ResultRows, Role, Search};
 use crate::plan::{Budget, may_be_short};
 use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
+use crate::system::lock;
 
 /// A post hook's stage has a name that callers rely on.
 fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> bool {

@@ -3,11 +3,12 @@
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Arithmetic, Result, Strategy, if_able, if_usable, lock};
+use crate::model::{Arithmetic, Result, Strategy, if_able, if_usable};
 use crate::plan::{Rates, packing_seconds};
 use crate::strategy::{
     Choice, Estimating, FEW_QUERIES, Finish, Pending, ShardSearch, TRIAL_QUERIES, fastest, serving,
 };
+use crate::system::lock;
 
 /// A packed copy has to repay its making within so many searches.
 const SEARCHES_TO_REPAY: f64 = 64.0;

@@ -9,8 +9,9 @@ use super::nearest::nearest;
 use crate::host::{RadiusWalk, Task};
 use crate::index::{Replica, Replicas, Rows};
 use crate::model::{
-    Error, Kept, NO_MATCH, QueryIndices, Report, Result, Results, Search, Strategy, parallel,
+    Error, Kept, NO_MATCH, QueryIndices, Report, Result, Results, Search, Strategy,
 };
+use crate::system::parallel;
 
 /// The largest k that the fastest paths serve.
 pub(crate) const FIRST_K: usize = 32;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::shard_search::ShardSearch;
-use crate::model::parallel;
+use crate::system::parallel;
 
 /// The words of a listed block, as `block_of_queries` in `search.cl` reads them.
 const BLOCK_WORDS: usize = 4;

@@ -118,7 +118,7 @@ fn a_wrong_bound_retires_its_strategy() {
 #[test]
 fn far_clusters_and_far_queries_are_answered_from_their_cells() {
     let engine = crate::Engine::new("host".parse().unwrap()).unwrap();
-    let [mut points, queries] = [(5000, 1), (5000 * crate::model::threads(), 2)]
+    let [mut points, queries] = [(5000, 1), (5000 * crate::system::threads(), 2)]
         .map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
     let is_recentred = |points: &ndarray::Array2<f32>, queries: &ndarray::Array2<f32>| {
         let index = engine.index(points).build().unwrap();

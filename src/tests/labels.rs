@@ -4,7 +4,8 @@ use ndarray::s;
 
 use super::problem::{device, scattered};
 use crate::api::{Engine, Index, Query};
-use crate::model::{Strategy, lock};
+use crate::model::Strategy;
+use crate::system::lock;
 
 fn has_batch(index: &Index) -> bool {
     let labelling = lock(&index.replicas.labelling);

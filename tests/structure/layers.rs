@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{is_word, sources, words};
 
 /// From the lowest.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
+    "system",
     "model",
     "plan",
     "opencl",

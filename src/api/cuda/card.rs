@@ -10,9 +10,8 @@ use crate::api::index::Index;
 use crate::compute::{Accelerator, Context};
 use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
-use crate::model::{
-    Error, ErrorKind, Finisher, Metric, Result, Vendor, in_standard_mode, is_disabled,
-};
+use crate::model::{Error, ErrorKind, Finisher, Metric, Result, Vendor, is_disabled};
+use crate::system::in_standard_mode;
 
 /// A card with the CUDA launcher.
 pub struct Card {

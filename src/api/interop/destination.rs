@@ -4,9 +4,10 @@ use crate::api::engine::Engine;
 use crate::api::neighbours::{DeviceNeighbours, Neighbours};
 use crate::compute::{Accelerator, Buffer, Resident, ResultBuffers};
 use crate::kernels::{Renumber, renumber_source};
-use crate::model::{Report, Result, parallel};
+use crate::model::{Report, Result};
 use crate::opencl::{Access, ForeignQueue, Mem};
 use crate::search::{Found, Held};
+use crate::system::parallel;
 
 /// Keeps launches short, and their work-items countable in 32 bits.
 const ENTRIES_PER_LAUNCH: usize = 1 << 27;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::model::{Error, Result, lock};
+use crate::model::{Error, Result};
+use crate::system::lock;
 
 /// The saves of one collection that are under way, in the order in which they began.
 ///

@@ -6,9 +6,8 @@ use std::ops::Range;
 
 use super::packer::Packer;
 use super::scanner::Scanner;
-use crate::model::{
-    Frame, PairBound, Points, Result, Role, RowFacts, Scatter, parallel, zeroed_vec,
-};
+use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
+use crate::system::parallel;
 
 /// The words of a cache line. A vector that lay across two would load half as fast.
 const LINE: usize = 16;

@@ -12,7 +12,8 @@ use super::scanner::Scanner;
 use super::shortlist::{Ruler, Shortlist};
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{PairBound, Result, Role, parallel};
+use crate::model::{PairBound, Result, Role};
+use crate::system::parallel;
 
 const GROWTH: usize = 4;
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::host::gather::{gather, group_from};
-use crate::model::{Column, NO_ROW, Points, Result, TOGETHER, parallel, vectorised, zeroed_vec};
+use crate::model::{Column, NO_ROW, Points, Result, TOGETHER, vectorised, zeroed_vec};
+use crate::system::parallel;
 
 /// The points that are worth a job for another thread.
 const POINTS_PER_JOB: usize = 1 << 12;

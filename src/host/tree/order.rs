@@ -2,7 +2,8 @@
 
 use crate::host::gather::{gather, group_from};
 use crate::host::task::{Chunking, Task};
-use crate::model::{Points, TOGETHER, parallel, vectorised};
+use crate::model::{Points, TOGETHER, vectorised};
+use crate::system::parallel;
 
 const SAMPLE: usize = 256;
 

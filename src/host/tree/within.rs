@@ -11,7 +11,8 @@ use super::sums::{Gauge, with_norm};
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
 use crate::host::task::{Chunk, Task};
-use crate::model::{Column, Entry, Kept, NO_ROW, Result, TOGETHER, lock, parallel};
+use crate::model::{Column, Entry, Kept, NO_ROW, Result, TOGETHER};
+use crate::system::{lock, parallel};
 
 const PAIRS_PER_LOOK: u64 = 1 << 24;
 

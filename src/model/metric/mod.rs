@@ -22,21 +22,21 @@ named_enum! {
     Metric, "metric" {
         /// The square root of [`SqEuclidean`](Self::SqEuclidean).
         #[default]
-        Euclidean = "euclidean",
+        Euclidean = "euclidean" | "l2",
         /// From `s = 0`, for each column in order: `t = point - query`, then `s = fma(t, t, s)`.
         SqEuclidean = "sqeuclidean",
         /// One minus the cosine of the angle, from 0 to 2. A row of zeros is an error.
-        Cosine = "cosine",
+        Cosine = "cosine" | "angular",
         /// Minus the dot product, so that the largest product comes first.
-        Dot = "dot",
+        Dot = "dot" | "ip" | "inner_product",
         /// The sum of the absolute differences.
-        Manhattan = "manhattan",
+        Manhattan = "manhattan" | "l1" | "cityblock",
         /// The largest absolute difference.
-        Chebyshev = "chebyshev",
+        Chebyshev = "chebyshev" | "linf",
         /// The number of bits that differ, in rows of `u8`.
         Hamming = "hamming",
         /// The share of the set bits that differ, in rows of `u8`: one minus Tanimoto's similarity.
-        Jaccard = "jaccard",
+        Jaccard = "jaccard" | "tanimoto",
         /// Metres along a sphere of radius 6,371,008.8 m, from latitude and longitude in degrees.
         Haversine = "haversine",
     }

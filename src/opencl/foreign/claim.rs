@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::model::{Error, Result, lock};
+use crate::model::{Error, Result};
+use crate::system::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {

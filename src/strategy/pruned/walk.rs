@@ -4,10 +4,11 @@ use super::launch::{Launch, Launcher, TALLY_WORDS};
 use super::lists::Start;
 use crate::compute::Run;
 use crate::index::{CurveSort, Tree};
-use crate::model::{Result, Role, parallel};
+use crate::model::{Result, Role};
 use crate::plan::{TreePlan, WalkLaunch, WalkPlan};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::shard_search::ShardSearch;
+use crate::system::parallel;
 
 /// Launches that take more scratch than this are no faster.
 const MOST_LAUNCH_BYTES: usize = 128 << 20;

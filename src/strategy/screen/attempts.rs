@@ -9,12 +9,13 @@ use super::probe::admit;
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
-use crate::model::{Result, if_usable, lock};
+use crate::model::{Result, if_usable};
 use crate::plan::{Attempt, BandPlan, ChunkPlan, Experience, ScanShape};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::Scratch;
 use crate::strategy::shard_search::ShardSearch;
+use crate::system::lock;
 
 /// The queries that are given a second attempt before it is judged for the rest.
 const TRIAL_QUERIES: usize = 64;

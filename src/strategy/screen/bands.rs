@@ -12,10 +12,11 @@ use super::blocks::Blocking;
 use super::inboxes::Inboxes;
 use super::launches::Launches;
 use crate::compute::Run;
-use crate::model::{NO_ROW, Result, if_able, parallel};
+use crate::model::{NO_ROW, Result, if_able};
 use crate::plan::BandPlan;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch};
+use crate::system::parallel;
 
 /// No lower bound is within it, so a row with this radius is sent nothing.
 const NO_RADIUS: f32 = -1.0;

@@ -7,11 +7,12 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able, lock};
+use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able};
 use crate::plan::{BandPlan, Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
 use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::system::lock;
 
 /// A strategy that rules points out by a scan's estimates and their bound.
 pub(crate) struct Screen<S>(pub S);

@@ -4,7 +4,7 @@
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Call it before the values are first written. It does nothing on systems other than Linux.
-pub(super) fn prefer_huge_pages<T>(values: &mut [T]) {
+pub(crate) fn prefer_huge_pages<T>(values: &mut [T]) {
     let skipped = values.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
     let bytes = size_of_val(values).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if bytes > 0 {

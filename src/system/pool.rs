@@ -12,7 +12,6 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::error::{Error, Result};
 use super::float_mode::in_standard_mode;
 
 const MOST_THREADS: usize = 4096;
@@ -23,31 +22,24 @@ const VIGIL: Duration = Duration::from_micros(60);
 /// Zero until it has been set or looked up.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
-/// Sets how many threads each search may use on the host, its caller's included.
-///
-/// It holds for the whole process. Zero restores the default, which is `CLKNN_THREADS`, or else the
-/// number of processors that the process may use. An OpenCL driver's own threads are not counted.
-///
-/// # Errors
-/// If the number is above 4096.
-pub fn set_threads(count: usize) -> Result<()> {
+/// Zero restores the default. The error says why the number is refused.
+pub(crate) fn limit_threads(count: usize) -> Result<(), String> {
     if count > MOST_THREADS {
-        let message = format!("{count} threads are past the limit of {MOST_THREADS}");
-        return Err(Error::invalid(message));
+        return Err(format!("{count} threads are past the limit of {MOST_THREADS}"));
     }
     THREADS.store(count, Ordering::Relaxed);
     Ok(())
 }
 
 /// The number that `CLKNN_THREADS` gives, if it gives one.
-pub(crate) fn threads_from_env() -> Result<Option<usize>> {
+pub(crate) fn threads_from_env() -> Result<Option<usize>, String> {
     let text = std::env::var("CLKNN_THREADS").unwrap_or_default();
     match text.trim().parse() {
         _ if text.trim().is_empty() => Ok(None),
         Ok(count @ 0..=MOST_THREADS) => Ok(Some(count).filter(|&count| count > 0)),
-        _ => Err(Error::invalid(format!(
+        _ => Err(format!(
             "CLKNN_THREADS is {text:?}; it must be a whole number from 0 to {MOST_THREADS}"
-        ))),
+        )),
     }
 }
 
