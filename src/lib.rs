@@ -105,3 +105,6 @@ pub use model::{
 pub use ndarray;
 #[cfg(feature = "interop")]
 pub use ocl;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use system::replace;

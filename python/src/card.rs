@@ -15,6 +15,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::calls::call;
 use crate::elements::with_element;
 use crate::exception;
 use crate::logging::{DroppedWithoutGil, without_gil};
@@ -93,7 +94,7 @@ impl Request<'_> {
         let (py, raised) = (results.py(), Arc::new(OnceLock::new()));
         let (results, slot) = (results.clone().unbind(), raised.clone());
         let destination = move || {
-            let tensors = Python::try_attach(|py| results.bind(py).call0()?.extract())?;
+            let tensors = Python::try_attach(|py| call(results.bind(py), ())?.extract())?;
             let (OnCard(indices), OnCard(distances)) =
                 tensors.map_err(|error| slot.set(error)).ok()?;
             Some(Destination { indices, distances, rounding })
@@ -119,7 +120,7 @@ struct Allocator {
 
 impl on_cuda::Allocator for Allocator {
     fn allocate(&self, bytes: usize) -> Option<Memory> {
-        match Python::try_attach(|py| self.allocate.bind(py).call1((bytes,))?.extract())? {
+        match Python::try_attach(|py| call(self.allocate.bind(py), (bytes,))?.extract())? {
             Ok(OnCard(memory)) => Some(memory),
             Err(error) => {
                 self.raised.set(Some(error));

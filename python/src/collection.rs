@@ -12,7 +12,7 @@ use crate::arrays::{Matrix, signed};
 use crate::elements::with_element;
 use crate::engine::Engine;
 use crate::exception;
-use crate::interrupt::{Progress, watched};
+use crate::interrupt::{Progress, watched, watched_change};
 use crate::logging::{DroppedWithoutGil, without_gil};
 use crate::results::{Indices, Matches, Neighbours, matches, neighbours};
 
@@ -98,7 +98,7 @@ impl Collection {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, progress: Progress) -> PyResult<()> {
-        watched(py, &progress, |watch| self.0.save_with_progress(path, watch))
+        watched_change(py, &progress, |watch| self.0.save_with_progress(path, watch))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -135,7 +135,7 @@ impl Collection {
     }
 
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        Ok(signed(py, without_gil(py, || self.0.ids())?))
+        Ok(signed(py, without_gil(py, || self.0.try_ids())?.map_err(exception)?))
     }
 
     fn get<'py>(&self, py: Python<'py>, ids: Ids<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -161,7 +161,7 @@ impl Collection {
         column_names: Option<Vec<String>>,
     ) -> PyResult<Indices<'py>> {
         let rows = new_rows(&points, &ids, &labels, column_names);
-        Ok(signed(py, without_gil(py, || self.0.add(rows))?.map_err(exception)?))
+        Ok(signed(py, watched_change(py, &None, |watch| self.0.add_watched(rows, watch))?))
     }
 
     #[pyo3(signature = (points, ids, labels, column_names=None))]
@@ -174,12 +174,12 @@ impl Collection {
         column_names: Option<Vec<String>>,
     ) -> PyResult<()> {
         let rows = new_rows(&points, &ids, &labels, column_names);
-        without_gil(py, || self.0.upsert(rows))?.map_err(exception)
+        watched_change(py, &None, |watch| self.0.upsert_watched(rows, watch))
     }
 
     fn remove(&self, py: Python<'_>, ids: Ids) -> PyResult<usize> {
         let ids = ids.as_array();
-        without_gil(py, || self.0.remove(ids))?.map_err(exception)
+        watched_change(py, &None, |watch| self.0.remove_watched(ids, watch))
     }
 
     /// The ids and the distances are flat, row after row.

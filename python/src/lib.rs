@@ -1,6 +1,7 @@
 //! The native half of the Python package. The modules in `clknn/` check and shape its arguments.
 
 mod arrays;
+mod calls;
 mod card;
 mod collection;
 mod elements;

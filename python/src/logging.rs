@@ -6,17 +6,44 @@
 
 use std::ops::Deref;
 
-use log::LevelFilter;
+use log::{Level, LevelFilter, Log, Metadata, Record};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
-use pyo3_log::{Caching, Logger};
+use pyo3::sync::PyOnceLock;
+
+use crate::calls::call;
+
+/// `pyo3-log` would abort the process if Python exits during a handler.
+struct Logger;
+
+static GET_LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
 pub fn install(py: Python<'_>) -> PyResult<()> {
-    // Lower levels would make every search wait for the GIL. Python's own levels are not cached,
-    // since a program may set them at any time.
-    let logger = Logger::new(py, Caching::Loggers)?.filter(LevelFilter::Warn);
-    logger.install().map(drop).map_err(|error| PyRuntimeError::new_err(error.to_string()))
+    GET_LOGGER.import(py, "logging", "getLogger")?;
+    // Lower levels would make every search wait for the GIL.
+    log::set_max_level(LevelFilter::Warn);
+    log::set_logger(&Logger).map_err(|error| PyRuntimeError::new_err(error.to_string()))
+}
+
+impl Log for Logger {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.level() <= Level::Warn
+    }
+
+    fn log(&self, record: &Record<'_>) {
+        let tell = |py: Python<'_>| {
+            let name = record.target().replace("::", ".");
+            let logger = call(GET_LOGGER.import(py, "logging", "getLogger")?, (name,))?;
+            call(&logger.getattr("warning")?, (record.args().to_string(),)).map(drop)
+        };
+        Python::try_attach(|py| {
+            let (earlier, own) = (PyErr::take(py), tell(py).err());
+            earlier.or(own).into_iter().for_each(|error| error.restore(py));
+        });
+    }
+
+    fn flush(&self) {}
 }
 
 /// Raises what a log handler raised on this thread, such as the `KeyboardInterrupt` of a Ctrl-C

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::home::Home;
-use super::segment::{Marked, Row, Segment};
+use super::room::{collected, reserved};
+use super::segment::{Marked, Row, Segment, sort_by_label};
 use crate::model::Result;
 
 /// What copying a row into a new index costs, and what reading it where it lies does, both as a
@@ -24,33 +25,35 @@ pub(super) struct Allowed<'a> {
 
 impl<'a> Allowed<'a> {
     /// `only` may be in any order, repeat ids, and have some that no row has.
-    pub fn new(home: &'a Home, segments: &'a [Marked], only: Option<&[usize]>) -> Self {
+    pub fn new(home: &'a Home, segments: &'a [Marked], only: Option<&[usize]>) -> Result<Self> {
         let listed = only.map(|ids| {
-            let mut ids = ids.to_vec();
+            let mut ids = collected(ids.len(), ids.iter().copied())?;
             ids.sort_unstable();
             ids.dedup();
             segments.iter().map(|marked| positions_of(&ids, marked)).collect()
         });
-        Self { home, segments, listed }
+        Ok(Self { home, segments, listed: listed.transpose()? })
     }
 
     /// What so many queries must search, which have this label if any. A few rows are copied into
     /// an index of their own, and many are searched where they lie.
     pub fn for_queries(&self, queries: usize, label: Option<i64>) -> Result<Vec<Marked>> {
-        let positions: Vec<Vec<u32>> = match (&self.listed, label) {
-            (None, None) => return Ok(self.segments.to_vec()),
-            (Some(listed), None) => listed.clone(),
-            (None, Some(label)) => self.segments.iter().map(|own| labelled(own, label)).collect(),
-            (Some(listed), Some(label)) => (self.segments.iter().zip(listed))
-                .map(|(marked, listed)| marked.segment.labelled_among(listed, label).to_vec())
-                .collect(),
-        };
+        if self.listed.is_none() && label.is_none() {
+            return Ok(self.segments.to_vec());
+        }
         let (mut in_place, mut copied) = (Vec::new(), Vec::<Row<'_>>::new());
-        for (Marked { segment, .. }, positions) in self.segments.iter().zip(positions) {
-            if is_worth_copying(positions.len(), segment.len(), queries) {
-                copied.extend(segment.rows_at(positions.into_iter().map(|at| at as usize)));
+        for (nth, marked) in self.segments.iter().enumerate() {
+            let (segment, listed) =
+                (&marked.segment, self.listed.as_ref().map(|all| &all[nth][..]));
+            let among = listed.unwrap_or(&segment.by_label);
+            let among = label.map_or(among, |label| segment.labelled_among(among, label));
+            let positions = || among.iter().map(|&at| at as usize).filter(|&at| marked.counts(at));
+            let count = positions().count();
+            if is_worth_copying(count, segment.len(), queries) {
+                let rows = copied.iter().copied().chain(segment.rows_at(positions()));
+                copied = collected(copied.len() + count, rows)?;
             } else {
-                in_place.push(masked(segment, &positions));
+                in_place.push(masked(segment, positions(), count)?);
             }
         }
         if !copied.is_empty() {
@@ -70,26 +73,26 @@ fn is_worth_copying(allowed: usize, all: usize, queries: usize) -> bool {
 }
 
 /// The ids ascend.
-fn positions_of(ids: &[usize], marked: &Marked) -> Vec<u32> {
+fn positions_of(ids: &[usize], marked: &Marked) -> Result<Vec<u32>> {
     let Segment { ids: own, labels, .. } = &*marked.segment;
     let ids = &ids[ids.partition_point(|id| Some(id) < own.first())..];
     let ids = &ids[..ids.partition_point(|id| Some(id) <= own.last())];
-    let mut positions =
-        Vec::from_iter(ids.iter().filter_map(|&id| Some(marked.position_of(id)? as u32)));
-    positions.sort_by_key(|&position| labels[position as usize]);
-    positions
+    let found = ids.iter().filter_map(|&id| Some(marked.position_of(id)? as u32));
+    let mut positions = collected(ids.len(), found)?;
+    sort_by_label(&mut positions, labels);
+    Ok(positions)
 }
 
-fn labelled(marked: &Marked, label: i64) -> Vec<u32> {
-    let all = marked.segment.labelled(label).iter().copied();
-    all.filter(|&position| marked.counts(position as usize)).collect()
-}
-
-fn masked(segment: &Arc<Segment>, positions: &[u32]) -> Marked {
-    let mask = (positions.len() < segment.len()).then(|| {
-        let mut mask = vec![false; segment.len()];
-        positions.iter().for_each(|&position| mask[position as usize] = true);
-        mask.into()
+fn masked(
+    segment: &Arc<Segment>,
+    positions: impl Iterator<Item = usize>,
+    count: usize,
+) -> Result<Marked> {
+    let mask = (count < segment.len()).then(|| {
+        let mut mask = reserved(segment.len())?;
+        mask.resize(segment.len(), false);
+        positions.for_each(|position| mask[position] = true);
+        Ok(mask.into())
     });
-    Marked { segment: segment.clone(), mask, count: positions.len() }
+    Ok(Marked { segment: segment.clone(), mask: mask.transpose()?, count })
 }

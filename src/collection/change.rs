@@ -1,29 +1,35 @@
 //! A change is first worked out beside the state, where it may take long and may fail. It is then
-//! applied in a moment, and that cannot fail.
+//! applied in a moment, whole or not at all.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use ndarray::ArrayView1;
+
 use super::home::Home;
 use super::new_rows::NewRows;
+use super::room::{SPARE_BYTES, check_room, collected, reserved};
 use super::schema::{MAX_ID, Schema};
 use super::segment::{Row, Segment};
 use super::state::{Location, State};
-use super::tail::Tail;
+use super::tail::{Tail, TailRow};
 use crate::model::{Error, MAX_POINTS, Result};
 
+/// New rows must leave this much memory, so that the rows can still be searched and saved.
+const BYTES_TO_LEAVE: usize = 3 * SPARE_BYTES;
+
 /// It may be applied only to the state for which it was made.
-pub(super) struct Change<'a> {
+pub(super) struct Change {
     /// They ascend, and none comes twice.
     removed: Vec<Location>,
-    added: Added<'a>,
+    added: Added,
     next_id: usize,
     /// `None` leaves the names as they are.
     column_names: Option<Arc<[String]>>,
 }
 
-enum Added<'a> {
-    ToTail(Vec<Row<'a>>),
+enum Added {
+    ToTail(Vec<TailRow>),
     /// It has taken in the tail's rows too.
     AsSegment(Box<Segment>),
 }
@@ -43,10 +49,10 @@ pub(super) fn ids_for(new: &NewRows<'_>, state: &State) -> Result<Vec<usize>> {
             let message = format!("counting out {count} more ids would pass {MAX_ID}; give ids");
             return Err(Error::invalid(message));
         }
-        return Ok((state.next_id..state.next_id + count).collect());
+        return collected(count, state.next_id..state.next_id + count);
     };
     check_length(ids.len(), "ids", count)?;
-    let mut sorted = ids.to_vec();
+    let mut sorted = collected(count, ids.iter().copied())?;
     sorted.sort_unstable();
     if let Some(id) = sorted.last().filter(|&&id| id > MAX_ID) {
         return Err(Error::invalid(format!("the id {id} is past the largest, {MAX_ID}")));
@@ -54,7 +60,7 @@ pub(super) fn ids_for(new: &NewRows<'_>, state: &State) -> Result<Vec<usize>> {
     if let Some([id, _]) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
         return Err(Error::invalid(format!("the id {id} is given twice")));
     }
-    Ok(ids.to_vec())
+    collected(count, ids.iter().copied())
 }
 
 /// The names that the collection learns from these rows.
@@ -78,29 +84,27 @@ fn check_length(length: usize, what: &str, rows: usize) -> Result<()> {
     }
 }
 
-impl<'a> Change<'a> {
-    pub fn removing(state: &State, ids: &[usize]) -> Self {
-        let mut removed = Vec::from_iter(ids.iter().filter_map(|&id| Some(state.find(id)?.0)));
+impl Change {
+    pub fn removing(state: &State, ids: ArrayView1<'_, usize>) -> Result<Self> {
+        let found = ids.iter().filter_map(|&id| Some(state.find(id)?.0));
+        let mut removed = collected(ids.len(), found)?;
         removed.sort_unstable();
         removed.dedup();
-        Self {
-            removed,
-            added: Added::ToTail(Vec::new()),
-            next_id: state.next_id,
-            column_names: None,
-        }
+        let (added, next_id) = (Added::ToTail(Vec::new()), state.next_id);
+        Ok(Self { removed, added, next_id, column_names: None })
     }
 
     /// `bytes` has the checked values of a row for each id, and the ids are from [`ids_for`].
     pub fn adding(
         home: &Home,
         state: &State,
-        (new, ids, bytes): (&NewRows<'_>, &[usize], &'a [u8]),
+        (new, ids, bytes): (&NewRows<'_>, &[usize], &[u8]),
         existing: Existing,
     ) -> Result<Self> {
-        let (labels, column_names) = (new.labels.as_deref(), names_for(new, home.schema, state)?);
+        let (labels, column_names) = (new.labels, names_for(new, home.schema, state)?);
         labels.map_or(Ok(()), |labels| check_length(labels.len(), "labels", ids.len()))?;
-        let (mut removed, mut rows) = (Vec::new(), Vec::with_capacity(ids.len()));
+        let mut removed = reserved(if existing == Existing::Replace { ids.len() } else { 0 })?;
+        let mut rows = reserved(ids.len() + state.tail.len())?;
         for (nth, (&id, bytes)) in ids.iter().zip(bytes.chunks(home.schema.row_bytes())).enumerate()
         {
             let old = state.find(id);
@@ -120,13 +124,15 @@ impl<'a> Change<'a> {
 
         let from_tail = removed.partition_point(|at| matches!(at, Location::Tail { .. }));
         let added = if Tail::can_hold(state.tail.len() - from_tail + rows.len(), home.schema) {
-            Added::ToTail(rows)
+            Added::ToTail(rows.into_iter().map(TailRow::new).collect::<Result<_>>()?)
         } else {
             let stays =
                 |row: &Row<'_>| removed.binary_search(&Location::Tail { id: row.id }).is_err();
-            let rows = state.tail.rows().filter(stays).chain(rows).collect();
+            // In front, they leave the rows in order if the ids were counted out.
+            rows.splice(..0, Vec::from_iter(state.tail.rows().filter(stays)));
             Added::AsSegment(Segment::from_rows(&home.engine, home.schema, rows)?.into())
         };
+        check_room(BYTES_TO_LEAVE)?;
         let next_id = ids.iter().fold(state.next_id, |next, id| next.max(id + 1));
         Ok(Self { removed, added, next_id, column_names })
     }
@@ -135,7 +141,28 @@ impl<'a> Change<'a> {
         self.removed.len()
     }
 
-    pub fn apply(self, state: &mut State) {
+    /// The live rows and all the rows of each segment, as they will be.
+    pub fn sizes_after(&self, state: &State) -> Vec<(usize, usize)> {
+        let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
+        let mut sizes = Vec::from_iter(sizes);
+        self.segments_struck().for_each(|nth| sizes[nth].0 -= 1);
+        if let Added::AsSegment(segment) = &self.added {
+            sizes.push((segment.len(), segment.len()));
+        }
+        sizes.sort_by_key(|&(live, _)| Reverse(live));
+        sizes
+    }
+
+    /// The segment of each removed row that lies in one.
+    fn segments_struck(&self) -> impl Iterator<Item = usize> {
+        self.removed.iter().filter_map(|location| match *location {
+            Location::Segment { nth, .. } => Some(nth),
+            Location::Tail { .. } => None,
+        })
+    }
+
+    pub fn apply(self, state: &mut State) -> Result<()> {
+        self.segments_struck().try_for_each(|nth| state.segments[nth].own_mask())?;
         for location in self.removed {
             match location {
                 Location::Tail { id } => state.tail.remove(id),
@@ -152,5 +179,7 @@ impl<'a> Change<'a> {
         state.segments.sort_by_key(|marked| Reverse(marked.count));
         state.next_id = self.next_id;
         state.column_names = self.column_names.or(state.column_names.take());
+        state.changes += 1;
+        Ok(())
     }
 }

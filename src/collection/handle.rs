@@ -1,16 +1,19 @@
-//! The collection as its callers see it, and the locks that order their calls.
+//! The collection as its callers see it.
 
 use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
 
-use ndarray::{Array2, AsArray};
+use ndarray::{Array2, ArrayView1, AsArray};
 
 use super::change::{Change, Existing, ids_for};
+use super::current::Current;
 use super::home::Home;
-use super::merging::merged;
-use super::new_rows::{NewRows, contiguous};
+use super::merging;
+use super::new_rows::NewRows;
 use super::query::CollectionQuery;
+use super::room::{collected, reserved};
 use super::schema::Schema;
 use super::sharing::Sharing;
 use super::state::State;
@@ -18,10 +21,6 @@ use super::stored::Saves;
 use super::together::Question;
 use crate::api::{Engine, Neighbours};
 use crate::model::{Element, ElementType, Error, Metric, Points, Result, Role, zeroed};
-use crate::system::lock;
-
-/// A merge that has failed is likely to fail again, and each try is slow.
-const CHANGES_AFTER_A_FAILED_MERGE: u32 = 256;
 
 /// Points that change, each known by an id. Any number of threads may change and search it at once.
 ///
@@ -40,19 +39,15 @@ const CHANGES_AFTER_A_FAILED_MERGE: u32 = 256;
 /// ```
 pub struct Collection {
     pub(super) home: Home,
-    /// It is locked only to take the state, or to apply a change that has been worked out.
-    state: Mutex<Arc<State>>,
-    /// It is locked for the whole of a change and its merge. No search takes it.
-    turn: Mutex<Turn>,
+    current: Current,
     /// Whether a search has come since the last large merge.
     is_in_use: AtomicBool,
     pub(super) sharing: Sharing<Question, Neighbours>,
     pub(super) saves: Saves,
 }
 
-#[derive(Default)]
-struct Turn {
-    changes_until_a_merge: u32,
+pub(super) fn unwatched(_share: f64) -> ControlFlow<()> {
+    ControlFlow::Continue(())
 }
 
 impl Collection {
@@ -68,8 +63,7 @@ impl Collection {
     pub(super) fn holding(home: Home, state: State) -> Self {
         Self {
             home,
-            state: Mutex::new(state.into()),
-            turn: Mutex::default(),
+            current: Current::new(state),
             is_in_use: AtomicBool::new(false),
             sharing: Sharing::new(),
             saves: Saves::default(),
@@ -78,7 +72,7 @@ impl Collection {
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        lock(&self.state).len()
+        self.current.len()
     }
 
     /// Whether it has no rows.
@@ -117,8 +111,11 @@ impl Collection {
     }
 
     /// The ids of all rows, from the lowest.
+    ///
+    /// # Panics
+    /// If the host has no room for them.
     pub fn ids(&self) -> Vec<usize> {
-        self.state().rows().iter().map(|row| row.id).collect()
+        self.try_ids().unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// A copy of the rows with these ids, in their order.
@@ -128,11 +125,11 @@ impl Collection {
     pub fn get<'a, T: Element>(&self, ids: impl AsArray<'a, usize>) -> Result<Array2<T>> {
         let (state, schema) = (self.state(), self.home.schema);
         schema.element.check_is::<T>()?;
-        let rows = state.rows_of(&contiguous(ids))?;
-        let mut copy = zeroed::<T>(rows.len(), schema.columns)?;
+        let ids: ArrayView1<'a, usize> = ids.into();
+        let mut copy = zeroed::<T>(ids.len(), schema.columns)?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(copy.as_slice_mut().unwrap_or_default());
-        for (row, to) in rows.iter().zip(bytes.chunks_exact_mut(schema.row_bytes())) {
-            to.copy_from_slice(row.bytes);
+        for (&id, to) in ids.iter().zip(bytes.chunks_exact_mut(schema.row_bytes())) {
+            to.copy_from_slice(state.row(id)?.bytes);
         }
         Ok(copy)
     }
@@ -142,7 +139,12 @@ impl Collection {
     /// # Errors
     /// If no row has one of the ids.
     pub fn labels<'a>(&self, ids: impl AsArray<'a, usize>) -> Result<Vec<i64>> {
-        Ok(self.state().rows_of(&contiguous(ids))?.iter().map(|row| row.label).collect())
+        let (state, ids): (_, ArrayView1<'a, usize>) = (self.state(), ids.into());
+        let mut labels = reserved(ids.len())?;
+        for &id in ids {
+            labels.push(state.row(id)?.label);
+        }
+        Ok(labels)
     }
 
     /// Adds rows, and returns their ids. An id that is counted out is above all earlier ones.
@@ -152,7 +154,7 @@ impl Collection {
     /// names or the number of ids or labels do not match; if a value is not finite or the metric
     /// refuses a row; or if memory or the driver fails. Nothing has then changed.
     pub fn add<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Vec<usize>> {
-        self.insert(&rows.into(), Existing::Refuse)
+        self.add_watched(rows.into(), unwatched)
     }
 
     /// Replaces the rows whose ids exist and adds the others, in one change.
@@ -160,10 +162,7 @@ impl Collection {
     /// # Errors
     /// If the rows have no ids, and otherwise as [`add`](Self::add). Nothing has then changed.
     pub fn upsert(&self, rows: NewRows<'_>) -> Result<()> {
-        if rows.ids.is_none() {
-            return Err(Error::invalid("an upsert needs the ids of its rows"));
-        }
-        self.insert(&rows, Existing::Replace).map(drop)
+        self.upsert_watched(rows, unwatched)
     }
 
     /// Removes the rows with these ids, and returns how many there were. An id need not exist.
@@ -171,11 +170,7 @@ impl Collection {
     /// # Errors
     /// If memory fails, or the process was forked during a change. Nothing has then changed.
     pub fn remove<'a>(&self, ids: impl AsArray<'a, usize>) -> Result<usize> {
-        let turn = lock(&self.turn);
-        let change = Change::removing(&self.state(), &contiguous(ids));
-        let count = change.removed_rows();
-        self.commit(change, turn);
-        Ok(count)
+        self.remove_watched(ids.into(), unwatched)
     }
 
     /// Finds the `k` nearest rows for each query. Short for `query(queries).nearest(k)`.
@@ -192,7 +187,7 @@ impl Collection {
     }
 
     pub(super) fn state(&self) -> Arc<State> {
-        lock(&self.state).clone()
+        self.current.state()
     }
 
     pub(super) fn state_to_search(&self) -> Arc<State> {
@@ -200,40 +195,99 @@ impl Collection {
         self.state()
     }
 
-    fn insert(&self, new: &NewRows<'_>, existing: Existing) -> Result<Vec<usize>> {
+    fn insert(
+        &self,
+        new: &NewRows<'_>,
+        existing: Existing,
+        last_word: impl FnOnce(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<usize>> {
         self.home.schema.check(new.points, Role::Points)?;
         let copy = new.points.as_bytes().is_none().then(|| new.points.to_shared()).transpose()?;
         let points = copy.as_ref().map_or(new.points, |copy| copy.points());
-
-        let turn = lock(&self.turn);
-        let state = self.state();
-        let ids = ids_for(new, &state)?;
-        let rows = (new, &ids[..], points.as_bytes().unwrap_or_default());
-        let change = Change::adding(&self.home, &state, rows, existing)?;
-        // A state that nothing else holds is changed in place.
-        drop(state);
-        self.commit(change, turn);
-        Ok(ids)
+        let work_out = |state: &State| {
+            let ids = ids_for(new, state)?;
+            let rows = (new, &ids[..], points.as_bytes().unwrap_or_default());
+            Ok((Change::adding(&self.home, state, rows, existing)?, ids))
+        };
+        self.change(work_out, last_word)
     }
 
-    /// The change stands even if the merge fails, since a merge only saves time and memory.
-    fn commit(&self, change: Change<'_>, mut turn: MutexGuard<'_, Turn>) {
-        change.apply(Arc::make_mut(&mut lock(&self.state)));
-        if turn.changes_until_a_merge > 0 {
-            turn.changes_until_a_merge -= 1;
-            return;
-        }
-        // While this is held, the old segments are not freed under the lock that searches take.
-        let before = self.state();
-        match merged(&self.home, &before, || self.is_in_use.swap(false, Ordering::Relaxed)) {
-            Ok(None) => {}
-            Ok(Some(after)) => *lock(&self.state) = after.into(),
-            Err(error) => {
-                turn.changes_until_a_merge = CHANGES_AFTER_A_FAILED_MERGE;
+    /// All that takes long, the merge included, comes before `last_word`, which may still cancel.
+    fn change<T>(
+        &self,
+        work_out: impl Fn(&State) -> Result<(Change, T)>,
+        last_word: impl FnOnce(f64) -> ControlFlow<()>,
+    ) -> Result<T> {
+        let (turn, mut last_word) = (self.current.turn()?, Some(last_word));
+        // A callback or a log handler may have made a change of its own, and this one then starts again.
+        let mut may_stand = |before: Arc<State>| {
+            last_word.take().map_or(Ok(()), |callback| Error::unless_continued(callback(1.0)))?;
+            Result::Ok(self.state().changes == before.changes)
+        };
+        loop {
+            let before = self.state();
+            let (change, outcome) = work_out(&before)?;
+            let Some(first) = merging::due(&self.home, &before, &change) else {
+                if may_stand(before)? {
+                    return turn.apply(change).map(|()| outcome);
+                }
+                continue;
+            };
+            let mut after = State::clone(&before);
+            change.apply(&mut after)?;
+            let is_in_use = || self.is_in_use.swap(false, Ordering::Relaxed);
+            let merged = merging::merge(&self.home, &mut after, first, is_in_use);
+            if may_stand(before)? {
+                turn.replace(after);
                 drop(turn);
-                log::warn!("the collection's segments are left unmerged for now: {error}");
+                // The change stands all the same, since a merge only saves time and memory.
+                if let Err(error) = merged {
+                    log::warn!("the collection's segments are left unmerged for now: {error}");
+                }
+                return Ok(outcome);
             }
         }
+    }
+}
+
+/// For Python. A callback hears of 1 just before the change stands, and may still cancel it.
+#[doc(hidden)]
+impl Collection {
+    pub fn try_ids(&self) -> Result<Vec<usize>> {
+        let state = self.state();
+        collected(state.len(), state.rows().map(|row| row.id))
+    }
+
+    pub fn add_watched(
+        &self,
+        rows: NewRows<'_>,
+        callback: impl FnOnce(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<usize>> {
+        self.insert(&rows, Existing::Refuse, callback)
+    }
+
+    pub fn upsert_watched(
+        &self,
+        rows: NewRows<'_>,
+        callback: impl FnOnce(f64) -> ControlFlow<()>,
+    ) -> Result<()> {
+        if rows.ids.is_none() {
+            return Err(Error::invalid("an upsert needs the ids of its rows"));
+        }
+        self.insert(&rows, Existing::Replace, callback).map(drop)
+    }
+
+    pub fn remove_watched(
+        &self,
+        ids: ArrayView1<'_, usize>,
+        callback: impl FnOnce(f64) -> ControlFlow<()>,
+    ) -> Result<usize> {
+        let work_out = |state: &State| {
+            let change = Change::removing(state, ids)?;
+            let count = change.removed_rows();
+            Ok((change, count))
+        };
+        self.change(work_out, callback)
     }
 }
 

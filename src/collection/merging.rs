@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::change::Change;
 use super::home::Home;
-use super::segment::{Marked, Segment};
+use super::room::collected;
+use super::segment::{Marked, Segment, in_order};
 use super::state::State;
 use crate::model::Result;
 
@@ -20,6 +22,9 @@ const LEAST_VALUES_TO_WARM: usize = 1 << 20;
 /// A GPU searches so many bytes in the time of its launches, so it keeps only one segment that is smaller.
 const LEAST_GPU_BYTES: usize = 32 << 20;
 
+/// A merge that has failed is likely to fail again, and each try is slow.
+const CHANGES_AFTER_A_FAILURE: u64 = 256;
+
 /// The first of the segments that should become one, with all that follow it. Each is given as its
 /// live rows and all its rows. Only the last may have fewer than `least_rows`.
 fn first_to_merge(
@@ -35,28 +40,46 @@ fn first_to_merge(
     })
 }
 
-/// The same rows in fewer or fuller segments, if that is due. `is_in_use` says whether searches are
-/// likely to come soon.
-pub(super) fn merged(
-    home: &Home,
-    state: &State,
-    is_in_use: impl FnOnce() -> bool,
-) -> Result<Option<State>> {
-    let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
-    let least_rows = if home.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
-    let Some(first) = first_to_merge(sizes, least_rows) else { return Ok(None) };
-    let (kept, merging) = state.segments.split_at(first);
-    let (mut segments, rows) =
-        (kept.to_vec(), Vec::from_iter(merging.iter().flat_map(Marked::rows)));
-    if !rows.is_empty() {
-        let segment = Segment::from_rows(&home.engine, home.schema, rows)?;
-        if segment.len() * home.schema.columns >= LEAST_VALUES_TO_WARM && is_in_use() {
-            segment.warm_up()?;
-        }
-        segments.push(segment.into());
-        segments.sort_by_key(|marked| Reverse(marked.count));
+/// The first segment of the merge that this change will make due, if it does.
+pub(super) fn due(home: &Home, state: &State, change: &Change) -> Option<usize> {
+    if state.changes < state.merges_from {
+        return None;
     }
-    Ok(Some(State { segments, ..state.clone() }))
+    let least_rows = if home.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
+    first_to_merge(change.sizes_after(state).into_iter(), least_rows)
+}
+
+/// Makes one segment of those from `first` on. If that fails, the state keeps them, and merges are put
+/// off. `is_in_use` says whether searches are likely to come soon.
+pub(super) fn merge(
+    home: &Home,
+    state: &mut State,
+    first: usize,
+    is_in_use: impl FnOnce() -> bool,
+) -> Result<()> {
+    let new = joined(home, &state.segments[first..], is_in_use)
+        .inspect_err(|_| state.merges_from = state.changes + CHANGES_AFTER_A_FAILURE)?;
+    state.segments.splice(first.., new.map(Marked::from));
+    state.segments.sort_by_key(|marked| Reverse(marked.count));
+    Ok(())
+}
+
+/// `None` if they have no live rows.
+fn joined(
+    home: &Home,
+    segments: &[Marked],
+    is_in_use: impl FnOnce() -> bool,
+) -> Result<Option<Segment>> {
+    let count = segments.iter().map(|marked| marked.count).sum();
+    if count == 0 {
+        return Ok(None);
+    }
+    let rows = collected(count, in_order(segments, std::iter::empty()))?;
+    let segment = Segment::from_rows(&home.engine, home.schema, rows)?;
+    if count * home.schema.columns >= LEAST_VALUES_TO_WARM && is_in_use() {
+        segment.warm_up()?;
+    }
+    Ok(Some(segment))
 }
 
 #[cfg(test)]

@@ -1,15 +1,17 @@
 //! Rows that change, known by id. They lie in immutable indexes, with marks for the removed ones.
 //!
-//! A `state` is some `segment`s and a `tail`. A `change` makes the next state, and `merging` keeps
+//! A `state` is some `segment`s and a `tail`. A `change` makes the `current` one's next, and `merging` keeps
 //! its segments few. A `query` picks the `allowed` rows of one state, and `search` ranks them.
 
 mod allowed;
 mod change;
+mod current;
 mod handle;
 mod home;
 mod merging;
 mod new_rows;
 mod query;
+mod room;
 mod saving;
 mod schema;
 mod search;

@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ndarray::{ArrayView1, AsArray};
+use ndarray::{ArrayBase, ArrayView1, AsArray, Ix1, ViewRepr};
 
 use crate::model::Points;
+
+/// `ArrayView1` names its element through a trait, which would keep `'a` from shortening.
+type Values<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix1, T>;
 
 /// Rows for [`Collection::add`](crate::Collection::add) or
 /// [`upsert`](crate::Collection::upsert), with their ids and labels.
@@ -15,8 +18,8 @@ use crate::model::Points;
 #[must_use]
 pub struct NewRows<'a> {
     pub(super) points: Points<'a>,
-    pub(super) ids: Option<Cow<'a, [usize]>>,
-    pub(super) labels: Option<Cow<'a, [i64]>>,
+    pub(super) ids: Option<Values<'a, usize>>,
+    pub(super) labels: Option<Values<'a, i64>>,
     pub(super) column_names: Option<Arc<[String]>>,
 }
 
@@ -33,13 +36,13 @@ impl<'a> NewRows<'a> {
 
     /// An id for each row, from 0 to `isize::MAX`. Without them, the collection counts ids out.
     pub fn ids(self, ids: impl AsArray<'a, usize>) -> Self {
-        Self { ids: Some(contiguous(ids)), ..self }
+        Self { ids: Some(ids.into()), ..self }
     }
 
     /// A label for each row. Without them, a new row gets 0, and one that replaces another gets
     /// that row's label.
     pub fn labels(self, labels: impl AsArray<'a, i64>) -> Self {
-        Self { labels: Some(contiguous(labels)), ..self }
+        Self { labels: Some(labels.into()), ..self }
     }
 
     /// A name for each column. A collection that has no names takes these with the rows, and keeps

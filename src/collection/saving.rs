@@ -4,17 +4,15 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::handle::Collection;
+use super::handle::{Collection, unwatched};
 use super::home::Home;
+use super::room::reserved;
 use super::segment::Segment;
 use super::state::State;
 use super::stored::{Header, Reader, write};
 use crate::api::Engine;
 use crate::model::{Error, Result};
-
-fn unwatched(_share: f64) -> ControlFlow<()> {
-    ControlFlow::Continue(())
-}
+use crate::system::replace::sync;
 
 impl Collection {
     /// Writes the rows of this moment to one file, whose name should end in `.clknn`.
@@ -28,7 +26,8 @@ impl Collection {
         self.save_with_progress(path, unwatched)
     }
 
-    /// Like [`save`](Self::save), and calls back with the share that is written, from 0 to 1.
+    /// Like [`save`](Self::save), and calls back with the share that is written, from 0 to 1. It
+    /// hears of 1 when the new file is on the disk, just before that takes the old one's place.
     ///
     /// # Errors
     /// Also [`Cancelled`](crate::ErrorKind::Cancelled), if the callback returns `Break`. The old
@@ -39,7 +38,12 @@ impl Collection {
         mut callback: impl FnMut(f64) -> ControlFlow<()>,
     ) -> Result<()> {
         let (path, schema) = (path.as_ref(), self.home.schema);
-        let fill = |file: &mut File| write(file, schema, &self.state(), &mut callback);
+        let fill = |mut file: File| {
+            let mut early = |share| if share < 1.0 { callback(share) } else { unwatched(share) };
+            write(&mut file, schema, &self.state(), &mut early)?;
+            sync(&file).map_err(Error::io)?;
+            Error::unless_continued(callback(1.0))
+        };
         self.saves.replace(path, fill).map_err(|error| error.within(path.display()))
     }
 
@@ -79,11 +83,9 @@ impl Collection {
     /// # Errors
     /// If the host has no room for them.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (state, mut bytes) = (self.state(), Vec::new());
+        let state = self.state();
         let length = Header::of(self.home.schema, &state).file_length();
-        bytes.try_reserve_exact(usize::try_from(length).unwrap_or(usize::MAX)).map_err(|_| {
-            Error::out_of_memory(format!("the host has no room for a copy of {length} bytes"))
-        })?;
+        let mut bytes = reserved(usize::try_from(length).unwrap_or(usize::MAX))?;
         write(&mut bytes, self.home.schema, &state, &mut unwatched).map(|()| bytes)
     }
 

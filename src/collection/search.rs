@@ -7,6 +7,7 @@ use ndarray::ArrayView1;
 
 use super::allowed::Allowed;
 use super::home::Home;
+use super::room::collected;
 use super::segment::Marked;
 use super::state::State;
 use crate::api::{Matches, Neighbours, Query};
@@ -78,14 +79,14 @@ pub(super) fn within(
     static HALF_OF_MEMORY: LazyLock<u64> =
         LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
     let limit = home.engine.memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
-    let rows = vec![Vec::new(); asked.queries.rows()];
+    let rows = collected(asked.queries.rows(), (0..asked.queries.rows()).map(|_| Vec::new()))?;
     let mut all = AllWithin { rows, total: 0, radius: asked.radius, limit };
     let report = visit(home, state, asked, callback, &mut all)?;
 
     let (mut indices, mut distances) = (zeroed_vec(all.total)?, zeroed_vec(all.total)?);
-    let (mut offsets, mut at) = (vec![0], 0);
+    let (mut offsets, mut at) = (collected(all.rows.len() + 1, [0])?, 0);
     for mut row in all.rows {
-        row.sort();
+        row.sort_unstable();
         for entry in row {
             (indices[at], distances[at]) = (entry.index(), entry.distance());
             at += 1;
@@ -118,15 +119,15 @@ fn visit(
     collector: &mut impl Collector,
 ) -> Result<Report> {
     let (segments, count) = (state.searchable(home)?, asked.queries.rows());
-    let allowed = Allowed::new(home, &segments, asked.only);
+    let allowed = Allowed::new(home, &segments, asked.only)?;
     let label_of = |&row: &usize| asked.labels.map(|labels| labels[row]);
-    let mut order = Vec::from_iter(0..count);
-    order.sort_by_key(label_of);
+    let mut order = collected(count, 0..count)?;
+    order.sort_unstable_by_key(|row| (label_of(row), *row));
 
     let (mut report, mut done) = (None::<Report>, 0.0);
     for rows in order.chunk_by(|one, other| label_of(one) == label_of(other)) {
-        let listed = || Vec::from_iter(rows.iter().map(|&row| row as u32));
-        let copy = (rows.len() < count).then(|| asked.queries.select(&listed(), 0)).transpose()?;
+        let listed = || collected(rows.len(), rows.iter().map(|&row| row as u32));
+        let copy = (rows.len() < count).then(|| asked.queries.select(&listed()?, 0)).transpose()?;
         let queries = copy.as_ref().map_or(asked.queries, |copy| copy.points());
         let parts = allowed.for_queries(rows.len(), label_of(&rows[0]))?;
         let points: usize = parts.iter().map(|marked| marked.count).sum();

@@ -1,7 +1,10 @@
 //! An immutable index of some of a collection's rows, and the marks that say which of them count.
 
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::sync::Arc;
 
+use super::room::{SPARE_BYTES, check_room, collected, reserved};
 use super::schema::Schema;
 use crate::api::{Engine, Index};
 use crate::model::{PointSource, Result};
@@ -22,7 +25,7 @@ pub(super) struct Segment {
     pub index: Index,
     points: Arc<dyn PointSource>,
     /// The positions of the rows, in the order of their labels.
-    by_label: Vec<u32>,
+    pub by_label: Vec<u32>,
 }
 
 /// A segment with the rows that count: those not removed, or in a search those that are allowed.
@@ -49,13 +52,24 @@ pub(super) fn gather(schema: Schema, rows: &[Row<'_>]) -> Result<Arc<dyn PointSo
     })
 }
 
+/// Equal labels go by position. Unlike a stable sort, this takes no memory.
+pub(super) fn sort_by_label(positions: &mut [u32], labels: &[i64]) {
+    let label_of = |position: &u32| labels[*position as usize];
+    positions.sort_unstable_by_key(label_of);
+    let equals = positions.chunk_by_mut(|one, next| label_of(one) == label_of(next));
+    equals.for_each(<[u32]>::sort_unstable);
+}
+
 impl Segment {
     /// Copies at least one row, of distinct ids in any order.
     pub fn from_rows(engine: &Engine, schema: Schema, mut rows: Vec<Row<'_>>) -> Result<Self> {
-        // The stable sort finds the runs that come from other segments, and merges them.
-        rows.sort_by_key(|row| row.id);
-        let (ids, labels) = rows.iter().map(|row| (row.id, row.label)).unzip();
-        Self::new(engine, schema, ids, labels, gather(schema, &rows)?)
+        // A stable sort would take memory, and abort without it.
+        rows.sort_unstable_by_key(|row| row.id);
+        let ids = collected(rows.len(), rows.iter().map(|row| row.id))?;
+        let labels = collected(rows.len(), rows.iter().map(|row| row.label))?;
+        let points = gather(schema, &rows)?;
+        drop(rows);
+        Self::new(engine, schema, ids, labels, points)
     }
 
     /// The ids ascend, and the points lie row after row.
@@ -66,9 +80,10 @@ impl Segment {
         labels: Vec<i64>,
         points: Arc<dyn PointSource>,
     ) -> Result<Self> {
+        check_room(SPARE_BYTES)?;
         let index = engine.index_shared(points.clone()).metric(schema.metric).build()?;
-        let mut by_label = Vec::from_iter(0..ids.len() as u32);
-        by_label.sort_by_key(|&position| labels[position as usize]);
+        let mut by_label = collected(ids.len(), 0..ids.len() as u32)?;
+        sort_by_label(&mut by_label, &labels);
         Ok(Self { ids, labels, index, points, by_label })
     }
 
@@ -86,12 +101,7 @@ impl Segment {
         })
     }
 
-    /// The positions of the rows with this label, which ascend.
-    pub fn labelled(&self, label: i64) -> &[u32] {
-        self.labelled_among(&self.by_label, label)
-    }
-
-    /// The same among some positions that are in the order of their labels.
+    /// Those with this label, which ascend, among some positions that are in the order of their labels.
     pub fn labelled_among<'a>(&self, positions: &'a [u32], label: i64) -> &'a [u32] {
         let label_of = |position: &u32| self.labels[*position as usize];
         let from = &positions[positions.partition_point(|at| label_of(at) < label)..];
@@ -128,10 +138,44 @@ impl Marked {
         self.segment.rows_at((0..self.segment.len()).filter(|&position| self.counts(position)))
     }
 
-    /// The row must still count.
+    /// Gives it a mask that no other state shares. The same rows count as before.
+    pub fn own_mask(&mut self) -> Result<()> {
+        if self.mask.as_mut().and_then(Arc::get_mut).is_none() {
+            let mut own = reserved(self.segment.len())?;
+            own.extend_from_slice(self.mask.as_deref().map_or(&[][..], Vec::as_slice));
+            own.resize(self.segment.len(), true);
+            self.mask = Some(own.into());
+        }
+        Ok(())
+    }
+
+    /// The row must still count, and the mask must be [its own](Self::own_mask).
     pub fn strike(&mut self, position: usize) {
-        let mask = self.mask.get_or_insert_with(|| vec![true; self.segment.len()].into());
-        Arc::make_mut(mask)[position] = false;
+        self.mask.as_mut().and_then(Arc::get_mut).expect("it owns a mask")[position] = false;
         self.count -= 1;
     }
+}
+
+/// The rows that count in some segments and in one more run of ascending ids, in the order of
+/// their ids. It takes no memory for each row.
+pub(super) fn in_order<'a>(
+    segments: &'a [Marked],
+    others: impl Iterator<Item = Row<'a>> + 'a,
+) -> impl Iterator<Item = Row<'a>> {
+    type Run<'a> = Box<dyn Iterator<Item = Row<'a>> + 'a>;
+    let runs = segments.iter().map(|marked| Box::new(marked.rows()) as Run<'a>);
+    let mut runs =
+        Vec::from_iter(runs.chain([Box::new(others) as Run<'a>]).map(Iterator::peekable));
+    let firsts = (0..runs.len()).filter_map(|nth| Some(Reverse((runs[nth].peek()?.id, nth))));
+    let mut lowest = BinaryHeap::from_iter(firsts);
+    std::iter::from_fn(move || {
+        let mut top = lowest.peek_mut()?;
+        let Reverse((_, nth)) = *top;
+        let row = runs[nth].next();
+        match runs[nth].peek() {
+            Some(next) => *top = Reverse((next.id, nth)),
+            None => _ = PeekMut::pop(top),
+        }
+        row
+    })
 }

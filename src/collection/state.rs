@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::home::Home;
-use super::segment::{Marked, Row};
+use super::segment::{Marked, Row, in_order};
 use super::tail::Tail;
 use crate::model::{Error, Result};
 
@@ -16,6 +16,10 @@ pub(super) struct State {
     /// It is above every id that the collection has ever held.
     pub next_id: usize,
     pub column_names: Option<Arc<[String]>>,
+    /// The number of changes that have led to it.
+    pub changes: u64,
+    /// No merge is tried before so many changes.
+    pub merges_from: u64,
 }
 
 /// Where a live row lies.
@@ -47,19 +51,16 @@ impl State {
             .next()
     }
 
-    /// The rows of these ids, which must all exist.
-    pub fn rows_of(&self, ids: &[usize]) -> Result<Vec<Row<'_>>> {
+    /// The row of an id that must exist.
+    pub fn row(&self, id: usize) -> Result<Row<'_>> {
         // Read as signed, the filler of a short row is the -1 that Python shows for it.
-        let missing = |id: usize| Error::invalid(format!("no row has the id {}", id as isize));
-        ids.iter().map(|&id| Ok(self.find(id).ok_or_else(|| missing(id))?.1)).collect()
+        let missing = || Error::invalid(format!("no row has the id {}", id as isize));
+        Ok(self.find(id).ok_or_else(missing)?.1)
     }
 
     /// All live rows, in the order of their ids.
-    pub fn rows(&self) -> Vec<Row<'_>> {
-        let mut rows = Vec::with_capacity(self.len());
-        rows.extend(self.segments.iter().flat_map(Marked::rows).chain(self.tail.rows()));
-        rows.sort_by_key(|row| row.id);
-        rows
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        in_order(&self.segments, self.tail.rows())
     }
 
     /// The segments that have live rows, with the tail as one more.

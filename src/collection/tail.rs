@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::home::Home;
+use super::room::collected;
 use super::schema::Schema;
 use super::segment::{Marked, Row, Segment};
 use crate::model::Result;
@@ -15,9 +16,18 @@ const MOST_BYTES: usize = 1 << 20;
 #[derive(Clone, Default)]
 pub(super) struct Tail {
     /// The label and the values of each id.
-    rows: BTreeMap<usize, (i64, Arc<[u8]>)>,
+    rows: BTreeMap<usize, (i64, Arc<Vec<u8>>)>,
     /// The same rows, once a search has needed them.
     indexed: OnceLock<Marked>,
+}
+
+/// A copy of a row, ready for the tail.
+pub(super) struct TailRow(usize, (i64, Arc<Vec<u8>>));
+
+impl TailRow {
+    pub fn new(Row { id, label, bytes }: Row<'_>) -> Result<Self> {
+        Ok(Self(id, (label, collected(bytes.len(), bytes.iter().copied())?.into())))
+    }
 }
 
 impl Tail {
@@ -37,8 +47,8 @@ impl Tail {
         self.rows.iter().map(|(&id, (label, bytes))| Row { id, label: *label, bytes })
     }
 
-    pub fn insert(&mut self, row: Row<'_>) {
-        self.rows.insert(row.id, (row.label, row.bytes.into()));
+    pub fn insert(&mut self, TailRow(id, row): TailRow) {
+        self.rows.insert(id, row);
         self.indexed.take();
     }
 

@@ -82,9 +82,9 @@ fn encode(tuning: &Tuning, heading: &str) -> String {
 /// Replaces the file at `path` whole, or leaves it as it was. Its folder must exist.
 #[cfg(feature = "cli")]
 pub(crate) fn store(device: &Device, tuning: &Tuning, path: &Path) -> std::io::Result<()> {
-    let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    std::io::Write::write_all(&mut staged, encode(tuning, &heading(device)).as_bytes())?;
-    staged.persist(path).map(drop).map_err(|failure| failure.error)
+    let (new, mut file) = crate::system::replace::Replacement::begin(path)?;
+    std::io::Write::write_all(&mut file, encode(tuning, &heading(device)).as_bytes())?;
+    new.commit()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The crate's one error type.
 
 use std::fmt;
+use std::ops::ControlFlow;
 
 /// The result of a fallible call into this crate.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -52,6 +53,12 @@ impl Error {
 
     pub(crate) fn io(error: std::io::Error) -> Self {
         Self { os_code: error.raw_os_error(), ..Self::new(ErrorKind::Io, error.to_string()) }
+    }
+
+    /// Turns a callback's `Break` into the error that ends its call.
+    pub(crate) fn unless_continued(flow: ControlFlow<()>) -> Result<()> {
+        flow.continue_value()
+            .ok_or_else(|| Self::new(ErrorKind::Cancelled, "the call was cancelled"))
     }
 
     pub(crate) fn wrong_bound() -> Self {

@@ -1,10 +1,13 @@
 //! What the library asks of the operating system and the processor. It knows only `std`.
 
 mod float_mode;
+mod fork;
 mod huge_pages;
 pub(crate) mod parallel;
 mod pool;
+pub mod replace;
 
 pub(crate) use float_mode::in_standard_mode;
+pub(crate) use fork::BriefLock;
 pub(crate) use huge_pages::prefer_huge_pages;
 pub(crate) use pool::{limit_threads, lock, threads, threads_from_env};

@@ -99,14 +99,46 @@ fn no_signal_that_can_be_caught_leaves_a_partial_file() {
 }
 
 #[test]
-fn under_nohup_a_hangup_stays_ignored() {
+fn a_signal_that_the_parent_ignores_stays_ignored() {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        let folder = Folder::new();
+        let mut child = signal_a_search(&folder, signal, libc::SIG_IGN);
+        // A caught signal would be acted on within this time.
+        thread::sleep(Duration::from_millis(200));
+        child.stdin.take().unwrap().write_all(b"3,4\n").unwrap();
+        assert!(child.wait().unwrap().success());
+        assert_eq!(folder.text("i.csv"), "1\n");
+    }
+}
+
+#[test]
+fn a_log_that_the_shell_has_opened_is_appended_to() {
     let folder = Folder::new();
-    let mut child = signal_a_search(&folder, libc::SIGHUP, libc::SIG_IGN);
-    // A caught signal would be acted on within this time.
-    thread::sleep(Duration::from_millis(200));
-    child.stdin.take().unwrap().write_all(b"3,4\n").unwrap();
-    assert!(child.wait().unwrap().success());
-    assert_eq!(folder.text("i.csv"), "1\n");
+    for report in ["/dev/stdout >>", "/dev/stderr 2>>", "/dev/fd/3 3>>", "job.log >>"] {
+        folder.write("job.log", "earlier\n");
+        let arguments = format!("graph points.csv -k 1 --report {report} job.log");
+        expect_status(&mut limited(&folder, "-c 0", &arguments), 0);
+        let log = folder.text("job.log");
+        assert!(log.starts_with("earlier\n") && log.contains("\"strategy\""), "{report}: {log}");
+        assert_eq!(log.contains("query,rank"), report.ends_with(" >>"), "{report}: {log}");
+    }
+}
+
+#[test]
+fn an_input_is_no_output_through_a_stream_either() {
+    let folder = Folder::new();
+    let before = folder.text("points.csv");
+    for files in [
+        "- --indices points.csv < points.csv",
+        "/dev/stdin --format csv --indices points.csv < points.csv",
+        "points.csv --indices - >> points.csv",
+        "points.csv --report /dev/stdout >> points.csv",
+    ] {
+        let (_, stderr) =
+            expect_status(&mut limited(&folder, "-c 0", &format!("graph -k 1 {files}")), 2);
+        assert!(stderr.contains("an input cannot also be an output"), "{files}: {stderr}");
+        assert_eq!(folder.text("points.csv"), before);
+    }
 }
 
 #[test]
@@ -149,7 +181,8 @@ fn an_output_keeps_its_link_and_its_permissions() {
     folder.write("real.csv", "old");
     fs::set_permissions(folder.path("real.csv"), Permissions::from_mode(0o640)).unwrap();
     symlink("real.csv", folder.path("link.csv")).unwrap();
-    folder.run("search points.csv queries.csv -k 1 --indices link.csv --distances new.csv");
+    symlink("new.csv", folder.path("dangling.csv")).unwrap();
+    folder.run("search points.csv queries.csv -k 1 --indices link.csv --distances dangling.csv");
 
     let mode = |name| fs::metadata(folder.path(name)).unwrap().permissions().mode() & 0o777;
     assert_eq!(folder.read("real.csv"), b"0\n1\n");

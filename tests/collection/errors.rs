@@ -101,3 +101,30 @@ fn progress_reaches_one_and_can_cancel() {
     let stopped = collection.query(&queries).on_progress(|_| ControlFlow::Break(())).nearest(5);
     assert_error(stopped, ErrorKind::Cancelled, "cancelled");
 }
+
+#[test]
+fn a_change_can_be_cancelled_to_the_last_and_can_follow_one_from_its_own_callback() {
+    let collection = holding(&uniform(1, 1000, 2));
+    // These go to the tail, become a segment, and bring a merge.
+    for count in [3, 260, 2000] {
+        let (rows, ids) = (uniform(2, count, 2), Vec::from_iter(0..count));
+        let (before, stop) = (collection.to_bytes().unwrap(), |_| ControlFlow::Break(()));
+        let cancelled = [
+            collection.add_watched(NewRows::new(&rows), stop).map(drop),
+            collection.upsert_watched(NewRows::new(&rows).ids(&ids), stop),
+            collection.remove_watched((&ids).into(), stop).map(drop),
+        ];
+        cancelled
+            .into_iter()
+            .for_each(|each| assert_error(each, ErrorKind::Cancelled, "cancelled"));
+        assert_eq!(collection.to_bytes().unwrap(), before);
+
+        let next = collection.len();
+        let add_one = |_| {
+            collection.add(&uniform(3, 1, 2)).unwrap();
+            ControlFlow::Continue(())
+        };
+        let added = collection.add_watched(NewRows::new(&rows), add_one).unwrap();
+        assert_eq!((added[0], collection.len()), (next + 1, next + 1 + count));
+    }
+}

@@ -122,6 +122,9 @@ fn a_save_that_fails_leaves_the_old_file_and_nothing_else() {
     let halfway =
         |share| if share > 0.5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
     assert_error(collection.save_with_progress(&path, halfway), ErrorKind::Cancelled, "cancelled");
+    let at_the_end =
+        |share| if share == 1.0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    assert_error(collection.save_with_progress(&path, at_the_end), ErrorKind::Cancelled, "cancel");
     assert_eq!(fs::read(&path).unwrap(), FORMAT_1);
     assert_eq!(names_in(folder.path()), ["a.clknn"]);
 }
@@ -154,6 +157,29 @@ fn a_save_keeps_a_link_and_the_permissions() {
     assert!(link.is_symlink());
     assert_eq!(Collection::load(&host(), &real).unwrap().len(), 9);
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_makes_the_file_of_a_dangling_link_and_keeps_an_owner() {
+    use std::os::unix::fs::{MetadataExt, chown, symlink};
+
+    let (folder, collection) = (tempfile::tempdir().unwrap(), holding(&uniform(1, 9, 2)));
+    let [real, inner, outer] = ["real", "inner", "outer"].map(|name| folder.path().join(name));
+    symlink("real", &inner).unwrap();
+    symlink(&inner, &outer).unwrap();
+    collection.save(&outer).unwrap();
+    assert!(outer.is_symlink() && inner.is_symlink() && real.is_file());
+
+    let owner = || real.metadata().map(|found| (found.uid(), found.gid())).unwrap();
+    // Only root can give a file away. Any other user's stays their own.
+    let expected = if owner().0 == 0 { (1234, 4321) } else { owner() };
+    chown(&real, Some(expected.0), Some(expected.1)).unwrap();
+    collection.save(&outer).unwrap();
+    assert_eq!(owner(), expected);
+
+    symlink("circle", folder.path().join("circle")).unwrap();
+    assert_error(collection.save(folder.path().join("circle")), ErrorKind::Io, "circle");
 }
 
 /// The test starts its own program as the saver, which writes two collections in turn.

@@ -54,6 +54,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    common::signals::ending_signals();
     let cli = Cli::parse();
     start_logging(cli.verbose);
     let outcome = match cli.command {

@@ -6,11 +6,11 @@
 
 mod header;
 mod read;
-mod replace;
+mod saves;
 mod tally;
 mod write;
 
 pub(crate) use header::Header;
 pub(crate) use read::Reader;
-pub(super) use replace::Saves;
+pub(super) use saves::Saves;
 pub(super) use write::write;

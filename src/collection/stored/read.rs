@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
 use super::tally::{BLOCK_BYTES, Tally, Watch};
+use crate::collection::room::collected;
 use crate::model::{Error, PointSource, Result, zeroed_vec};
 
 /// The limit of every safetensors file.
@@ -104,9 +105,10 @@ impl<'a> Reader<'a> {
         if stored != self.tally.checksum() {
             return Err(damaged("its checksum does not match its contents"));
         }
-        let in_range = |id: i64| usize::try_from(id).ok().filter(|&id| id < self.header.next_id);
-        let ids: Option<Vec<usize>> = ids.into_iter().map(in_range).collect();
-        ids.filter(|ids| ids.is_sorted_by(|one, next| one < next))
-            .ok_or_else(|| damaged("its ids do not ascend from 0 to below its next id"))
+        let in_range = |&id: &i64| usize::try_from(id).is_ok_and(|id| id < self.header.next_id);
+        if !ids.iter().all(in_range) || !ids.is_sorted_by(|one, next| one < next) {
+            return Err(damaged("its ids do not ascend from 0 to below its next id"));
+        }
+        collected(ids.len(), ids.into_iter().map(|id| id as usize))
     }
 }

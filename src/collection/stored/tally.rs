@@ -32,12 +32,7 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         self.hasher.update(bytes);
         self.done += bytes.len() as u64;
-        match (self.callback)(self.done as f64 / self.total as f64) {
-            ControlFlow::Continue(()) => Ok(()),
-            ControlFlow::Break(()) => {
-                Err(Error::new(ErrorKind::Cancelled, "the call was cancelled"))
-            }
-        }
+        Error::unless_continued((self.callback)(self.done as f64 / self.total as f64))
     }
 
     pub fn checksum(self) -> [u8; CHECKSUM_BYTES] {

@@ -15,21 +15,26 @@ pub(in crate::collection) fn write(
     state: &State,
     callback: Watch<'_>,
 ) -> Result<()> {
-    let (header, rows) = (Header::of(schema, state), state.rows());
-    let (mut tally, mut block) = (Tally::new(header.file_length(), callback)?, header.to_bytes());
+    let header = Header::of(schema, state);
+    let (mut tally, mut block) = (Tally::new(header.file_length(), callback)?, Vec::new());
+    // It asks for no memory to spare, since it may be what rescues the rows.
+    let no_room = |_| Error::out_of_memory("the host has no room for a block of the file");
+    block.try_reserve_exact(BLOCK_BYTES).map_err(no_room)?;
     let mut put = |bytes: &[u8]| {
-        if block.len() + bytes.len() > BLOCK_BYTES {
-            tally.add(&block)?;
-            to.write_all(&block).map_err(Error::io)?;
-            block.clear();
-        }
-        block.extend_from_slice(bytes);
-        Result::Ok(())
+        bytes.chunks(BLOCK_BYTES).try_for_each(|piece| {
+            if block.len() + piece.len() > BLOCK_BYTES {
+                tally.add(&block)?;
+                to.write_all(&block).map_err(Error::io)?;
+                block.clear();
+            }
+            block.extend_from_slice(piece);
+            Result::Ok(())
+        })
     };
-    rows.iter().try_for_each(|row| put(&(row.id as u64).to_le_bytes()))?;
-    rows.iter().try_for_each(|row| put(&row.label.to_le_bytes()))?;
-    rows.iter().try_for_each(|row| put(row.bytes))?;
+    put(&header.to_bytes())?;
+    state.rows().try_for_each(|row| put(&(row.id as u64).to_le_bytes()))?;
+    state.rows().try_for_each(|row| put(&row.label.to_le_bytes()))?;
+    state.rows().try_for_each(|row| put(row.bytes))?;
     tally.add(&block)?;
-    block.extend(tally.checksum());
-    to.write_all(&block).map_err(Error::io)
+    to.write_all(&block).and_then(|()| to.write_all(&tally.checksum())).map_err(Error::io)
 }

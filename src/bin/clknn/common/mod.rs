@@ -6,5 +6,5 @@ pub mod json;
 pub mod options;
 pub mod reading;
 pub mod results;
-mod signals;
+pub mod signals;
 pub mod staging;

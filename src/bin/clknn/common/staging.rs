@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use clknn::formats::file_and_array;
-use tempfile::TempPath;
+use clknn::replace::{Replacement, links};
+use same_file::Handle;
 
 use super::options::WrongUsage;
 use super::signals;
 
-/// Temporary files and the names that they will take. Dropping one deletes it.
-type Pending = Vec<(TempPath, PathBuf)>;
+type Pending = Vec<Replacement>;
 
 /// A run's outputs. Until `commit` they are temporary files, which an error or a signal removes.
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Output {
     pub fn write(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
         let written = write(&mut self.file);
         // A bare error from a closed pipe ends the program quietly, which would hide lost files.
-        if is_stdout(&self.name) && lock(&self.pending).is_empty() {
+        if is_dash(&self.name) && lock(&self.pending).is_empty() {
             return written;
         }
         written.with_context(|| self.name.display().to_string())
@@ -44,12 +44,10 @@ impl Output {
 }
 
 impl Staging {
-    /// No output may replace one of `inputs`.
+    /// No output may be the same file as one of `inputs`, of which `-` is stdin.
     pub fn new(inputs: &[&Path]) -> Self {
         let mut staging = Self::default();
-        staging
-            .inputs
-            .extend(inputs.iter().filter_map(|path| file_and_array(path).0.canonicalize().ok()));
+        staging.inputs.extend(inputs.iter().map(|path| file_and_array(path).0.to_owned()));
         staging
     }
 
@@ -66,7 +64,15 @@ impl Staging {
     }
 
     fn open(&mut self, name: &Path) -> Result<File> {
-        if is_stdout(name) {
+        if let Some(output) = identity(name, Handle::stdout) {
+            let is_output =
+                |input: &PathBuf| identity(input, Handle::stdin).as_ref() == Some(&output);
+            ensure!(
+                !self.inputs.iter().any(is_output),
+                WrongUsage("an input cannot also be an output".into())
+            );
+        }
+        if is_dash(name) {
             if let Some(other) = self.on_stdout.replace("another output") {
                 bail!(WrongUsage(format!(
                     "stdout is taken by {other}; name a file for one of them"
@@ -74,34 +80,23 @@ impl Staging {
             }
             return Ok(stdout_as_file()?);
         }
-        let existing = fs::metadata(name).ok();
-        if is_windows_device(name) || existing.as_ref().is_some_and(|found| !found.is_file()) {
+        if let Some(stream) = open_stream(name) {
+            return Ok(stream?);
+        }
+        if is_windows_device(name) || fs::metadata(name).is_ok_and(|found| !found.is_file()) {
             // A device or a pipe must not be replaced by a file.
             return Ok(File::options().write(true).open(name)?);
         }
-        let target = resolve(name)?;
-        ensure!(
-            !self.inputs.contains(&target),
-            WrongUsage("an input cannot also be an output".into())
-        );
+        links(name).try_for_each(|link| link.map(drop)).context("cannot open its folder")?;
         self.watch_signals()?;
 
         let mut pending = lock(&self.pending);
+        let (new, file) = Replacement::begin(name)?;
         ensure!(
-            pending.iter().all(|(_, other)| !would_collide(other, &target)),
+            pending.iter().all(|other| !would_collide(other.target(), new.target())),
             WrongUsage("two outputs have this name".into())
         );
-        let folder = target.parent().context("not a file name")?;
-        // Made like any new file, so that the umask sets its permissions.
-        let (file, path) = tempfile::Builder::new()
-            .prefix(".clknn-")
-            .make_in(folder, |path| File::create_new(path))?
-            .into_parts();
-        if let Some(metadata) = existing {
-            ensure!(!metadata.permissions().readonly(), "the file is read-only");
-            file.set_permissions(metadata.permissions())?;
-        }
-        pending.push((path, target));
+        pending.push(new);
         Ok(file)
     }
 
@@ -111,9 +106,9 @@ impl Staging {
             output.write(|file| Ok(file.flush()?))?;
         }
         // A signal waits for this lock, so it cannot fall between two renames.
-        for (path, target) in lock(&self.pending).drain(..) {
-            let renamed = path.persist(&target).map_err(|failure| failure.error);
-            renamed.with_context(|| target.display().to_string())?;
+        for new in lock(&self.pending).drain(..) {
+            let name = new.target().display().to_string();
+            new.commit().context(name)?;
         }
         Ok(())
     }
@@ -138,7 +133,7 @@ impl Drop for Staging {
     }
 }
 
-fn is_stdout(name: &Path) -> bool {
+fn is_dash(name: &Path) -> bool {
     name == Path::new("-")
 }
 
@@ -149,7 +144,7 @@ fn is_windows_device(name: &Path) -> bool {
     matches!(prefix.kind(), Prefix::DeviceNS(_)) && absolute.file_name().is_none()
 }
 
-/// Windows and macOS ignore the case of a name, and `resolve` cannot settle that of a new file.
+/// Windows and macOS ignore the case of a name, and that of a new file has no one spelling.
 fn would_collide(one: &Path, other: &Path) -> bool {
     let folded = |path: &Path| path.to_string_lossy().to_lowercase();
     one == other || cfg!(any(windows, target_os = "macos")) && folded(one) == folded(other)
@@ -159,14 +154,35 @@ fn lock(pending: &Mutex<Pending>) -> MutexGuard<'_, Pending> {
     pending.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The one spelling of a path whose folder exists, with links followed.
-fn resolve(name: &Path) -> Result<PathBuf> {
-    name.canonicalize().or_else(|_| {
-        let absolute = std::path::absolute(name)?;
-        let (folder, file) =
-            absolute.parent().zip(absolute.file_name()).context("not a file name")?;
-        Ok(folder.canonicalize().context("cannot open its folder")?.join(file))
-    })
+/// What tells a regular file from all others, whatever its name. `-` is the given stream.
+fn identity(name: &Path, stream: fn() -> io::Result<Handle>) -> Option<Handle> {
+    if is_dash(name) {
+        return stream().ok().filter(|it| it.as_file().metadata().is_ok_and(|it| it.is_file()));
+    }
+    // Opening a pipe would wait for its writer.
+    name.is_file().then(|| Handle::from_path(name).ok())?
+}
+
+/// The stream that the shell has already opened to this file, if there is one. Replacing the file
+/// would lose what it holds, as a log does, and all that the stream is yet to write.
+fn open_stream(name: &Path) -> Option<io::Result<File>> {
+    #[cfg(unix)]
+    if let Some(number) = descriptor(name) {
+        // SAFETY: it is open, since its name exists, and it is only duplicated.
+        let stream = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
+        return Some(stream.try_clone_to_owned().map(File::from));
+    }
+    let file = identity(name, Handle::stdout)?;
+    let mut streams = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
+    streams.find(|stream| *stream == file).map(|stream| stream.as_file().try_clone())
+}
+
+/// The number behind a name such as `/dev/stdout` or `/dev/fd/3`.
+#[cfg(unix)]
+fn descriptor(name: &Path) -> Option<i32> {
+    let folder = Path::new("/dev/fd").canonicalize().ok()?;
+    let own = links(name).flatten().find(|link| link.parent() == Some(&folder) && link.exists())?;
+    own.file_name()?.to_str()?.parse().ok()
 }
 
 /// The stream as a file, so that every output has the one type.

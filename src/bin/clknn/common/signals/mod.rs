@@ -6,6 +6,6 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub use unix::on_ending_signal;
+pub use unix::{ending_signals, on_ending_signal};
 #[cfg(windows)]
 pub use windows::on_ending_signal;

@@ -1,12 +1,11 @@
 //! The signals of Unix.
 
 use std::ffi::c_int;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
 /// Runs `clean_up` when such a signal comes, and hands it the function that then ends the process.
@@ -14,7 +13,7 @@ use signal_hook::{flag, low_level};
 /// It runs on a thread of its own, since the main one may be deep in a read or in a driver.
 pub fn on_ending_signal(clean_up: impl FnOnce(&dyn Fn()) + Send + 'static) -> io::Result<()> {
     let caught = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM].into_iter().chain(other_ending_signals()) {
+    for &signal in ending_signals() {
         flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
     }
     // With a handler, a write past the limit on a file's size fails like any other.
@@ -30,11 +29,12 @@ pub fn on_ending_signal(clean_up: impl FnOnce(&dyn Fn()) + Send + 'static) -> io
     Ok(())
 }
 
-/// What terminals, timers and job schedulers send. One that is ignored, as `nohup` has SIGHUP
-/// ignored, must stay so.
-fn other_ending_signals() -> Vec<c_int> {
-    use libc::{SIGALRM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU};
+/// What terminals, timers and job schedulers send. One that is ignored must stay so, as SIGHUP is under
+/// `nohup`, and SIGINT in a script's background job. Call it once before a driver puts in its handlers.
+pub fn ending_signals() -> &'static [c_int] {
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU};
 
+    static FOUND: OnceLock<Vec<c_int>> = OnceLock::new();
     let has_default_action = |&signal: &c_int| {
         // SAFETY: zeros are a valid `sigaction`, and with no new action the call only reads.
         unsafe {
@@ -43,6 +43,6 @@ fn other_ending_signals() -> Vec<c_int> {
                 && action.sa_sigaction == libc::SIG_DFL
         }
     };
-    let signals = [SIGHUP, SIGQUIT, SIGALRM, SIGVTALRM, SIGXCPU, SIGUSR1, SIGUSR2];
-    signals.into_iter().filter(has_default_action).collect()
+    let signals = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGVTALRM, SIGXCPU, SIGUSR1, SIGUSR2];
+    FOUND.get_or_init(|| signals.into_iter().filter(has_default_action).collect())
 }

@@ -4,6 +4,8 @@
 
 #![cfg(target_os = "linux")]
 
+mod collection;
+
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -102,6 +104,14 @@ fn status_bytes(key: &str) -> u64 {
     line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
 }
 
+/// Lets the process take so many more bytes, or any number.
+fn allow_memory(bytes: Option<u64>) {
+    let rlim_cur = bytes.map_or(libc::RLIM_INFINITY, |bytes| status_bytes("VmSize:") + bytes);
+    let limits = libc::rlimit { rlim_cur, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the limits outlive the call.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limits) }, 0);
+}
+
 fn resident_bytes() -> u64 {
     status_bytes("RssAnon:")
 }
@@ -133,12 +143,7 @@ fn points_stream_where_the_process_may_not_hold_them_twice() {
     let None = in_a_new_process(&[]) else { return };
     let (engine, points) = (opencl_engine(), Arc::new(wide_points(1 << 20)));
     let queries = points.slice(s![..3, ..]).to_owned();
-    let limit = status_bytes("VmSize:") + (700 << 20);
-    // SAFETY: the limits outlive the call.
-    let status = unsafe {
-        libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
-    };
-    assert_eq!(status, 0);
+    allow_memory(Some(700 << 20));
     assert!(finds_each_point(&engine.index_shared(points).build().unwrap(), &queries).unwrap());
 }
 
