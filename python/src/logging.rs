@@ -14,7 +14,7 @@ use pyo3::sync::PyOnceLock;
 
 use crate::calls::call;
 
-/// `pyo3-log` would abort the process if Python exits during a handler.
+/// It is not the crate `pyo3-log`, which aborts the process if Python exits during a handler.
 struct Logger;
 
 static GET_LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
