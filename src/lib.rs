@@ -105,6 +105,8 @@ pub use model::{
 pub use ndarray;
 #[cfg(feature = "interop")]
 pub use ocl;
+#[doc(hidden)]
+pub use system::StandardMode;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use system::replace;

@@ -8,6 +8,8 @@ from clknn._arrays import Rows
 from clknn._progress import Progress
 from clknn._request import Request
 
+__version__: str
+
 def devices() -> list[dict[str, Any]]: ...
 def set_threads(count: int) -> None: ...
 
@@ -112,3 +114,7 @@ class Index:
     def within(
         self, request: Request, radius: float
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64], dict[str, Any]]: ...
+
+@final
+class StandardMode:
+    def leave(self) -> None: ...

@@ -6,6 +6,7 @@ mod card;
 mod collection;
 mod elements;
 mod engine;
+mod float_mode;
 mod in_place;
 mod index;
 mod interrupt;
@@ -27,10 +28,13 @@ mod _native {
     #[pymodule_export]
     use crate::engine::{Engine, devices, set_threads};
     #[pymodule_export]
+    use crate::float_mode::StandardMode;
+    #[pymodule_export]
     use crate::index::{Hook, Index};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         crate::logging::install(module.py())
     }
 }

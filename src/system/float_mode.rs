@@ -3,24 +3,32 @@
 //! Loading a library that was built with `-ffast-math` makes a thread flush denormals to zero. The
 //! contract is IEEE 754's arithmetic, which Rust also takes for granted.
 
-/// Does `work` with denormals, rounding to nearest and no traps, and then restores the caller's
-/// mode. The threads that `work` starts inherit that mode, or get it from the system.
-pub(crate) fn in_standard_mode<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(register::Mode);
+/// While it lives, its thread has denormals, rounding to nearest and no traps.
+#[derive(Debug)]
+pub struct StandardMode(register::Mode);
 
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            register::swap(self.0);
-        }
+impl StandardMode {
+    /// Dropping the result, on the same thread, restores the caller's mode.
+    pub fn enter() -> Self {
+        Self(register::swap(register::STANDARD))
     }
+}
 
+impl Drop for StandardMode {
+    fn drop(&mut self) {
+        register::swap(self.0);
+    }
+}
+
+/// The threads that `work` starts inherit the standard mode, or get it from the system.
+pub(crate) fn in_standard_mode<T>(work: impl FnOnce() -> T) -> T {
     /// The compiler moves no arithmetic across a call that it cannot see into.
     #[inline(never)]
     fn apart<T>(work: impl FnOnce() -> T) -> T {
         std::hint::black_box(work)()
     }
 
-    let _restore = Restore(register::swap(register::STANDARD));
+    let _mode = StandardMode::enter();
     apart(work)
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod parallel;
 mod pool;
 pub mod replace;
 
+pub use float_mode::StandardMode;
 pub(crate) use float_mode::in_standard_mode;
 pub(crate) use fork::BriefLock;
 pub(crate) use huge_pages::prefer_huge_pages;
