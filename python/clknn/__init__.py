@@ -14,6 +14,7 @@ libraries. `clknn.faiss` is imported by name too, and needs no other.
 from clknn._collection import Collection
 from clknn._devices import Device, devices, set_threads
 from clknn._index import Index, knn
+from clknn._native import __version__ as __version__
 from clknn._recall import recall
 from clknn._request import Hook
 from clknn._results import Matches, Neighbours, Report

@@ -1,17 +1,21 @@
 """The options of an index that say which rows it admits."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from clknn._arrays import as_coordinates
+from clknn._columns import Names, column_names, paired
+from clknn._exact import in_standard_mode
 
 
-def as_box(box: ArrayLike | None, columns: int) -> list[float] | None:
+@in_standard_mode
+def as_box(box: ArrayLike | None, columns: int, names: Names) -> list[float] | None:
     if box is None:
         return None
-    lengths = np.asarray(box, np.float64) if np.ndim(box) == 0 else as_coordinates(box, "the box")
+    lengths = as_coordinates(box, "the box's lengths")
     if lengths.ndim > 1:
         raise ValueError(f"the box has the shape {lengths.shape}; it must have one length a column")
+    if lengths.ndim:
+        lengths = paired(lengths, column_names(box, 1), names, "the box")
     return [float(length) for length in (lengths if lengths.ndim else [lengths] * columns)]
 
 

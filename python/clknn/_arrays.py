@@ -7,9 +7,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clknn._columns import Names, column_names, in_order_of, names_in_row
+from clknn._columns import Names, column_names, paired
 from clknn._containers import as_array
-from clknn._exact import LARGEST_EXACT_INTEGER, as_objects, refuse_rounding
+from clknn._exact import as_python, holds_numbers, in_float64, in_standard_mode, rounded_down
 from clknn._metrics import ON_BITS
 
 COORDINATE_TYPES = frozenset(map(np.dtype, ["f2", "f4", "f8", "u1", "i1"]))
@@ -32,27 +32,27 @@ def as_count(value: SupportsIndex, what: str) -> int:
     return count
 
 
-def as_unmasked(values: ArrayLike, what: str) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        raise ValueError(f"there are masked values in {what}; fill them or drop their rows")
-    return np.asarray(values)
-
-
 def as_readable(values: ArrayLike, what: str) -> NDArray[Any]:
-    """Copies only what is unaligned or has the other byte order."""
-    array = as_unmasked(values, what)
-    refuse_rounding(values, array, what)
+    """Copies an array only if it is unaligned or has the other byte order."""
+    array = as_array(values, what)
     if array.dtype == np.bool_:
         # A NumPy bool may be any byte, and a Rust bool may not.
         return np.asarray(array.view(np.uint8) != 0)
     return np.require(array, array.dtype.newbyteorder("="), "A")
 
 
+@in_standard_mode
+def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Numbers that share no NumPy type become float64. Anything else keeps its type."""
+    array = as_readable(values, what)
+    return in_float64(array, what) if array.dtype == object and holds_numbers(array) else array
+
+
 def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
     # The checks below take longer than a search for one query does.
     if type(values) is np.ndarray and values.dtype in COORDINATE_TYPES and values.flags.aligned:
         return values
-    array = as_readable(as_array(values, what), what)
+    array = as_numbers(values, what)
     if array.dtype in COORDINATE_TYPES:
         return array
     if array.dtype.kind == "b":
@@ -62,40 +62,41 @@ def as_coordinates(values: ArrayLike, what: str) -> NDArray[Any]:
             f"{what} have the type {array.dtype}; they must be a dense array of integers, "
             "float16, float32 or float64"
         )
-    if max(-int(array.min(initial=0)), int(array.max(initial=0))) > LARGEST_EXACT_INTEGER:
-        raise ValueError(f"{what} have integers past 2**53, which float64 would round")
-    return array.astype(np.float32 if array.itemsize == 2 else np.float64)
+    return array.astype(np.float32) if array.itemsize == 2 else in_float64(array, what)
 
 
 def as_bits(values: ArrayLike, what: str) -> NDArray[Any]:
     """Bits in bytes, or in hashes, which are of uint64."""
     if type(values) is np.ndarray and values.dtype == np.uint8:
         return values
-    if isinstance(values, int | list | tuple) and np.asarray(values).dtype.char in "lqd":
-        # NumPy picks a type for Python's integers by their size, and for hashes it may be float64.
-        integers = as_objects(values)
-        if all(isinstance(each, int | np.integer) and each >= 0 for each in integers.flat):
-            return integers.astype(np.uint64)
-    array = as_readable(as_array(values, what), what)
+    array = as_readable(values, what)
+    # Python's integers have no width of their own.
+    is_integers = isinstance(values, int | list | tuple) and array.dtype == np.int64
+    if (is_integers and array.min(initial=0) >= 0) or array.shape == (0,):
+        return array.astype(np.uint64)
     if array.dtype == np.bool_:
         return array.view(np.uint8)
     if array.dtype not in (np.uint8, np.uint64):
-        # What holds no real numbers is a TypeError under every metric.
-        raise (ValueError if array.dtype.kind in "iuf" else TypeError)(
+        raise (ValueError if holds_numbers(array) else TypeError)(
             f"{what} have the type {array.dtype}; hamming and jaccard need bits packed in uint8 "
             "or uint64"
         )
     return array
 
 
+def for_metric(values: ArrayLike, what: str, metric: str) -> NDArray[Any]:
+    return as_bits(values, what) if metric in ON_BITS else as_coordinates(values, what)
+
+
 def as_rows(
     values: ArrayLike, offsets: ArrayLike | None, what: str, metric: str = "euclidean"
 ) -> Rows:
-    array = as_bits(values, what) if metric in ON_BITS else as_coordinates(values, what)
+    array = for_metric(values, what, metric)
     if array.ndim == 1 and array.dtype == np.uint64:
         array = array[:, None]
     if array.ndim not in (2, 3):
         raise ValueError(f"{what} have the shape {array.shape}; it must be (n, d) or (batch, n, d)")
+    array = paired(array, column_names(values, array.ndim), (), what, metric)
     return in_clouds(array, offsets, what)
 
 
@@ -104,16 +105,15 @@ def as_queries(
 ) -> Rows:
     """Queries for points with this many columns, and with these names if they were a frame."""
     what = "the queries"
-    array = as_bits(values, what) if metric in ON_BITS else as_coordinates(values, what)
+    array = for_metric(values, what, metric)
     if width == 1 and array.ndim < 2 and array.dtype == np.uint64:
         array = array[..., None]
     if array.ndim not in (1, 2, 3):
         raise ValueError(
             f"{what} have the shape {array.shape}; it must be (d,), (m, d) or (batch, m, d)"
         )
-    if columns:
-        present = names_in_row(values) if array.ndim == 1 else column_names(values)
-        array = in_order_of(columns, array, present)
+    if array is not values:
+        array = paired(array, column_names(values, array.ndim), columns, what, metric)
     return in_clouds(array, offsets, what)
 
 
@@ -158,3 +158,23 @@ def as_mask(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     if mask.dtype != np.bool_:
         raise TypeError(f"the filter has the type {mask.dtype}; it must have a bool for each point")
     return mask
+
+
+@in_standard_mode
+def as_radii(values: Any, what: str = "the radii") -> NDArray[np.float64]:
+    """For each, the largest float64 that is no more, so that it admits the same distances."""
+    radii = as_array(as_python(values), what)
+    if not holds_numbers(radii) or (radii.ndim and radii.dtype == np.bool_):
+        raise TypeError(f"{what} must be a number or numbers, not of the type {radii.dtype}")
+    if radii.dtype.kind == "f" and radii.itemsize <= 8:
+        return np.require(radii, np.float64, "A")
+    return np.reshape([rounded_down(as_python(each)) for each in radii.flat], radii.shape)
+
+
+def as_radius(value: Any) -> float:
+    if type(value) is float:
+        return value
+    radii = as_radii(value, "a distance")
+    if radii.size != 1:
+        raise TypeError(f"the distance has the shape {radii.shape}; here it must be one number")
+    return float(radii.item())

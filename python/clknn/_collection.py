@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from clknn import _native
-from clknn._arrays import as_count
+from clknn._arrays import as_coordinates, as_count, as_radius
 from clknn._closable import Closable
+from clknn._columns import Names, column_names, paired
 from clknn._devices import DeviceChoice, engine_for
 from clknn._elements import DTYPES, element_of
-from clknn._exact import as_radius
-from clknn._ids import INT64, Integers, as_ids, as_int64, as_matrix, as_new_ids, in_type
+from clknn._help import plain_signatures
+from clknn._ids import INT64, Integers, as_ids, as_new_ids, in_type, labels_for
 from clknn._metrics import metric_named
 from clknn._progress import Progress, as_progress
 from clknn._results import Matches, Neighbours, report_from
@@ -23,12 +24,14 @@ from clknn._results import Matches, Neighbours, report_from
 Path = str | os.PathLike[str]
 
 
+@plain_signatures
 class Collection(Closable[_native.Collection]):
     """Points that change, each with an id and a label. Any number of threads may use it at once.
 
     A search gives the answer of float64 brute force over the rows of one moment. Its `indices` are
     ids, and of two rows that tie, the lower id comes first. A call that raises changes nothing.
-    Changes live in memory only, until `save` writes them.
+    Changes live in memory only, until `save` writes them. The first frame that is added gives the
+    columns their names, and later frames are paired with those.
 
     Args:
         dimensions: The number of coordinates in each row.
@@ -97,11 +100,13 @@ class Collection(Closable[_native.Collection]):
 
     def get(self, ids: Integers) -> NDArray[Any]:
         """A copy of the rows with these ids. An id that no row has is a `KeyError`."""
-        return self._native.get(as_ids(ids))
+        wanted = as_ids(ids)
+        return self._native.get(wanted.ravel()).reshape(*wanted.shape, self._dimensions)
 
     def labels(self, ids: Integers) -> NDArray[np.int64]:
         """The labels of the rows with these ids. An id that no row has is a `KeyError`."""
-        return self._native.labels(as_ids(ids))
+        wanted = as_ids(ids)
+        return self._native.labels(wanted.ravel()).reshape(wanted.shape)
 
     def add(
         self, points: ArrayLike, ids: Integers | None = None, labels: Integers | None = None
@@ -122,7 +127,7 @@ class Collection(Closable[_native.Collection]):
 
     def remove(self, ids: Integers) -> int:
         """Removes the rows with these ids, and returns how many there were."""
-        return self._native.remove(as_ids(ids))
+        return self._native.remove(as_ids(ids).ravel())
 
     def search(
         self,
@@ -136,15 +141,18 @@ class Collection(Closable[_native.Collection]):
     ) -> Neighbours:
         """Finds the `k` nearest rows for each query. A row with fewer matches ends in the id -1.
 
+        The results have the shape of the queries, with `k` in place of `d`.
+
         Args:
             only: The ids that may be found. They need not exist.
             same_label: A label for each query, or one for them all. Only rows with it are searched.
             max_distance: Leaves out rows that are farther.
             progress: As for a search of an `Index`.
         """
-        request, k = self._request(queries, only, same_label, progress), as_count(k, "k")
+        (request, shape), k = self._request(queries, only, same_label, progress), as_count(k, "k")
         ids, distances, report = self._native.nearest(request, k, as_radius(max_distance))
-        return Neighbours(ids.reshape(-1, k), distances.reshape(-1, k), report_from(report))
+        shape = (*shape[:-1], k)
+        return Neighbours(ids.reshape(shape), distances.reshape(shape), report_from(report))
 
     def radius(
         self,
@@ -156,7 +164,7 @@ class Collection(Closable[_native.Collection]):
         progress: Progress | None = None,
     ) -> Matches:
         """Finds all rows at this distance or less from each query. The options are `search`'s."""
-        request = self._request(queries, only, same_label, progress)
+        request, _ = self._request(queries, only, same_label, progress)
         offsets, ids, distances, report = self._native.within(request, as_radius(radius))
         return Matches(offsets, ids, distances, report_from(report))
 
@@ -199,11 +207,31 @@ class Collection(Closable[_native.Collection]):
         place = state["device"], state["memory_limit"]
         self._hold(_native.Collection.from_bytes(engine_for(*place), state["file"]), *place)
 
+    def _column_names(self) -> Names:
+        return tuple(self._native.column_names() or ())
+
+    def _rows(self, values: ArrayLike, what: str) -> tuple[NDArray[Any], list[str] | None]:
+        """The rows with their columns in the collection's order, and the names that are new to it."""
+        rows = as_coordinates(values, what)
+        if rows.shape == (0,):
+            return rows.reshape(0, self._dimensions), None
+        if rows.ndim == 0:
+            raise ValueError(f"{what} are one number; they must be (n, {self._dimensions})")
+        if len(names := column_names(values, rows.ndim)) != self._dimensions:
+            return rows, None
+        known = self._column_names()
+        return paired(rows, names, known, what, self._metric), None if known else list(names)
+
     def _new_rows(
         self, points: ArrayLike, ids: Integers | None, labels: Integers | None
-    ) -> tuple[NDArray[Any], NDArray[np.uintp] | None, NDArray[np.int64] | None]:
-        matrix = in_type(as_matrix(points, self._dimensions, "the points"), self._dtype)
-        return matrix, None if ids is None else as_new_ids(ids), labels_for(matrix, labels)
+    ) -> tuple[NDArray[Any], NDArray[np.uintp] | None, NDArray[np.int64] | None, list[str] | None]:
+        rows, names = self._rows(points, "the points")
+        if rows.ndim != 2:
+            raise ValueError(
+                f"the points have the shape {rows.shape}; it must be (n, {self._dimensions})"
+            )
+        new_ids = None if ids is None else as_new_ids(ids)
+        return in_type(rows, self._dtype), new_ids, labels_for(rows.shape, labels), names
 
     def _request(
         self,
@@ -211,14 +239,9 @@ class Collection(Closable[_native.Collection]):
         only: Integers | None,
         labels: Integers | None,
         progress: Progress | None,
-    ) -> "_native.CollectionRequest":
-        matrix = as_matrix(queries, self._dimensions, "the queries")
-        ids = None if only is None else as_ids(only)
-        return matrix, ids, labels_for(matrix, labels), as_progress(progress)
-
-
-def labels_for(rows: NDArray[Any], labels: Integers | None) -> NDArray[np.int64] | None:
-    if labels is None:
-        return None
-    integers = as_int64(labels, "the labels")
-    return integers.repeat(len(rows)) if isinstance(labels, int | np.integer) else integers
+    ) -> tuple["_native.CollectionRequest", tuple[int, ...]]:
+        """The request, and the shape in which the caller holds the queries."""
+        rows, _ = self._rows(queries, "the queries")
+        shape, ids = rows.shape, None if only is None else as_ids(only).ravel()
+        matrix = rows if rows.ndim == 2 else rows.reshape(math.prod(shape[:-1]), shape[-1])
+        return (matrix, ids, labels_for(shape, labels), as_progress(progress)), shape

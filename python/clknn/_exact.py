@@ -1,68 +1,76 @@
-"""Finds the numbers that a conversion to float64 would change.
+"""Converts numbers to float64 only where that changes none, or rounds them the safe way."""
 
-NumPy and pandas give a list or a frame one type for all its values. Where integers stand among
-floats, or int64 beside uint64, that type is float64, and they round without a word.
-"""
-
+import functools
 import math
-from decimal import Decimal
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clknn._columns import column_names, columns_of
+from clknn import _native
 
 LARGEST_EXACT_INTEGER = 2**53
-# In a fine enough unit, the `item` of one of these is a bare integer.
 TIMES = (np.datetime64, np.timedelta64)
 
-
-def has_one_type(values: object) -> bool:
-    """Whether the values already share a NumPy type, so that making an array changes none."""
-    dtype = getattr(values, "dtype", None)
-    return isinstance(dtype, np.dtype) and dtype != np.object_
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-def as_objects(values: Any) -> NDArray[np.object_]:
-    # Asked for objects by NumPy, a frame would pass through its common type first.
-    if hasattr(values, "astype"):
-        values = values.astype(object)
-    elif column_names(values):
-        values = np.column_stack([as_objects(column) for column in columns_of(values)])
-    return np.asarray(values, dtype=object)
+def in_standard_mode(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """On a thread that flushes denormals, NumPy would convert and compare them as zeros."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        mode = _native.StandardMode()
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            mode.leave()
+
+    return call
 
 
 def as_python(value: Any) -> Any:
     """NumPy's and PyTorch's scalars compare by way of a common type, and Python's exactly."""
-    is_scalar = getattr(value, "ndim", None) == 0
-    return value.item() if is_scalar and not isinstance(value, TIMES) else value
-
-
-def may_be_rounded(array: NDArray[Any]) -> NDArray[np.bool_]:
-    """The entries that are large enough to have come from another integer."""
-    if array.dtype not in (np.float64, np.complex128):
-        return np.broadcast_to(False, array.shape)
-    return np.asarray(
-        (array.real >= LARGEST_EXACT_INTEGER) | (array.real <= -LARGEST_EXACT_INTEGER)
-    )
-
-
-def refuse_rounding(values: object, array: NDArray[Any], what: str) -> None:
-    """Checks that `array`, which was made from `values`, still holds their integers."""
-    if has_one_type(values) or not (suspects := may_be_rounded(array)).any():
-        return
-    for given, held in zip(as_objects(values)[suspects], array[suspects].tolist(), strict=True):
-        if isinstance(integer := as_python(given), Integral) and integer != held:
-            raise ValueError(f"in {what} there is the integer {integer}, which float64 would round")
-
-
-def as_radius(value: float) -> float:
-    """The largest float64 that is no more than `value`, so that it admits the same distances."""
-    if type(value) is float:
+    if hasattr(type(value), "as_py"):
+        return value.as_py()
+    if getattr(value, "ndim", None) != 0:
         return value
-    exact = as_python(value)
-    if isinstance(exact, Real | Decimal) and not math.isnan(exact) and float(exact) > exact:
-        return math.nextafter(float(exact), -math.inf)
-    return value
+    # In a fine enough unit, the `item` of a time is a bare integer.
+    is_time = getattr(getattr(value, "dtype", None), "type", None) in TIMES
+    return None if np.ma.is_masked(value) else value[()] if is_time else value.item()
+
+
+def holds_numbers(array: NDArray[Any]) -> bool:
+    """Whether they are all real numbers, as NumPy's or as objects."""
+    if array.dtype != np.object_:
+        return array.dtype.kind in "biuf"
+    types = set(map(type, array.flat))
+    return all(hasattr(each, "__float__") and each not in TIMES for each in types)
+
+
+def has_large_integers(array: NDArray[Any]) -> bool:
+    """Whether it is of a type of integer, and has one that float64 might round."""
+    if array.dtype.kind not in "iu" or array.itemsize < 8:
+        return False
+    return max(-int(array.min(initial=0)), int(array.max(initial=0))) > LARGEST_EXACT_INTEGER
+
+
+def in_float64(numbers: NDArray[Any], what: str) -> NDArray[np.float64]:
+    if numbers.dtype == np.object_ or has_large_integers(numbers):
+        is_small = numbers.dtype != np.object_ and abs(numbers / LARGEST_EXACT_INTEGER) < 1
+        for number in map(as_python, numbers[np.logical_not(is_small)].flat):
+            if (below := rounded_down(number)) != number and not math.isnan(below):
+                raise ValueError(f"in {what} there is {number}, which float64 would round")
+    return numbers.astype(np.float64, copy=False)
+
+
+def rounded_down(number: Any) -> float:
+    """The largest float64 that is no more than one of Python's numbers."""
+    try:
+        nearest = float(number)
+    except OverflowError:
+        nearest = math.inf if number > 0 else -math.inf
+    is_above = not math.isnan(nearest) and nearest > number
+    return math.nextafter(nearest, -math.inf) if is_above else nearest

@@ -1,6 +1,5 @@
 """Brings the ids, labels and rows of a collection into their types, with no change of value."""
 
-import operator
 from collections.abc import Collection
 from collections.abc import Set as AbstractSet
 from typing import Any
@@ -8,29 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clknn._arrays import as_coordinates, as_unmasked
+from clknn._arrays import one_for_each
+from clknn._containers import as_array
+from clknn._exact import in_standard_mode
 
 Integers = ArrayLike | Collection[int]
 INT64 = np.iinfo(np.int64)
 
 
 def as_int64(values: Integers, what: str) -> NDArray[np.int64]:
-    """Takes one integer, or a 1-D array, a sequence or a set of them."""
-    given: Any = list(values) if isinstance(values, AbstractSet) else values
-    array = np.atleast_1d(as_unmasked(given, what))
-    if array.ndim != 1:
-        raise ValueError(f"{what} have the shape {array.shape}; they must be 1-D")
-    if array.dtype.kind in "fO" and array.size:
-        # NumPy makes floats or objects of integers that share no one type.
-        try:
-            array = np.array(
-                [operator.index(each) for each in np.array(given, object).flat], object
-            )
-        except TypeError:
-            raise TypeError(f"{what} must be integers") from None
-    elif array.dtype.kind not in "iu" and array.size:
-        raise TypeError(f"{what} have the type {array.dtype}; they must be integers")
+    """Takes one integer, or an array, a sequence or a set of them, and keeps their shape."""
+    array = as_array(list(values) if isinstance(values, AbstractSet) else values, what)
     if array.dtype.kind != "i" and array.size:
+        types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+        for other in types:
+            if other is bool or not (array.dtype.kind == "u" or issubclass(other, int)):
+                raise TypeError(f"{what} must be integers, not of the type {other.__name__}")
         for extreme in (int(array.min()), int(array.max())):
             if not INT64.min <= extreme <= INT64.max:
                 raise ValueError(f"among {what} is {extreme}, which int64 cannot hold")
@@ -39,25 +31,29 @@ def as_int64(values: Integers, what: str) -> NDArray[np.int64]:
 
 def as_ids(values: Integers) -> NDArray[np.uintp]:
     """Ids to look for. A negative one, such as the filler of a short row, matches no row."""
-    return as_int64(values, "the ids").view(np.uintp)
+    return np.atleast_1d(as_int64(values, "the ids")).view(np.uintp)
 
 
 def as_new_ids(values: Integers) -> NDArray[np.uintp]:
-    ids = as_int64(values, "the ids")
+    ids = np.atleast_1d(as_int64(values, "the ids"))
+    if ids.ndim > 1:
+        raise ValueError(f"the ids have the shape {ids.shape}; they must be 1-D")
     if ids.size and ids.min() < 0:
         raise ValueError(f"the id {ids.min()} is negative; ids count from 0")
     return ids.view(np.uintp)
 
 
-def as_matrix(values: ArrayLike, columns: int, what: str) -> NDArray[Any]:
-    array = as_coordinates(values, what)
-    if array.shape == (0,):
-        return array.reshape(0, columns)
-    if array.ndim != 2:
-        raise ValueError(f"{what} have the shape {array.shape}; it must be (n, {columns})")
-    return array
+def labels_for(shape: tuple[int, ...], labels: Integers | None) -> NDArray[np.int64] | None:
+    """A label for each row of an array of this shape. One label serves them all."""
+    if labels is None:
+        return None
+    integers = as_int64(labels, "the labels")
+    if integers.ndim == 0:
+        integers = np.full(shape[:-1], integers)
+    return one_for_each(integers, shape, "the labels")
 
 
+@in_standard_mode
 def in_type(points: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if points.dtype == dtype:
         return points

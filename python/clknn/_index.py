@@ -13,11 +13,13 @@ from clknn._closable import Closable
 from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
 from clknn._elements import element_of
+from clknn._help import plain_signatures
 from clknn._metrics import metric_named
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, report_from
 
 
+@plain_signatures
 class Index(Closable[_native.Index]):
     """Points that are built once and searched often, by any number of threads at once.
 
@@ -25,7 +27,7 @@ class Index(Closable[_native.Index]):
         points: `(n, d)`, or `(batch, n, d)` for clouds of equal size. Each cloud of queries is
             searched in its own cloud of points, and indices count from the start of that cloud.
             By default the index does not refer to the array afterwards. If points and queries are
-            frames with the same column names, the queries' columns are put in the points' order.
+            frames, their columns are paired by name.
         metric: `euclidean`, `sqeuclidean`, `cosine`, `dot`, `manhattan`, `chebyshev`, `hamming`,
             `jaccard` or `haversine`. `l2`, `ip`, `angular` and `cityblock` are other names for
             `euclidean`, `dot`, `cosine` and `manhattan`.
@@ -37,8 +39,8 @@ class Index(Closable[_native.Index]):
             this limit together. Points that do not fit stream through it.
         strategy: Forces a strategy, for tests and measurements. It never changes the answer.
         box: The lengths of a box that wraps around: one for all columns, or one for each. In a
-            column of length L every value must be in [0, L), and a difference is taken the shorter
-            way round. A column of length 0 does not wrap.
+            column of length L every value must be from 0 to L, and a difference is taken the
+            shorter way round. A column of length 0 does not wrap.
         invalid: With `"skip"`, points and queries with a NaN or an infinity match nothing, and keep
             their numbers. With `"raise"` they are an error.
         copy: If false, the index keeps the array, such as a memory-mapped one, in place of a copy
@@ -77,11 +79,11 @@ class Index(Closable[_native.Index]):
         rows = as_rows(points, offsets, "the points", metric)
         if not copy:
             refuse_copy(rows, points)
-        self._admission = as_box(box, rows.shape[-1]), skips_invalid(invalid)
+        self._shape, self._columns = rows.shape, column_names(points, len(rows.shape))
+        self._admission = as_box(box, rows.shape[-1], self._columns), skips_invalid(invalid)
         engine = engine_for(device, memory_limit)
         self._held = _native.Index(engine, rows, metric, strategy, self._admission, bool(copy))
         self._choose(device, memory_limit)
-        self._shape, self._columns = rows.shape, column_names(points)
         self._metric, self._dtype = self._held.metric(), rows.matrix.dtype
         self._strategy, self._offsets = strategy, rows.offsets
 
@@ -210,6 +212,7 @@ class Index(Closable[_native.Index]):
         return Matches(offsets, indices, distances, report_from(report))
 
 
+@plain_signatures
 def knn(
     points: ArrayLike,
     queries: ArrayLike,
@@ -227,7 +230,14 @@ def knn(
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
 
-    This builds an `Index`, which describes the arguments, and searches it once.
+    This builds an `Index` and searches it once. `help(clknn.Index)` describes every argument.
+
+    Args:
+        points, queries: `(n, d)` and `(m, d)` arrays, lists or frames.
+        max_distance: Leaves out points that are farther. A short row ends in the index -1.
+        filter: A bool for each point. Only those that are true are searched.
+        same_label, other_labels: The points' labels and the queries' labels, as a pair. A query
+            finds only points with its own label, or only points without it.
     """
     index = Index(points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid)
     return index.search(

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
-from clknn._arrays import Rows, as_mask, as_readable, one_for_each
-from clknn._exact import as_radius
+from clknn._arrays import Rows, as_mask, as_numbers, as_radii, one_for_each
 from clknn._labels import as_labels
 from clknn._progress import Progress, as_progress
 
@@ -31,7 +30,7 @@ class Hook:
     """
 
     def __init__(self, body: str, /, **data: ArrayLike) -> None:
-        arrays = {name: as_readable(values, name) for name, values in data.items()}
+        arrays = {name: as_numbers(values, name) for name, values in data.items()}
         for name, array in arrays.items():
             if array.dtype == np.bool_:
                 arrays[name] = array.view(np.uint8)
@@ -70,8 +69,6 @@ class Request:
         self.mask = None if mask is None else as_mask(mask, points_shape)
 
         same, other = options.get("same_label"), options.get("other_labels")
-        if same is not None and other is not None:
-            raise ValueError("give same_label or other_labels, not both")
         self.same_label = None if same is None else as_labels(same, (points_shape, self.shape))
         self.other_labels = None if other is None else as_labels(other, (points_shape, self.shape))
 
@@ -81,14 +78,12 @@ class Request:
 
     def limit_to(self, radius: float | ArrayLike) -> float:
         """Takes a radius for each query, if it is given so. Returns the one that holds for all."""
-        if type(radius) is float or np.ndim(radius) == 0:
-            return as_radius(radius)  # type: ignore[arg-type]
-        radii = one_for_each(as_readable(radius, "the radii"), self.shape, "the radii")
-        if radii.dtype.kind not in "fiu":
-            raise TypeError(f"the radii have the type {radii.dtype}; they must be numbers")
-        if radii.dtype.kind != "f" or radii.itemsize > 8:
-            radii = np.array([as_radius(each) for each in radii])
-        self.radii = radii.astype(np.float64, copy=False)
+        if type(radius) is float:
+            return radius
+        radii = as_radii(radius)
+        if radii.ndim == 0:
+            return float(radii)
+        self.radii = one_for_each(radii, self.shape, "the radii")
         return math.inf
 
 

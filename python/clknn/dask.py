@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import clknn
-from clknn._arrays import as_count
-from clknn._columns import column_names, in_order_of
-from clknn._containers import as_array
-from clknn._exact import has_one_type
+from clknn._arrays import as_count, for_metric
+from clknn._columns import Names, column_names, paired
+from clknn._help import plain_signatures
+from clknn._metrics import metric_named
 
 __all__ = ["Neighbours", "knn"]
 
@@ -32,6 +32,7 @@ class Neighbours(NamedTuple):
         return indices, distances
 
 
+@plain_signatures
 def knn(
     points: da.Array | ArrayLike,
     queries: da.Array | ArrayLike,
@@ -47,8 +48,9 @@ def knn(
     Each worker resolves `device` for itself. The default is its own `CLKNN_DEVICE`, or else its
     best device. `clknn.Index` describes `metric` and `memory_limit`.
     """
-    wanted, present = column_names(points), column_names(queries)
-    points, queries = _in_row_blocks(points, "points"), _in_row_blocks(queries, "queries")
+    metric = metric_named(metric)
+    queries = _in_row_blocks(queries, "the queries", metric, column_names(points))
+    points = _in_row_blocks(points, "the points", metric, ())
     (rows, columns), k = points.shape, as_count(k, "k")
     if queries.shape[1] != columns:
         raise ValueError(
@@ -56,7 +58,6 @@ def knn(
         )
     if not 1 <= k <= rows:
         raise ValueError(f"k is {k}; it must be from 1 to the number of points, {rows}")
-    queries = in_order_of(wanted, queries, present)
 
     # Row q, column p: the best that block p of the points has for block q of the queries.
     candidates = da.blockwise(
@@ -89,16 +90,20 @@ def knn(
     return Neighbours(_field(best, "index"), _field(best, "distance"))
 
 
-def _in_row_blocks(values: da.Array | ArrayLike, what: str) -> da.Array:
+def _in_row_blocks(values: Any, what: str, metric: str, columns: Names) -> da.Array:
     """Blocks of whole rows, none of them empty unless the array is."""
-    if not has_one_type(values) and not dask.base.is_dask_collection(values):
-        # Dask would give a list or a frame one type, with no check that it holds the values.
-        values = as_array(values, f"the {what}")
+    names, dtype = column_names(values), getattr(values, "dtype", None)
+    # An array of one type, such as HDF5's, is read by the block. Dask would round anything else.
+    if not (
+        isinstance(dtype, np.dtype) and dtype != object or dask.base.is_dask_collection(values)
+    ):
+        values = for_metric(values, what, metric)
     array: da.Array = da.asanyarray(values)
     if array.ndim != 2:
-        raise ValueError(f"the {what} have the shape {array.shape}; it must be (n, d)")
+        raise ValueError(f"{what} have the shape {array.shape}; it must be (n, d)")
     if any(math.isnan(size) for size in array.shape):
-        raise ValueError(f"the {what} have blocks of unknown size; call compute_chunk_sizes()")
+        raise ValueError(f"{what} have blocks of unknown size; call compute_chunk_sizes()")
+    array = paired(array, names, columns, what, metric)
     sizes = tuple(size for size in array.chunks[0] if size) or (0,)
     blocks: da.Array = array.rechunk((sizes, -1))
     return blocks

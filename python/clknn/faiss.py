@@ -15,10 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clknn._arrays import as_count
+from clknn._arrays import as_coordinates, as_count, as_radius
 from clknn._collection import Collection, Path
+from clknn._columns import Named, column_names
 from clknn._containers import as_array
 from clknn._devices import DeviceChoice
+from clknn._exact import in_standard_mode
+from clknn._help import plain_signatures
 from clknn._ids import Integers, as_int64
 
 __all__ = [
@@ -63,11 +66,13 @@ IP = Kind("dot", METRIC_INNER_PRODUCT, np.float32, 1, np.float32, -1, FLOAT32_MA
 BINARY = Kind("hamming", METRIC_L2, np.uint8, 8, np.int32, 1, 2**31 - 1)
 
 
+@plain_signatures
 class _Index:
     """What all the indexes share: a `Collection`, searched by Faiss's conventions."""
 
     is_trained = True
     _kind: Kind
+    _is_in_map = False
 
     def __init__(self, d: int, *, device: DeviceChoice = None) -> None:
         self.d, self._device = as_count(d, "d"), device
@@ -76,9 +81,14 @@ class _Index:
         self.reset()
 
     @property
+    def _held(self) -> Collection:
+        self._refuse_in_map()
+        return self._collection
+
+    @property
     def ntotal(self) -> int:
         """The number of rows."""
-        return len(self._collection)
+        return len(self._held)
 
     @property
     def metric_type(self) -> int:
@@ -90,14 +100,16 @@ class _Index:
 
     def reset(self) -> None:
         """Removes all rows."""
+        self._refuse_in_map()
         self._hold(self._new_collection())
 
     def search(self, x: ArrayLike, k: int) -> Found:
         """Returns `distances, ids` of the `k` best rows. A short row ends in the id -1."""
-        ids, distances = self._collection.search(self._rows(x, "the queries"), k)
+        ids, distances = self._held.search(self._rows(x, "the queries"), k)
         distances[ids < 0] = self._kind.farthest
         return self._converted(distances, self._kind.distance_type), ids
 
+    @in_standard_mode
     def range_search(
         self, x: ArrayLike, thresh: float
     ) -> tuple[NDArray[np.uint64], NDArray[np.float32], NDArray[np.int64]]:
@@ -107,9 +119,9 @@ class _Index:
         """
         sign = self._kind.sign
         with np.errstate(over="ignore"):
-            radius = sign * float(np.float32(thresh))
+            radius = sign * float(np.float32(as_radius(thresh)))
         reach = 0.0 if sign > 0 and radius < 0 else radius
-        offsets, ids, exact = self._collection.radius(self._rows(x, "the queries"), reach)
+        offsets, ids, exact = self._held.radius(self._rows(x, "the queries"), reach)
         # The rounded distances decide, so that each one that is returned keeps the rule.
         distances = self._converted(exact, np.float32)
         kept = np.flatnonzero(sign * distances < radius)
@@ -119,7 +131,12 @@ class _Index:
 
     def reconstruct(self, key: int) -> NDArray[Any]:
         """A copy of the row with this id. An id that no row has is a `KeyError`."""
-        return self._collection.get([key]).ravel()
+        return self._held.get([key]).ravel()
+
+    def _refuse_in_map(self) -> None:
+        # Faiss's map keeps its rows in the index inside it, so programs expect to find them there.
+        if self._is_in_map:
+            raise ValueError("this index is inside an IndexIDMap, which has the rows; use the map")
 
     def _new_collection(self) -> Collection:
         kind = self._kind
@@ -129,40 +146,45 @@ class _Index:
     def _hold(self, collection: Collection) -> None:
         self._collection = collection
 
-    def _rows(self, x: ArrayLike, what: str) -> NDArray[Any]:
-        array = as_array(x, what)
-        if self._kind.row_type is np.uint8 and array.dtype != np.uint8:
+    @in_standard_mode
+    def _rows(self, x: ArrayLike, what: str) -> Named:
+        is_binary = self._kind.row_type is np.uint8
+        array = as_array(x, what) if is_binary else as_coordinates(x, what)
+        if is_binary and array.dtype != np.uint8:
             raise TypeError(f"{what} have the type {array.dtype}; they must be bits in uint8")
-        if array.dtype.kind not in "fiub":
-            raise TypeError(f"{what} have the type {array.dtype}; they must be real numbers")
-        return array.astype(self._kind.row_type, copy=False)
+        if array.ndim != 2 and array.size:
+            columns = self._collection.dimensions
+            raise ValueError(f"{what} have the shape {array.shape}; it must be (n, {columns})")
+        return Named(array.astype(self._kind.row_type, copy=False), column_names(x))
 
+    @in_standard_mode
     def _converted(self, distances: NDArray[np.float64], dtype: type[np.generic]) -> NDArray[Any]:
         # Unlike negation, subtraction makes no -0.
         with np.errstate(over="ignore"):
             return (distances if self._kind.sign > 0 else 0 - distances).astype(dtype)
 
 
+@plain_signatures
 class _Flat(_Index):
     """An index whose ids are the rows' positions."""
 
     def add(self, x: ArrayLike) -> None:
         """Adds `(n, d)` rows, whose ids count on from `ntotal`."""
-        self._collection.add(self._rows(x, "the points"))
+        self._held.add(self._rows(x, "the points"))
 
     def remove_ids(self, x: Integers) -> int:
         """Removes rows and returns how many. The later rows move up, and so get other ids."""
-        kept = self._collection.ids()
+        kept = self._held.ids()
         kept = kept[~np.isin(kept, as_int64(x, "the ids"))]
         if removed := self.ntotal - len(kept):
             renumbered = self._new_collection()
-            renumbered.add(self._collection.get(kept))
+            renumbered.add(Named(self._held.get(kept), self._held._column_names()))
             self._hold(renumbered)
         return removed
 
     def reconstruct_n(self, n0: int = 0, ni: int = -1) -> NDArray[Any]:
         """A copy of `ni` rows from the id `n0` on, or by default of all that follow it."""
-        return self._collection.get(np.arange(n0, self.ntotal if ni == -1 else n0 + ni))
+        return self._held.get(np.arange(n0, self.ntotal if ni == -1 else n0 + ni))
 
 
 class IndexFlatL2(_Flat):
@@ -183,24 +205,29 @@ class IndexBinaryFlat(_Flat):
     _kind = BINARY
 
 
+@plain_signatures
 class IndexIDMap(_Index):
-    """Rows with ids of your choice. The empty `index` gives the dimensions, metric and device."""
+    """Rows with ids of your choice. The empty `index` gives the dimensions, metric and device.
+
+    The map keeps the rows itself, and any later use of `index` for rows is a `ValueError`.
+    """
 
     def __init__(self, index: _Flat) -> None:
         if not isinstance(index, _Flat):
             raise TypeError(f"the index must be a flat one of clknn.faiss, not {type(index)}")
-        if index.ntotal:
-            raise ValueError(f"the index must be empty, and it has {index.ntotal} rows")
+        if rows := len(index._collection):
+            raise ValueError(f"the index must be empty, and it has {rows} rows")
         self._kind = index._kind
         super().__init__(index.d, device=index._device)
+        index._is_in_map = True
 
     def add_with_ids(self, x: ArrayLike, ids: Integers) -> None:
         """Adds `(n, d)` rows. An id that is negative or in use is a `ValueError`."""
-        self._collection.add(self._rows(x, "the points"), as_int64(ids, "the ids"))
+        self._held.add(self._rows(x, "the points"), as_int64(ids, "the ids"))
 
     def remove_ids(self, x: Integers) -> int:
         """Removes the rows with these ids, and returns how many there were."""
-        return self._collection.remove(x)
+        return self._held.remove(x)
 
     def _hold(self, collection: Collection) -> None:
         if PAST_EVERY_ROW not in collection:
@@ -209,20 +236,22 @@ class IndexIDMap(_Index):
         self._collection = collection
 
 
+@plain_signatures
 def knn(
     xq: ArrayLike, xb: ArrayLike, k: int, metric: int = METRIC_L2, *, device: DeviceChoice = None
 ) -> Found:
     """Returns `distances, ids` of the `k` best rows of `xb` for each row of `xq`."""
     if metric not in (METRIC_L2, METRIC_INNER_PRODUCT):
         raise ValueError(f"the metric is {metric!r}; it must be METRIC_L2 or METRIC_INNER_PRODUCT")
-    points = as_array(xb, "the points")
+    points = as_coordinates(xb, "the points")
     if points.ndim != 2:
         raise ValueError(f"the points have the shape {points.shape}; it must be (n, d)")
     index = (IndexFlatL2 if metric == METRIC_L2 else IndexFlatIP)(points.shape[1], device=device)
-    index.add(points)
+    index.add(Named(points, column_names(xb)))
     return index.search(xq, k)
 
 
+@in_standard_mode
 def normalize_L2(x: NDArray[np.float32]) -> None:
     """Scales each row to the length 1, in place. A row of zeros stays as it is."""
     if not isinstance(x, np.ndarray) or x.dtype != np.float32:
@@ -237,7 +266,7 @@ def write_index(index: _Index, path: Path) -> None:
     """Saves an index as `Collection.save` does. Faiss cannot read the file."""
     if not isinstance(index, _Index):
         raise TypeError(f"the index must be one of clknn.faiss, not {type(index)}")
-    index._collection.save(path)
+    index._held.save(path)
 
 
 def read_index(path: Path, *, device: DeviceChoice = None) -> Any:

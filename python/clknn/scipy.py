@@ -20,8 +20,12 @@ from scipy.spatial import cKDTree
 
 import clknn
 from clknn._admission import as_box
-from clknn._arrays import as_coordinates
+from clknn._arrays import as_coordinates, as_radii, as_radius
+from clknn._columns import Named, Names, column_names, paired
+from clknn._containers import as_array
 from clknn._devices import DeviceChoice
+from clknn._exact import in_standard_mode
+from clknn._help import plain_signatures
 
 __all__ = ["KDTree"]
 
@@ -33,16 +37,20 @@ ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True
 MATCHES_AT_ONCE = 1 << 22
 
 
+@plain_signatures
 class KDTree:
     """Stands in for `scipy.spatial.KDTree`, which describes the arguments and the results.
 
     The search is always exact and uses clknn's threads, so `eps`, `workers` and the options that
     shape SciPy's tree have no effect. A `p` other than 1, 2 or infinity goes to SciPy's own code,
-    with a warning. `device` is as for a `clknn.Index`.
+    with a warning. The points are always copied. `device` is as for a `clknn.Index`.
     """
 
     # This is no subclass of SciPy's, whose compiled code would read a tree that was never built.
 
+    _columns: Names = ()
+
+    @in_standard_mode
     def __init__(
         self,
         data: ArrayLike,
@@ -54,12 +62,15 @@ class KDTree:
         *,
         device: DeviceChoice = None,
     ) -> None:
-        self.data = as_finite(data, "the points").astype(np.float64, order="C", copy=copy_data)
+        self.data = as_finite(data, "the points").astype(np.float64, order="C")
         if self.data.ndim != 2:
             raise ValueError(f"the points have the shape {self.data.shape}; it must be (n, m)")
         self.n, self.m = self.data.shape
         self.leafsize = leafsize
-        box = as_box(None if boxsize is None else np.squeeze(boxsize), self.m)
+        self._columns = column_names(data)
+        if boxsize is not None and 1 in np.shape(boxsize):
+            boxsize = np.squeeze(boxsize)
+        box = as_box(boxsize, self.m, self._columns)
         self.boxsize = None if box is None else np.array(box)
         self._device = device
         self._indexes: dict[float, clknn.Index] = {}
@@ -96,13 +107,13 @@ class KDTree:
         ranks = np.asarray(k)
         if ranks.dtype.kind not in "iuf" or ranks.ndim > 1 or not is_rank(ranks):
             raise ValueError(f"k must be an integer or a list of integers, from 1 up; it is {k!r}")
+        (queries, shape), bound = self._queries(x), as_radius(distance_upper_bound)
         if p not in METRICS:
-            return self._in_scipy(p).query(x, k, 0.0, p, distance_upper_bound, workers)
-        queries, shape = self._queries(x)
-        indices, distances = self._index(p).search(
-            queries, int(ranks.max()), max_distance=distance_upper_bound, pad=True
-        )
-        is_missing = distances >= distance_upper_bound
+            given = queries.reshape(*shape, self.m)
+            return self._in_scipy(p).query(given, k, 0.0, p, bound, workers)
+        index = self._index(p)
+        indices, distances = index.search(queries, int(ranks.max()), max_distance=bound, pad=True)
+        is_missing = distances >= bound
         indices[is_missing], distances[is_missing] = self.n, math.inf
         if ranks.ndim:
             columns = ranks.astype(np.intp) - 1
@@ -124,10 +135,11 @@ class KDTree:
         return_length: bool = False,
     ) -> Any:
         """Lists the points within `r` of each query, always by index, or counts them."""
+        (queries, shape), radii = self._queries(x), as_radii(r)
         if p not in METRICS:
-            return self._in_scipy(p).query_ball_point(x, r, p, 0.0, workers, True, return_length)
-        queries, shape = self._queries(x)
-        radii = for_each_query(r, shape) if np.ndim(r) else r
+            tree, given = self._in_scipy(p), queries.reshape(*shape, self.m)
+            return tree.query_ball_point(given, radii, p, 0.0, workers, True, return_length)
+        radii = for_each_query(radii, shape) if radii.ndim else radii
         if return_length:
             return self._index(p).count(queries, radii).reshape(shape)[()]
         offsets, indices, _ = self._index(p).radius(queries, radii)
@@ -148,7 +160,7 @@ class KDTree:
         """The pairs `(i, j)` within `r`, with `i < j`, as a `set` or an `ndarray`."""
         check_output_type(output_type, ("set", "ndarray"))
         if p not in METRICS:
-            return self._in_scipy(p).query_pairs(r, p, 0.0, output_type)
+            return self._in_scipy(p).query_pairs(as_radius(r), p, 0.0, output_type)
         pairs = self._index(p).pairs(r)
         return pairs if output_type == "ndarray" else set(zip(*pairs.T.tolist(), strict=True))
 
@@ -167,15 +179,15 @@ class KDTree:
         """
         queries = self._points_of(other)
         own, others = self._weights(other, weights)
-        given = np.asarray(r, np.float64)
+        given = as_radii(r)
         if given.ndim > 1 or not (given >= 0).all():
             raise ValueError(f"r must be a number or a 1-D array of them, from 0 up; it is {r!r}")
         radii = given.ravel()
         if not cumulative and (radii[1:] < radii[:-1]).any():
             raise ValueError("r must not decrease, unless the counts are cumulative")
         if p not in METRICS:
-            theirs = SciPyTree(queries, boxsize=self.boxsize)
-            return self._in_scipy(p).count_neighbors(theirs, r, p, (own, others), cumulative)
+            theirs = self._scipy_tree_of(queries)
+            return self._in_scipy(p).count_neighbors(theirs, given, p, (own, others), cumulative)
 
         index, order = self._index(p), np.argsort(radii, kind="stable")
         if own is None and others is None:
@@ -206,6 +218,8 @@ class KDTree:
 
     def _index(self, p: float) -> clknn.Index:
         if p not in self._indexes:
+            # Each p has an index, and they all read this one copy.
+            self.data.flags.writeable = False
             # An index needs a point, so an empty tree has one that matches nothing.
             self._indexes[p] = clknn.Index(
                 self.data if self.n else np.full((1, self.m), math.nan),
@@ -213,6 +227,7 @@ class KDTree:
                 device=self._device,
                 box=self.boxsize,
                 invalid="raise" if self.n else "skip",
+                copy=False,
             )
         return self._indexes[p]
 
@@ -222,31 +237,35 @@ class KDTree:
         message = f"clknn does not search with p={p}, so SciPy's own code does"
         warnings.warn(message, stacklevel=stacklevel)
         if self._scipy_tree is None:
-            self._scipy_tree = SciPyTree(self.data, boxsize=self.boxsize)
+            self._scipy_tree = self._scipy_tree_of(self.data)
         return self._scipy_tree
+
+    def _scipy_tree_of(self, rows: NDArray[Any]) -> Any:
+        # SciPy refuses a value that equals the box's length.
+        return SciPyTree(into_box(rows, self.boxsize), boxsize=self.boxsize)
 
     def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
         """The queries as rows within the box, and the shape in which the caller holds them."""
         given = as_finite(x, "the queries")
         if given.shape[-1:] != (self.m,):
             raise ValueError(f"the queries have the shape {given.shape}; it must end in {self.m}")
-        rows = given.reshape(-1, self.m)
-        return rows if self.boxsize is None else into_box(rows, self.boxsize), given.shape[:-1]
+        given = paired(given, column_names(x, given.ndim), self._columns, "the queries")
+        return into_box(given.reshape(-1, self.m), self.boxsize), given.shape[:-1]
 
     def _points_of(self, other: "KDTree") -> NDArray[Any]:
         if not isinstance(other, KDTree | cKDTree):
             raise TypeError(f"other must be a KDTree, not {type(other).__name__}")
         if other.m != self.m:
             raise ValueError(f"this tree has {self.m} dimensions, and the other has {other.m}")
-        return self._queries(other.data)[0]
+        return self._queries(Named(other.data, getattr(other, "_columns", ())))[0]
 
     def _entries(self, other: "KDTree", radius: float, p: float) -> NDArray[np.void]:
         """The other tree's points are the queries, because this tree's box decides the distance."""
-        queries = self._points_of(other)
+        queries, radius = self._points_of(other), as_radius(radius)
         if p not in METRICS:
-            tree, theirs = self._in_scipy(p, stacklevel=4), SciPyTree(queries, boxsize=self.boxsize)
+            tree, theirs = self._in_scipy(p, stacklevel=4), self._scipy_tree_of(queries)
             return np.asarray(tree.sparse_distance_matrix(theirs, radius, p, "ndarray"))
-        offsets, indices, distances = self._index(p).radius(queries, float(radius))
+        offsets, indices, distances = self._index(p).radius(queries, radius)
         entries = np.empty(len(indices), ENTRY)
         entries["i"], entries["v"] = indices, distances
         entries["j"] = np.arange(other.n).repeat(np.diff(offsets))
@@ -262,9 +281,10 @@ class KDTree:
 
 
 def as_finite(values: ArrayLike, what: str) -> NDArray[Any]:
-    if np.iscomplexobj(values):
+    array = as_array(values, what)
+    if np.iscomplexobj(array):
         raise TypeError(f"{what} are complex data; they must be real")
-    array = as_coordinates(values, what)
+    array = as_coordinates(array, what)
     if not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0].tolist()
         raise ValueError(f"{what} must be finite, and have {array[tuple(place)]} at {place}")
@@ -274,7 +294,7 @@ def as_finite(values: ArrayLike, what: str) -> NDArray[Any]:
 def as_weights(weights: ArrayLike | None, points: int) -> Floats | None:
     if weights is None:
         return None
-    array = np.asarray(weights, np.float64)
+    array = as_array(weights, "the weights").astype(np.float64)
     if array.shape != (points,):
         raise ValueError(f"the weights have the shape {array.shape}, and there are {points} points")
     return array
@@ -296,12 +316,14 @@ def check_output_type(name: str, choices: tuple[str, ...]) -> None:
         raise ValueError(f"output_type is {name!r}; it must be one of {', '.join(choices)}")
 
 
-def into_box(rows: NDArray[Any], lengths: Floats) -> Floats:
-    wraps = lengths > 0
+@in_standard_mode
+def into_box(rows: NDArray[Any], lengths: Floats | None) -> NDArray[Any]:
+    if lengths is None:
+        return rows
     inside = rows.astype(np.float64)
-    np.mod(inside, lengths, out=inside, where=wraps)
+    np.mod(inside, lengths, out=inside, where=lengths > 0)
     # The remainder of a tiny negative value rounds to the length itself.
-    inside[wraps & (inside == lengths)] = 0
+    inside[inside == lengths] = 0
     return inside
 
 

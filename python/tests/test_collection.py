@@ -53,6 +53,19 @@ def test_changes_and_filters_give_the_answer_of_brute_force(random, dtype):
     assert_array_equal(collection.radius(queries, 4, same_label=asked).indices, ids[ids >= 0])
 
 
+def test_results_have_the_shape_of_the_queries_and_of_the_ids(random):
+    points, collection = grid(random, 30, 3), Collection(3, device="host")
+    collection.add(points, labels=np.arange(30) % 2)
+    index = clknn.Index(points, device="host")
+    for queries in (points[4], points[:6].reshape(2, 3, 3)):
+        assert_same(collection.search(queries, 2), index.search(queries, 2))
+        assert_same(collection.radius(queries, 5), index.radius(queries, 5))
+    ids = collection.search(points[:5], 2, same_label=1).indices
+    assert_array_equal(collection.get(ids), points[ids], strict=True)
+    assert collection.labels(ids).tolist() == [[1, 1]] * 5
+    assert collection.remove(ids) == len(np.unique(ids))
+
+
 def test_one_label_serves_all_rows_and_one_id_needs_no_list():
     collection = Collection(1, device="host")
     collection.add([[0], [1]], labels=5)
@@ -80,7 +93,10 @@ def test_one_label_serves_all_rows_and_one_id_needs_no_list():
         (lambda c: c.add([[1, 2]], labels=["a"]), TypeError, "must be integers"),
         (lambda c: c.add([[1, 2], [3, 4]], labels=[1]), ValueError, "1 labels for 2"),
         (lambda c: c.upsert([[1, 2]], None), ValueError, "needs the ids"),
-        (lambda c: c.remove([[0]]), ValueError, "must be 1-D"),
+        (lambda c: c.add([[1, 2]], [[4]]), ValueError, "must be 1-D"),
+        (lambda c: c.remove([5, False]), TypeError, "the type bool"),
+        (lambda c: c.remove([np.int64(5), np.False_]), TypeError, "the type bool"),
+        (lambda c: c.search(5, 1), ValueError, "one number"),
         (lambda c: c.search([[1, 2]], 1, only=[True]), TypeError, "the type bool"),
         (lambda c: c.search([[1, 2]], 0), ValueError, "k is 0"),
         (lambda c: c.search([[1, 2]], 1, progress=3), TypeError, "progress must be a function"),

@@ -1,5 +1,8 @@
 """Rows give the same answer in whatever holds them."""
 
+import array
+from collections import deque
+
 import dask.dataframe as dd
 import ml_dtypes
 import numpy as np
@@ -50,6 +53,8 @@ CONTAINERS = {
     "a frame with the names of attributes": lambda rows: pd.DataFrame(
         rows, columns=["type", "as_py", "column_names"]
     ),
+    "a list of buffers": lambda rows: [array.array("f", row) for row in rows],
+    "a deque of tuples": lambda rows: deque(map(tuple, rows)),
     "objects": lambda rows: rows.astype(object),
     "bfloat16": lambda rows: rows.astype(ml_dtypes.bfloat16),
     "a series of bfloat16": lambda rows: pd.Series(list(rows.astype(ml_dtypes.bfloat16))),

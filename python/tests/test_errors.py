@@ -6,7 +6,6 @@ import pytest
 import clknn
 
 ROWS = np.arange(8.0).reshape(4, 2)
-LABELS = ([0] * 4, [0] * 4)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +33,6 @@ LABELS = ([0] * 4, [0] * 4)
         ({"filter": [True]}, ValueError, "1 entries in the mask for 4"),
         ({"filter": ROWS.reshape(2, 4)[:, :2] > 1}, ValueError, "shape of the filter"),
         ({"same_label": [0, 1]}, TypeError, "labels are a pair"),
-        ({"same_label": LABELS, "other_labels": LABELS}, ValueError, "not both"),
         ({"offsets": [0, -1, 4]}, ValueError, "integers from 0"),
         ({"offsets": [0, 3]}, ValueError, "end at 3"),
         ({"points": ROWS[None], "offsets": [0, 4]}, ValueError, "takes no offsets"),

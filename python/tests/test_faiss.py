@@ -153,6 +153,22 @@ def test_other_files_are_refused(tmp_path):
         clknn.faiss.read_index(tmp_path / "theirs.index", device="host")
 
 
+def test_the_index_inside_a_map_sends_its_caller_to_the_map():
+    inner = clknn.faiss.IndexFlatL2(1, device="host")
+    outer = clknn.faiss.IndexIDMap(inner)
+    outer.add_with_ids([[1]], [7])
+    for call in (
+        lambda: inner.search([[1]], 1),
+        lambda: inner.add([[2]]),
+        lambda: inner.ntotal,
+        inner.reconstruct_n,
+        inner.reset,
+    ):
+        with pytest.raises(ValueError, match="inside an IndexIDMap"):
+            call()
+    assert outer.search([[1]], 1)[1].tolist() == [[7]]
+
+
 def test_a_copy_changes_by_itself():
     index = clknn.faiss.IndexFlatL2(1, device="host")
     copy.deepcopy(index).add([[1]])
@@ -173,7 +189,7 @@ def add_ids(ids):
         (lambda index: index.add([[1, 2, 3]]), ValueError, "points have 3 dimensions"),
         (lambda index: index.add([1, 2]), ValueError, r"must be \(n, 2\)"),
         (lambda index: index.add([[1, np.nan]]), ValueError, "NaN"),
-        (lambda index: index.add([[1, 2j]]), TypeError, "real numbers"),
+        (lambda index: index.add([[1, 2j]]), TypeError, "must be a dense array"),
         (lambda index: index.search([[1, 2]], 0), ValueError, "k is 0"),
         (lambda index: index.range_search([[1, 2]], np.nan), ValueError, "NaN"),
         (lambda index: index.reconstruct(1), KeyError, "the id 1"),

@@ -37,6 +37,12 @@ def test_the_scikit_learn_examples_run():
     page, _ = (ROOT / "docs/sklearn.md").read_text().split("## Scanpy and UMAP")
     names = run_examples(page)
     assert names["accuracy"] > 0.9 and names["embedded"].shape == (300, 2)
+    assert names["clusters"].max() >= 5
+
+
+def test_a_threshold_of_similarity_written_as_the_manual_says():
+    index = clknn.Index(np.uint8([[0b11111], [0b01111]]), metric="jaccard", device="host")
+    assert [len(index.pairs(radius)) for radius in (1 / 5, 0.2, 1 - 0.8)] == [1, 1, 0]
 
 
 def test_the_port_of_an_inner_product_range_search():

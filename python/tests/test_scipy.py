@@ -106,6 +106,16 @@ def test_a_point_at_the_upper_bound_is_left_out(bound):
     assert_agree(*found)
 
 
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_a_tree_keeps_one_set_of_points(p):
+    points = np.array([[0.0], [10.0]])
+    tree = KDTree(points, device="host")
+    points[0] = 100
+    with warning_for(p):
+        assert tree.query([1], p=p) == (1, 0)
+    assert not tree.data.flags.writeable
+
+
 def test_a_radius_admits_the_distance_that_is_returned():
     tree = KDTree([[1, 1, 1]], device="host")
     distance, _ = tree.query([0, 0, 0])
@@ -139,7 +149,7 @@ def test_the_distances_may_be_a_sparse_array(output_type):
         (lambda tree: KDTree([1, 2]), ValueError, r"must be \(n, m\)"),
         (lambda tree: KDTree([[1, np.inf]]), ValueError, r"have inf at \[0, 1\]"),
         (lambda tree: KDTree([[2**53 + 1]]), ValueError, "float64 would round"),
-        (lambda tree: KDTree([[1, 2]], boxsize=2, device="host"), ValueError, "outside the box"),
+        (lambda tree: KDTree([[1, 3]], boxsize=2, device="host"), ValueError, "outside the box"),
         (lambda tree: tree.query([1, 2, 3]), ValueError, "must end in 2"),
         (lambda tree: tree.query([1, 2], 0), ValueError, "from 1 up"),
         (lambda tree: tree.query([1, 2], [1, 2.5]), ValueError, "from 1 up"),

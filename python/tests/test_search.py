@@ -1,7 +1,10 @@
 """The NumPy interface: what it passes to the engine, and what it makes of the answer."""
 
 import doctest
+import pydoc
+import tomllib
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +27,17 @@ def queries(random):
 
 def test_the_example_in_the_docstring():
     assert doctest.testmod(clknn) == (0, 3)
+
+
+@pytest.mark.parametrize("call", [clknn.knn, clknn.Index.search, clknn.Index.pairs])
+def test_help_is_short_and_shows_the_filters(call):
+    page = pydoc.render_doc(call, renderer=pydoc.plaintext)
+    assert "filter=None, same_label=None, other_labels=None" in page and len(page) < 1000
+
+
+def test_the_version_is_the_crates():
+    locked = tomllib.loads((Path(__file__).parents[2] / "Cargo.lock").read_text())["package"]
+    assert [each["version"] for each in locked if each["name"] == "clknn"] == [clknn.__version__]
 
 
 def test_a_search_runs_kernels_and_reports_them(points, queries):
@@ -197,6 +211,10 @@ def test_labels(points, queries, random, names):
     assert_same(found, best(np.where(is_same, distances, np.inf), 3))
     found = index.search(queries, 3, other_labels=labels)
     assert_same(found, best(np.where(is_same, np.inf, distances), 3))
+    groups = points[:, 0] % 2, queries[:, 0] % 2
+    found = index.search(queries, 3, same_label=groups, other_labels=labels)
+    is_allowed = (groups[1][:, None] == groups[0]) & ~is_same
+    assert_same(found, best(np.where(is_allowed, distances, np.inf), 3))
 
 
 def test_a_pre_hook_with_changing_data(points, queries, random):

@@ -1,16 +1,21 @@
 """No value of the caller's passes through a type that cannot hold it."""
 
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import torch
 
 import clknn
 import clknn.dask
+import clknn.faiss
 import clknn.torch
+from clknn.scipy import KDTree
 from clknn.sklearn import KNeighborsTransformer, NearestNeighbors
 
 BIG = 2**60
@@ -66,7 +71,24 @@ LABELS = {
     "sets": (objects(*map(frozenset, ["a", "b", "a"])), objects(frozenset("a")), [0, 2]),
     "lists": (objects([1], [2, 3], [1]), objects([1]), [0, 2]),
     "records": (np.array([(BIG,), (BIG + 1,)], "u8,"), np.array([(BIG,)], "i8,"), [0]),
-    "durations and integers": (np.array([1, 2], "m8[s]"), [2], [1]),
+    "a null among Arrow's integers": (pa.array([BIG, BIG + 1, None]), [BIG], [0]),
+    "a null among Polars' integers": (pl.Series([BIG, BIG + 1, None]), [BIG], [0]),
+    "all that is missing": (
+        [None, np.nan, pd.NA, pd.NaT, 0],
+        [np.datetime64("NaT", "s")],
+        [0, 1, 2, 3],
+    ),
+    "128 bits": (pl.Series([2**70, 2**70 + 1], dtype=pl.Int128), [2**70], [0]),
+    "views of text": (pa.array(["a", None, "b"], pa.string_view()), ["b"], [2]),
+    "tuples": ([(1, "a"), (1, "b")], pd.Series([(1, "b")]), [1]),
+    "days and datetimes": (np.array([0, 1], "M8[D]"), [datetime(1970, 1, 2)], [1]),
+    "nanoseconds": ([pd.Timestamp(1), pd.Timestamp(2)], np.array([2], "M8[ns]"), [1]),
+    "months and days": (np.array([0, 1], "M8[M]"), np.array([31], "M8[D]"), [1]),
+    "seconds past 64 bits of nanoseconds": (
+        np.array([2**55, 0], "M8[s]"),
+        np.array([0], "M8[ns]"),
+        [1],
+    ),
     "days and seconds": (np.array([0, 1], "M8[D]"), np.array([86_400], "M8[s]"), [1]),
 }
 
@@ -79,15 +101,18 @@ def test_labels_match_only_if_they_are_equal(case):
     assert allowed("other_labels", of_points, of_query) == others
 
 
-def test_labels_that_could_never_match_are_refused():
-    with pytest.raises(TypeError, match="points' labels are numbers and the queries' are text"):
-        allowed("same_label", [1, 2], ["1"])
-
-
-def test_times_that_their_common_unit_cannot_hold_are_refused():
-    # In nanoseconds, these seconds wrap around to 0.
-    with pytest.raises(ValueError, match=r"do not fit datetime64\[ns\]"):
-        allowed("same_label", np.array([2**55, 0], "M8[s]"), np.array([0], "M8[ns]"))
+@pytest.mark.parametrize(
+    ("of_points", "of_query", "words"),
+    [
+        ([1, 2], ["1"], "numbers and the queries' are text"),
+        (np.array([1, 2], "M8[ns]"), [1], "times with no zone and the queries' are numbers"),
+        (np.array([1, 2], "m8[s]"), [2], "durations and the queries' are numbers"),
+        (pa.array([0], pa.timestamp("s", "UTC")), np.array([0], "M8[s]"), "times with a zone and"),
+    ],
+)
+def test_labels_that_could_never_match_are_refused(of_points, of_query, words):
+    with pytest.raises(TypeError, match=f"points' labels are {words}"):
+        allowed("same_label", of_points, of_query)
 
 
 def test_labels_of_tensors():
@@ -160,3 +185,37 @@ def test_gradients_keep_the_digits_of_integer_points():
     query = torch.tensor([[2.0**24]], requires_grad=True)
     clknn.torch.knn(torch.tensor([[2**24 + 1]]), query, 1, device="host").distances.sum().backward()
     assert query.grad.tolist() == [[-1]]
+
+
+def stored(rows, dtype):
+    collection = clknn.Collection(1, dtype=dtype, device="host")
+    return collection.get(collection.add(rows))
+
+
+TINY = np.float32([[0], [1e-40]])
+WIDE, LISTED = TINY.astype(np.float64), TINY.tolist()
+CONVERSIONS = {
+    "widened": lambda: stored(TINY, np.float64),
+    "narrowed": lambda: stored(WIDE, np.float32),
+    "a mixed frame": lambda: stored(pd.DataFrame({"x": pd.array(TINY[:, 0], "Float32")}), float),
+    "scalars": lambda: stored([[0], [TINY[1, 0]]], np.float64),
+    "radii": lambda: clknn.Index(WIDE, device="host").count(WIDE, TINY[::-1, 0]),
+    "a radius": lambda: clknn.Index(WIDE, device="host").pairs(TINY[1, 0]),
+    "labels": lambda: allowed("same_label", TINY[:, 0], TINY[0]),
+    "scipy": lambda: KDTree(TINY, device="host").data,
+    "faiss": lambda: clknn.faiss.knn([[1]], LISTED, 2, clknn.faiss.METRIC_INNER_PRODUCT)[0],
+    "sklearn": lambda: NearestNeighbors(metric="jaccard").fit(TINY).kneighbors(None, 1)[0],
+    "torch": lambda: clknn.torch.Index(torch.from_numpy(TINY)).graph(1).distances,
+}
+
+
+@pytest.mark.parametrize("conversion", CONVERSIONS)
+def test_a_thread_that_flushes_denormals_loses_none(conversion):
+    expected = np.asarray(CONVERSIONS[conversion]())
+    assert torch.set_flush_denormal(True)
+    try:
+        found = np.asarray(CONVERSIONS[conversion]())
+        assert not TINY.astype(np.float64).any(), "the caller's mode is restored"
+    finally:
+        torch.set_flush_denormal(False)
+    assert found.tolist() == expected.tolist()

@@ -36,16 +36,8 @@ _Metric = str | Callable[..., float]
 _Weights = str | Callable[..., Any] | None
 
 
-def _ignoring_tuning(estimator: Any) -> dict[str, Any]:
-    """Its checks of parameters, but for those that the first release took with any value."""
-    unchecked = dict.fromkeys(["algorithm", "leaf_size", "n_jobs"], "no_validation")
-    return {**estimator._parameter_constraints, **unchecked}
-
-
 class NearestNeighbors(NearestSearches, RadiusSearches, neighbors.NearestNeighbors):  # type: ignore[misc]
     """`sklearn.neighbors.NearestNeighbors`, searching on `device`."""
-
-    _parameter_constraints = _ignoring_tuning(neighbors.NearestNeighbors)
 
     def __init__(
         self,
@@ -75,8 +67,6 @@ class NearestNeighbors(NearestSearches, RadiusSearches, neighbors.NearestNeighbo
 
 class KNeighborsTransformer(NearestSearches, neighbors.KNeighborsTransformer):  # type: ignore[misc]
     """`sklearn.neighbors.KNeighborsTransformer`, searching on `device`."""
-
-    _parameter_constraints = _ignoring_tuning(neighbors.KNeighborsTransformer)
 
     def __init__(
         self,
@@ -302,4 +292,4 @@ class LocalOutlierFactor(NearestSearches, neighbors.LocalOutlierFactor):  # type
         check_is_fitted(self)
         # scikit-learn makes an array of `X` before `kneighbors` can look at it.
         is_ours = self._fitted and not sparse.issparse(X)
-        return super().score_samples(self._as_given(X, check_array(X)) if is_ours else X)
+        return super().score_samples(self._as_given(X, lambda: check_array(X)) if is_ours else X)

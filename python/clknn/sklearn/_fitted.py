@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import clknn
+from clknn._arrays import as_radii
 from clknn._columns import Names
 from clknn._devices import DeviceChoice
-from clknn._exact import as_objects, as_radius
+from clknn._exact import in_standard_mode
 from clknn.sklearn._metrics import Encoding, encoding_for
 
 Matches = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
@@ -32,14 +33,17 @@ class _Fitted:
         return _Fitted, (self.points, self.metric, self.device, self.columns)
 
     @functools.cached_property
+    @in_standard_mode
     def encoding(self) -> Encoding:
         return encoding_for(self.metric, self.points)
 
     @functools.cached_property
+    @in_standard_mode
     def index(self) -> clknn.Index:
         rows = self.encoding.encode(self.points)
         return clknn.Index(rows, metric=self.encoding.metric, device=self.device)
 
+    @in_standard_mode
     def nearest(
         self, queries: NDArray[Any] | None, k: int
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -50,9 +54,10 @@ class _Fitted:
         distances /= self.encoding.unit
         return indices, distances
 
+    @in_standard_mode
     def within(self, queries: NDArray[Any] | None, radius: ArrayLike) -> Matches:
         """`radius` is one number, or one for each query."""
-        radii = as_radii(radius, len(self.points if queries is None else queries))
+        radii = checked_radii(radius, len(self.points if queries is None else queries))
         unit = self.encoding.unit
         # Changing the unit rounds twice. So search a little farther, and let the distances that are
         # returned decide.
@@ -69,11 +74,10 @@ class _Fitted:
         return np.searchsorted(kept, offsets), indices[kept], distances[kept]
 
 
-def as_radii(radius: ArrayLike, queries: int) -> NDArray[np.float64]:
-    given = as_objects(radius)
-    if given.shape not in ((), (queries,)):
-        raise ValueError(f"the radius has the shape {given.shape}, and there are {queries} queries")
-    radii = np.array([as_radius(each) for each in given.ravel().tolist()]).reshape(given.shape)
+def checked_radii(radius: ArrayLike, queries: int) -> NDArray[np.float64]:
+    radii = as_radii(radius)
+    if radii.shape not in ((), (queries,)):
+        raise ValueError(f"the radius has the shape {radii.shape}, and there are {queries} queries")
     if not (radii >= 0).all():
         raise ValueError(f"the radius is {radii.min()}; it must be 0 or more")
     return radii

@@ -6,7 +6,7 @@ methods can take over any call, and any of its helpers can read the estimator.
 
 import contextlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,9 +19,10 @@ from sklearn.exceptions import EfficiencyWarning
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clknn._columns import column_names, in_order_of
+from clknn._columns import Names, column_names, paired
+from clknn._containers import as_array
 from clknn._devices import DeviceChoice
-from clknn._exact import refuse_rounding
+from clknn._exact import LARGEST_EXACT_INTEGER, in_float64, in_standard_mode
 from clknn.sklearn._fitted import Matches, _Fitted
 from clknn.sklearn._metrics import NotComputed, metric_name
 
@@ -58,6 +59,7 @@ class Searches(BaseEstimator):  # type: ignore[misc]
         self._fitted = None
         return self
 
+    @in_standard_mode
     def _fit_index(self, X: Any, y: object) -> _Fitted:
         metric = metric_name(self.metric, self.p, self.metric_params)
         # A tree brings a metric of its own. An estimator without one brings only its points.
@@ -68,6 +70,7 @@ class Searches(BaseEstimator):  # type: ignore[misc]
         if isinstance(X, BaseEstimator | BallTree | KDTree):
             raise NotComputed(f"a {type(X).__name__} in place of the points")
 
+        rows = as_array(X, "the points")
         # With these, scikit-learn checks the points and the targets, and builds no tree.
         given, self.algorithm, self.metric = (self.algorithm, self.metric), "brute", metric
         try:
@@ -76,9 +79,8 @@ class Searches(BaseEstimator):  # type: ignore[misc]
             self.algorithm, self.metric = given
         self.effective_metric_params_: dict[str, Any] = {}
 
-        refuse_rounding(X, self._fit_X, "the points")
         # A pickle made later must hold what the index holds, whatever has become of `X`.
-        self._fit_X = np.array(self._fit_X)
+        self._fit_X = np.array(settled(X, rows, self._fit_X, "the points", metric, ()))
         fitted = _Fitted(self._fit_X, metric, self.device, column_names(X))
         self.n_samples_fit_ = fitted.index.shape[0]
         return fitted
@@ -104,13 +106,13 @@ class Searches(BaseEstimator):  # type: ignore[misc]
             return None
         if sparse.issparse(X):
             raise NotComputed("sparse queries")
-        return self._as_given(X, validate_data(self, X, reset=False))
+        return self._as_given(X, lambda: validate_data(self, X, reset=False))
 
-    def _as_given(self, X: ArrayLike, queries: NDArray[Any]) -> NDArray[Any]:
-        """Holds the array that scikit-learn made of `X` to the values and the names in `X`."""
-        refuse_rounding(X, queries, "the queries")
-        # scikit-learn has refused another order of names that are strings, but not of others.
-        return in_order_of(self._fitted.columns if self._fitted else (), queries, column_names(X))
+    @in_standard_mode
+    def _as_given(self, X: ArrayLike, check: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        assert self._fitted
+        what, fitted = "the queries", self._fitted
+        return settled(X, as_array(X, what), check(), what, fitted.metric, fitted.columns)
 
     def _graph(self, matches: Matches, mode: str) -> Any:
         offsets, indices, distances = matches
@@ -212,6 +214,18 @@ class Votes(Searches):
     def _without_shortcut(self) -> Any:
         check_is_fitted(self)
         return config_context(enable_cython_pairwise_dist=False if self._fitted else None)
+
+
+def settled(
+    X: Any, rows: NDArray[Any], checked: NDArray[Any], what: str, metric: str, columns: Names
+) -> NDArray[Any]:
+    """`rows` are the values in `X`, and `checked` is what scikit-learn made of them."""
+    if rows.dtype == object:
+        # scikit-learn also takes objects such as decimals, and rounds them.
+        in_float64(rows[abs(checked) >= LARGEST_EXACT_INTEGER], what)
+        rows = checked
+    # scikit-learn has refused another order of names that are strings, but not of others.
+    return paired(rows, column_names(X), columns, what, metric)
 
 
 def split(values: NDArray[Any], offsets: NDArray[Any]) -> NDArray[np.object_]:

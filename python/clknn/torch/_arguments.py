@@ -3,16 +3,16 @@
 No tensor's values are read here, so that a compiler can trace it. The operators check those.
 """
 
-from typing import Any, SupportsFloat
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from clknn._arrays import as_mask, as_readable
+from clknn._arrays import as_mask, as_radius, as_readable
 from clknn._devices import Device, DeviceChoice
-from clknn._exact import LARGEST_EXACT_INTEGER, as_radius
+from clknn._exact import LARGEST_EXACT_INTEGER
 from clknn._labels import as_labels
 from clknn._metrics import metric_named
 from clknn.torch._dlpack import Array, as_tensor
@@ -89,9 +89,7 @@ def as_float(radius: float) -> float:
         return radius
     if isinstance(radius, int) and abs(radius) <= LARGEST_EXACT_INTEGER:
         return float(radius)
-    if not isinstance(radius, SupportsFloat):
-        raise TypeError(f"a distance must be a number, not {type(radius).__name__}")
-    return float(as_radius(radius))
+    return as_radius(radius)
 
 
 def as_integers(values: Values, name: str, count: int | None = None) -> Tensor | None:
@@ -144,5 +142,6 @@ def _labels_from_host(pair: Any, *shapes: tuple[int, ...]) -> list[Tensor]:
 
 def _on_host(value: Any) -> Any:
     if isinstance(value, tuple | list):
-        return [_on_host(each) for each in value]
+        parts = [_on_host(each) for each in value]
+        return parts if isinstance(value, list) else tuple(parts)
     return to_numpy(value) if isinstance(value, Tensor) else value

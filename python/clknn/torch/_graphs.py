@@ -7,6 +7,7 @@ from torch import Tensor
 
 from clknn._arrays import as_count
 from clknn._devices import DeviceChoice
+from clknn._help import plain_signatures
 from clknn.torch._arguments import as_float, as_integers, of_points
 from clknn.torch._card import refuse_capture
 from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
@@ -15,6 +16,7 @@ from clknn.torch._search import Search
 from clknn.torch._searchers import nearest_once, new_searcher
 
 
+@plain_signatures
 def knn_graph(
     x: Array,
     k: int,
@@ -35,6 +37,7 @@ def knn_graph(
     return _edge_index(x, batch, _positive(k, "k"), math.inf, loop, flow, metric, device)
 
 
+@plain_signatures
 def radius_graph(
     x: Array,
     r: float,
@@ -47,7 +50,8 @@ def radius_graph(
 ) -> Tensor:
     """The edges to each point from those at the distance `r` or less, as in `knn_graph`.
 
-    A point keeps its nearest `max_num_neighbors`, or all if that is `None`.
+    A point keeps its nearest `max_num_neighbors`, or all if that is `None`. PyTorch Geometric's
+    function leaves out a point at exactly `r`, and keeps the first that it meets.
     """
     most = None if max_num_neighbors is None else _positive(max_num_neighbors, "max_num_neighbors")
     return _edge_index(x, batch, most, as_float(r), loop, flow, "euclidean", device)

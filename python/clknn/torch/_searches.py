@@ -8,6 +8,7 @@ from torch import Tensor
 
 from clknn._arrays import as_count
 from clknn._devices import DeviceChoice
+from clknn._help import plain_signatures
 from clknn.torch._arguments import (
     Labels,
     Values,
@@ -38,6 +39,7 @@ class Matches(NamedTuple):
     distances: Tensor
 
 
+@plain_signatures
 def knn(
     points: Array,
     queries: Array,
@@ -76,6 +78,7 @@ def knn(
     return _nearest(search, k, library_of(queries))
 
 
+@plain_signatures
 class Index:
     """Points that are built once and searched often, as in `clknn.Index`. `knn` has the arguments.
 
