@@ -9,7 +9,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 import clknn.torch
-from clknn.torch import _card, _graphs, _handles, _operators
+from clknn.torch import _card, _dlpack, _graphs, _handles, _operators, _through_host
 from clknn.torch._search import Search
 
 FIRST, SECOND, ZEROS = (digit * 8 + "-0000-0000-0000-000000000000" for digit in "1a0")
@@ -115,3 +115,25 @@ def test_the_way_through_the_host_warns_once_unless_it_was_asked_for(
     (warning,) = caught
     assert f"tensors on {kind}:0 through the host" in str(warning.message)
     assert reason in str(warning.message)
+
+
+def test_a_card_that_does_not_open_is_given_up_for_auto(monkeypatch):
+    monkeypatch.setattr(_through_host, "default_selector", lambda _: "name:taken by cuda")
+    points = torch.tensor([[0.0], [3.0]])
+    with pytest.warns(RuntimeWarning, match="cannot open the tensors' card.*taken") as caught:
+        found = [clknn.torch.knn(points, points + 2, 1).indices.tolist() for _ in range(2)]
+    assert found == [[[1], [1]]] * 2 and len(caught) == 1
+
+
+def test_a_result_is_exported_from_its_own_card(monkeypatch):
+    current = [0]
+
+    def exchange(ordinal):
+        current.append(ordinal)
+        return current[-2]
+
+    for name in ("_exchange_device", "_maybe_exchange_device"):
+        monkeypatch.setattr(torch.cuda, name, exchange)
+    tensor = SimpleNamespace(is_cuda=True, get_device=lambda: 1, detach=lambda: None)
+    library = SimpleNamespace(from_dlpack=lambda _: f"from card {current[-1]}")
+    assert (_dlpack.in_library(library, tensor), current[-1]) == ("from card 1", 0)

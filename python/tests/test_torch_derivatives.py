@@ -1,8 +1,10 @@
 """Derivatives of the distances, in reverse mode, in forward mode and under `torch.func`."""
 
+import io
+
 import pytest
 import torch
-from torch import func
+from torch import export, func, jit
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -196,3 +198,64 @@ def test_a_metrics_other_name_has_the_same_gradient():
         return points.grad.tolist()
 
     assert gradient("L2") == gradient("euclidean") != gradient("cityblock") == [[1, 1]]
+
+
+@pytest.mark.parametrize("jacobian", [func.jacrev, func.jacfwd])
+@pytest.mark.parametrize(
+    ("metric", "point", "query"),
+    [
+        ("euclidean", [0, 0], [3e19, 4e19]),
+        ("euclidean", [0, 0], [3e-24, 4e-24]),
+        ("cosine", [1e25, 0], [3e25, 4e25]),
+        ("cosine", [1e-25, 0], [3e-25, 4e-25]),
+        ("cosine", [1, 1], [1, 1.0001]),
+        ("haversine", [10, 179.99998], [10.00001, -179.99998]),
+    ],
+)
+def test_a_gradient_in_float32_is_that_in_float64_rounded(jacobian, metric, point, query):
+    rows = [torch.tensor([row], dtype=torch.float32) for row in (point, query)]
+    gradient = jacobian(lambda p, q: ours(p, q, 1, metric=metric).sum(), (0, 1))
+    expected = [each.float() for each in gradient(*(row.double() for row in rows))]
+    assert expected[1].any()
+    assert_close(gradient(*rows), expected, rtol=1e-6, atol=0)
+
+
+def test_a_step_east_over_the_date_line_is_as_any_other():
+    def gradient(west, east):
+        point = torch.tensor([[0, west]], dtype=torch.float64, requires_grad=True)
+        query = torch.tensor([[2.0**-45, east]], dtype=torch.float64)
+        return torch.autograd.grad(ours(point, query, 1, metric="haversine"), point)
+
+    assert_close(gradient(180 - 2.0**-45, -180), gradient(-(2.0**-45), 0))
+
+
+class Distances(torch.nn.Module):
+    def forward(self, points, queries):
+        return ours(points, queries, 1)
+
+
+def reloaded(save, load, program):
+    file = io.BytesIO()
+    save(program, file)
+    return load(io.BytesIO(file.getvalue()))
+
+
+RECORDERS = {
+    "export": lambda *given: reloaded(export.save, export.load, export.export(*given)).module(),
+    "strict export": lambda *given: export.export(*given, strict=True).module(),
+    "decomposed": lambda *given: export.export(*given).run_decompositions().module(),
+    "trace": lambda *given: reloaded(jit.save, jit.load, jit.trace(*given)),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("is_example_followed", [False, True])
+@pytest.mark.parametrize("recorder", RECORDERS)
+def test_a_recorded_program_keeps_its_gradient(recorder, is_example_followed):
+    example = tuple(torch.ones(rows, 2, requires_grad=is_example_followed) for rows in (2, 1))
+    program = RECORDERS[recorder](Distances(), example)
+    points = torch.tensor([[0.0, 0.0], [10.0, 0.0]], requires_grad=True)
+    queries = torch.tensor([[3.0, 4.0]], requires_grad=True)
+    program(points, queries).sum().backward()
+    assert_close(points.grad, torch.tensor([[-0.6, -0.8], [0, 0]]))
+    assert_close(queries.grad, torch.tensor([[0.6, 0.8]]))

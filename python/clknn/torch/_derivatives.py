@@ -2,6 +2,7 @@
 
 Reverse mode saves only the inputs and the pairs' row numbers. Forward mode takes the plain formulas,
 because PyTorch does not differentiate a function's own `jvp`: `jacfwd` of `jacfwd` would give zeros.
+An exported or traced program holds only operators, so it gets reverse mode as an operator.
 """
 
 import math
@@ -12,7 +13,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from clknn.torch._formulas import FORMULAS
-from clknn.torch._library import is_transforming
+from clknn.torch._library import define, is_recording, is_transforming
 from clknn.torch._pairs import gradient_in_parts, plain_distances, plain_gradient
 from clknn.torch._search import Search, queries_of
 
@@ -37,14 +38,16 @@ def _with_derivatives(
     indices: Tensor,
     exact: Tensor,
 ) -> Tensor:
-    if metric not in FORMULAS or not (_may_be_followed(points) or _may_be_followed(queries)):
+    if metric not in FORMULAS:
         return exact
-    is_match = indices >= 0
-    if metric == "haversine":
-        # A pole or the date line has many coordinates, which the formulas round apart.
-        is_match = is_match & (exact != 0)
-    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
-    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
+    arguments = points, queries, query_offsets, metric, offsets, indices, exact
+    if is_recording() and not is_transforming():
+        # Whether the example's inputs need a gradient says nothing about the later ones.
+        recorded: Tensor = _distances(*arguments)
+        return recorded
+    if not (_may_be_followed(points) or _may_be_followed(queries)):
+        return exact
+    pairs = _pairs_of(*arguments)
     try:
         return _Distances.on(exact.flatten(), *pairs, metric).view_as(exact)
     except _HasTangents:
@@ -57,6 +60,24 @@ def _may_be_followed(tensor: Tensor) -> bool:
         return True
     dual = forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call, unused-ignore]
     return dual.tangent is not None
+
+
+def _pairs_of(
+    points: Tensor,
+    queries: Tensor,
+    query_offsets: Tensor | None,
+    metric: str,
+    offsets: Tensor | None,
+    indices: Tensor,
+    exact: Tensor,
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """The tensors that `plain_distances` takes."""
+    is_match = indices >= 0
+    if metric == "haversine":
+        # A pole or the date line has many coordinates, which the formulas round apart.
+        is_match = is_match & (exact != 0)
+    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
+    return points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
 
 
 def _rows_of_pairs(
@@ -81,6 +102,19 @@ def _rows_of_pairs(
             clouds = torch.searchsorted(ends, query_rows, right=True)
         point_rows = point_rows + clouds * points.shape[1]
     return point_rows.flatten(), query_rows.expand_as(indices).flatten()
+
+
+def _gradients(
+    weights: Tensor, pairs: tuple[Tensor, ...], metric: str, needs: tuple[bool, ...]
+) -> tuple[Tensor | None, Tensor | None]:
+    """By the points and by the queries, where they are needed."""
+    points, queries, point_rows, query_rows, is_match = pairs
+    sides = (points, queries, point_rows, query_rows), (queries, points, query_rows, point_rows)
+    of_points, of_queries = (
+        _gradient(weights, *side, is_match, metric) if is_needed else None
+        for side, is_needed in zip(sides, needs, strict=True)
+    )
+    return of_points, of_queries
 
 
 def _gradient(*arguments: Any) -> Tensor:
@@ -123,13 +157,8 @@ class _Distances(_OnPairs):
 
     @staticmethod
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        _, points, queries, point_rows, query_rows, is_match = context.saved_tensors
-        rest = is_match, context.metric
-        of_points = of_queries = None
-        if context.needs_input_grad[1]:
-            of_points = _gradient(weights, points, queries, point_rows, query_rows, *rest)
-        if context.needs_input_grad[2]:
-            of_queries = _gradient(weights, queries, points, query_rows, point_rows, *rest)
+        pairs, needs = context.saved_tensors[1:], context.needs_input_grad[1:3]
+        of_points, of_queries = _gradients(weights, pairs, context.metric, needs)
         return None, of_points, of_queries, None, None, None, None
 
 
@@ -152,3 +181,40 @@ class _Gradient(_OnPairs):
 
         (found,) = torch.func.vjp(gradient, wanted)[1](outer)
         return tuple(found.get(at) for at in range(len(saved) + 1))
+
+
+# PyTorch passes these arguments by name.
+def _save_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    points, queries, _, ctx.metric, *_ = inputs
+    ctx.save_for_backward(points, queries, *_pairs_of(*inputs)[2:])
+
+
+def _backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+    points, queries, *rest = context.saved_tensors
+    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rest
+    flat = _gradients(weights.flatten(), pairs, context.metric, context.needs_input_grad[:2])
+    shaped = (
+        None if gradient is None else gradient.reshape(rows.shape)
+        for gradient, rows in zip(flat, (points, queries), strict=True)
+    )
+    return *shaped, None, None, None, None, None
+
+
+def _distances_vmap(
+    info: Any, dimensions: tuple[int | None, ...], *arguments: Any
+) -> tuple[Tensor, int]:
+    def of_call(at: int) -> list[Any]:
+        given = zip(arguments, dimensions, strict=True)
+        return [each if axis is None else each.select(axis, at) for each, axis in given]
+
+    return torch.stack([_distances(*of_call(at)) for at in range(info.batch_size)]), 0
+
+
+_distances = define(
+    "distances(Tensor points, Tensor queries, Tensor? query_offsets, str metric, Tensor? offsets, "
+    "Tensor indices, Tensor exact) -> Tensor",
+    kernel=lambda *arguments: arguments[-1].clone(),
+    fake=lambda *arguments: torch.empty_like(arguments[-1]),
+    vmap=_distances_vmap,
+    gradient=(_save_pairs, _backward),
+)

@@ -17,8 +17,10 @@ _Value = TypeVar("_Value")
 
 
 def is_foreign(value: object) -> bool:
-    """NumPy's arrays have `clknn.knn`."""
-    return not isinstance(value, (Tensor, np.ndarray)) and hasattr(value, "__dlpack__")
+    """NumPy's arrays have `clknn.knn`, and DLPack cannot carry the nulls or the text in Arrow's."""
+    if isinstance(value, (Tensor, np.ndarray)):
+        return False
+    return hasattr(value, "__dlpack__") and not hasattr(value, "null_count")
 
 
 def as_tensor(value: _Value) -> _Value | Tensor:
@@ -42,4 +44,8 @@ def library_of(value: Any) -> Any:
 
 
 def in_library(library: Any, tensor: Tensor) -> Any:
-    return tensor if library is None else library.from_dlpack(tensor.detach())
+    if library is None:
+        return tensor
+    # PyTorch exports only from the current card.
+    with torch.cuda.device_of(tensor):  # type: ignore[no-untyped-call, unused-ignore]
+        return library.from_dlpack(tensor.detach())

@@ -57,7 +57,9 @@ def _haversine(own: Tensor, other: Tensor) -> Tensor:
 
 def _haversine_slope(own: Tensor, other: Tensor) -> Tensor:
     """A step along the bearing to the other place shortens the arc by its own length."""
-    rise, turn = (other - own).deg2rad().unbind(-1)
+    # Across the date line, the difference would lose the digits of places that are close.
+    turns = ((other - own).detach() / 360).round()
+    rise, turn = (other - 360 * turns - own).deg2rad().unbind(-1)
     latitude, other_across = own[..., 0].deg2rad(), other[..., 0].deg2rad().cos()
     # This form keeps its digits for places that are close.
     north = rise.sin() + 2 * latitude.sin() * other_across * (turn / 2).sin().square()

@@ -22,6 +22,14 @@ is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: 
 _has_dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
 _has_function_modes = getattr(torch._C, "_len_torch_function_stack", lambda: True)
 
+# Old versions say only that they are compiling, also during an export.
+_is_exporting = getattr(torch.compiler, "is_exporting", torch.compiler.is_compiling)
+
+
+def is_recording() -> bool:
+    """Whether the calls go into a program that will run without this Python, on other inputs."""
+    return bool(_is_exporting() or torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
+
 
 def is_unobserved(arguments: Iterable[Any]) -> bool:
     """Whether an operator would go straight to its kernel, with nothing to stand between."""
@@ -38,8 +46,12 @@ def define(
     kernel: Callable[..., Any],
     fake: Callable[..., Any],
     vmap: Callable[..., Any] | None = None,
+    gradient: tuple[Callable[..., Any], Callable[..., Any]] | None = None,
 ) -> Callable[..., Any]:
-    """`fake` gives the results' shapes to a compiler. `vmap` is `None` where they would differ."""
+    """`fake` gives the results' shapes to a compiler. `vmap` is `None` where they would differ.
+
+    `gradient` has the function that saves what the backward pass needs, and that pass.
+    """
     name = schema.partition("(")[0]
     path = f"clknn::{name}"
     torch.library.define(path, schema.removeprefix(name), lib=_LIBRARY, tags=_TAGS)
@@ -47,6 +59,8 @@ def define(
     torch.library.impl(path, "CompositeExplicitAutograd", untraced, lib=_LIBRARY)
     torch.library.register_fake(path, fake, lib=_LIBRARY)
     torch.library.register_vmap(path, vmap or _refuse_vmap, lib=_LIBRARY)
+    if gradient is not None:
+        torch.library.register_autograd(path, gradient[1], setup_context=gradient[0], lib=_LIBRARY)
     operator: Callable[..., Any] = getattr(torch.ops.clknn, name).default
     return operator
 

@@ -14,7 +14,10 @@ from clknn.torch._library import define
 
 # The most coordinates that the backward pass gathers at once. A processor wants them in its cache,
 # and a GPU wants few launches.
-_GATHERED_ON_CPU, _GATHERED_ON_GPU = 2**18, 2**24
+_GATHERED_ON_CPU, _GATHERED_ON_GPU = 2**17, 2**23
+
+# Apple's GPUs and many of Intel's have no float64, so their slopes are taken on the host.
+_MAY_LACK_FLOAT64 = ("mps", "xpu")
 
 
 def plain_distances(
@@ -22,7 +25,7 @@ def plain_distances(
 ) -> Tensor:
     """Every kind of derivative can follow this, but it gathers the rows of all pairs at once."""
     gathered = _gather(own, other, own_rows, other_rows, is_match)
-    return FORMULAS[metric].distance(*gathered).where(is_match, 0)
+    return _beside(FORMULAS[metric].distance(*gathered), own, other).where(is_match, 0)
 
 
 def plain_gradient(
@@ -48,7 +51,7 @@ def _gradient_kernel(
     is_match: Tensor,
     metric: str,
 ) -> Tensor:
-    total = own.new_zeros(own.shape, dtype=_working_type(own, other))
+    total = own.new_zeros(own.shape, dtype=_summing_type(own, other))
     step = max(1, (_GATHERED_ON_CPU if own.is_cpu else _GATHERED_ON_GPU) // own.shape[1])
     for start in range(0, len(weights), step):
         part = slice(start, start + step)
@@ -87,27 +90,32 @@ def _terms(
     metric: str,
 ) -> Tensor:
     slopes = FORMULAS[metric].slope(*_gather(own, other, own_rows, other_rows, is_match))
+    slopes = _beside(slopes, own, other)
     return slopes * weights.where(is_match, 0).to(slopes.dtype).unsqueeze(1)
 
 
 def _gather(
     own: Tensor, other: Tensor, own_rows: Tensor, other_rows: Tensor, is_match: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """A pair that is no match may name padding, whose NaNs a weight of 0 would not remove."""
-    dtype, is_match = _working_type(own, other), is_match.unsqueeze(1)
+    """The rows in float64, since squares leave float32's range long before a distance does.
+
+    A pair that is no match may name padding, whose NaNs a weight of 0 would not remove.
+    """
+    place = "cpu" if own.device.type in _MAY_LACK_FLOAT64 else own.device
+    is_match = is_match.unsqueeze(1).to(place)
     return (
-        own.index_select(0, own_rows).to(dtype).where(is_match, 1),
-        other.index_select(0, other_rows).to(dtype).where(is_match, 1),
+        own.index_select(0, own_rows).to(place).double().where(is_match, 1),
+        other.index_select(0, other_rows).to(place).double().where(is_match, 1),
     )
 
 
-def _working_type(own: Tensor, other: Tensor) -> torch.dtype:
-    """Squares overflow too soon in 16 bits, and float32 rounds integers of more than 16."""
-    is_wide = any(
-        tensor.element_size() > (4 if tensor.is_floating_point() else 2) for tensor in (own, other)
-    )
-    # Apple's GPUs have no float64.
-    return torch.float64 if is_wide and not own.is_mps else torch.float32
+def _beside(values: Tensor, own: Tensor, other: Tensor) -> Tensor:
+    """Brings what was computed from the gathered rows back to their device."""
+    return values.to(_summing_type(own, other)).to(own.device)
+
+
+def _summing_type(own: Tensor, other: Tensor) -> torch.dtype:
+    return torch.float64 if torch.float64 in (own.dtype, other.dtype) else torch.float32
 
 
 # As an operator, it stays a loop over parts when it is compiled.

@@ -3,6 +3,8 @@
 This serves CPU tensors, and those on any GPU that the CUDA launcher does not.
 """
 
+import functools
+import warnings
 from typing import Any
 
 import torch
@@ -10,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import clknn
+from clknn._devices import engine_for
+from clknn._exact import in_standard_mode
 from clknn.torch._card import default_selector, refuse_capture
 from clknn.torch._search import Search, distance_type
 
@@ -21,11 +25,13 @@ class HostSearcher:
     """An index of the points of one search, which answers any search of the same points."""
 
     def __init__(self, search: Search) -> None:
-        holder = search.points.device
+        selector = search.selector
+        if selector is None and (own := default_selector(search.points.device)) is not None:
+            selector = _if_it_opens(own)
         self._index = clknn.Index(
             to_numpy(search.points),
             metric=search.metric,
-            device=default_selector(holder) if search.selector is None else search.selector,
+            device=selector,
             offsets=_if_given(search.offsets),
         )
 
@@ -45,6 +51,21 @@ class HostSearcher:
             found = self._index.radius(to_numpy(search.queries), search.radius, **_options(search))
         offsets, indices, distances = (_to_tensor(part, search) for part in found)
         return offsets, indices, distances
+
+
+@functools.cache
+def _if_it_opens(selector: str) -> str:
+    """The caller did not ask for the tensors' card, so it must not fail them. `auto` never does.
+
+    A card in exclusive-process mode refuses OpenCL's context beside CUDA's.
+    """
+    try:
+        engine_for(selector, None)
+    except (RuntimeError, MemoryError) as error:
+        message = f"clknn cannot open the tensors' card, and searches on `auto`: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return "auto"
+    return selector
 
 
 def to_numpy(tensor: Tensor) -> NDArray[Any]:
@@ -74,6 +95,7 @@ def _options(search: Search) -> dict[str, Any]:
     return options
 
 
+@in_standard_mode
 def _to_tensor(array: NDArray[Any], search: Search) -> Tensor:
     tensor = torch.from_numpy(array)
     if tensor.is_floating_point():
