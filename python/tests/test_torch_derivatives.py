@@ -259,3 +259,5 @@ def test_a_recorded_program_keeps_its_gradient(recorder, is_example_followed):
     program(points, queries).sum().backward()
     assert_close(points.grad, torch.tensor([[-0.6, -0.8], [0, 0]]))
     assert_close(queries.grad, torch.tensor([[0.6, 0.8]]))
+    for jacobian in (func.jacfwd, func.jacrev):
+        assert_close(jacobian(program, 1)(points, queries)[0, 0], queries.grad)

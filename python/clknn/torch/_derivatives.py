@@ -2,9 +2,10 @@
 
 Reverse mode saves only the inputs and the pairs' row numbers. Forward mode takes the plain formulas,
 because PyTorch does not differentiate a function's own `jvp`: `jacfwd` of `jacfwd` would give zeros.
-An exported or traced program holds only operators, so it gets reverse mode as an operator.
+An exported or traced program holds only operators, so there an operator adds the derivatives.
 """
 
+import contextlib
 import math
 from typing import Any
 
@@ -23,7 +24,9 @@ def with_derivatives(
 ) -> Tensor:
     """The values of `exact`, as a function of the rows. Only a radius search has `offsets`."""
     rows = search.points, queries_of(search), search.query_offsets
-    distances: Tensor = _with_derivatives(*rows, search.metric, offsets, indices, exact)
+    # Whether an example's inputs need a gradient says nothing about a recorded program's.
+    add = _distances if is_recording() else _with_derivatives
+    distances: Tensor = add(*rows, search.metric, offsets, indices, exact)
     return distances
 
 
@@ -37,22 +40,21 @@ def _with_derivatives(
     offsets: Tensor | None,
     indices: Tensor,
     exact: Tensor,
+    is_plain: bool = False,
 ) -> Tensor:
-    if metric not in FORMULAS:
+    if metric not in FORMULAS or not (_may_be_followed(points) or _may_be_followed(queries)):
         return exact
-    arguments = points, queries, query_offsets, metric, offsets, indices, exact
-    if is_recording() and not is_transforming():
-        # Whether the example's inputs need a gradient says nothing about the later ones.
-        recorded: Tensor = _distances(*arguments)
-        return recorded
-    if not (_may_be_followed(points) or _may_be_followed(queries)):
-        return exact
-    pairs = _pairs_of(*arguments)
-    try:
-        return _Distances.on(exact.flatten(), *pairs, metric).view_as(exact)
-    except _HasTangents:
-        plain = plain_distances(*pairs, metric).view_as(exact)
-        return exact - (plain.detach() - plain).nan_to_num(0).to(exact.dtype)
+    is_match = indices >= 0
+    if metric == "haversine":
+        # A pole or the date line has many coordinates, which the formulas round apart.
+        is_match = is_match & (exact != 0)
+    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
+    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
+    if not is_plain:
+        with contextlib.suppress(_HasTangents):
+            return _Distances.on(exact.flatten(), *pairs, metric).view_as(exact)
+    plain = plain_distances(*pairs, metric).view_as(exact)
+    return exact - (plain.detach() - plain).nan_to_num(0).to(exact.dtype)
 
 
 def _may_be_followed(tensor: Tensor) -> bool:
@@ -60,24 +62,6 @@ def _may_be_followed(tensor: Tensor) -> bool:
         return True
     dual = forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call, unused-ignore]
     return dual.tangent is not None
-
-
-def _pairs_of(
-    points: Tensor,
-    queries: Tensor,
-    query_offsets: Tensor | None,
-    metric: str,
-    offsets: Tensor | None,
-    indices: Tensor,
-    exact: Tensor,
-) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-    """The tensors that `plain_distances` takes."""
-    is_match = indices >= 0
-    if metric == "haversine":
-        # A pole or the date line has many coordinates, which the formulas round apart.
-        is_match = is_match & (exact != 0)
-    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
-    return points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
 
 
 def _rows_of_pairs(
@@ -102,19 +86,6 @@ def _rows_of_pairs(
             clouds = torch.searchsorted(ends, query_rows, right=True)
         point_rows = point_rows + clouds * points.shape[1]
     return point_rows.flatten(), query_rows.expand_as(indices).flatten()
-
-
-def _gradients(
-    weights: Tensor, pairs: tuple[Tensor, ...], metric: str, needs: tuple[bool, ...]
-) -> tuple[Tensor | None, Tensor | None]:
-    """By the points and by the queries, where they are needed."""
-    points, queries, point_rows, query_rows, is_match = pairs
-    sides = (points, queries, point_rows, query_rows), (queries, points, query_rows, point_rows)
-    of_points, of_queries = (
-        _gradient(weights, *side, is_match, metric) if is_needed else None
-        for side, is_needed in zip(sides, needs, strict=True)
-    )
-    return of_points, of_queries
 
 
 def _gradient(*arguments: Any) -> Tensor:
@@ -157,8 +128,13 @@ class _Distances(_OnPairs):
 
     @staticmethod
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        pairs, needs = context.saved_tensors[1:], context.needs_input_grad[1:3]
-        of_points, of_queries = _gradients(weights, pairs, context.metric, needs)
+        _, points, queries, point_rows, query_rows, is_match = context.saved_tensors
+        rest = is_match, context.metric
+        of_points = of_queries = None
+        if context.needs_input_grad[1]:
+            of_points = _gradient(weights, points, queries, point_rows, query_rows, *rest)
+        if context.needs_input_grad[2]:
+            of_queries = _gradient(weights, queries, points, query_rows, point_rows, *rest)
         return None, of_points, of_queries, None, None, None, None
 
 
@@ -183,21 +159,14 @@ class _Gradient(_OnPairs):
         return tuple(found.get(at) for at in range(len(saved) + 1))
 
 
-# PyTorch passes these arguments by name.
-def _save_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    points, queries, _, ctx.metric, *_ = inputs
-    ctx.save_for_backward(points, queries, *_pairs_of(*inputs)[2:])
-
-
-def _backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-    points, queries, *rest = context.saved_tensors
-    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rest
-    flat = _gradients(weights.flatten(), pairs, context.metric, context.needs_input_grad[:2])
-    shaped = (
-        None if gradient is None else gradient.reshape(rows.shape)
-        for gradient, rows in zip(flat, (points, queries), strict=True)
-    )
-    return *shaped, None, None, None, None, None
+def _distances_autograd(*arguments: Any) -> Tensor:
+    # `torch.func` cannot follow a function of ours from within an operator.
+    distances: Tensor = _with_derivatives(*arguments, is_transforming())
+    if distances is arguments[-1]:
+        # A later pass over the program, such as its decomposition, must still meet the operator.
+        with torch._C._AutoDispatchBelowAutograd():
+            distances = _distances(*arguments)
+    return distances
 
 
 def _distances_vmap(
@@ -216,5 +185,5 @@ _distances = define(
     kernel=lambda *arguments: arguments[-1].clone(),
     fake=lambda *arguments: torch.empty_like(arguments[-1]),
     vmap=_distances_vmap,
-    gradient=(_save_pairs, _backward),
+    autograd=_distances_autograd,
 )

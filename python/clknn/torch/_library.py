@@ -46,11 +46,11 @@ def define(
     kernel: Callable[..., Any],
     fake: Callable[..., Any],
     vmap: Callable[..., Any] | None = None,
-    gradient: tuple[Callable[..., Any], Callable[..., Any]] | None = None,
+    autograd: Callable[..., Any] | None = None,
 ) -> Callable[..., Any]:
     """`fake` gives the results' shapes to a compiler. `vmap` is `None` where they would differ.
 
-    `gradient` has the function that saves what the backward pass needs, and that pass.
+    `autograd` runs in the kernel's place wherever derivatives are followed.
     """
     name = schema.partition("(")[0]
     path = f"clknn::{name}"
@@ -59,8 +59,8 @@ def define(
     torch.library.impl(path, "CompositeExplicitAutograd", untraced, lib=_LIBRARY)
     torch.library.register_fake(path, fake, lib=_LIBRARY)
     torch.library.register_vmap(path, vmap or _refuse_vmap, lib=_LIBRARY)
-    if gradient is not None:
-        torch.library.register_autograd(path, gradient[1], setup_context=gradient[0], lib=_LIBRARY)
+    if autograd is not None:
+        torch.library.impl(path, "Autograd", autograd, lib=_LIBRARY)
     operator: Callable[..., Any] = getattr(torch.ops.clknn, name).default
     return operator
 
