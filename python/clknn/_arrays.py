@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from clknn._columns import Names, column_names, paired
 from clknn._containers import as_array
-from clknn._exact import as_python, holds_numbers, in_float64, in_standard_mode, rounded_down
+from clknn._exact import (
+    LARGEST_EXACT_INTEGER,
+    as_python,
+    holds_numbers,
+    in_float64,
+    in_standard_mode,
+    rounded_down,
+)
 from clknn._metrics import ON_BITS
 
 COORDINATE_TYPES = frozenset(map(np.dtype, ["f2", "f4", "f8", "u1", "i1"]))
@@ -172,8 +179,10 @@ def as_radii(values: Any, what: str = "the radii") -> NDArray[np.float64]:
 
 
 def as_radius(value: Any) -> float:
-    if type(value) is float:
+    if isinstance(value, float):
         return value
+    if isinstance(value, int) and abs(value) <= LARGEST_EXACT_INTEGER:
+        return float(value)
     radii = as_radii(value, "a distance")
     if radii.size != 1:
         raise TypeError(f"the distance has the shape {radii.shape}; here it must be one number")

@@ -1,5 +1,6 @@
 """Finds the names of columns, and lines up two sets of columns by them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,6 +9,10 @@ from numpy.typing import NDArray
 
 Names = tuple[str, ...]
 Matrix = TypeVar("Matrix", bound=Any)
+
+DEGREES = {"lat": "lat", "latitude": "lat"} | dict.fromkeys(
+    ["lon", "lng", "long", "longitude"], "lon"
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ def paired(rows: Matrix, names: Names, wanted: Names, what: str, metric: str = "
     if metric == "haversine" and len(names) == 2:
         # Swapped degrees are often within range, so only their names can give them away.
         first, second = names
-        if first.lower().startswith("lon") or second.lower().startswith("lat"):
+        if is_degrees(first, "lon") or is_degrees(second, "lat"):
             raise ValueError(
                 f"haversine needs the latitude first, and {what} have the columns {list(names)}; "
                 f"select them as {[second, first]}"
@@ -62,12 +67,21 @@ def paired(rows: Matrix, names: Names, wanted: Names, what: str, metric: str = "
     return rows
 
 
+def is_degrees(name: str, which: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", name.lower())
+    return name.lower().startswith(which) or which in map(DEGREES.get, words)
+
+
+def usual_form(name: str) -> str:
+    return DEGREES.get(name.lower(), name.lower())
+
+
 def order_of(names: Names, wanted: Names, what: str) -> list[int] | None:
     """Where each wanted name is, or `None` if the names differ and the columns go by position.
 
-    Letter case counts only where it tells columns apart.
+    Letter case, or the spelling of a latitude or a longitude, counts only where it tells columns apart.
     """
-    for spelling in (str, str.lower):
+    for spelling in (str, usual_form):
         ours, theirs = (
             sorted((spelling(name), at) for at, name in enumerate(each)) for each in (names, wanted)
         )
@@ -77,8 +91,8 @@ def order_of(names: Names, wanted: Names, what: str) -> list[int] | None:
     shared = {name for name, _ in ours} & {name for name, _ in theirs}
     for at, pair in enumerate(zip(names, wanted, strict=True)):
         # Numbers and dates count columns off, as in two windows on one series, and name nothing.
-        moved = [name for name in pair if name.lower() in shared and not name[:1].isdigit()]
-        if moved and pair[0].lower() != pair[1].lower():
+        moved = [name for name in pair if usual_form(name) in shared and not name[:1].isdigit()]
+        if moved and usual_form(pair[0]) != usual_form(pair[1]):
             raise ValueError(
                 f"in {what}, column {at} is {pair[0]!r} where {pair[1]!r} is expected, and "
                 f"{moved[0]!r} has moved; give both sides the same names, or pass an array to pair "

@@ -74,7 +74,7 @@ def numbered(of_points: NDArray[Any], of_queries: NDArray[Any]) -> tuple[Numbers
     if first.kind == second.kind != "O" and not any(map(np.ma.isMaskedArray, sides)):
         if first.kind in "SU" and len(of_queries):
             return number_texts(of_points, of_queries)
-        if first == second and first.metadata == second.metadata:
+        if first.kind in "iuf" or (first, first.metadata) == (second, second.metadata):
             numbers = as_uint32(np.unique(np.concatenate(sides), return_inverse=True)[1])
             return numbers[: len(of_points)], numbers[len(of_points) :]
     (point_keys, point_places), (query_keys, query_places) = map(keys_of, sides)
@@ -99,7 +99,8 @@ def keys_of(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     if labels.dtype != object:
         distinct, among_present = np.unique(distinct, return_inverse=True)
     has_zone = labels.dtype.metadata == IN_UTC
-    keys = [as_key(label, has_zone) for label in distinct]
+    each = distinct if labels.dtype.kind in "mM" else distinct.tolist()
+    keys = [as_key(label, has_zone) for label in each]
     places = np.full(len(labels), len(keys))
     places[is_present] = among_present
     return keys + [None] * (len(among_present) < len(labels)), places

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
-from clknn._arrays import Rows, as_mask, as_numbers, as_radii, one_for_each
+from clknn._arrays import Rows, as_mask, as_numbers, as_radii, as_radius, one_for_each
 from clknn._labels import as_labels
 from clknn._progress import Progress, as_progress
 
@@ -78,8 +78,8 @@ class Request:
 
     def limit_to(self, radius: float | ArrayLike) -> float:
         """Takes a radius for each query, if it is given so. Returns the one that holds for all."""
-        if type(radius) is float:
-            return radius
+        if isinstance(radius, (float, int)):
+            return as_radius(radius)
         radii = as_radii(radius)
         if radii.ndim == 0:
             return float(radii)

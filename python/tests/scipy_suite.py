@@ -21,6 +21,10 @@ DIFFERENCES = {
     "test_kdtree_duplicated_inputs": ("no attribute 'size'", NODES),
     "test_kdtree_tree_access": ("no attribute 'tree'", NODES),
     "test_kdtree_weights": ("no attribute '_build_weights'", NODES),
+    "test_kdtree_attributes": (
+        ".data",
+        "it expects `data` to be its own array, and ours is a copy",
+    ),
     "test_ckdtree_parallel": (
         "DID NOT RAISE",
         "we ignore `workers`, so we do not refuse -1 where Python cannot count the processors",

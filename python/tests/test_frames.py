@@ -51,14 +51,13 @@ def test_each_row_finds_itself(frame, search, order, hold):
 
 
 @pytest.mark.parametrize("search", SEARCHES)
-def test_a_shared_name_that_has_moved_is_refused(search):
+def test_names_that_differ_pair_by_meaning_or_must_not_move(search):
     points = pd.DataFrame({"lat": [48.0, 2.0], "lon": [2.0, 48.0]})
-    with pytest.raises(ValueError, match="column 0 is 'lng' where 'lat' is expected"):
-        SEARCHES[search](points, points[["lon", "lat"]].rename(columns={"lon": "lng"}))
-    assert SEARCHES[search](points, points.rename(columns={"lon": "lng"})).ravel().tolist() == [
-        0,
-        1,
-    ]
+    turned = points[["lon", "lat"]]
+    for queries in (turned.rename(columns={"lon": "lng"}), points.rename(columns={"lon": "east"})):
+        assert SEARCHES[search](points, queries).ravel().tolist() == [0, 1]
+    with pytest.raises(ValueError, match="column 0 is 'east' where 'lat' is expected"):
+        SEARCHES[search](points, turned.rename(columns={"lon": "east"}))
 
 
 @pytest.mark.parametrize(
@@ -156,6 +155,7 @@ def test_haversine_refuses_the_longitude_first(entry):
             search(points, queries)
 
 
-def test_scikit_learns_haversine_refuses_it_too():
+@pytest.mark.parametrize("names", [["lon", "lat"], ["pickup_lng", "y"], ["x", "Stop Latitude"]])
+def test_scikit_learns_haversine_refuses_it_too(names):
     with pytest.raises(ValueError, match="latitude first"):
-        NearestNeighbors(metric="haversine").fit(np.radians(PLACES[["Longitude", "lat"]]))
+        NearestNeighbors(metric="haversine").fit(pd.DataFrame(np.eye(2), columns=names))

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from clknn._arrays import as_mask, as_radius, as_readable
 from clknn._devices import Device, DeviceChoice
-from clknn._exact import LARGEST_EXACT_INTEGER
 from clknn._labels import as_labels
 from clknn._metrics import metric_named
 from clknn.torch._dlpack import Array, as_tensor
@@ -62,11 +61,11 @@ def with_limits(
     search: Search, radius: float, filter: Values, same_label: Labels, other_labels: Labels
 ) -> Search:
     if filter is None and same_label is None and other_labels is None:
-        radius = as_float(radius)
+        radius = as_radius(radius)
         return search if radius == search.radius else search.but(radius=radius)
     if filter is not None and not isinstance(filter := as_tensor(filter), Tensor):
         filter = _mask_from_host(filter, tuple(search.points.shape))
-    search = search.but(radius=as_float(radius), filter=filter)
+    search = search.but(radius=as_radius(radius), filter=filter)
     if same_label is not None and other_labels is not None:
         raise ValueError("give same_label or other_labels, not both")
     pair: Any = other_labels if same_label is None else same_label
@@ -82,14 +81,6 @@ def with_limits(
         query_labels=pair[1].detach(),
         wants_same_label=same_label is not None,
     )
-
-
-def as_float(radius: float) -> float:
-    if isinstance(radius, float):
-        return radius
-    if isinstance(radius, int) and abs(radius) <= LARGEST_EXACT_INTEGER:
-        return float(radius)
-    return as_radius(radius)
 
 
 def as_integers(values: Values, name: str, count: int | None = None) -> Tensor | None:

@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor
 
-from clknn._arrays import as_count
+from clknn._arrays import as_count, as_radius
 from clknn._devices import DeviceChoice
 from clknn._help import plain_signatures
-from clknn.torch._arguments import as_float, as_integers, of_points
+from clknn.torch._arguments import as_integers, of_points
 from clknn.torch._card import refuse_capture
 from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
 from clknn.torch._library import define
@@ -54,7 +54,7 @@ def radius_graph(
     function leaves out a point at exactly `r`, and keeps the first that it meets.
     """
     most = None if max_num_neighbors is None else _positive(max_num_neighbors, "max_num_neighbors")
-    return _edge_index(x, batch, most, as_float(r), loop, flow, "euclidean", device)
+    return _edge_index(x, batch, most, as_radius(r), loop, flow, "euclidean", device)
 
 
 def _positive(value: int, name: str) -> int:
