@@ -16,6 +16,11 @@ use super::float_mode::in_standard_mode;
 
 const MOST_THREADS: usize = 4096;
 
+/// What a new thread may take of the address space: its stack, and the arena that glibc gives it.
+const ROOM_TO_START: usize = 256 << 20;
+/// What is kept free for the search, for each thread that there is. It is twice a stack.
+const ROOM_TO_WORK: usize = 4 << 20;
+
 /// How long a thread keeps looking before it sleeps. Waking it again takes about as long.
 const VIGIL: Duration = Duration::from_micros(60);
 
@@ -126,6 +131,15 @@ fn comes_soon(condition: impl Fn() -> bool) -> bool {
     true
 }
 
+/// Under a limit on memory, a thread that starts with too little aborts the process, and so would the
+/// work if the stacks took all. No page of the trial block is touched.
+fn has_room_beside(workers: usize) -> bool {
+    let mut block = Vec::<u8>::new();
+    let has_room = block.try_reserve_exact(ROOM_TO_START + workers * ROOM_TO_WORK).is_ok();
+    std::hint::black_box(block);
+    has_room
+}
+
 impl Pool {
     /// A forked child has none of its parent's threads, and one of them may have held the lock. So
     /// it leaves that pool alone, and starts its own.
@@ -148,7 +162,7 @@ impl Pool {
         state.invitations.extend((0..helpers).map(|_| Invitation { work, party: party.clone() }));
         self.waiting.store(state.invitations.len(), Ordering::Relaxed);
         (0..helpers.min(state.asleep)).for_each(|_| self.bell.notify_one());
-        while state.workers + 1 < threads() {
+        while state.workers + 1 < threads() && has_room_beside(state.workers) {
             let builder = thread::Builder::new().name("clknn".to_owned());
             if builder.spawn(|| in_standard_mode(|| self.serve())).is_err() {
                 break;
