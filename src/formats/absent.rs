@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result, anyhow};
 
-use super::format::ReadOnly;
+use super::format::Format;
 use super::matrix::Bytes;
 use super::part::Part;
 use super::table::Table;
@@ -18,7 +18,7 @@ impl Absent {
     }
 }
 
-impl ReadOnly for Absent {
+impl Format for Absent {
     fn read(&self, _file: Bytes, _part: Part) -> Result<Table> {
         Err(self.error())
     }

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::columns::Columns;
 use super::format::Format;
 use super::layout::{Layout, Scalar};
 use super::matrix::{Bytes, Matrix};
@@ -16,13 +15,9 @@ pub const HEADER_BYTES: u64 = 8;
 pub struct Bin(pub Scalar);
 
 impl Format for Bin {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
-        self.read_part(file, Part { columns, ..Part::default() })
-    }
-
     /// The usual way to get the start of a large set is to crop its file, and leave the header.
-    fn read_part(&self, file: Bytes, part: Part) -> Result<Table> {
-        part.check_names_no_array()?;
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
+        part.check_has_no_name()?;
         let (rows, columns) = counts(&file)?;
         let (wanted, row_bytes) = (part.rows_of(rows), columns * self.0.size() as u64);
         let present = (file.len() as u64 - HEADER_BYTES).checked_div(row_bytes).unwrap_or(rows);

@@ -1,20 +1,23 @@
 //! A saved collection, `.clknn`. Its rows are in the order of their ids.
 
-use anyhow::Result;
+use std::sync::Arc;
 
-use super::columns::Columns;
+use anyhow::Result;
+use ndarray::Axis;
+
+use super::columns::names_at;
 use super::format::Format;
 use super::layout::{Layout, Scalar};
 use super::matrix::{Bytes, Matrix};
+use super::part::Part;
 use super::table::{Saved, Table};
-use super::writer::{Content, Encoding};
 use crate::collection::stored::Reader;
 use crate::model::ElementType;
 
 pub struct Collection;
 
 impl Format for Collection {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
         let (header, ids, offset) = Reader::check_in_place(&file)?;
         let (rows, schema) = (header.rows, header.schema);
         let scalar = match schema.element {
@@ -27,11 +30,13 @@ impl Format for Collection {
         let to_end_of_rows = &file[..offset + rows * schema.row_bytes()];
         let layout =
             Layout::dense(to_end_of_rows, offset, scalar, rows as u64, schema.columns as u64)?;
-        let saved = Some(Saved { ids: ids.into(), metric: schema.metric });
-        Ok(Table { saved, ..Table::new(Matrix::read(file, layout, columns)?) })
-    }
-
-    fn encoding(&self, _content: Content) -> Result<Encoding> {
-        anyhow::bail!("this format is for collections; write results as .npy or .csv")
+        let saved = Some(Saved { ids: Arc::new(ids), metric: schema.metric });
+        let mut names = header.column_names.as_deref().unwrap_or_default().to_vec();
+        let mut matrix = Matrix::read(file, layout, None)?;
+        if let Some(columns) = part.wanted_columns()? {
+            let chosen = columns.resolve(schema.columns, &names)?;
+            (matrix, names) = (matrix.select(Axis(1), &chosen)?, names_at(&chosen, &names));
+        }
+        Ok(Table { names, saved, ..Table::new(matrix) })
     }
 }

@@ -19,11 +19,20 @@ impl FromStr for Columns {
 }
 
 impl Columns {
+    pub(super) fn has_numbers(&self) -> bool {
+        self.0.iter().any(|item| parse_range(item).is_some())
+    }
+
     /// The positions meant in a file of `width` columns, whose header is `names` if it has one.
     pub(super) fn resolve(&self, width: usize, names: &[String]) -> Result<Vec<usize>> {
+        // Below a header such as `,0,1`, the numbers of one list are all names or all positions.
+        let mut numbers = self.0.iter().filter(|item| parse_range(item).is_some());
+        let numbers_are_names = numbers.all(|number| names.contains(number));
         let mut chosen = Vec::new();
         for item in &self.0 {
-            let (first, last) = match (position_of(item, names)?, parse_range(item)) {
+            let range = parse_range(item).filter(|_| !numbers_are_names);
+            let position = if range.is_none() { position_of(item, names)? } else { None };
+            let (first, last) = match (position, range) {
                 (Some(position), _) => (position, position),
                 (None, Some(range)) => range,
                 (None, None) if names.is_empty() => {
@@ -33,6 +42,7 @@ impl Columns {
             };
             ensure!(first <= last, "the range of columns {item} runs backwards");
             ensure!(last < width, "there is no column {last}: the {width} columns count from 0");
+            chosen.try_reserve(last + 1 - first).context("no room for the list of columns")?;
             chosen.extend(first..=last);
         }
         Ok(chosen)
@@ -49,16 +59,14 @@ pub fn chosen_or_coordinates(columns: Option<&Columns>, names: &[String]) -> Res
     axes.resolve(names.len(), names).context("choose the coordinates with --columns")
 }
 
+/// Nothing, if there are no names.
 pub fn names_at(chosen: &[usize], names: &[String]) -> Vec<String> {
-    chosen.iter().map(|&column| names[column].clone()).collect()
+    chosen.iter().filter_map(|&column| names.get(column).cloned()).collect()
 }
 
-/// Whether a column of this name is likely only to tell the rows apart.
-pub fn is_like_an_id(name: &str) -> bool {
-    const NAMES: &[&str] =
-        &["#", "id", "fid", "objectid", "index", "idx", "row", "no", "no.", "nr"];
-    let name = name.to_lowercase();
-    NAMES.contains(&&*name) || name.ends_with("_id") || name.ends_with(" id")
+/// Whether a column is one of those named, as `--columns` would match it.
+pub fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|own| own.to_lowercase() == name.to_lowercase())
 }
 
 fn parse_range(item: &str) -> Option<(usize, usize)> {

@@ -10,7 +10,7 @@ use rand::rngs::Xoshiro256PlusPlus as Generator;
 use rand::{RngExt, SeedableRng};
 
 use super::tests::{bin_file, encoded, npy_file, read_bytes, values, vecs_file};
-use super::{CSV, Format, npy::Npy, ply};
+use super::{CSV, Format, Part, npy::Npy, ply};
 
 const ALLOCATION_LIMIT: usize = 1 << 20;
 
@@ -114,6 +114,8 @@ fn npy() {
     fuzz("npy", &npy_file("'>i4'", "True", "(2, 3)", &words));
     fuzz("npy", &npy_file("'<f2'", "True", "(0, 3)", &[]));
     fuzz("npy", &npy_file("'<f2'", "True", "(2, 2, 3)", &words));
+    let fields = "[('x', '<f4'), ('', '|V2'), ('y', '|u1', (2,)), ('w', '<U1')]";
+    fuzz("npy", &npy_file(fields, "False", "(2,)", &words));
 }
 
 #[test]
@@ -135,6 +137,7 @@ fn text() {
     fuzz("csv", "Title\nname,x,y\n\"Å, b\",1.5,2\n\nc,3,4e1\n".as_bytes());
     fuzz("csv", b",x,y,\r\n,1,2,\r\n");
     fuzz("csv", b"x;y;z\r\n1,5;2;3\r\n4;5,25;6\r\n");
+    fuzz("csv", b"\"u\" \"v\"\n\"1\" NA 0.5\n\"2\" 1 2\n");
     fuzz("txt", b"# x y z\n 1  2\t3\n4 5 6");
 }
 
@@ -142,6 +145,7 @@ fn text() {
 fn xyz() {
     fuzz("xyz", b"//X Y Z R\n2\n1 2 3 4\n5 6 7 8\n");
     fuzz("xyz", b"2\nsalt\nNa 1 2 3\nCl 4 5 6\n");
+    fuzz("xyz", b"1\nProperties=species:S:1:pos:R:3\nNa 1 2 3\n");
 }
 
 #[test]
@@ -158,7 +162,9 @@ fn masks_and_labels() {
         (&Npy, npy_file("'|b1'", "False", "(6,)", &encoded(|x| [x % 2]))),
         (CSV, b"label\n1\n-2\nTrue\n# c\n4e0\n5\n6".to_vec()),
     ] {
-        let read = |file: &[u8]| format.read_integers(file, &[2, 3], &mut |_| Ok(()));
+        let read = |file: &[u8]| {
+            format.read_labels(Box::new(file.to_vec()), Part::default(), &[2, 3], &mut |_| Ok(()))
+        };
         read(&valid).expect("the undamaged file is valid");
         fuzz_with(&valid, |file| drop(read(file)));
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{MAX_DIMENSIONS, MAX_POINTS};
+use crate::{MAX_DIMENSIONS, MAX_POINTS, f16};
 
 /// The type of a value in a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +43,22 @@ impl Scalar {
             }
         }
     }
+
+    /// The value with these bits, which f64 must hold exactly.
+    pub fn value(self, bits: u64) -> Result<f64> {
+        match (self, self.integer(bits)) {
+            (_, Some(integer)) => exact_f64(integer),
+            (Self::F16, _) => Ok(f16::from_bits(bits as u16).into()),
+            (Self::F32, _) => Ok(f32::from_bits(bits as u32).into()),
+            _ => Ok(f64::from_bits(bits)),
+        }
+    }
+}
+
+pub fn exact_f64(integer: i128) -> Result<f64> {
+    let value = integer as f64;
+    ensure!(value as i128 == integer, "float64 cannot hold the integer {integer} exactly");
+    Ok(value)
 }
 
 /// A matrix within a file. The reader that makes one has checked that the file holds all of it.

@@ -2,12 +2,13 @@
 
 use std::ops::Deref;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytemuck::Pod;
 use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, Slice};
 
 use super::columns::Columns;
 use super::layout::{Layout, Scalar};
+use super::memory::{filled, room_for};
 use crate::{PointSource, Points, f16};
 
 /// A whole file, mapped or read.
@@ -34,7 +35,7 @@ impl Matrix {
         layout.check_limits()?;
         let matrix = Self::decode(file, layout)?;
         match columns.filter(|_| layout.rows > 0) {
-            Some(columns) => Ok(matrix.select(Axis(1), &columns.resolve(layout.columns, &[])?)),
+            Some(columns) => matrix.select(Axis(1), &columns.resolve(layout.columns, &[])?),
             None => Ok(matrix),
         }
     }
@@ -46,10 +47,7 @@ impl Matrix {
             Scalar::F64 => Store::new(file, layout, f64::from_bits).map(Self::F64),
             Scalar::U8 => Store::new(file, layout, |bits| bits as u8).map(Self::U8),
             Scalar::I8 => Store::new(file, layout, |bits| bits as i8).map(Self::I8),
-            wide => {
-                let integer = |bits| wide.integer(bits).expect("the floats are matched above");
-                convert(&file, &layout, |bits| exact_f64(integer(bits))).map(Self::from)
-            }
+            wide => convert(&file, &layout, |bits| wide.value(bits)).map(Self::from),
         }
     }
 
@@ -63,8 +61,13 @@ impl Matrix {
         }
     }
 
-    pub(super) fn widened(&self) -> Array2<f64> {
-        self.points().widened()
+    pub(super) fn widened(&self) -> Result<Array2<f64>> {
+        let (points, shape) = (self.points(), [self.points().rows(), self.points().columns()]);
+        let mut values = filled(&shape, 0.0)?;
+        for (row, to) in values.chunks_exact_mut(shape[1].max(1)).enumerate() {
+            points.widen_row(row, to);
+        }
+        Ok(Array2::from_shape_vec(shape, values)?)
     }
 
     /// Drops the rows from this one on, which it must have.
@@ -79,13 +82,13 @@ impl Matrix {
     }
 
     /// A copy of some rows or columns, in the order given.
-    pub fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
+    pub fn select(&self, axis: Axis, chosen: &[usize]) -> Result<Self> {
         match self {
-            Self::F16(store) => Self::F16(store.select(axis, chosen)),
-            Self::F32(store) => Self::F32(store.select(axis, chosen)),
-            Self::F64(store) => Self::F64(store.select(axis, chosen)),
-            Self::U8(store) => Self::U8(store.select(axis, chosen)),
-            Self::I8(store) => Self::I8(store.select(axis, chosen)),
+            Self::F16(store) => store.select(axis, chosen).map(Self::F16),
+            Self::F32(store) => store.select(axis, chosen).map(Self::F32),
+            Self::F64(store) => store.select(axis, chosen).map(Self::F64),
+            Self::U8(store) => store.select(axis, chosen).map(Self::U8),
+            Self::I8(store) => store.select(axis, chosen).map(Self::I8),
         }
     }
 }
@@ -136,8 +139,17 @@ impl<T: Pod> Store<T> {
         }
     }
 
-    fn select(&self, axis: Axis, chosen: &[usize]) -> Self {
-        Self::Owned(self.view().select(axis, chosen))
+    fn select(&self, axis: Axis, chosen: &[usize]) -> Result<Self> {
+        let view = self.view();
+        let mut shape = [view.nrows(), view.ncols()];
+        shape[axis.index()] = chosen.len();
+        let mut values = room_for(&shape)?;
+        if axis == Axis(0) {
+            chosen.iter().for_each(|&row| values.extend(view.row(row)));
+        } else {
+            view.outer_iter().for_each(|row| values.extend(chosen.iter().map(|&at| row[at])));
+        }
+        Ok(Self::Owned(Array2::from_shape_vec(shape, values)?))
     }
 }
 
@@ -155,10 +167,7 @@ fn convert<T>(
     from_bits: impl Fn(u64) -> Result<T>,
 ) -> Result<Array2<T>> {
     let Layout { rows, columns, .. } = *layout;
-    let mut values = Vec::new();
-    values
-        .try_reserve_exact(rows * columns)
-        .with_context(|| format!("no room to convert {rows} x {columns} values"))?;
+    let mut values = room_for(&[rows, columns])?;
     for row in 0..rows {
         for column in 0..columns {
             let value = from_bits(layout.bits(file, row, column));
@@ -166,10 +175,4 @@ fn convert<T>(
         }
     }
     Ok(Array2::from_shape_vec((rows, columns), values)?)
-}
-
-pub fn exact_f64(integer: i128) -> Result<f64> {
-    let value = integer as f64;
-    ensure!(value as i128 == integer, "float64 cannot hold the integer {integer} exactly");
-    Ok(value)
 }

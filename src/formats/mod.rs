@@ -5,20 +5,24 @@
 
 #[cfg(not(all(feature = "hdf5", feature = "parquet")))]
 mod absent;
-mod arrays;
+mod archive;
+mod array;
 mod assembly;
 mod bin;
 mod collection;
 mod columns;
+mod fields;
 mod format;
 #[cfg(test)]
 mod fuzz;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 mod kitti;
+mod label;
 mod las;
 mod layout;
 mod matrix;
+mod memory;
 mod npy;
 mod npz;
 mod panics;
@@ -27,6 +31,7 @@ mod parquet;
 mod part;
 mod pcd;
 mod ply;
+mod row_numbers;
 mod safetensors;
 mod source;
 mod table;
@@ -46,14 +51,17 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ndarray::Array2;
 
+use archive::Archives;
 pub use assembly::join;
 pub use columns::Columns;
 use format::Format;
+pub use label::Label;
 use layout::Scalar;
 use matrix::Bytes;
 pub use matrix::{Matrix, Store};
+pub use memory::{filled, room_for};
 use panics::catching_panics;
-use part::Part;
+pub use part::{Header, Part, Role};
 pub use source::file_and_array;
 pub use table::{Saved, Table};
 pub use truth::TruthWriter;
@@ -62,7 +70,7 @@ pub use writer::{Content, MatrixWriter};
 
 const CSV: &dyn Format = &text::Text { separator: b',' };
 #[cfg(feature = "hdf5")]
-const HDF5: &dyn Format = &hdf5::Hdf5;
+const HDF5: &dyn Format = &Archives(hdf5::open);
 #[cfg(not(feature = "hdf5"))]
 const HDF5: &dyn Format = &absent::Absent { feature: "hdf5" };
 #[cfg(feature = "parquet")]
@@ -72,8 +80,8 @@ const PARQUET: &dyn Format = &absent::Absent { feature: "parquet" };
 
 const FORMATS: &[(&str, &dyn Format)] = &[
     ("npy", &npy::Npy),
-    ("npz", &npz::Npz),
-    ("safetensors", &safetensors::Safetensors),
+    ("npz", &Archives(npz::open)),
+    ("safetensors", &Archives(safetensors::open)),
     ("hdf5", HDF5),
     ("h5", HDF5),
     ("parquet", PARQUET),
@@ -93,6 +101,7 @@ const FORMATS: &[(&str, &dyn Format)] = &[
     ("laz", &las::Las),
     ("pcd", &pcd::Pcd),
     ("xyz", &xyz::Xyz),
+    ("pts", &xyz::Xyz),
     ("ply", &ply::Ply),
     ("clknn", &collection::Collection),
 ];
@@ -128,39 +137,45 @@ pub fn extensions() -> String {
     known.join(" ")
 }
 
-/// Reads the chosen columns of a file of points, or the usual ones, and at most so many rows.
-///
-/// `-` is standard input, and `FILE:ARRAY` is one of a file's arrays.
-pub fn read(
+/// Opens `FILE` or `FILE:NAME` for `read`, and names it in any error. `-` is standard input.
+fn reading<T>(
     path: &Path,
     named: Option<NamedFormat>,
-    columns: Option<&Columns>,
-    rows: Option<usize>,
-) -> Result<Table> {
-    let (file, array) = file_and_array(path);
-    let table = catching_panics(|| {
+    part: Part,
+    read: impl FnOnce(&dyn Format, Bytes, Part) -> Result<T>,
+) -> Result<T> {
+    let (file, name) = file_and_array(path);
+    catching_panics(|| {
         let (format, bytes) = open(file, named)?;
-        let mut table = format.read_part(bytes, Part { array, columns, rows })?;
-        rows.map_or(Ok(()), |rows| table.keep_first(rows))?;
+        read(format, bytes, Part { name, ..part })
+    })
+    .with_context(|| path.display().to_string())
+}
+
+/// Reads a part of a file of points.
+pub fn read(path: &Path, named: Option<NamedFormat>, part: Part) -> Result<Table> {
+    reading(path, named, part, |format, file, part| {
+        let mut table = format.read(file, part)?;
+        part.rows.map_or(Ok(()), |rows| table.keep_first(rows))?;
         Ok(table)
-    });
-    let table = table.with_context(|| path.display().to_string())?;
-    for warning in &table.warnings {
-        log::warn!("{}: {warning}", path.display());
-    }
-    Ok(table)
+    })
 }
 
 /// Reads a list of numbers, in the order of the file.
-pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
-    let table =
-        catching_panics(|| open(path, None).and_then(|(format, file)| format.read_list(file)));
-    Ok(table
-        .with_context(|| path.display().to_string())?
-        .matrix
-        .widened()
-        .into_raw_vec_and_offset()
-        .0)
+pub fn read_numbers(path: &Path, part: Part) -> Result<Vec<f64>> {
+    reading(path, None, Part { role: Role::List, ..part }, |format, file, part| {
+        Ok(format.read(file, part)?.matrix.widened()?.into_raw_vec_and_offset().0)
+    })
+}
+
+/// The name of the metric that a file of ground truth says it was made with.
+pub fn metric_name(path: &Path) -> Result<Option<String>> {
+    match known_extension(path) {
+        Some("hdf5" | "h5") => {
+            reading(path, None, Part::default(), |format, file, _| format.metric_name(file))
+        }
+        _ => Ok(None),
+    }
 }
 
 /// A search's indices, as a file holds them.
@@ -171,44 +186,44 @@ pub enum Indices {
     Listing(Array2<f64>),
 }
 
-/// The readers' warnings are dropped: they are about points, and indices often look like row numbers.
 pub fn read_indices(path: &Path) -> Result<Indices> {
-    let (file, array) = file_and_array(path);
-    let indices = catching_panics(|| {
-        if array.is_none() && ["bin", "ibin"].iter().any(|own| has_extension(file, own)) {
-            return Ok(Indices::Rows(truth::read_indices(source::load(file)?)?.matrix.widened()));
+    let part = Part { role: Role::List, ..Part::default() };
+    if ["bin", "ibin"].iter().any(|own| has_extension(path, own)) {
+        let read = || truth::read_indices(source::load(path)?)?.matrix.widened();
+        return read().map(Indices::Rows).with_context(|| path.display().to_string());
+    }
+    reading(path, None, part, |format, file, part| {
+        let (file, of_a_listing) = (Window::whole(file), "query,rank,index".parse()?);
+        let read = |columns| format.read(Box::new(file.clone()), Part { columns, ..part });
+        // With `FILE:NAME` the name may choose the columns, and then a listing is not asked for.
+        match part.name.is_none().then(|| read(Some(&of_a_listing))) {
+            Some(Ok(listing)) => listing.matrix.widened().map(Indices::Listing),
+            _ => read(None)?.matrix.widened().map(Indices::Rows),
         }
-        let (format, bytes) = open(file, None)?;
-        let bytes = Window::whole(bytes);
-        let read = |columns| {
-            let table =
-                format.read_part(Box::new(bytes.clone()), Part { array, columns, rows: None });
-            table.map(|table| table.matrix.widened())
-        };
-        let of_a_listing = "query,rank,index".parse()?;
-        read(Some(&of_a_listing)).map(Indices::Listing).or_else(|_| read(None).map(Indices::Rows))
-    });
-    indices.with_context(|| path.display().to_string())
+    })
 }
 
 /// Reads and converts a value for each row of points in the shape `[n]` or `[clouds, n]`.
-pub fn read_integers<T>(
+pub fn read_labels<T>(
     path: &Path,
+    part: Part,
     shape: &[usize],
-    mut convert: impl FnMut(i128) -> Result<T>,
+    mut convert: impl FnMut(Label) -> Result<T>,
 ) -> Result<Vec<T>> {
-    let read = |(format, file): (&dyn Format, Bytes)| {
-        let mut values = Vec::new();
-        let mut take = |value| convert(value).map(|value| values.push(value));
-        format.read_integers(&file, shape, &mut take)?;
-        let (count, rows) = (values.len(), shape.iter().product::<usize>());
+    reading(path, None, Part { role: Role::List, ..part }, |format, file, part| {
+        let (mut values, mut count) = (room_for(shape)?, 0);
+        let rows: usize = shape.iter().product();
+        format.read_labels(file, part, shape, &mut |label| {
+            count += 1;
+            values.extend(Some(convert(label)?).filter(|_| count <= rows));
+            Ok(())
+        })?;
         ensure!(
             count == rows,
             "the file holds {count} values, but needs one for each of {rows} rows"
         );
         Ok(values)
-    };
-    open(path, None).and_then(read).with_context(|| path.display().to_string())
+    })
 }
 
 /// A writer for the format that a file's name gives. `-` is CSV.
@@ -240,6 +255,7 @@ fn name_when_unzipped(path: &Path) -> &Path {
 
 /// An input's format, and its bytes once they are unzipped.
 fn open(path: &Path, named: Option<NamedFormat>) -> Result<(&'static dyn Format, Bytes)> {
+    ensure!(!path.is_dir(), "it is a folder; name its files, which then count as one");
     let (file, name) = (source::load(path)?, name_when_unzipped(path));
     let format = match named {
         Some(named) => named.format,

@@ -1,25 +1,33 @@
 //! NumPy's `.npy`: a magic string, a version, a Python dictionary, then the values.
 //!
-//! Only plain arrays are of use, so the dictionary's three entries are matched
+//! Only numbers and flat records are of use, so the dictionary's three entries are matched
 //! where they lie. A general parser would allocate and recurse as far as a lying header told it to.
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
-use ndarray::Axis;
+use anyhow::{Context, Result, bail};
 use regex::bytes::Regex;
 
-use super::arrays::as_points;
-use super::columns::Columns;
-use super::format::{Format, TakeInteger};
-use super::layout::{Layout, Scalar};
-use super::matrix::{Bytes, Matrix};
+use super::array::{Array, Element};
+use super::fields::{Field, Number};
+use super::format::Format;
+use super::label::TakeLabel;
+use super::layout::Scalar;
+use super::matrix::Bytes;
+use super::memory::bytes_of;
+use super::part::Part;
 use super::table::Table;
+use super::window::Window;
 use super::writer::{Content, Encoding, WriteHeader};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
 static TYPE: LazyLock<Regex> = LazyLock::new(|| entry("descr", r#"(\[|['"][ -&(-~]{1,20}?['"])"#));
+/// A field's name in either kind of quotes, its type, and the shape that it may have.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?-u)^\s*\((?:'([^']*)'|"([^"]*)"),\s*('[^']*')(?:,\s*\(([0-9L, ]*)\))?\),?"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
 static ORDER: LazyLock<Regex> = LazyLock::new(|| entry("fortran_order", "(True|False)"));
 static SHAPE: LazyLock<Regex> = LazyLock::new(|| entry("shape", r"\(([0-9L, ]*)\)"));
 
@@ -30,39 +38,12 @@ fn entry(key: &str, value: &str) -> Regex {
 pub struct Npy;
 
 impl Format for Npy {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
-        let header = parse_header(&file)?;
-        let (rows, width, clouds) = as_points(&header.shape)?;
-        let layout = header.layout(&file, rows, width)?;
-        let mut matrix = Matrix::read(file, layout, columns)?;
-        // In Fortran's order, the first rows of all clouds come before the second of any.
-        if let Some(clouds) = clouds.filter(|_| header.is_fortran && layout.rows > 0) {
-            let size = layout.rows / clouds;
-            let order: Vec<_> =
-                (0..layout.rows).map(|row| row % size * clouds + row / size).collect();
-            matrix = matrix.select(Axis(0), &order);
-        }
-        Ok(Table { clouds, ..Table::new(matrix) })
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
+        parse(file)?.into_table(part)
     }
 
-    fn read_list(&self, file: Bytes) -> Result<Table> {
-        let layout = list_layout(&file)?;
-        Ok(Table::new(Matrix::read(file, layout, None)?))
-    }
-
-    fn read_integers(&self, file: &[u8], shape: &[usize], take: TakeInteger) -> Result<()> {
-        let layout = list_layout(file)?;
-        let (rows, columns) = (layout.rows, layout.columns);
-        ensure!(
-            rows == 1 || columns == 1 || [rows, columns] == shape,
-            "the array has the shape [{rows}, {columns}], but needs {shape:?}"
-        );
-        (0..rows * columns).try_for_each(|position| {
-            let bits = layout.bits(file, position / columns, position % columns);
-            let integer = layout.scalar.integer(bits);
-            let integer = integer.context("the array holds floats; save it as bool or integers")?;
-            take(integer).with_context(|| format!("entry {position}"))
-        })
+    fn read_labels(&self, file: Bytes, part: Part, shape: &[usize], take: TakeLabel) -> Result<()> {
+        parse(file)?.read_labels(part, shape, take)
     }
 
     fn encoding(&self, content: Content) -> Result<Encoding> {
@@ -74,48 +55,21 @@ impl Format for Npy {
     }
 }
 
-/// The shape of the array in a file that starts with these bytes.
-pub fn shape_of(start: &[u8]) -> Result<Vec<u64>> {
-    Ok(parse_header(start)?.shape)
-}
-
-/// A 1-D array as one column, or a 2-D array.
-fn list_layout(file: &[u8]) -> Result<Layout> {
-    let header = parse_header(file)?;
-    match *header.shape {
-        [length] => header.layout(file, length, 1),
-        [rows, columns] => header.layout(file, rows, columns),
-        ref shape => bail!("the array has the shape {shape:?}, but needs one value for each row"),
-    }
-}
-
-struct Header {
-    scalar: Scalar,
-    big_endian: bool,
-    is_fortran: bool,
-    shape: Vec<u64>,
-    offset: usize,
-}
-
-impl Header {
-    fn layout(&self, file: &[u8], rows: u64, columns: u64) -> Result<Layout> {
-        let dense = Layout::dense(file, self.offset, self.scalar, rows, columns)?;
-        let strides = if self.is_fortran { (1, dense.rows) } else { dense.strides };
-        Ok(Layout { big_endian: self.big_endian, strides, ..dense })
-    }
-}
-
-fn parse_header(file: &[u8]) -> Result<Header> {
-    let (header, offset) = split_header(file)?;
-    let value = |pattern: &Regex, key: &str| -> Result<&str> {
+/// It looks at the header alone, so the start of a file is enough to learn a shape.
+pub fn parse(file: Bytes) -> Result<Array> {
+    let (header, offset) = split_header(&file)?;
+    let value = |pattern: &Regex, key: &str| {
         let found = pattern.captures(header).and_then(|groups| groups.get(1));
-        let found = found.with_context(|| format!("the header has no valid '{key}'"))?;
-        Ok(str::from_utf8(found.as_bytes())?)
+        found.with_context(|| format!("the header has no valid '{key}'"))
     };
-    let (scalar, big_endian) = parse_type(value(&TYPE, "descr")?)?;
-    let shape = parse_shape(value(&SHAPE, "shape")?)?;
-    let is_fortran = value(&ORDER, "fortran_order")? == "True";
-    Ok(Header { scalar, big_endian, is_fortran, shape, offset })
+    let descr = value(&TYPE, "descr")?;
+    let element = match str::from_utf8(descr.as_bytes())? {
+        "[" => parse_record(&header[descr.end()..])?,
+        quoted => Element::Number(parse_number(quoted)?),
+    };
+    let shape = parse_shape(value(&SHAPE, "shape")?.as_bytes())?;
+    let is_fortran = value(&ORDER, "fortran_order")?.as_bytes() == b"True";
+    Ok(Array { file: Window::whole(file), offset, element, shape, is_fortran })
 }
 
 /// The dictionary, and the offset of the values.
@@ -133,12 +87,37 @@ fn split_header(file: &[u8]) -> Result<(&[u8], usize)> {
     Ok((header, file.len() - rest.len() + length))
 }
 
-fn parse_type(quoted: &str) -> Result<(Scalar, bool)> {
-    ensure!(
-        quoted != "[",
-        "the array is structured, with named fields; save a plain 2-D array, such as \
-         numpy.lib.recfunctions.structured_to_unstructured gives"
-    );
+/// The fields up to the bracket that ends their list.
+fn parse_record(mut list: &[u8]) -> Result<Element> {
+    const UNSUPPORTED: &str = "the array's fields are nested, titled or Python objects; save a plain \
+        2-D array, such as numpy.lib.recfunctions.structured_to_unstructured gives";
+    let (mut size, mut fields) = (0usize, Vec::new());
+    while !list.trim_ascii_start().starts_with(b"]") {
+        let groups = FIELD.captures(list).context(UNSUPPORTED)?;
+        let group = |nth| groups.get(nth).map_or(&[][..], |found| found.as_bytes());
+        let name = String::from_utf8_lossy(&[group(1), group(2)].concat()).into_owned();
+        let quoted = str::from_utf8(group(3))?;
+        let count = bytes_of(&parse_shape(group(4))?, 1) as usize;
+        let bytes = count.saturating_mul(size_of_type(quoted).context(UNSUPPORTED)?);
+        // Padding has no name.
+        if !name.is_empty() {
+            fields.push(Field { name, number: parse_number(quoted).ok(), offset: size, count });
+        }
+        size = size.checked_add(bytes).context("the header has no valid 'descr'")?;
+        list = &list[groups[0].len()..];
+    }
+    Ok(Element::Record { size, fields })
+}
+
+/// The bytes of a value of any type but an object, such as `'<U5'` or `'<M8[ns]'`.
+fn size_of_type(quoted: &str) -> Option<usize> {
+    let name = quoted.trim_start_matches(['\'', '<', '>', '|', '=']);
+    let (kind, rest) = name.split_at_checked(1).filter(|&(kind, _)| kind != "O")?;
+    let length: usize = rest.split(['[', '\'']).next()?.parse().ok()?;
+    length.checked_mul(if kind == "U" { 4 } else { 1 })
+}
+
+fn parse_number(quoted: &str) -> Result<Number> {
     let name = quoted.trim_matches(['\'', '"']);
     let scalar = match name.strip_prefix(['<', '>', '|', '=']).unwrap_or(name) {
         "f2" => Scalar::F16,
@@ -154,12 +133,13 @@ fn parse_type(quoted: &str) -> Result<(Scalar, bool)> {
         "i8" => Scalar::I64,
         _ => bail!("the array's type is '{name}'; save it as floats or integers of up to 64 bits"),
     };
-    Ok((scalar, name.starts_with('>')))
+    Ok(Number { scalar, big_endian: name.starts_with('>') })
 }
 
-fn parse_shape(tuple: &str) -> Result<Vec<u64>> {
+fn parse_shape(tuple: &[u8]) -> Result<Vec<u64>> {
     // Python 2 marked long integers with an L.
-    let lengths = tuple.split(',').map(|length| length.trim().trim_end_matches('L'));
+    let lengths =
+        str::from_utf8(tuple)?.split(',').map(|length| length.trim().trim_end_matches('L'));
     lengths
         .filter(|length| !length.is_empty())
         .map(str::parse)

@@ -5,36 +5,50 @@ use std::io::{Cursor, Read};
 use anyhow::{Context, Result};
 use zip::ZipArchive;
 
-use super::format::{Format, ReadOnly};
-use super::matrix::Bytes;
-use super::npy::{self, Npy};
+use super::archive::{Archive, Shapes};
+use super::array::Array;
 use super::part::Part;
-use super::table::Table;
-use super::{arrays, unpack};
+use super::window::Window;
+use super::{npy, unpack};
 
-/// More than the header of any plain array takes.
-const HEADER_BYTES: u64 = 4096;
+/// More than any header of the format's first version takes.
+const HEADER_BYTES: u64 = 1 << 17;
 
-pub struct Npz;
+struct Npz {
+    members: ZipArchive<Cursor<Window>>,
+    file_bytes: usize,
+}
 
-impl ReadOnly for Npz {
-    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        let archive = ZipArchive::new(Cursor::new(&file[..]));
-        let mut archive = archive.context("not a .npz file, or a damaged one")?;
-        let mut arrays = Vec::new();
-        for position in 0..archive.len() {
-            let member = archive.by_index(position)?;
+pub fn open(file: Window) -> Result<Box<dyn Archive>> {
+    let file_bytes = file.len();
+    let members =
+        ZipArchive::new(Cursor::new(file)).context("not a .npz file, or a damaged one")?;
+    Ok(Box::new(Npz { members, file_bytes }))
+}
+
+impl Archive for Npz {
+    fn shapes(&mut self) -> Result<Shapes> {
+        let mut shapes = Vec::new();
+        for position in 0..self.members.len() {
+            let member = self.members.by_index(position)?;
             let Some(name) = member.name()?.strip_suffix(".npy").map(str::to_owned) else {
                 continue;
             };
             let mut start = Vec::new();
             member.take(HEADER_BYTES).read_to_end(&mut start).context("the file is damaged")?;
             // An array of another kind is at fault only if it is the one that is asked for.
-            arrays.push((name, npy::shape_of(&start).unwrap_or_default()));
+            let array = npy::parse(Box::new(start));
+            shapes.push((name, array.map(|own| own.element.widen(own.shape)).unwrap_or_default()));
         }
-        let name = arrays::choose(&arrays, part.array)?;
-        let member = archive.by_name(&format!("{name}.npy"))?;
+        Ok(shapes)
+    }
+
+    fn array(&mut self, name: &str, _part: Part) -> Result<Option<Array>> {
+        let Some(position) = self.members.index_for_name(&format!("{name}.npy")) else {
+            return Ok(None);
+        };
+        let member = self.members.by_index(position)?;
         let length = member.size();
-        Npy.read_points(unpack::unpack(member, file.len(), length)?, part.columns)
+        npy::parse(unpack::unpack(member, self.file_bytes, length)?).map(Some)
     }
 }

@@ -2,36 +2,56 @@
 
 use anyhow::{Context, Result, bail};
 use half::bf16;
+use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors};
 
-use super::format::ReadOnly;
+use super::archive::{Archive, Shapes};
+use super::array::{Array, Element};
+use super::fields::Number;
 use super::layout::Scalar;
 use super::matrix::Bytes;
+use super::memory::zeroed;
 use super::part::Part;
-use super::table::Table;
 use super::window::Window;
-use super::{arrays, unpack};
 
-pub struct Safetensors;
+struct Safetensors {
+    header: Metadata,
+    /// What follows the header.
+    values: Window,
+}
 
-impl ReadOnly for Safetensors {
-    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        let header = SafeTensors::read_metadata(&file);
-        let (header_bytes, header) = header.context("not a .safetensors file, or a damaged one")?;
-        let tensors = header.tensors();
-        let shape_of = |name: &str| tensors[name].shape.iter().map(|&n| n as u64).collect();
-        let shapes: Vec<_> = tensors.keys().map(|name| (name.clone(), shape_of(name))).collect();
-        let name = arrays::choose(&shapes, part.array)?;
+pub fn open(file: Window) -> Result<Box<dyn Archive>> {
+    let header = SafeTensors::read_metadata(&file);
+    let (header_bytes, header) = header.context("not a .safetensors file, or a damaged one")?;
+    let start = size_of::<u64>() + header_bytes;
+    let values = file.narrowed(start as u64, (file.len() - start) as u64)?;
+    Ok(Box::new(Safetensors { header, values }))
+}
 
-        let (dtype, (start, end)) = (tensors[name].dtype, tensors[name].data_offsets);
-        let first_byte = size_of::<u64>() + header_bytes + start;
-        let stored = Window::whole(file).narrowed(first_byte as u64, (end - start) as u64)?;
-        let (values, scalar): (Bytes, _) = match dtype {
-            Dtype::BF16 => (bfloat16_as_f32(&stored)?, Scalar::F32),
-            _ => (Box::new(stored), scalar_of(dtype)?),
-        };
-        arrays::read(values, (scalar, false), &shape_of(name), part)
+impl Archive for Safetensors {
+    fn shapes(&mut self) -> Result<Shapes> {
+        let tensors = self.header.tensors().into_iter();
+        Ok(tensors.map(|(name, tensor)| (name, widened(&tensor.shape))).collect())
     }
+
+    fn array(&mut self, name: &str, _part: Part) -> Result<Option<Array>> {
+        let Some(tensor) = self.header.info(name) else { return Ok(None) };
+        let (start, end) = tensor.data_offsets;
+        let stored = self.values.narrowed(start as u64, (end - start) as u64)?;
+        let (values, scalar) = match tensor.dtype {
+            Dtype::BF16 => (Window::whole(bfloat16_as_f32(&stored)?), Scalar::F32),
+            dtype => (stored, scalar_of(dtype)?),
+        };
+        Ok(Some(Array::new(
+            values,
+            Element::Number(Number::little(scalar)),
+            widened(&tensor.shape),
+        )))
+    }
+}
+
+fn widened(shape: &[usize]) -> Vec<u64> {
+    shape.iter().map(|&length| length as u64).collect()
 }
 
 fn scalar_of(dtype: Dtype) -> Result<Scalar> {
@@ -54,7 +74,7 @@ fn scalar_of(dtype: Dtype) -> Result<Scalar> {
 }
 
 fn bfloat16_as_f32(stored: &[u8]) -> Result<Bytes> {
-    let mut widened = unpack::zeroed(2 * stored.len() as u64)?;
+    let mut widened = zeroed(2 * stored.len() as u64)?;
     for (to, &from) in widened.as_chunks_mut().0.iter_mut().zip(stored.as_chunks().0) {
         *to = bf16::from_le_bytes(from).to_f32().to_le_bytes();
     }

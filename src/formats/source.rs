@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use memmap2::Mmap;
 
 use super::matrix::Bytes;
+use super::window::Window;
 
 /// Takes `FILE:ARRAY` apart. Either may hold colons, so it is the file's existence that decides.
 pub fn file_and_array(name: &Path) -> (&Path, Option<&str>) {
@@ -17,7 +19,13 @@ pub fn file_and_array(name: &Path) -> (&Path, Option<&str>) {
     found.map_or((name, None), |(file, array)| (file, Some(array)))
 }
 
+/// A pipe can be read only once, so its bytes are kept for whoever names it again.
 pub fn load(path: &Path) -> io::Result<Bytes> {
+    static PIPES: Mutex<Vec<(PathBuf, Window)>> = Mutex::new(Vec::new());
+    let mut pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, bytes)) = pipes.iter().find(|(own, _)| own == path) {
+        return Ok(Box::new(bytes.clone()));
+    }
     let mut stream: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else {
@@ -31,5 +39,7 @@ pub fn load(path: &Path) -> io::Result<Bytes> {
     };
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes)?;
+    let bytes = Window::whole(Box::new(bytes));
+    pipes.push((path.to_owned(), bytes.clone()));
     Ok(Box::new(bytes))
 }

@@ -15,8 +15,15 @@ pub struct Table {
     pub names: Vec<String>,
     /// For a batch, the number of equal clouds that the rows make.
     pub clouds: Option<usize>,
-    /// What may have been read otherwise than the file's author meant.
-    pub warnings: Vec<String>,
+    /// Whether it is text with a header.
+    pub has_header: bool,
+    /// Why its two columns may be one. Another file that surely has two settles that.
+    pub doubt: Option<String>,
+    /// What the user should hear, though the file is read as it must be.
+    pub warning: Option<String>,
+    /// Bytes have no NaN, so this says for each of their rows whether it lacks a value. It is empty
+    /// if none does.
+    pub holes: Vec<bool>,
     /// Where the first value is that is missing or not finite, if the reader can say more of it than
     /// its row and column. A missing value is read as NaN.
     pub first_hole: Option<String>,
@@ -28,20 +35,25 @@ pub struct Table {
 #[derive(Clone)]
 pub struct Saved {
     /// One for each row. They ascend.
-    pub ids: Arc<[usize]>,
+    pub ids: Arc<Vec<usize>>,
     /// The one that the collection searches by.
     pub metric: Metric,
 }
 
 impl Table {
     pub fn new(matrix: impl Into<Matrix>) -> Self {
-        let (names, clouds, warnings, first_hole, saved) = Default::default();
-        Self { matrix: matrix.into(), names, clouds, warnings, first_hole, saved }
+        let (names, clouds, has_header, doubt, warning, holes, first_hole, saved) =
+            Default::default();
+        let matrix = matrix.into();
+        Self { matrix, names, clouds, has_header, doubt, warning, holes, first_hole, saved }
     }
 
     /// For formats in which missing values are usual, so that the message can say how to skip them.
     pub(super) fn noting_holes(self) -> Self {
-        let first_hole = self.matrix.points().check_finite().err().map(|hole| hole.to_string());
+        let first_hole = match self.holes.iter().position(|&is_hole| is_hole) {
+            Some(row) => Some(format!("row {row} lacks a value")),
+            None => self.matrix.points().check_finite().err().map(|hole| hole.to_string()),
+        };
         Self { first_hole, ..self }
     }
 

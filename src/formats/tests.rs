@@ -10,8 +10,9 @@ pub fn read_bytes(extension: &str, bytes: &[u8], columns: Option<&str>) -> Resul
     let mut mapping = memmap2::MmapMut::map_anon(bytes.len())?;
     mapping.copy_from_slice(bytes);
     let format = format_of(Path::new(&format!("file.{extension}")))?;
+    let columns = columns.map(str::parse).transpose()?;
     let table =
-        format.read_points(Box::new(mapping), columns.map(str::parse).transpose()?.as_ref())?;
+        format.read(Box::new(mapping), Part { columns: columns.as_ref(), ..Part::default() })?;
     table.first_hole.clone().map_or(Ok(table), |hole| Err(anyhow::Error::msg(hole)))
 }
 
@@ -165,7 +166,10 @@ fn cut_ragged_and_lying_files_are_refused_with_the_place() {
         ("npy", npy("'<f4'", "(4294967296, 4294967296, 3)"), "no valid 'shape'"),
         ("npy", npy("'<c8'", "(1, 3)"), "type is '<c8'"),
         ("npy", npy("'|O'", "(1, 3)"), "type is '|O'"),
-        ("npy", npy("[('a', '<f4')]", "(6,)"), "structured"),
+        ("npy", npy("[('a', '<f4')]", "(6,)"), "--columns: no column is named \"x\""),
+        ("npy", npy("[('x', '<f4'), ('y', '<f4')]", "(6,)"), "cut short"),
+        ("npy", npy("[('x', '<f4'), ('y', '|S4')]", "(3,)"), "\"y\" does not hold numbers"),
+        ("npy", npy("[('x', [('a', '<f4')])]", "(6,)"), "fields are nested"),
         ("npy", npy_file("'<f4'", "False", "(4294967295, 0)", &[]), "more than the limit"),
         ("npy", npy_file("'<f4'", "False", "(0, 16777217)", &[]), "more than the limit"),
         ("fvecs", vecs_file(&floats)[..30].to_vec(), "cut short at byte 30, within row 1"),

@@ -4,12 +4,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::ArrayView2;
 
 use super::bin::{self, Bin};
 use super::format::Format;
 use super::layout::Scalar;
 use super::matrix::{Bytes, Matrix};
+use super::memory::room_for;
+use super::part::Part;
 use super::table::Table;
 use super::window::Window;
 use super::writer::{Content, MatrixWriter};
@@ -25,8 +27,9 @@ enum Benchmark {
 /// Gathers a search's results, since neither layout can be written a chunk of queries at a time.
 pub struct TruthWriter {
     benchmark: Benchmark,
-    indices: Array2<usize>,
-    distances: Array2<f64>,
+    k: usize,
+    indices: Vec<usize>,
+    distances: Vec<f64>,
 }
 
 impl TruthWriter {
@@ -45,11 +48,14 @@ impl TruthWriter {
             ),
         };
         ensure!(k <= MAX_POINTS, "k is {k}, which is more than the limit of {MAX_POINTS}");
-        Ok(Self { benchmark, indices: Array2::zeros((0, k)), distances: Array2::zeros((0, k)) })
+        Ok(Self { benchmark, k, indices: Vec::new(), distances: Vec::new() })
     }
 
-    /// Makes sure, before a long search, that its result can be written.
-    pub fn check_room(&self, points: &Matrix) -> Result<()> {
+    /// Makes sure, before a long search, that its result can be held and written.
+    pub fn reserve(&mut self, points: &Matrix, queries: usize) -> Result<()> {
+        const WHY: &str = "ground truth is held in memory, and --indices and --distances are not";
+        self.indices = room_for(&[queries, self.k]).context(WHY)?;
+        self.distances = room_for(&[queries, self.k]).context(WHY)?;
         match self.benchmark {
             Benchmark::BigAnn => {
                 writer(Scalar::I32, Content::Indices)?.check_room(points.points().rows())
@@ -59,14 +65,16 @@ impl TruthWriter {
         }
     }
 
-    pub fn append(&mut self, indices: ArrayView2<usize>, distances: ArrayView2<f64>) -> Result<()> {
-        self.indices.append(Axis(0), indices)?;
-        Ok(self.distances.append(Axis(0), distances)?)
+    pub fn append(&mut self, indices: ArrayView2<usize>, distances: ArrayView2<f64>) {
+        self.indices.extend(indices);
+        self.distances.extend(distances);
     }
 
     #[cfg_attr(not(feature = "hdf5"), expect(unused_variables))]
     pub fn write(&self, out: &mut impl Write, points_and_queries: [&Matrix; 2]) -> Result<()> {
-        let (indices, distances) = (self.indices.view(), self.distances.view());
+        let shape = (self.indices.len() / self.k, self.k);
+        let indices = ArrayView2::from_shape(shape, &self.indices)?;
+        let distances = ArrayView2::from_shape(shape, &self.distances)?;
         match self.benchmark {
             Benchmark::BigAnn => {
                 let of_indices = writer(Scalar::I32, Content::Indices)?;
@@ -93,5 +101,5 @@ pub fn read_indices(file: Bytes) -> Result<Table> {
     let has_distances = Some(file.len() as u64 - bin::HEADER_BYTES) == values.checked_mul(8);
     let indices =
         if has_distances { file.narrowed(0, bin::HEADER_BYTES + 4 * values)? } else { file };
-    Bin(Scalar::I32).read_points(Box::new(indices), None).context("expected indices as int32")
+    Bin(Scalar::I32).read(Box::new(indices), Part::default()).context("expected indices as int32")
 }

@@ -4,10 +4,9 @@ use std::io::{self, Read};
 
 use anyhow::{Context, Result, ensure};
 use flate2::bufread::MultiGzDecoder;
-use memmap2::MmapMut;
 
 use super::matrix::Bytes;
-use crate::device::host_memory_left;
+use super::memory::{check_memory, zeroed};
 
 /// Any file may unpack to this size.
 const HARMLESS_BYTES: u64 = 256 << 20;
@@ -18,11 +17,6 @@ fn most_unpacked(file_bytes: usize) -> u64 {
     (file_bytes as u64).saturating_mul(MOST_GROWTH).max(HARMLESS_BYTES)
 }
 
-/// The bytes of an array, or the most that can be counted.
-pub fn bytes_of(shape: &[u64], value_bytes: usize) -> u64 {
-    shape.iter().fold(value_bytes as u64, |bytes, &length| bytes.saturating_mul(length))
-}
-
 pub fn check_growth(file_bytes: usize, unpacked: u64) -> Result<()> {
     ensure!(
         unpacked <= most_unpacked(file_bytes),
@@ -31,25 +25,7 @@ pub fn check_growth(file_bytes: usize, unpacked: u64) -> Result<()> {
         HARMLESS_BYTES >> 20
     );
     check_memory(unpacked)
-}
-
-/// The search needs memory too, so the points may take only half.
-pub fn check_memory(bytes: u64) -> Result<()> {
-    let left = host_memory_left().unwrap_or(u64::MAX);
-    ensure!(
-        bytes <= left / 2,
-        "the points would take {} MiB, which is more than half of the {} MiB of memory that is \
-         left; one .npy or .fbin file is searched where it lies",
-        bytes >> 20,
-        left >> 20
-    );
-    Ok(())
-}
-
-/// Zeros that are aligned for any type, and that take no memory until they are written.
-pub fn zeroed(bytes: u64) -> Result<MmapMut> {
-    check_memory(bytes)?;
-    MmapMut::map_anon(bytes.try_into()?).with_context(|| format!("no room for {bytes} bytes"))
+        .context("cannot unpack it, though one .npy or .fbin file is searched where it lies")
 }
 
 /// All of a stream that is said to unpack to `length` bytes.

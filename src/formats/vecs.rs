@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::columns::Columns;
 use super::format::Format;
 use super::layout::{Layout, Scalar};
 use super::matrix::{Bytes, Matrix};
@@ -16,18 +15,15 @@ const PREFIX: usize = size_of::<i32>();
 pub struct Vecs(pub Scalar);
 
 impl Format for Vecs {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
-        let layout = layout(&file, self.0)?;
-        Matrix::read(file, layout, columns).map(Table::new)
-    }
-
     /// The rows that are not wanted are not checked, so the file may be cropped anywhere in them.
-    fn read_part(&self, file: Bytes, part: Part) -> Result<Table> {
-        part.check_names_no_array()?;
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
+        part.check_has_no_name()?;
         let columns = file.first_chunk().map_or(0, |&length| u32::from_le_bytes(length));
         let row_bytes = PREFIX as u64 + u64::from(columns) * self.0.size() as u64;
         let wanted = part.rows_of(u64::MAX).saturating_mul(row_bytes).min(file.len() as u64);
-        self.read_points(Box::new(Window::whole(file).narrowed(0, wanted)?), part.columns)
+        let file = Window::whole(file).narrowed(0, wanted)?;
+        let layout = layout(&file, self.0)?;
+        Matrix::read(Box::new(file), layout, part.columns).map(Table::new)
     }
 
     fn encoding(&self, _content: Content) -> Result<Encoding> {

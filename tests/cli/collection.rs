@@ -1,7 +1,7 @@
 //! A saved collection as the file of points.
 
 use clknn::ndarray::array;
-use clknn::{Collection, Engine, Metric};
+use clknn::{Collection, Engine, Metric, NewRows};
 
 use crate::support::{Folder, int64, neighbours};
 
@@ -54,4 +54,21 @@ fn what_cannot_be_done_with_it_is_refused() {
     damaged[SAVED.len() - 8] ^= 1;
     folder.write("damaged.clknn", damaged);
     folder.fails("search damaged.clknn origin.csv -k 1", 1, "checksum does not match");
+}
+
+#[test]
+fn the_names_of_its_columns_count_as_those_of_any_file() {
+    let folder = Folder::new();
+    let engine = Engine::new("host".parse().unwrap()).unwrap();
+    let collection = Collection::new::<f64>(&engine, 2, Metric::Euclidean).unwrap();
+    let rows = array![[1.0, 20.0], [20.0, 1.0]];
+    collection.add(NewRows::new(rows.view()).column_names(["u", "v"])).unwrap();
+    collection.save(folder.path("named.clknn")).unwrap();
+    folder.write("q.csv", "v,u\n20,1\n");
+    for flags in ["", "--columns v"] {
+        assert_eq!(
+            folder.run(&format!("search named.clknn q.csv -k 1 --indices - {flags}")),
+            "0\n"
+        );
+    }
 }

@@ -50,6 +50,35 @@ fn labels_of_any_sign_and_size_apply_to_every_command() {
 }
 
 #[test]
+fn a_column_of_the_points_may_be_their_labels_and_is_then_no_coordinate() {
+    let folder = on_a_line();
+    folder.write(
+        "d.csv",
+        "x,tenant,name,keep\n0,50,007,True\n1,9,7,True\n3,50,007,False\n7,9,7,True\n",
+    );
+    folder.write("e.csv", "x;tenant\n0;50\n1;9.0\n3;50\n4;9\n");
+    folder.write("names.csv", "name\nacme\n7\n");
+    for (arguments, expected) in [
+        ("graph d.csv --point-labels d.csv:tenant --columns x", "2\n3\n0\n1\n"),
+        ("graph d.csv:x --point-labels d.csv:name --mask d.csv:keep", "-1\n3\n0\n1\n"),
+        (
+            "search e.csv q.csv --point-labels e.csv:tenant --query-labels names.csv:name",
+            "-1\n-1\n",
+        ),
+        ("search p.csv q.csv --point-labels d.csv:name --query-labels names.csv:name", "-1\n3\n"),
+        ("graph e.csv --point-labels ./e.csv:tenant", "2\n3\n0\n1\n"),
+    ] {
+        assert_eq!(indices(&folder, &format!("{arguments} -k 1")), expected, "{arguments}");
+    }
+    folder.write("gap.csv", "x,tenant\n0,a\n1,\n");
+    folder.fails(
+        "graph gap.csv -k 1 --point-labels gap.csv:tenant",
+        1,
+        "line 3: the value is missing",
+    );
+}
+
+#[test]
 fn bad_filters_name_their_file() {
     let folder = on_a_line();
     for (name, contents, cause) in [

@@ -4,9 +4,12 @@ mod batches;
 mod bench;
 mod collection;
 mod devices;
+mod doubts;
 mod filters;
 mod formats;
 mod graph;
+#[cfg(target_os = "linux")]
+mod memory;
 mod metrics;
 mod outputs;
 #[cfg(unix)]

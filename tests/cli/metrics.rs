@@ -52,3 +52,20 @@ fn rows_that_a_metric_refuses_name_their_file() {
         folder.fails(&format!("search {files} -k 1 --metric {metric}"), 1, cause);
     }
 }
+
+#[test]
+fn a_metric_has_its_usual_other_names() {
+    let folder = Folder::new();
+    folder.write("p.csv", "x,y\n10,0\n1,1\n0,2\n");
+    for (alias, name) in [("angular", "cosine"), ("IP", "dot")] {
+        let graph = |metric| folder.run(&format!("graph p.csv -k 2 --metric {metric}"));
+        assert_eq!(graph(alias), graph(name));
+    }
+}
+
+#[test]
+fn one_length_of_a_box_holds_for_all_columns() {
+    let folder = Folder::new();
+    folder.write("p.csv", "x,y\n1,2\n8,8\n");
+    assert_eq!(folder.run("graph p.csv -k 1 --box 10 --distances -"), "5.0\n5.0\n");
+}

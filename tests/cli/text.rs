@@ -6,7 +6,7 @@ const CITIES: &str = "Beta,48.85,2.35\nGamma,41.9,12.5\n";
 
 /// The points of `text`, nearest to the origin first, and the program's stderr.
 #[track_caller]
-fn from_origin(text: &str, flags: &str, dimensions: usize) -> (Vec<(usize, f64)>, String) {
+pub fn from_origin(text: &str, flags: &str, dimensions: usize) -> (Vec<(usize, f64)>, String) {
     let folder = Folder::new();
     folder.write("p.csv", text);
     folder.write_fbin("origin.fbin", dimensions, &vec![0.0; dimensions]);
@@ -16,7 +16,7 @@ fn from_origin(text: &str, flags: &str, dimensions: usize) -> (Vec<(usize, f64)>
 }
 
 #[track_caller]
-fn assert_refused(text: &str, flags: &str, cause: &str) {
+pub fn assert_refused(text: &str, flags: &str, cause: &str) {
     let folder = Folder::new();
     folder.write("p.csv", text);
     folder.fails(&format!("graph p.csv -k 1 --include-self {flags}"), 1, cause);
@@ -62,51 +62,6 @@ fn a_line_that_starts_with_a_hash_and_may_be_a_point_is_refused() {
     ] {
         assert_refused(text, "--columns x,y", "line 3 may be a comment or a point");
     }
-}
-
-#[test]
-fn a_skipped_line_that_may_be_a_point_gets_a_warning() {
-    for (text, warning) in [
-        ("x,y\nm,m\n1,2\n3,4\n", "line 2, which starts with \"m\", is skipped as a row of units"),
-        ("x,y\nlost,torn\n1,2\n3,4\n", "the line that starts with \"lost\" as the header"),
-        ("lost,lost\n1,2\n3,4\n", "line 1, which starts with \"lost\", is skipped as the header"),
-        ("x,y\n1,2\n,\n3,4\n", "line 3 has only empty cells"),
-    ] {
-        let (found, stderr) = from_origin(text, "", 2);
-        assert_eq!(found, [(0, 3.0), (1, 7.0)], "{text:?}");
-        assert!(stderr.starts_with("warning: p.csv: ") && stderr.contains(warning), "{stderr}");
-    }
-    assert!(from_origin("x\n1\n\"\"\n3\n", "", 1).1.contains("line 3 has only empty cells"));
-    let tidy = from_origin("Survey,\n,\nx,y\n1,2\n\n \n3,4\n,\n", "", 2);
-    assert_eq!(tidy, (vec![(0, 3.0), (1, 7.0)], String::new()));
-}
-
-#[test]
-fn row_numbers_are_never_a_coordinate_without_a_word() {
-    let numbered: String = (1..=10).map(|row| format!("{row},5,5\n")).collect();
-    for (text, column) in [
-        ("id,x,y\n1,5,5\n2,5,5\n", "column 0 (id)"),
-        ("x,y,Point_ID\n5,5,1\n5,5,70\n", "column 2 (Point_ID)"),
-        ("#,x,y\n1,5,5\n2,5,5\n", "column 0 (#)"),
-        (&numbered, "column 0"),
-    ] {
-        let (found, stderr) = from_origin(text, "", 3);
-        assert_eq!(found[0], (0, 11.0));
-        let warning = format!("warning: p.csv: {column} is read as a coordinate");
-        assert!(stderr.contains(&warning) && stderr.contains("--columns"), "{stderr}");
-        assert_eq!(from_origin(text, "--columns 0-2", 3).1, "");
-    }
-    for name in ["Unnamed: 0", "Unnamed: 0.1", "...1"] {
-        let text = format!("{name},x,y\n0,1,2\n1,3,4\n");
-        assert_refused(&text, "", &format!("column 0 has no name but {name:?}, like the row"));
-        assert_eq!(from_origin(&text, "--columns 1,2", 3).0, [(0, 3.0), (1, 7.0)]);
-    }
-}
-
-#[test]
-fn a_final_row_of_totals_gets_a_warning() {
-    let (found, stderr) = from_origin("name,x\nA,1\nB,2\nTotal,3\n", "--columns 1", 2);
-    assert!(found.len() == 3 && stderr.contains("line 4 is read as a point"), "{stderr}");
 }
 
 #[test]

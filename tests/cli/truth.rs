@@ -24,6 +24,23 @@ fn an_hdf5_file_holds_a_whole_data_set() {
     folder.fails("search points.csv queries.csv -k 1 --truth d.h5 --metric dot", 2, "use .bin");
 }
 
+#[cfg(feature = "hdf5")]
+#[test]
+fn recall_goes_by_the_metric_that_the_truth_names() {
+    let folder = Folder::new();
+    folder.write("p.csv", "x,y\n10,0\n1,1\n");
+    folder.write("q.csv", "x,y\n1,0\n");
+    folder.run("search p.csv q.csv -k 1 --metric cosine --truth g.hdf5 --indices i.npy");
+    for (files, share) in [
+        ("g.hdf5:train g.hdf5:test g.hdf5:neighbors", "1.0"),
+        ("p.csv q.csv g.hdf5:neighbors", "1.0"),
+        ("g.hdf5:train g.hdf5:test i.npy", "1.0"),
+        ("g.hdf5:train g.hdf5:test i.npy --metric euclidean", "0.0"),
+    ] {
+        assert_eq!(folder.run(&format!("recall {files}")).lines().next(), Some(share), "{files}");
+    }
+}
+
 #[test]
 fn what_cannot_be_written_leaves_no_file() {
     let folder = Folder::new();

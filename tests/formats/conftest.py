@@ -12,9 +12,9 @@ class Program:
     def __init__(self):
         self.path = Path(os.environ["CLKNN_PROGRAM"]).resolve(strict=True)
 
-    def attempt(self, arguments):
+    def attempt(self, arguments, cap_kib="unlimited"):
         return subprocess.run(
-            [self.path, *arguments.split()],
+            ["sh", "-c", f'ulimit -v {cap_kib} && exec "$0" "$@"', self.path, *arguments.split()],
             env=os.environ | {"CLKNN_DEVICE": "host"},
             capture_output=True,
             text=True,
@@ -58,10 +58,23 @@ class Program:
                 damage = [b"\xff" * 4, b"\0" * 4, random.bytes(1)][random.integers(3)]
                 damaged[start : start + len(damage)] = damage
             Path(file).write_bytes(damaged[: len(sound)])
-            done = self.attempt(f"graph {file} -k 1")
+            done = self.attempt(f"graph {file} -k 1", cap_kib=1 << 20)
             assert done.returncode in (0, 1), done.stderr
             assert "panicked" not in done.stderr
             assert done.returncode == 0 or file in done.stderr
+
+    def survives_caps(self, arguments):
+        """From the least memory in which the program starts, up to where it gives the answer."""
+        expected, caps = self.run(arguments), iter(range(16 << 10, 1 << 20, 1 << 10))
+        np.save("two.npy", np.eye(2))
+        next(cap for cap in caps if self.attempt("graph two.npy -k 1", cap).returncode == 0)
+        for failures, cap in enumerate(caps):
+            done = self.attempt(arguments, cap)
+            if done.returncode == 0:
+                assert (done.stdout, failures > 0) == (expected, True)
+                return
+            assert (done.returncode, done.stderr[:7]) == (1, "error: "), done.stderr
+        pytest.fail("no cap was enough")
 
 
 @pytest.fixture

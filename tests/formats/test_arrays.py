@@ -23,6 +23,7 @@ def hdf5(libver=None, userblock_size=None, **options):
 WRITERS = {
     "plain.hdf5": hdf5(),
     "latest.h5": hdf5("latest", chunks=True),
+    "latest_gzip.h5": hdf5("latest", compression="gzip"),
     "prefixed.h5": hdf5(userblock_size=512),
     "gzip.h5": hdf5(compression="gzip", shuffle=True, fletcher32=True),
     "lzf.h5": hdf5(compression="lzf"),
@@ -51,9 +52,66 @@ class TestEachWriter:
         clknn.refuses(f"{file}:b", 'no array is named "b"')
         clknn.refuses(f"{file}:c", "1-D")
 
+    def test_an_array_for_each_coordinate(self, clknn, points, file):
+        axes = {name: points[:, at].copy() for at, name in enumerate("xyz")}
+        WRITERS[file](file, axes | {"tenant": np.arange(50) % 2, "w": np.ones(7)})
+        clknn.reads_as(file, points)
+        clknn.has_graph_of(file, points[:, [2, 0]], "--columns z,x")
+        np.save("expected.npy", points)
+        np.save("tenant.npy", np.arange(50) % 2)
+        expected = clknn.run("graph expected.npy -k 3 --point-labels tenant.npy")
+        assert clknn.run(f"graph {file} -k 3 --point-labels {file}:tenant") == expected
+        clknn.refuses(file, '"x" has 50 values, but "w" has 7', "--columns x,w")
+        WRITERS[file](file, axes | {"colours": points + 1})
+        clknn.refuses(file, "give FILE:colours or --columns x,y,z")
+        WRITERS[file](file, {f"scan/{name}": axis for name, axis in axes.items()})
+        clknn.reads_as(f"{file}:scan", points)
+
+    def test_little_memory(self, clknn, file):
+        many = np.random.default_rng(0).integers(0, 99, (200_000, 3), np.int32)
+        WRITERS[file](file, {"points": many})
+        np.save("queries.npy", many[:3])
+        clknn.survives_caps(f"search {file} queries.npy -k 2")
+
     def test_damage(self, clknn, points, file):
         WRITERS[file](file, {"points": points[:8]})
         clknn.survives_damage(file)
+
+
+@pytest.mark.parametrize("file", ["a.npy", "plain.npz", "plain.hdf5", "gzip.h5"])
+@pytest.mark.parametrize("is_aligned", [False, True])
+def test_named_fields(clknn, points, file, is_aligned):
+    fields = [("tag", "S3"), ("Z", ">f8"), ("ring", "u1"), ("X", "<f8"), ("Y", "<f8")]
+    records = np.zeros(50, np.dtype([*fields, ("normal", "<i2", (3,))], align=is_aligned))
+    records["X"], records["Y"], records["Z"], records["normal"] = *points.T, points
+    write = WRITERS.get(file, lambda name, arrays: np.save(name, arrays["points"]))
+    write(file, {"points": records, "labels": np.arange(50)})
+    clknn.reads_as(file, points)
+    clknn.reads_as(file, points[:7], "--rows 7")
+    clknn.has_graph_of(file, points.astype("i2"), "--columns normal")
+    clknn.refuses(file, 'the field "tag" does not hold numbers', "--columns tag,x")
+    clknn.survives_damage(file)
+
+
+@pytest.mark.parametrize("libver", [None, "latest"])
+def test_hdf5_with_links_and_unlimited_axes(clknn, points, libver):
+    with h5py.File("a.h5", "w", libver=libver) as file:
+        file.create_dataset("set/points", data=points, maxshape=(None, None), chunks=(7, 2))
+        file["alias"], file["nowhere"] = h5py.SoftLink("/set/points"), h5py.SoftLink("/gone")
+        file["outside"] = h5py.ExternalLink("b.h5", "/points")
+    for name in ["a.h5", "a.h5:alias", "a.h5:set/points"]:
+        clknn.reads_as(name, points)
+    clknn.refuses("a.h5:outside", "numpy.save")
+
+
+def test_hdf5_with_a_chunk_larger_than_the_file(clknn, points):
+    WRITERS["gzip.h5"]("a.h5", {"points": points})
+    with h5py.File("a.h5") as file:
+        size = file["points"].id.get_chunk_info(0).size
+    sound, damaged = (struct.pack("<II", length, 0) + bytes(24) for length in (size, 0xF0000000))
+    Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(sound, damaged))
+    done = clknn.attempt("graph a.h5 -k 1", cap_kib=1 << 20)
+    assert (done.returncode, done.stderr[:12]) == (1, "error: a.h5:")
 
 
 def test_bfloat16(clknn, points):
@@ -87,7 +145,7 @@ def test_hdf5_with_more_rows_than_it_can_have(clknn, points):
 def test_hdf5_with_text_or_a_circle_of_links(clknn, points):
     with h5py.File("a.h5", "w") as file:
         file["points"], file["words"] = points, [["a", "b"]]
-    clknn.refuses("a.h5:words", "text, records or the like")
+    clknn.refuses("a.h5:words", "holds text")
     with h5py.File("a.h5", "a") as file:
         file["circle"] = file
     clknn.reads_as("a.h5:points", points)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from pypcd4 import Encoding, PointCloud
 
-SCANS = [(file, *kind) for file in ("a.las", "a.laz") for kind in [("1.2", 3), ("1.4", 7)]]
+KINDS = [("1.2", 3), ("1.4", 7), ("1.5", 6)]
+SCANS = [(file, *kind) for file in ("a.las", "a.laz") for kind in KINDS]
 ENCODINGS = [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED]
 
 
@@ -71,3 +72,27 @@ def test_pcd_text_must_have_as_many_points_as_it_says(clknn, points):
     for count, cause in [(49, "are more"), (51, "there are 50"), (10**9, "unpack to more")]:
         Path("a.pcd").write_text(text.replace("POINTS 50", f"POINTS {count}"))
         clknn.refuses("a.pcd", cause)
+
+
+def write_pcd_by_hand(fields, body, encoding):
+    names, sizes, kinds, counts = (" ".join(map(str, own)) for own in zip(*fields, strict=True))
+    header = f"# J\xfcrg\nVERSION .7\nFIELDS {names}\nSIZE {sizes}\nTYPE {kinds}\nCOUNT {counts}\n"
+    header += f"WIDTH 50\nHEIGHT 1\nPOINTS 50\nDATA {encoding}\n"
+    Path("a.pcd").write_bytes(header.encode("latin-1") + body)
+    return "a.pcd"
+
+
+def test_pcd_with_padding_and_a_descriptor_of_bytes(clknn, points):
+    """PCL pads so, and no writer for Python does."""
+    records = np.zeros(50, [("x", "<f4"), ("_", "V4"), ("y", "<f4"), ("z", "<f4"), ("d", "u1", 3)])
+    records["x"], records["y"], records["z"], records["d"] = *points.T, points
+    x, y, z = ((name, 4, "F", 1) for name in "xyz")
+    file = write_pcd_by_hand([x, ("_", 1, "U", 4), y, z, ("d", 1, "U", 3)], records.tobytes(), "binary")
+    clknn.reads_as(file, points.astype("f4"))
+    clknn.reads_as(f"{file}:d", points.astype("u1"), npy_flags="--metric hamming")
+
+
+def test_pcd_with_a_colour_that_is_not_of_its_type(clknn, points):
+    lines = "".join(f"4.2108e+06 {x} {y} {z}\n" for x, y, z in points)
+    fields = [("rgb", 4, "U", 1), *((name, 8, "F", 1) for name in "xyz")]
+    clknn.reads_as(write_pcd_by_hand(fields, lines.encode(), "ascii"), points)

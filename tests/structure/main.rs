@@ -1,6 +1,7 @@
 //! Holds the source to the shape that `docs/architecture.md` describes. It reads the files as text.
 
 mod arguments;
+mod dependencies;
 mod layers;
 
 use std::fs;

@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "k")]
     offsets: Option<PathBuf>,
 
-    /// A file with an integer label for each query
+    /// A file with a label for each query, like that of --point-labels
     #[arg(long, value_name = "FILE", requires_all = ["point_labels", "queries"], help_heading = "Filters")]
     query_labels: Option<PathBuf>,
 

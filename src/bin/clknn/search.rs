@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(value_name = "QUERIES", required = true)]
     later_files: Vec<PathBuf>,
 
-    /// A file with an integer label for each query
+    /// A file with a label for each query, like that of --point-labels
     #[arg(long, value_name = "FILE", requires = "point_labels", help_heading = "Filters")]
     query_labels: Option<PathBuf>,
 

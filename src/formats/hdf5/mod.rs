@@ -1,26 +1,37 @@
 //! HDF5: datasets in a tree of groups.
 
 pub mod truth;
+mod types;
 
-use anyhow::{Context, Result, bail, ensure};
-use hdf5_pure::{
-    Dataset, Datatype, DatatypeByteOrder, File, FormatError, Group, Layout as Storage, MaxExtent,
-    Source,
-};
+use anyhow::{Context, Result, ensure};
+use hdf5_pure::{Dataset, Error, File, FormatError, Layout as Storage, MaxExtent, Source};
 
-use super::arrays;
-use super::format::ReadOnly;
-use super::layout::Scalar;
-use super::matrix::Bytes;
+use super::archive::{Archive, Shapes};
+use super::array::Array;
+use super::memory::{bytes_of, check_memory};
 use super::part::Part;
-use super::table::Table;
-use super::unpack::{bytes_of, check_growth};
+use super::unpack::check_growth;
 use super::window::Window;
+use types::element_of;
 
 /// Links may lead round in a circle, so a listing of the datasets needs an end.
 const MOST_GROUPS: usize = 1000;
 
-pub struct Hdf5;
+const HOW_TO_CONVERT: &str = "if h5py can read it, as with an external link, a virtual dataset or \
+    a filter other than gzip and LZF, save it with numpy.save";
+
+/// A chunk is held as it is stored, as it is unpacked and as it is unshuffled.
+const COPIES_OF_A_CHUNK: u64 = 3;
+
+struct Hdf5 {
+    file: File,
+    bytes: Window,
+}
+
+pub fn open(bytes: Window) -> Result<Box<dyn Archive>> {
+    let file = File::from_source(bytes.clone()).context("not an HDF5 file, or a damaged one")?;
+    Ok(Box::new(Hdf5 { file, bytes }))
+}
 
 impl Source for Window {
     fn len(&self) -> u64 {
@@ -35,37 +46,83 @@ impl Source for Window {
     }
 }
 
-impl ReadOnly for Hdf5 {
-    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        let (file_bytes, file) = (file.len(), Window::whole(file));
-        let opened = File::from_source(file.clone());
-        let dataset = find(&opened.context("not an HDF5 file, or a damaged one")?, part.array)?;
-        let (scalar, big_endian) = scalar_of(&dataset.datatype()?)?;
-        let mut shape = shape_of(&dataset)?;
-        if let (rows, _, None) = arrays::as_points(&shape)? {
-            shape[0] = part.rows_of(rows);
-        }
-        let length = bytes_of(&shape, scalar.size());
-        let values: Bytes = match dataset.layout()? {
+impl Archive for Hdf5 {
+    fn shapes(&mut self) -> Result<Shapes> {
+        self.list().context("cannot list the datasets")
+    }
+
+    fn array(&mut self, name: &str, part: Part) -> Result<Option<Array>> {
+        let dataset = match self.file.dataset(name) {
+            Err(Error::NotADataset(_) | Error::Format(FormatError::PathNotFound(_))) => {
+                return Ok(None);
+            }
+            found => found.with_context(|| format!("cannot open the dataset; {HOW_TO_CONVERT}"))?,
+        };
+        let (element, mut shape) = (element_of(&dataset.datatype()?)?, shape_of(&dataset)?);
+        ensure!(!shape.is_empty(), "the dataset is a single value, not an array");
+        // A batch is refused with `--rows`, whatever is read of it.
+        shape[0] = part.rows_of(shape[0]);
+        let length = bytes_of(&shape, element.size());
+        let values = match dataset.layout()? {
             Storage::Contiguous { address: Some(start), size } => {
-                Box::new(file.narrowed(start, size)?.narrowed(0, length)?)
+                self.bytes.narrowed(start, size)?.narrowed(0, length)?
             }
             _ => {
-                let chunk = bytes_of(&dataset.chunk_shape()?.unwrap_or_default(), scalar.size());
-                check_growth(file_bytes, length.max(chunk))?;
-                Box::new(dataset.read_raw_rows(0, shape[0]).context("cannot unpack the dataset")?)
+                self.check_sizes(&dataset, length, element.size())?;
+                let unpacked = dataset.read_raw_rows(0, shape[0]);
+                let cause = || format!("cannot unpack the dataset; {HOW_TO_CONVERT}");
+                Window::whole(Box::new(unpacked.with_context(cause)?))
             }
         };
-        arrays::read(values, (scalar, big_endian), &shape, part)
+        Ok(Some(Array::new(values, element, shape)))
+    }
+
+    /// This is where ann-benchmarks keeps it.
+    fn metric_name(&self) -> Result<Option<String>> {
+        let attributes = self.file.root().attrs()?;
+        Ok(attributes.get("distance").and_then(|name| name.as_str()).map(str::to_owned))
     }
 }
 
-fn find(file: &File, wanted: Option<&str>) -> Result<Dataset> {
-    if let Some(Ok(dataset)) = wanted.map(|path| file.dataset(path)) {
-        return Ok(dataset);
+impl Hdf5 {
+    /// The crate allocates for each of these before it reads them.
+    fn check_sizes(&self, dataset: &Dataset, length: u64, value_bytes: usize) -> Result<()> {
+        let chunk = bytes_of(&dataset.chunk_shape()?.unwrap_or_default(), value_bytes);
+        check_growth(self.bytes.as_ref().len(), length.max(chunk))?;
+        if dataset.is_chunked() {
+            for stored in dataset.chunks()? {
+                let bytes = self.bytes.narrowed(stored.address, stored.storage_size);
+                bytes.context("the file is damaged, since a chunk lies outside it")?;
+            }
+        }
+        check_memory(chunk.saturating_mul(COPIES_OF_A_CHUNK)).context("cannot unpack a chunk")
     }
-    let datasets = list(file.root()).context("cannot list the datasets")?;
-    Ok(file.dataset(arrays::choose(&datasets, wanted)?)?)
+
+    /// Soft links are not listed, so a dataset with a second name is still the only one.
+    fn list(&self) -> Result<Shapes> {
+        let (mut shapes, mut waiting) = (Vec::new(), vec![(String::new(), self.file.root())]);
+        let mut groups = 0;
+        while let Some((prefix, group)) = waiting.pop() {
+            for name in group.datasets()? {
+                let dataset = group.dataset(&name)?;
+                // A dataset of another kind is at fault only if it is the one that is asked for.
+                let shape = match element_of(&dataset.datatype()?) {
+                    Ok(element) => element.widen(dataset.shape()?),
+                    Err(_) => dataset.shape()?,
+                };
+                shapes.push((format!("{prefix}{name}"), shape));
+            }
+            for name in group.groups()? {
+                groups += 1;
+                ensure!(
+                    groups <= MOST_GROUPS,
+                    "there are over {MOST_GROUPS} groups; give FILE:NAME"
+                );
+                waiting.push((format!("{prefix}{name}/"), group.group(&name)?));
+            }
+        }
+        Ok(shapes)
+    }
 }
 
 /// Chunks that are absent read as zeros, so only the greatest shape can give away a damaged one.
@@ -77,46 +134,4 @@ fn shape_of(dataset: &Dataset) -> Result<Vec<u64>> {
     };
     ensure!(shape.iter().zip(greatest).all(fits), "the file is damaged: its shape is {shape:?}");
     Ok(shape)
-}
-
-fn list(root: Group) -> Result<Vec<(String, Vec<u64>)>> {
-    let (mut datasets, mut waiting) = (Vec::new(), vec![(String::new(), root)]);
-    let mut groups = 0;
-    while let Some((prefix, group)) = waiting.pop() {
-        for name in group.datasets()? {
-            datasets.push((format!("{prefix}{name}"), group.dataset(&name)?.shape()?));
-        }
-        for name in group.groups()? {
-            groups += 1;
-            ensure!(groups <= MOST_GROUPS, "there are over {MOST_GROUPS} groups; give FILE:NAME");
-            waiting.push((format!("{prefix}{name}/"), group.group(&name)?));
-        }
-    }
-    Ok(datasets)
-}
-
-/// The type of the values, and whether they are big-endian.
-fn scalar_of(datatype: &Datatype) -> Result<(Scalar, bool)> {
-    use Scalar::*;
-    let (scalar, order) = match datatype {
-        // This is how h5py keeps booleans.
-        Datatype::Enumeration { size: 1, members, .. } if members.len() == 2 => {
-            return Ok((U8, false));
-        }
-        Datatype::FloatingPoint { size, byte_order, layout } => {
-            let known = [((2, 10), F16), ((4, 23), F32), ((8, 52), F64)];
-            let found = known.into_iter().find(|(form, _)| *form == (*size, layout.mantissa_size));
-            (found.map(|(_, scalar)| scalar), byte_order)
-        }
-        Datatype::FixedPoint { size, byte_order, layout } => {
-            let known = if layout.signed { [I8, I16, I32, I64] } else { [U8, U16, U32, U64] };
-            let bits = [*size as usize * 8, layout.bit_precision.into()];
-            (known.into_iter().find(|scalar| bits == [scalar.size() * 8; 2]), byte_order)
-        }
-        _ => bail!("the dataset holds text, records or the like; save a plain array of numbers"),
-    };
-    let scalar = scalar.filter(|_| *order != DatatypeByteOrder::Vax);
-    let scalar =
-        scalar.context("the dataset's numbers are of an unusual type; save it as float32")?;
-    Ok((scalar, *order == DatatypeByteOrder::BigEndian))
 }

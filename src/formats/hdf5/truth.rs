@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, bail};
-use hdf5_pure::{AttrValue, FileBuilder, make_f32_type, make_f64_type};
+use hdf5_pure::{AttrValue, FileBuilder, make_f32_type, make_f64_type, make_i64_type};
 use ndarray::ArrayView2;
 
 use crate::formats::layout::Scalar;
 use crate::formats::matrix::Matrix;
-use crate::formats::unpack::{bytes_of, check_memory};
+use crate::formats::memory::{bytes_of, check_memory, filled, room_for};
 use crate::{Metric, NO_MATCH, PointSource};
 
 /// The harness measures distances itself and compares them with the file's, so they must agree.
@@ -38,10 +38,15 @@ pub fn write(
 
     let shape = [indices.nrows() as u64, indices.ncols() as u64];
     let signed = |&index: &usize| if index == NO_MATCH { -1 } else { index as i64 };
-    let indices: Vec<_> = indices.iter().map(signed).collect();
-    file.create_dataset("neighbors").with_i64_data(&indices).with_shape(&shape);
-    let distances: Vec<_> = distances.iter().copied().collect();
-    file.create_dataset("distances").with_f64_data(&distances).with_shape(&shape);
+    let mut add = |name, datatype, words: &mut dyn Iterator<Item = [u8; 8]>| {
+        let mut bytes = room_for(&[indices.len(), size_of::<u64>()])?;
+        bytes.extend(words.flatten());
+        let dataset = file.create_dataset(name);
+        dataset.with_raw_data(datatype, bytes, indices.len() as u64).with_shape(&shape);
+        anyhow::Ok(())
+    };
+    add("neighbors", make_i64_type(), &mut indices.iter().map(signed).map(i64::to_le_bytes))?;
+    add("distances", make_f64_type(), &mut distances.iter().map(|own| own.to_le_bytes()))?;
     Ok(file.finish_to(out)?)
 }
 
@@ -58,7 +63,7 @@ fn add_points(file: &mut FileBuilder, name: &str, matrix: &Matrix) -> Result<()>
     let (points, is_f64) = (matrix.points(), matrix.scalar() == Scalar::F64);
     let shape = [points.rows() as u64, points.columns() as u64];
     let (mut bytes, mut values) =
-        (Vec::with_capacity(stored_bytes(matrix)?), vec![0.0; points.columns()]);
+        (room_for(&[stored_bytes(matrix)?])?, filled(&[points.columns()], 0.0)?);
     for row in 0..points.rows() {
         points.widen_row(row, &mut values);
         match is_f64 {

@@ -1,21 +1,22 @@
 //! LAS, and LAZ, its compressed form: integers with a scale and an offset, which are read as f64.
 
 mod sizes;
-
-use std::io::Cursor;
+mod version;
 
 use anyhow::{Context, Result};
 use las::Reader;
 
 use super::assembly::Assembly;
 use super::columns::{chosen_or_coordinates, names_at};
-use super::format::ReadOnly;
+use super::format::Format;
 use super::layout::Scalar;
 use super::matrix::Bytes;
+use super::memory::bytes_of;
 use super::part::Part;
 use super::table::Table;
-use super::unpack::{bytes_of, check_growth};
+use super::unpack::check_growth;
 use super::window::Window;
+use version::AsKnownVersion;
 
 const NAMES: [&str; 4] = ["x", "y", "z", "intensity"];
 const POINTS_AT_ONCE: u64 = 4096;
@@ -23,14 +24,14 @@ const DAMAGED: &str = "not a LAS or LAZ file, or a damaged one";
 
 pub struct Las;
 
-impl ReadOnly for Las {
+impl Format for Las {
     fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        part.check_names_no_array()?;
         let names = NAMES.map(String::from);
-        let chosen = chosen_or_coordinates(part.columns, &names)?;
-        sizes::check(&file).context(DAMAGED)?;
-        let file_bytes = file.len();
-        let mut reader = Reader::new(Cursor::new(Window::whole(file))).context(DAMAGED)?;
+        let chosen = chosen_or_coordinates(part.wanted_columns()?.as_ref(), &names)?;
+        let (file_bytes, file) = (file.len(), Window::whole(file));
+        let header = las::raw::Header::read_from(AsKnownVersion::new(&file)).context(DAMAGED)?;
+        sizes::check(&file, &header).context(DAMAGED)?;
+        let mut reader = Reader::new(AsKnownVersion::new(&file)).context(DAMAGED)?;
         let rows = part.rows_of(reader.header().number_of_points());
         check_growth(file_bytes, bytes_of(&[rows, chosen.len() as u64], size_of::<f64>()))?;
 
@@ -47,6 +48,6 @@ impl ReadOnly for Las {
                 }
             }
         }
-        Ok(Table { names: names_at(&chosen, &names), ..Table::new(assembly.into_matrix()?) })
+        Ok(Table { names: names_at(&chosen, &names), ..assembly.into_table()? })
     }
 }

@@ -18,9 +18,8 @@ fn integer_at(file: &[u8], start: u64, size: usize) -> Option<u64> {
     Some(bits_of(bytes, false))
 }
 
-pub fn check(file: &[u8]) -> Result<()> {
+pub fn check(file: &[u8], header: &Header) -> Result<()> {
     let fits = |count: Option<u64>| count.is_none_or(|count| count <= file.len() as u64);
-    let header = Header::read_from(file)?;
     if let Some(records) = header.evlr {
         let place = records.start_of_first_evlr.saturating_add(LENGTH_IN_EXTENDED_RECORD);
         ensure!(fits(integer_at(file, place, 8)), "an extended record is longer than the file");
@@ -34,7 +33,7 @@ pub fn check(file: &[u8]) -> Result<()> {
     let table = table.or_else(|| integer_at(file, file.len() as u64 - 8, 8));
     let chunks = table.and_then(|at| integer_at(file, at.saturating_add(COUNT_IN_CHUNK_TABLE), 4));
     ensure!(fits(chunks), "it counts more chunks than it has bytes");
-    check_layers(file, &header, start + 8).context("its compressed points run past its end")
+    check_layers(file, header, start + 8).context("its compressed points run past its end")
 }
 
 /// A chunk is a plain point, the number of points, the size of each layer, and then the layers.

@@ -3,24 +3,29 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail, ensure};
-use parquet::basic::{ConvertedType, LogicalType, Type};
+use parquet::basic::{Compression, ConvertedType, LogicalType, Repetition, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::file::reader::FileReader;
-use parquet::schema::types::ColumnDescPtr;
+use parquet::schema::types::{ColumnDescPtr, Type as Node};
 
+use super::cell::{Cell, big_endian_integer};
 use crate::f16;
 use crate::formats::layout::Scalar;
-use crate::formats::matrix::exact_f64;
+use crate::formats::memory::check_memory;
 use crate::formats::unpack::check_growth;
 
-const ROWS_AT_ONCE: usize = 1024;
+const ROWS_AT_ONCE: usize = 256;
+/// A value that is read takes two levels and its own bytes, in lists that grow by doubling.
+const BYTES_PER_VALUE: u64 = 32;
 
-/// Takes a row's values. A null is NaN, and a null in the place of a list has no values.
-type Visit<'a> = &'a mut dyn FnMut(&[f64]) -> Result<ControlFlow<()>>;
+/// Takes a row's values. A null in the place of a list has none.
+type Visit<'a, V> = &'a mut dyn FnMut(&[V]) -> Result<ControlFlow<()>>;
 
 pub struct Column<'a> {
     pub name: String,
+    /// Whether it is a part of a map or of a list of structs, and so no list of its own.
+    is_nested: bool,
     file: &'a dyn FileReader,
     file_bytes: usize,
     position: usize,
@@ -29,21 +34,15 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn all_of(file: &'a dyn FileReader, file_bytes: usize) -> Vec<Self> {
+        let schema = file.metadata().file_metadata().schema_descr();
         let column = |(position, description): (usize, &ColumnDescPtr)| {
             let path = description.path().parts();
-            // A list's values lie two levels down, under names that only its writer chose.
-            let own = path.len().saturating_sub(2 * description.max_rep_level() as usize).max(1);
-            let name = path[..own].join(".");
-            Self { name, file, file_bytes, position, description: description.clone() }
+            let own = length_of_name(schema.get_column_root(position), path);
+            let (name, description) =
+                (path[..own.unwrap_or(path.len())].join("."), description.clone());
+            Self { name, is_nested: own.is_none(), file, file_bytes, position, description }
         };
-        file.metadata()
-            .file_metadata()
-            .schema_descr()
-            .columns()
-            .iter()
-            .enumerate()
-            .map(column)
-            .collect()
+        schema.columns().iter().enumerate().map(column).collect()
     }
 
     pub fn is_list(&self) -> bool {
@@ -54,6 +53,11 @@ impl<'a> Column<'a> {
         use ConvertedType::*;
         let (name, description) = (&self.name, &self.description);
         ensure!(description.max_rep_level() <= 1, "the column {name:?} holds lists of lists");
+        ensure!(
+            !self.is_nested,
+            "the column {name:?} is part of a map or of a list of structs; choose the coordinates \
+             with --columns"
+        );
         let is_plain =
             matches!(description.logical_type_ref(), None | Some(LogicalType::Integer { .. }));
         Ok(match (description.physical_type(), description.converted_type()) {
@@ -66,7 +70,7 @@ impl<'a> Column<'a> {
             (Type::INT32, NONE | INT_16 | INT_32) if is_plain => Scalar::I32,
             (Type::INT64, UINT_64) => Scalar::U64,
             (Type::INT64, NONE | INT_64) if is_plain => Scalar::I64,
-            (_, DECIMAL) => bail!("the column {name:?} holds decimals; save it as floats"),
+            (_, DECIMAL) => Scalar::F64,
             _ => bail!(
                 "the column {name:?} does not hold numbers; choose the coordinates with --columns"
             ),
@@ -77,7 +81,7 @@ impl<'a> Column<'a> {
     pub fn width(&self) -> Result<usize> {
         let mut width = 1;
         if self.is_list() {
-            let visited = self.visit_rows(|values| {
+            let visited = self.visit_rows(|values: &[f64]| {
                 width = width.max(values.len());
                 Ok(if values.is_empty() {
                     ControlFlow::Continue(())
@@ -90,34 +94,47 @@ impl<'a> Column<'a> {
         Ok(width)
     }
 
-    pub fn visit_rows(
+    pub fn visit_rows<V: Cell>(
         &self,
-        mut visit: impl FnMut(&[f64]) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(&[V]) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let scalar = self.scalar()?;
+        use ColumnReader::*;
+        let is_decimal = self.description.converted_type() == ConvertedType::DECIMAL;
+        let scale = if is_decimal { self.description.type_scale() } else { 0 };
+        let (integer, scalar) = (|digits| V::decimal(digits, scale), self.scalar().ok());
+        let bytes = |stored: &[u8]| match scalar {
+            _ if is_decimal => integer(big_endian_integer(stored)?),
+            Some(Scalar::F16) => V::float(f16::from_le_bytes(stored.try_into()?).into()),
+            _ => V::text(stored),
+        };
         for group in 0..self.file.num_row_groups() {
             let group = self.file.get_row_group(group)?;
             let stored = group.metadata().column(self.position);
+            ensure!(
+                !matches!(stored.compression(), Compression::BROTLI(_) | Compression::LZO),
+                "brotli and LZO are not supported; save the file with compression=\"zstd\""
+            );
             // Nulls unpack to no bytes, so the values are counted too.
             let size = stored.uncompressed_size().max(stored.num_values());
             check_growth(self.file_bytes, size as u64)?;
-            let visit: Visit = &mut visit;
+            let at_once = (group.metadata().num_rows() as u64 / ROWS_AT_ONCE as u64).max(1);
+            check_memory((stored.num_values() as u64 / at_once).saturating_mul(BYTES_PER_VALUE))?;
+            let visit: Visit<V> = &mut visit;
             let flow = match group.get_column_reader(self.position)? {
-                ColumnReader::FloatColumnReader(of) => self.walk(of, |&x| Ok(x.into()), visit),
-                ColumnReader::DoubleColumnReader(of) => self.walk(of, |&x| Ok(x), visit),
-                ColumnReader::BoolColumnReader(of) => self.walk(of, |&x| Ok(x.into()), visit),
-                ColumnReader::Int32ColumnReader(of) => match scalar {
-                    Scalar::U32 => self.walk(of, |&x| Ok(x.cast_unsigned().into()), visit),
-                    _ => self.walk(of, |&x| Ok(x.into()), visit),
-                },
-                ColumnReader::Int64ColumnReader(of) => match scalar {
-                    Scalar::U64 => self.walk(of, |&x| exact_f64(x.cast_unsigned().into()), visit),
-                    _ => self.walk(of, |&x| exact_f64(x.into()), visit),
-                },
-                ColumnReader::FixedLenByteArrayColumnReader(of) => {
-                    self.walk(of, |x| Ok(f16::from_le_bytes(x.data().try_into()?).into()), visit)
+                FloatColumnReader(of) => self.walk(of, |&x| V::float(x.into()), visit),
+                DoubleColumnReader(of) => self.walk(of, |&x| V::float(x), visit),
+                BoolColumnReader(of) => self.walk(of, |&x| integer(x.into()), visit),
+                Int32ColumnReader(of) if scalar == Some(Scalar::U32) => {
+                    self.walk(of, |&x| integer(x.cast_unsigned().into()), visit)
                 }
-                _ => bail!("its values are not stored as numbers"),
+                Int32ColumnReader(of) => self.walk(of, |&x| integer(x.into()), visit),
+                Int64ColumnReader(of) if scalar == Some(Scalar::U64) => {
+                    self.walk(of, |&x| integer(x.cast_unsigned().into()), visit)
+                }
+                Int64ColumnReader(of) => self.walk(of, |&x| integer(x.into()), visit),
+                FixedLenByteArrayColumnReader(of) => self.walk(of, |x| bytes(x.data()), visit),
+                ByteArrayColumnReader(of) => self.walk(of, |x| bytes(x.data()), visit),
+                Int96ColumnReader(_) => bail!("its values are not stored as numbers"),
             };
             if flow?.is_break() {
                 break;
@@ -126,12 +143,18 @@ impl<'a> Column<'a> {
         Ok(())
     }
 
+    /// Whether its integers count days or the like, in a unit that another file need not share.
+    pub fn holds_times(&self) -> bool {
+        let is_integer = matches!(self.description.physical_type(), Type::INT32 | Type::INT64);
+        is_integer && self.scalar().is_err()
+    }
+
     /// Puts the rows of one group together from its values and their levels.
-    fn walk<T: DataType>(
+    fn walk<T: DataType, V: Cell>(
         &self,
         mut reader: ColumnReaderImpl<T>,
-        widen: fn(&T::T) -> Result<f64>,
-        visit: Visit,
+        widen: impl Fn(&T::T) -> Result<V>,
+        visit: Visit<V>,
     ) -> Result<ControlFlow<()>> {
         let of_a_value = self.description.max_def_level();
         let of_an_entry = self.description.repeated_ancestor_def_level();
@@ -154,7 +177,7 @@ impl<'a> Column<'a> {
                 if level == of_a_value {
                     row.push(widen(stored.next().context("it has too few values")?)?);
                 } else if level >= of_an_entry {
-                    row.push(f64::NAN);
+                    row.push(V::NULL);
                 }
                 if repeated.get(at + 1).is_none_or(|&level| level == 0) {
                     if visit(&row)?.is_break() {
@@ -165,4 +188,24 @@ impl<'a> Column<'a> {
             }
         }
     }
+}
+
+/// How many parts of a path name its column, or `None` if what repeats is more than its value.
+///
+/// A list's values lie one or two levels down, under names that only its writer chose.
+fn length_of_name(mut node: &Node, path: &[String]) -> Option<usize> {
+    let mut is_in_list = false;
+    for depth in 1..=path.len() {
+        let info = node.get_basic_info();
+        if info.has_repetition() && info.repetition() == Repetition::REPEATED {
+            let is_plain = node.is_primitive()
+                || is_in_list && matches!(node.get_fields(), [only] if only.is_primitive());
+            return is_plain.then_some(depth - usize::from(is_in_list));
+        }
+        is_in_list = info.converted_type() == ConvertedType::LIST;
+        if let Some(name) = path.get(depth) {
+            node = node.get_fields().iter().find(|child| child.name() == name)?;
+        }
+    }
+    Some(path.len())
 }

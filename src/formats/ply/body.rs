@@ -42,11 +42,15 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
+    /// In text, the lines are only counted, since writers add colours and the like to them.
     pub fn skip(&mut self, element: &ElementDef) -> Result<()> {
         self.check_room(element)?;
         let count = if element.properties.is_empty() { 0 } else { element.count };
         let mut cells = Vec::new();
-        (0..count).try_for_each(|row| self.next_row(element, row, &mut cells))
+        (0..count).try_for_each(|row| match self.is_text() {
+            true => self.next_line().map(drop).with_context(|| self.place(element, row)),
+            false => self.next_row(element, row, &mut cells),
+        })
     }
 
     /// Fills `cells` with the bytes of each property's value, or of its length if it is a list.
@@ -87,12 +91,7 @@ impl<'a> Body<'a> {
             }
             value
         } else {
-            let bits = bits_of(cell, self.format == PlyFormat::BinaryBigEndian);
-            match scalar.integer(bits) {
-                Some(integer) => integer as f64,
-                None if scalar == Scalar::F32 => f32::from_bits(bits as u32).into(),
-                None => f64::from_bits(bits),
-            }
+            scalar.value(bits_of(cell, self.format == PlyFormat::BinaryBigEndian))?
         };
         Ok(value)
     }

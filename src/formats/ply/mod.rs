@@ -14,6 +14,8 @@ use serde_ply::{ElementDef, PlyHeader, PlyReader, PropertyType, ScalarType};
 use super::columns::{Columns, chosen_or_coordinates, names_at};
 use super::format::Format;
 use super::matrix::{Bytes, Matrix};
+use super::memory::room_for;
+use super::part::Part;
 use super::table::Table;
 use crate::MAX_POINTS;
 use body::Body;
@@ -21,8 +23,8 @@ use body::Body;
 pub struct Ply;
 
 impl Format for Ply {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
-        parse(&file, columns)
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
+        parse(&file, part.wanted_columns()?.as_ref())
     }
 }
 
@@ -81,8 +83,7 @@ fn read_vertices<T>(
     let count = vertex.count;
     body.check_room(vertex)?;
     ensure!(count <= MAX_POINTS, "{count} vertices are more than the limit of {MAX_POINTS}");
-    let mut values = Vec::new();
-    values.try_reserve_exact(count * chosen.len()).context("no room for the vertices")?;
+    let mut values = room_for(&[count, chosen.len()])?;
     let mut cells = Vec::new();
     for row in 0..count {
         body.next_row(vertex, row, &mut cells)?;

@@ -67,6 +67,7 @@ fn the_ways_programs_save_one_mesh_all_read_alike() {
     for file in [
         ["\u{feff}", &dos].concat().into_bytes(),
         text.trim_ascii_end().to_vec(),
+        replaced(&text, "2 0 1", b"2 0 1 255 128 0"),
         replaced(&binary, "hand", b"J\xfcrg, before end_header"),
         replaced(&binary, "end_header", b"element nothing 18446744073709551615\nend_header\r"),
         [&binary[..], b"\n"].concat(),
@@ -87,7 +88,7 @@ fn cut_and_lying_files_are_refused_with_the_place() {
         (&text, "face 1", "face 0", "too long"),
         (&text, "vertex 2", "vertex 3", "line 19, vertex 2 of 3: the line has fewer values"),
         (&text, "0.5", "0.5 8", "line 18, vertex 1 of 2: the line has more values"),
-        (&text, "2 0 1", "-2 0 1", "a list gives its length as -2"),
+        (&text, "3 1 7", "3 -1 7", "a list gives its length as -1"),
         (&text, "4 5", "4,5 5", "line 18, vertex 1 of 2, property x: \"4,5\" is not a number"),
         (&text, "4 5", "4 nan", "property y: NaN is not a finite number"),
         (&text, "float x", "float u", "--columns: no column is named \"x\""),

@@ -1,36 +1,46 @@
 //! Signs that a line or a column of text is not what it is taken for.
 
 use anyhow::{Result, ensure};
-use ndarray::ArrayView2;
 
 use super::number;
 use super::outline::Outline;
 use super::rows::quote;
-use crate::formats::columns::is_like_an_id;
 
-/// A warning for a coordinate that, by its name or its values, seems only to tell rows apart.
-pub fn about_row_numbers(
-    outline: &Outline,
-    chosen: &[usize],
-    values: ArrayView2<f64>,
-) -> Option<String> {
-    /// Fewer rows may count up by chance.
-    const LEAST_ROWS: usize = 10;
-    let name = |column: usize| outline.names.get(column).map(|name| name.to_lowercase());
-    let is_named_so = |&column: &usize| name(column).is_some_and(|name| is_like_an_id(&name));
-    let counts_up = values.nrows() >= LEAST_ROWS
-        && values.ncols() > 1
-        && name(chosen[0]).is_none_or(|name| name != "x")
-        && [0, 1].iter().any(|&start| {
-            values.column(0).iter().zip(start..).all(|(&value, row)| value == row as f64)
-        });
-    let column = chosen.iter().copied().find(is_named_so).or(counts_up.then_some(chosen[0]))?;
-    Some(format!(
-        "{} is read as a coordinate; if it only numbers the rows, choose the coordinates with \
-         --columns",
-        outline.describe(column)
-    ))
+/// Says why two columns of integers with a comma between them may be one with decimal commas.
+///
+/// Without a line above them that could be its header, they are believed once a would-be fraction
+/// ends in 0, as no spreadsheet writes it, and none starts with 0, as no integer does.
+pub fn about_decimal_commas(text: &str, outline: &Outline) -> Result<Option<String>> {
+    let Outline { dialect, heading, are_whole, .. } = outline;
+    if dialect.separator != b',' || *are_whole != [true; 2] || !heading.names.is_empty() {
+        return Ok(None);
+    }
+    let (mut first, mut rows_seen, mut is_possible) = (None, 0, true);
+    let (mut is_likely, mut is_unlikely) = (false, false);
+    dialect.visit_rows(text, |row| {
+        rows_seen += 1;
+        if rows_seen <= heading.rows {
+            is_likely = row.written_cells == 1;
+            return Ok(true);
+        }
+        let line = row.place.text().rsplit('\n').next().unwrap_or_default().trim();
+        let (whole, fraction) = line.split_once(',').unwrap_or_default();
+        is_possible = number::is_whole(whole) && fraction.starts_with(|c: char| c.is_ascii_digit());
+        is_likely |= fraction.len() > 1 && fraction.starts_with('0');
+        is_unlikely |= fraction.ends_with('0');
+        first.get_or_insert((row.place, line));
+        Ok(is_possible)
+    })?;
+    let doubted = first.filter(|_| is_possible && (is_likely || !is_unlikely));
+    Ok(doubted.map(|(place, line)| {
+        format!(
+            "{place}: {} may be two columns, or {ONE_COLUMN}, or else --separator ,",
+            quote(line)
+        )
+    }))
 }
+
+pub const ONE_COLUMN: &str = "one with a decimal comma; for that, give --separator ';'";
 
 /// Refuses a line that starts like a comment but may be a point, with a label such as `#12` or a
 /// spreadsheet's `#N/A` in its first cell.
@@ -66,11 +76,5 @@ pub fn check_comments(text: &str, outline: &Outline) -> Result<()> {
 
 pub fn is_summary(label: &str) -> bool {
     let words = ["total", "totals", "grand total", "sum", "mean", "average"];
-    words.iter().any(|word| label.eq_ignore_ascii_case(word))
-}
-
-/// pandas heads unnamed columns 0, 1, 2, ..., after a blank for its row numbers.
-pub fn counts_from_zero(cells: &[&str]) -> bool {
-    let counted = cells.strip_prefix(&[""]).unwrap_or(cells);
-    cells.len() > 2 && counted.iter().enumerate().all(|(column, cell)| cell.parse() == Ok(column))
+    words.iter().any(|word| label.trim_end_matches(':').eq_ignore_ascii_case(word))
 }

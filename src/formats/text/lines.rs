@@ -2,12 +2,20 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-/// Splitting a line takes several times its size in memory.
+use crate::formats::memory::check_memory;
+
 const MOST_LINE_BYTES: usize = 32 << 20;
+/// A line of short cells takes so many times its size, once it is split and its like are sampled.
+const GROWTH_OF_A_LINE: u64 = 64;
+/// A byte that is not UTF-8 becomes three.
+const GROWTH_OF_DECODING: u64 = 3;
 
 pub fn decode(file: &[u8]) -> Result<Cow<'_, str>> {
+    if str::from_utf8(file).is_err() || !file.contains(&b'\n') {
+        check_memory(GROWTH_OF_DECODING * file.len() as u64).context("cannot decode the text")?;
+    }
     let (mut text, ..) = encoding_rs::UTF_8.decode(file);
     ensure!(
         !text.contains('\0'),
@@ -19,6 +27,8 @@ pub fn decode(file: &[u8]) -> Result<Cow<'_, str>> {
         text = text.replace('\r', "\n").into();
     }
     check_line_lengths(text.as_bytes())?;
+    let longest = text.split('\n').map(str::len).max().unwrap_or(0);
+    check_memory(GROWTH_OF_A_LINE * longest as u64).context("cannot split the longest line")?;
     Ok(text)
 }
 

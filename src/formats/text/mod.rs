@@ -1,7 +1,8 @@
 //! Delimited text as people save it.
 
 mod doubts;
-mod integers;
+mod heading;
+mod labels;
 mod lines;
 mod number;
 mod outline;
@@ -14,17 +15,18 @@ mod words;
 
 use anyhow::Result;
 
-use super::columns::Columns;
-use super::format::{Format, TakeInteger};
+use super::format::Format;
+use super::label::TakeLabel;
 use super::matrix::Bytes;
 use super::part::Part;
 use super::table::Table;
 use super::writer::{Content, Encoding};
 pub use lines::decode;
 pub use number::check_integer_is_kept;
-pub use outline::{Kind, Outline};
+pub use outline::Outline;
 pub use points::{every_column, read_points};
 pub use rows::quote;
+pub use sample::Kind;
 pub use words::WordVectors;
 
 pub struct Text {
@@ -33,22 +35,21 @@ pub struct Text {
 }
 
 impl Format for Text {
-    fn read_points(&self, file: Bytes, columns: Option<&Columns>) -> Result<Table> {
-        self.read_part(file, Part { columns, ..Part::default() })
-    }
-
-    fn read_part(&self, file: Bytes, part: Part) -> Result<Table> {
-        part.check_names_no_array()?;
+    fn read(&self, file: Bytes, part: Part) -> Result<Table> {
         let text = decode(&file)?;
         // Word vectors are published as `.txt`. With `--columns`, the words are column 0.
-        if self.separator == b' ' && part.columns.is_none() && words::are_in(&text) {
+        let is_unsaid = part.wanted_columns()?.is_none() && part.separator.is_none();
+        if self.separator == b' ' && is_unsaid && words::are_in(&text) {
             return words::read(&text, part);
         }
-        read_points(&text, part.columns, |outline, _| every_column(outline))
+        read_points(&text, part, &|outline| every_column(outline, part))
     }
 
-    fn read_integers(&self, file: &[u8], _shape: &[usize], take: TakeInteger) -> Result<()> {
-        integers::read(&decode(file)?, take)
+    fn read_labels(&self, file: Bytes, part: Part, _: &[usize], take: TakeLabel) -> Result<()> {
+        match part.wanted_columns()? {
+            Some(wanted) => labels::read_column(&decode(&file)?, &wanted, part, take),
+            None => labels::read_lines(&decode(&file)?, take),
+        }
     }
 
     fn encoding(&self, _content: Content) -> Result<Encoding> {

@@ -40,13 +40,26 @@ pub fn check_integer_is_kept(cell: &str, value: f64) -> Result<()> {
     Ok(())
 }
 
+/// Whether a cell is an integer that is written as one.
+pub fn is_whole(cell: &str) -> bool {
+    let digits = cell.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(cell);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether a cell is how R, pandas, a spreadsheet or a database marks a missing value.
+pub fn is_missing(cell: &str) -> bool {
+    const MARKS: &[&str] = &["na", "n/a", "#n/a", "<na>", "null", "none", "missing", "\\n", "?"];
+    MARKS.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+}
+
 /// Whether a cell is a number, a damaged one or the mark of a missing one, and so is no heading.
 pub fn resembles(cell: &str) -> bool {
-    const MISSING: &[&str] = &["na", "n/a", "#n/a", "null", "none", "-", "?"];
     let digits = cell.trim_start_matches(['-', '+', '.', '\u{2212}', '$', '(']);
     digits.starts_with(|c: char| c.is_ascii_digit())
         || parse(cell).is_some()
-        || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+        || is_missing(cell)
+        // Spreadsheets write a zero so, and people a missing value.
+        || cell == "-"
 }
 
 /// Watches a file's points and commas, lest a thousands separator be read as a decimal mark.

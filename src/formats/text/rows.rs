@@ -18,8 +18,16 @@ pub struct Row<'text, 'row> {
     /// The number of cells with those that were left off.
     pub written_cells: usize,
     pub place: Place<'text>,
-    /// A row of empty cells between this row and the one before.
-    pub blank_above: Option<Place<'text>>,
+    pub gap_above: Gap<'text>,
+}
+
+/// What lies between two rows, apart from comments.
+#[derive(Clone, Copy, Default)]
+pub struct Gap<'a> {
+    /// The rows of empty cells, and where the first of them is.
+    pub rows: usize,
+    pub first: Option<Place<'a>>,
+    pub empty_lines: usize,
 }
 
 /// The text up to the end of a row. Lines are counted only when a message needs one.
@@ -31,19 +39,19 @@ impl Dialect {
         self.separator == b' '
     }
 
-    /// Calls `visit` on each row until it returns false.
+    /// Calls `visit` on each row until it returns false, and gives the gap below the last.
     pub fn visit_rows<'text>(
         self,
         text: &'text str,
         mut visit: impl FnMut(Row<'text, '_>) -> Result<bool>,
-    ) -> Result<()> {
+    ) -> Result<Gap<'text>> {
         let mut reader = ReaderBuilder::new()
             .delimiter(self.separator)
             .has_headers(false)
             .flexible(true)
             .comment(self.has_comments.then_some(b'#'))
             .from_reader(text.as_bytes());
-        let (mut record, mut blank_above) = (StringRecord::new(), None);
+        let (mut record, mut gap, mut start) = (StringRecord::new(), Gap::default(), 0);
         while reader.read_record(&mut record)? {
             let mut cells: Vec<_> = if self.splits_at_blanks() {
                 let words = record.iter().flat_map(|cell| cell.split('\t')).map(clean);
@@ -53,18 +61,38 @@ impl Dialect {
             };
             let written_cells = cells.len();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            let place = Place(&text[..reader.position().byte() as usize]);
+            let end = reader.position().byte() as usize;
+            gap.empty_lines += self.empty_lines(text, std::mem::replace(&mut start, end));
+            let place = Place(&text[..end]);
             if !cells.is_empty() {
-                let blank_above = blank_above.take();
-                if !visit(Row { cells: &cells, written_cells, place, blank_above })? {
-                    break;
+                let gap_above = std::mem::take(&mut gap);
+                if !visit(Row { cells: &cells, written_cells, place, gap_above })? {
+                    return Ok(gap);
                 }
             } else if written_cells > 0 && (record.len() > 1 || record[0].is_empty()) {
                 // Separators with nothing between them, or `""`: not merely a line of blanks.
-                blank_above = Some(place);
+                gap.rows += 1;
+                gap.first.get_or_insert(place);
             }
         }
-        Ok(())
+        gap.empty_lines += self.empty_lines(text, start);
+        Ok(gap)
+    }
+
+    /// How many follow the row that ends at `start`. The CSV parser passes over them.
+    fn empty_lines(self, text: &str, start: usize) -> usize {
+        let (before, mut rest) = text.split_at(start);
+        if before.ends_with('\r') {
+            rest = rest.trim_start_matches('\r');
+            rest = rest.strip_prefix('\n').unwrap_or(rest);
+        }
+        let mut count = 0;
+        while rest.starts_with(['\r', '\n']) || self.has_comments && rest.starts_with('#') {
+            let line = rest.split_inclusive('\n').next().unwrap_or(rest);
+            count += usize::from(line.trim_ascii().is_empty());
+            rest = &rest[line.len()..];
+        }
+        count
     }
 
     /// The cells that a comment would have as a row. Its quotes need not be closed.
@@ -92,7 +120,12 @@ pub fn quote(cell: &str) -> String {
     }
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    /// It ends before the row's line end.
+    pub fn text(self) -> &'a str {
+        self.0.trim_end_matches(['\r', '\n'])
+    }
+
     /// Whether the row's last cell that is not empty ends in a quote.
     pub fn ends_with_quote(self) -> bool {
         self.0.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c)).ends_with('"')
@@ -101,7 +134,6 @@ impl Place<'_> {
 
 impl std::fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let before = self.0.trim_end_matches(['\r', '\n']);
-        write!(f, "line {}", before.matches('\n').count() + 1)
+        write!(f, "line {}", self.text().matches('\n').count() + 1)
     }
 }

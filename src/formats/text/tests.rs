@@ -75,11 +75,26 @@ fn an_xyz_file_gives_its_three_coordinates() {
         "2\r\n1.5 2 3\r\n4 5 6\r\n",
         "//X Y Z Intensity\n2\n1.5 2 3 80\n4 5 6 90\n",
         "  2\ncarbon monoxide\nC 1.5 2 3\nO 4 5 6\n",
+        "2\nframe 1\nC 1.5 2 3\nO 4 5 6\n",
+        "2\n-76.4 0 0.5\nC 1.5 2 3\nO 4 5 6\n\n",
+        "2\n\nC 1.5 2 3\nO 4 5 6\n",
+        "2\nx y z\n1.5 2 3\n4 5 6\n",
+        "2\nLattice=\"9 0 0 0 9 0 0 0 9\" Properties=species:S:1:Z:I:1:pos:R:3 pbc=\"T T T\"\n\
+         C 6 1.5 2 3\nO 8 4 5 6\n",
     ] {
         let table = read_bytes("xyz", text.as_bytes(), None).unwrap();
         assert_eq!(values(&table), array![[1.5, 2.0, 3.0], [4.0, 5.0, 6.0]], "{text:?}");
     }
     assert_eq!(values(&read_bytes("xyz", b"1 2 3 4\n", Some("2-3")).unwrap()), array![[3.0, 4.0]]);
+    let scan = read_bytes("pts", b"2\r\n1.5 2 3 -1613 52 70 64\r\n4 5 6 602 1 2 3\r\n", None);
+    assert_eq!(values(&scan.unwrap()), array![[1.5, 2.0, 3.0], [4.0, 5.0, 6.0]]);
+    for (text, cause) in [
+        ("1\nfirst\nC 1 2 3\n1\nsecond\nC 1 2 4\n", "several frames or scans; --rows 1"),
+        ("2\n1 2 3\n4 5 6\n7 8 9\n", "line 1 promises 2 points, but there are 3"),
+        ("2\nwater\n8 0.0 0.1 0.2\n1 0.9 0.1 0.2\n", "column 0 may be x, or may number"),
+    ] {
+        assert_refused(read_bytes("xyz", text.as_bytes(), None), cause);
+    }
     assert_refused(read_bytes("xyz", b"3\n1 2 3\n", None), "line 1 promises 3 points");
     assert_refused(read_bytes("xyz", b"2\n1 2 3\n4 5 x\n", None), "line 3, column 2");
 }

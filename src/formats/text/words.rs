@@ -8,7 +8,7 @@ use ndarray::{Array2, Axis};
 use super::lines::decode;
 use super::number;
 use super::rows::quote;
-use crate::formats::format::ReadOnly;
+use crate::formats::format::Format;
 use crate::formats::matrix::{Bytes, Matrix};
 use crate::formats::part::Part;
 use crate::formats::table::Table;
@@ -18,9 +18,9 @@ const TELLING_LINES: usize = 3;
 
 pub struct WordVectors;
 
-impl ReadOnly for WordVectors {
+impl Format for WordVectors {
     fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        part.check_names_no_array()?;
+        part.check_has_no_name()?;
         read(&decode(&file)?, part)
     }
 }
@@ -71,7 +71,7 @@ pub fn read(text: &str, part: Part) -> Result<Table> {
     let width = width.filter(|_| rows > 0).unwrap_or(0);
     let mut matrix = Matrix::from(Array2::from_shape_vec((rows, width), values)?);
     if let Some(columns) = part.columns.filter(|_| rows > 0) {
-        matrix = matrix.select(Axis(1), &columns.resolve(width, &[])?);
+        matrix = matrix.select(Axis(1), &columns.resolve(width, &[])?)?;
     }
     Ok(Table::new(matrix).noting_holes())
 }

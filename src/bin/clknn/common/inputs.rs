@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use clknn::PointSource;
-use clknn::formats::{Columns, Matrix, Saved, Table};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clknn::formats::{Columns, Header, Matrix, Part, Saved, Table};
+use clknn::{Metric, PointSource};
 
+use super::names::check_latitude_is_first;
 use super::reading::{HOW_TO_SKIP, Reading, name_of};
 
 pub struct Inputs {
@@ -22,50 +23,68 @@ impl Inputs {
         columns: Option<&Columns>,
         k: usize,
     ) -> Result<Self> {
-        let reading = Reading { columns, ..Reading::default() };
-        let paths = [points_path.to_owned()];
-        let points = PointFile::read(&paths, reading)?;
+        let reading = Reading { part: Part { columns, ..Part::default() }, ..Reading::default() };
+        let [points, queries] = read_files(&[points_path.to_owned()], Some(queries_path), reading)?;
         let name = points_path.display();
         ensure!(points.clouds.is_none(), "{name}: the array is 3-D, and this command needs 2-D");
         points.check_k(k, false)?;
-        let queries = points.read_queries(queries_path, reading)?;
         Ok(Self { points: points.matrix, queries: queries.matrix })
     }
 }
 
+/// Reads the points and their queries, which are the points again if there is no file of them.
+pub fn read_files(
+    paths: &[PathBuf],
+    queries_path: Option<&Path>,
+    reading: Reading,
+) -> Result<[PointFile; 2]> {
+    let points = PointFile::new(name_of(paths), reading.points(paths)?);
+    let (name, n, d) = (&points.name, points.rows(), points.matrix.points().columns());
+    log::info!("{name}: {n} points of {d} dimensions");
+    ensure!(n > 0, "{name}: the file holds no points");
+    let is_other = |path: &&Path| paths != [*path] || reading.part.rows.is_some();
+    let queries = match queries_path.filter(is_other) {
+        Some(path) => points.read_queries(path, reading)?,
+        None => points.clone(),
+    };
+    // One file may have a header and the other none, so only now is it clear which lines are meant.
+    if reading.part.header == Header::Yes && !points.has_header && !queries.has_header {
+        let part = Part { header: Header::Always, ..reading.part };
+        return read_files(paths, queries_path, Reading { part, ..reading });
+    }
+    match &points.doubt {
+        Some(doubt) if queries.doubt.is_some() => bail!("{name}: {doubt}"),
+        _ => Ok([points, queries]),
+    }
+}
+
 #[derive(Clone)]
-pub struct PointFile<'a> {
-    /// The file, if these are all of its rows and no others.
-    whole_file: Option<&'a Path>,
+pub struct PointFile {
     /// What messages call it.
     pub name: String,
     /// The rows of all clouds.
     pub matrix: Arc<Matrix>,
     /// The number of clouds, if the file is a batch.
     pub clouds: Option<usize>,
-    names: Vec<String>,
+    /// Which rows of bytes lack a value, or nothing if none does.
+    pub holes: Arc<Vec<bool>>,
     pub saved: Option<Saved>,
+    names: Vec<String>,
+    has_header: bool,
+    doubt: Option<String>,
 }
 
-impl<'a> PointFile<'a> {
-    /// Reads the points to search among.
-    pub fn read(paths: &'a [PathBuf], reading: Reading) -> Result<Self> {
-        let Table { matrix, names, clouds, saved, .. } = reading.points(paths)?;
-        let (name, n, d) = (name_of(paths), matrix.points().rows(), matrix.points().columns());
-        log::info!("{name}: {n} points of {d} dimensions");
-        ensure!(n > 0, "{name}: the file holds no points");
-        let whole_file = (paths.len() == 1 && reading.rows.is_none()).then(|| &*paths[0]);
-        Ok(Self { whole_file, name, matrix: matrix.into(), clouds, names, saved })
+impl PointFile {
+    fn new(name: String, table: Table) -> Self {
+        let Table { matrix, clouds, holes, saved, names, has_header, doubt, .. } = table;
+        let (matrix, holes) = (matrix.into(), holes.into());
+        Self { name, matrix, clouds, holes, saved, names, has_header, doubt }
     }
 
-    /// Reads queries for these points.
-    pub fn read_queries(&self, path: &'a Path, reading: Reading) -> Result<Self> {
-        if self.whole_file == Some(path) {
-            return Ok(self.clone());
-        }
-        let (points_name, name) = (&self.name, path.display().to_string());
-        let Table { matrix, names, clouds, .. } = reading.whole(path, &self.names)?;
-        let (view, d) = (matrix.points(), self.matrix.points().columns());
+    fn read_queries(&self, path: &Path, reading: Reading) -> Result<Self> {
+        let queries = Self::new(path.display().to_string(), reading.queries(path, &self.names)?);
+        let (points_name, name, clouds) = (&self.name, &queries.name, queries.clouds);
+        let (view, d) = (queries.matrix.points(), self.matrix.points().columns());
         log::info!("{name}: {} queries", view.rows());
         if self.clouds.is_some() && clouds != self.clouds {
             let [ours, theirs] = [self.clouds, clouds].map(|clouds| match clouds {
@@ -80,17 +99,19 @@ impl<'a> PointFile<'a> {
         if view.rows() == 0 {
             log::warn!("{name}: the file holds no queries");
         } else {
-            ensure!(
-                view.columns() == d,
-                "{points_name} has {d} columns, but {name} has {}",
-                view.columns()
-            );
+            let (own, mut files) = (view.columns(), [self, &queries].into_iter());
+            let doubt = files.find_map(|file| {
+                let doubt = file.doubt.as_ref().filter(|_| d.min(own) == 1)?;
+                Some(format!("; in {}, {doubt}", file.name))
+            });
+            let doubt = doubt.unwrap_or_default();
+            ensure!(own == d, "{points_name} has {d} columns, but {name} has {own}{doubt}");
             // A search would find it too, but only after it had printed the earlier chunks.
-            if !reading.skips_invalid {
+            if !reading.part.keeps_holes {
                 view.check_finite().map_err(|error| anyhow!("{name}: {error}; {HOW_TO_SKIP}"))?;
             }
         }
-        Ok(Self { whole_file: Some(path), name, matrix: matrix.into(), clouds, names, saved: None })
+        Ok(queries)
     }
 
     pub fn rows(&self) -> usize {
@@ -118,16 +139,10 @@ impl<'a> PointFile<'a> {
         Ok(())
     }
 
-    /// Swapped degrees are often within range, so the header is all that can give them away.
-    pub fn check_latitude_is_first(&self) -> Result<()> {
-        if let [first, second] = &*self.names {
-            let starts = |name: &str, prefix| name.to_lowercase().starts_with(prefix);
-            ensure!(
-                !starts(first, "lon") && !starts(second, "lat"),
-                "{}: haversine needs the latitude first; give --columns {second},{first}",
-                self.name
-            );
+    pub fn check_suits(&self, metric: Metric) -> Result<()> {
+        match metric {
+            Metric::Haversine => check_latitude_is_first(&self.names).context(self.name.clone()),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! What several subcommands share.
 
 pub mod compare;
+pub mod given;
 pub mod inputs;
 pub mod json;
+mod names;
 pub mod options;
 pub mod reading;
 pub mod results;

@@ -1,8 +1,10 @@
 //! Options that several subcommands share.
 
+use std::ffi::OsStr;
 use std::fmt;
 
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{Arg, Command};
 use clknn::{Engine, Metric, Selector, Strategy};
 
 #[derive(clap::Args)]
@@ -59,8 +61,28 @@ fn parse_threads(text: &str) -> Result<usize, std::num::ParseIntError> {
 }
 
 pub fn metric() -> impl TypedValueParser<Value = Metric> {
-    PossibleValuesParser::new(Metric::ALL.iter().map(|metric| metric.name()))
-        .try_map(|name| name.to_lowercase().parse::<Metric>())
+    MetricParser
+}
+
+/// It takes the library's aliases too, which a list of possible values would refuse.
+#[derive(Clone)]
+struct MetricParser;
+
+impl TypedValueParser for MetricParser {
+    type Value = Metric;
+
+    fn parse_ref(
+        &self,
+        of: &Command,
+        arg: Option<&Arg>,
+        name: &OsStr,
+    ) -> Result<Metric, clap::Error> {
+        str::parse::<Metric>.parse_ref(of, arg, name)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Metric::ALL.iter().map(|metric| PossibleValue::new(metric.name()))))
+    }
 }
 
 pub fn strategy() -> impl TypedValueParser<Value = Strategy> {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clknn::PointSource;
-use clknn::formats::{self, Columns, NamedFormat, Table};
-use clknn::ndarray::Axis;
+use clknn::formats::{self, Header, NamedFormat, Part, Role, Table};
 
+use super::names::in_order_of;
 use super::options;
 
 pub const HOW_TO_SKIP: &str =
@@ -16,7 +16,7 @@ pub const HOW_TO_SKIP: &str =
 pub struct ReadingArgs {
     /// The columns that hold the coordinates: names, numbers from 0, or ranges such as 0-63
     #[arg(long, value_name = "A,B,...")]
-    columns: Option<Columns>,
+    columns: Option<formats::Columns>,
 
     /// The format of stdin or of files whose names do not give it: an extension, or kitti, glove or
     /// word2vec
@@ -26,6 +26,29 @@ pub struct ReadingArgs {
     /// Take only the first N points
     #[arg(long, value_name = "N", value_parser = options::positive())]
     rows: Option<usize>,
+
+    /// Whether a doubtful first line of text, such as 0,1,2, is a header
+    #[arg(long, value_name = "WHICH", ignore_case = true)]
+    header: Option<Answer>,
+
+    /// What separates the cells of text, such as ';' or tab; by default it is worked out
+    #[arg(long, value_name = "CHAR", value_parser = parse_separator)]
+    separator: Option<u8>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Answer {
+    Yes,
+    No,
+}
+
+fn parse_separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" | b"\t" => Ok(b'\t'),
+        b"space" | b" " => Ok(b' '),
+        &[mark] if mark.is_ascii_punctuation() && !b"\"#.+-".contains(&mark) => Ok(mark),
+        _ => Err("expected tab, space, or a mark such as ';' that is no part of a number"),
+    }
 }
 
 impl ReadingArgs {
@@ -33,47 +56,56 @@ impl ReadingArgs {
         let paths = points.iter().map(PathBuf::as_path).chain([queries]);
         let is_any_unknown = paths.map(formats::known_extension).any(|known| known.is_none());
         let extension = formats::known_extension(&points[0]).filter(|_| !is_any_unknown);
-        Reading {
-            columns: self.columns.as_ref(),
-            format: self.format.map(|format| (format, extension)),
-            rows: self.rows,
-            skips_invalid: false,
-        }
+        let header = match self.header {
+            None => Header::Unsaid,
+            Some(Answer::Yes) => Header::Yes,
+            Some(Answer::No) => Header::No,
+        };
+        let Self { rows, separator, .. } = *self;
+        let part =
+            Part { columns: self.columns.as_ref(), rows, header, separator, ..Part::default() };
+        Reading { part, format: self.format.map(|format| (format, extension)), other_inputs: &[] }
     }
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Reading<'a> {
-    pub columns: Option<&'a Columns>,
+    /// What is wanted of the points.
+    pub part: Part<'a>,
     /// A format, and the known extension of the files that have it, or `None` for all the unknown.
     pub format: Option<(NamedFormat, Option<&'static str>)>,
-    /// The number of points to take.
-    pub rows: Option<usize>,
-    pub skips_invalid: bool,
+    /// Masks, labels and radii, which may be columns of the same files.
+    pub other_inputs: &'a [&'a Path],
 }
 
 impl Reading<'_> {
     /// Reads a whole file, with its columns in the order of `names` if it has the same ones.
-    pub fn whole(self, path: &Path, names: &[String]) -> Result<Table> {
-        self.first_rows(path, None).map(|table| in_order_of(names, table))
+    pub fn queries(self, path: &Path, names: &[String]) -> Result<Table> {
+        let table = self.one(path, Part { rows: None, role: Role::Queries, ..self.part })?;
+        in_order_of(names, table).with_context(|| path.display().to_string())
+    }
+
+    /// What holds for a list with a value for each row too.
+    pub fn of_lists(self) -> Part<'static> {
+        Part { header: self.part.header, separator: self.part.separator, ..Part::default() }
     }
 
     /// Reads files of points as one.
     pub fn points(self, paths: &[PathBuf]) -> Result<Table> {
-        let first = self.first_rows(&paths[0], self.rows)?;
+        let first = self.one(&paths[0], self.part)?;
         let mut count = rows_in(&first);
         let mut tables = vec![(&paths[0], first)];
         for path in &paths[1..] {
-            let wanted = self.rows.map(|rows| rows - count);
+            let wanted = self.part.rows.map(|rows| rows - count);
             if wanted == Some(0) {
                 break;
             }
-            let table = self.first_rows(path, wanted)?;
+            let table = self.one(path, Part { rows: wanted, ..self.part })?;
             count += rows_in(&table);
             tables.push((path, table));
         }
         let name = name_of(paths);
-        if let Some(rows) = self.rows {
+        if let Some(rows) = self.part.rows {
             ensure!(count == rows, "--rows is {rows}, but {name} holds only {count} points");
         }
         if paths.len() == 1 || count == rows_in(&tables[0].1) {
@@ -82,14 +114,28 @@ impl Reading<'_> {
         join(tables)
     }
 
-    fn first_rows(self, path: &Path, rows: Option<usize>) -> Result<Table> {
+    fn one(self, path: &Path, part: Part) -> Result<Table> {
         let named = self.format.filter(|&(_, known)| known == formats::known_extension(path));
-        let table = formats::read(path, named.map(|(format, _)| format), self.columns, rows)?;
-        match table.first_hole.as_ref().filter(|_| !self.skips_invalid) {
+        let others = self.other_inputs.iter().map(|other| formats::file_and_array(other));
+        let left_out: Vec<_> = others
+            .filter(|&(file, _)| is_same_file(file, path))
+            .filter_map(|(_, name)| name)
+            .collect();
+        let table =
+            formats::read(path, named.map(|own| own.0), Part { left_out: &left_out, ..part })?;
+        if let Some(warning) = &table.warning {
+            log::warn!("{}: {warning}", path.display());
+        }
+        match table.first_hole.as_ref().filter(|_| !part.keeps_holes) {
             Some(hole) => bail!("{}: {hole}; {HOW_TO_SKIP}", path.display()),
             None => Ok(table),
         }
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one == other
+        || one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|own| own == one))
 }
 
 /// What messages call the points of these files.
@@ -107,35 +153,20 @@ fn rows_in(table: &Table) -> usize {
 /// At least one of the tables has rows.
 fn join(mut tables: Vec<(&PathBuf, Table)>) -> Result<Table> {
     tables.retain(|(_, table)| rows_in(table) > 0);
-    let (first_name, first) = (tables[0].0.display(), &tables[0].1);
-    let (width, names) = (first.matrix.points().columns(), first.names.clone());
-    let mut matrices = Vec::new();
+    let (first_name, width) = (tables[0].0.display(), tables[0].1.matrix.points().columns());
+    let all = || tables.iter().map(|(_, table)| table);
+    let names =
+        all().map(|table| &table.names).find(|own| !own.is_empty()).cloned().unwrap_or_default();
+    let has_header = all().any(|table| table.has_header);
+    let doubt = tables[0].1.doubt.clone().filter(|_| all().all(|table| table.doubt.is_some()));
+    let mut parts = Vec::new();
     for (path, table) in tables {
         let (name, own_width) = (path.display(), table.matrix.points().columns());
         ensure!(table.clouds.is_none(), "{name}: the array is 3-D, and batches cannot be joined");
         ensure!(table.saved.is_none(), "{name}: a collection has ids, and so cannot be joined");
         ensure!(own_width == width, "{first_name} has {width} columns, but {name} has {own_width}");
-        matrices.push(in_order_of(&names, table).matrix);
+        parts.push(in_order_of(&names, table).with_context(|| name.to_string())?);
     }
-    let matrix = formats::join(matrices).context("cannot join the files of points")?;
-    Ok(Table { names, ..Table::new(matrix) })
-}
-
-/// Lines up a file's columns with the points' where the headers differ only in their order.
-fn in_order_of(names: &[String], table: Table) -> Table {
-    let sorted = |names: &[String]| {
-        let mut pairs: Vec<_> = names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
-        pairs.sort();
-        pairs.into_iter().unzip::<String, usize, Vec<_>, Vec<_>>()
-    };
-    let ((wanted, wanted_at), (present, present_at)) = (sorted(names), sorted(&table.names));
-    if wanted != present || wanted_at == present_at {
-        return table;
-    }
-    let mut order = vec![0; names.len()];
-    for (to, from) in wanted_at.into_iter().zip(present_at) {
-        order[to] = from;
-    }
-    log::info!("taking the columns in the order {names:?}");
-    Table { matrix: table.matrix.select(Axis(1), &order), names: names.to_vec(), ..table }
+    let whole = formats::join(parts).context("cannot join the files of points")?;
+    Ok(Table { names, has_header, doubt, ..whole })
 }

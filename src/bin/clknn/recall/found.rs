@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use clknn::NO_MATCH;
-use clknn::formats::{self, Indices};
+use clknn::formats::{self, Indices, filled, room_for};
 use clknn::ndarray::{Array2, ArrayView2, Axis, Slice};
 
 /// A row of k indices for each query, with `NO_MATCH` for -1.
@@ -13,7 +13,7 @@ pub fn read(path: &Path, points: usize, queries: usize, k: Option<usize>) -> Res
     let read = || {
         let numbers = match indices {
             Indices::Rows(rows) => rows,
-            Indices::Listing(lines) => from_listing(lines.view(), queries)?,
+            Indices::Listing(lines) => from_listing(lines.view(), queries, k)?,
         };
         let (rows, columns) = numbers.dim();
         ensure!(rows == queries, "the file has {rows} rows, but there are {queries} queries");
@@ -36,23 +36,32 @@ fn as_indices(numbers: ArrayView2<f64>, points: usize) -> Result<Array2<usize>> 
              the {points} points"
         );
     }
-    Ok(numbers.mapv(|number| if number < 0.0 { NO_MATCH } else { number as usize }))
+    let mut indices = room_for(numbers.shape())?;
+    indices.extend(
+        numbers.iter().map(|&number| if number < 0.0 { NO_MATCH } else { number as usize }),
+    );
+    Ok(Array2::from_shape_vec(numbers.dim(), indices)?)
 }
 
-/// From a line for each neighbour to a row for each query.
-fn from_listing(lines: ArrayView2<f64>, queries: usize) -> Result<Array2<f64>> {
+/// From a line for each neighbour to a row for each query, of at most `k`.
+fn from_listing(lines: ArrayView2<f64>, queries: usize, k: Option<usize>) -> Result<Array2<f64>> {
     ensure!(!lines.is_empty(), "the file holds no indices");
-    let mut rows = vec![Vec::new(); queries];
+    let mut lengths = filled(&[queries], 0)?;
     for line in lines.rows() {
-        let (query, rank, index) = (line[0], line[1], line[2]);
+        let (query, rank) = (line[0], line[1]);
         ensure!(
             is_below(query, queries),
             "it lists query {query}, but there are {queries} queries"
         );
-        let row = &mut rows[query as usize];
-        ensure!(rank == row.len() as f64, "query {query} has rank {rank} out of its order");
-        row.push(index);
+        let length = &mut lengths[query as usize];
+        ensure!(rank == *length as f64, "query {query} has rank {rank} out of its order");
+        *length += 1;
     }
-    let k = rows.iter().map(Vec::len).max().unwrap_or(0);
-    Ok(Array2::from_shape_fn((queries, k), |(row, rank)| *rows[row].get(rank).unwrap_or(&-1.0)))
+    let k = lengths.into_iter().max().unwrap_or(0).min(k.unwrap_or(usize::MAX));
+    let values = filled(&[queries, k], -1.0).context("-k can score fewer of each query's lines")?;
+    let mut rows = Array2::from_shape_vec((queries, k), values)?;
+    for line in lines.rows().into_iter().filter(|line| line[1] < k as f64) {
+        rows[[line[0] as usize, line[1] as usize]] = line[2];
+    }
+    Ok(rows)
 }

@@ -4,12 +4,13 @@ mod found;
 mod score;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clknn::Metric;
+use clknn::{Metric, formats};
 
-use crate::common::inputs::PointFile;
+use crate::common::given::IsMetricGiven;
+use crate::common::inputs::read_files;
 use crate::common::options::{self, EngineArgs, WrongUsage};
 use crate::common::reading::ReadingArgs;
 
@@ -21,7 +22,7 @@ is no farther than the true k-th neighbour, so that any choice among tied points
 
 Examples:
   clknn recall base.fbin query.fbin found.ibin -k 10
-  clknn recall glove.hdf5:train glove.hdf5:test found.npy --metric cosine")]
+  clknn recall glove.hdf5:train glove.hdf5:test found.npy")]
 pub struct Args {
     /// The files of points, the file of queries, and a file with a row of indices for each query
     #[arg(required = true)]
@@ -31,7 +32,11 @@ pub struct Args {
     #[arg(short, value_parser = options::positive())]
     k: Option<usize>,
 
-    /// The distance that the search ranked by
+    // It comes first, since reading `metric` takes that out of the matches.
+    #[command(flatten)]
+    is_metric_given: IsMetricGiven,
+
+    /// The distance that the search ranked by; an .hdf5 file of ground truth names its own
     #[arg(long, value_name = "NAME", default_value = "euclidean", ignore_case = true)]
     #[arg(value_parser = options::metric())]
     metric: Metric,
@@ -50,20 +55,33 @@ pub fn run(args: &Args) -> Result<()> {
         )?;
     let reading = args.reading.of_files(points, queries_path);
     let engine = args.engine.open()?;
-    let points = PointFile::read(points, reading)?;
-    let queries = points.read_queries(queries_path, reading)?;
+    let metric = match args.is_metric_given.0 {
+        true => args.metric,
+        false => metric_named_by([found_path, &points[0], queries_path])?.unwrap_or(args.metric),
+    };
+    let [points, queries] = read_files(points, Some(queries_path), reading)?;
     ensure!(points.clouds.or(queries.clouds).is_none(), "recall needs 2-D arrays, not batches");
     ensure!(points.saved.is_none(), "recall numbers points by row, and a collection has ids");
     ensure!(queries.rows() > 0, "{}: there is nothing to score", queries.name);
-    if args.metric == Metric::Haversine {
-        points.check_latitude_is_first()?;
-        queries.check_latitude_is_first()?;
-    }
+    points.check_suits(metric)?;
+    queries.check_suits(metric)?;
     let found = found::read(found_path, points.rows(), queries.rows(), args.k)?;
 
     let (m, k) = (found.nrows(), found.ncols().min(points.rows()));
-    let hits = score::hits(&engine, args.metric, &points, &queries, found.view())?;
+    let hits = score::hits(&engine, metric, &points, &queries, found.view())?;
     let share = hits as f64 / (m * k) as f64;
     let counts = format!("{hits} of {} neighbours, for {m} queries and k = {k}", m * k);
     Ok(writeln!(io::stdout(), "{share:?}\n{counts}")?)
+}
+
+/// The metric of the first file that names one.
+fn metric_named_by(paths: [&Path; 3]) -> Result<Option<Metric>> {
+    for path in paths {
+        if let Some(name) = formats::metric_name(path)? {
+            log::info!("{} names the metric {name:?}", path.display());
+            let remedy = || format!("{}: give --metric in place of the file's", path.display());
+            return name.parse().map(Some).with_context(remedy);
+        }
+    }
+    Ok(None)
 }

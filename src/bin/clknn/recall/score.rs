@@ -1,8 +1,7 @@
 //! Counts the points of an answer that are as near as the true ones.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
+use clknn::formats::room_for;
 use clknn::ndarray::{ArrayView2, Axis};
 use clknn::{Engine, Metric, NO_MATCH, PointSource};
 
@@ -32,8 +31,9 @@ pub fn hits(
     {
         let clouds = found.nrows();
         // Any point can hold the place of a missing one, since it is not counted.
-        let rows: Vec<_> = found.iter().map(|&row| if row == NO_MATCH { 0 } else { row }).collect();
-        let gathered = points.matrix.select(Axis(0), &rows);
+        let mut rows = room_for(found.shape())?;
+        rows.extend(found.iter().map(|&row| if row == NO_MATCH { 0 } else { row }));
+        let gathered = points.matrix.select(Axis(0), &rows)?;
         let batch = engine.index(gathered.points()).batch(clouds).metric(metric).build()?;
         let own_queries = queries.matrix.points().slice_rows(first..first + clouds);
         let measured = batch.query(own_queries).batch(clouds).nearest(listed)?;
@@ -41,8 +41,13 @@ pub fn hits(
         for query in 0..clouds {
             let last = distances[[first + query, k - 1]];
             let near = (0..listed).filter(|&at| own_distances[[query, at]] <= last);
-            let distinct: HashSet<_> = near.map(|at| found[[query, ranks[[query, at]]]]).collect();
-            hits += distinct.len() - usize::from(distinct.contains(&NO_MATCH));
+            rows.clear();
+            rows.extend(
+                near.map(|at| found[[query, ranks[[query, at]]]]).filter(|&row| row != NO_MATCH),
+            );
+            rows.sort_unstable();
+            rows.dedup();
+            hits += rows.len();
         }
     }
     Ok(hits)

@@ -6,7 +6,7 @@ use clknn::formats;
 use clknn::{Metric, Strategy};
 
 use super::filters::FilterArgs;
-use super::given::IsMetricGiven;
+use crate::common::given::IsMetricGiven;
 use crate::common::inputs::PointFile;
 use crate::common::options::{self, EngineArgs};
 use crate::common::reading::ReadingArgs;
@@ -16,9 +16,9 @@ pub fn after_help(examples: &str) -> String {
         "\
 Files hold a point in each row, and their extension gives the format:
   {}
-Any may end in .gz. FILE:NAME is one array of a file that holds several, and a 3-D array is a batch
-of clouds. The name - is text on stdin or stdout. With no output file, the results go to stdout as
-CSV: query,rank,index,distance. Queries, ranks and indices count from 0.
+Any may end in .gz. FILE:NAME is one array of a file that holds several, or some columns of a table.
+A 3-D array is a batch of clouds. The name - is text on stdin or stdout. With no output file, the
+results go to stdout as CSV: query,rank,index,distance. All but the distances count from 0.
 
 Examples:{examples}",
         formats::extensions()
@@ -39,7 +39,7 @@ pub struct SharedArgs {
     #[command(flatten)]
     pub reading: ReadingArgs,
 
-    /// The lengths of a box that wraps around, one for each column; a column of length 0 does not
+    /// The lengths of a box that wraps around, one for all columns or for each; a length of 0 does not
     #[arg(
         long = "box",
         value_name = "LX,LY,...",

@@ -3,7 +3,6 @@
 mod args;
 mod chunks;
 mod filters;
-mod given;
 mod printing;
 mod progress;
 mod radii;
@@ -15,12 +14,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Error, Result, ensure};
-use clknn::{Engine, ErrorKind, Index, Metric, PointSource, Query};
+use clknn::{Engine, ErrorKind, Index, PointSource, Query};
 use serde_json::json;
 
-use crate::common::inputs::PointFile;
+use crate::common::inputs::{PointFile, read_files};
 use crate::common::json::{milliseconds, with_report};
-use crate::common::reading::Reading;
 use crate::common::staging::Staging;
 pub use args::{SharedArgs, after_help};
 use chunks::Chunks;
@@ -61,14 +59,14 @@ impl<'args> Invocation<'args> {
     pub fn run(&self) -> Result<()> {
         let (shared, wanted) = (self.shared, self.wanted);
         let (queries_path, query_labels) = match self.queries {
-            Queries::File { path, labels } => (path, labels),
-            Queries::Points { .. } => (&*self.points[0], None),
+            Queries::File { path, labels } => (Some(path), labels),
+            Queries::Points { .. } => (None, None),
         };
 
         // The outputs come first, so that a bad name costs no time.
-        let inputs = self.points.iter().map(PathBuf::as_path).chain([queries_path]);
-        let inputs = inputs.chain(query_labels).chain(self.radii);
-        let mut staging = Staging::new(&inputs.chain(shared.filters.paths()).collect::<Vec<_>>());
+        let lists: Vec<_> = shared.filters.paths().chain(query_labels).chain(self.radii).collect();
+        let inputs = self.points.iter().map(PathBuf::as_path).chain(queries_path);
+        let mut staging = Staging::new(&inputs.chain(lists.iter().copied()).collect::<Vec<_>>());
         let truth = self.truth.zip(wanted.k());
         let truth = truth.map(|(path, k)| TruthFile::create(&mut staging, path, shared.metric, k));
         let mut sink = Sink::create(&mut staging, shared, self.per_query, truth.transpose()?)?;
@@ -76,22 +74,17 @@ impl<'args> Invocation<'args> {
             shared.report.as_ref().map(|path| staging.create(path)).transpose()?;
 
         let engine = shared.engine.open()?;
-        let reading = shared.reading.of_files(self.points, queries_path);
-        let reading = Reading { skips_invalid: shared.skip_invalid, ..reading };
-        let points = self.read_points(reading)?;
-        let queries = match self.queries {
-            Queries::File { path, .. } => points.read_queries(path, reading)?,
-            Queries::Points { .. } => points.clone(),
-        };
-        if shared.metric_for(&points) == Metric::Haversine {
-            points.check_latitude_is_first()?;
-            queries.check_latitude_is_first()?;
-        }
-        let filters = shared.filters.read(&points, &queries, query_labels)?;
-        let radii = self
-            .radii
-            .map(|path| radii::read(path, &queries, shared.metric_for(&points)))
-            .transpose()?;
+        let mut reading =
+            shared.reading.of_files(self.points, queries_path.unwrap_or(&self.points[0]));
+        (reading.part.keeps_holes, reading.other_inputs) = (shared.skip_invalid, &lists);
+        let [points, queries] = read_files(self.points, queries_path, reading)?;
+        self.check_points(&points)?;
+        let (metric, of_lists) = (shared.metric_for(&points), reading.of_lists());
+        points.check_suits(metric)?;
+        queries.check_suits(metric)?;
+        let filters = shared.filters.read(&points, &queries, query_labels, of_lists)?;
+        let radii =
+            self.radii.map(|path| radii::read(path, of_lists, &queries, metric)).transpose()?;
         sink.begin(&points, &queries, wanted.kind)?;
 
         let started = Instant::now();
@@ -126,8 +119,7 @@ impl<'args> Invocation<'args> {
         staging.commit(sink.into_outputs()?.chain(report_file))
     }
 
-    fn read_points(&self, reading: Reading) -> Result<PointFile<'_>> {
-        let points = PointFile::read(self.points, reading)?;
+    fn check_points(&self, points: &PointFile) -> Result<()> {
         ensure!(
             points.saved.is_none() || matches!(self.queries, Queries::File { .. }),
             "{}: points that search each other are numbered by row, and a collection has ids; give search or radius a file of queries",
@@ -136,7 +128,7 @@ impl<'args> Invocation<'args> {
         if let Some(k) = self.wanted.k().filter(|_| !self.shared.pad) {
             points.check_k(k, matches!(self.queries, Queries::Points { include_self: false }))?;
         }
-        Ok(points)
+        Ok(())
     }
 
     fn build(&self, engine: &Engine, points: &PointFile) -> Result<Index> {
@@ -145,7 +137,8 @@ impl<'args> Invocation<'args> {
             builder = builder.batch(clouds);
         }
         if let Some(lengths) = &self.shared.box_lengths {
-            builder = builder.periodic(lengths);
+            let repeats = if lengths.len() == 1 { points.matrix.points().columns() } else { 1 };
+            builder = builder.periodic(&lengths.repeat(repeats));
         }
         builder = builder.skip_invalid(self.shared.skip_invalid);
         Ok(builder.metric(self.shared.metric_for(points)).strategy(self.shared.strategy).build()?)

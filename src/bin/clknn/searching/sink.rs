@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clknn::formats::Content;
+use clknn::formats::{Content, room_for};
 use clknn::ndarray::{ArrayView2, Axis, aview1};
 
 use super::args::SharedArgs;
@@ -27,7 +27,7 @@ pub struct Sink {
     /// The shape so far of the indices and the distances, if only the search can tell their length.
     growing_shape: Option<Vec<usize>>,
     /// What stands for each index, if the points are a saved collection.
-    ids: Option<Arc<[usize]>>,
+    ids: Option<Arc<Vec<usize>>>,
 }
 
 fn as_column<T>(list: &[T]) -> ArrayView2<'_, T> {
@@ -93,7 +93,7 @@ impl Sink {
 
     pub fn write(&mut self, first_query: usize, found: &Found) -> Result<()> {
         // The filler of a short row stays as it is.
-        let ids = self.ids.as_deref().unwrap_or_default();
+        let ids = self.ids.as_deref().map_or(&[][..], Vec::as_slice);
         let id_of = |index: usize| ids.get(index).copied().unwrap_or(index);
         if self.is_printed {
             return Ok(print(first_query, found, self.cloud_size, &id_of)?);
@@ -110,13 +110,21 @@ impl Sink {
             Found::Counts(found) => return per_query(found.counts()),
             Found::Pairs(found) => (found.indices(), as_column(&[])),
             Found::Matches(found) => {
-                per_query(&Vec::from_iter(found.offsets()[1..].iter().map(|end| before + end)))?;
+                let mut ends = room_for(&[found.offsets().len()])?;
+                ends.extend(found.offsets()[1..].iter().map(|end| before + end));
+                per_query(&ends)?;
                 (as_column(found.indices()), as_column(found.distances()))
             }
         };
-        self.truth.iter_mut().try_for_each(|file| file.append(indices, distances))?;
-        let as_ids = (!ids.is_empty()).then(|| indices.mapv(id_of));
-        let indices = as_ids.as_ref().map_or(indices.view(), |ids| ids.view());
+        self.truth.iter_mut().for_each(|file| file.append(indices, distances));
+        let mut as_ids = Vec::new();
+        let indices = if ids.is_empty() {
+            indices.view()
+        } else {
+            as_ids.try_reserve_exact(indices.len()).context("no room for the ids")?;
+            as_ids.extend(indices.iter().map(|&index| id_of(index)));
+            ArrayView2::from_shape(indices.dim(), &as_ids)?
+        };
         self.indices.iter_mut().try_for_each(|file| file.append_integers(indices))?;
         self.distances.iter_mut().try_for_each(|file| file.append_distances(distances))
     }

@@ -29,13 +29,17 @@ impl TruthFile {
     pub fn begin(&mut self, points: &PointFile, queries: &PointFile) -> Result<()> {
         ensure!(queries.clouds.is_none(), "--truth needs 2-D arrays, not batches");
         ensure!(points.saved.is_none(), "--truth numbers points by row, and a collection has ids");
-        self.output.write(|_| self.writer.check_room(&points.matrix))?;
+        ensure!(
+            points.holes.is_empty() && queries.holes.is_empty(),
+            "--truth cannot mark the rows of bytes that lack a value"
+        );
+        self.output.write(|_| self.writer.reserve(&points.matrix, queries.rows()))?;
         self.inputs = Some([points.matrix.clone(), queries.matrix.clone()]);
         Ok(())
     }
 
-    pub fn append(&mut self, indices: ArrayView2<usize>, distances: ArrayView2<f64>) -> Result<()> {
-        self.writer.append(indices, distances)
+    pub fn append(&mut self, indices: ArrayView2<usize>, distances: ArrayView2<f64>) {
+        self.writer.append(indices, distances);
     }
 
     pub fn into_output(mut self) -> Result<Output> {

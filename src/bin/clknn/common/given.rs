@@ -1,4 +1,4 @@
-//! Tells a `--metric` that the user gave from its default, which a saved collection's metric replaces.
+//! Tells a `--metric` that the user gave from its default, which the metric that a file names replaces.
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, Error};
