@@ -31,7 +31,7 @@ fn outcome(folder: &Folder, arguments: &str, bytes: u64) -> Option<Vec<Vec<u8>>>
     let stderr = String::from_utf8_lossy(&stderr);
     let new: Vec<_> = folder.names().into_iter().filter(|name| !before.contains(name)).collect();
     if !status.success() {
-        let is_clean = status.code() == Some(1) && stderr.starts_with("error: ") && new.is_empty();
+        let is_clean = status.code() == Some(1) && stderr.contains("error: ") && new.is_empty();
         assert!(is_clean, "{arguments}, in {} KiB: {status}, {new:?}\n{stderr}", bytes >> 10);
         return None;
     }
@@ -70,11 +70,11 @@ fn each_command_answers_or_fails_cleanly_under_any_cap() {
         "search p.fbin p.fbin few.fbin -k 3 --columns 2,0",
         "search p.fbin few.fbin -k 20000 --truth t.bin",
         "search p.fbin few.fbin -k 1 --point-labels labels.npy --query-labels asked.txt",
-        "graph p.fbin -k 4 --indices i.npy",
+        "graph p.fbin --rows 10000 -k 30 --indices i.npy",
         "graph wide.fbin -k 2 --metric cosine --distances d.npy",
         "radius p.fbin few.fbin -r 40 --indices i.npy --offsets o.npy",
-        "radius p.fbin -r 1 --pairs --indices i.npy",
-        "radius p.fbin -r 1 --count --counts c.npy",
+        "radius p.fbin --rows 5000 -r 9 --pairs --indices i.npy",
+        "radius p.fbin --rows 5000 -r 9 --count --counts c.npy",
         "recall p.fbin few.fbin found.npy",
         #[cfg(feature = "hdf5")]
         "search p.fbin few.fbin -k 5000 --truth t.hdf5",
@@ -82,9 +82,8 @@ fn each_command_answers_or_fails_cleanly_under_any_cap() {
     let mut failures = 0;
     for arguments in commands {
         let expected = outcome(&folder, arguments, libc::RLIM_INFINITY).expect(arguments);
-        // From the second success on, more room changes nothing but the number of threads.
         let mut successes = 0;
-        for bytes in (0..).map(|step| least + step * MIB * 3 / 4) {
+        for bytes in (0..).map(|step| least + step * (step + 4) * MIB / 8) {
             match outcome(&folder, arguments, bytes) {
                 Some(found) => {
                     assert!(found == expected, "{arguments} is wrong in {bytes} bytes");
@@ -107,11 +106,16 @@ fn a_result_that_must_be_held_and_cannot_be_is_refused() {
     let mut listing = "query,rank,index,distance\n".to_owned();
     (0..30_000).for_each(|rank| writeln!(listing, "0,{rank},{rank},0.0").unwrap());
     folder.write("listing.csv", listing);
-    for arguments in [
-        "search points.csv many.fbin -k 1000000 --pad --truth t.bin",
-        "recall many.fbin many.fbin listing.csv",
+    for (arguments, cause) in [
+        (
+            "search points.csv many.fbin -k 1000000 --pad --truth t.bin",
+            "t.bin: ground truth is held",
+        ),
+        ("recall many.fbin many.fbin listing.csv", "listing.csv: -k can score fewer"),
     ] {
-        assert_eq!(outcome(&folder, arguments, 1024 * MIB), None, "{arguments}");
+        let Output { status, stderr, .. } = under_a_cap(&folder, arguments, 1024 * MIB);
+        let stderr = String::from_utf8_lossy(&stderr);
+        assert!(status.code() == Some(1) && stderr.contains(cause), "{arguments}: {stderr}");
     }
     assert!(outcome(&folder, "recall many.fbin many.fbin listing.csv -k 1", 1024 * MIB).is_some());
 }

@@ -104,6 +104,19 @@ def test_hdf5_with_links_and_unlimited_axes(clknn, points, libver):
     clknn.refuses("a.h5:outside", "numpy.save")
 
 
+@pytest.mark.parametrize("maxshape", [None, (None, 3), (None, None)])
+@pytest.mark.parametrize("chunks", [(50, 3), (7, 2), (1, 1)])
+def test_each_index_of_chunks_in_the_latest_layout(clknn, points, maxshape, chunks):
+    filters = {"compression": "gzip", "shuffle": True, "fletcher32": True}
+    hdf5("latest", maxshape=maxshape, chunks=chunks, **filters)("a.h5", {"points": points})
+    clknn.reads_as("a.h5", points)
+
+
+def test_lzf_in_the_latest_layout_says_how_to_convert_it(clknn):
+    hdf5("latest", compression="lzf")("a.h5", {"points": np.ones((500, 3))})
+    clknn.refuses("a.h5", "numpy.save")
+
+
 def test_hdf5_with_a_chunk_larger_than_the_file(clknn, points):
     WRITERS["gzip.h5"]("a.h5", {"points": points})
     with h5py.File("a.h5") as file:

@@ -58,6 +58,10 @@ fn main() -> ExitCode {
     common::signals::ending_signals();
     let cli = Cli::parse();
     start_logging(cli.verbose);
+    #[cfg(unix)]
+    if let Err(error) = common::exhaustion::watch() {
+        log::debug!("a lack of memory will abort the program: {error}");
+    }
     let outcome = match cli.command {
         Command::Devices(args) => devices::run(&args),
         Command::Search(args) => search::run(&args),

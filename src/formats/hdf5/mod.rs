@@ -1,5 +1,6 @@
 //! HDF5: datasets in a tree of groups.
 
+mod newer;
 pub mod truth;
 mod types;
 
@@ -18,7 +19,7 @@ use types::element_of;
 const MOST_GROUPS: usize = 1000;
 
 const HOW_TO_CONVERT: &str = "if h5py can read it, as with an external link, a virtual dataset or \
-    a filter other than gzip and LZF, save it with numpy.save";
+    a filter other than gzip, save it with numpy.save";
 
 /// A chunk is held as it is stored, as it is unpacked and as it is unshuffled.
 const COPIES_OF_A_CHUNK: u64 = 3;
@@ -60,17 +61,22 @@ impl Archive for Hdf5 {
         };
         let (element, mut shape) = (element_of(&dataset.datatype()?)?, shape_of(&dataset)?);
         ensure!(!shape.is_empty(), "the dataset is a single value, not an array");
+        let whole_length = bytes_of(&shape, element.size());
         // A batch is refused with `--rows`, whatever is read of it.
         shape[0] = part.rows_of(shape[0]);
         let length = bytes_of(&shape, element.size());
-        let values = match dataset.layout()? {
-            Storage::Contiguous { address: Some(start), size } => {
+        let cause = || format!("cannot unpack the dataset; {HOW_TO_CONVERT}");
+        let values = match dataset.layout() {
+            Err(Error::Format(FormatError::InvalidLayoutVersion(newer::LAYOUT_VERSION))) => {
+                let whole = newer::unpack(&self.bytes, name, whole_length, element.size());
+                whole.with_context(cause)?.narrowed(0, length)?
+            }
+            Ok(Storage::Contiguous { address: Some(start), size }) => {
                 self.bytes.narrowed(start, size)?.narrowed(0, length)?
             }
             _ => {
                 self.check_sizes(&dataset, length, element.size())?;
                 let unpacked = dataset.read_raw_rows(0, shape[0]);
-                let cause = || format!("cannot unpack the dataset; {HOW_TO_CONVERT}");
                 Window::whole(Box::new(unpacked.with_context(cause)?))
             }
         };

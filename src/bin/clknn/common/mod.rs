@@ -1,6 +1,7 @@
 //! What several subcommands share.
 
 pub mod compare;
+pub mod exhaustion;
 pub mod given;
 pub mod inputs;
 pub mod json;

@@ -11,7 +11,7 @@ use clknn::replace::{Replacement, links};
 use same_file::Handle;
 
 use super::options::WrongUsage;
-use super::signals;
+use super::{exhaustion, signals};
 
 type Pending = Vec<Replacement>;
 
@@ -117,6 +117,8 @@ impl Staging {
         if std::mem::replace(&mut self.watching_signals, true) {
             return Ok(());
         }
+        let pending = Arc::clone(&self.pending);
+        exhaustion::before_ending(move || drop(pending.try_lock().map(|mut all| all.clear())));
         let pending = Arc::clone(&self.pending);
         signals::on_ending_signal(move |end_process| {
             // The lock is held to the end, so that no file is made or renamed after this.
