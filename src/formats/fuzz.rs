@@ -137,7 +137,7 @@ fn text() {
     fuzz("csv", "Title\nname,x,y\n\"Å, b\",1.5,2\n\nc,3,4e1\n".as_bytes());
     fuzz("csv", b",x,y,\r\n,1,2,\r\n");
     fuzz("csv", b"x;y;z\r\n1,5;2;3\r\n4;5,25;6\r\n");
-    fuzz("csv", b"\"u\" \"v\"\n\"1\" NA 0.5\n\"2\" 1 2\n");
+    fuzz("csv", b"\"u\" \"v\"\n\"1\" 0 0.5\n\"2\" 1 2\n");
     fuzz("txt", b"# x y z\n 1  2\t3\n4 5 6");
 }
 

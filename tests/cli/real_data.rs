@@ -78,10 +78,13 @@ fn other_programs_files_are_read_or_refused_clearly() {
         ("siftsmall_learn_256pts.fbin", 256),
         ("siftsmall_query.fvecs", 100),
         ("svs_known_f32.fvecs", 5),
+        ("pdal_autzen.pts", 10),
+        ("pdal_fields.npy", 1065),
     ];
     let refused = [
         ("npyz_plain.npy", "1-D, of length 4"),
-        ("npyz_structured.npy", "structured"),
+        ("npyz_structured.npy", "--columns: no column is named \"x\""),
+        ("damaged_chunk_size.h5", "a chunk lies outside it"),
         ("python3.npy", "1-D, of length 2"),
         ("win64python2.npy", "1-D, of length 2"),
     ];
@@ -235,5 +238,15 @@ fn a_lidar_frame_with_many_equal_points_matches_brute_force() {
     let name = "lidar_source.ply";
     // The fourth float is an intensity.
     let points = rows_after(name, "end_header\n", 4 * 4, |row| float32s(&row[..12]));
+    assert_graph((name, ""), &points, 0.0, |a, b| euclidean(a, b));
+}
+
+#[test]
+#[ignore = "needs CLKNN_DATA"]
+fn named_fields_from_pdal_match_brute_force() {
+    let name = "formats/pdal_fields.npy";
+    let points = rows_after(name, "\n", 34, |row| {
+        Vec::from_iter(row[..12].as_chunks().0.iter().map(|&word| i32::from_le_bytes(word).into()))
+    });
     assert_graph((name, ""), &points, 0.0, |a, b| euclidean(a, b));
 }

@@ -118,7 +118,7 @@ def test_lzf_in_the_latest_layout_says_how_to_convert_it(clknn):
 
 
 def test_hdf5_with_a_chunk_larger_than_the_file(clknn, points):
-    WRITERS["gzip.h5"]("a.h5", {"points": points})
+    hdf5(compression="gzip", chunks=(10, 3))("a.h5", {"points": points})
     with h5py.File("a.h5") as file:
         size = file["points"].id.get_chunk_info(0).size
     sound, damaged = (struct.pack("<II", length, 0) + bytes(24) for length in (size, 0xF0000000))

@@ -110,7 +110,9 @@ def test_nulls_among_bytes_are_holes(clknn, points, metric):
     lines = clknn.run(f"graph whole.npy {flags} --mask mask.npy").splitlines()
     expected = [line for line in lines if not line.startswith(("0,", "7,"))]
     assert clknn.run(f"graph a.parquet {flags} --skip-invalid").splitlines() == expected
-    pairs = clknn.run(f"radius a.parquet a.parquet a.parquet -r inf --count --skip-invalid --metric {metric}")
+    pairs = clknn.run(
+        f"radius a.parquet a.parquet a.parquet -r inf --count --skip-invalid --metric {metric}"
+    )
     assert pairs.splitlines()[1:3] == ["0,0", "1,96"]
     pairs = clknn.run(f"radius a.parquet -r inf --pairs --skip-invalid --metric {metric}")
     assert len(pairs.splitlines()) == 1 + 48 * 47 // 2

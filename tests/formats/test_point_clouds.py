@@ -87,7 +87,9 @@ def test_pcd_with_padding_and_a_descriptor_of_bytes(clknn, points):
     records = np.zeros(50, [("x", "<f4"), ("_", "V4"), ("y", "<f4"), ("z", "<f4"), ("d", "u1", 3)])
     records["x"], records["y"], records["z"], records["d"] = *points.T, points
     x, y, z = ((name, 4, "F", 1) for name in "xyz")
-    file = write_pcd_by_hand([x, ("_", 1, "U", 4), y, z, ("d", 1, "U", 3)], records.tobytes(), "binary")
+    file = write_pcd_by_hand(
+        [x, ("_", 1, "U", 4), y, z, ("d", 1, "U", 3)], records.tobytes(), "binary"
+    )
     clknn.reads_as(file, points.astype("f4"))
     clknn.reads_as(f"{file}:d", points.astype("u1"), npy_flags="--metric hamming")
 
