@@ -16,7 +16,7 @@
 //   QUERY_OFFSET  is added to int8 queries, for an instruction that takes them as unsigned
 //   NEVER         the bias of a point that never passes
 //   HOLDS_BIASES  1 if rows that have the spare columns for it hold their own biases
-//   USUAL_BIAS    what that usually leaves in `biases`
+//   KEEPS_LEANS   1 if the bound uses the leans. Otherwise they are not worked out
 
 #define MAX_GROUP_SIZE 256
 
@@ -73,7 +73,7 @@ INLINE ulong unit_at(uint position, uint unit, uint units, uint tile_rows) {
 }
 
 // A point can hold its bias in the columns that pad its row: as digits, whose weights each query has in the same
-// columns. The scan's products then add it, and what is left for `biases` is nearly always USUAL_BIAS. Digits are
+// columns. The scan's products then add it, and what is left for `biases` is nearly always zero. Digits are
 // cut towards zero, so they have one sign and lose nothing.
 #ifdef FORMAT_I8
 #define LEAST_DIGITS 16
@@ -94,7 +94,6 @@ INLINE float fill_padding(global STORED *packed, uint position, uint dimensions,
                           bool is_query, float bias) {
     const uint spare = units * UNIT - dimensions, digits = min(spare, (uint)MOST_DIGITS);
     if (!HOLDS_BIASES || spare < LEAST_DIGITS || !(fabs(bias) < MOST_HELD)) return bias;
-    bias -= USUAL_BIAS;
     for (uint digit = 0; digit < digits; digit++) {
         const uint column = dimensions + digit;
         const float weight = weight_of(digit, digits);
@@ -102,7 +101,7 @@ INLINE float fill_padding(global STORED *packed, uint position, uint dimensions,
         bias -= weight * round_to_format(is_query ? weight : digit_of(bias, weight), is_query, &stored);
         packed[unit_at(position, column / UNIT, units, tile_rows) * UNIT + column % UNIT] = stored;
     }
-    return bias + USUAL_BIAS;
+    return bias;
 }
 
 // Frames the coordinates of one unit. Those past the row's end repeat earlier ones.
@@ -154,7 +153,9 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
             // The frame's own clamp hides how much was lost.
             const float lost = fabs(value) < FRAME_LIMIT * GAIN ? value - clamped : INFINITY;
             const float3 terms = NORM_TERMS((float3)(rounded, rounded - clamped, lost));
-            of_unit = (float4)(JOIN_NORMS(of_unit.xyz, terms), of_unit.w + rounded * (QUERY_OFFSET ? 1.0f : clamped - rounded));
+            of_unit.xyz = JOIN_NORMS(of_unit.xyz, terms);
+            if (QUERY_OFFSET) of_unit.w += rounded;
+            if (KEEPS_LEANS) of_unit.w += rounded * (clamped - rounded);
         }
         sums = (float4)(JOIN_NORMS(sums.xyz, of_unit.xyz), sums.w + of_unit.w);
         STORE_UNIT(stored, unit_at(position, unit, units, tile_rows), packed);
@@ -168,7 +169,7 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     const float3 squares = SQUARED_NORMS(sums.xyz);
     const float residual = length_above(squares.y) + 0x1p-22f * length_above(squares.x) + 0x1p-50f;
     const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f);
-    return (float4)(squares.x, residual, QUERY_OFFSET ? sums.w : sums.w - doubt, length_above(squares.z));
+    return (float4)(squares.x, residual, KEEPS_LEANS ? sums.w - doubt : sums.w, length_above(squares.z));
 }
 
 // Each cloud starts a new tile, and is scattered within itself. If `order_at` is not 0, a table there

@@ -73,8 +73,8 @@ INLINE void record_query(const SUM *sums, SUM *bar, Tally *tally, uint first_pos
     if (tally->count > room) *bar = as_bar(INFINITY);
 }
 
-// Takes a tile's sums, which here lack nothing. The whole warp calls it.
-INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM lack, SUM bars[2], uint first_position) {
+// Takes a tile's sums. The whole warp calls it.
+INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM bars[2], uint first_position) {
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
         record_query(sums + held * 2, bars + held, recorder->tallies + held, first_position, recorder->found, recorder->room);

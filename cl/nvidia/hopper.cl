@@ -18,8 +18,8 @@
 //   STEPS       instructions, of 32 bytes each, in a span
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
+//   IS_UNROLLED 1 if the loop over spans is, which needs RESIDENT
 //   STASHES     1 with stash.cl
-//   USUAL_BIAS  as in pack.cl. It is 0 unless STASHES
 
 #define GROUP_SIZE (WARPGROUPS * 128)
 #define BLOCK (WARPGROUPS * 64)
@@ -33,7 +33,6 @@ INLINE uint spans_in_row(uint units) { return SPANS; }
 #define BIAS_SLOTS 1
 INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
 #endif
-#define IS_UNROLLED (RESIDENT && SPANS <= 3)
 #define SM_90A "//sm_90a "
 
 #define SUM_NAMES \
@@ -126,14 +125,14 @@ INLINE void depart(local Ring *ring, uint nth, Slice slice) {
     converge_warp();
 }
 
-// Starts the sums at the tile's biases, and returns true, unless all are USUAL_BIAS. Loading them takes a sixth
+// Starts the sums at the tile's biases, and returns true, unless all are zero. Loading them takes a sixth
 // of a short row's time, which is why packing moves them into the rows if it can. Before a loop over spans that is
 // not unrolled, this choice would make the assembler wait for each `wgmma` before the next.
 INLINE bool start_at_biases(SUM *sums, local const SUM2 *biases) {
     const uint lane = get_local_id(0) % 32;
 #if IS_UNROLLED
     local const int4 *bits = (local const int4 *)biases;
-    const int4 some = (bits[lane] ^ USUAL_BIAS) | (bits[32 + lane] ^ USUAL_BIAS);
+    const int4 some = bits[lane] | bits[32 + lane];
     if (!in_any_lane(some.x | some.y | some.z | some.w)) return false;
 #endif
 #pragma unroll
@@ -253,8 +252,6 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         add_spans(&ring, slice, sums, has_start, warpgroup, tile, 0, spans);
 #endif
 
-        // What the sums still lack of the scores. It is not added to them, which would overflow the lowest.
-        const SUM lack = has_start ? 0 : USUAL_BIAS;
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
 #ifdef LABELS_ALLOW
         apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)],
@@ -264,11 +261,11 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #pragma unroll
             for (uint held = 0; held < 2; held++) {
                 SUM *later = LANES == 8 ? later_bests : bars;
-                bars[held] = LARGER(bars[held] - lack, best_of_half(sums + held * 2, 0)) + lack;
-                later[held] = LARGER(later[held] - lack, best_of_half(sums + held * 2, 4)) + lack;
+                bars[held] = LARGER(bars[held], best_of_half(sums + held * 2, 0));
+                later[held] = LARGER(later[held], best_of_half(sums + held * 2, 4));
             }
         } else {
-            record_tile(&recorder, sums, lack, bars, first_position);
+            record_tile(&recorder, sums, bars, first_position);
         }
         converge_warp();
     }

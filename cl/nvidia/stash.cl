@@ -7,7 +7,6 @@
 typedef struct {
     SUM4 sums[4][32];
     uint2 origins[32];  // the group's first position, and the lane that held it
-    SUM lacks[32];      // what its sums lack of the scores
     uint counts[16];    // of each query's hits
 } Stash;
 
@@ -29,8 +28,7 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
     const uint lane = get_local_id(0) % 32;
     converge_warp();
     const uint2 origin = stash->origins[lane];
-    const SUM lack = USUAL_BIAS ? stash->lacks[lane] : 0;
-    const SUM upper = from_lane(bars[0], origin.y) - lack, lower = from_lane(bars[1], origin.y) - lack;
+    const SUM upper = from_lane(bars[0], origin.y), lower = from_lane(bars[1], origin.y);
     uint reaching = 0;
 #pragma unroll 1
     for (uint four = 0; four < 4; four++) {
@@ -43,7 +41,7 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
         const uint nth = 31 - clz(reaching | 1), query = origin.y / 4 + (nth & 2) * 4;
         if (reaching) {
             write_hit(recorder->found, recorder->first_segment + query * (uint)get_num_groups(1), recorder->room,
-                      atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4] + lack,
+                      atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4],
                       origin.x + nth / 4 * 8 + nth % 2);
         }
         reaching &= ~(1u << nth);
@@ -68,9 +66,9 @@ INLINE void stash_if(uint is_wanted, local SUM4 *entry, const SUM *sums) {
 }
 
 // Takes a tile's sums. The whole warp calls it.
-INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM lack, SUM bars[2], uint first_position) {
+INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM bars[2], uint first_position) {
     const uint lane = get_local_id(0) % 32;
-    const SUM upper = bars[0] - lack, lower = bars[1] - lack;
+    const SUM upper = bars[0], lower = bars[1];
     uint groups = 0;
 #pragma unroll
     for (uint group = 0; group < 8; group++) {
@@ -84,7 +82,6 @@ INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM lack, SUM bars[
 #pragma unroll
         for (uint group = 0; group < 8; group++) stash_if(first & 1u << group, recorder->stash->sums[0] + entry, sums + group * 16);
         if (first) recorder->stash->origins[entry] = (uint2)(first_position + POINT_OFFSET(8) * (31 - clz(first)), lane);
-        if (first && USUAL_BIAS) recorder->stash->lacks[entry] = lack;
         recorder->entries += popcount(voters);
         groups ^= first;
     }

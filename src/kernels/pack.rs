@@ -64,7 +64,7 @@ pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementTyp
         .with_files(&[bound.file(), kernel_file!("pack.cl")])
         .define(bound.score_macro(), "")
         .define("HOLDS_BIASES", u8::from(layout.holds_biases))
-        .define("USUAL_BIAS", layout.usual_bias(bound.space.dimensions()));
+        .define("KEEPS_LEANS", u8::from(layout.format.knows_leans()));
     source.defines.extend(layout.format.defines());
     source
 }

@@ -125,17 +125,6 @@ impl Layout {
         }
     }
 
-    /// What is left of the bias of a point that holds its own, as `pack.cl` has it. With 32 digits of
-    /// int8, that lets them reach twice as far below zero, which rows of whole bytes need.
-    pub fn usual_bias(&self, dimensions: usize) -> i32 {
-        let has_all_digits = self.holds_biases && self.columns - dimensions >= 32;
-        if has_all_digits && self.format.is_integer() && dimensions <= 128 {
-            -30 * 127 * 127
-        } else {
-            0
-        }
-    }
-
     pub fn units(&self) -> usize {
         self.columns / self.format.unit()
     }

@@ -93,18 +93,15 @@ fn bounds_hold_for_each_pair_of_hostile_rows_and_integer_scores_do_not_change() 
 }
 
 #[test]
-fn ordinary_rows_hold_all_but_the_usual_bias() {
+fn ordinary_rows_hold_all_of_their_bias() {
     let (_, plain) = HOSTILE[0];
-    let mostly_dark = |row, column| (255.5 * HOSTILE[0].1(row, column).powi(8)).floor();
     let all_scores = |engine: Engine| {
-        let kinds =
-            [(Metric::Euclidean, plain), (Metric::Euclidean, mostly_dark), (Metric::Dot, plain)];
+        let kinds = [(Metric::Euclidean, plain), (Metric::Dot, plain)];
         [Strategy::Tensor, Strategy::TensorInt8].map(|strategy| {
             kinds.map(|(metric, value)| scores(&engine, (strategy, metric), (96, value), true))
         })
     };
     let sound = all_scores(open());
-    Faults::watch()
-        .plant("source != NO_ROW ? bias : NEVER", "source != NO_ROW ? USUAL_BIAS : NEVER");
+    Faults::watch().plant("source != NO_ROW ? bias : NEVER", "source != NO_ROW ? 0 : NEVER");
     assert!(all_scores(open()) == sound);
 }

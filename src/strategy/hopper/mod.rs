@@ -12,6 +12,9 @@ const HOPPER_TILE: usize = 256;
 /// hide the copies.
 const MOST_STEPS: usize = 4;
 
+/// Only in such short rows can the scan skip the biases, so only they hold their own.
+const MOST_UNROLLED_SPANS: usize = 3;
+
 /// Rows of f16 that are more than half as long again are summed in runs of so many columns.
 const RUN_COLUMNS: usize = 2048;
 
@@ -19,7 +22,7 @@ const RUN_COLUMNS: usize = 2048;
 const RING_BYTES: usize = 225 << 10;
 
 /// The size of a warp's `Stash` in `stash.cl`.
-const STASH_BYTES: usize = 2496;
+const STASH_BYTES: usize = 2368;
 
 impl Hopper {
     pub const F16: Self = Self(Format::F16);
@@ -62,7 +65,13 @@ impl Scanner for Hopper {
         let columns = spans * steps * 2 * self.0.unit();
         let has_runs = !self.0.is_integer() && columns > RUN_COLUMNS * 3 / 2;
         let run = has_runs.then_some(RUN_COLUMNS);
-        Layout { format: self.0, tile: HOPPER_TILE, columns, run, holds_biases: true }
+        Layout {
+            format: self.0,
+            tile: HOPPER_TILE,
+            columns,
+            run,
+            holds_biases: spans <= MOST_UNROLLED_SPANS,
+        }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -111,6 +120,7 @@ impl Scanner for Hopper {
             ("STEPS", steps),
             ("STAGES", stages),
             ("RESIDENT", resident.into()),
+            ("IS_UNROLLED", (resident && spans <= MOST_UNROLLED_SPANS).into()),
             ("STASHES", stashes.into()),
             ("SUMS_PER_QUERY", 64),
             ("INTEGER_SUMS", self.0.is_integer().into()),
@@ -131,8 +141,6 @@ impl Scanner for Hopper {
             &shape,
             &parameters,
         );
-        let usual_bias = if stashes { layout.usual_bias(scan.dimensions()) } else { 0 };
-        source = source.define("USUAL_BIAS", usual_bias);
         source.rewrite_binary = Some(&[(".target sm_90", ".target sm_90a"), ("//sm_90a ", "")]);
         ScanKernel { source, group_size: warpgroups * 128, query_tile: block, shape }
     }
