@@ -129,6 +129,10 @@ class Collection(Closable[_native.Collection]):
         """Removes the rows with these ids, and returns how many there were."""
         return self._native.remove(as_ids(ids).ravel())
 
+    def prepare(self, queries: int, k: int) -> None:
+        """As `Index.prepare`. It holds until the next change."""
+        self._native.prepare(as_count(queries, "queries"), as_count(k, "k"))
+
     def search(
         self,
         queries: ArrayLike,

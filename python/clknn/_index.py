@@ -62,6 +62,8 @@ class Index(Closable[_native.Index]):
         RuntimeError: If there is no such device, it cannot do what is asked, or its driver fails.
     """
 
+    _is_kept = True
+
     def __init__(
         self,
         points: ArrayLike,
@@ -82,7 +84,8 @@ class Index(Closable[_native.Index]):
         self._shape, self._columns = rows.shape, column_names(points, len(rows.shape))
         self._admission = as_box(box, rows.shape[-1], self._columns), skips_invalid(invalid)
         engine = engine_for(device, memory_limit)
-        self._held = _native.Index(engine, rows, metric, strategy, self._admission, bool(copy))
+        holding = bool(copy), self._is_kept
+        self._held = _native.Index(engine, rows, metric, strategy, self._admission, holding)
         self._choose(device, memory_limit)
         self._metric, self._dtype = self._held.metric(), rows.matrix.dtype
         self._strategy, self._offsets = strategy, rows.offsets
@@ -122,6 +125,13 @@ class Index(Closable[_native.Index]):
         vars(self).update(state["attributes"])
         Index.__init__(self, **state["arguments"])
         self._columns = state["columns"]
+
+    def prepare(self, queries: int, k: int) -> None:
+        """Builds and compiles in advance all that searches of so many queries for `k` will use.
+
+        It takes at most as long as a first search would.
+        """
+        self._native.prepare(as_count(queries, "queries"), as_count(k, "k"))
 
     def search(
         self,
@@ -212,6 +222,12 @@ class Index(Closable[_native.Index]):
         return Matches(offsets, indices, distances, report_from(report))
 
 
+class UsedOnce(Index):
+    """An index for one search. It reads the points in place, and builds only what that repays."""
+
+    _is_kept = False
+
+
 @plain_signatures
 def knn(
     points: ArrayLike,
@@ -230,7 +246,7 @@ def knn(
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
 
-    This builds an `Index` and searches it once. `help(clknn.Index)` describes every argument.
+    It is one search of an `Index`, with no copy of the points. `help(clknn.Index)` describes every argument.
 
     Args:
         points, queries: `(n, d)` and `(m, d)` arrays, lists or frames.
@@ -239,7 +255,9 @@ def knn(
         same_label, other_labels: The points' labels and the queries' labels, as a pair. A query
             finds only points with its own label, or only points without it.
     """
-    index = Index(points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid)
+    index = UsedOnce(
+        points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid
+    )
     return index.search(
         queries, k, query_offsets=query_offsets, max_distance=max_distance, pad=pad, **options
     )

@@ -24,6 +24,8 @@ class Report:
     exact_queries: int
     """Queries that were compared in float64 with every point."""
     scratch_bytes: int
+    route: str = "whole"
+    """Which rows the search met, such as `view` for a copy of those that a filter allows."""
 
 
 def report_from(fields: dict[str, Any]) -> Report:

@@ -9,10 +9,10 @@ import dask.base
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import clknn
 from clknn._arrays import as_count, for_metric
 from clknn._columns import Names, column_names, paired
 from clknn._help import plain_signatures
+from clknn._index import UsedOnce
 from clknn._metrics import metric_named
 
 __all__ = ["Neighbours", "knn"]
@@ -123,7 +123,7 @@ def _search_block(
     settings: dict[str, Any],
 ) -> NDArray[np.void]:
     try:
-        found = clknn.Index(points, **settings).search(queries, min(k, len(points)))
+        found = UsedOnce(points, **settings).search(queries, min(k, len(points)))
     except ValueError as error:
         place = f"rows count from point {first_point[0]} and from query {first_query[0]}"
         raise ValueError(f"{error} (in this block, {place})") from None

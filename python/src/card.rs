@@ -187,6 +187,17 @@ impl Card {
         })
     }
 
+    fn prepare(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        index: &CardIndex,
+        queries: usize,
+        k: usize,
+    ) -> PyResult<()> {
+        self.on_stream(py, stream, |card, stream| card.prepare(stream, &index.0, queries, k))
+    }
+
     fn nearest(
         &self,
         py: Python<'_>,

@@ -182,6 +182,10 @@ impl Collection {
         watched_change(py, &None, |watch| self.0.remove_watched(ids, watch))
     }
 
+    fn prepare(&self, py: Python<'_>, queries: usize, k: usize) -> PyResult<()> {
+        without_gil(py, || self.0.prepare(queries, k))?.map_err(exception)
+    }
+
     /// The ids and the distances are flat, row after row.
     fn nearest<'py>(
         &self,

@@ -1,6 +1,6 @@
 //! Indexes and their searches.
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -111,17 +111,18 @@ impl Index {
         metric: &str,
         strategy: &str,
         admission: (Option<Vec<f64>>, bool),
-        copies: bool,
+        holding: (bool, bool),
     ) -> PyResult<Self> {
-        let (box_lengths, skips_invalid) = admission;
-        let builder = match copies {
+        let ((box_lengths, skips_invalid), (copies, is_kept)) = (admission, holding);
+        let builder = match copies && is_kept {
             true => engine.0.index(points.matrix.points()),
             false => engine.0.index_shared(in_place(&points.matrix)),
         };
         let builder = builder
             .metric(metric.parse().map_err(exception)?)
             .strategy(strategy.parse().map_err(exception)?)
-            .skip_invalid(skips_invalid);
+            .skip_invalid(skips_invalid)
+            .used_once(!is_kept);
         let builder =
             box_lengths.iter().fold(builder, |builder, lengths| builder.periodic(lengths));
         let builder = match (points.batch, points.offsets()?) {
@@ -141,6 +142,20 @@ impl Index {
             let points = without_gil(py, || self.0.copy_points::<T>())?.map_err(exception)?;
             Ok(points.into_pyarray(py).into_any())
         })
+    }
+
+    fn prepare(&self, py: Python<'_>, queries: usize, k: usize) -> PyResult<()> {
+        without_gil(py, || self.0.prepare(queries, k))?.map_err(exception)
+    }
+
+    fn count_hits(
+        &self,
+        py: Python<'_>,
+        request: Request<'_>,
+        found: PyReadonlyArray2<'_, usize>,
+    ) -> PyResult<usize> {
+        let found = found.as_array();
+        request.run(py, &self.0, |query| query.count_hits(found))
     }
 
     fn nearest<'py>(

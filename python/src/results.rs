@@ -17,6 +17,7 @@ pub type Matches<'py> = (Indices<'py>, Indices<'py>, Distances<'py>, Report);
 #[derive(IntoPyObject)]
 pub struct Report {
     device: String,
+    route: String,
     strategy: &'static str,
     kernel_ms: Vec<(&'static str, f64)>,
     rescored: u64,
@@ -30,6 +31,7 @@ impl From<&clknn::Report> for Report {
         let times = report.kernel_times().iter();
         Self {
             device: report.device().into(),
+            route: report.route().into(),
             strategy: report.strategy().name(),
             kernel_ms: times.map(|(stage, time)| (*stage, time.as_secs_f64() * 1e3)).collect(),
             rescored: report.rescored(),

@@ -1,26 +1,26 @@
 //! The one place where a query's options and rows are checked, and become a `Search`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::admission::Admitted;
 use super::input::CheckedInput;
 use super::matches::Matches;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
-use crate::device::host_memory;
-use crate::index::{DeviceReplica, Origin, Replicas, ResidentRows, Rows};
+use crate::index::{Origin, Rows};
 use crate::model::{
-    AddressedFilters, Clouds, Error, Kept, QueryIndices, Report, Result, Role, Search, Watcher,
-    count_from_cloud, if_able,
+    Clouds, Error, Kept, QueryIndices, Report, Result, Role, Route, Search, Watcher,
+    count_from_cloud,
 };
-use crate::search::{FIRST_K, MatchLists, nearest, within};
+use crate::search::{Corpus, Delivery, MatchLists, nearest, within};
 use crate::system::in_standard_mode;
 
 /// Owns what a [`Search`] borrows.
 pub(super) struct Checked<'a> {
     options: Options<'a>,
     k: usize,
-    pub replicas: Arc<Replicas>,
+    route: Option<Route>,
+    pub corpus: Arc<Corpus>,
     pub queries: Rows<'a>,
     /// The caller's index of the first of `queries`.
     pub first_row: usize,
@@ -28,7 +28,7 @@ pub(super) struct Checked<'a> {
     skips_self: bool,
     watcher: Watcher<'a>,
     /// The times of the kernels that came before the search.
-    pub preparation: Report,
+    preparation: Report,
 }
 
 #[derive(Clone, Copy)]
@@ -42,9 +42,9 @@ impl<'a> Options<'a> {
     pub(super) fn run<T>(
         self,
         wanted: Wanted,
-        search: impl FnOnce(&mut Checked<'a>) -> Result<T>,
+        search: impl FnOnce(&Checked<'a>) -> Result<T>,
     ) -> Result<T> {
-        in_standard_mode(|| search(&mut Checked::new(self, wanted)?))
+        in_standard_mode(|| search(&Checked::new(self, wanted)?))
     }
 }
 
@@ -52,15 +52,13 @@ impl<'a> Checked<'a> {
     fn new(mut options: Options<'a>, wanted: Wanted) -> Result<Self> {
         let (index, engine, metric) =
             (options.index, options.index.engine(), options.index.metric());
-        let point_clouds = &index.replicas.clouds;
-        let mut needs_device = options.post_hook.is_some();
+        let point_clouds = index.clouds();
         let (given, query_clouds) = match options.queries.take() {
             None => (None, options.check_own_division().map(|()| point_clouds.clone())?),
             Some(input) => {
-                let CheckedInput { rows, origin, clouds, is_uploaded } =
+                let CheckedInput { rows, origin, clouds, .. } =
                     input.check(engine, metric, Role::Queries)?;
                 options.check_queries(&rows, &clouds)?;
-                needs_device |= is_uploaded;
                 let clouds =
                     if point_clouds.is_batch { clouds } else { Clouds::single(rows.rows()) };
                 (Some((rows, origin)), clouds.into())
@@ -96,15 +94,12 @@ impl<'a> Checked<'a> {
         }
 
         let mut preparation = Report::for_times();
-        let replicas = match options.pre_hook {
+        let corpus = match options.pre_hook {
             Some(hook) => index.mapped_by(hook, &mut preparation)?,
-            None => {
-                let usual_k = if matches!(wanted, Wanted::Within(..)) { FIRST_K } else { k };
-                index.replicas_for(rows.len(), usual_k, needs_device, &mut preparation)?
-            }
+            None => index.corpus.clone(),
         };
         let queries = match given {
-            None => replicas.points(rows.clone())?,
+            None => corpus.points(rows.clone())?,
             Some((all, origin)) => {
                 let origin = Origin { first_row: rows.start, ..origin };
                 let mapping = options.pre_hook.and_then(|hook| engine.mapping(hook));
@@ -118,9 +113,10 @@ impl<'a> Checked<'a> {
         };
         Ok(Self {
             watcher: Watcher::new(rows.len(), index.rows(), options.callback.take()),
+            route: options.route.take().transpose()?,
             options,
             k,
-            replicas,
+            corpus,
             queries,
             first_row: rows.start,
             query_clouds,
@@ -132,7 +128,7 @@ impl<'a> Checked<'a> {
     pub fn search(&self) -> Search<'_> {
         let options = &self.options;
         Search {
-            space: self.replicas.space,
+            space: self.corpus.space,
             k: self.k,
             radius: options.radius,
             radii: options.radii.as_deref(),
@@ -141,45 +137,37 @@ impl<'a> Checked<'a> {
             mask: options.mask.as_deref(),
             same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
             other_labels: options.other_labels.as_ref().map(GivenLabels::borrowed),
-            addressed: AddressedFilters::default(),
+            only: None,
+            addressed: options.addressed,
             post_hook: options.post_hook,
-            point_clouds: &self.replicas.clouds,
+            point_clouds: options.index.clouds(),
             query_clouds: &self.query_clouds,
             indices: QueryIndices::From(self.first_row),
             progress: &self.watcher,
+            route: self.route,
+            prepares: false,
         }
     }
 
-    /// Moves the queries to the device, if the results can then stay there.
-    pub fn upload_queries(&mut self) -> Result<()> {
-        if let Rows::Host(rows) = &self.queries
-            && let Some(DeviceReplica { accelerator, .. }) = self.replicas.sole_replica(self.k)
-            && let Some(uploaded) = if_able(ResidentRows::upload(accelerator, rows.points()))?
-        {
-            self.queries = Rows::Device(uploaded);
-        }
-        Ok(())
-    }
-
-    pub fn nearest(&self) -> Result<DeviceNeighbours> {
-        let mut found = nearest(&self.replicas, self.queries.clone(), self.search())?;
+    pub fn nearest(&self, delivery: Delivery<'_>) -> Result<DeviceNeighbours> {
+        // The kernel that empties such buffers fills the rest of each row.
+        let most =
+            if let Delivery::Into(_) = delivery { self.options.index.rows() } else { self.k };
+        let search = Search { k: self.k.min(most), ..self.search() };
+        let mut found = nearest(&self.corpus, self.queries.clone(), search, delivery)?;
         found.report.add_times(&self.preparation);
-        Ok(DeviceNeighbours { found, cloud_size: self.replicas.clouds.equal_size })
+        Ok(DeviceNeighbours { found, cloud_size: self.options.index.clouds().equal_size })
     }
 
     pub fn within(&self, kept: Kept) -> Result<MatchLists> {
-        // Asking the system takes longer than a small search.
-        static HALF_OF_MEMORY: LazyLock<u64> =
-            LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
-        let limit = self.options.index.engine().memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
-        let mut lists = within(&self.replicas, &self.queries, self.search(), (kept, limit))?;
+        let mut lists = within(&self.corpus, &self.queries, self.search(), kept)?;
         lists.report.add_times(&self.preparation);
         Ok(lists)
     }
 
     pub fn matches(&self) -> Result<Matches> {
         let mut lists = self.within(Kept::Matches)?;
-        if let Some(size) = self.replicas.clouds.equal_size {
+        if let Some(size) = self.options.index.clouds().equal_size {
             for row in lists.offsets.windows(2) {
                 count_from_cloud(&mut lists.indices[row[0]..row[1]], size);
             }

@@ -1,18 +1,17 @@
 //! The engine: the chosen devices, and the entry to everything that lives on them.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::device_points::DevicePoints;
 use super::index::IndexBuilder;
 use super::input::Input;
-use super::standby::Standby;
-use crate::compute::{Accelerator, OpenDevice, refuse_after_fork};
-use crate::device::{Device, Selector, best_device};
+use crate::compute::{Accelerator, Devices, OpenDevice};
+use crate::device::{Device, Selector};
 use crate::host;
 use crate::index::Mapping;
 use crate::model::{
-    DeviceKind, Error, Finisher, Hook, PointSource, Points, Result, Space, Strategy,
+    Error, Finisher, Hook, PointSource, Points, Result, Space, Strategy,
     warning_of_unknown_features,
 };
 #[cfg(feature = "interop")]
@@ -26,27 +25,12 @@ use crate::system::{in_standard_mode, threads_from_env};
 /// the engine, or anything made by it, lives.
 ///
 /// With the selector `auto`, it starts its device only when that is needed. It searches on the host
-/// where that is faster: while the jobs are small, and where the best device is the processor.
+/// where it estimates that to be faster, and where the device fails.
 #[derive(Clone)]
-pub struct Engine(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    /// These two are filled from the start, unless there is a standby.
-    devices: OnceLock<Vec<Device>>,
-    opened: OnceLock<Result<Vec<OpenDevice>>>,
-    standby: Option<Standby>,
-    memory_limit: Option<u64>,
+pub struct Engine {
+    pub(crate) devices: Arc<Devices>,
     #[cfg(feature = "interop")]
-    foreign_queue: Option<ForeignQueue>,
-}
-
-impl Shared {
-    fn on(accelerator: Arc<Accelerator>) -> Self {
-        let device = accelerator.device.clone();
-        let opened = vec![OpenDevice { device: device.clone(), accelerator: Some(accelerator) }];
-        Self { devices: vec![device].into(), opened: Ok(opened).into(), ..Self::default() }
-    }
+    pub(super) foreign_queue: Option<Arc<ForeignQueue>>,
 }
 
 /// Options for an [`Engine`].
@@ -62,7 +46,7 @@ impl EngineBuilder {
     ///
     /// Points that do not fit stream through the device. The least is 1 MiB, and the default is
     /// seven eighths of the device's memory. It also limits the result of
-    /// [`Query::within`](crate::Query::within). With a limit, `auto` always uses its device.
+    /// [`Query::within`](crate::Query::within). With a limit, `auto` uses its device for every search.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = Some(bytes);
         self
@@ -78,18 +62,15 @@ impl EngineBuilder {
         if let Some(warning) = warning_of_unknown_features() {
             log::warn!("{warning}");
         }
-        if self.selector == Selector::default() && self.memory_limit.is_none() {
-            return Ok(Engine(Arc::new(Shared {
-                standby: Some(Standby::new()),
-                ..Shared::default()
-            })));
+        let Self { selector, memory_limit } = self;
+        let is_auto = selector == Selector::default();
+        let listed = (!is_auto).then(|| in_standard_mode(|| selector.resolve())).transpose()?;
+        let engine = Engine::on(Devices::new(listed, is_auto, memory_limit));
+        if !engine.has_standby() {
+            engine.devices.opened()?;
         }
-        in_standard_mode(|| Engine::open(self.selector.resolve()?, self.memory_limit))
+        Ok(engine)
     }
-}
-
-fn open_each(devices: &[Device], memory_limit: Option<u64>) -> Result<Vec<OpenDevice>> {
-    devices.iter().map(|device| OpenDevice::new(device.clone(), memory_limit)).collect()
 }
 
 impl Engine {
@@ -106,37 +87,18 @@ impl Engine {
         EngineBuilder { selector, memory_limit: None }
     }
 
+    pub(crate) fn on(devices: Devices) -> Self {
+        Self {
+            devices: devices.into(),
+            #[cfg(feature = "interop")]
+            foreign_queue: None,
+        }
+    }
+
     pub(crate) fn open(devices: Vec<Device>, memory_limit: Option<u64>) -> Result<Self> {
-        let (opened, devices) = (Ok(open_each(&devices, memory_limit)?).into(), devices.into());
-        Ok(Self(Arc::new(Shared { devices, opened, memory_limit, ..Shared::default() })))
-    }
-
-    /// What `auto` gives on a machine whose best device is this.
-    #[cfg(test)]
-    pub(crate) fn with_standby(device: Device) -> Self {
-        let (devices, standby) = (vec![device].into(), Some(Standby::new()));
-        Self(Arc::new(Shared { devices, standby, ..Shared::default() }))
-    }
-
-    /// An engine on a device that is open already.
-    pub(crate) fn on(accelerator: Arc<Accelerator>) -> Self {
-        Self(Arc::new(Shared::on(accelerator)))
-    }
-
-    #[cfg(feature = "interop")]
-    pub(crate) fn beside(
-        queue: ForeignQueue,
-        accelerator: Accelerator,
-        memory_limit: Option<u64>,
-    ) -> Self {
-        let foreign_queue = Some(queue);
-        Self(Arc::new(Shared { memory_limit, foreign_queue, ..Shared::on(accelerator.into()) }))
-    }
-
-    /// The caller's queue and its device, if the engine was made from one.
-    #[cfg(feature = "interop")]
-    pub(crate) fn foreign_queue(&self) -> Option<(&ForeignQueue, &Arc<Accelerator>)> {
-        self.0.foreign_queue.as_ref().zip(self.accelerators().next())
+        let devices = Devices::new(Some(devices), false, memory_limit);
+        devices.opened()?;
+        Ok(Self::on(devices))
     }
 
     /// The devices that this engine uses, in the selector's order.
@@ -144,15 +106,15 @@ impl Engine {
     /// For `auto` that is the best device, even if the host answers in its place. Each search's
     /// [`Report`](crate::Report) says where it ran.
     pub fn devices(&self) -> &[Device] {
-        self.0.devices.get_or_init(|| vec![in_standard_mode(best_device)])
+        self.devices.listed()
     }
 
     /// The strategies that work on all its devices. This builds and probes each.
     ///
     /// Some serve only certain metrics or dimensions.
     pub fn strategies(&self) -> Vec<Strategy> {
-        let Ok(opened) = self.opened() else { return Vec::new() };
-        let has_host = opened.iter().any(|each| each.accelerator.is_none());
+        let Ok(opened) = self.devices.opened() else { return Vec::new() };
+        let has_host = opened.iter().any(|each| each.accelerator().is_none());
         if has_host && opened.len() == 1 {
             return host::STRATEGIES.to_vec();
         }
@@ -205,46 +167,23 @@ impl Engine {
 
     /// The device that can hold the caller's rows as they are: the only one, if it finishes.
     pub(crate) fn sole_accelerator(&self) -> Result<Option<&Arc<Accelerator>>> {
-        let [OpenDevice { accelerator, .. }] = self.opened()? else { return Ok(None) };
-        Ok(accelerator.as_ref().filter(|only| Finisher::of(only.limits()) == Finisher::Device))
-    }
-
-    pub(crate) fn memory_limit(&self) -> Option<u64> {
-        self.0.memory_limit
-    }
-
-    /// The devices, which this starts if need be. It refuses OpenCL work in a forked child.
-    pub(crate) fn opened(&self) -> Result<&[OpenDevice]> {
-        // A lost thread may hold any lock, so this comes first.
-        if self.devices().iter().any(|device| device.kind() != DeviceKind::Host) {
-            refuse_after_fork()?;
-        }
-        let open = || in_standard_mode(|| open_each(self.devices(), self.memory_limit()));
-        self.0.opened.get_or_init(open).as_deref().map_err(Clone::clone)
+        let [OpenDevice::Accelerator(only)] = self.devices.opened()? else { return Ok(None) };
+        Ok(Some(only).filter(|only| Finisher::of(only.limits()) == Finisher::Device))
     }
 
     /// Those that have started.
     pub(crate) fn accelerators(&self) -> impl Iterator<Item = &Arc<Accelerator>> {
-        let opened = self.0.opened.get().into_iter().flatten().flatten();
-        opened.filter_map(|each| each.accelerator.as_ref())
+        self.devices.accelerators()
     }
 
-    pub(super) fn standby(&self) -> Option<&Standby> {
-        self.0.standby.as_ref()
+    /// Whether it has started its devices, and they are GPUs. It never asks the drivers.
+    pub(crate) fn is_on_gpu(&self) -> bool {
+        self.accelerators().next().is_some() && self.devices().iter().all(Device::is_gpu)
     }
 
-    pub(super) fn has_started(&self) -> bool {
-        self.0.opened.get().is_some()
-    }
-
-    /// Whether `auto` has a GPU that this process can use. It may have to ask the drivers.
-    pub(super) fn has_gpu(&self) -> bool {
-        refuse_after_fork().is_ok() && self.devices()[0].is_gpu()
-    }
-
-    /// The same if the drivers have been asked, and otherwise true.
-    pub(super) fn may_have_gpu(&self) -> bool {
-        self.0.devices.get().is_none() || self.has_gpu()
+    /// Whether the host may answer in the device's place, wherever that is faster.
+    pub(super) fn has_standby(&self) -> bool {
+        self.devices.is_auto && self.devices.memory_limit.is_none()
     }
 
     /// A pre hook with the device that runs it. The engine must have passed the hook's check.
@@ -253,13 +192,17 @@ impl Engine {
     }
 
     pub(crate) fn is(&self, other: &Engine) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.devices, &other.devices)
     }
 }
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<String> = self.devices().iter().map(Device::to_string).collect();
+        // Showing an engine is no reason to load the drivers.
+        let names = match self.devices.are_listed() {
+            true => self.devices().iter().map(Device::to_string).collect(),
+            false => vec![Selector::default().to_string()],
+        };
         f.debug_tuple("Engine").field(&names).finish()
     }
 }

@@ -10,19 +10,13 @@ use super::input::{CheckedInput, Input};
 use super::neighbours::Neighbours;
 use super::periodic_box::PeriodicBox;
 use super::query::Query;
-use super::standby::Standby;
-use crate::host::HostShard;
-use crate::index::{HostRows, Origin, Replica, Replicas, Rows, prepare};
+use crate::index::{Origin, Rows, prepare};
 use crate::model::{
-    Division, Error, Hook, Metric, Periodic, PointSource, Report, Result, Role, RowForm, Space,
-    Strategy,
+    Clouds, Division, Error, Hook, Metric, Periodic, PointSource, Report, Result, Role, RowForm,
+    Space, Strategy,
 };
-use crate::plan::Load;
-use crate::search::{Blueprint, Searches, build_for_load, build_replicas};
+use crate::search::{self, Blueprint, Corpus};
 use crate::system::{in_standard_mode, lock};
-
-/// Points up to this size are copied on the host, in case their searches turn out to be small.
-const MOST_BYTES_COPIED_IN_CASE: usize = 64 << 20;
 
 /// Options for an [`Index`], from [`Engine::index`].
 #[derive(Debug)]
@@ -34,37 +28,51 @@ pub struct IndexBuilder<'a> {
     strategy: Strategy,
     box_lengths: Option<Vec<f64>>,
     skips_invalid: bool,
-    /// The number of queries and the k of its only search, if that is known.
-    only_search: Option<(usize, usize)>,
+    may_stand_by: bool,
+    is_kept: bool,
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
 pub struct Index {
     engine: Engine,
     columns: usize,
-    strategy: Strategy,
-    pub(crate) replicas: Arc<Replicas>,
-    /// If `replicas` is the host in the device's place, the device's own, once it has been needed.
-    deferred: Option<Mutex<Option<Arc<Replicas>>>>,
-    /// The caller's values, where the replicas hold others.
+    pub(crate) corpus: Arc<Corpus>,
+    /// The caller's values, where the corpus holds others.
     originals: Option<Rows<'static>>,
     pub(super) admission: Admission,
     holes: Option<Holes>,
     /// The points on the host, if they lie in a periodic box.
     boxed_points: Option<Arc<dyn PointSource>>,
     /// The points as the latest pre hook maps them.
-    mapped: Mutex<Option<(Hook, Arc<Replicas>)>>,
+    mapped: Mutex<Option<(Hook, Arc<Corpus>)>>,
 }
 
 impl<'a> IndexBuilder<'a> {
     pub(crate) fn new(engine: Engine, input: Input<'a>) -> Self {
-        let (metric, strategy, box_lengths, skips_invalid, only_search) = Default::default();
-        Self { engine, input, metric, strategy, box_lengths, skips_invalid, only_search }
+        let (metric, strategy, box_lengths, skips_invalid) = Default::default();
+        let may_stand_by = engine.has_standby();
+        Self {
+            engine,
+            input,
+            metric,
+            strategy,
+            box_lengths,
+            skips_invalid,
+            may_stand_by,
+            is_kept: true,
+        }
     }
 
-    /// Builds what one search of so many queries needs, and no more.
-    pub(super) fn for_search(self, queries: usize, k: usize) -> Self {
-        Self { only_search: Some((queries, k)), ..self }
+    /// Says whether the index will have only one search. It then builds nothing before that, and only
+    /// what that repays. This is for the bindings and the program, and may change in any release.
+    #[doc(hidden)]
+    pub fn used_once(self, is_used_once: bool) -> Self {
+        Self { is_kept: !is_used_once, ..self }
+    }
+
+    /// Lets the host answer where it is faster, even though the caller has named a device.
+    pub(crate) fn with_standby(self) -> Self {
+        Self { may_stand_by: true, ..self }
     }
 
     /// Divides the points into so many clouds of equal size, as a 3-D array does.
@@ -92,7 +100,7 @@ impl<'a> IndexBuilder<'a> {
 
     /// Puts the points and the queries in a box that wraps around, with a length for each column.
     ///
-    /// In a column of length `L`, every value must be in `[0, L)`, and a difference is taken the
+    /// In a column of length `L`, every value must be from 0 to `L`, and a difference is taken the
     /// shorter way round. A column of length 0 does not wrap.
     pub fn periodic(mut self, lengths: &[f64]) -> Self {
         self.box_lengths = Some(lengths.to_vec());
@@ -123,8 +131,16 @@ impl<'a> IndexBuilder<'a> {
     }
 
     fn check_and_build(self) -> Result<Index> {
-        let Self { engine, input, metric, strategy, box_lengths, skips_invalid, only_search } =
-            self;
+        let Self {
+            engine,
+            input,
+            metric,
+            strategy,
+            box_lengths,
+            skips_invalid,
+            may_stand_by,
+            is_kept,
+        } = self;
         let CheckedInput { rows: points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
         if points.rows() == 0 {
@@ -141,66 +157,19 @@ impl<'a> IndexBuilder<'a> {
         let (columns, report) = (points.columns(), &mut Report::for_times());
         let mut points = admission.prepare(points, origin, None, report)?;
         let boxed_points = admission.periodic_box.as_ref().map(|_| points.share()).transpose()?;
-        let blueprint = Blueprint { metric, strategy, clouds: clouds.into() };
-        let standby = engine.standby().filter(|standby| {
-            !is_uploaded
-                && strategy == Strategy::Auto
-                && starts_on_host(&engine, standby, &points, &blueprint)
-        });
-        let devices = standby.map_or_else(|| engine.opened(), |standby| Ok(&standby.host))?;
         let space = Space { metric, columns: points.columns() };
-        let load = Load::expected(space, points.element(), &blueprint.clouds);
-        let searches = only_search.map_or(Searches::Like(load), |(queries, k)| {
-            Searches::Only(Load { queries: queries.max(1), k: k.clamp(1, points.rows()), ..load })
-        });
-        let (replicas, deferred) = (
-            build_for_load(devices, points, blueprint, searches, report)?,
-            standby.map(|_| Mutex::default()),
-        );
-        log::debug!("the build's kernels took {:?}", report.kernel_times());
-        let (replicas, mapped) = (replicas.into(), Mutex::default());
-        Ok(Index {
-            engine,
-            columns,
-            strategy,
-            replicas,
-            deferred,
-            originals,
-            admission,
-            holes,
-            boxed_points,
-            mapped,
-        })
+        let blueprint = Blueprint { strategy, clouds: clouds.into(), is_kept };
+        let may_stand_by = may_stand_by && !is_uploaded;
+        let corpus = Corpus::new(engine.devices.clone(), points, (space, blueprint), may_stand_by)?;
+        let (corpus, mapped) = (corpus.into(), Mutex::default());
+        Ok(Index { engine, columns, corpus, originals, admission, holes, boxed_points, mapped })
     }
-}
-
-/// An index does not know its searches yet. So it waits on the host, if that costs little.
-fn starts_on_host(
-    engine: &Engine,
-    standby: &Standby,
-    points: &Rows<'_>,
-    blueprint: &Blueprint,
-) -> bool {
-    let Rows::Host(rows) = points else { return false };
-    let is_cheap = match rows {
-        _ if engine.has_started() => {
-            let space = Space { metric: blueprint.metric, columns: points.columns() };
-            let shard = HostShard::new(space, &blueprint.clouds, 0..points.rows(), |_| true);
-            standby.is_sooner(
-                shard.seconds(Load::expected(space, points.element(), &blueprint.clouds)),
-                true,
-            )
-        }
-        HostRows::Shared(..) => true,
-        HostRows::Borrowed(rows) => rows.rows() * rows.row_bytes() <= MOST_BYTES_COPIED_IN_CASE,
-    };
-    is_cheap || !engine.has_gpu()
 }
 
 impl Index {
     /// The number of points, in all clouds together.
     pub fn rows(&self) -> usize {
-        self.replicas.clouds.total_rows()
+        self.clouds().total_rows()
     }
 
     /// The number of coordinates in each.
@@ -210,7 +179,7 @@ impl Index {
 
     /// How distance is defined.
     pub fn metric(&self) -> Metric {
-        self.replicas.space.metric
+        self.corpus.space.metric
     }
 
     /// The engine that it lives on.
@@ -223,12 +192,7 @@ impl Index {
     /// # Errors
     /// If `T` is not their type, the host has no room for them, or the driver fails.
     pub fn copy_points<T: crate::Element>(&self) -> Result<ndarray::Array2<T>> {
-        if self.deferred.is_none() {
-            // This refuses to read a device in a forked child.
-            self.engine.opened()?;
-        }
-        let stored = || self.replicas.points(0..self.rows());
-        let mut rows = self.originals.clone().map_or_else(stored, Ok)?;
+        let mut rows = self.given_points()?;
         let points = rows.move_to_host()?.points();
         self.holes.as_ref().map_or_else(|| points.to_array(), |holes| holes.restored(points))
     }
@@ -261,6 +225,27 @@ impl Index {
         Query::new(self, None)
     }
 
+    /// Builds and compiles in advance all that searches of so many queries for the `k` nearest will use.
+    ///
+    /// Otherwise an index builds each such thing when its searches have lost enough time for want of it.
+    /// This searches some of the points themselves, and takes at most as long as a first search would.
+    ///
+    /// # Errors
+    /// If `queries` or `k` is 0, or the driver fails.
+    pub fn prepare(&self, queries: usize, k: usize) -> Result<()> {
+        in_standard_mode(|| search::prepare(&self.corpus, queries, k))
+    }
+
+    pub(super) fn clouds(&self) -> &Arc<Clouds> {
+        &self.corpus.blueprint.clouds
+    }
+
+    /// The points before they were put on the sphere.
+    fn given_points(&self) -> Result<Rows<'static>> {
+        let stored = self.corpus.points(0..self.rows())?;
+        Ok(self.originals.clone().unwrap_or(stored))
+    }
+
     /// Whether each point is valid, unless all are.
     pub(super) fn are_valid(&self) -> Option<&[bool]> {
         self.holes.as_ref().map(|holes| &holes.is_valid[..])
@@ -271,64 +256,21 @@ impl Index {
         Some(Periodic { lengths, points: self.boxed_points.as_ref()?.points() })
     }
 
-    /// The replicas that answer so many queries soonest. `needs_device` rules out the host's standby.
-    pub(crate) fn replicas_for(
-        &self,
-        queries: usize,
-        k: usize,
-        needs_device: bool,
-        report: &mut Report,
-    ) -> Result<Arc<Replicas>> {
-        let (engine, Replicas { space, clouds, list, .. }) = (&self.engine, &*self.replicas);
-        let (Some(deferred), Some(standby), [Replica::Host(host)]) =
-            (&self.deferred, engine.standby(), &list[..])
-        else {
-            return engine.opened().map(|_| self.replicas.clone());
-        };
-        let is_sooner = || {
-            let expected = Load::expected(*space, host.source.points().element_type(), clouds);
-            let seconds = host.shard.seconds(Load { queries, k, ..expected });
-            let is_sooner = standby.is_sooner(seconds, engine.has_started());
-            standby.spend(seconds);
-            is_sooner
-        };
-        if !needs_device && (!engine.may_have_gpu() || is_sooner() || !engine.has_gpu()) {
-            return Ok(self.replicas.clone());
-        }
-        let devices = engine.opened()?;
-        if devices[0].accelerator.is_none() {
-            return Ok(self.replicas.clone());
-        }
-        let mut deferred = lock(deferred);
-        if let Some(replicas) = &*deferred {
-            return Ok(replicas.clone());
-        }
-        let blueprint =
-            Blueprint { metric: space.metric, strategy: self.strategy, clouds: clouds.clone() };
-        let replicas = build_replicas(devices, host.source.clone().into(), blueprint, report)?;
-        Ok(deferred.insert(replicas.into()).clone())
-    }
-
     /// The points as a pre hook maps them. They are kept until a search has another hook or other data.
-    pub(crate) fn mapped_by(&self, hook: &Hook, report: &mut Report) -> Result<Arc<Replicas>> {
-        let devices = self.engine.opened()?;
+    pub(super) fn mapped_by(&self, hook: &Hook, report: &mut Report) -> Result<Arc<Corpus>> {
         let mut mapped = lock(&self.mapped);
         // Taking the old ones first frees their memory for the new.
-        let replicas = match mapped.take().filter(|(known, _)| known == hook) {
-            Some((_, replicas)) => replicas,
+        let corpus = match mapped.take().filter(|(known, _)| known == hook) {
+            Some((_, corpus)) => corpus,
             None => {
-                let points = self
-                    .originals
-                    .clone()
-                    .map_or_else(|| self.replicas.points(0..self.rows()), Ok)?;
+                let Corpus { devices, space, blueprint, .. } = &*self.corpus;
                 let origin = Origin { role: Role::Points, first_row: 0, is_finite: true };
-                let (metric, clouds) = (self.metric(), self.replicas.clouds.clone());
-                let points = prepare(points, origin, metric, self.engine.mapping(hook), report)?;
-                let blueprint = Blueprint { metric, strategy: self.strategy, clouds };
-                build_replicas(devices, points, blueprint, report)?.into()
+                let mapping = self.engine.mapping(hook);
+                let points = prepare(self.given_points()?, origin, space.metric, mapping, report)?;
+                Corpus::new(devices.clone(), points, (*space, blueprint.clone()), false)?.into()
             }
         };
-        Ok(mapped.insert((hook.clone(), replicas)).1.clone())
+        Ok(mapped.insert((hook.clone(), corpus)).1.clone())
     }
 }
 

@@ -7,14 +7,14 @@ use ndarray::{Array3, ArrayView3};
 
 use super::device_points::DevicePoints;
 use super::engine::Engine;
+use super::lent::lend;
 use crate::index::{HostRows, Origin, Rows};
 use crate::model::{
     Clouds, Division, Element, ElementType, Error, ErrorKind, Metric, PointSource, Points, Result,
     Role, RowForm, check_shape, zeroed,
 };
 
-/// Points or queries: anything that converts to [`Points`], a slice of arrays such as
-/// `&[[f32; 3]]`, a `&`[`DevicePoints`], or a 3-D array.
+/// Points or queries: anything that converts to [`Points`], a `&`[`DevicePoints`], or a 3-D array.
 ///
 /// An array of the shape `(batch, n, d)` is `batch` clouds of `n` rows each.
 #[derive(Clone)]
@@ -33,29 +33,6 @@ impl<'a, T: Into<Points<'a>>> From<T> for Input<'a> {
     fn from(points: T) -> Self {
         let rows = Given::Host(Rows::Host(HostRows::Borrowed(points.into())));
         Self { rows: Ok(rows), division: Division::None }
-    }
-}
-
-// These three are not conversions to `Points`. That type converts from only one kind of reference,
-// and callers may rely on it to infer a type, as in `engine.upload(&rows.into())`.
-impl<'a, T: Element, const COLUMNS: usize> From<&'a [[T; COLUMNS]]> for Input<'a> {
-    fn from(rows: &'a [[T; COLUMNS]]) -> Self {
-        Points::from_slice(rows.as_flattened(), COLUMNS)
-            .map_or_else(|error| Self { rows: Err(error), division: Division::None }, Self::from)
-    }
-}
-
-impl<'a, T: Element, const COLUMNS: usize> From<&'a Vec<[T; COLUMNS]>> for Input<'a> {
-    fn from(rows: &'a Vec<[T; COLUMNS]>) -> Self {
-        rows.as_slice().into()
-    }
-}
-
-impl<'a, T: Element, const COLUMNS: usize, const ROWS: usize> From<&'a [[T; COLUMNS]; ROWS]>
-    for Input<'a>
-{
-    fn from(rows: &'a [[T; COLUMNS]; ROWS]) -> Self {
-        rows.as_slice().into()
     }
 }
 
@@ -96,6 +73,16 @@ impl<'a> Input<'a> {
         Self { rows: Ok(Given::Host(source.into())), division: Division::None }
     }
 
+    /// Lets `work` have these rows as ones that an index can keep, with no copy.
+    pub(super) fn lend<T>(self, work: impl FnOnce(Input<'a>) -> T) -> T {
+        match self.rows {
+            Ok(Given::Host(Rows::Host(HostRows::Borrowed(points)))) => lend(points, |source| {
+                work(Self { division: self.division, ..Self::shared(source) })
+            }),
+            _ => work(self),
+        }
+    }
+
     /// Checks all but the values.
     pub(super) fn check(
         self,
@@ -108,7 +95,7 @@ impl<'a> Input<'a> {
         let data = match self.rows? {
             Given::Host(data) => data,
             Given::Uploaded(points) if points.engine().is(engine) => {
-                engine.opened()?;
+                engine.devices.opened()?;
                 origin.is_finite = points.is_finite;
                 points.data.clone()
             }
@@ -121,7 +108,7 @@ impl<'a> Input<'a> {
             }
         };
         check_shape((data.rows(), data.columns()), what)?;
-        check_form(&data, metric, what)?;
+        check_form(metric, (data.element(), data.columns()), what)?;
         let clouds = Clouds::new(self.division, data.rows(), what)?;
         Ok(CheckedInput { rows: data, origin, clouds, is_uploaded })
     }
@@ -145,13 +132,17 @@ pub(super) struct CheckedInput<'a> {
 }
 
 /// Refuses types and shapes that the metric is not defined on.
-fn check_form(rows: &Rows<'_>, metric: Metric, what: &str) -> Result<()> {
+pub(crate) fn check_form(
+    metric: Metric,
+    (element, columns): (ElementType, usize),
+    what: &str,
+) -> Result<()> {
     let need = match metric.definition().form {
-        RowForm::Bits if rows.element() != ElementType::U8 => {
+        RowForm::Bits if element != ElementType::U8 => {
             format!("bits packed in u8, and the {what} are not u8")
         }
-        RowForm::Degrees if rows.columns() != 2 => {
-            format!("2 columns, latitude and longitude, and the {what} have {}", rows.columns())
+        RowForm::Degrees if columns != 2 => {
+            format!("2 columns, latitude and longitude, and the {what} have {columns}")
         }
         RowForm::Coordinates | RowForm::Bits | RowForm::Degrees => return Ok(()),
     };

@@ -12,7 +12,7 @@ use crate::system::lock;
 
 /// Finds the `k` nearest points for each query, by Euclidean distance.
 ///
-/// It uses the device that `CLKNN_DEVICE` names, or else the best one. That device stays open for
+/// It borrows the points, and builds only what this one search repays. It uses the device that `CLKNN_DEVICE` names, or else the best one. That device stays open for
 /// later calls, with the kernels that it has built, until the process ends.
 ///
 /// # Errors
@@ -23,7 +23,8 @@ pub fn knn<'a>(
     queries: impl Into<Input<'a>>,
     k: usize,
 ) -> Result<Neighbours> {
-    shared_engine(Selector::from_env()?)?.index(points).build()?.search(queries.into(), k)
+    let (engine, queries) = (shared_engine(Selector::from_env()?)?, queries.into());
+    points.into().lend(|points| engine.index(points).used_once(true).build()?.search(queries, k))
 }
 
 /// The engine is never dropped, since releasing OpenCL objects at exit can crash.

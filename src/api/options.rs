@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use super::index::Index;
 use super::input::Input;
+use crate::compute::OpenDevice;
+use crate::device::HOST_NAME;
 use crate::index::Rows;
 use crate::model::{
-    Callback, Clouds, DeviceKind, Division, Error, ErrorKind, Hook, HookKind, Labels, MAX_POINTS,
-    Norm, Result,
+    AddressedFilters, Callback, Clouds, Division, Error, ErrorKind, Hook, HookKind, Labels,
+    MAX_POINTS, Metric, Norm, Result, Route,
 };
 
 /// A query's options, as the caller gave them.
@@ -26,6 +28,9 @@ pub(super) struct Options<'a> {
     pub mask: Option<Cow<'a, [bool]>>,
     pub same_label: Option<GivenLabels<'a>>,
     pub other_labels: Option<GivenLabels<'a>>,
+    /// In place of those three, if the filters are on the device.
+    pub addressed: AddressedFilters,
+    pub route: Option<Result<Route>>,
     pub pre_hook: Option<&'a Hook>,
     pub post_hook: Option<&'a Hook>,
     pub callback: Option<Callback<'a>>,
@@ -50,7 +55,7 @@ impl Options<'_> {
                 "the queries have {columns} dimensions and the points have {expected}"
             )));
         }
-        let own = &self.index.replicas.clouds;
+        let own = self.index.clouds();
         if own.is_batch && own.count() != clouds.count() {
             let (expected, count) = (own.count(), clouds.count());
             return Err(Error::invalid(format!(
@@ -63,9 +68,7 @@ impl Options<'_> {
 
     pub fn check_k(&self, k: usize, skips_self: bool) -> Result<()> {
         let (most, what) = match self.index.rows() {
-            _ if self.pads || self.index.replicas.clouds.is_batch => {
-                (MAX_POINTS, "the limit on points")
-            }
+            _ if self.pads || self.index.clouds().is_batch => (MAX_POINTS, "the limit on points"),
             rows if skips_self => (rows - 1, "the number of other points"),
             rows => (rows, "the number of points"),
         };
@@ -76,7 +79,7 @@ impl Options<'_> {
     }
 
     pub fn check_own_division(&self) -> Result<()> {
-        let own = &self.index.replicas.clouds;
+        let own = self.index.clouds();
         if matches!(self.own_division, Division::None)
             || Clouds::new(self.own_division, own.total_rows(), "queries")?.offsets()
                 == own.offsets()
@@ -90,13 +93,11 @@ impl Options<'_> {
     }
 
     pub fn check_radius(&self, radius: f64) -> Result<f64> {
-        let may_be_negative =
-            self.index.replicas.space.norm() == Norm::Product || self.post_hook.is_some();
-        if radius.is_nan() || (radius < 0.0 && !may_be_negative) {
-            return Err(Error::invalid(format!("the radius is {radius}; it must be 0 or more")));
-        }
-        // Adding zero makes the two zeros one.
-        Ok(radius + 0.0)
+        // A post hook may return anything.
+        check_radius(
+            radius,
+            if self.post_hook.is_some() { Metric::Dot } else { self.index.metric() },
+        )
     }
 
     /// Checks each query's own radius, and gives the largest.
@@ -149,16 +150,21 @@ impl Options<'_> {
         if self.pre_hook.or(self.post_hook).is_some() && self.index.periodic().is_some() {
             return Err(Error::invalid("a search in a periodic box cannot have a hook"));
         }
-        if self.pre_hook.is_some() && self.index.replicas.space.is_on_bits() {
+        if self.pre_hook.is_some() && self.index.corpus.space.is_on_bits() {
             let message = format!("a pre hook maps coordinates, and the {metric} metric has bits");
             return Err(Error::invalid(message));
         }
         for (hook, kind) in [(self.pre_hook, HookKind::Pre), (self.post_hook, HookKind::Post)] {
             let Some(hook) = hook else { continue };
             hook.check(kind)?;
-            let mut devices = self.index.engine().devices().iter();
+            let name_if_unfit = |device: &OpenDevice| match device {
+                OpenDevice::Host => Some(HOST_NAME.to_owned()),
+                OpenDevice::Accelerator(own) => {
+                    (!own.limits().fp64).then(|| own.device.to_string())
+                }
+            };
             if let Some(device) =
-                devices.find(|one| one.kind() == DeviceKind::Host || !one.has_fp64())
+                self.index.engine().devices.opened()?.iter().find_map(name_if_unfit)
             {
                 let message =
                     format!("a hook needs an OpenCL device with fp64, which {device} is not");
@@ -169,8 +175,16 @@ impl Options<'_> {
     }
 }
 
-/// Refuses a filter that does not have an entry for each of so many rows.
-pub(super) fn check_length(length: usize, what: &str, rows: usize, whose: &str) -> Result<()> {
+pub(crate) fn check_radius(radius: f64, metric: Metric) -> Result<f64> {
+    if radius.is_nan() || (radius < 0.0 && metric.definition().norm != Norm::Product) {
+        return Err(Error::invalid(format!("the radius is {radius}; it must be 0 or more")));
+    }
+    // Adding zero makes the two zeros one.
+    Ok(radius + 0.0)
+}
+
+/// Refuses a list that does not have an entry for each of so many rows.
+pub(crate) fn check_length(length: usize, what: &str, rows: usize, whose: &str) -> Result<()> {
     match length == rows {
         true => Ok(()),
         false => Err(Error::invalid(format!("there are {length} {what} for {rows} {whose}"))),

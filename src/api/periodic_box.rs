@@ -35,11 +35,11 @@ impl PeriodicBox {
     /// Says how a row lies outside, if it does.
     pub fn objection(&self, row: &[f64]) -> Option<String> {
         let is_outside =
-            |(&value, &length): (&f64, &f64)| length > 0.0 && !(0.0..length).contains(&value);
+            |(&value, &length): (&f64, &f64)| length > 0.0 && !(0.0..=length).contains(&value);
         let column = row.iter().zip(&self.lengths).position(is_outside)?;
         let (value, length) = (row[column], self.lengths[column]);
         Some(format!(
-            "is outside the box: column {column} is {value}, and must be in [0, {length})"
+            "is outside the box: column {column} is {value}, and must be from 0 to {length}"
         ))
     }
 

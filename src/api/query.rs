@@ -14,7 +14,8 @@ use super::matches::Matches;
 use super::neighbours::{DeviceNeighbours, Neighbours};
 use super::options::{GivenLabels, Options};
 use super::pairs::Pairs;
-use crate::model::{Division, Hook, Kept, Result};
+use crate::model::{AddressedFilters, Division, Error, Hook, Kept, Result, Route};
+use crate::search::Delivery;
 
 /// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
 ///
@@ -42,6 +43,8 @@ impl<'a> Query<'a> {
             mask: None,
             same_label: None,
             other_labels: None,
+            addressed: AddressedFilters::default(),
+            route: None,
             own_division: Division::None,
             pre_hook: None,
             post_hook: None,
@@ -149,6 +152,15 @@ impl<'a> Query<'a> {
         Self { options: Options { callback: Some(Box::new(callback)), ..self.options } }
     }
 
+    /// Forces the route that [`Report::route`](crate::Report::route) names so, for tests and
+    /// measurements. It is `Unsupported` where that does not apply, and may change in any release.
+    #[doc(hidden)]
+    pub fn route(self, name: &str) -> Self {
+        let named = Route::ALL.into_iter().find(|route| route.name() == name);
+        let route = Some(named.ok_or_else(|| Error::invalid(format!("{name:?} is not a route"))));
+        Self { options: Options { route, ..self.options } }
+    }
+
     /// Finds the `k` nearest points for each query.
     ///
     /// # Errors
@@ -158,7 +170,8 @@ impl<'a> Query<'a> {
     /// if the queries are another engine's; if a hook does not compile; if the search is
     /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {
-        self.options.run(Wanted::Nearest(k), |checked| checked.nearest()?.into_host())
+        self.options
+            .run(Wanted::Nearest(k), |checked| checked.nearest(Delivery::WithQueries)?.into_host())
     }
 
     /// Like [`nearest`](Self::nearest), but leaves the results on the device.
@@ -168,10 +181,7 @@ impl<'a> Query<'a> {
     /// # Errors
     /// As [`nearest`](Self::nearest).
     pub fn nearest_on_device(self, k: usize) -> Result<DeviceNeighbours> {
-        self.options.run(Wanted::Nearest(k), |checked| {
-            checked.upload_queries()?;
-            checked.nearest()
-        })
+        self.options.run(Wanted::Nearest(k), |checked| checked.nearest(Delivery::OnDevice))
     }
 
     /// Finds all points at this distance or less, in the metric's own unit. A smaller

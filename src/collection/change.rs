@@ -13,6 +13,7 @@ use super::schema::{MAX_ID, Schema};
 use super::segment::{Row, Segment};
 use super::state::{Location, State};
 use super::tail::{Tail, TailRow};
+use crate::api::check_length;
 use crate::model::{Error, MAX_POINTS, Result};
 
 /// New rows must leave this much memory, so that the rows can still be searched and saved.
@@ -51,7 +52,7 @@ pub(super) fn ids_for(new: &NewRows<'_>, state: &State) -> Result<Vec<usize>> {
         }
         return collected(count, state.next_id..state.next_id + count);
     };
-    check_length(ids.len(), "ids", count)?;
+    check_length(ids.len(), "ids", count, "points")?;
     let mut sorted = collected(count, ids.iter().copied())?;
     sorted.sort_unstable();
     if let Some(id) = sorted.last().filter(|&&id| id > MAX_ID) {
@@ -77,13 +78,6 @@ fn names_for(new: &NewRows<'_>, schema: Schema, state: &State) -> Result<Option<
     }
 }
 
-fn check_length(length: usize, what: &str, rows: usize) -> Result<()> {
-    match length == rows {
-        true => Ok(()),
-        false => Err(Error::invalid(format!("there are {length} {what} for {rows} points"))),
-    }
-}
-
 impl Change {
     pub fn removing(state: &State, ids: ArrayView1<'_, usize>) -> Result<Self> {
         let found = ids.iter().filter_map(|&id| Some(state.find(id)?.0));
@@ -102,7 +96,8 @@ impl Change {
         existing: Existing,
     ) -> Result<Self> {
         let (labels, column_names) = (new.labels, names_for(new, home.schema, state)?);
-        labels.map_or(Ok(()), |labels| check_length(labels.len(), "labels", ids.len()))?;
+        labels
+            .map_or(Ok(()), |labels| check_length(labels.len(), "labels", ids.len(), "points"))?;
         let mut removed = reserved(if existing == Existing::Replace { ids.len() } else { 0 })?;
         let mut rows = reserved(ids.len() + state.tail.len())?;
         for (nth, (&id, bytes)) in ids.iter().zip(bytes.chunks(home.schema.row_bytes())).enumerate()

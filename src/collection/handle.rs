@@ -15,12 +15,15 @@ use super::new_rows::NewRows;
 use super::query::CollectionQuery;
 use super::room::{collected, reserved};
 use super::schema::Schema;
+use super::search::{Asked, nearest};
 use super::sharing::Sharing;
 use super::state::State;
 use super::stored::Saves;
 use super::together::Question;
 use crate::api::{Engine, Neighbours};
 use crate::model::{Element, ElementType, Error, Metric, Points, Result, Role, zeroed};
+use crate::search::rehearsed_rows;
+use crate::system::in_standard_mode;
 
 /// Points that change, each known by an id. Any number of threads may change and search it at once.
 ///
@@ -184,6 +187,23 @@ impl Collection {
     /// Starts a search with options. The queries may differ in type from the rows.
     pub fn query<'a>(&'a self, queries: impl Into<Points<'a>>) -> CollectionQuery<'a> {
         CollectionQuery::new(self, queries.into())
+    }
+
+    /// As [`Index::prepare`](crate::Index::prepare). It holds until the next change.
+    ///
+    /// # Errors
+    /// If `queries` or `k` is 0, or the driver fails.
+    pub fn prepare(&self, queries: usize, k: usize) -> Result<()> {
+        let (home, state) = (&self.home, self.state_to_search());
+        let segments = state.searchable(home)?;
+        let largest = segments.first().map(|marked| marked.segment.points.points());
+        let shape = (largest.map_or(1, |points| points.rows()), self.columns());
+        let rows = rehearsed_rows(queries, k, shape)?;
+        let Some(own) = largest.map(|points| points.select(&rows, 0)).transpose()? else {
+            return Ok(());
+        };
+        let asked = Asked { prepares: true, ..Asked::plain(own.points()) };
+        in_standard_mode(|| nearest(home, &state, asked, k.min(state.len()), None)).map(drop)
     }
 
     pub(super) fn state(&self) -> Arc<State> {

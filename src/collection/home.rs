@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use super::schema::Schema;
 use crate::api::Engine;
 use crate::device::host;
-use crate::model::{DeviceKind, Result};
+use crate::model::Result;
 
 pub(super) struct Home {
     pub schema: Schema,
     pub engine: Engine,
-    /// For rows that are too few, or live too briefly, to be worth moving to a device.
+    /// For the tail, whose rows are too few and live too briefly to be worth moving to a device.
     pub host: Engine,
 }
 
@@ -23,11 +23,5 @@ impl Home {
             None => Engine::open(vec![host()], None).map(|new| HOST.get_or_init(|| new))?,
         };
         Ok(Self { schema, engine: engine.clone(), host: host.clone() })
-    }
-
-    pub fn is_on_gpu(&self) -> bool {
-        self.engine.devices().iter().all(|device| {
-            matches!(device.kind(), DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
-        })
     }
 }

@@ -45,7 +45,8 @@ pub(super) fn due(home: &Home, state: &State, change: &Change) -> Option<usize> 
     if state.changes < state.merges_from {
         return None;
     }
-    let least_rows = if home.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
+    let least_rows =
+        if home.engine.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
     first_to_merge(change.sizes_after(state).into_iter(), least_rows)
 }
 

@@ -8,10 +8,10 @@ use ndarray::AsArray;
 
 use super::handle::Collection;
 use super::new_rows::contiguous;
-use super::search::{Asked, conclude, nearest, within};
+use super::search::{Asked, nearest, within};
 use super::together::{Question, answer_all, most_passes};
-use crate::api::{Matches, Neighbours};
-use crate::model::{Callback, Error, MAX_POINTS, Points, Result, Role};
+use crate::api::{Matches, Neighbours, check_length, check_radius};
+use crate::model::{Callback, Error, MAX_POINTS, Points, Result, Role, Watcher};
 use crate::system::in_standard_mode;
 
 /// A search that has not started yet, from [`Collection::query`]. The indices of its result are ids.
@@ -80,7 +80,7 @@ impl<'a> CollectionQuery<'a> {
                 })
             });
             match shared {
-                Some(found) => conclude(callback).map(|()| found),
+                Some(found) => Watcher::new(0, 0, callback).conclude().map(|()| found),
                 None => nearest(home, &collection.state_to_search(), asked, k, callback),
             }
         })
@@ -102,13 +102,13 @@ impl<'a> CollectionQuery<'a> {
     fn checked(&self, radius: f64) -> Result<Asked<'_>> {
         let (schema, queries) = (self.collection.home.schema, self.queries);
         schema.check(queries, Role::Queries)?;
-        let radius = schema.check_radius(radius)?.min(schema.check_radius(self.radius)?);
-        if let Some(labels) = self.labels.as_ref().filter(|labels| labels.len() != queries.rows()) {
-            let (labels, queries) = (labels.len(), queries.rows());
-            let message = format!("there are {labels} query labels for {queries} queries");
-            return Err(Error::invalid(message));
-        }
-        Ok(Asked { queries, radius, only: self.only.as_deref(), labels: self.labels.as_deref() })
+        let radius =
+            check_radius(radius, schema.metric)?.min(check_radius(self.radius, schema.metric)?);
+        let (only, labels) = (self.only.as_deref(), self.labels.as_deref());
+        labels.map_or(Ok(()), |own| {
+            check_length(own.len(), "query labels", queries.rows(), "queries")
+        })?;
+        Ok(Asked { radius, only, labels, ..Asked::plain(queries) })
     }
 }
 

@@ -1,7 +1,8 @@
 //! What all rows of a collection have in common, and the checks of the caller's rows against it.
 
+use crate::api::check_form;
 use crate::host::check_rows;
-use crate::model::{ElementType, Error, Metric, Norm, Points, Result, Role, RowForm, check_shape};
+use crate::model::{ElementType, Error, Metric, Points, Result, Role, check_shape};
 use crate::system::in_standard_mode;
 
 /// Ids are int64 in Python and in files, and indices in results.
@@ -20,14 +21,7 @@ pub(crate) struct Schema {
 impl Schema {
     pub fn new(columns: usize, element: ElementType, metric: Metric) -> Result<Self> {
         check_shape((0, columns), "points")?;
-        let schema = Self { columns, element, metric };
-        if metric.definition().form == RowForm::Degrees && columns != 2 {
-            return Err(Error::invalid(format!(
-                "the {metric} metric needs 2 columns, latitude and longitude, and the points have \
-                 {columns}"
-            )));
-        }
-        schema.check_bits(element, Role::Points).map(|()| schema)
+        check_form(metric, (element, columns), "points").map(|()| Self { columns, element, metric })
     }
 
     pub fn row_bytes(self) -> usize {
@@ -50,7 +44,7 @@ impl Schema {
             return Err(Error::invalid(message));
         }
         check_shape((rows.rows(), columns), what)?;
-        self.check_bits(element, role)?;
+        check_form(self.metric, (element, columns), what)?;
         let whose = format!(" of the {what}");
         rows.check_values(&whose, 0)?;
         in_standard_mode(|| check_rows(rows, self.metric, &whose, 0))
@@ -67,23 +61,5 @@ impl Schema {
                 "the names of the columns take {bytes} bytes, and the limit is {MOST_NAME_BYTES}"
             ))),
         }
-    }
-
-    pub fn check_radius(self, radius: f64) -> Result<f64> {
-        if radius.is_nan() || (radius < 0.0 && self.metric.definition().norm != Norm::Product) {
-            return Err(Error::invalid(format!("the radius is {radius}; it must be 0 or more")));
-        }
-        // Adding zero makes the two zeros one.
-        Ok(radius + 0.0)
-    }
-
-    fn check_bits(self, element: ElementType, role: Role) -> Result<()> {
-        if self.metric.definition().form != RowForm::Bits || element == ElementType::U8 {
-            return Ok(());
-        }
-        let (metric, what) = (self.metric, role.name());
-        Err(Error::invalid(format!(
-            "the {metric} metric needs bits packed in u8, and the {what} are not u8"
-        )))
     }
 }

@@ -1,26 +1,21 @@
 //! Searches each segment of one state, and merges the answers by distance and then by id.
 
-use std::ops::ControlFlow;
-use std::sync::LazyLock;
-
 use ndarray::ArrayView1;
 
-use super::allowed::Allowed;
+use super::allowed::{Allowed, Part};
 use super::home::Home;
 use super::room::collected;
 use super::segment::Marked;
 use super::state::State;
-use crate::api::{Matches, Neighbours, Query};
-use crate::device::host_memory;
+use crate::api::{Matches, Neighbours};
+use crate::device::HOST_NAME;
+use crate::index::{HostRows, Origin, Rows, prepare};
 use crate::model::{
-    Callback, Entry, Error, ErrorKind, NO_MATCH, Points, Report, Result, Results, Strategy,
-    zeroed_vec,
+    Callback, Clouds, Entry, Error, Kept, NO_MATCH, Points, Report, Result, Results, Role, Search,
+    Strategy, Watcher, zeroed_vec,
 };
-use crate::search::MatchLists;
+use crate::search::{self, Corpus, Delivery, MatchLists};
 use crate::system::parallel;
-
-/// Any GPU is soon done with so many products, so a callback can wait until then.
-const BRIEF_PRODUCTS: f64 = (1_u64 << 38) as f64;
 
 /// A checked search of a collection, but for its k.
 #[derive(Clone, Copy)]
@@ -30,6 +25,16 @@ pub(super) struct Asked<'a> {
     pub only: Option<&'a [usize]>,
     /// One for each query.
     pub labels: Option<&'a [i64]>,
+    pub prepares: bool,
+}
+
+/// One segment's share of a search, whose k is as many as the segment allows.
+struct Visit<'a> {
+    corpus: &'a Corpus,
+    marked: &'a Marked,
+    queries: &'a Rows<'a>,
+    search: Search<'a>,
+    is_on_gpu: bool,
 }
 
 /// Keeps a search's answers, of which each segment gives a part.
@@ -39,20 +44,16 @@ trait Collector: Sync {
     /// No point that is farther from each of these queries is wanted any more.
     fn reach(&self, rows: &[usize]) -> f64;
 
-    fn search(&self, query: Query<'_>, marked: &Marked) -> Result<Self::Found>;
-
-    /// The same for a query that lacks the segment's mask, if that is cheaper and finds enough.
-    fn search_unmasked(
-        &self,
-        _query: Query<'_>,
-        _marked: &Marked,
-        _queries: usize,
-    ) -> Result<Option<Self::Found>> {
-        Ok(None)
-    }
+    fn search(&self, visit: Visit<'_>) -> Result<(Self::Found, Report)>;
 
     /// Adds what a segment has for these rows of the caller's queries.
-    fn collect(&mut self, found: Self::Found, marked: &Marked, rows: &[usize]) -> Result<Report>;
+    fn collect(&mut self, found: Self::Found, marked: &Marked, rows: &[usize]) -> Result<()>;
+}
+
+impl<'a> Asked<'a> {
+    pub fn plain(queries: Points<'a>) -> Self {
+        Self { queries, radius: f64::INFINITY, only: None, labels: None, prepares: false }
+    }
 }
 
 pub(super) fn nearest(
@@ -75,12 +76,8 @@ pub(super) fn within(
     asked: Asked<'_>,
     callback: Option<Callback<'_>>,
 ) -> Result<Matches> {
-    // Asking the system takes longer than a small search.
-    static HALF_OF_MEMORY: LazyLock<u64> =
-        LazyLock::new(|| host_memory().map_or(u64::MAX, |all| all / 2));
-    let limit = home.engine.memory_limit().unwrap_or_else(|| *HALF_OF_MEMORY);
     let rows = collected(asked.queries.rows(), (0..asked.queries.rows()).map(|_| Vec::new()))?;
-    let mut all = AllWithin { rows, total: 0, radius: asked.radius, limit };
+    let mut all = AllWithin { rows, total: 0, limit: home.engine.devices.most_result_bytes() };
     let report = visit(home, state, asked, callback, &mut all)?;
 
     let (mut indices, mut distances) = (zeroed_vec(all.total)?, zeroed_vec(all.total)?);
@@ -96,135 +93,104 @@ pub(super) fn within(
     Ok(Matches(MatchLists { offsets, indices, distances, report }))
 }
 
-/// Tells the callback that the search is over.
-pub(super) fn conclude(mut callback: Option<Callback<'_>>) -> Result<()> {
-    tell(callback.as_mut(), 1.0)
-}
-
-fn tell(callback: Option<&mut Callback<'_>>, share: f64) -> Result<()> {
-    match callback.map(|callback| callback(share)) {
-        Some(ControlFlow::Break(())) => {
-            Err(Error::new(ErrorKind::Cancelled, "the search was cancelled"))
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Takes the queries of each label through the segments that hold their allowed rows.
 fn visit(
     home: &Home,
     state: &State,
     asked: Asked<'_>,
-    mut callback: Option<Callback<'_>>,
+    callback: Option<Callback<'_>>,
     collector: &mut impl Collector,
 ) -> Result<Report> {
     let (segments, count) = (state.searchable(home)?, asked.queries.rows());
-    let allowed = Allowed::new(home, &segments, asked.only)?;
+    let allowed = Allowed::new(&segments, asked.only, asked.labels.is_some())?;
+    let watcher = Watcher::new(count, segments.iter().map(|own| own.segment.len()).sum(), callback);
+    let origin = Origin { role: Role::Queries, first_row: 0, is_finite: true };
+    let all = Rows::Host(HostRows::Borrowed(asked.queries));
+    let all = prepare(all, origin, home.schema.metric, None, &mut Report::for_times())?;
     let label_of = |&row: &usize| asked.labels.map(|labels| labels[row]);
     let mut order = collected(count, 0..count)?;
     order.sort_unstable_by_key(|row| (label_of(row), *row));
 
-    let (mut report, mut done) = (None::<Report>, 0.0);
+    let (mut report, is_on_gpu) = (None::<Report>, home.engine.is_on_gpu());
     for rows in order.chunk_by(|one, other| label_of(one) == label_of(other)) {
         let listed = || collected(rows.len(), rows.iter().map(|&row| row as u32));
-        let copy = (rows.len() < count).then(|| asked.queries.select(&listed()?, 0)).transpose()?;
-        let queries = copy.as_ref().map_or(asked.queries, |copy| copy.points());
-        let parts = allowed.for_queries(rows.len(), label_of(&rows[0]))?;
-        let points: usize = parts.iter().map(|marked| marked.count).sum();
-        let weight_of = |marked: &Marked| {
-            rows.len() as f64 / count as f64 * marked.count as f64 / points as f64
-        };
+        let queries = &if rows.len() < count { all.select(&listed()?)? } else { all.clone() };
+        let parts = allowed.parts(label_of(&rows[0]))?;
         // A GPU's small segments take no longer than their launches, which can hide behind the large
         // one's work. A processor is busy throughout, and gains from the reach of the earlier ones.
-        let products = rows.len() as f64 * points as f64 * queries.columns() as f64;
-        let overlaps = home.is_on_gpu() && products < BRIEF_PRODUCTS;
-        let at_once = if overlaps { parts.len().max(1) } else { 1 };
-        for parts in parts.chunks(at_once) {
-            let reach = collector.reach(rows).min(asked.radius);
-            let mut own_callback = callback.as_mut().filter(|_| !overlaps);
-            let jobs = parts.iter().map(|marked| (marked, own_callback.take())).collect();
-            let answers = parallel::map(jobs, |(marked, callback)| {
-                let unmasked = || marked.segment.index.query(queries).max_distance(reach);
-                let mut query = unmasked();
-                if let Some(mask) = &marked.mask {
-                    if overlaps
-                        && let Some(found) =
-                            collector.search_unmasked(unmasked(), marked, rows.len())?
-                    {
-                        return Ok(found);
-                    }
-                    query = query.filter(&mask[..]);
-                }
-                if let Some(callback) = callback {
-                    let weight = weight_of(marked);
-                    query =
-                        query.on_progress(move |share| callback((done + share * weight).min(1.0)));
-                }
-                collector.search(query, marked)
+        for parts in parts.chunks(if is_on_gpu { parts.len().max(1) } else { 1 }) {
+            let radius = collector.reach(rows).min(asked.radius);
+            let answers = parallel::map(parts.iter().collect(), |part: &Part<'_>| {
+                let (marked, only) = (part.marked, part.only.as_deref());
+                let corpus = &*marked.segment.index.corpus;
+                let clouds = [marked.segment.len(), rows.len()].map(Clouds::single);
+                let mask = marked.mask.as_deref().filter(|_| only.is_none()).map(Vec::as_slice);
+                let plain = Search::plain(corpus.space, part.count(), &clouds, &watcher);
+                let search = Search { radius, mask, only, prepares: asked.prepares, ..plain };
+                collector.search(Visit { corpus, marked, queries, search, is_on_gpu })
             });
-            for (marked, found) in parts.iter().zip(answers) {
-                let own = collector.collect(found?, marked, rows)?;
+            for (part, answer) in parts.iter().zip(answers) {
+                let (found, own) = answer?;
+                collector.collect(found, part.marked, rows)?;
                 report.iter_mut().for_each(|report| report.merge(&own));
                 report.get_or_insert(own);
-                done += weight_of(marked);
-            }
-            if overlaps {
-                tell(callback.as_mut(), done.min(1.0))?;
             }
         }
     }
-    conclude(callback)?;
-    Ok(report.unwrap_or_else(|| Report::new(home.host.devices()[0].to_string(), Strategy::Exact)))
+    watcher.conclude()?;
+    Ok(report.unwrap_or_else(|| Report::new(HOST_NAME.into(), Strategy::Exact)))
 }
 
 /// A row of a segment's answer, by id. An index ranks by the very distances that it returns, so
 /// these entries order the rows of different segments as one index would.
-fn entries<'a>(
-    marked: &'a Marked,
-    indices: impl IntoIterator<Item = &'a usize>,
-    distances: impl IntoIterator<Item = &'a f64>,
+fn entries(
+    marked: &Marked,
+    row: impl Iterator<Item = (usize, f64)>,
 ) -> impl Iterator<Item = Entry> {
-    let matches = indices.into_iter().zip(distances).take_while(|&(&index, _)| index != NO_MATCH);
-    let matches = matches.filter(|&(&index, _)| marked.counts(index));
-    matches.map(|(&index, &distance)| Entry::new(distance, marked.segment.ids[index]))
+    let matches = row.take_while(|&(index, _)| index != NO_MATCH);
+    let matches = matches.filter(|&(index, _)| marked.counts(index));
+    matches.map(|(index, distance)| Entry::new(distance, marked.segment.ids[index]))
 }
 
 impl Collector for Results {
-    type Found = Neighbours;
+    type Found = Results;
 
     fn reach(&self, rows: &[usize]) -> f64 {
         let last = self.distances.ncols() - 1;
         rows.iter().map(|&row| self.distances[[row, last]]).fold(f64::NEG_INFINITY, f64::max)
     }
 
-    fn search(&self, query: Query<'_>, marked: &Marked) -> Result<Neighbours> {
-        query.nearest(self.distances.ncols().min(marked.count))
-    }
-
-    /// Sending a mask takes a GPU longer than finding a few more rows, of which enough nearly always count.
-    fn search_unmasked(
+    fn search(
         &self,
-        query: Query<'_>,
-        marked: &Marked,
-        queries: usize,
-    ) -> Result<Option<Neighbours>> {
+        Visit { corpus, marked, queries, search, is_on_gpu }: Visit<'_>,
+    ) -> Result<(Self, Report)> {
+        let nearest = |search| {
+            let found = search::nearest(corpus, queries.clone(), search, Delivery::WithQueries)?;
+            Ok((found.held.into_host()?, found.report))
+        };
+        // Sending a mask takes a GPU longer than finding a few more rows, of which enough nearly
+        // always count.
         let (k, all) = (self.distances.ncols(), marked.segment.len());
         let more = k + k / 2 + 12;
-        if 4 * marked.count < 3 * all
-            || more > all
-            || queries.saturating_mul(more) > all.max(1 << 16)
+        if is_on_gpu
+            && search.mask.is_some()
+            && 4 * marked.count >= 3 * all
+            && more <= all
+            && queries.rows().saturating_mul(more) <= all.max(1 << 16)
         {
-            return Ok(None);
+            let (found, report) = nearest(Search { k: more, mask: None, ..search })?;
+            let is_enough = |row: ArrayView1<'_, usize>| {
+                row[more - 1] == NO_MATCH
+                    || row.iter().filter(|&&index| marked.counts(index)).count() >= k
+            };
+            if found.indices.rows().into_iter().all(is_enough) {
+                return Ok((found, report));
+            }
         }
-        let found = query.nearest(more)?;
-        let is_enough = |row: ArrayView1<'_, usize>| {
-            row[more - 1] == NO_MATCH
-                || row.iter().filter(|&&index| marked.counts(index)).count() >= k
-        };
-        Ok(found.indices.rows().into_iter().all(is_enough).then_some(found))
+        nearest(Search { k: k.min(search.k), ..search })
     }
 
-    fn collect(&mut self, found: Neighbours, marked: &Marked, rows: &[usize]) -> Result<Report> {
+    fn collect(&mut self, found: Self, marked: &Marked, rows: &[usize]) -> Result<()> {
         let (mut results, mut merged) = (self.rows(), Vec::new());
         for (nth, &row) in rows.iter().enumerate() {
             if found.distances[[nth, 0]] > results.entry(row, results.k - 1).distance() {
@@ -233,20 +199,18 @@ impl Collector for Results {
             merged.clear();
             let earlier = (0..results.k).map(|rank| results.entry(row, rank));
             merged.extend(earlier.take_while(|&entry| entry != Entry::NONE));
-            let own = entries(marked, found.indices.row(nth), found.distances.row(nth));
-            merged.extend(own.take(results.k));
+            merged.extend(entries(marked, found.row(nth)).take(results.k));
             // The stable sort finds the two runs and merges them.
             merged.sort();
             results.share().set(row, &merged);
         }
-        Ok(found.report)
+        Ok(())
     }
 }
 
 struct AllWithin {
     rows: Vec<Vec<Entry>>,
     total: usize,
-    radius: f64,
     /// The most bytes of the result. Each index checks only its own part against that.
     limit: u64,
 }
@@ -255,14 +219,19 @@ impl Collector for AllWithin {
     type Found = Matches;
 
     fn reach(&self, _rows: &[usize]) -> f64 {
-        self.radius
+        f64::INFINITY
     }
 
-    fn search(&self, query: Query<'_>, _marked: &Marked) -> Result<Matches> {
-        query.within(self.radius)
+    fn search(
+        &self,
+        Visit { corpus, queries, search, .. }: Visit<'_>,
+    ) -> Result<(Matches, Report)> {
+        let lists = search::within(corpus, queries, search, Kept::Matches)?;
+        let report = lists.report.clone();
+        Ok((Matches(lists), report))
     }
 
-    fn collect(&mut self, found: Matches, marked: &Marked, rows: &[usize]) -> Result<Report> {
+    fn collect(&mut self, found: Matches, marked: &Marked, rows: &[usize]) -> Result<()> {
         self.total += found.indices().len();
         let (bytes, limit) = (self.total as u64 * size_of::<Entry>() as u64, self.limit);
         let too_large = |cause: String| {
@@ -278,8 +247,8 @@ impl Collector for AllWithin {
             let row = &mut self.rows[row];
             row.try_reserve_exact(indices.len())
                 .map_err(|_| too_large("the host has no room for it".into()))?;
-            row.extend(entries(marked, indices, distances));
+            row.extend(entries(marked, indices.iter().copied().zip(distances.iter().copied())));
         }
-        Ok(found.0.report)
+        Ok(())
     }
 }

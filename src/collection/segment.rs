@@ -23,7 +23,7 @@ pub(super) struct Segment {
     pub ids: Vec<usize>,
     pub labels: Vec<i64>,
     pub index: Index,
-    points: Arc<dyn PointSource>,
+    pub points: Arc<dyn PointSource>,
     /// The positions of the rows, in the order of their labels.
     pub by_label: Vec<u32>,
 }
@@ -81,7 +81,9 @@ impl Segment {
         points: Arc<dyn PointSource>,
     ) -> Result<Self> {
         check_room(SPARE_BYTES)?;
-        let index = engine.index_shared(points.clone()).metric(schema.metric).build()?;
+        let builder = engine.index_shared(points.clone()).metric(schema.metric);
+        // The host has the rows anyway, and is the faster for a small segment or a selective filter.
+        let index = if engine.is_on_gpu() { builder.with_standby() } else { builder }.build()?;
         let mut by_label = collected(ids.len(), 0..ids.len() as u32)?;
         sort_by_label(&mut by_label, &labels);
         Ok(Self { ids, labels, index, points, by_label })

@@ -32,7 +32,7 @@ pub(super) struct Question {
 impl Question {
     /// `None` if the search is better off alone, among so many rows.
     pub fn new(asked: Asked<'_>, k: usize, rows: usize) -> Result<Option<Self>> {
-        let Asked { queries, radius, only, labels } = asked;
+        let Asked { queries, radius, only, labels, .. } = asked;
         let gains = only.is_none()
             && labels.is_none()
             && (1..=MOST_QUERIES).contains(&queries.rows())
@@ -59,7 +59,7 @@ pub(super) fn answer_all(
     let k = questions.iter().fold(1, |k, question| k.max(question.k));
     let radius = questions.iter().fold(f64::NEG_INFINITY, |most, each| most.max(each.radius));
     let queries = stacked(questions, home.schema.columns)?;
-    let asked = Asked { queries: queries.points(), radius, only: None, labels: None };
+    let asked = Asked { radius, ..Asked::plain(queries.points()) };
     let all = nearest(home, state, asked, k, None)?;
 
     let mut first = 0;

@@ -8,7 +8,7 @@ use super::record::Record;
 use super::store::{Resident, Store};
 use crate::cuda;
 use crate::device::{Device, host_memory, host_memory_left};
-use crate::model::{DeviceKind, Error, Limits, Result};
+use crate::model::{Error, Limits, Result};
 use crate::opencl::Pinned;
 use crate::plan::{Budget, MemoryPlan};
 use crate::system::lock;
@@ -47,23 +47,6 @@ pub(super) struct Channel {
 
 /// It has room for the mask of two million points.
 const TABLE_BYTES: usize = 256 << 10;
-
-/// One of an engine's devices.
-pub(crate) struct OpenDevice {
-    pub device: Device,
-    /// `None` for `host`.
-    pub accelerator: Option<Arc<Accelerator>>,
-}
-
-impl OpenDevice {
-    pub fn new(device: Device, memory_limit: Option<u64>) -> Result<Self> {
-        let accelerator = match device.kind() {
-            DeviceKind::Host => None,
-            _ => Some(Arc::new(Accelerator::new(device.clone(), memory_limit)?)),
-        };
-        Ok(Self { device, accelerator })
-    }
-}
 
 /// Room on the device for results: u32 indices and f64 distances.
 #[derive(Clone)]
@@ -141,6 +124,11 @@ impl Accelerator {
     /// Whether this thread is making a call on the caller's stream, whose rows have to stay in place.
     pub fn is_on_callers_stream(&self) -> bool {
         self.context.callers_queue().is_some()
+    }
+
+    /// Whether that call's waits are put off, so that nothing can pass through the host.
+    pub fn defers_waits(&self) -> bool {
+        matches!(self.context.callers_queue(), Some(Queue::Cuda(queue)) if queue.defers_waits())
     }
 
     /// Releases all memory that is only kept for reuse.

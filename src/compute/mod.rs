@@ -3,6 +3,7 @@
 //! The layers above take the driver's types from here, so that they need not know the driver.
 
 mod accelerator;
+mod devices;
 mod launcher;
 mod pool;
 mod record;
@@ -11,7 +12,8 @@ mod store;
 mod transfer;
 
 pub(crate) use crate::opencl::{Grid, Source, refuse_after_fork};
-pub(crate) use accelerator::{Accelerator, OpenDevice, ResultBuffers};
+pub(crate) use accelerator::{Accelerator, ResultBuffers};
+pub(crate) use devices::{Devices, OpenDevice};
 pub(crate) use launcher::{Arg, Buffer, Context, Program};
 pub(crate) use run::{Groups, Kernel, Run};
 pub(crate) use store::Resident;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::launcher::{Buffer, Context};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, refuse_wait_in_callback};
 use crate::system::lock;
 
 /// Idle sets beyond this many are released, oldest first.
@@ -86,6 +86,7 @@ impl Pool {
             if state.lent_bytes == 0 || state.lent_bytes + bytes <= self.capacity {
                 break (None, bytes);
             }
+            refuse_wait_in_callback()?;
             state = self.returned.wait(state).unwrap_or_else(PoisonError::into_inner);
         };
         state.lent_bytes += bytes;

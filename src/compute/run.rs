@@ -18,6 +18,9 @@ use crate::plan::{Budget, query_group_size};
 /// The driver copies more than this slower than pinned memory takes it.
 const MOST_POSTED_BYTES: usize = 64 << 10;
 
+/// So many work-groups fill a compute unit several times over.
+const GROUPS_PER_UNIT: usize = 32;
+
 /// A kernel with its arguments. `kernels/` has one such type for each.
 pub(crate) trait Kernel {
     const NAME: &'static str;
@@ -176,6 +179,19 @@ impl<'a> Run<'a> {
             program.group_limit(K::NAME)?.clamp(1, 64).min(self.limits().max_group_size);
         let grid = Grid { groups: [count.div_ceil(group_size), 1], group_size };
         self.launch(stage, program, grid, kernel)
+    }
+
+    /// Launches a kernel whose work-items stride over its work, with at most `count` of them.
+    pub fn launch_strided<K: Kernel>(
+        &mut self,
+        stage: &'static str,
+        program: &Program,
+        count: usize,
+        kernel: &K,
+    ) -> Result<()> {
+        let group_size = self.group_size::<K>(program, Groups { count: 0, entries: 0 })?;
+        let groups = count.div_ceil(group_size).min(GROUPS_PER_UNIT * self.limits().compute_units);
+        self.launch(stage, program, Grid { groups: [groups, 1], group_size }, kernel)
     }
 
     /// Reads the first `count` values of a buffer, once the commands before have ended.

@@ -190,6 +190,10 @@ impl Queue {
         self.defers_waits.store(defers, SeqCst);
     }
 
+    pub(crate) fn defers_waits(&self) -> bool {
+        self.defers_waits.load(SeqCst)
+    }
+
     /// Does `work`, and has `epilogue` queue kernels that follow all of its own. Usually `work` ends
     /// at its first wait, so the epilogue is tried just before that, while the card is still busy.
     /// It is queued again if more kernels follow.

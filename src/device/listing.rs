@@ -11,7 +11,7 @@ use crate::model::{
     DeviceKind, Limits, MatrixUnit, Quirks, Result, Tuning, Vendor, VendorInstructions, is_disabled,
 };
 use crate::opencl::{DeviceFacts, ListingFailure, PlatformFacts, ask_drivers, refuse_after_fork};
-use crate::system::in_standard_mode;
+use crate::system::{in_standard_mode, test_switch};
 
 pub(super) type Answers = std::result::Result<Vec<PlatformFacts>, ListingFailure>;
 
@@ -50,7 +50,7 @@ fn with_settings(mut device: Device) -> Device {
 }
 
 fn emulated_unit() -> Option<MatrixUnit> {
-    let wanted = std::env::var("CLKNN_EMULATE").ok().filter(|name| !name.is_empty())?;
+    let wanted = test_switch("CLKNN_EMULATE").filter(|name| !name.is_empty())?;
     let found = MatrixUnit::NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
     if found.is_none() {
         let names = MatrixUnit::NAMED.map(|(name, _)| name).join(", ");
@@ -119,6 +119,9 @@ fn with_domain([bus, device, function]: [u32; 3], known: &[String]) -> Option<St
         _ => None,
     }
 }
+
+/// How `host` is shown. Describing it in full asks the system, which takes longer than a small search.
+pub(crate) const HOST_NAME: &str = "host (Rust)";
 
 pub(crate) fn host() -> Device {
     let memory = physical_memory();

@@ -20,7 +20,7 @@ pub use description::Device;
 pub use hints::device_hints;
 pub(crate) use host_memory::{host_memory, host_memory_left};
 pub use listing::devices;
-pub(crate) use listing::host;
+pub(crate) use listing::{HOST_NAME, host};
 #[cfg(test)]
 pub(crate) use quirks::vendor_quirks;
 pub(crate) use resolve::best_device;

@@ -115,7 +115,7 @@ pub(super) fn unusable_reason(platform: &PlatformFacts, facts: &DeviceFacts) -> 
 
 /// Searches as small as the tests' are right on it. No release build has this switch.
 fn tests_allow_llvmpipe() -> bool {
-    cfg!(debug_assertions) && std::env::var_os("CLKNN_TEST_LLVMPIPE").is_some()
+    crate::system::test_switch("CLKNN_TEST_LLVMPIPE").is_some()
 }
 
 /// Reads `OpenCL C <major>.<minor> <anything>`.

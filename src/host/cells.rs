@@ -6,7 +6,7 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
-use super::step_down::search_all_pairs;
+use super::answer::search_all_pairs;
 use super::task::Task;
 use crate::model::{Clouds, Points, Result, Results, Scatter, Search, Space, Watcher};
 

@@ -1,40 +1,28 @@
-//! Finds a shard's duplicates once its scans have wasted as much time as that takes, and hides
-//! the needless ones from later scans.
+//! Finds a shard's duplicates, and hides the needless ones from its scans.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::shard::HostShard;
 use super::task::Task;
 use crate::model::{Points, Repeats, confirm_equal, first_with_fingerprint};
-use crate::plan::Experience;
 use crate::system::parallel;
 
-/// Candidates up to this multiple of those that were planned for are no sign of duplicates.
-const USUAL_CROWDING: u64 = 8;
-
-#[derive(Default)]
-pub(super) struct Duplicates {
-    wasted_pairs: AtomicU64,
-    found: OnceLock<Repeats>,
-}
-
-impl Duplicates {
-    /// Takes note of how a scan has fared. Says whether the duplicates have been found just now.
-    pub fn note(&self, experience: Experience, points: Points<'_>) -> bool {
-        let wasted = experience.candidates.saturating_sub(USUAL_CROWDING * experience.expected);
-        wasted > 0
-            && self.found.get().is_none()
-            && self.wasted_pairs.fetch_add(wasted, Ordering::Relaxed) + wasted
-                > points.rows() as u64
-            && self.found.set(find(points)).is_ok()
+impl HostShard {
+    /// Says whether the task can leave any out. If so, what its scans have learned no longer holds.
+    pub fn find_duplicates(&self, task: &Task<'_>) -> bool {
+        let _ = self.duplicates.set(find(task.points));
+        let matter = self.mask_without_duplicates(task).is_some();
+        if matter {
+            self.forget_experience();
+        }
+        matter
     }
 
     /// The task's mask without the needless duplicates, if any are known.
-    pub fn mask_for(&self, task: &Task<'_>) -> Option<Vec<bool>> {
+    pub(super) fn mask_without_duplicates(&self, task: &Task<'_>) -> Option<Vec<bool>> {
         let (search, end) = (&task.search, task.offset + task.points.rows());
-        let k = search.k + usize::from(search.skips_self);
-        let all = self.found.get().filter(|all| all.matter_for(k))?;
+        let k = search.scanned_k();
+        let all = self.duplicates.get().filter(|all| all.matter_for(k))?;
         let own = all.alike_in(search, task.offset..end);
         let repeats = Some(own.as_ref().unwrap_or(all)).filter(|own| own.matter_for(k))?;
         let mut mask = search.mask.map_or_else(|| vec![true; end], |mask| mask[..end].to_vec());

@@ -1,9 +1,10 @@
 //! Searching on the processor in Rust. It knows nothing of devices.
 //!
-//! `step_down` chooses among the strategies of a `shard`: the screens, the tree, and `all_pairs`.
+//! `answer` runs the strategies of a `shard`: the screens, the tree, and `all_pairs`.
 //! `finish` proves answers from candidates, also for a device without fp64.
 
 mod all_pairs;
+mod answer;
 mod cells;
 mod crossing;
 mod duplicates;
@@ -14,10 +15,10 @@ mod prepare;
 mod screen;
 mod shard;
 mod simd;
-mod step_down;
 mod task;
 mod tree;
 
+pub(crate) use answer::{plan_for, search_all_pairs};
 pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use pairs::{Measurer, Pair};
@@ -25,6 +26,5 @@ pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
 #[cfg(test)]
 pub(crate) use screen::audit;
 pub(crate) use shard::{HostShard, STRATEGIES};
-pub(crate) use step_down::search_all_pairs;
 pub(crate) use task::{Outcome, Task};
 pub(crate) use tree::RadiusWalk;

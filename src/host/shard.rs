@@ -1,17 +1,17 @@
 //! A run of an index's points on the host, with what strategies have built on it so far.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use super::duplicates::Duplicates;
 use super::screen::{Packed, Scanner, fused, rounds};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, tree};
 use crate::model::{
-    Clouds, Error, ErrorKind, Frame, Instructions, Points, Result, Space, Strategy,
+    Arithmetic, Clouds, Error, ErrorKind, Frame, Instructions, Points, Repeats, Result, Space,
+    Strategy,
 };
+use crate::plan::ledger::Account;
 use crate::plan::{Experience, TreePlan};
 use crate::system::{lock, parallel};
 
@@ -25,8 +25,7 @@ pub(crate) const STRATEGIES: [Strategy; 6] = {
 #[derive(Default)]
 struct Slot {
     built: OnceLock<Built>,
-    /// How many searches would have used the strategy, had it been built.
-    wishes: AtomicU32,
+    account: Account,
     experience: Mutex<Experience>,
     /// Why it is no longer used, if it was caught with a wrong bound.
     retired: OnceLock<Error>,
@@ -38,13 +37,14 @@ enum Built {
 }
 
 pub(crate) struct HostShard {
-    pub(super) space: Space,
+    space: Space,
     /// The strategy that every query meets first, if the caller forced one.
-    pub(super) forced: Option<Strategy>,
+    pub forced: Option<Strategy>,
     /// The first row of each cloud, and then the number of rows.
     clouds: Vec<u32>,
     slots: [Slot; STRATEGIES.len()],
-    pub(super) duplicates: Duplicates,
+    pub duplicates: OnceLock<Repeats>,
+    pub duplicates_account: Account,
     /// Says whether so many more bytes may be taken.
     has_room: fn(usize) -> bool,
 }
@@ -62,7 +62,8 @@ impl HostShard {
             forced: None,
             clouds: clouds.starts_within(rows),
             slots: Default::default(),
-            duplicates: Duplicates::default(),
+            duplicates: OnceLock::new(),
+            duplicates_account: Account::default(),
             has_room,
         }
     }
@@ -82,13 +83,15 @@ impl HostShard {
         Ok(self)
     }
 
-    /// What a report names until a query has met a strategy.
-    pub fn first_strategy(&self) -> Strategy {
-        self.forced.unwrap_or(Strategy::Exact)
+    fn scanner(&self, strategy: Strategy) -> Option<Scanner> {
+        Scanner::new(strategy, self.space, Instructions::best())
     }
 
-    pub(super) fn scanner(&self, strategy: Strategy) -> Option<Scanner> {
-        Scanner::new(strategy, self.space, Instructions::best())
+    /// How a strategy scores pairs, if it is a screen. What `fused` leaves are mostly ties, which a
+    /// screen of its arithmetic settles, so it counts as none.
+    pub fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic> {
+        let scanner = self.scanner(strategy).filter(|_| strategy != Strategy::Fused);
+        scanner.map(|scanner| scanner.packing.bound.arithmetic)
     }
 
     pub(super) fn is_served_by(&self, strategy: Strategy) -> bool {
@@ -109,18 +112,13 @@ impl HostShard {
         self.slot(if strategy == Strategy::Fused { Strategy::Vector } else { strategy })
     }
 
-    /// `None` if the strategy has all that it needs.
-    pub(super) fn wishes_for(&self, strategy: Strategy) -> Option<u32> {
+    /// The account of what the strategy needs, unless that has been built.
+    pub(super) fn lacking(&self, strategy: Strategy) -> Option<&Account> {
         let slot = self.builder_for(strategy);
-        let is_missing = strategy != Strategy::Exact && slot.built.get().is_none();
-        is_missing.then(|| slot.wishes.load(Ordering::Relaxed))
+        (strategy != Strategy::Exact && slot.built.get().is_none()).then_some(&slot.account)
     }
 
-    pub(super) fn wish_for(&self, strategy: Strategy) {
-        self.builder_for(strategy).wishes.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub(super) fn experience(&self, strategy: Strategy) -> Experience {
+    pub fn experience(&self, strategy: Strategy) -> Experience {
         *lock(&self.slot(strategy).experience)
     }
 
@@ -137,7 +135,7 @@ impl HostShard {
     }
 
     /// Warns of a wrong bound, and gives the error for a caller who forced the strategy.
-    pub(super) fn retire(&self, strategy: Strategy, cause: &Error) -> Error {
+    pub fn retire(&self, strategy: Strategy, cause: &Error) -> Error {
         let message = format!("the {strategy} strategy does not work on host: {cause}");
         let error = Error::new(ErrorKind::Unsupported, message);
         if self.slot(strategy).retired.set(error.clone()).is_ok() {
@@ -148,8 +146,8 @@ impl HostShard {
 
     /// Two threads may build the same at once. Neither waits for the other, since in a forked child
     /// that would be for ever.
-    pub(super) fn build(&self, strategy: Strategy, points: Points<'_>) -> Result<()> {
-        if self.wishes_for(strategy).is_none() {
+    pub fn build(&self, strategy: Strategy, points: Points<'_>) -> Result<()> {
+        if self.lacking(strategy).is_none() {
             return Ok(());
         }
         let (rows, scanner) = (points.rows(), self.scanner(strategy));
@@ -189,16 +187,7 @@ impl HostShard {
         }
     }
 
-    pub fn is_forced(&self) -> bool {
-        self.forced.is_some()
-    }
-
-    /// Writes the answers that a strategy can prove. What it needs must have been built.
-    pub(super) fn answer(
-        &self,
-        strategy: Strategy,
-        assignment: &Assignment<'_>,
-    ) -> Result<Outcome> {
+    pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
         match (self.builder_for(strategy).built.get(), self.scanner(strategy)) {
             (Some(Built::Packed(packed)), Some(scanner)) if strategy == Strategy::Fused => {
                 fused::search(assignment, &scanner, packed)

@@ -21,7 +21,7 @@ pub(crate) use points::ShardPoints;
 pub(crate) use prepare::{Mapping, prepare};
 pub(crate) use replica::{DeviceReplica, Shards};
 pub(crate) use replicas::{
-    ByLabel, Gathered, HostReplica, Labelling, Recentred, Replica, Replicas, has_room_on_host,
+    HostReplica, Labelling, Recentred, Replica, Replicas, View, has_room_on_host,
 };
 pub(crate) use resident::{Origin, ResidentRows};
 pub(crate) use rows::{HostRows, Rows};

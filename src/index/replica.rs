@@ -8,7 +8,7 @@ use super::resident::ResidentRows;
 use super::rows::{HostRows, Rows};
 use super::shard::Shard;
 use crate::compute::{Accelerator, Run};
-use crate::model::{Clouds, PointSource, Points, Result};
+use crate::model::{Clouds, PointSource, Points, Result, refuse_wait_in_callback};
 use crate::system::{lock, parallel};
 
 pub(crate) struct DeviceReplica {
@@ -97,7 +97,9 @@ impl DeviceReplica {
                 return shards.iter().try_for_each(|shard| visit(run, shard));
             }
             Shards::Streamed { source, shard_rows, slots } => {
-                (source.points(), *shard_rows, lock(slots))
+                let free = slots.try_lock().ok();
+                let wait = || refuse_wait_in_callback().map(|()| lock(slots));
+                (source.points(), *shard_rows, free.map_or_else(wait, Ok)?)
             }
         };
         let [current, next] = &mut slots[..] else { unreachable!("streaming has two slots") };

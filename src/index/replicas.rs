@@ -1,15 +1,15 @@
 //! Checked points, ready to be searched on each of an engine's devices.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
 use crate::compute::OpenDevice;
-use crate::device::{Device, host_memory_left};
+use crate::device::host_memory_left;
 use crate::host::{Cell, HostShard, Survey};
-use crate::model::{Clouds, PointSource, Result, Space};
+use crate::model::{Clouds, PointSource, Result};
+use crate::plan::ledger::Account;
 
 /// An index as one device holds it.
 pub(crate) enum Replica {
@@ -18,9 +18,6 @@ pub(crate) enum Replica {
 }
 
 pub(crate) struct HostReplica {
-    pub device: Device,
-    /// The device's, for reports.
-    pub name: String,
     pub source: Arc<dyn PointSource>,
     pub shard: HostShard,
 }
@@ -30,21 +27,20 @@ pub(crate) fn has_room_on_host(bytes: usize) -> bool {
     bytes <= 16 << 20 || host_memory_left().is_none_or(|left| bytes as u64 <= left / 2)
 }
 
+/// An index on each device of one side, with the aids that belong to no single strategy.
 pub(crate) struct Replicas {
-    pub space: Space,
     pub clouds: Arc<Clouds>,
     pub list: Vec<Replica>,
     /// What long searches have learned of awkward points, and built for them.
     pub survey: OnceLock<Survey>,
+    pub survey_account: Account,
     pub recentred: OnceLock<Option<Box<Recentred>>>,
-    /// The microseconds of the searches in which many queries stepped down.
-    pub struggled_for: AtomicU64,
     /// The points' labels in the latest search by `same_label`.
     pub labelling: Mutex<Option<Arc<Labelling>>>,
 }
 
 /// A batch of some of the points, and the index of each of its rows.
-pub(crate) struct Gathered {
+pub(crate) struct View {
     pub replicas: Replicas,
     pub rows: Vec<u32>,
 }
@@ -52,15 +48,10 @@ pub(crate) struct Gathered {
 #[derive(Default)]
 pub(crate) struct Labelling {
     pub labels: Vec<u32>,
-    /// What searches have lost for want of `by_label`, which is `None` if it found no room.
-    pub lost_micros: AtomicU64,
-    pub by_label: OnceLock<Option<ByLabel>>,
-}
-
-/// All the points, with a cloud for each of the ascending labels and then an empty one.
-pub(crate) struct ByLabel {
-    pub distinct: Vec<u32>,
-    pub gathered: Gathered,
+    /// The distinct labels in order, and a view of all the points with a cloud for each and then an
+    /// empty one.
+    pub by_label: OnceLock<(Vec<u32>, View)>,
+    pub account: Account,
 }
 
 /// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
@@ -70,14 +61,12 @@ pub(crate) struct Recentred {
     /// The index of each of its rows, and the points as they were.
     pub rows: Vec<u32>,
     pub originals: Arc<dyn PointSource>,
-    /// Set once it has left most of a search's queries without an answer.
-    pub has_failed: AtomicBool,
 }
 
 impl Replicas {
-    pub fn new(space: Space, clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
-        let (survey, recentred, struggled_for, labelling) = Default::default();
-        Self { space, clouds, list, survey, recentred, struggled_for, labelling }
+    pub fn new(clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
+        let (survey, survey_account, recentred, labelling) = Default::default();
+        Self { clouds, list, survey, survey_account, recentred, labelling }
     }
 
     /// A range of the points, as they are stored.
@@ -93,30 +82,26 @@ impl Replicas {
         }
     }
 
-    /// All the points, if they can be had without a copy.
-    pub fn points_at_hand(&self) -> Option<Rows<'static>> {
-        let is_at_hand = match &self.list[..] {
+    /// Whether all the points can be had without a copy.
+    pub fn has_points_at_hand(&self) -> bool {
+        match &self.list[..] {
             [Replica::Device(replica)] if replica.sole_shard().is_some() => true,
             [Replica::Device(replica), ..] => replica.originals.is_some() || replica.is_streamed(),
             _ => true,
-        };
-        is_at_hand.then(|| self.points(0..self.clouds.total_rows()).ok()).flatten()
+        }
     }
 
     pub fn devices(&self) -> Vec<OpenDevice> {
         let device_of = |replica: &Replica| match replica {
-            Replica::Host(host) => OpenDevice { device: host.device.clone(), accelerator: None },
-            Replica::Device(DeviceReplica { accelerator, .. }) => {
-                let device = accelerator.device.clone();
-                OpenDevice { device, accelerator: Some(accelerator.clone()) }
-            }
+            Replica::Host(_) => OpenDevice::Host,
+            Replica::Device(own) => OpenDevice::Accelerator(own.accelerator.clone()),
         };
         self.list.iter().map(device_of).collect()
     }
 
     pub fn is_forced(&self) -> bool {
         match &self.list[0] {
-            Replica::Host(replica) => replica.shard.is_forced(),
+            Replica::Host(replica) => replica.shard.forced.is_some(),
             Replica::Device(replica) => replica.design.is_forced,
         }
     }

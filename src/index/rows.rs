@@ -57,6 +57,20 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Whether these are the very same rows, and no copy of them.
+    pub fn is(&self, other: &Rows<'_>) -> bool {
+        match (self, other) {
+            (
+                Self::Host(HostRows::Shared(own, rows)),
+                Rows::Host(HostRows::Shared(theirs, range)),
+            ) => Arc::ptr_eq(own, theirs) && rows == range,
+            (Self::Device(own), Rows::Device(theirs)) => {
+                std::ptr::eq(&*own.buffer, &*theirs.buffer)
+            }
+            _ => false,
+        }
+    }
+
     pub fn move_to_host(&mut self) -> Result<&HostRows<'a>> {
         match self {
             Self::Host(rows) => Ok(rows),

@@ -9,8 +9,9 @@ use super::packed::Packed;
 use super::points::ShardPoints;
 use super::tree::Tree;
 use crate::compute::{Accelerator, Resident, Run};
-use crate::model::{Capacity, Clouds, Packing, Points, Result, Role};
+use crate::model::{Capacity, Clouds, Packing, Points, Result, Role, Strategy};
 use crate::plan::ShardClouds;
+use crate::plan::ledger::Account;
 use crate::system::lock;
 
 pub(crate) struct Shard {
@@ -26,8 +27,9 @@ pub(crate) struct Shard {
 struct Learned {
     packed: Mutex<Vec<Arc<Packed>>>,
     duplicates: Mutex<Option<Arc<Duplicates>>>,
-    /// The missing packings that would have made a search faster.
-    wishes: Mutex<Vec<Packing>>,
+    /// For each strategy, that of its packed copy.
+    accounts: [Account; Strategy::ALL.len()],
+    duplicates_account: Account,
 }
 
 impl Shard {
@@ -127,21 +129,17 @@ impl Shard {
         Ok(known.insert(Duplicates::find(run, &self.points, originals)?.into()).clone())
     }
 
-    /// Whether a search has missed this packing, or `None` if the points are packed so.
-    pub fn was_wished_for(&self, packing: Packing) -> Option<bool> {
+    /// The account of the duplicates, unless they have been found.
+    pub fn lacking_duplicates(&self) -> Option<&Account> {
+        self.known_duplicates().is_none().then_some(&self.learned.duplicates_account)
+    }
+
+    /// The account of a strategy's packed copy, unless the points are packed so.
+    pub fn lacking(&self, strategy: Strategy, packing: Packing) -> Option<&Account> {
         // A thread that is packing holds the lock, and is not worth waiting for.
         let later = self.learned.packed.try_lock();
         let mut known = self.first_packed.iter().chain(later.iter().flat_map(|later| later.iter()));
-        if known.any(|known| known.packing == packing) {
-            return None;
-        }
-        Some(lock(&self.learned.wishes).contains(&packing))
-    }
-
-    pub fn wish_for(&self, packing: Packing) {
-        let mut wishes = lock(&self.learned.wishes);
-        if !wishes.contains(&packing) {
-            wishes.push(packing);
-        }
+        let is_missing = known.all(|known| known.packing != packing);
+        is_missing.then_some(&self.learned.accounts[strategy as usize])
     }
 }

@@ -5,19 +5,6 @@ use super::sources::source_for_rows;
 use crate::compute::{Buffer, Source};
 use crate::model::{ElementType, Limits, Metric, kernel_file};
 
-/// The type in which the caller gets its distances.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rounding {
-    /// None.
-    F64,
-    /// To f32.
-    F32,
-    /// To f32, and then to f16.
-    F16,
-    /// To f32, and then to bfloat16.
-    Bf16,
-}
-
 kernels! {
     /// Any number of work-items.
     VetValues = "vet_values" {
@@ -37,26 +24,6 @@ kernels! {
         count: usize,
         columns: usize,
         team: usize,
-    }
-
-    /// A work-item for each 32 points.
-    PackMask = "pack_mask" {
-        mask: &'a Buffer,
-        words: &'a Buffer,
-        count: usize,
-    }
-
-    /// Any number of work-items.
-    ExportResults = "export_results" {
-        indices: &'a Buffer,
-        distances: &'a Buffer,
-        to_indices: &'a Buffer,
-        to_distances: &'a Buffer,
-        entries: u64,
-        found: usize,
-        k: usize,
-        cloud_size: usize,
-        rounding: u32,
     }
 
     /// Any grid.
@@ -84,10 +51,6 @@ pub(crate) fn vet_source(limits: &Limits, metric: Metric, element: ElementType) 
     source_for_rows(limits, metric)
         .with_files(&[kernel_file!("cuda/vet.cl")])
         .define("ELEMENT", element.opencl_name())
-}
-
-pub(crate) fn exchange_source() -> Source {
-    Source::default().with_files(&[kernel_file!("cuda/exchange.cl")])
 }
 
 pub(crate) fn probe_source() -> Source {

@@ -2,6 +2,7 @@
 
 mod cuda;
 mod duplicates;
+mod exchange;
 mod finish;
 mod fused;
 mod inbox;
@@ -9,8 +10,6 @@ mod launcher;
 mod pack;
 mod pairwise;
 mod prepare;
-#[cfg(feature = "interop")]
-mod renumber;
 mod rows;
 mod scan;
 mod search;
@@ -20,12 +19,12 @@ mod sources;
 mod totals;
 mod tree;
 
-pub use cuda::Rounding;
 pub(crate) use cuda::{
-    ExportResults, PackMask, ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues,
-    exchange_source, probe_source, vet_source,
+    ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues, probe_source, vet_source,
 };
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
+pub use exchange::Rounding;
+pub(crate) use exchange::{ExportResults, PackMask, exchange_source};
 pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MeasureAhead, MergeSlices, Offer, finish_source,
 };
@@ -34,8 +33,6 @@ pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_sour
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use pairwise::{MeasureTiles, PickNearest, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
-#[cfg(feature = "interop")]
-pub(crate) use renumber::{Renumber, renumber_source};
 pub(crate) use rows::{Chunk, DeviceRows, LISTED};
 pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};

@@ -150,8 +150,8 @@ macro_rules! typed {
 
 /// Borrowed points, one to a row, of any [`Element`] type and any strides.
 ///
-/// Functions take `impl Into<Points>`, so an [`ArrayView2`] or a `&`[`Array2`] can be passed as it is.
-/// [`from_slice`](Self::from_slice) takes a flat slice.
+/// Functions take `impl Into<Points>`, so an [`ArrayView2`], a `&`[`Array2`] or a slice of arrays such
+/// as `&[[f32; 3]]` can be passed as it is. [`from_slice`](Self::from_slice) takes a flat slice.
 #[derive(Clone, Copy, Debug)]
 pub struct Points<'a>(pub(crate) View<'a>);
 
@@ -164,6 +164,28 @@ impl<'a, T: Element> From<ArrayView2<'a, T>> for Points<'a> {
 impl<'a, T: Element> From<&'a Array2<T>> for Points<'a> {
     fn from(array: &'a Array2<T>) -> Self {
         T::erase(array.view())
+    }
+}
+
+impl<'a, T: Element, const COLUMNS: usize> From<&'a [[T; COLUMNS]]> for Points<'a> {
+    fn from(rows: &'a [[T; COLUMNS]]) -> Self {
+        let view = ArrayView2::from_shape((rows.len(), COLUMNS), rows.as_flattened());
+        // Only rows of no values can be too many for a view, and those are refused wherever they go.
+        T::erase(view.unwrap_or_else(|_| ArrayView2::from(&[[]])))
+    }
+}
+
+impl<'a, T: Element, const COLUMNS: usize> From<&'a Vec<[T; COLUMNS]>> for Points<'a> {
+    fn from(rows: &'a Vec<[T; COLUMNS]>) -> Self {
+        rows.as_slice().into()
+    }
+}
+
+impl<'a, T: Element, const COLUMNS: usize, const ROWS: usize> From<&'a [[T; COLUMNS]; ROWS]>
+    for Points<'a>
+{
+    fn from(rows: &'a [[T; COLUMNS]; ROWS]) -> Self {
+        rows.as_slice().into()
     }
 }
 

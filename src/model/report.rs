@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
+use super::route::Route;
 use super::strategy::Strategy;
 
 /// Where and how a search ran, and what it cost.
 #[derive(Clone, Debug)]
 pub struct Report {
     device: String,
+    pub(crate) route: Route,
     pub(crate) strategy: Strategy,
     kernel_times: Vec<(&'static str, Duration)>,
     pub(crate) rescored: u64,
     pub(crate) stepped_down: u64,
     pub(crate) exact_queries: u64,
     pub(crate) scratch_bytes: u64,
+    /// By the estimates, how much longer it took than it would have on ordinary data.
+    pub(crate) lost_seconds: f64,
 }
 
 const DEVICE_SEPARATOR: &str = " + ";
@@ -22,18 +26,27 @@ impl Report {
     pub(crate) fn new(device: String, strategy: Strategy) -> Self {
         Self {
             device,
+            route: Route::Whole,
             strategy,
             kernel_times: Vec::new(),
             rescored: 0,
             stepped_down: 0,
             exact_queries: 0,
             scratch_bytes: 0,
+            lost_seconds: 0.0,
         }
     }
 
     /// The device's name. Several that shared the search are joined by ` + `.
     pub fn device(&self) -> &str {
         &self.device
+    }
+
+    /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
+    /// filter allows, `by-label` for a kept copy in the order of the labels, or `cells` for one of far
+    /// clusters. The names are for people and may change.
+    pub fn route(&self) -> &str {
+        self.route.name()
     }
 
     /// The strategy that the queries met first, on the first device. Never [`Strategy::Auto`].
@@ -77,6 +90,7 @@ impl Report {
         self.rescored += other.rescored;
         self.stepped_down += other.stepped_down;
         self.exact_queries += other.exact_queries;
+        self.lost_seconds += other.lost_seconds;
         self.scratch_bytes = self.scratch_bytes.max(other.scratch_bytes);
     }
 

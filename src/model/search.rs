@@ -1,9 +1,11 @@
 //! A search whose options have been checked. It is what every layer below `api` is asked.
 
 use super::clouds::Clouds;
+use super::error::Result;
 use super::hook::Hook;
-use super::points::Points;
+use super::points::{Points, zeroed_vec};
 use super::progress::Progress;
+use super::route::Route;
 use super::space::Space;
 
 /// The queries themselves travel beside it, since they change form on the way to a device.
@@ -19,15 +21,22 @@ pub(crate) struct Search<'a> {
     /// Whether a query leaves out the point that has its own index.
     pub skips_self: bool,
     pub mask: Option<&'a [bool]>,
+    /// In place of the other filters, the ascending rows that are allowed. The route makes a view or
+    /// a mask of them, so no strategy sees this.
+    pub only: Option<&'a [u32]>,
     pub same_label: Option<Labels<'a>>,
     pub other_labels: Option<Labels<'a>>,
-    /// In place of those three, if the filters are on the device.
+    /// In place of the mask and the labels, if the filters are on the device.
     pub addressed: AddressedFilters,
     pub post_hook: Option<&'a Hook>,
     pub point_clouds: &'a Clouds,
     pub query_clouds: &'a Clouds,
     pub indices: QueryIndices<'a>,
     pub progress: &'a dyn Progress,
+    /// The route that a test has forced.
+    pub route: Option<Route>,
+    /// Whether it stands for many later searches, so that any aid which would speed them is due.
+    pub prepares: bool,
 }
 
 /// A box that wraps around, and the points in it.
@@ -93,6 +102,7 @@ impl<'a> Search<'a> {
             periodic: None,
             skips_self: false,
             mask: None,
+            only: None,
             same_label: None,
             other_labels: None,
             addressed: AddressedFilters::default(),
@@ -101,6 +111,8 @@ impl<'a> Search<'a> {
             query_clouds: &clouds[1],
             indices: QueryIndices::From(0),
             progress,
+            route: None,
+            prepares: false,
         }
     }
 
@@ -113,13 +125,22 @@ impl<'a> Search<'a> {
         Self { indices, ..self }
     }
 
-    /// Whether the host has to amend what the strategies find.
-    pub fn ends_on_host(&self) -> bool {
-        self.radii.is_some() || self.periodic.is_some()
+    pub fn has_filters(&self) -> bool {
+        let has_mask = self.mask.is_some() || self.addressed.mask.is_some();
+        has_mask || self.only.is_some() || self.scanned_labels().is_some()
     }
 
-    pub fn has_filters(&self) -> bool {
-        self.mask.is_some() || self.addressed.mask.is_some() || self.scanned_labels().is_some()
+    /// The listed rows as a mask, if there are any.
+    pub fn mask_of_listed(&self) -> Result<Option<Vec<bool>>> {
+        let Some(rows) = self.only else { return Ok(None) };
+        let mut mask = zeroed_vec(self.point_clouds.total_rows())?;
+        rows.iter().for_each(|&row| mask[row as usize] = true);
+        Ok(Some(mask))
+    }
+
+    /// How many of the nearest points a scan has to cover. It cannot tell a query's own point.
+    pub fn scanned_k(&self) -> usize {
+        self.k + usize::from(self.skips_self)
     }
 
     /// The labels that a scan compares.

@@ -92,10 +92,6 @@ impl Buffer {
 
 #[cfg(feature = "interop")]
 impl Buffer {
-    pub(crate) fn is_write_only(&self) -> bool {
-        self.has_any(ffi::CL_MEM_WRITE_ONLY)
-    }
-
     /// Whether its owner has ruled out reads or writes by the host.
     pub(super) fn is_closed_to_host(&self) -> bool {
         self.has_any(

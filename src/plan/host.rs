@@ -1,5 +1,5 @@
-//! How long each strategy of the host takes. Times are those of one thread, and the figures are in
-//! nanoseconds. They were fitted on a Zen 4 core, with and without AVX-512, and are guesses for Arm.
+//! How long each strategy of the host takes. The figures are nanoseconds of one thread.
+//! They were fitted on a Zen 4 core, with and without AVX-512, and are guesses for Arm.
 
 use super::load::Load;
 use super::screen::Experience;
@@ -22,6 +22,8 @@ pub(crate) struct HostPlan {
     pub load: Load,
     pub instructions: Instructions,
     pub has_filters: bool,
+    /// The most that may share the work.
+    pub threads: usize,
 }
 
 /// What one column of one pair costs.
@@ -49,8 +51,15 @@ impl HostPlan {
         points <= Self::FEW_POINTS && queries >= points.max(16) && points * columns <= 1 << 18
     }
 
-    pub fn threads_for(seconds: f64, most: usize) -> usize {
-        ((seconds / SECONDS_PER_THREAD) as usize).clamp(1, most)
+    /// The threads that a strategy's work is worth.
+    pub fn threads_for(&self, strategy: Strategy, experience: Experience) -> usize {
+        ((self.work(strategy, experience) / SECONDS_PER_THREAD) as usize).clamp(1, self.threads)
+    }
+
+    /// How long it takes to share out so many seconds of one thread's work.
+    fn shared(&self, work: f64) -> f64 {
+        let alone = work.min(SECONDS_PER_THREAD);
+        alone + (work - alone) / self.threads as f64
     }
 
     /// More points would leave a key too few bits for its score.
@@ -88,6 +97,10 @@ impl HostPlan {
 
     /// With what it builds at hand.
     pub fn seconds(&self, strategy: Strategy, experience: Experience) -> f64 {
+        self.shared(self.work(strategy, experience))
+    }
+
+    fn work(&self, strategy: Strategy, experience: Experience) -> f64 {
         let ([n, m, d, k], columns) = (self.sizes(), self.columns());
         let scored = self.scored(strategy) * experience.crowding();
         let differences = if self.load.space.norm() == Norm::Euclidean { 1.1 } else { 1.5 };
@@ -127,13 +140,20 @@ impl HostPlan {
     pub fn building_seconds(&self, strategy: Strategy) -> f64 {
         let ([n, _, d, _], points) = (self.sizes(), self.load.points());
         let fitting = points.min(511.0) * d * 8.0;
-        1e-9 * match strategy {
+        let work = match strategy {
             Strategy::Exact => 0.0,
             Strategy::Pruned => points * (5.0 + d) * (n / 8.0).max(2.0).log2(),
             _ if self.load.space.is_on_bits() => points * (60.0 + 0.5 * d),
             Strategy::Int8 => fitting + points * (80.0 + 0.9 * d),
             _ => fitting + points * (80.0 + 2.5 * d),
-        }
+        };
+        self.shared(1e-9 * work)
+    }
+
+    /// The time that finding the duplicates takes. One thread sorts the fingerprints.
+    pub fn duplicates_seconds(&self) -> f64 {
+        let points = 1e-9 * self.load.points();
+        self.shared(points * (20.0 + 0.3 * self.load.row_bytes())) + 25.0 * points
     }
 
     /// How a strategy has fared, which scored so many pairs in f64 and left so many queries.

@@ -1,7 +1,7 @@
 //! The size of a search, from which each strategy estimates its time.
 
 use super::rates::Rates;
-use crate::model::{Clouds, ElementType, Space};
+use crate::model::{Clouds, ElementType, Norm, Search, Space};
 
 /// A search of one shard.
 #[derive(Clone, Copy, Debug)]
@@ -24,13 +24,40 @@ pub(crate) struct Load {
 }
 
 impl Load {
-    /// What an index is built for, since it cannot know its searches.
+    /// What a kept index is built for, since it cannot know its searches.
     pub fn expected(space: Space, element: ElementType, clouds: &Clouds) -> Self {
         let cloud_points = clouds.mean_size().max(1);
         let queries = clouds.count() * cloud_points.min(10_000);
         let (most_points, k) = (clouds.largest(), cloud_points.min(16));
         let (clouds, is_graph, is_mutual) = (clouds.count(), clouds.is_batch, false);
         Self { space, element, clouds, cloud_points, most_points, queries, k, is_graph, is_mutual }
+    }
+
+    /// That of so many of a search's queries, in all the points.
+    pub fn of(search: &Search<'_>, element: ElementType, queries: usize) -> Self {
+        let clouds = search.point_clouds;
+        // Among uneven clouds, the large ones take the time.
+        let cloud_points = clouds.size_met_by(search.query_clouds).max(1);
+        Self {
+            space: search.space,
+            element,
+            clouds: clouds.total_rows().div_ceil(cloud_points).min(clouds.count()),
+            cloud_points,
+            most_points: clouds.largest(),
+            queries: queries.max(1),
+            k: search.scanned_k().min(clouds.largest()),
+            is_graph: false,
+            is_mutual: false,
+        }
+    }
+
+    /// The same, where the queries are the points themselves.
+    pub fn as_graph(self, search: &Search<'_>) -> Self {
+        // `dot` places queries unlike points, and bounds a pair for the query alone.
+        let is_mutual = search.point_clouds.count() == 1
+            && !search.has_filters()
+            && search.space.norm() != Norm::Product;
+        Self { is_graph: true, is_mutual, ..self }
     }
 
     pub fn pairs(&self) -> f64 {

@@ -1,4 +1,4 @@
-//! Pure functions from a device's limits and a shape to samples, chunks and shards.
+//! Pure functions from a device's limits and a shape to samples, chunks, shards and estimates of time.
 
 mod bands;
 mod chunk;
@@ -7,6 +7,8 @@ mod exact;
 mod fused;
 mod groups;
 mod host;
+pub(crate) mod ledger;
+pub(crate) mod link;
 mod load;
 mod memory;
 mod pairwise;
@@ -33,7 +35,8 @@ pub(crate) use pairwise::PairwisePlan;
 pub(crate) use rates::{Rates, f32_products_per_second, may_be_short};
 pub(crate) use sampling::Sampling;
 pub(crate) use screen::{
-    Experience, Experiences, least_screen_seconds, packing_seconds, screen_seconds,
+    Experience, Experiences, TRIAL_QUERIES, duplicates_seconds, least_screen_seconds,
+    packing_seconds, screen_seconds,
 };
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use slices::SlicePlan;

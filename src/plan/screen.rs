@@ -34,6 +34,16 @@ impl Experiences {
     }
 }
 
+/// The queries on which a strategy is tried, before it is trusted with at least ten times as many.
+pub(crate) const TRIAL_QUERIES: usize = 192;
+
+/// Ordinary data stays within this multiple of the planned candidates, and this share of misses.
+const USUAL_CROWDING: f64 = 8.0;
+const USUAL_MISSES: f64 = 1.0 / 16.0;
+
+/// What the host takes to sort a row's fingerprint.
+const SORTING_SECONDS: f64 = 2.5e-8;
+
 /// Queries that count as having gone to plan, so that a few odd ones do not decide.
 const PRIOR_QUERIES: f64 = 32.0;
 
@@ -52,6 +62,15 @@ impl Experience {
         self.missed += other.missed;
         self.candidates += other.candidates;
         self.expected += other.expected;
+    }
+
+    /// Whether the data has turned out harder than the estimates expect.
+    pub fn is_awkward(&self) -> bool {
+        self.crowding() > USUAL_CROWDING || self.missed_share() > USUAL_MISSES
+    }
+
+    pub fn is_untried(&self) -> bool {
+        self.queries < TRIAL_QUERIES as u64
     }
 
     /// How many times the planned number of candidates a query has.
@@ -146,6 +165,11 @@ fn blurring(load: &Load, layout: Layout, scan: &ScanShape) -> f64 {
     }
     let spacing = (load.k as f64 / load.cloud_points as f64).powf(free.recip());
     scan.hit_inflation * (1.0 + 5e-4 / spacing).powf(free)
+}
+
+/// What it takes to find the duplicates: a fingerprint of each row, a sort, and a second look.
+pub(crate) fn duplicates_seconds(rates: &Rates, load: &Load) -> f64 {
+    4.0 * rates.wait + load.points() * (SORTING_SECONDS + 2.0 * load.row_bytes() / rates.bytes)
 }
 
 /// What it takes to pack the points for a screen. One work-group fits the frame, column by column.

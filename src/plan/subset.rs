@@ -11,6 +11,8 @@ pub(crate) struct SubsetPlan {
     pub mask_share: f64,
     pub pair_share: f64,
     pub has_labels: bool,
+    /// Whether the rows come as a list, and need no finding.
+    pub is_listed: bool,
     pub is_on_gpu: bool,
 }
 
@@ -46,17 +48,14 @@ impl SubsetPlan {
     /// Finding the rows, copying them, and putting the results in their places.
     pub fn gathering_seconds(&self) -> f64 {
         let (whole, row) = (&self.whole, self.row_nanos());
-        let finding = whole.points() * if self.has_labels { self.mask_share + 0.1 } else { 0.1 };
+        let sorting = if self.has_labels { self.mask_share } else { 0.0 };
+        let finding = if self.is_listed { 0.0 } else { whole.points() * (sorting + 0.1) };
         1e-9 * (finding + self.gathered().points() * row) + self.ordering_seconds()
     }
 
-    /// The same where the copy has been kept, and only the labels need comparing.
-    pub fn kept_seconds(&self) -> f64 {
-        self.comparing_seconds() + self.ordering_seconds()
-    }
-
-    pub fn comparing_seconds(&self) -> f64 {
-        0.4e-9 * self.whole.points()
+    /// The same where a copy of so many groups has been kept. Each adds a little, even with no query.
+    pub fn kept_seconds(&self, groups: usize) -> f64 {
+        1e-9 * (0.4 * self.whole.points() + 30.0 * groups as f64) + self.ordering_seconds()
     }
 
     /// The same search, if it had a query for each label at least.

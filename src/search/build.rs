@@ -9,80 +9,53 @@ use crate::index::{
     has_room_on_host,
 };
 use crate::model::{
-    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Metric, Report, Result, Space, Strategy,
-    if_usable,
+    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Report, Result, Space, Strategy, if_usable,
 };
 use crate::plan::{Load, Residence, Room, TreePlan};
-use crate::strategy::{Choice, fastest_with_building, serving, to_build_for};
+use crate::strategy::{Choice, Estimating, named, to_build_for};
 use crate::system::parallel;
 
 /// How often a build that runs out of memory starts again with half as much.
 const RETRIES: usize = 8;
 
-/// What the caller asked to have built.
+/// What is to be built.
 #[derive(Clone)]
 pub(crate) struct Blueprint {
-    pub metric: Metric,
     pub strategy: Strategy,
     pub clouds: Arc<Clouds>,
-}
-
-/// The searches that an index is built for.
-#[derive(Clone, Copy)]
-pub(crate) enum Searches {
-    Like(Load),
-    Only(Load),
+    /// Whether it will have many searches, or else one.
+    pub is_kept: bool,
 }
 
 struct Building<'a> {
     accelerator: &'a Arc<Accelerator>,
     space: Space,
-    clouds: &'a Arc<Clouds>,
-    wanted: Strategy,
-    has_one_search: bool,
+    blueprint: &'a Blueprint,
 }
 
-/// The points have been prepared. The build's kernel times go to `report`.
-pub(crate) fn build_replicas(
-    devices: &[OpenDevice],
-    points: Rows<'_>,
-    blueprint: Blueprint,
-    report: &mut Report,
-) -> Result<Replicas> {
-    let space = Space { metric: blueprint.metric, columns: points.columns() };
-    let load = Load::expected(space, points.element(), &blueprint.clouds);
-    build_for_load(devices, points, blueprint, Searches::Like(load), report)
-}
-
-/// The same where more is known of the searches.
-pub(crate) fn build_for_load(
+/// Builds for searches like `load`, of points that have been prepared. Kernel times go to `report`.
+pub(super) fn build_replicas(
     devices: &[OpenDevice],
     mut points: Rows<'_>,
-    Blueprint { strategy: wanted, clouds, .. }: Blueprint,
-    searches: Searches,
+    (blueprint, load): (&Blueprint, Load),
     report: &mut Report,
 ) -> Result<Replicas> {
-    let (Searches::Like(load) | Searches::Only(load)) = searches;
-    let (space, has_one_search) = (load.space, matches!(searches, Searches::Only(_)));
-    let build = |OpenDevice { device, accelerator }: &OpenDevice| match accelerator {
-        Some(accelerator) => {
-            let building = Building { accelerator, space, clouds: &clouds, wanted, has_one_search };
+    let (space, clouds) = (load.space, &blueprint.clouds);
+    let build = |device: &OpenDevice| match device {
+        OpenDevice::Accelerator(accelerator) => {
+            let building = Building { accelerator, space, blueprint };
             building.build(&mut points, load, report).map(Replica::Device)
         }
-        None => {
+        OpenDevice::Host => {
             let source = points.share()?;
-            let mut shard = HostShard::new(space, &clouds, 0..points.rows(), has_room_on_host);
-            if wanted != Strategy::Auto {
-                shard = shard.force(wanted, source.points())?;
+            let mut shard = HostShard::new(space, clouds, 0..points.rows(), has_room_on_host);
+            if blueprint.strategy != Strategy::Auto {
+                shard = shard.force(blueprint.strategy, source.points())?;
             }
-            Ok(Replica::Host(
-                HostReplica { device: device.clone(), name: device.to_string(), source, shard }
-                    .into(),
-            ))
+            Ok(Replica::Host(HostReplica { source, shard }.into()))
         }
     };
-    let list = devices.iter().map(build).collect::<Result<_>>()?;
-    Ok(Replicas::new(space, clouds, list))
+    Ok(Replicas::new(clouds.clone(), devices.iter().map(build).collect::<Result<_>>()?))
 }
 
 impl Building<'_> {
@@ -94,14 +67,13 @@ impl Building<'_> {
         load: Load,
         report: &mut Report,
     ) -> Result<DeviceReplica> {
-        let Self { accelerator, space, wanted, .. } = *self;
-        let (limits, mut failed) = (accelerator.limits(), Vec::new());
+        let Self { accelerator, space, blueprint: &Blueprint { strategy: wanted, is_kept, .. } } =
+            *self;
+        let estimating = Estimating::ordinary(accelerator.limits(), accelerator.budget(), load);
+        let mut failed = Vec::new();
         while let Some(choice) = match wanted {
-            Strategy::Auto if self.has_one_search => {
-                fastest_with_building(limits, accelerator.budget(), (load, true), &failed)
-            }
-            Strategy::Auto => to_build_for(limits, accelerator.budget(), load, &failed),
-            named => serving(limits, space).find(|choice| choice.method.strategy() == named),
+            Strategy::Auto => to_build_for(&estimating, is_kept, &failed),
+            forced => named(accelerator.limits(), space, forced),
         } {
             failed.push(choice.method.strategy());
             let built =
@@ -153,8 +125,8 @@ impl Building<'_> {
             space: self.space,
             strategy: method.strategy(),
             structure,
-            is_forced: self.wanted != Strategy::Auto,
-            has_one_search: self.has_one_search,
+            is_forced: self.blueprint.strategy != Strategy::Auto,
+            has_one_search: !self.blueprint.is_kept,
             element: points.element(),
             finisher,
             experiences: Default::default(),
@@ -173,7 +145,7 @@ impl Building<'_> {
         allowance: &mut usize,
         report: &mut Report,
     ) -> Result<DeviceReplica> {
-        let Self { accelerator, space, clouds, .. } = *self;
+        let Self { accelerator, space, blueprint: Blueprint { clouds, .. } } = *self;
         let (limits, rows, design) =
             (accelerator.limits(), points.rows(), Arc::new(self.design(choice, points)?));
         let capacity = |rows: usize| Capacity { rows, clouds: clouds.most_touched_by(rows) };
@@ -201,7 +173,7 @@ impl Building<'_> {
         };
         let (residence, host_points) = match shared {
             Some(_) => (Residence::Resident(rows), None),
-            None if accelerator.is_on_callers_stream() => {
+            None if accelerator.is_on_callers_stream() && matches!(points, Rows::Device(_)) => {
                 return Err(Error::out_of_memory("the points do not fit the card as one shard"));
             }
             None => (plan(free)?, Some(points.move_to_host()?.points())),

@@ -1,7 +1,9 @@
 //! Refuses a radius search whose result would be far too large, before the work is done.
 
+use super::corpus::Corpus;
+use super::found::Delivery;
 use super::nearest::nearest;
-use crate::index::{Replicas, Rows};
+use crate::index::Rows;
 use crate::model::{NO_MATCH, QueryIndices, Result, Scatter, Search};
 
 const SAMPLED_QUERIES: usize = 64;
@@ -18,12 +20,12 @@ const CERTAINTY: f64 = 30.0;
 /// Counts the matches of a sample of the queries among a sample of the points. If that shows more
 /// than `allowed` matches in all beyond doubt, it gives an estimate that errs on the low side.
 pub(super) fn forecast_excess(
-    replicas: &Replicas,
+    corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
     allowed: f64,
 ) -> Result<Option<f64>> {
-    let (count, points) = (queries.rows(), replicas.clouds.total_rows());
+    let (count, points) = (queries.rows(), search.point_clouds.total_rows());
     let fair_share = allowed / count as f64;
     let kept = (THINNED_SHARE / fair_share).min(1.0);
     let k = ((COUNTED_SHARES * fair_share * kept).ceil() as usize).clamp(1, points);
@@ -39,7 +41,8 @@ pub(super) fn forecast_excess(
     rows.sort_unstable();
     let listed = search.indices_of(&rows);
     let sample = Search { k, mask: Some(&mask), indices: QueryIndices::Listed(&listed), ..search };
-    let found = nearest(replicas, queries.select(&rows)?, sample)?.held.into_host()?;
+    let found = nearest(corpus, queries.select(&rows)?, sample, Delivery::WithQueries)?;
+    let found = found.held.into_host()?;
 
     // Each query adds at most 1 to `seen`, so Chernoff's bound applies.
     let seen = found.indices.iter().filter(|&&index| index != NO_MATCH).count() as f64 / k as f64;

@@ -5,6 +5,16 @@ use std::sync::Arc;
 use crate::compute::{Accelerator, ResultBuffers, refuse_after_fork};
 use crate::model::{Report, Result, Results};
 
+/// Where the caller would like the results. They are on the host wherever that has had a hand in them.
+#[derive(Clone, Copy)]
+pub(crate) enum Delivery<'a> {
+    /// Where the queries are.
+    WithQueries,
+    OnDevice,
+    /// In these buffers. With no room to search on their device, that is an error.
+    Into(&'a ResultBuffers),
+}
+
 /// Results whose indices are rows of the whole index.
 pub(crate) struct Found {
     pub held: Held,

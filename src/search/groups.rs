@@ -55,6 +55,10 @@ impl GroupByLabel {
 /// The points and then the queries at hand. There is a group for each cloud that has queries, or
 /// with `same_label` for each label within it.
 pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Groups; 2] {
+    if let Some(rows) = search.only {
+        let one_group = |rows: Vec<u32>| Sorted { sizes: vec![rows.len()], rows }.into_batch();
+        return [rows.to_vec(), (0..queries as u32).collect()].map(one_group);
+    }
     let own_label =
         |row: usize| search.same_label.map_or(0, |labels| labels.queries[search.query_index(row)]);
     let point_labels = search.same_label.map(|Labels { points, .. }| points);
@@ -86,6 +90,18 @@ pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Groups; 2] {
         of_queries.sizes.push(0);
     }
     [of_points, of_queries].map(Sorted::into_batch)
+}
+
+/// A group for each of the ascending labels, and a last one for the rows with none of them.
+pub(super) fn groups_by_label(
+    distinct: &[u32],
+    rows: usize,
+    label_of: impl Fn(usize) -> u32 + Sync,
+) -> Groups {
+    let (mut sorted, last) = (Sorted::default(), distinct.len());
+    let group_of = |row| Some(distinct.binary_search(&label_of(row)).unwrap_or(last));
+    sorted.append(0..rows, None, last + 1, group_of);
+    sorted.into_batch()
 }
 
 /// Rows in the order of their groups. They ascend within each, so that ties still go to the lower index.

@@ -1,30 +1,36 @@
-//! One search over devices, chunks and shards.
+//! One search, from the choice of its route to the last of its queries.
 //!
-//! From the outside in: `nearest` is the entry, `schedule` shares the queries out, `shards` takes
-//! a chunk through the shards of one device, and `step_down` through the strategies on one shard.
-//! `within`, `periodic`, `subsets` and `recentred` each turn their kind of search into plain ones.
+//! From the outside in: `nearest` is the entry, and `route` chooses a side of the `corpus` and its
+//! rows. `schedule` shares the queries out, `shards` takes a chunk through the shards of one device, and
+//! `descent` through the strategies on one shard. `within`, `periodic` and `recentred` each turn their
+//! kind of search into plain ones.
 
 mod build;
-mod by_label;
+mod corpus;
+mod costs;
+mod descent;
+mod follow;
 mod forecast;
 mod found;
-mod gathered;
 mod groups;
 mod nearest;
+mod on_device;
 mod on_host;
 mod periodic;
 mod plain;
+mod prepare;
 mod recentred;
+mod route;
 mod schedule;
 mod shards;
-mod step_down;
-mod subsets;
+mod view;
 mod within;
 
-pub(crate) use build::{Blueprint, Searches, build_for_load, build_replicas};
-pub(crate) use found::Found;
-#[cfg(feature = "interop")]
-pub(crate) use found::Held;
+pub(crate) use build::Blueprint;
+pub(crate) use corpus::Corpus;
+pub(crate) use found::{Delivery, Found, Held};
 pub(crate) use nearest::nearest;
-pub(crate) use plain::nearest_into;
-pub(crate) use within::{FIRST_K, MatchLists, within};
+#[cfg(test)]
+pub(crate) use on_host::search_on_host;
+pub(crate) use prepare::{prepare, rehearsed_rows};
+pub(crate) use within::{MatchLists, within};

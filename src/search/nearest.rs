@@ -1,26 +1,28 @@
 //! The entry to this layer. It serves the options that no strategy knows: a radius for each query,
 //! and a periodic box.
 
-use super::found::{Found, Held};
+use super::corpus::Corpus;
+use super::follow::follow_route;
+use super::found::{Delivery, Found, Held};
 use super::periodic::wrap_around;
-use super::subsets::nearest_allowed;
-use crate::index::{Replicas, Rows};
+use crate::index::Rows;
 use crate::model::{NO_MATCH, Result, Results, Search};
 
-/// Leaves the results on the device if the queries are there, and the host has nothing to add.
 pub(crate) fn nearest(
-    replicas: &Replicas,
+    corpus: &Corpus,
     mut queries: Rows<'_>,
     search: Search<'_>,
+    delivery: Delivery<'_>,
 ) -> Result<Found> {
-    if !search.ends_on_host() {
-        return nearest_allowed(replicas, queries, search);
+    if search.radii.is_none() && search.periodic.is_none() {
+        return follow_route(corpus, queries, search, delivery);
     }
-    let Found { held, mut report } = nearest_allowed(replicas, queries.clone(), search)?;
+    let Found { held, mut report } =
+        follow_route(corpus, queries.clone(), search, Delivery::WithQueries)?;
     let mut results = held.into_host()?;
     if let Some(periodic) = search.periodic {
         let queries = queries.move_to_host()?.points();
-        wrap_around(replicas, queries, (search, periodic), &mut results, &mut report)?;
+        wrap_around(corpus, queries, (search, periodic), &mut results, &mut report)?;
     }
     if search.radii.is_some() {
         cut_at_own_radii(&mut results, &search);

@@ -1,14 +1,20 @@
-//! Takes one chunk of queries through points that are on the host.
+//! The host as the back end of a descent.
 
-use crate::host::{HostShard, Task};
+use super::descent::{Backend, descend};
+use crate::host::{HostShard, STRATEGIES, Task};
 use crate::index::{HostReplica, Rows, has_room_on_host};
-use crate::model::{ErrorKind, Points, Report, Result, ResultRows, Search};
+use crate::model::{
+    Arithmetic, Error, ErrorKind, Pending, Points, Report, Result, ResultRows, Search, SharedRows,
+    Strategy,
+};
+use crate::plan::HostPlan;
+use crate::plan::ledger::{Need, Offer};
 use crate::system::parallel;
 
 /// The points that are searched at a time, when the host has no room to keep anything on them all.
 const SHARD_BYTES: usize = 32 << 20;
 
-pub(super) fn search_on_host(
+pub(crate) fn search_on_host(
     replica: &HostReplica,
     queries: Points<'_>,
     search: Search<'_>,
@@ -18,7 +24,7 @@ pub(super) fn search_on_host(
     let points = replica.source.points();
     let task = Task { points, offset: 0, queries, search };
     let is_small = points.rows() * points.row_bytes() <= SHARD_BYTES;
-    match replica.shard.search(task, &mut results, is_small, report) {
+    match answer_shard(&replica.shard, task, &mut results, is_small, report) {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => {
             log::info!("searching a shard at a time, since {error}");
             let all = Rows::from(replica.source.clone());
@@ -51,8 +57,88 @@ pub(super) fn search_in_shards<'a>(
             HostShard::new(search.space, search.point_clouds, range.clone(), has_room_on_host);
         results.add_part(range, |mut part| {
             let task = Task { points, offset, queries, search: Search { k: part.k, ..search } };
-            shard.search(task, &mut part, true, report)
+            answer_shard(&shard, task, &mut part, true, report)
         })?;
     }
     Ok(())
+}
+
+/// Is `OutOfMemory` if a strategy that is worth building has no room, unless it `makes_do`.
+fn answer_shard(
+    shard: &HostShard,
+    task: Task<'_>,
+    results: &mut ResultRows<'_>,
+    makes_do: bool,
+    report: &mut Report,
+) -> Result<()> {
+    let (count, results) = (results.len(), results.share());
+    let mut host = OnHost { shard, task, results, makes_do, report };
+    descend(&mut host, count, task.search.prepares).map(drop)
+}
+
+struct OnHost<'a> {
+    shard: &'a HostShard,
+    task: Task<'a>,
+    results: SharedRows<'a>,
+    makes_do: bool,
+    report: &'a mut Report,
+}
+
+impl Backend for OnHost<'_> {
+    fn forced(&self) -> Option<Strategy> {
+        self.shard.forced
+    }
+
+    fn planned(&self) -> Option<Strategy> {
+        None
+    }
+
+    fn offers(
+        &self,
+        queries: &Pending,
+        ordinary: bool,
+        is_open: &dyn Fn(Strategy) -> bool,
+    ) -> Vec<Offer<'_, Strategy>> {
+        self.shard.offers(&self.task.plan(queries.count()), ordinary, is_open)
+    }
+
+    fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic> {
+        self.shard.arithmetic(strategy)
+    }
+
+    fn needs_trial(&self, strategy: Strategy) -> bool {
+        HostPlan::learns(strategy) && self.shard.experience(strategy).is_untried()
+    }
+
+    fn is_awkward(&self) -> bool {
+        STRATEGIES.into_iter().any(|strategy| self.shard.experience(strategy).is_awkward())
+    }
+
+    fn make_ready(&mut self, strategy: Strategy) -> Result<bool> {
+        match self.shard.build(strategy, self.task.points) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && self.makes_do => Ok(false),
+            built => built.map(|()| true),
+        }
+    }
+
+    fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
+        self.shard.answer(strategy, (self.task, self.results), queries, self.report)
+    }
+
+    fn complain(&self, strategy: Strategy, cause: &Error) -> Error {
+        self.shard.retire(strategy, cause)
+    }
+
+    fn lacking_duplicates(&self) -> Option<Need<'_>> {
+        let need = self.shard.duplicates_account.need(self.task.plan(1).duplicates_seconds());
+        need.filter(|_| self.shard.duplicates.get().is_none())
+    }
+
+    fn find_duplicates(&mut self) -> Result<bool> {
+        Ok(self.shard.find_duplicates(&self.task))
+    }
+
+    fn report(&mut self) -> &mut Report {
+        self.report
+    }
 }

@@ -4,9 +4,10 @@
 
 use ndarray::ArrayView2;
 
-use super::found::Found;
-use super::subsets::nearest_allowed;
-use crate::index::{HostRows, Replicas, Rows};
+use super::corpus::Corpus;
+use super::follow::follow_route;
+use super::found::{Delivery, Found};
+use crate::index::{HostRows, Rows};
 use crate::model::{
     Column, Entry, NO_MATCH, Periodic, Points, QueryIndices, Report, Result, Results, Search, Sums,
     TOGETHER,
@@ -61,7 +62,7 @@ struct Wrapping<'a> {
 
 /// Turns the results of a search that knew nothing of the box into those in the box.
 pub(super) fn wrap_around(
-    replicas: &Replicas,
+    corpus: &Corpus,
     queries: Points<'_>,
     (search, periodic): (Search<'_>, Periodic<'_>),
     results: &mut Results,
@@ -87,7 +88,7 @@ pub(super) fn wrap_around(
         }
         let mut k = search.k + 2;
         while !images.rows.is_empty() {
-            images = wrapping.search_images(replicas, &images, k, results, report)?;
+            images = wrapping.search_images(corpus, &images, k, results, report)?;
             k = k.saturating_mul(GROWTH);
         }
     }
@@ -138,13 +139,13 @@ impl Wrapping<'_> {
     /// Offers the `k` nearest of each image, and returns the images that may have more to give.
     fn search_images(
         &mut self,
-        replicas: &Replicas,
+        corpus: &Corpus,
         images: &Images,
         k: usize,
         results: &mut Results,
         report: &mut Report,
     ) -> Result<Images> {
-        let (columns, most_k) = (self.query.len(), replicas.clouds.largest());
+        let (columns, most_k) = (self.query.len(), self.search.point_clouds.largest());
         let (k, space, mut unfinished) = (k.min(most_k), self.search.space, Images::default());
         for piece in parallel::ranges(images.rows.len(), ENTRIES_AT_ONCE / k) {
             let rows = &images.rows[piece.clone()];
@@ -157,7 +158,8 @@ impl Wrapping<'_> {
             let moved =
                 ArrayView2::from_shape((rows.len(), columns), values).expect("they are rows");
             let moved = Rows::Host(HostRows::Borrowed(moved.into()));
-            let Found { held, report: own } = nearest_allowed(replicas, moved, search)?;
+            let Found { held, report: own } =
+                follow_route(corpus, moved, search, Delivery::WithQueries)?;
             report.merge(&own);
 
             let (found, mut points) = (held.into_host()?, Vec::new());
@@ -230,7 +232,7 @@ mod tests {
     #[test]
     fn every_pair_keeps_the_slack() {
         for length in [1e-200, 0.1, 0.7, 1.0, 3.0, 1e9 / 7.0, 1e150_f64] {
-            let edges = [0.0, length * 1e-17, length / 2.0, length.next_down()];
+            let edges = [0.0, length * 1e-17, length / 2.0, length.next_down(), length];
             let values =
                 Vec::from_iter((1..300).map(|nth| length * (f64::from(nth) / 300.0)).chain(edges));
             for (&point, &query) in

@@ -2,26 +2,28 @@
 //! that `host/cells.rs` rewrites, and the host measures what that finds and proves the answer.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 use ndarray::{Array2, Axis};
 
 use super::build::{Blueprint, build_replicas};
-use super::found::{Found, Held};
+use super::costs::Machine;
+use super::found::{Delivery, Found, Held};
 use super::groups::{Sorted, picked};
-use super::plain::{nearest_in_index, seconds_in_index};
+use super::plain::nearest_in_index;
 use crate::host::{Cell, Effort, Measurer, Pair, Survey};
-use crate::index::{HostRows, Recentred, Replica, Replicas, Rows, has_room_on_host};
+use crate::index::{HostRows, Recentred, Replicas, Rows, has_room_on_host};
 use crate::model::{
-    Best, Clouds, Element, Entry, Labels, Metric, NO_MATCH, PointSource, Points, QueryIndices,
-    Report, Result, Results, Search, Strategy, if_able, zeroed,
+    AddressedFilters, Best, Clouds, Element, Entry, Labels, Metric, NO_MATCH, PointSource, Points,
+    QueryIndices, Report, Result, Results, Route, Search, Space, Strategy, if_able, zeroed,
 };
 use crate::plan::{Load, TreePlan};
 use crate::system::parallel;
 
 /// A search surveys the points only if that takes at most this share of its time.
 const SHARE_FOR_SURVEY: f64 = 0.05;
+
+/// Nor is a search of fewer pairs worth a thought, or on a GPU ten times as many until it has lost time.
+const LEAST_PAIRS: f64 = 1e7;
 
 /// Within these sizes, no square overflows, and no rewritten row is refused.
 const GREATEST_LENGTH: f64 = 1e100;
@@ -32,29 +34,27 @@ pub(super) fn nearest_however_awkward(
     replicas: &Replicas,
     mut queries: Rows<'_>,
     search: Search<'_>,
+    delivery: Delivery<'_>,
 ) -> Result<Found> {
     let Some((survey, recentred)) = if_able(recentred_for(replicas, &queries, &search))?.flatten()
     else {
-        let (started, count) = (Instant::now(), queries.rows() as u64);
-        let found = nearest_in_index(replicas, queries, search)?;
-        if 8 * found.report.stepped_down > count {
-            let micros = started.elapsed().as_micros() as u64;
-            replicas.struggled_for.fetch_add(micros, Ordering::Relaxed);
+        if search.route == Some(Route::Cells) {
+            return Err(Route::Cells.inapplicable());
         }
+        let found = nearest_in_index(replicas, queries, search, delivery)?;
+        replicas.survey_account.charge(found.report.lost_seconds);
         return Ok(found);
     };
     let all = queries.move_to_host()?.points();
     let mut results = Results::new(all.rows(), search.k)?;
     let proving = Proving { survey, recentred, queries: all, search };
     let (left, mut report) = proving.settle(&mut results)?;
-    if 2 * left.len() > all.rows() {
-        recentred.has_failed.store(true, Ordering::Relaxed);
-    }
+    report.route = Route::Cells;
     if !left.is_empty() {
         let listed = search.indices_of(&left);
         let search = Search { indices: QueryIndices::Listed(&listed), ..search };
         let Found { held, report: own } =
-            nearest_in_index(replicas, queries.select(&left)?, search)?;
+            nearest_in_index(replicas, queries.select(&left)?, search, Delivery::WithQueries)?;
         let found = held.into_host()?;
         left.iter()
             .enumerate()
@@ -72,25 +72,32 @@ fn recentred_for<'a>(
     search: &Search<'_>,
 ) -> Result<Option<(&'a Survey, &'a Recentred)>> {
     let (space, count) = (search.space, replicas.clouds.total_rows());
+    let (is_forced, lost) = (search.route == Some(Route::Cells), replicas.survey_account.lost());
     // A tree has no frame to suffer from. The first test spares a small search the estimate.
-    let lost = replicas.struggled_for.load(Ordering::Relaxed) as f64 / 1e6;
-    let is_on_gpu =
-        matches!(&replicas.list[0], Replica::Device(own) if !own.accelerator.limits().is_cpu());
-    let most_small = if is_on_gpu && lost == 0.0 { 1e8 } else { 1e7 };
-    let applies = queries.rows() as f64 * count as f64 > most_small
+    let applies = (is_forced
+        || search.route.is_none() && queries.rows() as f64 * count as f64 > LEAST_PAIRS)
         && matches!(space.metric, Metric::Euclidean | Metric::SqEuclidean)
         && !TreePlan::supports(space)
         && replicas.clouds.count() == 1
         && search.post_hook.is_none()
+        && search.addressed == AddressedFilters::default()
+        && replicas.has_points_at_hand()
         && !replicas.is_forced();
-    let Some(mut points) = applies.then(|| replicas.points_at_hand()).flatten() else {
+    if !applies {
         return Ok(None);
-    };
-    let expected = Load::expected(space, points.element(), &replicas.clouds);
-    let seconds =
-        seconds_in_index(replicas, Load { queries: queries.rows(), k: search.k, ..expected });
-    // A GPU's searches are too short for a survey, unless they have turned out slow.
-    if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds + lost / 4.0 {
+    }
+    let (device, mut points) = (&replicas.devices()[0], replicas.points(0..count)?);
+    let is_short_on_gpu =
+        Machine::of(device).is_gpu() && queries.rows() as f64 * (count as f64) < 10.0 * LEAST_PAIRS;
+    if is_short_on_gpu && lost == 0.0 && !is_forced
+        || device.accelerator().is_some_and(|own| own.defers_waits())
+    {
+        return Ok(None);
+    }
+    let load = Load::of(search, points.element(), queries.rows());
+    let seconds = Machine::of(device).cost(load, false, true).searching;
+    // A search is taken to lose a share of its time, since the survey has to come before it.
+    if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds + lost && !is_forced {
         return Ok(None);
     }
     // No thread waits for another here, since in a forked child that would be for ever.
@@ -108,7 +115,8 @@ fn recentred_for<'a>(
     }
     let sampled_queries = Survey::sampled_queries(queries.rows());
     let survey = replicas.survey.get().expect("it has been set");
-    if !survey.finds_clusters()
+    if !is_forced
+        && !survey.finds_clusters()
         && !survey.finds_far(queries.select(&sampled_queries)?.move_to_host()?.points())
     {
         return Ok(None);
@@ -116,12 +124,12 @@ fn recentred_for<'a>(
     if replicas.recentred.get().is_none() {
         let has_room =
             has_room_on_host(count * (space.columns + 4) * (4 + points.element().bytes()));
-        let built =
-            has_room.then(|| if_able(build(replicas, survey, points.share()?))).transpose()?;
-        let _ = replicas.recentred.set(built.flatten().flatten().map(Box::new));
+        if !has_room {
+            return Ok(None);
+        }
+        let _ = replicas.recentred.set(build(replicas, survey, points.share()?)?.map(Box::new));
     }
-    let recentred = replicas.recentred.get().and_then(Option::as_deref);
-    Ok(recentred.filter(|own| !own.has_failed.load(Ordering::Relaxed)).map(|own| (survey, own)))
+    Ok(replicas.recentred.get().and_then(Option::as_deref).map(|own| (survey, own)))
 }
 
 /// Sorts rows by their nearest centre. Gives their order, and their clouds.
@@ -185,11 +193,12 @@ fn build(
         |cell: usize, row: &mut [f64]| cells[cell].rewrite_point(centre_of(survey, cell), row);
     let source: Arc<dyn PointSource> =
         Arc::new(rewritten(points, (&rows, &clouds), rewrite, |value| value as f32)?);
-    let blueprint =
-        Blueprint { metric: Metric::Dot, strategy: Strategy::Auto, clouds: clouds.into() };
-    let replicas =
-        build_replicas(&replicas.devices(), source.into(), blueprint, &mut Report::for_times())?;
-    Ok(Some(Recentred { replicas, cells, rows, originals, has_failed: AtomicBool::new(false) }))
+    let space = Space { metric: Metric::Dot, columns: points.columns() + 1 };
+    let load = Load::expected(space, source.points().element_type(), &clouds);
+    let blueprint = Blueprint { strategy: Strategy::Auto, clouds: clouds.into(), is_kept: true };
+    let (devices, report) = (replicas.devices(), &mut Report::for_times());
+    let replicas = build_replicas(&devices, source.into(), (&blueprint, load), report)?;
+    Ok(Some(Recentred { replicas, cells, rows, originals }))
 }
 
 struct Proving<'a> {
@@ -219,14 +228,16 @@ impl Proving<'_> {
         });
         let k = (search.k + search.k / 16 + 3).min(replicas.clouds.largest());
         let both_clouds = [(*replicas.clouds).clone(), clouds];
+        let space = Space { metric: Metric::Dot, columns: queries.ncols() };
         let by_product = Search {
             mask: mask.as_deref(),
             same_label: same.as_ref().map(|[points, queries]| Labels { points, queries }),
             other_labels: other.as_ref().map(|[points, queries]| Labels { points, queries }),
-            ..Search::plain(replicas.space, k, &both_clouds, search.progress)
+            ..Search::plain(space, k, &both_clouds, search.progress)
         };
         let queries = Rows::Host(HostRows::Borrowed((&queries).into()));
-        let Found { held, mut report } = nearest_in_index(replicas, queries, by_product)?;
+        let Found { held, mut report } =
+            nearest_in_index(replicas, queries, by_product, Delivery::WithQueries)?;
         let found = held.into_host()?;
         report.rescored += (order.len() * k) as u64;
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::on_host::{search_in_shards, search_on_host};
 use super::shards::search_in_transit;
+use crate::device::HOST_NAME;
 use crate::index::{DeviceReplica, HostReplica, Replica};
 use crate::model::{ErrorKind, Points, Report, Result, ResultRows, Search, Strategy};
 use crate::plan::Budget;
@@ -118,7 +119,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn run_host_lane(&self, replica: &HostReplica) -> Result<Report> {
-        let report = Report::new(replica.name.clone(), replica.shard.first_strategy());
+        let report = Report::new(HOST_NAME.into(), replica.shard.forced.unwrap_or(Strategy::Exact));
         self.drain(report, 4..=HOST_CHUNK, |first, rows, report| {
             let (queries, search) = self.chunk(first, rows.len());
             search_on_host(replica, queries, search, rows, report)

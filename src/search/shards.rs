@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::step_down::answer_shard;
+use super::on_device::answer_shard;
 use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
@@ -12,11 +12,9 @@ use crate::plan::{Budget, may_be_short};
 use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
 use crate::system::lock;
 
-/// A post hook's stage has a name that callers rely on.
 fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> bool {
     let pairs = queries as f64 * search.point_clouds.mean_size() as f64;
-    search.post_hook.is_none()
-        && may_be_short(replica.accelerator.limits(), pairs * search.space.columns as f64)
+    may_be_short(replica.accelerator.limits(), pairs * search.space.columns as f64)
 }
 
 /// Searches for queries that are on the device, and leaves the results there. The replica must be

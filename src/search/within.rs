@@ -3,9 +3,12 @@
 
 use std::ops::Range;
 
+use super::corpus::Corpus;
+use super::follow::replicas_for;
 use super::forecast::forecast_excess;
-use super::found::Found;
+use super::found::{Delivery, Found};
 use super::nearest::nearest;
+use crate::device::HOST_NAME;
 use crate::host::{RadiusWalk, Task};
 use crate::index::{Replica, Replicas, Rows};
 use crate::model::{
@@ -14,7 +17,7 @@ use crate::model::{
 use crate::system::parallel;
 
 /// The largest k that the fastest paths serve.
-pub(crate) const FIRST_K: usize = 32;
+const FIRST_K: usize = 32;
 const GROWTH: usize = 8;
 
 const FIRST_CHUNK: usize = 256;
@@ -50,6 +53,8 @@ struct Collected {
 }
 
 struct Collector<'a> {
+    corpus: &'a Corpus,
+    /// Those of the side that suits the search as a whole.
     replicas: &'a Replicas,
     queries: &'a Rows<'a>,
     search: Search<'a>,
@@ -63,17 +68,26 @@ struct Collector<'a> {
     report: Option<Report>,
 }
 
-/// The search's own k is not used. A result of more than `limit` bytes is refused.
+/// The search's own k is not used. A result past the corpus's limit is refused.
 pub(crate) fn within(
-    replicas: &Replicas,
+    corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
-    (kept, limit): (Kept, u64),
+    kept: Kept,
 ) -> Result<MatchLists> {
-    let (count, most_k) = (queries.rows(), replicas.clouds.largest());
-    let limit = if kept == Kept::Counts { u64::MAX } else { limit };
+    let (count, most_k, mask) =
+        (queries.rows(), search.point_clouds.largest(), search.mask_of_listed()?);
+    let search = Search {
+        k: FIRST_K.min(most_k),
+        mask: mask.as_deref().or(search.mask),
+        only: None,
+        ..search
+    };
+    let replicas = replicas_for(corpus, queries, &search)?;
+    let limit = if kept == Kept::Counts { u64::MAX } else { corpus.devices.most_result_bytes() };
     let (total, lists, queries_done, has_forecast, report) = Default::default();
     let mut collector = Collector {
+        corpus,
         replicas,
         queries,
         search,
@@ -176,7 +190,7 @@ impl Collector<'_> {
             return Ok(());
         }
         self.has_forecast = true;
-        let Some(matches) = forecast_excess(self.replicas, self.queries, self.search, allowed)?
+        let Some(matches) = forecast_excess(self.corpus, self.queries, self.search, allowed)?
         else {
             return Ok(());
         };
@@ -196,7 +210,7 @@ impl Collector<'_> {
             let search = Search { k: k.min(FIRST_K), ..self.search.starting_at(chunk.start) };
             let task = Task { points, offset: 0, queries, search };
             if let Some(walk) = host.shard.radius_walk(task, self.queries.rows()) {
-                return self.walk(&walk, Report::new(host.name.clone(), Strategy::Pruned));
+                return self.walk(&walk, Report::new(HOST_NAME.into(), Strategy::Pruned));
             }
         }
         let Collected { lists, starts, counts } = self.ask_with_growing_k(chunk, k)?;
@@ -231,11 +245,12 @@ impl Collector<'_> {
     }
 
     fn ask_with_growing_k(&mut self, chunk: Range<usize>, mut k: usize) -> Result<Collected> {
-        let (replicas, most_k) = (self.replicas, self.replicas.clouds.largest());
+        let (corpus, most_k) = (self.corpus, self.replicas.clouds.largest());
         let [starts, counts] = [(); 2].map(|()| vec![0; chunk.len()]);
         let mut found = Collected { lists: Lists::default(), starts, counts };
         let search = Search { k, ..self.search.starting_at(chunk.start) };
-        let first = nearest(replicas, self.queries.slice(chunk.clone())?, search)?;
+        let first =
+            nearest(corpus, self.queries.slice(chunk.clone())?, search, Delivery::WithQueries)?;
         let rows: Vec<u32> = (chunk.start as u32..chunk.end as u32).collect();
         let mut full = self.collect(first, &rows, chunk.start, &mut found)?;
 
@@ -255,7 +270,8 @@ impl Collector<'_> {
                 let rows = &waiting[piece];
                 let listed = self.search.indices_of(rows);
                 let search = Search { k, indices: QueryIndices::Listed(&listed), ..search };
-                let again = nearest(replicas, self.queries.select(rows)?, search)?;
+                let again =
+                    nearest(corpus, self.queries.select(rows)?, search, Delivery::WithQueries)?;
                 full.extend(self.collect(again, rows, chunk.start, &mut found)?);
             }
         }

@@ -15,7 +15,10 @@ use super::vnni::Vnni;
 use crate::compute::Accelerator;
 use crate::index::Structure;
 use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
-use crate::plan::{Budget, Experiences, Load, Rates, least_screen_seconds, packing_seconds};
+#[cfg(feature = "cli")]
+use crate::plan::Budget;
+use crate::plan::ledger::{Need, Offer, cheapest};
+use crate::plan::{Load, Rates, TRIAL_QUERIES, least_screen_seconds, packing_seconds};
 
 /// The strategies whose estimates are quickest to make come first. Of screens with one arithmetic,
 /// the faster comes first, and the others are passed over unless the device has been tuned.
@@ -34,9 +37,6 @@ pub(crate) const METHODS: &[&dyn Method] = &[
     &Screen(Vector),
     &Screen(Direct),
 ];
-
-/// The queries on which int8 is tried, before it is trusted with at least ten times as many.
-pub(crate) const TRIAL_QUERIES: usize = 192;
 
 /// A strategy that can serve, and what it builds.
 #[derive(Clone, Copy)]
@@ -71,11 +71,9 @@ impl Choice {
         Some(packing.bound.arithmetic)
     }
 
-    /// Whether it needs a trial before it takes so many queries, on points that it has not met.
-    pub fn needs_trial(self, queries: usize, clouds: usize) -> bool {
-        self.arithmetic() == Some(Arithmetic::IntegerDots)
-            && queries >= 10 * TRIAL_QUERIES
-            && clouds == 1
+    /// Whether it depends on the data so much that it should first be tried on a few of the queries.
+    pub fn needs_trial(self, load: &Load) -> bool {
+        self.arithmetic() == Some(Arithmetic::IntegerDots) && load.clouds == 1
     }
 
     /// Its scan and its packing, if it is a screen.
@@ -95,74 +93,69 @@ pub(crate) fn serving(limits: &Limits, space: Space) -> impl Iterator<Item = Cho
     })
 }
 
-/// The strategy that would be done first. `surcharge` gives the seconds that one needs before it can
-/// start, or `None` to rule it out.
-pub(crate) fn fastest(
+/// One of them, by its name.
+pub(crate) fn named(limits: &Limits, space: Space, strategy: Strategy) -> Option<Choice> {
+    let &method = METHODS.iter().find(|method| method.strategy() == strategy)?;
+    Some(Choice { method, structure: method.structure(limits, space)? })
+}
+
+/// An offer from each strategy that is open and could win. `need` says what one would have to build.
+pub(crate) fn offers<'a>(
     estimating: &Estimating<'_>,
-    mut surcharge: impl FnMut(Choice) -> Option<f64>,
-) -> Option<Choice> {
-    let (mut best, mut to_beat, mut last_arithmetic) = (None, f64::INFINITY, None);
-    for choice in serving(estimating.limits, estimating.load.space) {
-        let is_outclassed = last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic;
-        let Some(before) = surcharge(choice).filter(|_| !is_outclassed) else { continue };
-        let seconds = before + choice.seconds(estimating, to_beat - before);
+    is_open: impl Fn(Choice) -> bool,
+    need: impl Fn(Choice) -> Option<Need<'a>>,
+) -> Vec<Offer<'a, Strategy>> {
+    let (mut offers, mut to_beat, mut last_arithmetic) = (Vec::new(), f64::INFINITY, None);
+    for choice in serving(estimating.limits, estimating.load.space).filter(|&each| is_open(each)) {
+        if last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic {
+            continue;
+        }
+        let (way, seconds) = (choice.method.strategy(), choice.seconds(estimating, to_beat));
         if seconds.is_finite() && estimating.limits.tuning.is_empty() {
             last_arithmetic = choice.arithmetic();
         }
-        if seconds < to_beat {
-            (best, to_beat) = (Some(choice), seconds);
-        }
+        let offer = Offer { way, seconds, needs: [need(choice), None] };
+        to_beat = to_beat.min(offer.price());
+        offers.push(offer);
     }
-    best
+    offers
 }
 
-/// The strategy that would be done first with its building, among those that have not `failed`. The
-/// time of a trial counts only for an index that `has_one_search`.
-pub(crate) fn fastest_with_building(
-    limits: &Limits,
-    budget: Budget,
-    (load, has_one_search): (Load, bool),
+/// The offers of those that have not `failed`, for points on which nothing is built. An index that
+/// `is_kept` has its trial only once, so that is not counted.
+pub(crate) fn offers_afresh(
+    estimating: &Estimating<'_>,
+    is_kept: bool,
     failed: &[Strategy],
-) -> Option<Choice> {
-    let rates = &Rates::of(limits);
-    let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
-    fastest(&estimating, |choice| match choice.structure {
-        _ if failed.contains(&choice.method.strategy()) => None,
-        Structure::None => Some(0.0),
-        Structure::Packed(_) if has_one_search && choice.needs_trial(load.queries, load.clouds) => {
-            Some(packing_seconds(rates, &load) + least_screen_seconds(rates))
+) -> Vec<Offer<'static, Strategy>> {
+    let (rates, load) = (&Rates::of(estimating.limits), &estimating.load);
+    let has_trial = !is_kept && load.queries >= 10 * TRIAL_QUERIES;
+    let need = |choice: Choice| match choice.structure {
+        Structure::None => None,
+        Structure::Packed(_) if has_trial && choice.needs_trial(load) => {
+            Need::once(packing_seconds(rates, load) + least_screen_seconds(rates))
         }
-        Structure::Packed(_) => Some(packing_seconds(rates, &load)),
+        Structure::Packed(_) => Need::once(packing_seconds(rates, load)),
         // A search can add a packed copy later, but no tree.
-        Structure::Tree => Some(packing_seconds(rates, &load) / 2.0),
-    })
+        Structure::Tree => Need::once(packing_seconds(rates, load) / 2.0),
+    };
+    offers(estimating, |choice| !failed.contains(&choice.method.strategy()), need)
 }
 
-/// The strategy to build an index for, whose searches are only expected to be like this.
+/// The strategy to build an index for. The load is that of its one search, or for an index that
+/// `is_kept` a guess.
 pub(crate) fn to_build_for(
-    limits: &Limits,
-    budget: Budget,
-    load: Load,
+    estimating: &Estimating<'_>,
+    is_kept: bool,
     failed: &[Strategy],
 ) -> Option<Choice> {
-    let best = fastest_with_building(limits, budget, (load, false), failed)?;
-    // A small batch is usually searched once, and that search knows better whether packing pays.
+    let Estimating { limits, budget, load, .. } = estimating;
+    let best = cheapest(&offers_afresh(estimating, is_kept, failed))?;
+    let best = named(limits, load.space, best.way)?;
+    // A small batch's first search knows better than a guess does whether packing pays.
     let is_small = load.points() * load.row_bytes() <= budget.work_bytes as f64;
-    let can_wait = load.clouds > 1 && is_small && matches!(best.structure, Structure::Packed(_));
+    let can_wait = is_kept && load.clouds > 1 && is_small && best.arithmetic().is_some();
     Some(if can_wait { Choice { method: &Exact, structure: Structure::None } } else { best })
-}
-
-/// How long a search would take, with the building of its index unless that `is_built`.
-pub(crate) fn least_seconds(limits: &Limits, budget: Budget, load: Load, is_built: bool) -> f64 {
-    let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
-    let rates = Rates::of(limits);
-    let before = |choice: Choice| match choice.structure {
-        _ if is_built => 0.0,
-        Structure::None => 2.0 * rates.wait,
-        Structure::Packed(_) | Structure::Tree => 2.0 * rates.wait + packing_seconds(&rates, &load),
-    };
-    fastest(&estimating, |choice| Some(before(choice)))
-        .map_or(f64::INFINITY, |choice| before(choice) + choice.seconds(&estimating, f64::INFINITY))
 }
 
 /// What the planner expects of a strategy, for `clknn tune` to compare with.
@@ -179,9 +172,9 @@ pub(crate) fn guess(
     load: Load,
     strategy: Strategy,
 ) -> Option<Guess> {
-    let choice = serving(limits, load.space).find(|choice| choice.method.strategy() == strategy)?;
+    let choice = named(limits, load.space, strategy)?;
     let Some((scanner, packing)) = choice.screen() else {
-        let estimating = Estimating { limits, budget, load, experiences: Experiences::default() };
+        let estimating = Estimating::ordinary(limits, budget, load);
         return Some(Guess::Search { seconds: choice.seconds(&estimating, f64::INFINITY) });
     };
     let scan =

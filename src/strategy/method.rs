@@ -3,14 +3,11 @@
 use super::finish::contract::Finish;
 #[cfg(any(test, feature = "cli"))]
 use super::screen::scanner::Scanner;
-use super::shard_search::{Pending, ShardSearch};
+use super::shard_search::ShardSearch;
 use crate::compute::{Accelerator, Run};
 use crate::index::Structure;
-use crate::model::{Limits, Result, Space, Strategy};
+use crate::model::{Limits, Pending, Result, Space, Strategy};
 use crate::plan::{Budget, Experiences, Load};
-
-/// So few queries cost less on the exact route than another pass over packed points does.
-pub(crate) const FEW_QUERIES: usize = 8;
 
 /// What a strategy estimates its time from.
 #[derive(Clone, Copy)]
@@ -19,6 +16,13 @@ pub(crate) struct Estimating<'a> {
     pub budget: Budget,
     pub load: Load,
     pub experiences: Experiences,
+}
+
+impl<'a> Estimating<'a> {
+    /// For data that behaves as the estimates expect.
+    pub fn ordinary(limits: &'a Limits, budget: Budget, load: Load) -> Self {
+        Self { limits, budget, load, experiences: Experiences::default() }
+    }
 }
 
 /// The code behind a [`Strategy`].

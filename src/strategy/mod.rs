@@ -20,10 +20,9 @@ mod tiled;
 mod vector;
 mod vnni;
 
-pub(crate) use choice::{
-    Choice, METHODS, TRIAL_QUERIES, fastest, fastest_with_building, least_seconds, serving,
-    to_build_for,
-};
+#[cfg(test)]
+pub(crate) use choice::serving;
+pub(crate) use choice::{Choice, METHODS, named, offers, offers_afresh, to_build_for};
 #[cfg(feature = "cli")]
 pub(crate) use choice::{Guess, guess};
 #[cfg(test)]
@@ -31,15 +30,16 @@ pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};
 pub(crate) use finish::device::OnDevice;
 pub(crate) use finish::host::OnHost;
-pub(crate) use method::{Estimating, FEW_QUERIES, Method};
+pub(crate) use method::{Estimating, Method};
 #[cfg(test)]
 pub(crate) use scratch::Screened;
 #[cfg(test)]
 pub(crate) use screen::audit::{Audit, AuditRadius};
 #[cfg(test)]
 pub(crate) use screen::method::Screen;
+pub(crate) use screen::method::find_duplicates;
 #[cfg(test)]
 pub(crate) use screen::scanner::{Scan, ScanKernel, Scanner};
 #[cfg(test)]
 pub(crate) use screen::{bands::Bands, launches::Launches};
-pub(crate) use shard_search::{Pending, ShardSearch};
+pub(crate) use shard_search::ShardSearch;

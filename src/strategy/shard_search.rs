@@ -2,7 +2,7 @@
 
 use crate::index::{Shard, ShardPoints};
 use crate::kernels::{DeviceRows, encode_search};
-use crate::model::{Norm, Search};
+use crate::model::Search;
 use crate::plan::Load;
 
 pub(crate) struct ShardSearch<'a> {
@@ -16,15 +16,6 @@ pub(crate) struct ShardSearch<'a> {
     pub(super) pairs: u64,
     /// The search as `search.cl` reads it.
     pub(super) encoded: Vec<u32>,
-}
-
-/// The queries that have no answer yet.
-#[derive(Clone)]
-pub(crate) enum Pending {
-    /// So many, from row 0. Listing millions of them takes longer than some strategies do.
-    All(usize),
-    /// They ascend.
-    Listed(Vec<u32>),
 }
 
 impl<'a> ShardSearch<'a> {
@@ -50,21 +41,18 @@ impl<'a> ShardSearch<'a> {
             0 => points.count() / clouds.occupied,
             pairs => pairs.div_ceil(self.queries.count as u64) as usize,
         };
-        Load {
+        let load = Load {
             space: self.search.space,
             element: points.element(),
             clouds: points.count().div_ceil(cloud_points).min(clouds.occupied),
             cloud_points,
             most_points: clouds.largest,
             queries,
-            k: self.scanned_k(),
-            is_graph: self.is_graph(),
-            // `dot` places queries unlike points, and bounds a pair for the query alone.
-            is_mutual: self.is_graph()
-                && clouds.count() == 1
-                && !self.search.has_filters()
-                && self.search.space.norm() != Norm::Product,
-        }
+            k: self.search.scanned_k(),
+            is_graph: false,
+            is_mutual: false,
+        };
+        if self.is_graph() { load.as_graph(&self.search) } else { load }
     }
 
     /// Whether the queries are the shard's own points.
@@ -76,26 +64,5 @@ impl<'a> ShardSearch<'a> {
 
     pub(super) fn encoded_bytes(&self) -> usize {
         size_of_val(&self.encoded[..])
-    }
-
-    /// How many of the nearest points a scan has to cover. It cannot tell a query's own point.
-    pub(super) fn scanned_k(&self) -> usize {
-        self.search.k + usize::from(self.search.skips_self)
-    }
-}
-
-impl Pending {
-    pub fn count(&self) -> usize {
-        match self {
-            Self::All(count) => *count,
-            Self::Listed(rows) => rows.len(),
-        }
-    }
-
-    pub fn into_rows(self) -> Vec<u32> {
-        match self {
-            Self::All(count) => (0..count as u32).collect(),
-            Self::Listed(rows) => rows,
-        }
     }
 }

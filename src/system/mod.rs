@@ -6,9 +6,11 @@ mod huge_pages;
 pub(crate) mod parallel;
 mod pool;
 pub mod replace;
+mod switches;
 
 pub use float_mode::StandardMode;
 pub(crate) use float_mode::in_standard_mode;
 pub(crate) use fork::BriefLock;
 pub(crate) use huge_pages::prefer_huge_pages;
 pub(crate) use pool::{limit_threads, lock, threads, threads_from_env};
+pub(crate) use switches::test_switch;

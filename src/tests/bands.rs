@@ -101,7 +101,9 @@ fn every_pair(rows: Points<'_>, metric: Metric) -> Neighbours {
 
 /// Takes nine rows in ten through about ten bands, with a plan that `amend` has changed.
 fn audit(index: &Index, truth: &Neighbours, amend: impl Fn(&mut BandPlan)) -> Seen {
-    let Replica::Device(replica) = &index.replicas.list[0] else { panic!("it needs OpenCL") };
+    let Replica::Device(replica) = &index.corpus.copy.get().unwrap().list[0] else {
+        panic!("it needs OpenCL")
+    };
     let (shard, limits) = (replica.sole_shard().unwrap(), replica.accelerator.limits());
     let (points, space) = (index.rows(), replica.design.space);
     let is_built = |choice: &Choice| choice.method.strategy() == replica.design.strategy;

@@ -79,6 +79,7 @@ fn exported<T: Pod>(distances: [f64; 4], rounding: Rounding) -> Vec<T> {
             found: 2,
             k: 3,
             cloud_size: 10,
+            are_wide: true,
             rounding: rounding as u32,
         };
         let grid = Grid { groups: [2, 1], group_size: 2 };

@@ -1,15 +1,17 @@
 //! The host's bounds with each set of instructions, and its way around a lack of memory.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 
 use super::bounds::{HOSTILE, bit_rows};
 use super::problem::{K, Problem};
-use crate::host::{HostShard, Task, audit};
-use crate::index::{HostReplica, Replica, Replicas, Rows};
+use crate::host::{HostShard, audit};
+use crate::index::HostReplica;
 use crate::model::{
-    Clouds, Metric, PointSource, Points, Report, Results, Search, Space, Strategy, Watcher,
+    Clouds, Metric, Points, Report, Result, Results, Search, Space, Strategy, Watcher,
 };
-use crate::search::nearest;
+use crate::search::search_on_host;
 
 const ROWS: usize = 300;
 const QUERIES: usize = 21;
@@ -58,80 +60,75 @@ fn bounds_hold_for_each_pair_of_bit_rows() {
     }
 }
 
+/// A search that prepares, so that it builds what would be fastest.
+fn search(replica: &HostReplica, queries: &Array2<f32>) -> Result<(Results, Strategy)> {
+    let (n, m) = (replica.source.points().rows(), queries.nrows());
+    let (clouds, progress) = ([n, m].map(Clouds::single), Watcher::new(m, n, None));
+    let search =
+        Search { prepares: true, ..Search::plain(Space::euclidean(16), K, &clouds, &progress) };
+    let (mut results, mut report) = (Results::new(m, K)?, Report::for_times());
+    search_on_host(replica, queries.into(), search, results.rows(), &mut report)?;
+    Ok((results, report.strategy()))
+}
+
+fn on_host(points: &Array2<f32>, has_room: fn(usize) -> bool) -> HostReplica {
+    let rows = points.nrows();
+    let shard = HostShard::new(Space::euclidean(16), &Clouds::single(rows), 0..rows, has_room);
+    HostReplica { source: Arc::new(points.clone()), shard }
+}
+
 #[test]
 fn with_no_room_to_keep_a_packed_copy_it_packs_a_shard_at_a_time() {
     let problem = Problem::new(600_000, 100);
-    let (space, rows) = (Space::euclidean(16), problem.points.nrows());
-    let (clouds, progress) =
-        ([Clouds::single(rows), Clouds::single(100)], Watcher::new(100, rows, None));
-    let shard = HostShard::new(space, &clouds[0], 0..rows, |_| false);
-    let source: std::sync::Arc<dyn PointSource> = std::sync::Arc::new(problem.points.clone());
-    let list = vec![Replica::Host(
-        HostReplica { device: crate::device::host(), name: "host".to_owned(), source, shard }
-            .into(),
-    )];
-    let replicas = Replicas::new(space, clouds[0].clone().into(), list);
-    let queries = Rows::Host(crate::index::HostRows::Borrowed((&problem.queries).into()));
-    // The second search finds the copy worth making.
-    for _ in 0..2 {
-        let found =
-            nearest(&replicas, queries.clone(), Search::plain(space, K, &clouds, &progress))
-                .unwrap();
-        let results = found.held.into_host().unwrap();
-        assert_eq!(results.indices, problem.expected.indices());
-        assert_eq!(results.distances, problem.expected.distances());
-    }
+    let (results, _) = search(&on_host(&problem.points, |_| false), &problem.queries).unwrap();
+    assert_eq!(results.indices, problem.expected.indices());
+    assert_eq!(results.distances, problem.expected.distances());
 }
 
 /// What was packed are other points than those that are measured, so its bounds are wrong.
 #[test]
 fn a_wrong_bound_retires_its_strategy() {
     let problem = Problem::new(3000, 200);
-    let (space, packed) = (Space::euclidean(16), &problem.points * 1.5);
-    let (clouds, progress) =
-        ([Clouds::single(3000), Clouds::single(200)], Watcher::new(200, 3000, None));
-    let search = |shard: &HostShard, points: &Array2<f32>| {
-        let (mut results, mut report) = (Results::new(200, K)?, Report::for_times());
-        let search = Search::plain(space, K, &clouds, &progress);
-        let task =
-            Task { points: points.into(), offset: 0, queries: (&problem.queries).into(), search };
-        shard
-            .search(task, &mut results.rows(), true, &mut report)
-            .map(|()| (results, report.strategy()))
-    };
-    let new = || HostShard::new(space, &clouds[0], 0..3000, |_| true);
+    let (packed, new) = (&problem.points * 1.5, || on_host(&problem.points, |_| true));
     for strategy in [Strategy::Int8, Strategy::Vector, Strategy::Direct, Strategy::Fused] {
-        let error =
-            search(&new().force(strategy, (&packed).into()).unwrap(), &problem.points).unwrap_err();
+        let shard = new().shard.force(strategy, (&packed).into()).unwrap();
+        let error = search(&HostReplica { shard, ..new() }, &problem.queries).unwrap_err();
         assert!(error.to_string().contains("lower bound"), "{strategy}: {error}");
     }
 
-    let shard = new();
-    let first = [(); 2].map(|()| search(&shard, &packed).unwrap().1)[1];
+    let other = on_host(&packed, |_| true);
+    let first = search(&other, &problem.queries).unwrap().1;
     assert!(![Strategy::Exact, Strategy::Pruned].contains(&first));
-    let (results, strategy) = search(&shard, &problem.points).unwrap();
+    let (results, strategy) =
+        search(&HostReplica { shard: other.shard, ..new() }, &problem.queries).unwrap();
     assert_ne!(strategy, first);
     assert_eq!(results.indices, problem.expected.indices());
 }
 
-/// The conformance suite checks such answers. This shows that they take the route that it means.
+/// The conformance suite checks such answers, by a route that it forces.
 #[test]
 fn far_clusters_and_far_queries_are_answered_from_their_cells() {
     let engine = crate::Engine::new("host".parse().unwrap()).unwrap();
     let [mut points, queries] = [(5000, 1), (5000 * crate::system::threads(), 2)]
         .map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
-    let is_recentred = |points: &ndarray::Array2<f32>, queries: &ndarray::Array2<f32>| {
-        let index = engine.index(points).build().unwrap();
-        let found = index.search(queries, K).unwrap();
+    let is_by_cells = |query: crate::Query<'_>| {
+        let found = query.nearest(K).unwrap();
         assert!(
             found.report().stepped_down() < queries.nrows() as u64 / 10,
             "{:?}",
             found.report()
         );
-        index.replicas.recentred.get().is_some_and(Option::is_some)
+        found.report().route() == "cells"
     };
-    assert!(!is_recentred(&points, &queries));
-    assert!(is_recentred(&points, &(&queries + 1e4)));
+    let index = engine.index(&points).build().unwrap();
+    assert!(!is_by_cells(index.query(&queries)));
+    assert!(is_by_cells(index.query(&(&queries + 1e4))));
+
     points.slice_mut(ndarray::s![..;2, 0]).mapv_inplace(|value| value + 1e4);
-    assert!(is_recentred(&points, &queries));
+    let index = engine.index(&points).build().unwrap();
+    assert!(is_by_cells(index.query(&queries)));
+    // These labels leave no query a point of its own cell. That is no reason to do without cells later.
+    let (theirs, own) = (Vec::from_iter((0..5000).map(|row| row % 2)), vec![1; queries.nrows()]);
+    index.query(&queries).other_labels(&theirs, &own).nearest(K).unwrap();
+    assert!(is_by_cells(index.query(&queries)));
 }

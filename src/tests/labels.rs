@@ -1,19 +1,13 @@
-//! The batch that an index keeps of its points by their labels.
+//! The view that an index keeps of its points by their labels.
 
 use ndarray::s;
 
 use super::problem::{device, scattered};
-use crate::api::{Engine, Index, Query};
+use crate::api::{Engine, Query};
 use crate::model::Strategy;
-use crate::system::lock;
-
-fn has_batch(index: &Index) -> bool {
-    let labelling = lock(&index.replicas.labelling);
-    labelling.as_ref().is_some_and(|own| own.by_label.get().is_some_and(Option::is_some))
-}
 
 #[test]
-fn labels_that_come_again_get_a_batch_which_no_other_labels_use() {
+fn labels_that_come_again_get_a_view_which_no_other_labels_use() {
     let host = Engine::new("host".parse().unwrap()).unwrap();
     // Coarse values give ties, which must still go to the lower index.
     let rows = scattered(30_000, 1).mapv(|value| (value / 1e6).floor());
@@ -36,20 +30,17 @@ fn labels_that_come_again_get_a_batch_which_no_other_labels_use() {
             });
             assert_eq!(found.indices(), expected.indices(), "{engine:?}");
             assert_eq!(found.distances(), expected.distances(), "{engine:?}");
+            found.report().route() == "by-label"
         };
-        check(&theirs, 5, false);
-        assert!(!has_batch(&index), "{engine:?}");
-        (0..3).for_each(|_| check(&theirs, 5, false));
-        assert!(has_batch(&index), "{engine:?}");
+        let searches = (0..40).take_while(|_| !check(&theirs, 5, false)).count();
+        assert!((1..40).contains(&searches), "{searches} on {engine:?}");
         check(&theirs, 600, false);
-        check(&theirs, 5, true);
-        assert!(has_batch(&index), "{engine:?}");
+        assert!(check(&theirs, 5, true), "{engine:?}");
 
         let nearest =
             exact.query(queries).same_label(&theirs, &own).other_labels(&sides, &sides[..1000]);
         let nearest = nearest.nearest(1).unwrap().indices()[[0, 0]];
         theirs[nearest] = own[1];
-        check(&theirs, 5, false);
-        assert!(!has_batch(&index), "{engine:?}");
+        assert!(!check(&theirs, 5, false), "{engine:?}");
     }
 }

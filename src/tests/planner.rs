@@ -4,13 +4,13 @@ use super::gpus::gpus;
 use crate::model::{
     Capacity, DeviceKind, ElementType, Limits, Packing, Space, Strategy, VendorInstructions,
 };
+use crate::plan::ledger::fastest;
 use crate::plan::{
     Attempt, BandPlan, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan,
     Residence, Room, Shape, query_group_size,
 };
 use crate::strategy::{
-    Choice, Estimating, Scan, ScanKernel, Scanner, fastest, fastest_with_building, serving,
-    to_build_for,
+    Choice, Estimating, Scan, ScanKernel, Scanner, offers, serving, to_build_for,
 };
 
 /// Points, dimensions, queries and k.
@@ -42,12 +42,16 @@ fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
 }
 
 fn estimating(limits: &Limits, load: Load) -> Estimating<'_> {
-    Estimating { limits, budget: budget(limits, None), load, experiences: Experiences::default() }
+    Estimating::ordinary(limits, budget(limits, None), load)
+}
+
+fn fastest_of(estimating: Estimating<'_>) -> Strategy {
+    fastest(&offers(&estimating, |_| true, |_| None)).unwrap().way
 }
 
 /// What an index of a million points is built for.
 fn first_choice(limits: &Limits, dimensions: usize) -> Choice {
-    to_build_for(limits, budget(limits, None), load(1 << 20, dimensions, 10_000, 16), &[]).unwrap()
+    to_build_for(&estimating(limits, load(1 << 20, dimensions, 10_000, 16)), true, &[]).unwrap()
 }
 
 fn screens(limits: &Limits, dimensions: usize) -> Vec<(&'static dyn Scanner, Packing)> {
@@ -102,7 +106,7 @@ fn each_gpu_starts_with_its_fastest_strategy_and_can_step_down_to_direct() {
 #[test]
 fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     let [.., (_, turing), _, (_, hopper)] = gpus();
-    let choose = |estimating| fastest(&estimating, |_| Some(0.0)).unwrap().method.strategy();
+    let choose = fastest_of;
     for (load, expected) in [
         (load(100, 16, 100, 2), Strategy::Exact),
         (load(4096, 64, 4096, 4096), Strategy::Pairwise),
@@ -132,8 +136,8 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
 #[test]
 fn an_index_for_one_short_search_takes_no_strategy_that_needs_a_trial() {
     let [.., (_, hopper)] = gpus();
-    let choose = |search| {
-        let choice = fastest_with_building(&hopper, budget(&hopper, None), search, &[]);
+    let choose = |(load, is_used_once): (Load, bool)| {
+        let choice = to_build_for(&estimating(&hopper, load), !is_used_once, &[]);
         choice.unwrap().method.strategy()
     };
     let (short, long) = (load(60_000, 128, 2100, 10), load(1_000_000, 128, 10_000, 10));
@@ -147,7 +151,7 @@ fn measured_rates_overrule_the_guesses() {
     let choose = |load, slow: &[Strategy]| {
         let mut limits = turing.clone();
         slow.iter().for_each(|&strategy| limits.tuning.set(strategy, 0.01));
-        fastest(&estimating(&limits, load), |_| Some(0.0)).unwrap().method.strategy()
+        fastest_of(estimating(&limits, load))
     };
     let (wide, cloud) = (load(1_000_000, 768, 10_000, 10), load(100_000, 8, 100_000, 10));
     assert_eq!(choose(wide, &[]), Strategy::TensorInt8);

@@ -6,17 +6,16 @@ use clknn::{Engine, Metric};
 use crate::support::data::{Random, normal};
 use crate::support::{Answer, sized, targets};
 
-/// Enough for a processor to survey the points.
 fn rows() -> (Array2<f32>, Array2<f32>) {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let (n, m) = sized((5000, 5000 * threads), (300, 20));
+    let (n, m) = sized((5000, 2000), (300, 20));
     normal(1, n, m, 16)
 }
 
 /// The oracle checks some of the queries.
 fn check(engine: &Engine, points: &Array2<f32>, queries: &Array2<f32>, metric: Metric) {
     let index = engine.index(points).metric(metric).build().unwrap();
-    let found = index.search(queries, 5).unwrap();
+    let found = index.query(queries).route("cells").nearest(5).unwrap();
+    assert_eq!(found.report().route(), "cells");
     let some = Vec::from_iter((0..queries.nrows()).step_by(queries.nrows() / 200 + 1));
     let answer =
         Answer::brute_force(points.view(), queries.select(Axis(0), &some).view(), 5, metric);
@@ -67,8 +66,9 @@ fn a_filtered_graph_of_far_clusters() {
         let index = target.engine.index(&points).build().unwrap();
         let query =
             || index.query_self().filter(&mask).other_labels(&labels, &labels).max_distance(3.0);
-        // So few queries are not worth a survey, and take the plain route.
-        let (all, few) = (query().nearest(4).unwrap(), query().rows(0..20).nearest(4).unwrap());
+        let all = query().route("cells").nearest(4).unwrap();
+        let few = query().route("whole").rows(0..20).nearest(4).unwrap();
+        assert_eq!([all.report().route(), few.report().route()], ["cells", "whole"]);
         assert_eq!(all.indices().slice(s![..20, ..]), few.indices(), "{target}");
         assert_eq!(all.distances().slice(s![..20, ..]), few.distances(), "{target}");
     }

@@ -59,6 +59,15 @@ fn a_lattice_ties_across_the_walls() {
     }
 }
 
+/// `x % L` gives L itself for an x just below zero.
+#[test]
+fn a_row_may_lie_on_the_far_wall() {
+    let points =
+        Random::new(5).lattice(sized(1500, 70), 3, 8).mapv(|step| f64::from(step) / 7.0 * 0.7);
+    assert!(points.iter().any(|&value| value == 0.7));
+    Case::graph(&points).periodic(&[0.7; 3]).unforced().ks([1, 20]).within(0.1).check();
+}
+
 #[test]
 fn a_query_may_be_near_many_walls() {
     let (mut random, lengths) = (Random::new(4), [1.0; 64]);
@@ -75,7 +84,7 @@ fn what_does_not_fit_the_box_is_named() {
         };
         for (lengths, metric, words) in [
             (
-                &[2.0, 0.0][..],
+                &[1.5, 0.0][..],
                 Metric::Euclidean,
                 "row 1 of the points is outside the box: column 0 is 2",
             ),

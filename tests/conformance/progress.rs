@@ -65,3 +65,19 @@ fn cancelling_stops_every_device() {
         watch_and_cancel(&index, &queries, &answer);
     }
 }
+
+#[test]
+fn a_search_from_the_callback_of_a_streaming_one_is_an_error_and_no_hang() {
+    let (points, queries) = normal::<f32>(4, 40_000, 2, 8);
+    for target in opencl_targets() {
+        let builder = Engine::builder(target.device().selector()).memory_limit(1 << 20);
+        let (index, mut inner) = (builder.build().unwrap().index(&points).build().unwrap(), None);
+        let search_again = |_| {
+            inner = Some(index.search(&queries, 1));
+            ControlFlow::Break(())
+        };
+        let outer = index.query(&queries).on_progress(search_again).nearest(1);
+        assert_error(outer, ErrorKind::Cancelled, &[]);
+        assert_error(inner.unwrap(), ErrorKind::InvalidInput, &["progress callback"]);
+    }
+}

@@ -11,13 +11,16 @@ fn few_allowed_rows_give_the_same_answer() {
     let (n, m) = sized((30_000, 300), (300, 6));
     for d in [3, 64] {
         let (mut random, (points, queries)) = (Random::new(1), normal::<f32>(2, n, m, d));
-        let case = || Case::new(&points, &queries).unforced().label(d);
+        let case = || Case::new(&points, &queries).by_route("view").label(d);
         let masks = [0.01, 0.0002, 0.0].map(|chance| random.mask(n, chance));
         for mask in &masks {
             case().filter(mask).searches([(m, 10), (1, 10)]).check();
         }
         let [theirs, own] = [n, m].map(|rows| random.labels(rows, 500));
-        case().labels(&theirs, &own, true).k(10).check();
+        for route in ["view", "by-label", "whole"] {
+            case().by_route(route).labels(&theirs, &own, true).k(10).check();
+        }
+        case().unforced().filter(&masks[0]).k(10).check();
         let wide = [&theirs, &own].map(|labels| Vec::from_iter(labels.iter().map(|label| !label)));
         let (mask, points_at, queries_at) =
             (random.mask(n, 0.01), offsets(&[n / 3, 0, n - n / 3]), offsets(&[2, 1, m - 3]));
@@ -34,8 +37,9 @@ fn a_graph_among_few_rows_leaves_out_each_points_own() {
     let points = random.lattice(n, 3, 3);
     let (labels, mask) = (random.labels(n, n / 40), random.mask(n, 0.02));
     for includes_self in [false, true] {
-        let case = || Case::graph(&points).include_self(includes_self).unforced();
+        let case = || Case::graph(&points).include_self(includes_self).by_route("view");
         case().labels(&labels, &labels, true).ks([1, 60]).check();
+        case().by_route("by-label").labels(&labels, &labels, true).ks([1, 60]).check();
         case().filter(&mask).k(2).check();
     }
 }
@@ -53,6 +57,7 @@ fn a_selective_mask_costs_by_the_rows_that_it_allows() {
             std::ops::ControlFlow::Continue(())
         };
         let found = index.query(&queries).filter(&mask).on_progress(watch).nearest(2).unwrap();
+        assert_eq!(found.report().route(), "view", "{target}");
         assert!(found.report().rescored() <= (m * n / 1000) as u64, "{:?}", found.report());
         assert_eq!(*last.lock().unwrap(), 1.0, "{target}");
     }

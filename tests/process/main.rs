@@ -147,6 +147,31 @@ fn points_stream_where_the_process_may_not_hold_them_twice() {
     assert!(finds_each_point(&engine.index_shared(points).build().unwrap(), &queries).unwrap());
 }
 
+fn has_loaded_opencl() -> bool {
+    fs::read_to_string("/proc/self/maps").unwrap().contains("libpocl")
+}
+
+/// Workers that are forked later could not use the drivers.
+#[test]
+fn jobs_that_suit_the_host_leave_the_drivers_alone() {
+    let None = in_a_new_process(&[("CLKNN_DEVICE", "auto")]) else { return };
+    let (engine, points) = (Engine::new(Selector::default()).unwrap(), wide_points(600_000));
+    let (some, one) = (points.slice(s![..5000, ..]), points.slice(s![77..78, ..]));
+    let collection = clknn::Collection::new::<f32>(&engine, 128, Default::default()).unwrap();
+    collection.add(some).unwrap();
+    assert_eq!(collection.search(one, 1).unwrap().indices()[[0, 0]], 77);
+    assert!(!has_loaded_opencl(), "{collection:?}");
+
+    // There is no room for a copy of these 300 MB, nor for a packed one.
+    allow_memory(Some(60 << 20));
+    let found = clknn::knn(&points, one, 1).unwrap();
+    allow_memory(None);
+    assert_eq!((found.indices()[[0, 0]], found.report().strategy()), (77, Strategy::Exact));
+    assert!(!has_loaded_opencl());
+    clknn::devices();
+    assert!(has_loaded_opencl());
+}
+
 #[test]
 fn memory_goes_back_with_the_last_index() {
     let None = in_a_new_process(&[]) else { return };

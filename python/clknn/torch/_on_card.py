@@ -41,6 +41,9 @@ class CardSearcher:
         self._card = card
         self._index = card.index(current_stream(search.points), _points(search), search.metric)
 
+    def prepare(self, search: Search, queries: int, k: int) -> None:
+        self._card.prepare(current_stream(search.points), self._index, queries, k)
+
     def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
         request, results = _request(search, k)
         self._card.nearest(current_stream(search.points), self._index, request)

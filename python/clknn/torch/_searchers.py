@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from clknn._index import UsedOnce
 from clknn.torch._card import card_for, warn_of_host
 from clknn.torch._on_card import CardSearcher, nearest_on_card
 from clknn.torch._search import Search
@@ -27,4 +28,4 @@ def nearest_once(search: Search, k: int) -> tuple[Tensor, Tensor]:
             return nearest_on_card(card, search, k)
         except MemoryError as error:
             warn_of_host(search.points.device, str(error))
-    return HostSearcher(search).nearest(search, k)
+    return HostSearcher(search, UsedOnce).nearest(search, k)

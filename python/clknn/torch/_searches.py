@@ -105,6 +105,11 @@ class Index:
         shape = tuple(self._search.points.shape)
         return f"<clknn.torch.Index of shape {shape}, {self._search.metric}>"
 
+    @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
+    def prepare(self, queries: int, k: int) -> None:
+        """Builds and compiles in advance all that searches of so many queries for `k` will use."""
+        self._built.searcher.prepare(self._search, as_count(queries, "queries"), as_count(k, "k"))
+
     def search(
         self,
         queries: Array,

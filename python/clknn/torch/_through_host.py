@@ -24,16 +24,19 @@ _OVER_A_BUS = ("cuda", "xpu")
 class HostSearcher:
     """An index of the points of one search, which answers any search of the same points."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, kind: type[clknn.Index] = clknn.Index) -> None:
         selector = search.selector
         if selector is None and (own := default_selector(search.points.device)) is not None:
             selector = _if_it_opens(own)
-        self._index = clknn.Index(
+        self._index = kind(
             to_numpy(search.points),
             metric=search.metric,
             device=selector,
             offsets=_if_given(search.offsets),
         )
+
+    def prepare(self, search: Search, queries: int, k: int) -> None:
+        self._index.prepare(queries, k)
 
     def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
         options = _options(search)

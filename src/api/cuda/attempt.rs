@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use super::exchange::{Export, Filters};
-use super::request::{CardRows, Request};
+use super::filters::Filters;
+use super::request::{CardRows, Destination, Request, borrowed};
 use super::vet::vet;
-use crate::api::checked::{Checked, Wanted};
+use crate::api::checked::Wanted;
 use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
+use crate::api::export::{Export, upload};
 use crate::api::index::Index;
 use crate::api::input::Input;
 use crate::compute::Accelerator;
 use crate::cuda::{Call, Lifetime};
 use crate::index::{ResidentRows, Rows};
-use crate::model::{Division, Error, ErrorKind, Metric, Result, Role, Search};
-use crate::search::nearest_into;
+use crate::model::{Division, Error, ErrorKind, Metric, Result, Role};
+use crate::search::{Delivery, Held};
 
 /// It starts with its waits deferred.
 pub(super) struct Attempt<'a> {
@@ -86,44 +87,45 @@ impl Attempt<'_> {
             Some(queries) => index.query(queries.input()),
             None => index.query_self().include_self(request.includes_self),
         };
-        let options = query.max_distance(request.radius).options;
-        options.run(Wanted::Nearest(request.k), |checked| self.search(checked, request))
-    }
+        let (accelerator, points) = (self.accelerator.clone(), index.rows());
+        let count = queries.as_ref().map_or(points, |queries| queries.rows.rows());
+        let filters = Filters::new(&accelerator, request, (points, count))?;
+        let mut options = query.max_distance(request.radius).options;
+        options.addressed = filters.addresses;
+        options.run(Wanted::Nearest(request.k), |checked| {
+            if count == 0 {
+                return self.wait();
+            }
+            let (k, cloud_size) = (request.k, index.clouds().equal_size);
+            let buffers = accelerator.result_buffers(count.saturating_mul(k.min(points)))?;
+            let export = Export {
+                buffers: buffers.clone(),
+                queries: count,
+                found: k.min(points),
+                cloud_size,
+                k,
+            };
+            let search = || match checked.nearest(Delivery::Into(&buffers))?.found.held {
+                Held::Host(results) => upload(self.accelerator, &results, &buffers),
+                Held::Device { .. } => Ok(()),
+            };
+            let destination = request.destination.clone();
+            let write = move || {
+                let missing = || Error::new(ErrorKind::Cancelled, "the results have nowhere to go");
+                let Destination { indices, distances, rounding } =
+                    destination().ok_or_else(missing)?;
+                let indices = borrowed(&indices, count * k * size_of::<i64>());
+                let distances = borrowed(&distances, count * k * rounding.bytes());
+                export.write(&accelerator, (&indices, true), (&distances, rounding))
+            };
 
-    fn search(&self, checked: &Checked<'_>, request: &Request<'_>) -> Result<()> {
-        let (accelerator, clouds) = (self.accelerator.clone(), &checked.replicas.clouds);
-        let (count, found) = (checked.queries.rows(), request.k.min(clouds.total_rows()));
-        let filters = Filters::new(&accelerator, request, (clouds.total_rows(), count))?;
-        if count == 0 {
-            return self.wait();
-        }
-        let (Rows::Device(queries), Some(replica)) =
-            (&checked.queries, checked.replicas.sole_replica(found))
-        else {
-            return Err(Error::out_of_memory("the search does not fit on the card"));
-        };
-        let buffers = accelerator.result_buffers(count.saturating_mul(found))?;
-        let export = Export {
-            buffers: buffers.clone(),
-            queries: count,
-            found,
-            cloud_size: clouds.equal_size,
-            k: request.k,
-        };
-        let search = Search { k: found, addressed: filters.addresses, ..checked.search() };
-        let destination = request.destination.clone();
-        let write = move || {
-            let missing = || Error::new(ErrorKind::Cancelled, "the results have nowhere to go");
-            export.write(&accelerator, &destination().ok_or_else(missing)?)
-        };
-
-        // What a search adds to a lasting index is at once there for other streams, so those waits
-        // are real. One that follows a read costs nothing.
-        let (queue, is_brief) = (self.call.queue(), self.lifetime == Lifetime::Brief);
-        queue.defer_waits(is_brief);
-        queue
-            .with_epilogue(|| nearest_into(replica, queries, search, &buffers).map(drop), write)?;
-        if is_brief { self.wait() } else { Ok(()) }
+            // What a search adds to a lasting index is at once there for other streams, so those waits
+            // are real. One that follows a read costs nothing.
+            let (queue, is_brief) = (self.call.queue(), self.lifetime == Lifetime::Brief);
+            queue.defer_waits(is_brief);
+            queue.with_epilogue(search, write)?;
+            if is_brief { self.wait() } else { Ok(()) }
+        })
     }
 
     pub fn wait(&self) -> Result<()> {

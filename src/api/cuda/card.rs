@@ -7,9 +7,10 @@ use super::probe::probe;
 use super::request::{CardRows, Request};
 use crate::api::engine::Engine;
 use crate::api::index::Index;
-use crate::compute::{Accelerator, Context};
+use crate::compute::{Accelerator, Context, Devices};
 use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
+use crate::kernels::exchange_source;
 use crate::model::{Error, ErrorKind, Finisher, Metric, Result, Vendor, is_disabled};
 use crate::system::in_standard_mode;
 
@@ -40,7 +41,7 @@ impl Card {
             let context = Context::with_cuda(&device, ordinal)?;
             let accelerator = Arc::new(Accelerator::in_context(context, device, None)?);
             probe(&accelerator)?;
-            Ok(Self { engine: Engine::on(accelerator.clone()), accelerator })
+            Ok(Self { engine: Engine::on(Devices::on(accelerator.clone(), None)), accelerator })
         })
     }
 
@@ -86,6 +87,22 @@ impl Card {
         })
     }
 
+    /// As [`Index::prepare`].
+    ///
+    /// # Errors
+    /// As that.
+    pub fn prepare(
+        &self,
+        stream: Stream,
+        index: &CardIndex,
+        queries: usize,
+        k: usize,
+    ) -> Result<()> {
+        let _call = self.accelerator.context.in_cuda()?.begin_call(stream, Lifetime::Lasting)?;
+        self.accelerator.context.program(&exchange_source())?;
+        index.0.prepare(queries, k)
+    }
+
     /// Builds an index for this one search, and searches it with no wait between.
     ///
     /// # Errors
@@ -96,13 +113,9 @@ impl Card {
         (points, metric): (&CardRows<'_>, Metric),
         request: &Request<'_>,
     ) -> Result<()> {
-        let count = request.queries.as_ref().unwrap_or(points).shape.0;
-        let skips_self = request.queries.is_none() && !request.includes_self;
-        let k = request.k.saturating_add(skips_self.into());
         self.call(stream, Lifetime::Brief, |attempt| {
             let (points, queries) = attempt.wrap_both(points, request.queries.as_ref(), metric)?;
-            let index =
-                self.engine.index(points.input()).metric(metric).for_search(count, k).build()?;
+            let index = self.engine.index(points.input()).metric(metric).used_once(true).build()?;
             attempt.nearest(&index, queries, request)
         })
     }

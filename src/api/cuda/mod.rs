@@ -4,7 +4,7 @@
 
 mod attempt;
 mod card;
-mod exchange;
+mod filters;
 mod probe;
 mod request;
 mod vet;

@@ -12,7 +12,7 @@ use crate::model::{Division, Element, ElementType, Result, Role, check_shape};
 pub struct CardRows<'a> {
     memory: Memory,
     element: ElementType,
-    pub(super) shape: (usize, usize),
+    shape: (usize, usize),
     pub(super) division: Division<'a>,
 }
 

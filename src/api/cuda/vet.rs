@@ -1,6 +1,5 @@
 //! Checks the caller's values with no wait, by a kernel that can halt the search behind it.
 
-use super::exchange::launch_strided;
 use crate::compute::{Buffer, Grid, Groups};
 use crate::cuda::Call;
 use crate::index::ResidentRows;
@@ -44,7 +43,7 @@ fn vet_values(call: &Call, first: &ResidentRows, second: Option<&ResidentRows>) 
         first_count: first_count as u64,
         second_count: second_count as u64,
     };
-    accelerator.run(|run| launch_strided(run, &program, items, &kernel)).map(drop)
+    accelerator.run(|run| run.launch_strided("check", &program, items, &kernel)).map(drop)
 }
 
 fn vet_rows(call: &Call, rows: &ResidentRows, metric: Metric) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
-use crate::compute::{Accelerator, Buffer, Context, Resident};
+use crate::compute::{Accelerator, Buffer, Context, Devices, Resident};
 use crate::device::devices;
 use crate::index::{ResidentRows, Rows};
 use crate::model::{Element, Error, ErrorKind, PointSource, Points, Result, check_shape, zeroed};
@@ -44,7 +44,8 @@ impl Engine {
             })?;
         let context = queue.context(device.usable_id()?, device.limits())?;
         let accelerator = Accelerator::in_context(Context::OpenCl(context), device, memory_limit)?;
-        Ok(Self::beside(queue, accelerator, memory_limit))
+        let engine = Self::on(Devices::on(accelerator.into(), memory_limit));
+        Ok(Self { foreign_queue: Some(queue.into()), ..engine })
     }
 
     /// Takes the start of a buffer, such as an [`ocl::Buffer`](crate::ocl::Buffer), as points or queries of type `T`
@@ -87,7 +88,7 @@ impl Engine {
     }
 
     pub(super) fn require_queue(&self) -> Result<(&ForeignQueue, &Arc<Accelerator>)> {
-        self.foreign_queue().ok_or_else(|| {
+        self.foreign_queue.as_deref().zip(self.accelerators().next()).ok_or_else(|| {
             let message = "the engine has a context of its own, so it cannot use the caller's \
                            buffers; make it with Engine::from_queue";
             Error::new(ErrorKind::WrongEngine, message)

@@ -1,12 +1,14 @@
 //! A search whose results go to the caller's own buffers.
 
-use super::destination::Destination;
-use crate::api::checked::{Checked, Wanted};
+use crate::api::checked::Wanted;
+use crate::api::export::{Export, upload};
+use crate::api::neighbours::{DeviceNeighbours, Neighbours};
 use crate::api::query::Query;
-use crate::index::Rows;
-use crate::model::{Report, Result, if_able};
-use crate::opencl::{CallersEvent, Mem};
-use crate::search::nearest_into;
+use crate::compute::{Accelerator, Buffer, Resident, ResultBuffers};
+use crate::kernels::Rounding;
+use crate::model::{Report, Result, Results, if_able};
+use crate::opencl::{Access, CallersEvent, Mem};
+use crate::search::{Delivery, Held};
 
 impl Query<'_> {
     /// Like [`nearest`](Self::nearest), but writes the results to the start of the caller's buffers.
@@ -29,35 +31,38 @@ impl Query<'_> {
         (indices, distances): (&Mem, &Mem),
         after: &[CallersEvent],
     ) -> Result<(CallersEvent, Report)> {
-        let engine = self.options.index.engine();
+        let (queue, accelerator) = self.options.index.engine().require_queue()?;
         self.options.run(Wanted::Nearest(k), |checked| {
-            let entries = checked.queries.rows().saturating_mul(k);
-            let to = Destination::new(engine, indices, distances, entries)?;
-            checked.upload_queries()?;
-            to.queue.wait(after)?;
-            let report = match nearest_in_place(checked, &to)? {
-                Some(report) => report,
-                None => to.fill(checked.nearest()?)?,
+            let claim = |buffer, what, entry_bytes: usize| {
+                let bytes = checked.queries.rows().saturating_mul(k).saturating_mul(entry_bytes);
+                let context = accelerator.context.in_opencl()?;
+                let buffer = queue.buffer(context, buffer, what, bytes, Access::Write)?;
+                Result::Ok(Resident::unmetered(Buffer::OpenCl(buffer)))
             };
-            Ok((to.queue.mark()?, report))
+            let indices = claim(indices, "the buffer for the indices", size_of::<u32>())?;
+            let distances = claim(distances, "the buffer for the distances", size_of::<f64>())?;
+            queue.wait(after)?;
+            let found = checked.nearest(Delivery::OnDevice)?;
+            let report = deliver(accelerator, found, &ResultBuffers { indices, distances })?;
+            Ok((queue.mark()?, report))
         })
     }
 }
 
-/// `None` if the kernels cannot write the final results to these buffers themselves.
-fn nearest_in_place(checked: &Checked<'_>, to: &Destination<'_>) -> Result<Option<Report>> {
-    let (replicas, search) = (&checked.replicas, checked.search());
-    let (Rows::Device(queries), Some(buffers), Some(replica)) =
-        (&checked.queries, to.for_kernels(), replicas.sole_replica(search.k))
-    else {
-        return Ok(None);
-    };
-    if search.ends_on_host() {
-        return Ok(None);
+fn deliver(
+    accelerator: &Accelerator,
+    found: DeviceNeighbours,
+    to: &ResultBuffers,
+) -> Result<Report> {
+    if let Held::Device { ref buffers, queries: queries @ 1.., k, .. } = found.found.held {
+        let export =
+            Export { buffers: buffers.clone(), queries, found: k, cloud_size: found.cloud_size, k };
+        if if_able(export.write(accelerator, (&to.indices, false), (&to.distances, Rounding::F64)))?
+            .is_some()
+        {
+            return Ok(found.found.report);
+        }
     }
-    let searched = nearest_into(replica, queries, search, buffers);
-    let Some(mut report) = if_able(searched)? else { return Ok(None) };
-    report.add_times(&checked.preparation);
-    to.renumber(&buffers.indices, replicas.clouds.equal_size, &mut report)?;
-    Ok(Some(report))
+    let Neighbours { indices, distances, report } = found.into_host()?;
+    upload(accelerator, &Results { indices, distances }, to).map(|()| report)
 }

@@ -10,6 +10,7 @@ use crate::device::Device;
 use crate::model::{Error, Result};
 use crate::opencl;
 use crate::opencl::Source;
+use crate::system::test_switch;
 
 pub(crate) enum Context {
     OpenCl(opencl::Context),
@@ -19,7 +20,7 @@ pub(crate) enum Context {
 impl Context {
     /// With OpenCL's launcher, unless `CLKNN_LAUNCHER` asks for CUDA's so that tests can run on it.
     pub fn new(device: &Device) -> Result<Self> {
-        match std::env::var("CLKNN_LAUNCHER").unwrap_or_default().trim() {
+        match test_switch("CLKNN_LAUNCHER").unwrap_or_default().trim() {
             "" | "opencl" => Ok(Self::OpenCl(open_in_opencl(device)?)),
             "cuda" => Self::with_cuda(device, device.cuda_ordinal()?),
             other => {

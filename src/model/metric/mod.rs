@@ -28,15 +28,15 @@ named_enum! {
         /// One minus the cosine of the angle, from 0 to 2. A row of zeros is an error.
         Cosine = "cosine" | "angular",
         /// Minus the dot product, so that the largest product comes first.
-        Dot = "dot" | "ip" | "inner_product",
+        Dot = "dot" | "ip",
         /// The sum of the absolute differences.
-        Manhattan = "manhattan" | "l1" | "cityblock",
+        Manhattan = "manhattan" | "cityblock",
         /// The largest absolute difference.
-        Chebyshev = "chebyshev" | "linf",
+        Chebyshev = "chebyshev",
         /// The number of bits that differ, in rows of `u8`.
         Hamming = "hamming",
         /// The share of the set bits that differ, in rows of `u8`: one minus Tanimoto's similarity.
-        Jaccard = "jaccard" | "tanimoto",
+        Jaccard = "jaccard",
         /// Metres along a sphere of radius 6,371,008.8 m, from latitude and longitude in degrees.
         Haversine = "haversine",
     }

@@ -2,11 +2,11 @@
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Finisher, Limits, Result, Space, Strategy};
+use crate::model::{Finisher, Limits, Pending, Result, Space, Strategy};
 use crate::plan::{Rates, exact_seconds};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::shard_search::ShardSearch;
 
 /// What a few cores measure in a second.
 const HOST_PRODUCTS: f64 = 4e9;

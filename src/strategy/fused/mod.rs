@@ -3,12 +3,12 @@
 use crate::compute::{Grid, Run};
 use crate::index::Structure;
 use crate::kernels::{SearchClouds, Totals, fused_source};
-use crate::model::{Arithmetic, Finisher, Limits, Result, Space, Strategy};
+use crate::model::{Arithmetic, Finisher, Limits, Pending, Result, Space, Strategy};
 use crate::plan::{FusedPlan, Rates};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::shard_search::ShardSearch;
 use crate::system::parallel;
 
 pub(crate) struct Fused;

@@ -5,12 +5,12 @@ mod probe;
 use crate::compute::{Grid, Run};
 use crate::index::Structure;
 use crate::kernels::{MeasureTiles, PickNearest, pairwise_source};
-use crate::model::{Finisher, Limits, Result, Search, Space, Strategy};
+use crate::model::{Finisher, Limits, Pending, Result, Search, Space, Strategy};
 use crate::plan::{Budget, PairwisePlan, Summing};
 use crate::strategy::finish::contract::{Finish, ResultSlots};
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::shard_search::ShardSearch;
 use crate::system::parallel;
 
 pub(crate) struct Pairwise;

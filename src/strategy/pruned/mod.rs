@@ -8,11 +8,11 @@ use self::walk::Walk;
 
 use crate::compute::Run;
 use crate::index::Structure;
-use crate::model::{Limits, Result, Space, Strategy};
+use crate::model::{Limits, Pending, Result, Space, Strategy};
 use crate::plan::{TreePlan, WalkPlan};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::shard_search::ShardSearch;
 
 pub(crate) struct Pruned;
 

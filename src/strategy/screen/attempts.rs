@@ -127,7 +127,7 @@ impl Attempts<'_> {
     ) -> Result<Option<Vec<(u32, f32)>>> {
         let Self { on, packed, duplicates, .. } = *self;
         let layout = packed.packing.layout;
-        let shape = class.shape(on, layout.columns, on.scanned_k());
+        let shape = class.shape(on, layout.columns, on.search.scanned_k());
         let Some(kernel) = &self.kernel(run, shape.queries / class.runs.len())? else {
             return Ok(None);
         };

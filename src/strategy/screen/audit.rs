@@ -12,12 +12,12 @@ use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
 use crate::index::{Design, Packed, Shard, Structure};
 use crate::model::{
-    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Points,
-    Result, Role, Search, Watcher,
+    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Pending,
+    Points, Result, Role, Search, Watcher,
 };
 use crate::plan::{ChunkPlan, Shape};
 use crate::strategy::scratch::{Scratch, Screened};
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::shard_search::ShardSearch;
 
 /// Products that the host spends on checking.
 const CHECKED_PRODUCTS: usize = 1 << 22;

@@ -224,7 +224,7 @@ impl Launches<'_> {
             labels: scratch.point_labels,
             padded_count: packed.padded_count(&on.points().clouds),
             has_duplicates: duplicates.is_some(),
-            enough: on.scanned_k(),
+            enough: on.search.scanned_k(),
             never: packed.packing.layout.format.never(),
         };
         run.launch_items("filter", program, kernel.padded_count, &kernel)

@@ -7,11 +7,11 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Limits, Packing, Result, Space, Strategy, if_able};
+use crate::model::{Bound, Limits, Packing, Pending, Result, Space, Strategy, if_able};
 use crate::plan::{BandPlan, Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::finish::contract::Finish;
-use crate::strategy::method::{Estimating, FEW_QUERIES, Method};
-use crate::strategy::shard_search::{Pending, ShardSearch};
+use crate::strategy::method::{Estimating, Method};
+use crate::strategy::shard_search::ShardSearch;
 use crate::system::lock;
 
 /// A strategy that rules points out by a scan's estimates and their bound.
@@ -73,7 +73,6 @@ impl<S: Scanner> Method for Screen<S> {
         admit(accelerator, &self.0, &Scan::plain(bound)).map(drop)
     }
 
-    /// Screens once, and again without needless duplicates if there turn out to be any.
     fn answer(
         &self,
         run: &mut Run<'_>,
@@ -89,22 +88,9 @@ impl<S: Scanner> Method for Screen<S> {
             (pending, without_points) = pending.into_iter().partition(has_points);
             finish.all_pairs(run, on, &without_points)?;
         }
-        let attempts = Attempts { scanner: &self.0, on, packed, duplicates: None };
-        let known = on.shard.known_duplicates();
-        let is_known = known.is_some();
-        let duplicates = needless_duplicates(run, on, known)?;
-        let first = Attempts { duplicates: duplicates.as_deref(), ..attempts };
-        pending = first.make(run, &pending, finish)?;
-        if pending.len() > FEW_QUERIES && !is_known {
-            let originals = finish.originals().map(|originals| originals.task.points);
-            let found = if_able(on.shard.find_duplicates(run, originals))?;
-            if let duplicates @ Some(_) = needless_duplicates(run, on, found)?.as_deref() {
-                pending = Attempts { duplicates, ..attempts }.make(run, &pending, finish)?;
-                // It was the duplicates that made queries miss, and from now on they are left out.
-                *lock(&on.points().design.experiences) = Experiences::default();
-            }
-        }
-        Ok(Pending::Listed(pending))
+        let duplicates = needless_duplicates(run, on, on.shard.known_duplicates())?;
+        let attempts = Attempts { scanner: &self.0, on, packed, duplicates: duplicates.as_deref() };
+        attempts.make(run, &pending, finish).map(Pending::Listed)
     }
 
     #[cfg(any(test, feature = "cli"))]
@@ -113,13 +99,28 @@ impl<S: Scanner> Method for Screen<S> {
     }
 }
 
+/// Says whether this search can leave any out. If so, what the screens have learned no longer holds.
+pub(crate) fn find_duplicates(
+    run: &mut Run<'_>,
+    on: &ShardSearch<'_>,
+    finish: &dyn Finish,
+) -> Result<bool> {
+    let originals = finish.originals().map(|originals| originals.task.points);
+    let found = if_able(on.shard.find_duplicates(run, originals))?;
+    let matter = needless_duplicates(run, on, found)?.is_some();
+    if matter {
+        *lock(&on.points().design.experiences) = Experiences::default();
+    }
+    Ok(matter)
+}
+
 /// A shard's duplicates as they count for this search, if it can leave any of them out.
 fn needless_duplicates(
     run: &mut Run<'_>,
     on: &ShardSearch<'_>,
     all: Option<Arc<Duplicates>>,
 ) -> Result<Option<Arc<Duplicates>>> {
-    let (points, k) = (on.points(), on.scanned_k());
+    let (points, k) = (on.points(), on.search.scanned_k());
     let Some(all) = all.filter(|all| all.repeats.matter_for(k)) else { return Ok(None) };
     match all.repeats.alike_in(&on.search, points.range.clone()) {
         None => Ok(Some(all)),

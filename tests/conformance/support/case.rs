@@ -9,6 +9,7 @@ use clknn::ndarray::{ArrayView2, AsArray, Ix2};
 use clknn::{Hook, Metric, Strategy};
 
 use super::data::Sample;
+use super::targets::{default_target, is_held_to_strategies};
 use super::terms::{Clouds, Labels, PostModel, PreModel, Terms};
 use super::{Answer, Target, targets};
 
@@ -24,6 +25,8 @@ pub struct Case<'a, P, Q> {
     wants_summaries: bool,
     /// In place of every strategy of the target.
     only: Option<Strategy>,
+    /// The route that its searches for the k nearest are forced to take.
+    route: Option<&'static str>,
     terms: Terms<'a>,
     is_graph: bool,
     is_uploaded: bool,
@@ -54,6 +57,7 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             wants_all: false,
             wants_summaries: false,
             only: None,
+            route: None,
             terms: Terms::default(),
             is_graph: false,
             is_uploaded: false,
@@ -100,9 +104,14 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         Self { wants_summaries: true, ..self }
     }
 
-    /// Leaves the choice of a strategy to the library, which may then gather a filter's rows.
+    /// Runs only with the library's own choice of a strategy, which every case gets as well.
     pub fn unforced(self) -> Self {
         self.only(Strategy::Auto)
+    }
+
+    /// The same, by this route.
+    pub fn by_route(self, name: &'static str) -> Self {
+        Self { route: Some(name), ..self.unforced() }
     }
 
     pub fn pruned(self) -> Self {
@@ -195,7 +204,10 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     /// Runs on every target, and returns the oracle's answer for the widest search.
     #[track_caller]
     pub fn check(self) -> Answer {
-        self.check_on(targets())
+        let has_hook = self.terms.pre_hook.is_some() || self.terms.post_hook.is_some();
+        // These would only have `auto` build the kernels of another target again.
+        let default = default_target().filter(|_| !has_hook && !self.is_uploaded);
+        self.check_on(targets().iter().chain(default))
     }
 
     /// Goes on after a failure, since which strategies fail says much about the cause.
@@ -206,8 +218,13 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         let answer = Answer::on_terms(self.points, self.queries, most, &self.terms);
         let (mut runs, mut failures) = (0, Vec::new());
         for target in targets {
-            for &strategy in self.only.as_ref().map_or(&target.strategies[..], std::slice::from_ref)
-            {
+            let forced = self.only.as_ref().map_or(&target.strategies[..], std::slice::from_ref);
+            let forced = forced
+                .iter()
+                .filter(|&&each| each != Strategy::Auto && !target.strategies.is_empty());
+            let unforced = (self.only == Some(Strategy::Auto) || !is_held_to_strategies())
+                .then_some(&Strategy::Auto);
+            for &strategy in forced.chain(unforced) {
                 runs += 1;
                 if let Err(failure) = self.run(target, strategy, &answer) {
                     failures.push(format!("{strategy} on {target}: {failure}"));

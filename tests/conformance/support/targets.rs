@@ -15,13 +15,11 @@ pub struct Target {
 
 impl Target {
     pub fn new(engine: Engine) -> Self {
-        let mut strategies = engine.strategies();
-        if let Ok(only) = std::env::var("CLKNN_TEST_ONLY") {
-            let only =
-                Vec::from_iter(only.split(',').map(|name| name.parse::<Strategy>().unwrap()));
-            assert!(only.iter().all(|each| strategies.contains(each)), "{only:?} do not all work");
-            strategies = only;
-        }
+        // Asking the engine builds every strategy's scan. One that is named and does not work fails its cases.
+        let strategies = match std::env::var("CLKNN_TEST_ONLY") {
+            Ok(only) => only.split(',').map(|name| name.parse().unwrap()).collect(),
+            Err(_) => engine.strategies(),
+        };
         Self { strategies, engine }
     }
 
@@ -55,6 +53,20 @@ pub fn targets() -> &'static [Target] {
         chosen_devices().iter().map(open).collect()
     });
     &TARGETS
+}
+
+/// Whether `CLKNN_TEST_ONLY` has named the only strategies to run.
+pub fn is_held_to_strategies() -> bool {
+    std::env::var_os("CLKNN_TEST_ONLY").is_some()
+}
+
+/// What a user gets who names no device and no strategy.
+pub fn default_target() -> Option<&'static Target> {
+    static TARGET: LazyLock<Target> = LazyLock::new(|| Target {
+        engine: Engine::new(Selector::default()).unwrap(),
+        strategies: Vec::new(),
+    });
+    (!is_held_to_strategies()).then(|| &*TARGET)
 }
 
 /// The targets but `host`. It fails if there is none, so that no loop over them passes emptily.

@@ -115,7 +115,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["workloads", "own", "serve"])]
     pub(super) list: bool,
 
-    /// Run the rows that benches/peers.py asks for on stdin, and leave their arrays in this folder
+    /// Run the rows that benches/run.py peers asks for on stdin, and leave their arrays in this folder
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["workloads", "own"], hide = true)]
     pub(super) serve: Option<PathBuf>,
 }

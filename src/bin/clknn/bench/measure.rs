@@ -56,8 +56,8 @@ pub fn measure(
         let index;
         (build, index) = timed(|| problem.build(engine, strategy))?;
         let call = || problem.query(&index, Some(&uploaded)).nearest_on_device(k);
-        // An index may put off part of its work until its first two searches.
-        call()?;
+        index.prepare(problem.workload.m(), k)?;
+        // The options may need kernels of their own.
         call()?;
         (on_device, report, _) = median(repeats, call, |found| found.report().clone())?;
         drop(uploaded);

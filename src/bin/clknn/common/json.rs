@@ -14,6 +14,7 @@ pub fn with_report(mut object: Value, report: &Report) -> Value {
     let times = report.kernel_times().iter();
     let times: Map<_, _> = times.map(|&(name, t)| (name.into(), milliseconds(t).into())).collect();
     object["device"] = json!(report.device());
+    object["route"] = json!(report.route());
     object["strategy"] = json!(report.strategy().name());
     object["kernel_ms"] = times.into();
     object["rescored"] = json!(report.rescored());

@@ -1,13 +1,12 @@
 //! `clknn recall`
 
 mod found;
-mod score;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clknn::{Metric, formats};
+use clknn::{Metric, PointSource, formats};
 
 use crate::common::given::IsMetricGiven;
 use crate::common::inputs::read_files;
@@ -68,7 +67,10 @@ pub fn run(args: &Args) -> Result<()> {
     let found = found::read(found_path, points.rows(), queries.rows(), args.k)?;
 
     let (m, k) = (found.nrows(), found.ncols().min(points.rows()));
-    let hits = score::hits(&engine, metric, &points, &queries, found.view())?;
+    let index = engine.index_shared(points.matrix.clone()).metric(metric).used_once(true).build();
+    let index = index.with_context(|| points.name.clone())?;
+    let hits = index.query(queries.matrix.points()).count_hits(found.view());
+    let hits = hits.with_context(|| queries.name.clone())?;
     let share = hits as f64 / (m * k) as f64;
     let counts = format!("{hits} of {} neighbours, for {m} queries and k = {k}", m * k);
     Ok(writeln!(io::stdout(), "{share:?}\n{counts}")?)

@@ -124,6 +124,10 @@ impl Chunks {
         }
     }
 
+    pub fn are_one_search(&self) -> bool {
+        self.wanted.k().is_some() && self.queries <= self.first_length()
+    }
+
     fn first_length(&self) -> usize {
         match self.wanted.kind {
             Kind::Nearest(k) => self.length_for(k),

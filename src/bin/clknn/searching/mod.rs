@@ -87,16 +87,17 @@ impl<'args> Invocation<'args> {
             self.radii.map(|path| radii::read(path, of_lists, &queries, metric)).transpose()?;
         sink.begin(&points, &queries, wanted.kind)?;
 
-        let started = Instant::now();
-        let index = self.build(&engine, &points).map_err(|error| blame(error, &points))?;
-        let build_time = started.elapsed();
-
         let chunks = Chunks {
             wanted,
             queries: queries.rows(),
             cloud_size: points.cloud_size(),
             memory_limit: shared.engine.memory_limit(),
         };
+        let started = Instant::now();
+        let index = self.build(&engine, &points, chunks.are_one_search());
+        let (index, build_time) =
+            (index.map_err(|error| blame(error, &points))?, started.elapsed());
+
         let new_query = || {
             let query = filters.apply(self.query(&index, &points, &queries)).pad(shared.pad);
             radii.iter().fold(query, |query, radii| query.max_distances(radii))
@@ -131,8 +132,8 @@ impl<'args> Invocation<'args> {
         Ok(())
     }
 
-    fn build(&self, engine: &Engine, points: &PointFile) -> Result<Index> {
-        let mut builder = engine.index_shared(points.matrix.clone());
+    fn build(&self, engine: &Engine, points: &PointFile, is_used_once: bool) -> Result<Index> {
+        let mut builder = engine.index_shared(points.matrix.clone()).used_once(is_used_once);
         if let Some(clouds) = points.clouds {
             builder = builder.batch(clouds);
         }

@@ -148,10 +148,14 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     ) -> Result<(), String> {
         let found = self.ask(index, m, |query| {
             let query = self.terms.radius.into_iter().fold(query, Query::max_distance);
+            let query = self.route.into_iter().fold(query, Query::route);
             if self.is_uploaded { query.nearest_on_device(k)?.download() } else { query.nearest(k) }
         });
         let found = found.map_err(|error| error.to_string())?;
         answer.compare(&found)?;
+        if self.route.is_some_and(|route| route != found.report().route()) {
+            return Err(format!("another route ran: {:?}", found.report()));
+        }
         self.check_report(found.report(), strategy, found.indices().nrows() as u64, k)
     }
 
@@ -215,6 +219,10 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         k: usize,
     ) -> Result<(), String> {
         let strategy = if self.terms.post_hook.is_some() { Strategy::Exact } else { strategy };
+        if strategy == Strategy::Auto && self.only != Some(strategy) {
+            // What the case asks of a forced strategy is not asked of the one that is fastest.
+            return Ok(());
+        }
         // A sampled radius may fall short for an unlucky query.
         let few = m / 16;
         let fault = match strategy {

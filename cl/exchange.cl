@@ -11,22 +11,25 @@ kernel void pack_mask(global const uchar *mask, global uint *words, uint count) 
     words[get_global_id(0)] = word;
 }
 
-// As `Rounding` in `kernels/cuda.rs`.
+// As `Rounding` in `kernels/exchange.rs`.
 #define TO_F64 0
 #define TO_F32 1
 #define TO_F16 2
 #define TO_BF16 3
 
-// Widens rows of `found` results to rows of k, with signed indices. Unless `cloud_size` is 0, those
-// count from the start of their cloud. Distances reach 16 bits by way of f32, as PyTorch's do.
-kernel void export_results(global const uint *indices, global const double *distances, global long *to_indices,
+// Widens rows of `found` results to rows of k. The indices have 64 bits if they `are_wide`, and count
+// from the start of their cloud unless `cloud_size` is 0. Distances reach 16 bits by way of f32, as
+// PyTorch's do.
+kernel void export_results(global const uint *indices, global const double *distances, global uint *to_indices,
                            global double *to_distances, ulong entries, uint found, uint k, uint cloud_size,
-                           uint rounding) {
+                           uint are_wide, uint rounding) {
     for (ulong to = get_global_id(0); to < entries; to += get_global_size(0)) {
         const bool is_found = found == k || to % k < found;
         const ulong from = found == k ? to : to / k * found + to % k;
         const uint index = is_found ? indices[from] : UINT_MAX;
-        to_indices[to] = index == UINT_MAX ? -1 : (long)(cloud_size ? index % cloud_size : index);
+        const long own = index == UINT_MAX ? -1 : (long)(cloud_size ? index % cloud_size : index);
+        if (are_wide) ((global long *)to_indices)[to] = own;
+        else to_indices[to] = (uint)own;
 
         const double distance = is_found ? distances[from] : INFINITY;
         const uint bits = as_uint((float)distance);

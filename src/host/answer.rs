@@ -1,0 +1,91 @@
+//! What the host's strategies would take for a task, and how one of them answers it.
+
+use super::all_pairs;
+use super::shard::{HostShard, STRATEGIES};
+use super::task::{Assignment, Task};
+use super::tree::RadiusWalk;
+use crate::model::{
+    Instructions, Pending, Report, Result, ResultRows, Search, SharedRows, Strategy,
+};
+use crate::plan::ledger::{Offer, choose};
+use crate::plan::{Experience, HostPlan, Load};
+use crate::system::threads;
+
+pub(crate) fn plan_for(load: Load, has_filters: bool) -> HostPlan {
+    HostPlan { load, has_filters, instructions: Instructions::best(), threads: threads() }
+}
+
+impl Task<'_> {
+    /// The plan for so many of its queries.
+    pub fn plan(&self, queries: usize) -> HostPlan {
+        let load = Load::of(&self.search, self.points.element_type(), queries);
+        let cloud_points = load.cloud_points.min(self.points.rows());
+        plan_for(Load { cloud_points, ..load }, self.search.has_filters())
+    }
+}
+
+/// Compares these ascending rows of the queries with every point, and counts the pairs.
+pub(crate) fn search_all_pairs(
+    task: Task<'_>,
+    rows: &[u32],
+    results: &mut ResultRows<'_>,
+) -> Result<u64> {
+    let threads = task.plan(rows.len()).threads_for(Strategy::Exact, Experience::default());
+    Ok(all_pairs::search(&Assignment { task, rows, results: results.share(), threads })?.scored)
+}
+
+impl HostShard {
+    /// An offer from each strategy that is open. They count how the points have turned out so far,
+    /// unless those are taken to be `ordinary`.
+    pub fn offers(
+        &self,
+        plan: &HostPlan,
+        ordinary: bool,
+        is_open: impl Fn(Strategy) -> bool,
+    ) -> Vec<Offer<'_, Strategy>> {
+        let offer = |way| {
+            let experience = if ordinary { Experience::default() } else { self.experience(way) };
+            let need = self.lacking(way).and_then(|own| own.need(plan.building_seconds(way)));
+            Offer { way, seconds: plan.seconds(way, experience), needs: [need, None] }
+        };
+        let works = |&way: &Strategy| self.retirement(way).is_none() && self.is_served_by(way);
+        STRATEGIES.into_iter().filter(|way| works(way) && is_open(*way)).map(offer).collect()
+    }
+
+    /// Writes the answers that a strategy can prove, and returns the other queries. What it needs must
+    /// have been built.
+    pub fn answer(
+        &self,
+        strategy: Strategy,
+        (task, results): (Task<'_>, SharedRows<'_>),
+        queries: Pending,
+        report: &mut Report,
+    ) -> Result<Pending> {
+        self.retirement(strategy).cloned().map_or(Ok(()), Err)?;
+        let (plan, rows) = (task.plan(queries.count()), &queries.into_rows());
+        let threads = plan.threads_for(strategy, self.experience(strategy));
+        let mask = self.arithmetic(strategy).and_then(|_| self.mask_without_duplicates(&task));
+        let search = Search { mask: mask.as_deref().or(task.search.mask), ..task.search };
+        let task = Task { search, ..task };
+        let outcome = self.run(strategy, &Assignment { task, rows, results, threads })?;
+
+        let mut left = Vec::from_iter(outcome.unsettled.iter().map(|&(row, _)| row));
+        left.sort_unstable();
+        if HostPlan::learns(strategy) && !rows.is_empty() {
+            self.learn(strategy, plan.experience(strategy, outcome.scored, left.len()));
+        }
+        report.rescored += outcome.scored;
+        report.exact_queries += if strategy == Strategy::Exact { rows.len() as u64 } else { 0 };
+        Ok(Pending::Listed(left))
+    }
+
+    /// The tree, if that is the way for so many queries like this task's, and there is room to build it.
+    pub fn radius_walk<'a>(&'a self, task: Task<'a>, queries: usize) -> Option<RadiusWalk<'a>> {
+        let choose =
+            || Some(choose(&self.offers(&task.plan(queries), false, |_| true), false)?.way);
+        let tree = self.forced.or_else(choose).filter(|&chosen| chosen == Strategy::Pruned)?;
+        self.build(tree, task.points).ok()?;
+        let threads = task.plan(task.queries.rows()).threads_for(tree, Experience::default());
+        Some(RadiusWalk::new(task, self.trees()?, threads))
+    }
+}

@@ -1,0 +1,55 @@
+//! The kernels of `exchange.cl`, for callers whose memory is on the device.
+
+use super::launcher::kernels;
+use crate::compute::{Buffer, Source};
+use crate::model::kernel_file;
+
+/// The type in which the caller gets its distances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    /// None.
+    F64,
+    /// To f32.
+    F32,
+    /// To f32, and then to f16.
+    F16,
+    /// To f32, and then to bfloat16.
+    Bf16,
+}
+
+impl Rounding {
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 => 4,
+            Self::F16 | Self::Bf16 => 2,
+        }
+    }
+}
+
+kernels! {
+    /// A work-item for each 32 points.
+    PackMask = "pack_mask" {
+        mask: &'a Buffer,
+        words: &'a Buffer,
+        count: usize,
+    }
+
+    /// Any number of work-items.
+    ExportResults = "export_results" {
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        to_indices: &'a Buffer,
+        to_distances: &'a Buffer,
+        entries: u64,
+        found: usize,
+        k: usize,
+        cloud_size: usize,
+        are_wide: bool,
+        rounding: u32,
+    }
+}
+
+pub(crate) fn exchange_source() -> Source {
+    Source::default().with_files(&[kernel_file!("exchange.cl")])
+}

@@ -1,0 +1,64 @@
+//! What a search would take on the host or on a device, before anything is built for it.
+
+use crate::compute::OpenDevice;
+use crate::device::Device;
+use crate::host::{HostShard, plan_for};
+use crate::model::{Clouds, Limits};
+use crate::plan::ledger::{cheapest, fastest};
+use crate::plan::{Budget, Load, MemoryPlan};
+use crate::strategy::{Estimating, offers_afresh};
+
+#[derive(Clone, Copy)]
+pub(super) enum Machine<'a> {
+    Host,
+    Device(&'a Limits, Budget),
+}
+
+/// In seconds.
+#[derive(Clone, Copy)]
+pub(super) struct Cost {
+    pub searching: f64,
+    pub building: f64,
+}
+
+impl Cost {
+    pub fn in_all(self) -> f64 {
+        self.searching + self.building
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn of(device: &'a OpenDevice) -> Self {
+        device.accelerator().map_or(Self::Host, |own| Self::Device(own.limits(), own.budget()))
+    }
+
+    pub fn unopened(device: &'a Device) -> Self {
+        let limits = device.limits();
+        let memory = MemoryPlan::new(limits, None, None).expect("only a caller's limit is refused");
+        Self::Device(limits, memory.budget(limits, 1))
+    }
+
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Device(limits, _) if !limits.is_cpu())
+    }
+
+    /// That of the strategy which would be done first with its building, or if the index `is_kept`,
+    /// without it.
+    pub fn cost(self, load: Load, has_filters: bool, is_kept: bool) -> Cost {
+        let bare;
+        let offers = match self {
+            Self::Host => {
+                bare = HostShard::new(load.space, &Clouds::single(0), 0..0, |_| true);
+                bare.offers(&plan_for(load, has_filters), true, |_| true)
+            }
+            Self::Device(limits, budget) => {
+                offers_afresh(&Estimating::ordinary(limits, budget, load), is_kept, &[])
+            }
+        };
+        let best = if is_kept { fastest(&offers) } else { cheapest(&offers) };
+        best.map_or(Cost { searching: f64::INFINITY, building: 0.0 }, |best| Cost {
+            searching: best.seconds,
+            building: best.price() - best.seconds,
+        })
+    }
+}
