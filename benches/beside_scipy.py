@@ -1,11 +1,9 @@
-#!/usr/bin/env python3
 """Time one 3-D query from Python, and the graphs of your own point clouds, beside SciPy's cKDTree.
 
 The exit status is 1 if clknn's distances are not cKDTree's.
 """
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -60,7 +58,3 @@ def main() -> int:
     print(markdown(["search", "clknn ms", "cKDTree ms", "speed-up"], []))
     verdicts = [one_query(), *map(graph, clouds)]
     return 0 if all(verdicts) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

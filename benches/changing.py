@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time a Collection as it changes, beside faiss-cpu and beside a fresh Index.
 
 The exit status is 1 if a target is missed, or an answer is not the fresh Index's. The row on memory
@@ -176,7 +175,3 @@ def main() -> int:
     print(markdown(["what", "clknn", "beside", "its figure", "ratio", "at most", "target"], []))
     verdicts = [*changes_and_searches(problem), loading(problem), memory(problem)]
     return 0 if all(verdicts) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time filters, awkward data and radius searches beside the searches that they should resemble.
 
 The exit status is 1 if a sampled query's distances are not those of float64 brute force.
@@ -6,7 +5,6 @@ The exit status is 1 if a sampled query's distances are not those of float64 bru
 
 import argparse
 import itertools
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -215,7 +213,3 @@ def main() -> int:
             times = [figure(each.ms), name, figure(ms), figure(each.ms / ms)]
             print(line([each.name, *times, verdict, "yes" if each.is_right else "NO"]), flush=True)
     return 0 if are_right else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

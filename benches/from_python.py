@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time the Python package on a CUDA machine, NumPy in and NumPy out, on dense-128.
 
 Beside it run the Rust program, Faiss, torch and FlashLib, each with its points already on the GPU.
@@ -8,7 +7,6 @@ The last rows are single calls on CUDA tensors. The exit status is 1 if clknn ge
 import argparse
 import contextlib
 import statistics
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -106,7 +104,3 @@ def main() -> int:
         contextlib.closing(Program(path, Path(folder), options, TIMEOUT_S)) as program,
     ):
         return 0 if compare(program, workloads.ask(path)["dense-128"]) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time clknn beside Faiss on a GPU, on points and queries from .npy files of float32.
 
 The exit status is 1 if clknn gets a set wrong.
@@ -8,7 +7,6 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -58,7 +56,3 @@ def main() -> int:
     print(markdown([*columns, "wrong sets", "Faiss's"], []))
     pairs = zip(arguments.files[::2], arguments.files[1::2])
     return 0 if all([compare(arguments.clknn, *pair, arguments.k) for pair in pairs]) else 1  # noqa: C419
-
-
-if __name__ == "__main__":
-    sys.exit(main())

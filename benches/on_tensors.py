@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time `clknn.torch.knn` on CUDA tensors, with the build, beside `torch.cdist` with `topk`.
 
 The exit status is 1 if a result differs in any bit from that of `host`, or a target is missed.
@@ -6,7 +5,6 @@ The exit status is 1 if a result differs in any bit from that of `host`, or a ta
 
 import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -103,7 +101,3 @@ def main() -> int:
     print(markdown(columns, []))
     verdicts = [compare(name, SHAPES[name]) for name in names]
     return 0 if all(verdicts) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

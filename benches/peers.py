@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time clknn beside its peers on the same arrays, and judge all by float64 brute force.
 
 On a CUDA GPU the peers are Faiss, torch, FlashLib, KeOps and cupy-knn; on a CPU, faiss-cpu, SciPy
@@ -10,7 +9,6 @@ import contextlib
 import json
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -198,7 +196,3 @@ def main() -> int:
         print(f"Left out for want of time: {' '.join(left_out)}")
     ours = [row for row in run.log.rows if row["who"].startswith("clknn ")]
     return 0 if all(row.get("wrong_sets") == 0 for row in ours) and not left_out else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Turn the output files of peers.py into Markdown tables and one SVG chart."""
 
 import argparse
@@ -68,7 +67,7 @@ def draw(shown: list[Standing], path: Path) -> None:
     chart.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path, help="files from peers.py --output")
     parser.add_argument("--chart", type=Path, help="write the chart to this .svg file")
@@ -89,7 +88,4 @@ def main() -> None:
         shown += [each for each in named if each.is_against_peer]
     if arguments.chart:
         draw(shown, arguments.chart)
-
-
-if __name__ == "__main__":
-    main()
+    return 0

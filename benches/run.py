@@ -1,0 +1,36 @@
+#!/usr/bin/env python3
+"""Runs one of the benchmarks. Each has its own --help."""
+
+import argparse
+import importlib
+import sys
+
+BENCHMARKS = {
+    "peers": ("peers", "the named workloads and random shapes, beside other libraries"),
+    "files": ("on_files", "your own arrays, beside Faiss on a GPU"),
+    "numpy": ("from_python", "the Python package on a GPU, with NumPy in and out"),
+    "tensors": ("on_tensors", "CUDA tensors, beside torch.cdist"),
+    "trees": ("beside_scipy", "one query and 3-D graphs, beside cKDTree"),
+    "cliffs": ("cliffs", "filters, awkward data and radius searches"),
+    "collection": ("changing", "a Collection as it changes"),
+    "routes": ("routes", "the choice between the host and a GPU"),
+    "publish": ("publish", "tables and a chart from the output of peers"),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:12}{topic}" for name, (_, topic) in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK")
+    name = parser.parse_args(sys.argv[1:2]).benchmark
+    sys.argv[:2] = [f"{sys.argv[0]} {name}"]
+    # Each needs libraries of its own, so only the one that is asked for is imported.
+    status: int = importlib.import_module(BENCHMARKS[name][0]).main()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
