@@ -8,7 +8,7 @@ on:
 permissions:
   contents: read
 
-# The steps of .ci/run, side by side. The real-data tests are left out, since their data sets are
+# The steps of .ci/run --release, side by side. The real-data tests are left out, since their data sets are
 # not in the repository.
 jobs:
   check:
@@ -27,6 +27,7 @@ jobs:
           - .ci/c
           - .ci/formats
           - .ci/python
+          - .ci/python --release
           - .ci/compatibility
           - .ci/least-rust
           - .ci/snippets

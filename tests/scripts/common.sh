@@ -10,6 +10,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # What `clknn tune` has measured here must not steer the tests.
 export CLKNN_CACHE=$scratch/cache
+# Every script builds with these flags, so that one build serves them all.
+one_build=(--locked --quiet --workspace --all-features)
+# The Python extension is for any version, so its build needs no interpreter.
+export PYO3_NO_PYTHON=1 PYO3_BUILD_EXTENSION_MODULE=1
 
 fail() {
     echo "error: $*" >&2
@@ -92,9 +96,8 @@ oclgrind_library() {
 }
 
 # Runs `cargo test`, and fails if the filters left no test to run, which cargo counts as a pass.
-# Every script builds with all features, so that one build serves them all.
 run_tests() {
     local log=$scratch/tests.log
-    cargo test --locked --quiet --all-features "$@" | tee "$log" || return
+    cargo test "${one_build[@]}" "$@" | tee "$log" || return
     grep -q '^test result: ok\. [1-9]' "$log" || fail "no test matches: cargo test $*"
 }
