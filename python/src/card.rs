@@ -75,7 +75,7 @@ struct Request<'py>(
 
 impl Request<'_> {
     /// Gives `search` the request, and raises what the results' function did, if anything.
-    fn run(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<()>) -> PyResult<()> {
+    fn run<T>(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<T>) -> PyResult<T> {
         let Self(queries, includes_self, k, radius, mask, labels, results) = self;
         let (results, distance_type) = results;
         let rounding = match distance_type.to_str()? {
@@ -204,7 +204,7 @@ impl Card {
         stream: usize,
         index: &CardIndex,
         request: Request<'_>,
-    ) -> PyResult<()> {
+    ) -> PyResult<&'static str> {
         request.run(|request| {
             self.on_stream(py, stream, |card, stream| card.nearest(stream, &index.0, request))
         })

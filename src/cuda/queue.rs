@@ -197,17 +197,17 @@ impl Queue {
     /// Does `work`, and has `epilogue` queue kernels that follow all of its own. Usually `work` ends
     /// at its first wait, so the epilogue is tried just before that, while the card is still busy.
     /// It is queued again if more kernels follow.
-    pub(crate) fn with_epilogue(
+    pub(crate) fn with_epilogue<T>(
         &self,
-        work: impl FnOnce() -> Result<()>,
+        work: impl FnOnce() -> Result<T>,
         epilogue: impl Fn() -> Result<()> + Send + Sync + 'static,
-    ) -> Result<()> {
+    ) -> Result<T> {
         let epilogue = Arc::new(epilogue);
         *lock(&self.epilogue) = Epilogue { untried: Some(epilogue.clone()), is_last: false };
         let worked = work();
         let Epilogue { is_last, .. } = std::mem::take(&mut *lock(&self.epilogue));
-        worked?;
-        if is_last { Ok(()) } else { self.without_waits(&*epilogue) }
+        let outcome = worked?;
+        if is_last { Ok(outcome) } else { self.without_waits(&*epilogue).map(|()| outcome) }
     }
 
     fn without_waits(&self, work: &dyn Fn() -> Result<()>) -> Result<()> {

@@ -38,9 +38,6 @@ fn call_back(callback: &mut Callback<'_>, share: f64) -> ControlFlow<()> {
 pub(crate) trait Progress: Sync {
     /// Records work that is done, and fails if the search is to stop.
     fn advance(&self, queries: usize, points: usize) -> Result<()>;
-
-    /// Makes the other threads stop with this error, unless an earlier one has stopped them.
-    fn stop(&self, error: Error) -> Error;
 }
 
 /// Progress that goes to the caller's callback, if there is one. Behind the trait, the callback's
@@ -81,9 +78,5 @@ impl Progress for Watcher<'_> {
             state.stopped = Some(Error::new(ErrorKind::Cancelled, "the search was cancelled"));
         }
         state.stopped.clone().map_or(Ok(()), Err)
-    }
-
-    fn stop(&self, error: Error) -> Error {
-        lock(&self.state).stopped.get_or_insert(error).clone()
     }
 }

@@ -56,10 +56,10 @@ impl HostPlan {
         ((self.work(strategy, experience) / SECONDS_PER_THREAD) as usize).clamp(1, self.threads)
     }
 
-    /// How long it takes to share out so many seconds of one thread's work.
+    /// How long so many seconds of one thread's work take, with as many threads as are worth waking.
     fn shared(&self, work: f64) -> f64 {
-        let alone = work.min(SECONDS_PER_THREAD);
-        alone + (work - alone) / self.threads as f64
+        let threads = (work / SECONDS_PER_THREAD).sqrt().clamp(1.0, self.threads as f64);
+        work / threads + (threads - 1.0) * SECONDS_PER_THREAD
     }
 
     /// More points would leave a key too few bits for its score.

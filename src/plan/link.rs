@@ -7,7 +7,7 @@ use super::load::Load;
 pub(crate) const START_SECONDS: f64 = 0.4;
 
 /// No search from the host's memory takes less, however small it is.
-pub(crate) const LEAST_CALL_SECONDS: f64 = 7e-5;
+const LEAST_CALL_SECONDS: f64 = 7e-5;
 
 /// Bytes a second, of a search's queries and results, and of points in bulk.
 const TRANSIT_RATE: f64 = 1e10;
@@ -20,5 +20,5 @@ pub(crate) fn transit_seconds(load: &Load) -> f64 {
 }
 
 pub(crate) fn upload_seconds(load: &Load) -> f64 {
-    LEAST_CALL_SECONDS + load.points() * load.row_bytes() / UPLOAD_RATE
+    LEAST_CALL_SECONDS / 2.0 + load.points() * load.row_bytes() / UPLOAD_RATE
 }

@@ -62,7 +62,8 @@ pub(super) fn share_out(
             Replica::Host(replica) => schedule.run_host_lane(replica),
             Replica::Device(replica) => schedule.run_device_lane(replica, lanes, turns),
         };
-        searched.map_err(|error| search.progress.stop(error))
+        // After a failure, the other lanes find no more queries to take.
+        searched.inspect_err(|_| _ = schedule.take(usize::MAX))
     });
 
     let mut reports = reports.into_iter().collect::<Result<Vec<_>>>()?;

@@ -103,7 +103,7 @@ fn the_points_may_search_each_other_and_give_counts_or_pairs() {
     for flags in ["q.csv --pairs", "--count --pairs", "--count -k 1", "q.csv --include-self"] {
         folder.fails(&format!("radius p.csv -r 1 {flags}"), 2, "cannot be used with");
     }
-    folder.fails("radius p.csv -r 1 --box 2", 1, "p.csv: row 2 of the points is outside the box");
+    folder.fails("radius p.csv -r 1 --box 1.5", 1, "p.csv: row 2 of the points is outside the box");
 }
 
 #[test]

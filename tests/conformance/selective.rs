@@ -1,10 +1,10 @@
 //! Filters that leave few points, which are gathered, or whose boxes a tree skips.
 
-use clknn::Strategy;
 use clknn::ndarray::s;
+use clknn::{DeviceKind, Strategy};
 
 use crate::support::data::{Random, normal, offsets};
-use crate::support::{Case, sized, targets};
+use crate::support::{Case, Target, sized, targets};
 
 #[test]
 fn few_allowed_rows_give_the_same_answer() {
@@ -90,7 +90,13 @@ fn copies_stay_cheap_under_a_filter() {
     points.slice_mut(s![..;2, ..]).fill(0.0);
     let mut random = Random::new(7);
     let (mask, theirs, own) = (random.mask(n, 0.9), random.labels(n, 3), random.labels(m, 3));
-    let case = || Case::new(&points, &queries).unforced().k(5).avoiding_the_exact_route();
-    case().filter(&mask).check();
-    case().labels(&theirs, &own, false).check();
+    // A GPU with fast f64 rightly measures so few pairs, sooner than it could find the copies.
+    let is_processor =
+        |target: &Target| matches!(target.device().kind(), DeviceKind::Cpu | DeviceKind::Host);
+    for target in targets() {
+        let strategy = if is_processor(target) { Strategy::Auto } else { Strategy::Direct };
+        let case = || Case::new(&points, &queries).only(strategy).k(5).avoiding_the_exact_route();
+        case().filter(&mask).check_on([target]);
+        case().labels(&theirs, &own, false).check_on([target]);
+    }
 }

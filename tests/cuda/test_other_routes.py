@@ -74,17 +74,16 @@ def test_without_the_launcher_tensors_pass_through_the_host_with_one_warning():
     assert done.stderr.count("through the host, which is slow") == 1, done.stderr
 
 
-def test_a_kept_index_of_far_clusters_is_searched_by_its_cells(caplog):
+def test_a_kept_index_of_far_clusters_is_searched_by_its_cells():
     centres = 1000 * torch.randn(10, 32, device="cuda")
     points, queries = (
         torch.randn(rows, 32, device="cuda") + centres.repeat(rows // 10, 1)
         for rows in (300_000, 2000)
     )
     index, expected = Index(points), on_host(knn, points, queries, 5)
-    with caplog.at_level("INFO", "clknn"):
-        for _ in range(6):
-            assert_equal(index.search(queries, 5), expected)
-    assert "recentring the points in 10 cells" in caplog.text
+    for _ in range(6):
+        assert_equal(index.search(queries, 5), expected)
+    assert index._built.searcher.latest_route == "cells"
 
 
 def test_a_prepared_index_adds_nothing_in_its_searches():

@@ -37,6 +37,8 @@ _STAND_INS = {
 class CardSearcher:
     """An index that reads the points in place, so they must not change while it lives."""
 
+    latest_route: str | None = None
+
     def __init__(self, card: _native.Card, search: Search) -> None:
         self._card = card
         self._index = card.index(current_stream(search.points), _points(search), search.metric)
@@ -46,7 +48,7 @@ class CardSearcher:
 
     def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
         request, results = _request(search, k)
-        self._card.nearest(current_stream(search.points), self._index, request)
+        self.latest_route = self._card.nearest(current_stream(search.points), self._index, request)
         return results.tensors()
 
     def within(self, search: Search) -> tuple[Tensor, Tensor, Tensor]:

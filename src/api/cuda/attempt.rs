@@ -14,8 +14,8 @@ use crate::api::input::Input;
 use crate::compute::Accelerator;
 use crate::cuda::{Call, Lifetime};
 use crate::index::{ResidentRows, Rows};
-use crate::model::{Division, Error, ErrorKind, Metric, Result, Role};
-use crate::search::{Delivery, Held};
+use crate::model::{Division, Error, ErrorKind, Metric, Result, Role, Route};
+use crate::search::{Delivery, Found, Held};
 
 /// It starts with its waits deferred.
 pub(super) struct Attempt<'a> {
@@ -82,7 +82,7 @@ impl Attempt<'_> {
         index: &Index,
         queries: Option<Wrapped<'_>>,
         request: &Request<'_>,
-    ) -> Result<()> {
+    ) -> Result<Route> {
         let query = match &queries {
             Some(queries) => index.query(queries.input()),
             None => index.query_self().include_self(request.includes_self),
@@ -94,7 +94,7 @@ impl Attempt<'_> {
         options.addressed = filters.addresses;
         options.run(Wanted::Nearest(request.k), |checked| {
             if count == 0 {
-                return self.wait();
+                return self.wait().map(|()| Route::Whole);
             }
             let (k, cloud_size) = (request.k, index.clouds().equal_size);
             let buffers = accelerator.result_buffers(count.saturating_mul(k.min(points)))?;
@@ -105,9 +105,12 @@ impl Attempt<'_> {
                 cloud_size,
                 k,
             };
-            let search = || match checked.nearest(Delivery::Into(&buffers))?.found.held {
-                Held::Host(results) => upload(self.accelerator, &results, &buffers),
-                Held::Device { .. } => Ok(()),
+            let search = || {
+                let Found { held, report } = checked.nearest(Delivery::Into(&buffers))?.found;
+                if let Held::Host(results) = held {
+                    upload(self.accelerator, &results, &buffers)?;
+                }
+                Ok(report.route)
             };
             let destination = request.destination.clone();
             let write = move || {
@@ -123,8 +126,8 @@ impl Attempt<'_> {
             // are real. One that follows a read costs nothing.
             let (queue, is_brief) = (self.call.queue(), self.lifetime == Lifetime::Brief);
             queue.defer_waits(is_brief);
-            queue.with_epilogue(search, write)?;
-            if is_brief { self.wait() } else { Ok(()) }
+            let route = queue.with_epilogue(search, write)?;
+            if is_brief { self.wait().map(|()| route) } else { Ok(route) }
         })
     }
 

@@ -11,7 +11,7 @@ use crate::compute::{Accelerator, Context, Devices};
 use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
 use crate::kernels::exchange_source;
-use crate::model::{Error, ErrorKind, Finisher, Metric, Result, Vendor, is_disabled};
+use crate::model::{Error, ErrorKind, Finisher, Metric, Result, Route, Vendor, is_disabled};
 use crate::system::in_standard_mode;
 
 /// A card with the CUDA launcher.
@@ -72,18 +72,23 @@ impl Card {
         })
     }
 
-    /// Searches an index. The kernel that writes the results may still be on the stream.
+    /// Searches an index, and names the route. The kernel that writes the results may still be on the stream.
     ///
     /// # Errors
     /// As [`Query::nearest`](crate::Query::nearest).
-    pub fn nearest(&self, stream: Stream, index: &CardIndex, request: &Request<'_>) -> Result<()> {
+    pub fn nearest(
+        &self,
+        stream: Stream,
+        index: &CardIndex,
+        request: &Request<'_>,
+    ) -> Result<&'static str> {
         let CardIndex(index) = index;
         if !index.engine().is(&self.engine) {
             return Err(Error::new(ErrorKind::WrongEngine, "the index is on another card"));
         }
         self.call(stream, Lifetime::Lasting, |attempt| {
             let queries = attempt.wrap_queries(request.queries.as_ref(), index.metric())?;
-            attempt.nearest(index, queries, request)
+            attempt.nearest(index, queries, request).map(Route::name)
         })
     }
 
@@ -116,7 +121,7 @@ impl Card {
         self.call(stream, Lifetime::Brief, |attempt| {
             let (points, queries) = attempt.wrap_both(points, request.queries.as_ref(), metric)?;
             let index = self.engine.index(points.input()).metric(metric).used_once(true).build()?;
-            attempt.nearest(&index, queries, request)
+            attempt.nearest(&index, queries, request).map(drop)
         })
     }
 
