@@ -10,7 +10,7 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
 
     float bar = initial_bar(cutoffs, query, share.query_end, sampling);
     uint hits = 0;
-    for (uint tile = share.first_tile; tile < share.tile_end && hits <= segment_room; tile++) {
+    for (uint tile = share.first_tile; tile < share.tile_end && hits <= pocket_room; tile++) {
         global const float8 *columns = (global const float8 *)points + (ulong)tile * units;
         float8 sums = biases[tile];
         for (uint column = 0; column < units; column++) {
@@ -27,7 +27,7 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
             if (sampling) {
                 bar = scores[within];
             } else {
-                write_hit(found, segment_of(query), segment_room, hits++, scores[within], tile * 8 + within);
+                write_hit(found, pocket_of(query), pocket_room, hits++, scores[within], tile * 8 + within);
             }
         }
     }
@@ -35,6 +35,6 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
     if (sampling) {
         write_sample(found, query, 0, bar);
     } else {
-        counts[segment_of(query)] = hits;
+        counts[pocket_of(query)] = hits;
     }
 }

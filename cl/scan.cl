@@ -6,10 +6,10 @@
 //   sampling   For each query, each of LANES lanes sees its own share of the slice, and writes its
 //              best score, negated:         found[query][slice][lane]
 //   scanning   Each pair that reaches the query's cutoff is a hit, (score, position), and goes into
-//              the segment of that slice:   found[query][slice][0 .. segment_room]
+//              the pocket of that slice:   found[query][slice][0 .. pocket_room]
 //              A count over the room says that hits were lost:   counts[query][slice]
 //
-// Segments need no global atomics, and fill evenly because the points are in scattered order.
+// Pockets need no global atomics, and fill evenly because the points are in scattered order.
 //
 // Parameters
 //   LANES
@@ -21,7 +21,7 @@
         global const packed_type *restrict queries, global const float *restrict cutoffs,     \
         global const uint *restrict point_labels, global const uint *restrict query_labels,   \
         global uint *restrict found, global uint *restrict counts, global const uint4 *blocks, \
-        uint block_size, uint query_count, uint tiles, uint units, uint segment_room, uint sampling
+        uint block_size, uint query_count, uint tiles, uint units, uint pocket_room, uint sampling
 
 #if defined(SCORE_SQUARES)
 #define ACCUMULATE(sums, query, points) ((sums) - ((points) - (query)) * ((points) - (query)))
@@ -53,16 +53,16 @@ INLINE Share own_share(global const uint4 *blocks, uint block_size, uint query_c
 }
 
 // The planner keeps the scratch of a chunk within 32-bit indices.
-INLINE uint segment_of(uint query) { return query * (uint)get_num_groups(1) + (uint)get_group_id(1); }
+INLINE uint pocket_of(uint query) { return query * (uint)get_num_groups(1) + (uint)get_group_id(1); }
 
-// Returns false if the segment is full, after which further hits are of no use.
-INLINE bool write_hit(global uint *found, uint segment, uint room, uint slot, float score, uint position) {
-    if (slot < room) ((global uint2 *)found)[segment * room + slot] = (uint2)(as_uint(score), position);
+// Returns false if the pocket is full, after which further hits are of no use.
+INLINE bool write_hit(global uint *found, uint pocket, uint room, uint slot, float score, uint position) {
+    if (slot < room) ((global uint2 *)found)[pocket * room + slot] = (uint2)(as_uint(score), position);
     return slot < room;
 }
 
 INLINE void write_sample(global uint *found, uint query, uint lane, float best) {
-    found[segment_of(query) * LANES + lane] = as_uint(-best);
+    found[pocket_of(query) * LANES + lane] = as_uint(-best);
 }
 
 // One register per query serves as the best score so far when sampling, and as the cutoff when
@@ -79,6 +79,6 @@ INLINE int integer_cutoff(float cutoff) { return (int)floor(fmin(fmax(cutoff, -0
 INLINE void publish_counts(global uint *counts, local uint *tallies, Share share) {
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint row = get_local_id(0); row < share.query_end - share.first_query; row += get_local_size(0)) {
-        counts[segment_of(share.first_query + row)] = tallies[row];
+        counts[pocket_of(share.first_query + row)] = tallies[row];
     }
 }

@@ -2,7 +2,7 @@
 //
 //     sample  ->  threshold  ->  scan  ->  select_candidates  ->  finish
 //                 a radius,      hits, in   one list of (lower
-//                 and its cutoff segments   bound, row)
+//                 and its cutoff pockets   bound, row)
 
 INLINE void set_cutoff(global const float4 *query_facts, global const float *spread, global float *radii,
                        global float *cutoffs, global Totals *totals, uint query, uint rank, float score, float8 bound) {
@@ -34,27 +34,27 @@ kernel void threshold(global const uint *samples, global const float4 *query_fac
 // Gathers a query's hits into its stretch of `list`, as (lower bound, row), and describes the
 // stretch as (start, length, pivot, whether it is complete). At least `first_wave` lower bounds, or
 // all of them, do not exceed the pivot. If hits were lost it takes up to `salvage` from each
-// segment, which still give a radius for another try. It leaves `inbox_room` free behind the stretch.
+// pocket, which still give a radius for another try. It leaves `inbox_room` free behind the stretch.
 kernel void select_candidates(global const uint2 *hits, global const uint *counts,
                               global uint *offsets, global const float4 *query_facts,
                               global const uint4 *point_facts, global uint2 *list,
                               volatile global Totals *totals, global uint4 *stretches, uint slices,
-                              uint segment_room, uint salvage, uint list_room, uint inbox_room, uint first_wave,
+                              uint pocket_room, uint salvage, uint list_room, uint inbox_room, uint first_wave,
                               float8 bound) {
     local uint bins[RANK_SCRATCH];
     local uint total, overflows, start, fits;
     const uint query = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
-    const uint first_segment = query * slices, segment_end = first_segment + slices;
+    const uint first_pocket = query * slices, pocket_end = first_pocket + slices;
     if (item == 0) total = overflows = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint segment = first_segment + item; segment < segment_end; segment += items) {
-        if (counts[segment] > segment_room) atomic_inc(&overflows);
+    for (uint pocket = first_pocket + item; pocket < pocket_end; pocket += items) {
+        if (counts[pocket] > pocket_room) atomic_inc(&overflows);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint most_taken = overflows ? salvage : segment_room;
-    for (uint segment = first_segment + item; segment < segment_end; segment += items) {
-        offsets[segment] = group_add(&total, min(counts[segment], most_taken));
+    const uint most_taken = overflows ? salvage : pocket_room;
+    for (uint pocket = first_pocket + item; pocket < pocket_end; pocket += items) {
+        offsets[pocket] = group_add(&total, min(counts[pocket], most_taken));
     }
     GROUP_BARRIER();
     if (item == 0) {
@@ -65,15 +65,15 @@ kernel void select_candidates(global const uint2 *hits, global const uint *count
 
     const uint length = fits ? total : 0, first = fits ? start : 0;
     global uint2 *stretch = list + first;
-    // A team of neighbouring work-items copies each segment.
+    // A team of neighbouring work-items copies each pocket.
     uint team = items;
     while (team > 1 && team * slices > 4 * items) team /= 2;
     const float4 facts = query_facts[query];
     for (uint slice = item / team; slice < slices && length; slice += items / team) {
-        const uint segment = first_segment + slice;
-        const uint count = min(counts[segment], most_taken), offset = offsets[segment];
+        const uint pocket = first_pocket + slice;
+        const uint count = min(counts[pocket], most_taken), offset = offsets[pocket];
         for (uint slot = item % team; slot < count; slot += team) {
-            stretch[offset + slot] = candidate_of(hits[segment * segment_room + slot], facts, point_facts, bound);
+            stretch[offset + slot] = candidate_of(hits[pocket * pocket_room + slot], facts, point_facts, bound);
         }
     }
 

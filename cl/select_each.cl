@@ -42,25 +42,25 @@ kernel void threshold_each(global const uint *samples, global const float4 *quer
 
 kernel void select_each(global const uint2 *hits, global const uint *counts, global const float4 *query_facts,
                         global const uint4 *point_facts, global uint2 *list, volatile global Totals *totals,
-                        global uint4 *stretches, uint query_count, uint slices, uint segment_room, uint salvage,
+                        global uint4 *stretches, uint query_count, uint slices, uint pocket_room, uint salvage,
                         uint list_room, uint first_wave, float8 bound) {
-    const uint query = get_global_id(0), first_segment = query * slices, segment_end = first_segment + slices;
+    const uint query = get_global_id(0), first_pocket = query * slices, pocket_end = first_pocket + slices;
     if (query >= query_count) return;
     bool overflows = false;
-    for (uint segment = first_segment; segment < segment_end; segment++) overflows |= counts[segment] > segment_room;
-    const uint most_taken = overflows ? salvage : segment_room;
+    for (uint pocket = first_pocket; pocket < pocket_end; pocket++) overflows |= counts[pocket] > pocket_room;
+    const uint most_taken = overflows ? salvage : pocket_room;
     uint total = 0, length = 0;
-    for (uint segment = first_segment; segment < segment_end; segment++) total += min(counts[segment], most_taken);
+    for (uint pocket = first_pocket; pocket < pocket_end; pocket++) total += min(counts[pocket], most_taken);
     const uint start = atomic_add(&totals->listed, total);
     const bool fits = start + total <= list_room;
 
     Least least;
     start_least(&least);
     const float4 facts = query_facts[query];
-    for (uint segment = first_segment; segment < segment_end && fits; segment++) {
-        const uint count = min(counts[segment], most_taken);
+    for (uint pocket = first_pocket; pocket < pocket_end && fits; pocket++) {
+        const uint count = min(counts[pocket], most_taken);
         for (uint slot = 0; slot < count; slot++) {
-            const uint2 candidate = candidate_of(hits[segment * segment_room + slot], facts, point_facts, bound);
+            const uint2 candidate = candidate_of(hits[pocket * pocket_room + slot], facts, point_facts, bound);
             list[start + length++] = candidate;
             add_to_least(&least, as_float(candidate.x));
         }

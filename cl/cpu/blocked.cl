@@ -25,9 +25,9 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
     global SCORES *bests = (global SCORES *)found;
 
     for (uint query = first_query; query < query_end; query++) {
-        counts[segment_of(query)] = 0;
+        counts[pocket_of(query)] = 0;
         if (sampling) {
-            bests[segment_of(query)] = LOWEST_SCORE;
+            bests[pocket_of(query)] = LOWEST_SCORE;
         } else {
             bars[query - first_query] = score_from_cutoff(cutoffs[query]);
         }
@@ -61,7 +61,7 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
             for (uint row = 0; row < QUERY_TILE; row++) {
                 const uint query = first_query + passed + row;
                 if (query >= query_end) continue;
-                const uint segment = segment_of(query);
+                const uint pocket = pocket_of(query);
 #ifdef LABELS_ALLOW
 #pragma unroll
                 for (uint part = 0; part < VECTORS; part++) {
@@ -73,7 +73,7 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
 #pragma unroll
                 for (uint part = 1; part < VECTORS; part++) best = larger(best, sums[row][part]);
                 if (sampling) {
-                    bests[segment] = larger(bests[segment], best);
+                    bests[pocket] = larger(bests[pocket], best);
                     continue;
                 }
 
@@ -91,16 +91,16 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
                 }
                 do {
                     const uint within = popcount(~reaching & (reaching - 1));
-                    write_hit(found, segment, segment_room, counts[segment]++, (float)scores.each[within],
+                    write_hit(found, pocket, pocket_room, counts[pocket]++, (float)scores.each[within],
                               tile * VECTORS * 16 + within);
                     reaching &= reaching - 1;
                 } while (reaching);
-                if (counts[segment] > segment_room) bars[passed + row] = score_from_cutoff(INFINITY);
+                if (counts[pocket] > pocket_room) bars[passed + row] = score_from_cutoff(INFINITY);
             }
         }
     }
 
     for (uint query = first_query; sampling && query < query_end; query++) {
-        ((global float16 *)found)[segment_of(query)] = -convert_float16(bests[segment_of(query)]);
+        ((global float16 *)found)[pocket_of(query)] = -convert_float16(bests[pocket_of(query)]);
     }
 }

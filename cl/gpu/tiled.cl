@@ -126,7 +126,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
             if (sampling) {
                 // The best so far lives in global memory, which leaves the scan more registers.
-                const float earlier = tile > start ? -as_float(found[segment_of(query) * LANES + lane]) : cutoff;
+                const float earlier = tile > start ? -as_float(found[pocket_of(query) * LANES + lane]) : cutoff;
                 write_sample(found, query, lane, fmax((float)best, earlier));
                 continue;
             }
@@ -137,7 +137,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
                 if (scores[within] < cutoff) continue;
                 const uint position = tile * 128 + within / 4 * 64 + lane * 4 + within % 4;
                 const uint slot = atomic_inc(tallies + in_block);
-                if (!write_hit(found, segment_of(query), segment_room, slot, scores[within], position)) {
+                if (!write_hit(found, pocket_of(query), pocket_room, slot, scores[within], position)) {
                     overflowed |= 1u << held;
                 }
             }

@@ -186,7 +186,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
                 const uint offset = HELD_OFFSET(held);
                 if (in_any_lane(bests[held] >= bars[held])) {
                     bars[held] = record_hits(HELD_SUMS(held), bars[held], first_position, found,
-                                             segment_of(own_query + offset), segment_room, tallies + own_row + offset);
+                                             pocket_of(own_query + offset), pocket_room, tallies + own_row + offset);
                 }
             }
             converge_warp();

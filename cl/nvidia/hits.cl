@@ -5,7 +5,7 @@
 // each keep its count of hits, and so know their slots from a vote.
 
 typedef struct {
-    uint count, segment;
+    uint count, pocket;
 } Tally;
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 } Recorder;
 
 INLINE Recorder new_recorder(uint own_query, global uint *found, uint room) {
-    return (Recorder){{{0, segment_of(own_query)}, {0, segment_of(own_query + 8)}}, found, room};
+    return (Recorder){{{0, pocket_of(own_query)}, {0, pocket_of(own_query + 8)}}, found, room};
 }
 
 INLINE SUM one_of_eight(uint nth, const SUM eight[8]) {
@@ -40,7 +40,7 @@ INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint f
         const uint nth = 31 - clz(reaching | 1), sharers = voters & 15u << (lane & 28);
         const uint slot = tally->count + popcount(sharers & ((1u << lane) - 1));
         const SUM score = one_of_eight(nth, eight);
-        if (reaching) write_hit(found, tally->segment, room, slot, score, first_position + POINT_OFFSET(nth));
+        if (reaching) write_hit(found, tally->pocket, room, slot, score, first_position + POINT_OFFSET(nth));
         tally->count += popcount(sharers);
         reaching &= ~(1u << nth);
         voters = lanes_with(reaching);

@@ -225,9 +225,9 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         bars[held] = later_bests[held] = as_bar(initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling));
     }
 #if STASHES
-    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, segment_room);
+    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, pocket_room);
 #else
-    Recorder recorder = new_recorder(own_query, found, segment_room);
+    Recorder recorder = new_recorder(own_query, found, pocket_room);
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -277,6 +277,6 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         if (query >= share.query_end) continue;
         if (sampling) write_sample(found, query, lane % 4, bars[held]);
         if (sampling && LANES == 8) write_sample(found, query, 4 + lane % 4, later_bests[held]);
-        if (lane % 4 == 0) counts[segment_of(query)] = held ? hits.y : hits.x;
+        if (lane % 4 == 0) counts[pocket_of(query)] = held ? hits.y : hits.x;
     }
 }

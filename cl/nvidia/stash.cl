@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     local Stash *stash;
-    uint entries, first_segment;
+    uint entries, first_pocket;
     global uint *found;
     uint room;
 } Recorder;
@@ -20,7 +20,7 @@ typedef struct {
 INLINE Recorder new_recorder(local Stash *stash, uint own_query, global uint *found, uint room) {
     const uint lane = get_local_id(0) % 32;
     if (lane < 16) stash->counts[lane] = 0;
-    return (Recorder){stash, 0, segment_of(own_query - lane / 4), found, room};
+    return (Recorder){stash, 0, pocket_of(own_query - lane / 4), found, room};
 }
 
 INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
@@ -40,7 +40,7 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
     while (in_any_lane(reaching)) {
         const uint nth = 31 - clz(reaching | 1), query = origin.y / 4 + (nth & 2) * 4;
         if (reaching) {
-            write_hit(recorder->found, recorder->first_segment + query * (uint)get_num_groups(1), recorder->room,
+            write_hit(recorder->found, recorder->first_pocket + query * (uint)get_num_groups(1), recorder->room,
                       atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4],
                       origin.x + nth / 4 * 8 + nth % 2);
         }

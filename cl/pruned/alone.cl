@@ -153,7 +153,7 @@ kernel void walk_alone(global const POINT *points, global const ELEMENT *queries
     const Rule rule = rule_for(search, query);
     const Pairing pairing = {search, rows, rule, has_filters(search)};
     Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
-    find_spans(&walk, search, query, tallies_at);
+    find_extents(&walk, search, query, tallies_at);
     const uint home = are_own ? slot / LEAF : home_of(&rule, leaf_keys, entries[slot].x);
 #if FP64
     Bar bar = {0, NO_ROW, contents, originals_for(points, queries, query, frame, radius)};

@@ -85,8 +85,8 @@ kernel void merge_many(global const ulong2 *from, global ulong2 *to, uint count,
     const ulong2 own = from[get_global_id(0)];
     const uint base = get_global_id(0) & ~(ways * width - 1);
     uint passed[WAYS] = {0}, rank = base;
-    for (uint span = width; span > 0; span /= 2) {
-        const uint step = (span + 1) / 2;
+    for (uint length = width; length > 0; length /= 2) {
+        const uint step = (length + 1) / 2;
         ulong2 others[WAYS];
 #pragma unroll
         for (uint way = 0; way < WAYS; way++) {

@@ -24,7 +24,7 @@ typedef struct {
 // point, the least is above the greatest. Without labels, every label is 0.
 typedef struct {
     uint least, greatest;
-} Span;
+} Extent;
 
 // A key is a position on the curve, or the bits of a sum or a distance, which are never negative.
 INLINE bool ranks_before(ulong key, uint row, ulong other_key, uint other_row) {

@@ -9,7 +9,7 @@
 //   ELEMENT  the type of the queries
 //   POINT    the type of the points
 //   TALLIES  the number of counters over which the work is tallied
-//   SKIPS    whether the span of each node follows the tallies, so that a filter can rule boxes out
+//   SKIPS    whether the extent of each node follows the tallies, so that a filter can rule boxes out
 
 // They lie at word `tallies_at` of `tally_space`, which is the search's buffer, so one write sets both.
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     float own[DIMENSIONS];
     float slack;
 #if SKIPS
-    global const Span *spans;
+    global const Extent *extents;
     uint label;
     bool wants_others;
 #endif
@@ -69,10 +69,10 @@ INLINE Walk walk_for(const Rule *rule, global const ELEMENT *queries, global con
     return walk;
 }
 
-INLINE void find_spans(Walk *walk, global const Search *search, uint query, uint tallies_at) {
+INLINE void find_extents(Walk *walk, global const Search *search, uint query, uint tallies_at) {
 #if SKIPS
     const uint labels_at = scanned_labels(search)->queries_at;
-    walk->spans = (global const Span *)((global const uchar *)search + (size_t)tallies_at * 4 + sizeof(Tallies));
+    walk->extents = (global const Extent *)((global const uchar *)search + (size_t)tallies_at * 4 + sizeof(Tallies));
     walk->label = labels_at ? table(search, labels_at)[query] : 0;
     walk->wants_others = labels_at && !search->same.points_at;
 #endif
@@ -92,7 +92,7 @@ INLINE bool touches_cloud(const Walk *walk, uint node) {
 // Whether a node may hold a point that the query may be paired with.
 INLINE bool is_open_to(const Walk *walk, uint node) {
 #if SKIPS
-    const uint least = walk->spans[node].least, greatest = walk->spans[node].greatest;
+    const uint least = walk->extents[node].least, greatest = walk->extents[node].greatest;
     const bool has_own = (least <= walk->label) & (walk->label <= greatest);
     const bool has_others = (least < walk->label) | (walk->label < greatest);
     return touches_cloud(walk, node) & (walk->wants_others ? has_others : has_own);

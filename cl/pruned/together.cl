@@ -89,7 +89,7 @@ kernel void walk_together(global const POINT *points, global const ELEMENT *quer
     volatile global Tallies *tallies = (volatile global Tallies *)(tally_space + tallies_at);
     const Rule rule = rule_for(search, query);
     Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
-    find_spans(&walk, search, query, tallies_at);
+    find_extents(&walk, search, query, tallies_at);
     const uint home = are_retried ? retries[slot].home
                       : are_own   ? slot / LEAF
                                   : home_of(&rule, leaf_keys, entries[slot].x);

@@ -27,8 +27,8 @@ impl Matches {
 
     /// The indices and the distances of each query in turn.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = (&[usize], &[f64])> {
-        let spans = self.0.offsets.windows(2).map(|pair| pair[0]..pair[1]);
-        spans.map(|span| (&self.0.indices[span.clone()], &self.0.distances[span]))
+        let ranges = self.0.offsets.windows(2).map(|pair| pair[0]..pair[1]);
+        ranges.map(|range| (&self.0.indices[range.clone()], &self.0.distances[range]))
     }
 
     /// Where and how the search ran.

@@ -81,7 +81,7 @@ impl Accelerator {
         self.device.limits()
     }
 
-    /// What a call with one lane may use.
+    /// What a call with one feeder may use.
     pub fn budget(&self) -> Budget {
         self.memory.budget(self.limits(), 1)
     }

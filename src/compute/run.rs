@@ -93,7 +93,7 @@ impl Accelerator {
         })
     }
 
-    /// Like [`run_within`](Self::run_within), with the budget of a call that has one lane.
+    /// Like [`run_within`](Self::run_within), with the budget of a call that has one feeder.
     pub fn run<T>(&self, work: impl FnOnce(&mut Run<'_>) -> Result<T>) -> Result<(T, Report)> {
         self.run_within(self.budget(), false, work)
     }

@@ -3,7 +3,7 @@
 use super::curve::CurveSort;
 use super::points::ShardPoints;
 use crate::compute::{Buffer, Groups, Resident, Run};
-use crate::kernels::{FillBoxes, FillLeaves, FillSpans, encode_clouds, tree_source};
+use crate::kernels::{FillBoxes, FillExtents, FillLeaves, encode_clouds, tree_source};
 use crate::model::{Result, Role, Space};
 use crate::plan::TreePlan;
 use crate::system::parallel;
@@ -79,21 +79,29 @@ impl Tree {
         run.wait_and_recycle(lease)
     }
 
-    /// Writes each node's span from this word on, in the buffer of an encoded search.
-    pub fn fill_spans(
+    /// Writes each node's extent from this word on, in the buffer of an encoded search.
+    pub fn fill_extents(
         &self,
         run: &mut Run<'_>,
         points: &ShardPoints,
         search: &Buffer,
-        spans_at: usize,
+        extents_at: usize,
     ) -> Result<()> {
         let (count, rows) = (points.count(), &*self.rows);
         let plan = TreePlan::new(run.limits(), points.design.space.columns, count);
         let program = run.program(&tree_source(run.limits(), &plan, points.element()))?;
         launches_of_levels(&plan, points).try_for_each(|(top_depth, levels)| {
-            let (span_space, depth) = (search, plan.depth);
-            let kernel =
-                FillSpans { search, rows, span_space, spans_at, count, depth, top_depth, levels };
+            let (extent_space, depth) = (search, plan.depth);
+            let kernel = FillExtents {
+                search,
+                rows,
+                extent_space,
+                extents_at,
+                count,
+                depth,
+                top_depth,
+                levels,
+            };
             let nodes = Groups { count: 1 << top_depth, entries: 1 << levels };
             run.launch_groups("filter", &program, nodes, &kernel)
         })

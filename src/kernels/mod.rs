@@ -40,6 +40,6 @@ pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source
 pub(crate) use shortlist::{Shortlist, shortlist_source};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
-    FillBoxes, FillLeaves, FillSpans, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,
+    FillBoxes, FillExtents, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,
     tree_source, walk_source,
 };

@@ -20,7 +20,7 @@ kernels! {
         query_count: u32,
         tiles: usize,
         units: usize,
-        segment_room: usize,
+        pocket_room: usize,
         sampling: bool,
     }
 }

@@ -62,11 +62,11 @@ kernels! {
         levels: usize,
     }
 
-    FillSpans = "fill_spans" {
+    FillExtents = "fill_extents" {
         search: &'a Buffer,
         rows: &'a Buffer,
-        span_space: &'a Buffer,
-        spans_at: usize,
+        extent_space: &'a Buffer,
+        extents_at: usize,
         count: usize,
         depth: usize,
         top_depth: usize,
@@ -144,7 +144,7 @@ pub(crate) fn tree_source(limits: &Limits, plan: &TreePlan, element: ElementType
             PAIRS,
             kernel_file!("pruned/curve.cl"),
             kernel_file!("pruned/tree.cl"),
-            kernel_file!("pruned/spans.cl"),
+            kernel_file!("pruned/extents.cl"),
         ])
         .define("RUN_LENGTH", TreePlan::RUN_LENGTH)
         .define("LOCAL_ROOM", TreePlan::RUN_LENGTH)

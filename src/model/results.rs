@@ -90,16 +90,16 @@ impl SharedRows<'_> {
     /// Starts to fetch a row that is about to be written out of order.
     #[inline]
     pub fn expect(&self, row: usize) {
-        let span = row * self.k..row * self.k + self.k.min(32);
-        prefetch(&self.indices[span.clone()]);
-        prefetch(&self.distances[span]);
+        let range = row * self.k..row * self.k + self.k.min(32);
+        prefetch(&self.indices[range.clone()]);
+        prefetch(&self.distances[range]);
     }
 
     /// Writes a row's matches, and fills the rest of it.
     #[inline]
     pub fn set(&self, row: usize, matches: &[Entry]) {
-        let span = row * self.k..(row + 1) * self.k;
-        let slots = self.indices[span.clone()].iter().zip(&self.distances[span]);
+        let range = row * self.k..(row + 1) * self.k;
+        let slots = self.indices[range.clone()].iter().zip(&self.distances[range]);
         for (rank, (index, distance)) in slots.enumerate() {
             let entry = matches.get(rank).unwrap_or(&Entry::NONE);
             index.store(entry.index(), Ordering::Relaxed);

@@ -37,7 +37,7 @@ pub(crate) struct ChunkPlan {
     pub tiles: usize,
     pub slices: usize,
     /// Hits that one query may have in one slice.
-    pub segment_room: usize,
+    pub pocket_room: usize,
     /// Hits that are taken from each slice of a query that overflowed.
     pub salvage: usize,
     /// Candidates that all the queries may have together.
@@ -112,12 +112,12 @@ impl ChunkPlan {
         let inbox_room = (2.0 * shape.k as f64 * scan.hit_inflation.max(1.5)) as usize + 16;
         let usual_room = hits[0].max(least_hit_room(shape) * 3 / 8);
         // The hits' buffer later holds a link for each place in the list.
-        let segment_room = hits[1].max(least_hit_room(shape) / 2).max(usual_room + inbox_room);
+        let pocket_room = hits[1].max(least_hit_room(shape) / 2).max(usual_room + inbox_room);
         Some(Self {
             sampling: Some(sampling),
             samples_per_query: sampling.slices * scan.lanes,
             slices,
-            segment_room,
+            pocket_room,
             salvage: (usual_room / slices).max(1),
             list_room: shape.queries * (usual_room + inbox_room),
             inbox_room,
@@ -128,7 +128,7 @@ impl ChunkPlan {
     /// For queries that only want their radii, with no room for what follows the sample.
     pub fn for_radii(scan: &ScanShape, shape: &Shape) -> Option<Self> {
         let sampled = Self::with_sampling(scan, shape, Some(Sampling::plan(scan, shape)?));
-        Some(Self { segment_room: 0, list_room: 0, entry_room: 0, ..sampled })
+        Some(Self { pocket_room: 0, list_room: 0, entry_room: 0, ..sampled })
     }
 
     /// A band's plan for queries whose radii are known, and the first so many tiles.
@@ -161,13 +161,13 @@ impl ChunkPlan {
         let slices = scan.slices(shape.queries, shape.fewest_points.div_ceil(scan.point_tile), 1);
         let slice_points = tiles.div_ceil(slices) * scan.point_tile;
         let mean = most_hits.div_ceil(slices);
-        let segment_room = if most_hits < shape.points {
+        let pocket_room = if most_hits < shape.points {
             (mean + 6 * mean.isqrt() + 8).max(least_hit_room(shape) / slices).min(slice_points)
         } else {
             slice_points
         };
         // Queries pool their room in the list, and a lone query gets all that it can fill.
-        let hit_room = (slices * segment_room).min(shape.points);
+        let hit_room = (slices * pocket_room).min(shape.points);
         let usual_room = usual_hits.max(least_hit_room(shape) * 3 / 4);
         let first_wave = shape.k + shape.k / 16 + 6;
         Self {
@@ -175,8 +175,8 @@ impl ChunkPlan {
             sampling: None,
             tiles,
             slices,
-            segment_room,
-            salvage: (usual_room / slices).clamp(1, segment_room),
+            pocket_room,
+            salvage: (usual_room / slices).clamp(1, pocket_room),
             list_room: (shape.queries * usual_room + 16 * hit_room).min(shape.queries * hit_room),
             inbox_room: 0,
             first_wave,
@@ -201,11 +201,11 @@ impl ChunkPlan {
     /// radii; cutoffs; stretches; entries; unsettled queries.
     pub fn buffer_sizes(&self) -> [usize; 10] {
         let queries = self.queries;
-        let found = (self.slices * self.segment_room * 8).max(self.samples_per_query * 4);
-        let segments = self.slices.max(self.sampling.map_or(0, |sampling| sampling.slices));
+        let found = (self.slices * self.pocket_room * 8).max(self.samples_per_query * 4);
+        let pockets = self.slices.max(self.sampling.map_or(0, |sampling| sampling.slices));
         [
             queries * found,
-            queries * segments * 4,
+            queries * pockets * 4,
             queries * self.slices * 4,
             self.list_room * 8,
             16,

@@ -77,10 +77,10 @@ impl MemoryPlan {
         })
     }
 
-    /// The budget of each of a call's `lanes` threads.
-    pub fn budget(&self, limits: &Limits, lanes: usize) -> Budget {
+    /// The budget of each of a call's `feeders` threads.
+    pub fn budget(&self, limits: &Limits, feeders: usize) -> Budget {
         let largest = usize::try_from(limits.max_buffer).unwrap_or(usize::MAX);
-        let share = |pool: usize| (pool / 8 * 7 / lanes).min(largest / 8 * 7);
+        let share = |pool: usize| (pool / 8 * 7 / feeders).min(largest / 8 * 7);
         Budget {
             transit_bytes: share(self.transit),
             work_bytes: share(self.work),

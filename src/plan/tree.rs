@@ -106,8 +106,8 @@ impl TreePlan {
         (u32::BITS - differing.leading_zeros()) as usize
     }
 
-    /// What a filter's spans take, of which each node has one.
-    pub fn span_bytes(&self) -> usize {
+    /// What a filter's extents take, of which each node has one.
+    pub fn extent_bytes(&self) -> usize {
         (2 << self.depth) * 8
     }
 

@@ -1,4 +1,4 @@
-//! Shares a search out. Each lane is a thread on one device, and takes the next chunk of queries
+//! Shares a search out. Each feeder is a thread on one device, and takes the next chunk of queries
 //! when it is done with the last, so a faster device takes more.
 
 use std::ops::{Range, RangeInclusive};
@@ -16,7 +16,7 @@ use crate::system::{lock, parallel};
 /// How often a search that runs out of memory tries again with smaller tiles.
 const RETRIES: usize = 5;
 
-/// From this many bytes in transit, a second lane pays: its transfers overlap the other's kernels.
+/// From this many bytes in transit, a second feeder pays: its transfers overlap the other's kernels.
 const OVERLAP_BYTES: usize = 16 << 20;
 
 /// How long a chunk should take when devices share a search, so that none holds up the end.
@@ -25,7 +25,7 @@ const SHARED_CHUNK_TIME: Duration = Duration::from_millis(40);
 /// The most queries that the host takes at once. It keeps a few words for each.
 const HOST_CHUNK: usize = 1 << 22;
 
-/// The queries that no lane has taken yet.
+/// The queries that no feeder has taken yet.
 struct Waiting<'a> {
     first: usize,
     rows: ResultRows<'a>,
@@ -49,20 +49,21 @@ pub(super) fn share_out(
     let waiting = Mutex::new(Waiting { first: 0, rows });
     let schedule = Schedule { queries, search, is_shared, waiting };
 
-    let (mut lanes, turns) = (Vec::new(), Vec::from_iter(replicas.iter().map(|_| Mutex::new(()))));
+    let (mut feeders, turns) =
+        (Vec::new(), Vec::from_iter(replicas.iter().map(|_| Mutex::new(()))));
     for (replica, turns) in replicas.iter().zip(&turns) {
         let count = match replica {
             Replica::Device(replica) if overlaps(replica, queries, k) => 2,
             _ => 1,
         };
-        lanes.extend(std::iter::repeat_n((replica, count, turns), count));
+        feeders.extend(std::iter::repeat_n((replica, count, turns), count));
     }
-    let reports = parallel::map_apart(lanes, |(replica, lanes, turns)| {
+    let reports = parallel::map_apart(feeders, |(replica, feeders, turns)| {
         let searched = match replica {
-            Replica::Host(replica) => schedule.run_host_lane(replica),
-            Replica::Device(replica) => schedule.run_device_lane(replica, lanes, turns),
+            Replica::Host(replica) => schedule.run_host_feeder(replica),
+            Replica::Device(replica) => schedule.run_device_feeder(replica, feeders, turns),
         };
-        // After a failure, the other lanes find no more queries to take.
+        // After a failure, the other feeders find no more queries to take.
         searched.inspect_err(|_| _ = schedule.take(usize::MAX))
     });
 
@@ -119,7 +120,7 @@ impl<'a> Schedule<'a> {
         (self.queries.slice_rows(first..first + count), self.search.starting_at(first))
     }
 
-    fn run_host_lane(&self, replica: &HostReplica) -> Result<Report> {
+    fn run_host_feeder(&self, replica: &HostReplica) -> Result<Report> {
         let report = Report::new(HOST_NAME.into(), replica.shard.forced.unwrap_or(Strategy::Exact));
         self.drain(report, 4..=HOST_CHUNK, |first, rows, report| {
             let (queries, search) = self.chunk(first, rows.len());
@@ -127,19 +128,20 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    fn run_device_lane(
+    fn run_device_feeder(
         &self,
         replica: &DeviceReplica,
-        lanes: usize,
+        feeders: usize,
         turns: &Mutex<()>,
     ) -> Result<Report> {
         let (accelerator, limits) = (&replica.accelerator, replica.accelerator.limits());
-        let mut budget = accelerator.memory.budget(limits, lanes);
+        let mut budget = accelerator.memory.budget(limits, feeders);
         let transit_bytes = replica.transit_bytes(self.queries, self.search.k);
         let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
-        // Two lanes take two chunks each, so that one is computing while the other copies.
+        // Two feeders take two chunks each, so that one is computing while the other copies.
         let total = self.queries.rows().max(1);
-        let chunks = total.div_ceil(fitting(budget)).max(lanes * lanes).next_multiple_of(lanes);
+        let chunks =
+            total.div_ceil(fitting(budget)).max(feeders * feeders).next_multiple_of(feeders);
         let most = total.div_ceil(chunks);
         // Each chunk of a streamed index costs a pass over all the points.
         let least = if replica.is_streamed() { most } else { limits.compute_units * 4 };
@@ -180,7 +182,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Takes chunks of the largest size until no query is left. In a shared search the chunks start
-    /// at the smallest size and then follow the lane's speed.
+    /// at the smallest size and then follow the feeder's speed.
     fn drain(
         &self,
         mut report: Report,

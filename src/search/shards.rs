@@ -42,7 +42,7 @@ pub(super) fn search_in_place(
 
 /// Sends queries to the device and brings their results back. They must fit the budget's transit.
 ///
-/// Where the host finishes, the lanes that share `turns` take turns on the device. Side by side
+/// Where the host finishes, the feeders that share `turns` take turns on the device. Side by side
 /// they would end together, and leave it idle while both are on the host.
 pub(super) fn search_in_transit(
     replica: &DeviceReplica,

@@ -72,18 +72,18 @@ impl Screened<'_> {
         let (scratch, count) = (self.scratch, self.chunk.rows.len());
         let stretches: Vec<[u32; 4]> = run.read(scratch.stretches, count)?;
         let radii: Vec<f32> = run.read(scratch.radii, count)?;
-        let span = |slot: usize| {
+        let range = |slot: usize| {
             let [start, length, ..] = stretches[slot].map(|word| word as usize);
             start.min(self.plan.list_room)..(start + length).min(self.plan.list_room)
         };
         let mut lists = Vec::new();
         for some in slots.chunks(if slots.len() > MOST_SEPARATE_READS { slots.len() } else { 1 }) {
-            let spans = || some.iter().map(|&slot| span(slot));
-            let first = spans().map(|span| span.start).min().unwrap_or(0);
-            let end = spans().map(|span| span.end).max().unwrap_or(0);
+            let ranges = || some.iter().map(|&slot| range(slot));
+            let first = ranges().map(|range| range.start).min().unwrap_or(0);
+            let end = ranges().map(|range| range.end).max().unwrap_or(0);
             let read: Vec<[u32; 2]> = run.read_range(scratch.list, first..end)?;
-            lists.extend(some.iter().zip(spans()).map(|(&slot, span)| {
-                let own = read[span.start - first..span.end - first].iter();
+            lists.extend(some.iter().zip(ranges()).map(|(&slot, range)| {
+                let own = read[range.start - first..range.end - first].iter();
                 let list = own.map(|&[lower, row]| (f32::from_bits(lower), row)).collect();
                 Candidates { list, radius: radii[slot], is_complete: stretches[slot][3] != 0 }
             }));

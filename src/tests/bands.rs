@@ -143,7 +143,7 @@ fn audit(index: &Index, truth: &Neighbours, amend: impl Fn(&mut BandPlan)) -> Se
 /// Leaves a query room for about as many hits as a usual one has.
 fn cramp(plan: &mut BandPlan, hits: usize) {
     let chunk = &mut plan.chunk;
-    (chunk.segment_room, chunk.salvage, chunk.inbox_room) = (hits, 1, K + 1);
+    (chunk.pocket_room, chunk.salvage, chunk.inbox_room) = (hits, 1, K + 1);
     chunk.list_room = chunk.queries * chunk.slices * hits;
 }
 

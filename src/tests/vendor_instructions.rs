@@ -60,8 +60,8 @@ fn one_wrong_lane_in_any_layout_fails_the_probe() {
 fn an_integer_sum_that_is_off_by_one_fails_the_probe() {
     probe(MatrixUnit::Plain, Strategy::TensorInt8, None).unwrap();
     let fault = (
-        "write_hit(found, segment, segment_room, atomic_inc(tally), score,",
-        "write_hit(found, segment, segment_room, atomic_inc(tally), score + 1,",
+        "write_hit(found, pocket, pocket_room, atomic_inc(tally), score,",
+        "write_hit(found, pocket, pocket_room, atomic_inc(tally), score + 1,",
     );
     assert_caught(MatrixUnit::Plain, Strategy::TensorInt8, fault);
 }

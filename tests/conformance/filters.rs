@@ -42,7 +42,7 @@ fn the_allowed_points_are_the_farthest() {
     let (mut points, queries) = normal::<f32>(4, n, sized(70, 3), 8);
     points.slice_mut(s![n / 2.., ..]).mapv_inplace(|value| value + 20.0);
     let mask: Vec<bool> = (0..n).map(|row| row >= n / 2).collect();
-    Case::new(&points, &queries).filter(&mask).k(5).avoiding_the_exact_route().check();
+    Case::new(&points, &queries).filter(&mask).k(5).avoiding_exact().check();
     let (theirs, own) =
         (Vec::from_iter(mask.iter().map(|&is| is.into())), vec![0; queries.nrows()]);
     Case::new(&points, &queries).labels(&theirs, &own, false).k(5).check();

@@ -22,7 +22,7 @@ fn streaming_keeps_to_the_fast_route() {
     assert!(points.len() as u64 > 8 * MIB);
     under_limit(8 * MIB, |target| {
         // Reports count a query once for each shard, so this allows no more than a few in all.
-        Case::new(&points, &queries).k(10).avoiding_the_exact_route().check_on([target]);
+        Case::new(&points, &queries).k(10).avoiding_exact().check_on([target]);
     });
 }
 

@@ -57,7 +57,7 @@ fn outliers_do_not_slow_the_other_queries() {
         points.row_mut(5).fill(1e9);
         points.row_mut(n - 1).fill(-1e9);
         let queries = points.slice(s![..m, ..]);
-        let answer = Case::new(&points, queries).k(4).avoiding_the_exact_route().check();
+        let answer = Case::new(&points, queries).k(4).avoiding_exact().check();
         assert!((0..m).all(|query| answer.row(query)[0] == (query, 0.0)));
     }
 }
@@ -108,7 +108,7 @@ fn points_sorted_by_distance_either_way() {
     let mut order: Vec<usize> = (0..points.nrows()).collect();
     order.sort_by(|&a, &b| norm(b).total_cmp(&norm(a)));
     let (farthest_first, queries) = (points.select(Axis(0), &order), queries * 0.01);
-    Case::new(&farthest_first, &queries).k(20).avoiding_the_exact_route().check();
+    Case::new(&farthest_first, &queries).k(20).avoiding_exact().check();
     Case::new(farthest_first.slice(s![..;-1, ..]), &queries).k(20).check();
 }
 

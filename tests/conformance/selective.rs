@@ -95,7 +95,7 @@ fn copies_stay_cheap_under_a_filter() {
         |target: &Target| matches!(target.device().kind(), DeviceKind::Cpu | DeviceKind::Host);
     for target in targets() {
         let strategy = if is_processor(target) { Strategy::Auto } else { Strategy::Direct };
-        let case = || Case::new(&points, &queries).only(strategy).k(5).avoiding_the_exact_route();
+        let case = || Case::new(&points, &queries).only(strategy).k(5).avoiding_exact();
         case().filter(&mask).check_on([target]);
         case().labels(&theirs, &own, false).check_on([target]);
     }

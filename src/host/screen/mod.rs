@@ -6,13 +6,13 @@
 #[cfg(test)]
 mod audit;
 pub(super) mod fused;
+mod hit_list;
 mod packed;
 mod packer;
 pub(super) mod rounds;
 mod scan;
 mod scanner;
 mod scores;
-mod shortlist;
 
 #[cfg(test)]
 pub(crate) use audit::audit;

@@ -5,11 +5,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::hit_list::{HitList, Ruler};
 use super::packed::Packed;
 use super::packer::Packer;
 use super::scan::{QUERY_MULTIPLE, Scan};
 use super::scanner::Scanner;
-use super::shortlist::{Ruler, Shortlist};
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
 use crate::model::{PairBound, Result, Role};
@@ -113,7 +113,7 @@ impl<'a> Screening<'a> {
                 let packed = packer.pack(self.task.queries, row as usize);
                 units.extend_from_slice(packed.units);
                 let radius = radius.min(search.space.packed_length(search.radius, packed.scale));
-                (Shortlist::new(&self.ruler, packed.facts, radius), packed.scale)
+                (HitList::new(&self.ruler, packed.facts, radius), packed.scale)
             })
             .unzip();
 
@@ -132,9 +132,9 @@ impl<'a> Screening<'a> {
     }
 
     /// Gives each hit its lower bound.
-    fn select(&self, mut list: Shortlist) -> Candidates {
+    fn select(&self, mut list: HitList) -> Candidates {
         list.prune();
-        let Shortlist { facts, radius, hits, is_overrun, .. } = list;
+        let HitList { facts, radius, hits, is_overrun, .. } = list;
         let candidates = hits.into_iter().map(|hit| {
             let point = self.packed.origins[hit.position as usize];
             (self.ruler.bound.lower_bound(facts, point.facts, hit.score), point.row)
@@ -153,7 +153,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn scan(&self, part: Range<usize>, mut lists: Vec<Shortlist>) -> Result<Vec<Shortlist>> {
+    fn scan(&self, part: Range<usize>, mut lists: Vec<HitList>) -> Result<Vec<HitList>> {
         let Screening { task, scanner, packed, biases, ruler, k } = self.screening;
         let (layout, size) = (scanner.packing.layout, self.chunk.points.len());
         let (units, end_of_points) =

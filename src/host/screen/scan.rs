@@ -10,8 +10,8 @@
 //!     query 5     sums      sums   sums   sums
 //! ```
 
+use super::hit_list::{Hit, HitList};
 use super::scores::Score;
-use super::shortlist::{Hit, Shortlist};
 use crate::host::all_pairs::set_bits;
 use crate::host::simd::Lanes;
 
@@ -28,7 +28,7 @@ pub(super) struct Scan<'a> {
     pub first_position: usize,
     /// Row after row, one for each list.
     pub queries: &'a [u32],
-    pub lists: &'a mut [Shortlist],
+    pub lists: &'a mut [HitList],
     pub units: usize,
 }
 
@@ -84,7 +84,7 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
     lanes: L,
     tile: Tile<'_>,
     queries: &[u32],
-    lists: &mut [Shortlist],
+    lists: &mut [HitList],
 ) -> usize {
     let (step, width) = (units_in_step::<L, S>(), L::VECTORS * L::COUNT);
     let (lists, steps, zero) = (&mut lists[..QUERIES], tile.units / step, lanes.splat(0));
@@ -134,7 +134,7 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
 }
 
 #[inline(always)]
-fn record<L: Lanes>(lanes: L, scores: &[L::Vector], first_position: usize, list: &mut Shortlist) {
+fn record<L: Lanes>(lanes: L, scores: &[L::Vector], first_position: usize, list: &mut HitList) {
     let (cutoff, mut passing) = (lanes.splat(list.cutoff.to_bits()), 0_u64);
     for (vector, &own) in scores.iter().enumerate() {
         passing |= u64::from(lanes.at_least(own, cutoff)) << (vector * L::COUNT);

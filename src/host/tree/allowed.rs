@@ -12,14 +12,14 @@ const SHARE_THAT_PAYS: u64 = 8;
 /// The least and the greatest label of the points under each child that pass the mask. With no
 /// such point, the least is above the greatest. Without labels, every label is 0.
 #[derive(Clone, Copy)]
-struct Spans {
+struct Extents {
     least: [u32; TOGETHER],
     greatest: [u32; TOGETHER],
 }
 
-/// The spans of every node of one tree, level by level.
+/// The extents of every node of one tree, level by level.
 pub(super) struct Allowed {
-    levels: Vec<Vec<Spans>>,
+    levels: Vec<Vec<Extents>>,
     rule: Option<LabelRule>,
 }
 
@@ -43,7 +43,7 @@ impl AllowedByCloud {
     }
 }
 
-impl Spans {
+impl Extents {
     const EMPTY: Self = Self { least: [u32::MAX; TOGETHER], greatest: [0; TOGETHER] };
 
     fn above(children: impl ExactSizeIterator<Item = Self>) -> Vec<Self> {
@@ -61,18 +61,18 @@ impl Allowed {
     fn new(Task { search, offset, .. }: &Task<'_>, tree: &Tree) -> Self {
         let labels = search.first_labels();
         let of_leaf = |rows: &[u32; TOGETHER]| {
-            let mut spans = Spans::EMPTY;
+            let mut extents = Extents::EMPTY;
             for (lane, &row) in rows.iter().enumerate().filter(|&(_, &row)| row != NO_ROW) {
                 let point = offset + row as usize;
                 let label = labels.map_or(0, |labels| labels.points[point]);
                 let passes = u32::from(search.mask.is_none_or(|mask| mask[point])).wrapping_neg();
-                (spans.least[lane], spans.greatest[lane]) = (label | !passes, label & passes);
+                (extents.least[lane], extents.greatest[lane]) = (label | !passes, label & passes);
             }
-            spans
+            extents
         };
-        let mut levels = vec![Spans::above(tree.rows.as_chunks().0.iter().map(of_leaf))];
+        let mut levels = vec![Extents::above(tree.rows.as_chunks().0.iter().map(of_leaf))];
         while levels.len() < tree.levels.len() {
-            levels.push(Spans::above(levels[levels.len() - 1].iter().copied()));
+            levels.push(Extents::above(levels[levels.len() - 1].iter().copied()));
         }
         Self { levels, rule: search.scanned_labels() }
     }
@@ -85,7 +85,7 @@ impl Allowed {
     /// A bit for each child that may hold a point for a query with this label.
     #[inline(always)]
     pub fn children(&self, level: usize, node: usize, label: u32) -> u32 {
-        let (Spans { least, greatest }, mut bits) = (&self.levels[level][node], 0);
+        let (Extents { least, greatest }, mut bits) = (&self.levels[level][node], 0);
         let wants_others = self.rule == Some(LabelRule::Other);
         for lane in 0..TOGETHER {
             let has_own = (least[lane] <= label) & (label <= greatest[lane]);

@@ -14,7 +14,7 @@ use crate::strategy::shard_search::ShardSearch;
 pub(crate) struct OnHost<'a> {
     pub originals: Originals<'a>,
     pub results: ResultRows<'a>,
-    /// Keeps a search's other lane off the device, until this one turns to the host's work.
+    /// Keeps a search's other feeder off the device, until this one turns to the host's work.
     pub turn: Option<MutexGuard<'a, ()>>,
 }
 

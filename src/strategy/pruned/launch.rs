@@ -25,7 +25,7 @@ pub(super) struct Launcher<'a> {
     pub sorted: &'a Buffer,
     /// Whether the walks skip the boxes that a filter leaves empty.
     pub skips: bool,
-    /// The encoded search, then the tallies, and then the spans if it `skips`.
+    /// The encoded search, then the tallies, and then the extents if it `skips`.
     pub search: &'a Buffer,
     pub cut: &'a Buffer,
     pub retries: &'a Buffer,

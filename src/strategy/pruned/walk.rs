@@ -50,10 +50,10 @@ impl<'a> Walk<'a> {
     pub fn all(mut self, run: &mut Run<'_>, finish: &mut dyn Finish) -> Result<Vec<u32>> {
         let (on, count, points) = (self.on, self.on.queries.count, self.on.points());
         let are_own = on.is_graph();
-        let (spans_at, span_bytes) = (on.encoded.len() + TALLY_WORDS, self.plan.span_bytes());
+        let (extents_at, extent_bytes) = (on.encoded.len() + TALLY_WORDS, self.plan.extent_bytes());
         let skips =
-            on.search.has_filters() && 4 * spans_at + span_bytes <= run.budget.work_bytes / 2;
-        let search_bytes = 4 * spans_at + if skips { span_bytes } else { 0 };
+            on.search.has_filters() && 4 * extents_at + extent_bytes <= run.budget.work_bytes / 2;
+        let search_bytes = 4 * extents_at + if skips { extent_bytes } else { 0 };
         let free = run.budget.work_bytes.saturating_sub(search_bytes);
         let sizes = self.launch_sizes((free / 2).min(MOST_LAUNCH_BYTES));
         let entry_bytes = if are_own { 0 } else { TreePlan::SORT_BYTES / 2 };
@@ -71,7 +71,7 @@ impl<'a> Walk<'a> {
             let [search, entries, spare, cut, retries, lists, keys, rows] = &lease.buffers;
             run.write(search, &[&on.encoded[..], &[0; TALLY_WORDS]].concat())?;
             if skips {
-                self.tree.fill_spans(run, points, search, spans_at)?;
+                self.tree.fill_extents(run, points, search, extents_at)?;
             }
             let curve = CurveSort { points, search, entries: [entries, spare] };
             let sorted = match are_own {

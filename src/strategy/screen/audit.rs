@@ -221,12 +221,12 @@ fn read_scores(
         *squares.get_mut(row).ok_or_else(stray)? = f32::from_bits(square);
     }
     let counts: Vec<u32> = run.read(scratch.counts, chunk.rows.len() * plan.slices)?;
-    let hits: Vec<[u32; 2]> = run.read(scratch.found, counts.len() * plan.segment_room)?;
+    let hits: Vec<[u32; 2]> = run.read(scratch.found, counts.len() * plan.pocket_room)?;
     let mut scores = Array2::from_elem((chunk.rows.len(), rows), f32::NAN);
-    for (segment, (hits, count)) in hits.chunks(plan.segment_room).zip(counts).enumerate() {
+    for (pocket, (hits, count)) in hits.chunks(plan.pocket_room).zip(counts).enumerate() {
         for &[score, position] in hits.iter().take(count as usize) {
             if let Some(&row) = row_at.get(position as usize) {
-                scores[[segment / plan.slices, row]] = f32::from_bits(score);
+                scores[[pocket / plan.slices, row]] = f32::from_bits(score);
             }
         }
     }

@@ -154,7 +154,7 @@ impl Launches<'_> {
             totals: scratch.totals,
             stretches: scratch.stretches,
             slices: plan.slices,
-            segment_room: plan.segment_room,
+            pocket_room: plan.pocket_room,
             salvage: plan.salvage,
             list_room: plan.list_room,
             inbox_room: plan.inbox_room,
@@ -256,7 +256,7 @@ impl Launches<'_> {
             query_count: blocks.query_count(),
             tiles,
             units: packed.packing.layout.units(),
-            segment_room: plan.segment_room,
+            pocket_room: plan.pocket_room,
             sampling: matches!(pass, Pass::Sample(_)),
         };
         let grid = Grid { groups: [blocks.count(), slices], group_size: self.kernel.group_size };

@@ -31,7 +31,7 @@ pub struct Case<'a, P, Q> {
     is_graph: bool,
     is_uploaded: bool,
     is_ordinary: bool,
-    avoids_exact_route: bool,
+    avoids_exact: bool,
     label: String,
 }
 
@@ -62,7 +62,7 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             is_graph: false,
             is_uploaded: false,
             is_ordinary: false,
-            avoids_exact_route: false,
+            avoids_exact: false,
             label: String::new(),
         }
     }
@@ -186,14 +186,14 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     }
 
     /// The strategy itself must settle nearly all queries. A kernel that gave up on all of them
-    /// would otherwise pass, on the slower routes' answers.
+    /// would otherwise pass, on the slower strategies' answers.
     pub fn ordinary(self) -> Self {
-        Self { is_ordinary: true, avoids_exact_route: true, ..self }
+        Self { is_ordinary: true, avoids_exact: true, ..self }
     }
 
     /// Queries may step down to another strategy, but few may be compared in f64 with every point.
-    pub fn avoiding_the_exact_route(self) -> Self {
-        Self { avoids_exact_route: true, ..self }
+    pub fn avoiding_exact(self) -> Self {
+        Self { avoids_exact: true, ..self }
     }
 
     /// Tells the case from others of its test in a failure.

@@ -240,7 +240,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             // It cuts long walks short, and those queries step down.
             Strategy::Pruned if report.device().starts_with("llvmpipe") => return Ok(()),
             _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",
-            _ if self.avoids_exact_route && report.exact_queries() > few => {
+            _ if self.avoids_exact && report.exact_queries() > few => {
                 "many queries took the exact route"
             }
             _ => return Ok(()),

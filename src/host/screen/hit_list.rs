@@ -9,7 +9,7 @@ pub(super) struct Hit {
 }
 
 #[derive(Clone)]
-pub(super) struct Shortlist {
+pub(super) struct HitList {
     pub facts: RowFacts,
     /// Every point within the radius reaches the cutoff, so none of them is missing.
     pub radius: f32,
@@ -45,7 +45,7 @@ fn ordered(bits: i32) -> i32 {
     bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed()
 }
 
-impl Shortlist {
+impl HitList {
     pub fn new(ruler: &Ruler, facts: RowFacts, radius: f32) -> Self {
         let (cutoff, bar) = (ruler.cutoff(facts, radius), f32::NEG_INFINITY);
         Self { facts, radius, cutoff, hits: Vec::new(), vetted: 0, bar, is_overrun: false }
