@@ -4,10 +4,20 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/scripts/common.sh"
 
 tools=$target/tools
+# shellcheck disable=SC2034
 libraries=$tools/python-libraries
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 # A check builds each crate once, and needs no debugger.
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
+
+# unpack_released FOLDER makes that folder, with the source of the released commit.
+unpack_released() {
+    local commit
+    commit=$(< tests/released/commit)
+    git cat-file -e "$commit" || fail "the released commit is missing; run git fetch --unshallow"
+    mkdir "$1"
+    git archive "$commit" | tar -x -C "$1"
+}
 
 # use_rust VERSION [TARGET...] points the commands that follow at conda-forge's build of that Rust,
 # which it installs with the standard library of each target.

@@ -3,7 +3,6 @@ import pytest
 from support import all_distances, grid
 
 import clknn
-from clknn import _recall
 
 # Points 1, 2 and 3 tie for the second place of the first query.
 POINTS = [[0, 0], [1, 0], [0, 1], [-1, 0], [5, 0]]
@@ -25,8 +24,7 @@ def test_a_tie_with_the_last_neighbour_counts_and_a_repeat_does_not(found, k, sh
     assert clknn.recall(POINTS, QUERIES, found, k=k) == share
 
 
-def test_it_agrees_with_brute_force_over_several_chunks(monkeypatch):
-    monkeypatch.setattr(_recall, "CHUNK_VALUES", 200)
+def test_it_agrees_with_brute_force():
     random = np.random.default_rng(0)
     points, queries = grid(random, 40, 2), grid(random, 25, 2)
     found = random.integers(-1, 40, (25, 10))

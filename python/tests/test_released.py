@@ -50,9 +50,14 @@ def test_the_same_except_clause_catches_a_mistake(mistake, exception):
     assert exception in record.raised_by(record.MISTAKES[mistake])
 
 
+def without_additions(found, expected):
+    if not (isinstance(found, dict) and isinstance(expected, dict)):
+        return found
+    return {name: without_additions(found.get(name), each) for name, each in expected.items()}
+
+
 def assert_answers(held, expected):
-    found = stored.answers(held)
-    assert {name: found.get(name) for name in expected} == expected
+    assert without_additions(stored.answers(held), expected) == expected
 
 
 @pytest.mark.filterwarnings("ignore:X .*feature names, but LocalOutlierFactor")

@@ -32,6 +32,7 @@ fn a_gpu_searches_its_segments_at_once_and_past_the_removed_rows() {
     }
 
     // Python always has a callback, for Ctrl-C, and must get the same route.
+    gpu.prepare(queries.nrows(), K).unwrap();
     let watched = |flow| gpu.query(&queries).on_progress(move |_| flow).nearest(K);
     let [plain, told] = [gpu.search(&queries, K), watched(ControlFlow::Continue(()))];
     assert_eq!(told.unwrap().report().rescored(), plain.unwrap().report().rescored());
