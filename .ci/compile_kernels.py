@@ -21,7 +21,7 @@ LIBCLC = "/usr/lib/clc/nvptx64--nvidiacl.bc"
 HOPPER_SHARED_BYTES = 227 << 10
 # One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
-ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-12-")
+ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-3-party", "walk-euclidean-12-")
 # These are much like another here but for their instructions, and get one of each scan with those.
 SIBLINGS = ("gfx942", "gfx1201", "pvc", "sm_61", "sm_86", "sm_89", "sm_120")
 # What the machine code of a strategy's scan must hold, by the start of the GPU's name. The first that

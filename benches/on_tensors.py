@@ -4,22 +4,18 @@ The exit status is 1 if a result differs in any bit from that of `host`, or a ta
 """
 
 import argparse
-import statistics
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import clknn.torch  # type: ignore[import-not-found, unused-ignore]
 import torch  # type: ignore[import-not-found, unused-ignore]
 
+from jobs import Call, medians
 from table import figure, line, markdown
 
 # The most distances that the peer holds at once.
 CHUNK_ENTRIES = 2**30
-
-# Both sides take turns, so that both meet the same drift of the machine.
-TURNS, SECONDS_IN_A_TURN, WARM_UP_CALLS = 5, 0.03, 3
+WARM_UP_CALLS = 3
 
 
 @dataclass(frozen=True)
@@ -56,32 +52,21 @@ def by_torch(points: Any, queries: Any, k: int) -> list[Any]:
     return [torch.cdist(chunk, points).topk(k, largest=False) for chunk in chunks]
 
 
-def milliseconds(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    torch.cuda.synchronize()
-    return 1e3 * (time.perf_counter() - started)
-
-
-def medians(*calls: Callable[[], object]) -> list[float]:
-    times: list[list[float]] = [[] for _ in calls]
-    for call in calls * WARM_UP_CALLS:
-        milliseconds(call)
-    for call, own in list(zip(calls, times, strict=True)) * TURNS:
-        end = time.perf_counter() + SECONDS_IN_A_TURN
-        while time.perf_counter() < end:
-            own.append(milliseconds(call))
-    return [statistics.median(own) for own in times]
+def waited(call: Call) -> Call:
+    return lambda: (call(), torch.cuda.synchronize())
 
 
 def compare(name: str, shape: Shape) -> bool:
     (points, queries), k = shape.tensors(), shape.k
     index = clknn.torch.Index(points)
-    ours, built, theirs = medians(
-        lambda: clknn.torch.knn(points, queries, k),
-        lambda: index.search(queries, k),
-        lambda: by_torch(points, queries, k),
-    )
+    calls = [
+        waited(lambda: clknn.torch.knn(points, queries, k)),
+        waited(lambda: index.search(queries, k)),
+        waited(lambda: by_torch(points, queries, k)),
+    ]
+    for call in calls * WARM_UP_CALLS:
+        call()
+    ours, built, theirs = medians(*calls)
     found = clknn.torch.knn(points, queries, k)
     expected = clknn.torch.knn(points, queries, k, device="host")
     is_equal = all(map(torch.equal, found, expected))

@@ -87,6 +87,13 @@ INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) 
     return lower > 0.0f ? lower : 0.0f;
 }
 
+// Proven: it is at most this. A row whose norm reaches the limit may have been clamped, and has no such bound.
+INLINE float upper_bound(float8 bound, float4 query, float4 point, float score) {
+    const float square = estimated_square(query, score), norm = length_above(point.x);
+    const float packed = sqrt(square + arithmetic_error(bound, length_above(query.x) + norm, square));
+    return norm < CLAMP_LIMIT(bound) ? (packed + query.y + query.w + point.y) * ROUND_UP : INFINITY;
+}
+
 // Proven: every point within `radius` of the query scores at least this.
 INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius) {
     const float norm = length_above(query.x);

@@ -10,6 +10,7 @@
 #define ERROR_FLOOR(bound) (bound).s3
 #define LIKELY_BIAS(bound) (bound).s4
 #define CEILING(bound) (bound).s5  // the bias of a point that has no bound, and always passes
+#define CLAMP_LIMIT(bound) (bound).s6
 
 INLINE float point_bias(float8 bound, float4 point) {
     const float longest_query = QUERY_LENGTH(bound) + QUERY_RESIDUAL(bound);
@@ -23,6 +24,13 @@ INLINE float point_spread(float8 bound, float4 point) { return 0.0f; }
 
 INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
     return score < CEILING(bound) / 2.0f ? -score : -INFINITY;
+}
+
+// A score can be as much too high as too low, and has started at that much.
+INLINE float upper_bound(float8 bound, float4 query, float4 point, float score) {
+    const float bias = point_bias(bound, (float4)(point.xyz, 0.0f));
+    const bool has_bound = length_above(point.x) < CLAMP_LIMIT(bound) && bias < CEILING(bound);
+    return has_bound ? 2.02f * bias + ERROR_FLOOR(bound) + 0x1p-21f * fabs(score) - score : INFINITY;
 }
 
 INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius) {

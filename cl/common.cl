@@ -29,6 +29,20 @@ INLINE float length_above(float sum_of_squares) { return sqrt(sum_of_squares) * 
 #define group_add(counter, amount) atomic_add(counter, amount)
 #endif
 
+// A work-item that is alone in its group has nobody to wait for, and builds sooner with no barrier.
+#if SOLO
+#define MEET(fence)
+#else
+#define MEET(fence) barrier(fence)
+#endif
+
+INLINE uint lowest_bit(uint bits) { return 31 - clz(bits & -bits); }
+
+// The order of pairs of a key and a row.
+INLINE bool ranks_before(ulong key, uint row, ulong other_key, uint other_row) {
+    return (key < other_key) | ((key == other_key) & (row < other_row));
+}
+
 // Stands in for a row where a query has fewer than k matches.
 #define NO_ROW 0xffffffffu
 

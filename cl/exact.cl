@@ -5,18 +5,13 @@
 // behind the entries kept, so nothing overflows whatever the data.
 //
 //     entry_space[query]:  k best | this round's offers ... | as much again, for sorting
-//
-// Parameters
-//   HAS_HOOK  if defined, the caller's post hook is compiled in
 
 // A pair's entry, after any post hook. If the pair is ruled out, that is an entry which precedes none.
 INLINE ulong2 entry_if_admitted(global const Search *search, const Rule *rule, uint row, double distance) {
     if (!admits(search, rule, row)) return entry_of(INFINITY, NO_ROW);
 #ifdef HAS_HOOK
-    const uint point = search->first_point_index + row;
-    // Adding zero makes the two zeros one.
-    distance = clknn_post_hook(table(search, search->hook_data_at), distance, rule->index, point) + 0.0;
-    if (!(distance < INFINITY)) return entry_of(INFINITY, NO_ROW);
+    distance = after_hook(search, rule->index, row, distance);
+    if (isnan(distance)) return entry_of(INFINITY, NO_ROW);
 #endif
     return entry_of(distance, row);
 }
@@ -40,7 +35,13 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
     for (uint each = 0; each < TOGETHER; each++) {
         rows[each] = rule.start + scattered_row(first + each, cloud_strides(search)[rule.cloud], size);
     }
-    measure(points, rows, TOGETHER, queries + (ulong)query * columns, columns, LONE_STEPS, measured);
+    global const QUERY *own = queries + (ulong)query * columns;
+#ifdef WRAPS
+#pragma unroll
+    for (uint each = 0; each < TOGETHER; each++) measured[each] = measure_pair(search, points + (ulong)rows[each] * columns, own, columns);
+#else
+    measure(points, rows, TOGETHER, own, columns, LONE_STEPS, measured);
+#endif
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
         if (first + each >= end) continue;

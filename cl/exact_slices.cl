@@ -88,11 +88,18 @@ kernel void compare_slices(global const POINT *points, global const QUERY *queri
             double measured[MOST_PAIRS] = {0};
 #pragma unroll
             for (uint each = 0; each < MOST_PAIRS; each++) pairs.points[each] = points + (ulong)row * columns;
+#ifdef WRAPS
+#pragma unroll
+            for (uint each = 0; each < MOST_PAIRS; each++) {
+                if (each < count) measured[each] = measure_pair(search, pairs.points[each], pairs.queries[each], columns);
+            }
+#else
             if (count == 1) {
                 measure_pairs(&pairs, 1, columns, LONE_STEPS, measured);
             } else {
                 measure_pairs(&pairs, MOST_PAIRS, columns, SHARED_STEPS, measured);
             }
+#endif
 #pragma unroll
             for (uint each = 0; each < MOST_PAIRS; each++) {
                 if (each < count) offer_entry(lists + each, entry_if_admitted(search, rules + each, row, measured[each]));

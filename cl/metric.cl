@@ -6,6 +6,7 @@
 //   add_column     adds one column of a point and of a query
 //   distance_from  turns the sums into the distance
 //   placed_length  how far apart rows at this distance or less can lie, once space.cl has placed them
+//   sure_length    how far apart placed rows may lie, and still be at this distance or less
 //   accepts_row    whether a finite row is allowed, from its first and last values and its squared length
 //
 // A metric that is placed by scaling, or bounded as a product, also defines these for `pairwise/multiply.cl`.
@@ -22,4 +23,10 @@
 INLINE float packed_length(double distance, uint dimensions, double scale) {
     const float length = fmax((float)(placed_length(distance, dimensions) * scale), -0x1p120f);
     return length * (length < 0.0f ? ROUND_DOWN : ROUND_UP) + 0x1p-100f;
+}
+
+// `sure_length` in packed units, rounded down. The square of a greater distance could overflow.
+INLINE float packed_sure_length(double distance, uint dimensions, double scale) {
+    const float length = fmin((float)(sure_length(fmin(distance, 1e150), dimensions) * scale), 0x1p100f);
+    return length * (length < 0.0f ? ROUND_UP : ROUND_DOWN) - 0x1p-100f;
 }

@@ -6,8 +6,11 @@
 
 #define WIDEN PASTE(widen_, ELEMENT)
 
-// Lowers `first_bad` to the first row that the metric may refuse. The host says why.
-kernel void check_rows(global const ELEMENT *rows, volatile global uint *first_bad, uint first, uint end, uint columns) {
+// Lowers `first_bad` to the first row that the metric may refuse, or that lies outside the periodic box. The
+// host says why. If there `is_box`, its lengths follow the eight bytes of `first_bad`.
+kernel void check_rows(global const ELEMENT *rows, volatile global uint *first_bad, uint first, uint end, uint columns,
+                       uint is_box) {
+    global const double *lengths = (global const double *)first_bad + 1;
     const uint at = first + get_global_id(0);
     if (get_global_id(0) >= end - first) return;
     global const ELEMENT *row = rows + (ulong)at * columns;
@@ -16,6 +19,7 @@ kernel void check_rows(global const ELEMENT *rows, volatile global uint *first_b
     for (uint column = 0; column < columns; column++) {
         const double value = WIDEN(row, column);
         is_good &= fabs(value) < INFINITY;
+        if (is_box && lengths[column] < INFINITY) is_good &= (value >= 0.0) & (value <= lengths[column]);
         square = fma(value, value, square);
     }
     is_good &= accepts_row(WIDEN(row, 0), WIDEN(row, columns - 1), square);

@@ -8,6 +8,8 @@
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
 //   ALIGNED       if defined, whether the rows are. Code for only one case takes fewer registers
 //   SHORT_ROWS    if defined as 1, a lone pair loads less far ahead, which takes fewer too
+//   FEW_COLUMNS   if defined, `measure_pair` takes the columns one by one, as it does where the box WRAPS
+//   HAS_HOOK      if defined, the caller's post hook is compiled in
 
 // Rows are aligned for vector loads only when four divides their length.
 #ifdef ALIGNED
@@ -194,6 +196,38 @@ INLINE void measure(global const POINT *points, const uint *rows, uint count, gl
         pairs.queries[each] = query;
     }
     measure_pairs(&pairs, count, columns, ahead, distances);
+}
+
+// Measures one pair, the shorter way round a periodic box.
+INLINE double measure_pair(global const Search *search, global const POINT *point, global const QUERY *query,
+                           uint columns) {
+#if defined(WRAPS) || defined(FEW_COLUMNS)
+    Sums sums = 0;
+    for (uint at = 0; at < columns; at++) {
+        const double other = PASTE(widen_, POINT)(point, at), own = PASTE(widen_, QUERY)(query, at);
+#ifdef WRAPS
+        sums = add_column(sums, shorter_way(other, own, box_lengths(search)[at]), 0.0);
+#else
+        sums = add_column(sums, other, own);
+#endif
+    }
+    return distance_from(sums);
+#else
+    const Pairs pairs = {{point}, {query}};
+    double distance;
+    measure_pairs(&pairs, 1, columns, FEW_STEPS, &distance);
+    return distance;
+#endif
+}
+
+// A pair's distance after any post hook, or NaN if that drops the pair. `index` is the caller's, of the query.
+INLINE double after_hook(global const Search *search, uint index, uint row, double distance) {
+#ifdef HAS_HOOK
+    // Adding zero makes the two zeros one.
+    distance = clknn_post_hook(table(search, search->hook_data_at), distance, index, search->first_point_index + row) + 0.0;
+    if (!(distance < INFINITY)) return NAN;
+#endif
+    return distance;
 }
 
 // Writes a query's `count` entries, and pads them to k.

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     uint cloud_count, first_point_index, first_query_index, skips_self, query_starts_at, query_indices_at;
     Labels same, other;
-    uint mask_at, hook_data_at;
+    uint mask_at, hook_data_at, box_at;
 } Search;
 
 // Where the launcher defines HAS_ADDRESSES, such a field may have this bit set. The table then lies
@@ -59,6 +59,23 @@ INLINE uint4 block_of_queries(global const Search *search, uint blocks_at, uint 
     return (uint4)(number * size, min(size, query_count - number * size), 0, cloud_starts(search)[1]);
 }
 
+INLINE bool has_filters(global const Search *search) {
+    return search->mask_at || search->same.points_at || search->other.points_at;
+}
+
+// Where the parameter WRAPS is defined, each column has the length of a periodic box, or an infinite one.
+// With fp64 they are the caller's. Without, they are f32 in the frame's units.
+#if FP64 && defined(WRAPS)
+INLINE global const double *box_lengths(global const Search *search) {
+    return (global const double *)table(search, search->box_at);
+}
+
+INLINE double shorter_way(double point, double query, double length) {
+    const double step = fabs(point - query);
+    return fmin(step, length - step);
+}
+#endif
+
 // A scan compares one label of each pair. If there are two, finishing compares the other.
 INLINE global const Labels *scanned_labels(global const Search *search) {
     return search->same.points_at ? &search->same : &search->other;
@@ -66,6 +83,10 @@ INLINE global const Labels *scanned_labels(global const Search *search) {
 
 INLINE bool have_equal_labels(global const Search *search, global const Labels *labels, uint query, uint row) {
     return table(search, labels->queries_at)[query] == table(search, labels->points_at)[row];
+}
+
+INLINE uint index_of_query(global const Search *search, uint query) {
+    return search->query_indices_at ? table(search, search->query_indices_at)[query] : search->first_query_index + query;
 }
 
 // The search as it applies to one query.
@@ -81,8 +102,7 @@ INLINE Rule rule_for(global const Search *search, uint query) {
     rule.cloud = cloud_holding(table(search, search->query_starts_at), search->cloud_count, query);
     rule.start = cloud_starts(search)[rule.cloud];
     rule.end = cloud_starts(search)[rule.cloud + 1];
-    rule.index = search->query_indices_at ? table(search, search->query_indices_at)[query]
-                                          : search->first_query_index + query;
+    rule.index = index_of_query(search, query);
     const bool skips_self = search->skips_self && rule.index >= search->first_point_index;
     rule.self = skips_self ? rule.index - search->first_point_index : NO_ROW;
     return rule;

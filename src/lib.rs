@@ -92,8 +92,8 @@ mod tests;
 #[doc(hidden)]
 pub use api::cuda as on_cuda;
 pub use api::{
-    Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder, Input,
-    Matches, Neighbours, Pairs, Query, knn, set_threads,
+    Clusters, Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder,
+    Input, Matches, Neighbours, Pairs, Query, knn, set_threads,
 };
 pub use collection::{Collection, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};

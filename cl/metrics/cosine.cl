@@ -16,4 +16,8 @@ INLINE double placed_length(double distance, uint dimensions) {
     return sqrt(2.0 * (distance + (dimensions + 8) * 0x1p-50));
 }
 
+INLINE double sure_length(double distance, uint dimensions) {
+    return sqrt(2.0 * fmax(distance - (dimensions + 8) * 0x1p-50, 0.0));
+}
+
 INLINE bool accepts_row(double first, double last, double square) { return square >= 1e-150 && square <= 1e150; }

@@ -7,4 +7,5 @@ typedef double Sums;
 INLINE Sums add_column(Sums sum, double point, double query) { return fma(point, query, sum); }
 INLINE double distance_from(Sums sum) { return 0.0 - sum; }
 INLINE double placed_length(double distance, uint dimensions) { return distance; }
+INLINE double sure_length(double distance, uint dimensions) { return distance; }
 INLINE bool accepts_row(double first, double last, double square) { return square <= 1e150; }

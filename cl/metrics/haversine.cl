@@ -25,6 +25,12 @@ INLINE double placed_length(double distance, uint dimensions) {
     return angle < 3.0 ? angle * (1.0 - square / 24.0 * (1.0 - square / 80.0)) : INFINITY;
 }
 
+// Cut after a negative term, it is too small. It grows only up to this angle.
+INLINE double sure_length(double distance, uint dimensions) {
+    const double angle = fmin(distance / EARTH_RADIUS, 2.8);
+    return angle * (1.0 - angle * angle / 24.0);
+}
+
 INLINE bool accepts_row(double first, double last, double square) { return fabs(first) <= 90.0 && fabs(last) <= 360.0; }
 
 // Whole quarter turns are taken off exactly, and a series does the rest.

@@ -13,4 +13,7 @@ INLINE double placed_length(double distance, uint dimensions) {
     return distance < 1.0 ? sqrt(2.0 * (distance / (2.0 - distance) + (dimensions + 8) * 0x1p-50)) : INFINITY;
 }
 
+// Near unit vectors do not prove a small share.
+INLINE double sure_length(double distance, uint dimensions) { return -INFINITY; }
+
 INLINE bool accepts_row(double first, double last, double square) { return true; }

@@ -152,11 +152,11 @@ kernel void walk_alone(global const POINT *points, global const ELEMENT *queries
     volatile global Tallies *tallies = (volatile global Tallies *)(tally_space + tallies_at);
     const Rule rule = rule_for(search, query);
     const Pairing pairing = {search, rows, rule, has_filters(search)};
-    Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
+    Walk walk = walk_for(search, &rule, queries, frame, coordinates, boxes, depth);
     find_extents(&walk, search, query, tallies_at);
     const uint home = are_own ? slot / LEAF : home_of(&rule, leaf_keys, entries[slot].x);
 #if FP64
-    Bar bar = {0, NO_ROW, contents, originals_for(points, queries, query, frame, radius)};
+    Bar bar = {0, NO_ROW, contents, originals_for(search, points, queries, query, frame, radius)};
     const float reach = reach_of(&bar.originals, as_double(radius));
 #else
     const float reach = INFINITY;

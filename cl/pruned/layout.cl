@@ -25,8 +25,3 @@ typedef struct {
 typedef struct {
     uint least, greatest;
 } Extent;
-
-// A key is a position on the curve, or the bits of a sum or a distance, which are never negative.
-INLINE bool ranks_before(ulong key, uint row, ulong other_key, uint other_row) {
-    return (key < other_key) | ((key == other_key) & (row < other_row));
-}

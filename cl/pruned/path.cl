@@ -17,7 +17,8 @@ INLINE uint near_points(const Walk *walk, uint leaf, float limit) {
         FLOATS sums = 0.0f;
 #pragma unroll
         for (uint axis = 0; axis < DIMENSIONS; axis++) {
-            const FLOATS steps = values[axis * (LEAF / WIDTH) + part] - walk->own[axis];
+            const FLOATS direct = values[axis * (LEAF / WIDTH) + part] - walk->own[axis];
+            const FLOATS steps = SHORTER(direct, fabs(direct), walk->lengths[axis]);
             sums = ADD_STEP(sums, steps);
         }
 #if WIDTH == 16
@@ -31,8 +32,6 @@ INLINE uint near_points(const Walk *walk, uint leaf, float limit) {
     }
     return near;
 }
-
-INLINE uint lowest_bit(uint bits) { return 31 - clz(bits & -bits); }
 
 typedef struct {
     uint node;     // 0 at the end

@@ -1,4 +1,4 @@
-// What both walks share: a query, how it is measured against the tree, and how its walk ends.
+// What the walks share: a query, how it is measured against the tree, and how its walk ends.
 //
 // A walk finds the points with the smallest f32 sums, and a limit that no other point's sum is below.
 // With fp64 it then finishes them itself. Without, it lists them for the host:
@@ -10,6 +10,7 @@
 //   POINT    the type of the points
 //   TALLIES  the number of counters over which the work is tallied
 //   SKIPS    whether the extent of each node follows the tallies, so that a filter can rule boxes out
+//   WRAPS    if defined, the points lie in a periodic box
 
 // They lie at word `tallies_at` of `tally_space`, which is the search's buffer, so one write sets both.
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
     uint first_node, last_node;  // the leaves of the query's cloud
     float own[DIMENSIONS];
     float slack;
+#ifdef WRAPS
+    float lengths[DIMENSIONS];
+#endif
 #if SKIPS
     global const Extent *extents;
     uint label;
@@ -55,8 +59,20 @@ INLINE uint home_of(const Rule *rule, global const ulong *leaf_keys, ulong key) 
     return leaf_at_key(leaf_keys, rule->start / LEAF, sub_sat(rule->end, 1u) / LEAF, key);
 }
 
-INLINE Walk walk_for(const Rule *rule, global const ELEMENT *queries, global const ulong *frame,
-                     global const float *coordinates, global const float2 *boxes, uint depth) {
+#ifdef WRAPS
+// The box's length in the frame, up to a cap that no difference from a clamped value falls short of.
+INLINE float framed_length(global const Search *search, global const ulong *frame, uint axis) {
+#if FP64
+    const double length = box_lengths(search)[axis];
+    return length < INFINITY ? fmin((float)(length * frame_scale(frame, true)), 0x1p39f) : INFINITY;
+#else
+    return as_float(table(search, search->box_at)[axis]);
+#endif
+}
+#endif
+
+INLINE Walk walk_for(global const Search *search, const Rule *rule, global const ELEMENT *queries,
+                     global const ulong *frame, global const float *coordinates, global const float2 *boxes, uint depth) {
     const uint leaves = 1u << depth;
     Walk walk = {coordinates, boxes, depth, leaves + rule->start / LEAF, leaves + (rule->end - 1) / LEAF};
     float magnitudes = 0.0f;
@@ -64,6 +80,9 @@ INLINE Walk walk_for(const Rule *rule, global const ELEMENT *queries, global con
     for (uint axis = 0; axis < DIMENSIONS; axis++) {
         walk.own[axis] = framed(queries + (ulong)rule->query * DIMENSIONS, axis, 1, frame, true);
         magnitudes += fabs(walk.own[axis]);
+#ifdef WRAPS
+        walk.lengths[axis] = shortened(framed_length(search, frame, axis));
+#endif
     }
     walk.slack = slack_for(magnitudes);
     return walk;
@@ -112,11 +131,16 @@ INLINE float step_to_sides(float own, float2 sides) {
 #endif
 }
 
+INLINE float step_to_box(const Walk *walk, uint axis, float2 sides) {
+    const float own = walk->own[axis];
+    return SHORTER(step_to_sides(own, sides), max(own - sides.x, sides.y - own), walk->lengths[axis]);
+}
+
 INLINE float sum_to_box(const Walk *walk, uint node) {
     float sum = 0.0f;
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) {
-        const float step = step_to_sides(walk->own[axis], walk->boxes[sides_at(node, axis)]);
+        const float step = step_to_box(walk, axis, walk->boxes[sides_at(node, axis)]);
         sum = ADD_STEP(sum, step);
     }
     return sum;
@@ -128,7 +152,7 @@ INLINE float2 sums_to_children(const Walk *walk, uint node) {
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) {
         const float4 sides = both[axis];
-        const float2 steps = (float2)(step_to_sides(walk->own[axis], sides.lo), step_to_sides(walk->own[axis], sides.hi));
+        const float2 steps = (float2)(step_to_box(walk, axis, sides.lo), step_to_box(walk, axis, sides.hi));
         sums = ADD_STEP(sums, steps);
     }
     return sums;
@@ -139,13 +163,11 @@ INLINE float sum_to_point(const Walk *walk, uint leaf, uint within) {
     float sum = 0.0f;
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) {
-        const float step = point[axis * LEAF] - walk->own[axis];
+        const float direct = point[axis * LEAF] - walk->own[axis], step = SHORTER(direct, fabs(direct), walk->lengths[axis]);
         sum = ADD_STEP(sum, step);
     }
     return sum;
 }
-
-INLINE bool has_filters(global const Search *search) { return search->mask_at || scanned_labels(search)->points_at; }
 
 INLINE bool is_in_cloud(const Rule *rule, uint position) { return (position >= rule->start) & (position < rule->end); }
 
@@ -156,11 +178,12 @@ typedef struct {
     global const POINT *points;
     global const ELEMENT *query;
     double scale, radius;
+    global const Search *search;
 } Originals;
 
-INLINE Originals originals_for(global const POINT *points, global const ELEMENT *queries, uint query,
-                               global const ulong *frame, ulong radius) {
-    const Originals originals = {points, queries + (ulong)query * DIMENSIONS, frame_scale(frame, true), as_double(radius)};
+INLINE Originals originals_for(global const Search *search, global const POINT *points, global const ELEMENT *queries,
+                               uint query, global const ulong *frame, ulong radius) {
+    const Originals originals = {points, queries + (ulong)query * DIMENSIONS, frame_scale(frame, true), as_double(radius), search};
     return originals;
 }
 
@@ -169,7 +192,12 @@ INLINE double distance_to(const Originals *originals, uint row) {
     Sums sums = 0;
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) {
-        sums = add_column(sums, PASTE(widen_, POINT)(point, axis), coordinate(originals->query, axis));
+        const double other = PASTE(widen_, POINT)(point, axis), own = coordinate(originals->query, axis);
+#ifdef WRAPS
+        sums = add_column(sums, shorter_way(other, own, box_lengths(originals->search)[axis]), 0.0);
+#else
+        sums = add_column(sums, other, own);
+#endif
     }
     return distance_from(sums);
 }

@@ -88,14 +88,14 @@ kernel void walk_together(global const POINT *points, global const ELEMENT *quer
     const uint query = are_retried ? retries[slot].query : are_own ? rows[slot] : (uint)entries[slot].y;
     volatile global Tallies *tallies = (volatile global Tallies *)(tally_space + tallies_at);
     const Rule rule = rule_for(search, query);
-    Walk walk = walk_for(&rule, queries, frame, coordinates, boxes, depth);
+    Walk walk = walk_for(search, &rule, queries, frame, coordinates, boxes, depth);
     find_extents(&walk, search, query, tallies_at);
     const uint home = are_retried ? retries[slot].home
                       : are_own   ? slot / LEAF
                                   : home_of(&rule, leaf_keys, entries[slot].x);
     float reach = are_retried ? retries[slot].reach : INFINITY;
 #if FP64
-    Bar bar = {0, NO_ROW, contents, originals_for(points, queries, query, frame, radius)};
+    Bar bar = {0, NO_ROW, contents, originals_for(search, points, queries, query, frame, radius)};
     reach = fmin(reach, reach_of(&bar.originals, bar.originals.radius));
 #else
     Bar bar = {0, NO_ROW, contents};

@@ -1,14 +1,14 @@
 """The index and its searches."""
 
 import math
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clknn import _native
 from clknn._admission import as_box, skips_invalid
-from clknn._arrays import Rows, as_count, as_queries, as_rows, refuse_copy
+from clknn._arrays import Rows, as_count, as_queries, as_radii, as_rows, refuse_copy
 from clknn._closable import Closable
 from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
@@ -195,14 +195,53 @@ class Index(Closable[_native.Index]):
         request = Request(self.shape, self._queries(queries, query_offsets), options)
         return self._native.count(request, request.limit_to(radius)).reshape(request.shape[:-1])
 
-    def pairs(self, radius: float, **options: Unpack[Options]) -> NDArray[np.int64]:
+    def pair_counts(
+        self,
+        queries: ArrayLike,
+        radii: ArrayLike,
+        *,
+        query_offsets: ArrayLike | None = None,
+        **options: Unpack[Options],
+    ) -> NDArray[np.int64]:
+        """For each of some ascending radii, counts the pairs of a query and a point within it."""
+        request = Request(self.shape, self._queries(queries, query_offsets), options)
+        given = as_radii(radii)
+        if given.ndim != 1:
+            raise ValueError(f"the radii have the shape {given.shape}; they must be a 1-D list")
+        return self._native.pair_counts(request, given.tolist())
+
+    @overload
+    def pairs(
+        self, radius: float, *, distances: Literal[False] = False, **options: Unpack[Options]
+    ) -> NDArray[np.int64]: ...
+    @overload
+    def pairs(
+        self, radius: float, *, distances: Literal[True], **options: Unpack[Options]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+    def pairs(
+        self, radius: float, *, distances: bool = False, **options: Unpack[Options]
+    ) -> NDArray[np.int64] | tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Finds each pair of points within this distance once, as a row `[i, j]` with `i < j`.
 
         The rows ascend, and in a batch the indices count through all the clouds. A `filter`
-        applies to both points of a pair.
+        applies to both points of a pair. With `distances`, the result is `pairs, distances`.
         """
         request = Request(self.shape, None, options)
-        return self._native.pairs(request, request.limit_to(radius)).reshape(-1, 2)
+        pairs, measured = self._native.pairs(request, request.limit_to(radius), bool(distances))
+        return (pairs.reshape(-1, 2), measured) if distances else pairs.reshape(-1, 2)
+
+    def clusters(
+        self, radius: float, min_points: int = 1, **options: Unpack[Options]
+    ) -> NDArray[np.int64]:
+        """Groups the points as DBSCAN does, and gives each the row of its cluster's lowest core.
+
+        A core has `min_points` within the radius, counting itself, and cores within the radius share
+        a cluster. Any other point joins its nearest core within the radius, or gets -1. By default
+        every point is a core, which gives groups of duplicates, or friends of friends.
+        """
+        request, least = Request(self.shape, None, options), as_count(min_points, "min_points")
+        labels = self._native.clusters(request, request.limit_to(radius), least)
+        return labels.reshape(self.shape[:-1])
 
     def _queries(self, queries: ArrayLike, offsets: ArrayLike | None) -> Rows:
         return as_queries(queries, offsets, self.metric, self.shape[-1], self._columns)

@@ -191,8 +191,8 @@ class KDTree:
 
         index, order = self._index(p), np.argsort(radii, kind="stable")
         if own is None and others is None:
-            counts = [0, *(index.count(queries, radius).sum() for radius in radii[order])]
-            shells = np.diff(counts)
+            counts = index.pair_counts(queries, radii[order]) if radii.size else order
+            shells = np.diff(counts, prepend=0)
         else:
             own = np.ones(self.n) if own is None else own
             others = np.ones(other.n) if others is None else others

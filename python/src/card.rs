@@ -7,7 +7,9 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
-use clknn::on_cuda::{self, CardRows, Destination, Labelled, Memory, Rounding, Stream};
+use clknn::on_cuda::{
+    self, CardPoints, CardRows, Destination, Form, Labelled, Memory, Rounding, Stream,
+};
 use clknn::{ErrorKind, Selector};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyTypeError;
@@ -56,17 +58,33 @@ impl Rows<'_> {
     }
 }
 
+/// Rows with their metric, the lengths of their box, and whether rows that are not finite are skipped.
+#[derive(FromPyObject)]
+struct Points<'py>(Rows<'py>, Bound<'py, PyString>, Option<Vec<f64>>, bool);
+
+impl Points<'_> {
+    fn on_card(&self) -> PyResult<CardPoints<'_>> {
+        let Self(rows, metric, box_lengths, skips_invalid) = self;
+        Ok(CardPoints {
+            rows: rows.on_card()?,
+            metric: metric.to_str()?.parse().map_err(exception)?,
+            box_lengths: box_lengths.as_deref(),
+            skips_invalid: *skips_invalid,
+        })
+    }
+}
+
 /// A flat tensor, and its length.
 type Entries = (OnCard, usize);
 
-/// The queries, whether a point may find itself, k, the radius, the mask, the labels with whether
-/// they are to be the same, and a function that gives the results' tensors, with the name of the
-/// distances' type.
+/// The queries, whether a point may find itself, the form of the results with its k or `min_points`
+/// and whether to pad, the radius, the mask, the labels with whether they are to be the same, and a
+/// function that gives the results' tensors, with the name of the distances' type.
 #[derive(FromPyObject)]
 struct Request<'py>(
     Option<Rows<'py>>,
     bool,
-    usize,
+    (Bound<'py, PyString>, usize, bool),
     f64,
     Option<Entries>,
     Option<(Entries, Entries, bool)>,
@@ -76,7 +94,17 @@ struct Request<'py>(
 impl Request<'_> {
     /// Gives `search` the request, and raises what the results' function did, if anything.
     fn run<T>(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<T>) -> PyResult<T> {
-        let Self(queries, includes_self, k, radius, mask, labels, results) = self;
+        let Self(queries, includes_self, (form, number, pads), radius, mask, labels, results) =
+            self;
+        let form = match form.to_str()? {
+            "nearest" => Form::Nearest { k: *number, pads: *pads },
+            "matches" | "edges" => Form::Matches,
+            "counts" => Form::Counts,
+            "pairs" => Form::Pairs { has_distances: false },
+            "measured pairs" => Form::Pairs { has_distances: true },
+            "clusters" => Form::Clusters { min_points: *number },
+            other => return Err(PyTypeError::new_err(format!("{other} is no form of results"))),
+        };
         let (results, distance_type) = results;
         let rounding = match distance_type.to_str()? {
             "f64" => Rounding::F64,
@@ -93,16 +121,17 @@ impl Request<'_> {
         };
         let (py, raised) = (results.py(), Arc::new(OnceLock::new()));
         let (results, slot) = (results.clone().unbind(), raised.clone());
-        let destination = move || {
-            let tensors = Python::try_attach(|py| call(results.bind(py), ())?.extract())?;
-            let (OnCard(indices), OnCard(distances)) =
+        let destination = move |entries: usize| {
+            let tensors = Python::try_attach(|py| call(results.bind(py), (entries,))?.extract())?;
+            let (OnCard(indices), offsets, distances): (_, Option<OnCard>, Option<OnCard>) =
                 tensors.map_err(|error| slot.set(error)).ok()?;
-            Some(Destination { indices, distances, rounding })
+            let distances = distances.map(|OnCard(memory)| (memory, rounding));
+            Some(Destination { indices, offsets: offsets.map(|OnCard(memory)| memory), distances })
         };
         let searched = search(&on_cuda::Request {
             queries: queries.as_ref().map(Rows::on_card).transpose()?,
             includes_self: *includes_self,
-            k: *k,
+            form,
             radius: *radius,
             mask: mask.as_ref().map(entries),
             labels: labels.as_ref().map(labelled),
@@ -174,16 +203,10 @@ impl Card {
         without_gil(py, || on_cuda::Card::is_selected(ordinal, &selector))?.map_err(exception)
     }
 
-    fn index(
-        &self,
-        py: Python<'_>,
-        stream: usize,
-        points: Rows<'_>,
-        metric: &str,
-    ) -> PyResult<CardIndex> {
-        let (points, metric) = (points.on_card()?, metric.parse().map_err(exception)?);
+    fn index(&self, py: Python<'_>, stream: usize, points: Points<'_>) -> PyResult<CardIndex> {
+        let points = points.on_card()?;
         self.on_stream(py, stream, |card, stream| {
-            card.index(stream, &points, metric).map(|index| CardIndex(index.into()))
+            card.index(stream, &points).map(|index| CardIndex(index.into()))
         })
     }
 
@@ -198,7 +221,7 @@ impl Card {
         self.on_stream(py, stream, |card, stream| card.prepare(stream, &index.0, queries, k))
     }
 
-    fn nearest(
+    fn search(
         &self,
         py: Python<'_>,
         stream: usize,
@@ -206,21 +229,20 @@ impl Card {
         request: Request<'_>,
     ) -> PyResult<&'static str> {
         request.run(|request| {
-            self.on_stream(py, stream, |card, stream| card.nearest(stream, &index.0, request))
+            self.on_stream(py, stream, |card, stream| card.search(stream, &index.0, request))
         })
     }
 
-    fn knn(
+    fn search_once(
         &self,
         py: Python<'_>,
         stream: usize,
-        points: Rows<'_>,
-        metric: &str,
+        points: Points<'_>,
         request: Request<'_>,
     ) -> PyResult<()> {
-        let (points, metric) = (points.on_card()?, metric.parse().map_err(exception)?);
+        let points = points.on_card()?;
         request.run(|request| {
-            self.on_stream(py, stream, |card, stream| card.knn(stream, (&points, metric), request))
+            self.on_stream(py, stream, |card, stream| card.search_once(stream, &points, request))
         })
     }
 }

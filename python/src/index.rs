@@ -12,7 +12,7 @@ use crate::exception;
 use crate::in_place::in_place;
 use crate::interrupt::{Progress, watched};
 use crate::logging::{DroppedWithoutGil, without_gil};
-use crate::results::{Indices, Matches, Neighbours, matches, neighbours};
+use crate::results::{Distances, Indices, Matches, Neighbours, matches, neighbours};
 
 type Labels<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
 
@@ -190,14 +190,39 @@ impl Index {
         Ok(signed(py, found.into_vec()))
     }
 
+    fn pair_counts<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radii: Vec<f64>,
+    ) -> PyResult<Indices<'py>> {
+        let found = request.run(py, &self.0, |query| query.pair_counts(&radii))?;
+        Ok(signed(py, found.into_vec()))
+    }
+
     /// The indices are flat, pair after pair.
     fn pairs<'py>(
         &self,
         py: Python<'py>,
         request: Request<'py>,
         radius: f64,
+        has_distances: bool,
+    ) -> PyResult<(Indices<'py>, Distances<'py>)> {
+        let pairs =
+            if has_distances { clknn::Query::pairs_with_distances } else { clknn::Query::pairs };
+        let (indices, distances) =
+            request.run(py, &self.0, |query| pairs(query, radius))?.into_parts();
+        Ok((signed(py, indices.into_raw_vec_and_offset().0), distances.into_pyarray(py)))
+    }
+
+    fn clusters<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+        radius: f64,
+        min_points: usize,
     ) -> PyResult<Indices<'py>> {
-        let found = request.run(py, &self.0, |query| query.pairs(radius))?;
-        Ok(signed(py, found.into_array().into_raw_vec_and_offset().0))
+        let found = request.run(py, &self.0, |query| query.clusters(radius, min_points))?;
+        Ok(signed(py, found.into_vec()))
     }
 }

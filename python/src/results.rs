@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::arrays::signed;
 
 pub type Indices<'py> = Bound<'py, PyArray1<isize>>;
-type Distances<'py> = Bound<'py, PyArray1<f64>>;
+pub type Distances<'py> = Bound<'py, PyArray1<f64>>;
 
 /// The indices and the distances are flat, row after row.
 pub type Neighbours<'py> = (Indices<'py>, Distances<'py>, Report);

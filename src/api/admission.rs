@@ -39,9 +39,9 @@ impl Admission {
         mapping: Option<Mapping<'_>>,
         report: &mut Report,
     ) -> Result<Rows<'a>> {
-        let mut rows = prepare(rows, origin, self.metric, mapping, report)?;
+        let rows = prepare(rows, origin, self.metric, mapping, report)?;
         if let Some(periodic_box) = &self.periodic_box {
-            periodic_box.check(rows.move_to_host()?.points(), origin.role, origin.first_row)?;
+            periodic_box.check(&rows, origin, report)?;
         }
         Ok(rows)
     }

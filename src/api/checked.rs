@@ -4,15 +4,11 @@ use std::sync::Arc;
 
 use super::admission::Admitted;
 use super::input::CheckedInput;
-use super::matches::Matches;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
 use crate::index::{Origin, Rows};
-use crate::model::{
-    Clouds, Error, Kept, QueryIndices, Report, Result, Role, Route, Search, Watcher,
-    count_from_cloud,
-};
-use crate::search::{Corpus, Delivery, MatchLists, nearest, within};
+use crate::model::{Clouds, Error, QueryIndices, Report, Result, Role, Route, Search, Watcher};
+use crate::search::{Corpus, Delivery, clusters, nearest};
 use crate::system::in_standard_mode;
 
 /// Owns what a [`Search`] borrows.
@@ -23,9 +19,10 @@ pub(super) struct Checked<'a> {
     pub corpus: Arc<Corpus>,
     pub queries: Rows<'a>,
     /// The caller's index of the first of `queries`.
-    pub first_row: usize,
+    first_row: usize,
     query_clouds: Arc<Clouds>,
     skips_self: bool,
+    is_mutual: bool,
     watcher: Watcher<'a>,
     /// The times of the kernels that came before the search.
     preparation: Report,
@@ -34,7 +31,10 @@ pub(super) struct Checked<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Wanted {
     Nearest(usize),
-    Within(f64, Kept),
+    /// Each query's matches within a radius.
+    Within(f64),
+    /// The pairs of the index's own points within it. A mask applies to both.
+    Pairs(f64),
 }
 
 impl<'a> Options<'a> {
@@ -64,11 +64,11 @@ impl<'a> Checked<'a> {
                 (Some((rows, origin)), clouds.into())
             }
         };
-        let (count, skips_self) =
-            (query_clouds.total_rows(), given.is_none() && !options.includes_self);
+        let (count, wants_pairs) = (query_clouds.total_rows(), matches!(wanted, Wanted::Pairs(_)));
+        let skips_self = given.is_none() && (wants_pairs || !options.includes_self);
         let (k, radius) = match wanted {
             Wanted::Nearest(k) => (options.check_k(k, skips_self).map(|()| k)?, f64::INFINITY),
-            Wanted::Within(radius, _) => (index.rows(), options.check_radius(radius)?),
+            Wanted::Within(radius) | Wanted::Pairs(radius) => (0, options.check_radius(radius)?),
         };
         options.radius = options.check_radius(options.radius)?.min(radius);
         options.radius = options.radius.min(options.check_radii(count)?);
@@ -80,15 +80,22 @@ impl<'a> Checked<'a> {
         }
 
         options.hide_invalid_points();
-        let wants_pairs = matches!(wanted, Wanted::Within(_, Kept::LaterIndices));
         let shown = match (&given, wants_pairs) {
             (Some(_), true) => {
-                return Err(Error::invalid("pairs are of the index's own points; use query_self"));
+                return Err(Error::invalid(
+                    "pairs and clusters are of the index's own points; use query_self",
+                ));
             }
             (Some(_), false) => None,
             (None, true) => options.mask.clone(),
             (None, false) => index.are_valid().map(Into::into),
         };
+        let is_mutual = k == 0
+            && given.is_none()
+            && rows.len() == count
+            && shown == options.mask
+            && options.addressed.mask.is_none()
+            && options.are_symmetric();
         if let Some(shown) = shown {
             options.hide_queries(count, 0, &shown);
         }
@@ -121,6 +128,7 @@ impl<'a> Checked<'a> {
             first_row: rows.start,
             query_clouds,
             skips_self,
+            is_mutual,
             preparation,
         })
     }
@@ -132,8 +140,11 @@ impl<'a> Checked<'a> {
             k: self.k,
             radius: options.radius,
             radii: options.radii.as_deref(),
-            periodic: options.index.periodic(),
+            harvest: None,
+            box_lengths: &self.corpus.blueprint.box_lengths,
             skips_self: self.skips_self,
+            takes_later: false,
+            is_mutual: self.is_mutual,
             mask: options.mask.as_deref(),
             same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
             other_labels: options.other_labels.as_ref().map(GivenLabels::borrowed),
@@ -159,19 +170,27 @@ impl<'a> Checked<'a> {
         Ok(DeviceNeighbours { found, cloud_size: self.options.index.clouds().equal_size })
     }
 
-    pub fn within(&self, kept: Kept) -> Result<MatchLists> {
-        let mut lists = within(&self.corpus, &self.queries, self.search(), kept)?;
-        lists.report.add_times(&self.preparation);
-        Ok(lists)
+    /// Runs a radius search.
+    pub fn within<T>(
+        &self,
+        search: impl FnOnce(&Corpus, &Rows<'_>, Search<'_>) -> Result<(T, Report)>,
+    ) -> Result<(T, Report)> {
+        let (found, mut report) = search(&self.corpus, &self.queries, self.search())?;
+        report.add_times(&self.preparation);
+        Ok((found, report))
     }
 
-    pub fn matches(&self) -> Result<Matches> {
-        let mut lists = self.within(Kept::Matches)?;
-        if let Some(size) = self.options.index.clouds().equal_size {
-            for row in lists.offsets.windows(2) {
-                count_from_cloud(&mut lists.indices[row[0]..row[1]], size);
-            }
+    pub fn clusters(&self, min_points: usize) -> Result<(Vec<usize>, Report)> {
+        if min_points == 0 {
+            return Err(Error::invalid(
+                "min_points is 0; it counts the point itself, so it must be 1 or more",
+            ));
         }
-        Ok(Matches(lists))
+        if self.queries.rows() < self.options.index.rows() {
+            return Err(Error::invalid(
+                "clusters are of all the points, and cannot be taken in parts",
+            ));
+        }
+        self.within(|corpus, points, search| clusters(corpus, points, search, min_points))
     }
 }

@@ -1,9 +1,8 @@
 //! The results of a radius search that only counts.
 
 use crate::model::Report;
-use crate::search::MatchLists;
 
-/// The number of points within a radius of each query.
+/// The number of points within a radius of each query, or of pairs within each of some radii.
 #[derive(Clone, Debug)]
 pub struct Counts {
     counts: Vec<usize>,
@@ -11,11 +10,11 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub(super) fn new(MatchLists { offsets, report, .. }: MatchLists) -> Self {
-        Self { counts: offsets.windows(2).map(|ends| ends[1] - ends[0]).collect(), report }
+    pub(super) fn new((counts, report): (Vec<usize>, Report)) -> Self {
+        Self { counts, report }
     }
 
-    /// One for each query.
+    /// One for each query, or for each radius.
     pub fn counts(&self) -> &[usize] {
         &self.counts
     }

@@ -12,8 +12,7 @@ use super::periodic_box::PeriodicBox;
 use super::query::Query;
 use crate::index::{Origin, Rows, prepare};
 use crate::model::{
-    Clouds, Division, Error, Hook, Metric, Periodic, PointSource, Report, Result, Role, RowForm,
-    Space, Strategy,
+    Clouds, Division, Error, Hook, Metric, Report, Result, Role, RowForm, Space, Strategy,
 };
 use crate::search::{self, Blueprint, Corpus};
 use crate::system::{in_standard_mode, lock};
@@ -41,8 +40,6 @@ pub struct Index {
     originals: Option<Rows<'static>>,
     pub(super) admission: Admission,
     holes: Option<Holes>,
-    /// The points on the host, if they lie in a periodic box.
-    boxed_points: Option<Arc<dyn PointSource>>,
     /// The points as the latest pre hook maps them.
     mapped: Mutex<Option<(Hook, Arc<Corpus>)>>,
 }
@@ -155,14 +152,15 @@ impl<'a> IndexBuilder<'a> {
         let originals =
             (metric.definition().form == RowForm::Degrees).then(|| points.keep()).transpose()?;
         let (columns, report) = (points.columns(), &mut Report::for_times());
-        let mut points = admission.prepare(points, origin, None, report)?;
-        let boxed_points = admission.periodic_box.as_ref().map(|_| points.share()).transpose()?;
+        let points = admission.prepare(points, origin, None, report)?;
+        let box_lengths =
+            admission.periodic_box.iter().flat_map(|own| own.lengths.clone()).collect();
         let space = Space { metric, columns: points.columns() };
-        let blueprint = Blueprint { strategy, clouds: clouds.into(), is_kept };
+        let blueprint = Blueprint { strategy, clouds: clouds.into(), is_kept, box_lengths };
         let may_stand_by = may_stand_by && !is_uploaded;
         let corpus = Corpus::new(engine.devices.clone(), points, (space, blueprint), may_stand_by)?;
         let (corpus, mapped) = (corpus.into(), Mutex::default());
-        Ok(Index { engine, columns, corpus, originals, admission, holes, boxed_points, mapped })
+        Ok(Index { engine, columns, corpus, originals, admission, holes, mapped })
     }
 }
 
@@ -249,11 +247,6 @@ impl Index {
     /// Whether each point is valid, unless all are.
     pub(super) fn are_valid(&self) -> Option<&[bool]> {
         self.holes.as_ref().map(|holes| &holes.is_valid[..])
-    }
-
-    pub(super) fn periodic(&self) -> Option<Periodic<'_>> {
-        let lengths = &self.admission.periodic_box.as_ref()?.lengths;
-        Some(Periodic { lengths, points: self.boxed_points.as_ref()?.points() })
     }
 
     /// The points as a pre hook maps them. They are kept until a search has another hook or other data.

@@ -1,13 +1,12 @@
 //! The results of a radius search.
 
-use crate::model::Report;
-use crate::search::MatchLists;
+use crate::model::{Lists, Report};
 
 /// The points within a radius of each query: best first, ties by lower index.
 ///
 /// Those of query `i` are at `offsets()[i]..offsets()[i + 1]` in the indices and the distances.
 #[derive(Clone, Debug)]
-pub struct Matches(pub(crate) MatchLists);
+pub struct Matches(pub(crate) Lists, pub(crate) Report);
 
 impl Matches {
     /// Where each query's matches start, and then their total number.
@@ -33,7 +32,7 @@ impl Matches {
 
     /// Where and how the search ran.
     pub fn report(&self) -> &Report {
-        &self.0.report
+        &self.1
     }
 
     /// The offsets, the indices and the distances, without a copy.

@@ -2,6 +2,7 @@
 
 mod admission;
 mod checked;
+mod clusters;
 mod counts;
 #[allow(missing_debug_implementations, reason = "it is outside the public API")]
 pub mod cuda;
@@ -23,7 +24,9 @@ mod periodic_box;
 mod query;
 mod recall;
 mod threads;
+mod within;
 
+pub use clusters::Clusters;
 pub use counts::Counts;
 pub use device_points::DevicePoints;
 pub use engine::{Engine, EngineBuilder};

@@ -145,9 +145,20 @@ impl Options<'_> {
         })
     }
 
+    /// Whether, among the points themselves, a pair is allowed one way round if it is the other. A mask
+    /// may be meant for one end alone, and is not counted here.
+    pub fn are_symmetric(&self) -> bool {
+        let mut labels = self.same_label.iter().chain(&self.other_labels);
+        self.radii.is_none()
+            && self.post_hook.is_none()
+            && labels.all(|own| own.points == own.queries)
+            && self.addressed.labels.is_none_or(|(_, [points, queries])| points == queries)
+    }
+
     pub fn check_hooks(&self) -> Result<()> {
         let metric = self.index.metric();
-        if self.pre_hook.or(self.post_hook).is_some() && self.index.periodic().is_some() {
+        if self.pre_hook.or(self.post_hook).is_some() && self.index.admission.periodic_box.is_some()
+        {
             return Err(Error::invalid("a search in a periodic box cannot have a hook"));
         }
         if self.pre_hook.is_some() && self.index.corpus.space.is_on_bits() {

@@ -2,38 +2,31 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::model::{Error, Report, Result};
-use crate::search::MatchLists;
+use crate::model::{Lists, Report};
 
 /// Each pair of points within a radius once, as a row `[i, j]` with `i < j`. The rows ascend.
 #[derive(Clone, Debug)]
 pub struct Pairs {
     indices: Array2<usize>,
+    distances: Vec<f64>,
     report: Report,
 }
 
 impl Pairs {
-    /// The lists hold the later points of each query, of which the first has this index.
-    pub(super) fn new(lists: MatchLists, first_index: usize) -> Result<Self> {
-        let MatchLists { offsets, mut indices, report, .. } = lists;
-        let count = indices.len();
-        indices
-            .try_reserve_exact(count)
-            .map_err(|_| Error::out_of_memory(format!("the host has no room for {count} pairs")))?;
-        indices.resize(2 * count, 0);
-        // From the end, each pair lands on entries that have been read.
-        for (row, ends) in offsets.windows(2).enumerate().rev() {
-            for at in (ends[0]..ends[1]).rev() {
-                (indices[2 * at + 1], indices[2 * at]) = (indices[at], first_index + row);
-            }
-        }
-        let indices = Array2::from_shape_vec((count, 2), indices).expect("there are two for each");
-        Ok(Self { indices, report })
+    pub(super) fn new((Lists { indices, distances, .. }, report): (Lists, Report)) -> Self {
+        let indices = Array2::from_shape_vec((indices.len() / 2, 2), indices);
+        Self { indices: indices.expect("there are two for each"), distances, report }
     }
 
     /// The rows of the points, in the shape `(pairs, 2)`. In a batch they count through all clouds.
     pub fn indices(&self) -> ArrayView2<'_, usize> {
         self.indices.view()
+    }
+
+    /// One for each pair, from [`pairs_with_distances`](crate::Query::pairs_with_distances). Otherwise
+    /// there are none.
+    pub fn distances(&self) -> &[f64] {
+        &self.distances
     }
 
     /// Where and how the search ran.
@@ -44,5 +37,10 @@ impl Pairs {
     /// The indices, without a copy.
     pub fn into_array(self) -> Array2<usize> {
         self.indices
+    }
+
+    /// The indices and the distances, without a copy.
+    pub fn into_parts(self) -> (Array2<usize>, Vec<f64>) {
+        (self.indices, self.distances)
     }
 }

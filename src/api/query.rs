@@ -7,14 +7,11 @@ use std::ops::{ControlFlow, Range};
 use ndarray::{ArrayView1, AsArray};
 
 use super::checked::Wanted;
-use super::counts::Counts;
 use super::index::Index;
 use super::input::Input;
-use super::matches::Matches;
 use super::neighbours::{DeviceNeighbours, Neighbours};
 use super::options::{GivenLabels, Options};
-use super::pairs::Pairs;
-use crate::model::{AddressedFilters, Division, Error, Hook, Kept, Result, Route};
+use crate::model::{AddressedFilters, Division, Error, Hook, Result, Route};
 use crate::search::Delivery;
 
 /// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
@@ -182,36 +179,6 @@ impl<'a> Query<'a> {
     /// As [`nearest`](Self::nearest).
     pub fn nearest_on_device(self, k: usize) -> Result<DeviceNeighbours> {
         self.options.run(Wanted::Nearest(k), |checked| checked.nearest(Delivery::OnDevice))
-    }
-
-    /// Finds all points at this distance or less, in the metric's own unit. A smaller
-    /// [`max_distance`](Self::max_distance) applies too.
-    ///
-    /// # Errors
-    /// As [`nearest`](Self::nearest), and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
-    /// result takes more than the engine's memory limit, or with none, half of the host's memory.
-    pub fn within(self, radius: f64) -> Result<Matches> {
-        self.options.run(Wanted::Within(radius, Kept::Matches), |checked| checked.matches())
-    }
-
-    /// Counts the points that [`within`](Self::within) would find, however many they are.
-    ///
-    /// # Errors
-    /// As [`nearest`](Self::nearest).
-    pub fn count(self, radius: f64) -> Result<Counts> {
-        let wanted = Wanted::Within(radius, Kept::Counts);
-        self.options.run(wanted, |checked| checked.within(Kept::Counts).map(Counts::new))
-    }
-
-    /// Finds each pair of the index's points within this distance once. A mask applies to both
-    /// points of a pair, and the other options as if the lower index were the query.
-    ///
-    /// # Errors
-    /// As [`within`](Self::within), and if the search did not start with [`Index::query_self`].
-    pub fn pairs(self, radius: f64) -> Result<Pairs> {
-        self.options.run(Wanted::Within(radius, Kept::LaterIndices), |checked| {
-            Pairs::new(checked.within(Kept::LaterIndices)?, checked.first_row)
-        })
     }
 }
 

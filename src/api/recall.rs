@@ -35,7 +35,8 @@ impl Query<'_> {
             let shares = parallel::split(queries.rows(), k * queries.columns(), VALUES_PER_THREAD);
             let hits = parallel::map(shares, |share| {
                 // It has the search's own arithmetic, so a tie is an exact equality.
-                let (mut measurer, mut hits) = (Measurer::new(index.metric(), points, queries), 0);
+                let (mut measurer, mut hits) =
+                    (Measurer::new(index.metric(), points, queries).in_box(search.box_lengths), 0);
                 for query in share {
                     let is_allowed =
                         |&point: &usize| point < points.rows() && search.admits(query, point);

@@ -11,10 +11,10 @@ use crate::api::{Matches, Neighbours};
 use crate::device::HOST_NAME;
 use crate::index::{HostRows, Origin, Rows, prepare};
 use crate::model::{
-    Callback, Clouds, Entry, Error, Kept, NO_MATCH, Points, Report, Result, Results, Role, Search,
-    Strategy, Watcher, zeroed_vec,
+    Callback, Clouds, Consumer, Entry, Error, Lists, NO_MATCH, Points, Report, Result, Results,
+    Role, Search, Strategy, Watcher, zeroed_vec,
 };
-use crate::search::{self, Corpus, Delivery, MatchLists};
+use crate::search::{self, Corpus, Delivery};
 use crate::system::parallel;
 
 /// A checked search of a collection, but for its k.
@@ -90,7 +90,7 @@ pub(super) fn within(
         }
         offsets.push(at);
     }
-    Ok(Matches(MatchLists { offsets, indices, distances, report }))
+    Ok(Matches(Lists { offsets, indices, distances }, report))
 }
 
 /// Takes the queries of each label through the segments that hold their allowed rows.
@@ -226,9 +226,8 @@ impl Collector for AllWithin {
         &self,
         Visit { corpus, queries, search, .. }: Visit<'_>,
     ) -> Result<(Matches, Report)> {
-        let lists = search::within(corpus, queries, search, Kept::Matches)?;
-        let report = lists.report.clone();
-        Ok((Matches(lists), report))
+        let (lists, report) = search::list(corpus, queries, search, Consumer::Matches)?;
+        Ok((Matches(lists, report.clone()), report))
     }
 
     fn collect(&mut self, found: Matches, marked: &Marked, rows: &[usize]) -> Result<()> {

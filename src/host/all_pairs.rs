@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::crossing::Crossing;
 use super::gather::group_from;
+use super::taker::Taker;
 use super::task::{Assignment, Chunk, Chunking, Outcome, Task};
 use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, vectorised};
 use crate::system::parallel;
@@ -15,6 +16,9 @@ const PRODUCTS_PER_LOOK: usize = 1 << 26;
 
 /// The values of the widened rows, which should stay in the second cache.
 const MOST_WIDENED: usize = 1 << 16;
+
+/// In a radius search, a query's matches go to the consumer once they are so many.
+const MOST_HELD: usize = 1 << 15;
 
 const FEW_POINTS: usize = HostPlan::FEW_POINTS;
 
@@ -42,8 +46,13 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
     let (task, k) = (&assignment.task, assignment.task.search.k);
     let columns = task.points.columns();
     let clouds = task.search.point_clouds;
-    let has_few_points =
-        HostPlan::turns_around(clouds.largest(), assignment.rows.len() / clouds.count(), columns);
+    let is_within = task.search.harvest.is_some();
+    let has_few_points = !is_within
+        && HostPlan::turns_around(
+            clouds.largest(),
+            assignment.rows.len() / clouds.count(),
+            columns,
+        );
     let chunking = match has_few_points {
         true => Chunking {
             most_queries: (PRODUCTS_PER_LOOK / (clouds.largest() * columns)).min(4096),
@@ -51,12 +60,16 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
             least_points: usize::MAX,
         },
         false => {
-            let most_queries = (MOST_WIDENED / columns).min((1 << 18) / k).clamp(1, 64);
+            let most_queries = (MOST_WIDENED / columns).min((1 << 18) / k.max(1)).clamp(1, 64);
             Chunking { most_queries, multiple: most_queries.min(4), least_points: 4 * k + 64 }
         }
     };
     assignment.share_out(chunking, |chunk| {
-        if has_few_points {
+        if is_within {
+            parallel::map(chunk.parts(), |part| consume_part(task, &chunk, part))
+                .into_iter()
+                .collect()
+        } else if has_few_points {
             by_queries(assignment, &chunk)
         } else {
             by_points(assignment, &chunk)
@@ -67,7 +80,7 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
 
 fn by_queries(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<()> {
     let (search, points) = (&task.search, Vec::from_iter(chunk.points.clone()));
-    let mut crossing = Crossing::new(search.space.metric, task.points, &points);
+    let mut crossing = Crossing::new(search, task.points, &points);
     let (mut best, mut orders) = (Best::new(search.k, search.radius), [[0; FEW_POINTS]; TOGETHER]);
     for rows in chunk.rows.chunks(TOGETHER) {
         let sums =
@@ -118,11 +131,7 @@ fn order_by_counting(sums: &[Sums], orders: &mut [[u8; FEW_POINTS]; TOGETHER]) {
 }
 
 fn by_points(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<()> {
-    let Range { start, end } = chunk.points;
-    let length = (end - start).div_ceil(chunk.threads).next_multiple_of(TOGETHER);
-    let parts =
-        parallel::ranges(end - start, length).map(|part| start + part.start..start + part.end);
-    let found = parallel::map(parts.collect(), |part| search_part(task, chunk.rows, part));
+    let found = parallel::map(chunk.parts(), |part| search_part(task, chunk.rows, part));
     let mut found = found.into_iter().collect::<Result<Vec<_>>>()?;
     let Some((bests, others)) = found.split_first_mut() else {
         chunk.rows.iter().for_each(|&row| results.set(row as usize, &[]));
@@ -138,30 +147,76 @@ fn by_points(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_
 }
 
 fn search_part(task: &Task<'_>, rows: &[u32], part: Range<usize>) -> Result<Vec<Best>> {
-    let queries = Vec::from_iter(rows.iter().map(|&row| row as usize));
-    let mut crossing = Crossing::new(task.search.space.metric, task.queries, &queries);
     let mut bests = vec![Best::new(task.search.k, task.search.radius); rows.len()];
-    let length =
-        (PRODUCTS_PER_LOOK / (rows.len() * task.points.columns() + 64)).next_multiple_of(TOGETHER);
-    for stretch in parallel::ranges(part.len(), length.max(TOGETHER)) {
-        let end = part.start + stretch.end;
-        for first in (part.start + stretch.start..end).step_by(TOGETHER) {
-            let sums = crossing.measure(task.points, &group_from(first..end));
-            let present = (1 << (end - first).min(TOGETHER)) - 1;
-            vectorised(
-                #[inline(always)]
-                |_| {
-                    for ((&row, best), [distances, ..]) in rows.iter().zip(&mut bests).zip(sums) {
-                        for lane in set_bits(at_most(distances, best.bar()) & present) {
-                            if task.admits(row, first + lane) {
-                                best.offer(Entry::new(distances[lane], first + lane));
-                            }
-                        }
-                    }
-                },
-            );
-        }
-        task.search.progress.advance(rows.len(), stretch.len())?;
+    let mut crossing = crossing_for(task, rows);
+    for stretch in stretches(task, rows, part) {
+        meet_stretch(task, (&mut crossing, rows), stretch, &mut bests, (Best::bar, Best::offer))?;
     }
     Ok(bests)
+}
+
+fn consume_part(
+    task: &Task<'_>,
+    Chunk { rows, points, .. }: &Chunk<'_>,
+    part: Range<usize>,
+) -> Result<()> {
+    let (mut taker, mut crossing) = (Taker::new(task)?, crossing_for(task, rows));
+    let mut found =
+        Vec::from_iter(rows.iter().map(|&row| (task.search.radius_of(row as usize), Vec::new())));
+    taker.end_queries(if part.start == points.start { rows.len() } else { 0 });
+    for stretch in stretches(task, rows, part.clone()) {
+        let is_last = stretch.end == part.end;
+        let offer = |(_, entries): &mut (f64, Vec<Entry>), entry| entries.push(entry);
+        meet_stretch(task, (&mut crossing, rows), stretch, &mut found, (|own| own.0, offer))?;
+        for (&row, (_, entries)) in rows.iter().zip(&mut found) {
+            if is_last || entries.len() >= MOST_HELD {
+                taker.take_entries(row, entries)?;
+                entries.clear();
+            }
+        }
+    }
+    taker.hand_in()
+}
+
+fn crossing_for<'a>(task: &Task<'a>, rows: &[u32]) -> Crossing<'a> {
+    Crossing::new(&task.search, task.queries, &Vec::from_iter(rows.iter().map(|&row| row as usize)))
+}
+
+/// The points between two looks at the progress callback.
+fn stretches(
+    task: &Task<'_>,
+    rows: &[u32],
+    part: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let length =
+        (PRODUCTS_PER_LOOK / (rows.len() * task.points.columns() + 64)).clamp(1, MOST_HELD);
+    let stretches = parallel::ranges(part.len(), length.next_multiple_of(TOGETHER));
+    stretches.map(move |own| part.start + own.start..part.start + own.end)
+}
+
+/// Offers each query's keeper the points that are no farther than its bar.
+fn meet_stretch<Keeper>(
+    task: &Task<'_>,
+    (crossing, rows): (&mut Crossing<'_>, &[u32]),
+    stretch: Range<usize>,
+    keepers: &mut [Keeper],
+    (bar, offer): (impl Fn(&Keeper) -> f64, impl Fn(&mut Keeper, Entry)),
+) -> Result<()> {
+    for first in stretch.clone().step_by(TOGETHER) {
+        let sums = crossing.measure(task.points, &group_from(first..stretch.end));
+        let present = (1 << (stretch.end - first).min(TOGETHER)) - 1;
+        vectorised(
+            #[inline(always)]
+            |_| {
+                for ((&row, keeper), [distances, ..]) in rows.iter().zip(&mut *keepers).zip(sums) {
+                    for lane in set_bits(at_most(distances, bar(keeper)) & present) {
+                        if task.admits(row, first + lane) {
+                            offer(keeper, Entry::new(distances[lane], first + lane));
+                        }
+                    }
+                }
+            },
+        );
+    }
+    task.search.progress.advance(rows.len(), stretch.len())
 }

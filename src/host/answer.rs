@@ -3,11 +3,10 @@
 use super::all_pairs;
 use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
-use super::tree::RadiusWalk;
 use crate::model::{
-    Instructions, Pending, Report, Result, ResultRows, Search, SharedRows, Strategy,
+    Instructions, Pending, Report, Result, ResultRows, Results, Search, SharedRows, Strategy,
 };
-use crate::plan::ledger::{Offer, choose};
+use crate::plan::ledger::Offer;
 use crate::plan::{Experience, HostPlan, Load};
 use crate::system::threads;
 
@@ -32,6 +31,11 @@ pub(crate) fn search_all_pairs(
 ) -> Result<u64> {
     let threads = task.plan(rows.len()).threads_for(Strategy::Exact, Experience::default());
     Ok(all_pairs::search(&Assignment { task, rows, results: results.share(), threads })?.scored)
+}
+
+/// The same for a radius search.
+pub(crate) fn take_all_pairs(task: Task<'_>, rows: &[u32]) -> Result<u64> {
+    search_all_pairs(task, rows, &mut Results::new(0, 0)?.rows())
 }
 
 impl HostShard {
@@ -64,28 +68,20 @@ impl HostShard {
         self.retirement(strategy).cloned().map_or(Ok(()), Err)?;
         let (plan, rows) = (task.plan(queries.count()), &queries.into_rows());
         let threads = plan.threads_for(strategy, self.experience(strategy));
-        let mask = self.arithmetic(strategy).and_then(|_| self.mask_without_duplicates(&task));
+        let is_nearest = task.search.harvest.is_none();
+        let screens = self.arithmetic(strategy).filter(|_| is_nearest);
+        let mask = screens.and_then(|_| self.mask_without_duplicates(&task));
         let search = Search { mask: mask.as_deref().or(task.search.mask), ..task.search };
         let task = Task { search, ..task };
         let outcome = self.run(strategy, &Assignment { task, rows, results, threads })?;
 
         let mut left = Vec::from_iter(outcome.unsettled.iter().map(|&(row, _)| row));
         left.sort_unstable();
-        if HostPlan::learns(strategy) && !rows.is_empty() {
+        if is_nearest && HostPlan::learns(strategy) && !rows.is_empty() {
             self.learn(strategy, plan.experience(strategy, outcome.scored, left.len()));
         }
         report.rescored += outcome.scored;
         report.exact_queries += if strategy == Strategy::Exact { rows.len() as u64 } else { 0 };
         Ok(Pending::Listed(left))
-    }
-
-    /// The tree, if that is the way for so many queries like this task's, and there is room to build it.
-    pub fn radius_walk<'a>(&'a self, task: Task<'a>, queries: usize) -> Option<RadiusWalk<'a>> {
-        let choose =
-            || Some(choose(&self.offers(&task.plan(queries), false, |_| true), false)?.way);
-        let tree = self.forced.or_else(choose).filter(|&chosen| chosen == Strategy::Pruned)?;
-        self.build(tree, task.points).ok()?;
-        let threads = task.plan(task.queries.rows()).threads_for(tree, Experience::default());
-        Some(RadiusWalk::new(task, self.trees()?, threads))
     }
 }

@@ -1,12 +1,15 @@
 //! Measures every pair of some rows and a group of other rows, in f64.
 
 use super::gather::{Group, STRETCH, gather, group_from};
-use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER};
+use super::norms::with_norm;
+use crate::model::{Column, Formula, Norm, Points, Search, Strided, Sums, TOGETHER, shorter_way};
 use crate::system::parallel;
 
 /// Some rows in f64, to be measured against one group after another.
-pub(super) struct Crossing {
+pub(super) struct Crossing<'a> {
     formula: &'static Formula,
+    norm: Norm,
+    box_lengths: &'a [f64],
     columns: usize,
     widened: Vec<f64>,
     /// Each row's sum with itself, if the formula has such a thing.
@@ -15,9 +18,9 @@ pub(super) struct Crossing {
     sums: Vec<Sums>,
 }
 
-impl Crossing {
-    pub fn new(metric: Metric, source: Points<'_>, rows: &[usize]) -> Self {
-        let (formula, columns) = (&metric.definition().formula, source.columns());
+impl<'a> Crossing<'a> {
+    pub fn new(search: &Search<'a>, source: Points<'_>, rows: &[usize]) -> Self {
+        let (formula, columns) = (&search.space.metric.definition().formula, source.columns());
         let mut widened = vec![0.0; rows.len() * columns];
         for (&row, to) in rows.iter().zip(widened.chunks_exact_mut(columns)) {
             source.widen_row(row, to);
@@ -37,6 +40,8 @@ impl Crossing {
         }
         Self {
             formula,
+            norm: search.space.norm(),
+            box_lengths: search.box_lengths,
             columns,
             widened,
             own_sums,
@@ -54,6 +59,10 @@ impl Crossing {
             gather(source, group, stretch.start, gathered);
             let values = self.widened.get(stretch.start..).unwrap_or_default();
             let own = Strided { values, stride: self.columns };
+            if let Some(lengths) = self.box_lengths.get(stretch) {
+                add_across_in_box(self.norm, &mut self.sums, (gathered, lengths), own);
+                continue;
+            }
             (first_sum.unwrap_or(self.formula).add_across)(&mut self.sums, gathered, own);
             if let Some(first_sum) = first_sum {
                 (first_sum.add_alongside)(&mut of_group, gathered, gathered);
@@ -65,4 +74,24 @@ impl Crossing {
         (self.formula.conclude)(&mut self.sums);
         &self.sums
     }
+}
+
+/// A metric that goes with a box has its norm's own sum.
+fn add_across_in_box(
+    norm: Norm,
+    all: &mut [Sums],
+    (columns, lengths): (&[Column], &[f64]),
+    rows: Strided<'_>,
+) {
+    with_norm!(norm, add => {
+        for ([sums, ..], row) in all.iter_mut().zip(rows.values.chunks(rows.stride)) {
+            let mut held = *sums;
+            for ((column, &value), &length) in columns.iter().zip(row).zip(lengths) {
+                for at in 0..TOGETHER {
+                    held[at] = add(held[at], shorter_way(column[at], value, length));
+                }
+            }
+            *sums = held;
+        }
+    });
 }

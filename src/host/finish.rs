@@ -86,9 +86,14 @@ impl Originals<'_> {
 
     /// The caller's radius in the packed units of each of `rows`, for a format of this gain.
     pub fn packed_radii(self, rows: &[u32], gain: f32) -> Vec<f32> {
-        let (space, radius) = (self.task.search.space, self.task.search.radius);
+        let (search, space) = (self.task.search, self.task.search.space);
         let mut placed = vec![0.0; space.dimensions()];
-        let packed = |&row: &u32| space.packed_length(radius, self.scale(row, gain, &mut placed));
+        let packed = |&row: &u32| {
+            space.packed_length(
+                search.scanned_radius(row as usize),
+                self.scale(row, gain, &mut placed),
+            )
+        };
         rows.iter().map(packed).collect()
     }
 
@@ -109,8 +114,7 @@ impl Originals<'_> {
         provenance: Provenance,
         results: SharedRows<'_>,
     ) -> Result<Outcome> {
-        let Task { points, queries, search, .. } = self.task;
-        let measurer = Measurer::new(search.space.metric, points, queries);
+        let (search, measurer) = (self.task.search, self.task.measurer());
         let (pairs, bests, outcome) = Default::default();
         let mut prover = Prover { originals: self, provenance, measurer, pairs, bests, outcome };
         let together = (PAIRS_AT_ONCE / search.k).clamp(1, cases.len().max(1));

@@ -1,25 +1,30 @@
 //! Searching on the processor in Rust. It knows nothing of devices.
 //!
 //! `answer` runs the strategies of a `shard`: the screens, the tree, and `all_pairs`.
-//! `finish` proves answers from candidates, also for a device without fp64.
+//! `finish` proves answers from candidates, also for a device without fp64. In a radius search
+//! the pairs go to a `taker`.
 
 mod all_pairs;
 mod answer;
 mod cells;
 mod crossing;
+mod doubts;
 mod duplicates;
 mod finish;
 mod gather;
+mod norms;
 mod pairs;
 mod prepare;
 mod screen;
 mod shard;
 mod simd;
+mod taker;
 mod task;
 mod tree;
 
-pub(crate) use answer::{plan_for, search_all_pairs};
+pub(crate) use answer::{plan_for, search_all_pairs, take_all_pairs};
 pub(crate) use cells::{Cell, Effort, Survey};
+pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
@@ -27,4 +32,3 @@ pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
 pub(crate) use screen::audit;
 pub(crate) use shard::{HostShard, STRATEGIES};
 pub(crate) use task::{Outcome, Task};
-pub(crate) use tree::RadiusWalk;

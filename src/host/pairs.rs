@@ -1,7 +1,7 @@
 //! Measures chosen pairs of a query and a point in f64.
 
 use super::gather::{Group, STRETCH, gather, group_from};
-use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER};
+use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, shorter_way};
 use crate::system::parallel;
 
 /// A query's row, a point's row, and whatever the caller wants back with their distance.
@@ -16,6 +16,7 @@ pub(crate) struct Measurer<'a> {
     formula: &'static Formula,
     points: Points<'a>,
     queries: Points<'a>,
+    box_lengths: &'a [f64],
     point_columns: Vec<Column>,
     query_columns: Vec<Column>,
     /// The last query that a whole group had, and its values.
@@ -29,10 +30,16 @@ impl<'a> Measurer<'a> {
             formula: &metric.definition().formula,
             points,
             queries,
+            box_lengths: &[],
             point_columns: columns.clone(),
             query_columns: columns,
             widened: (None, Vec::new()),
         }
+    }
+
+    /// It then goes the shorter way round, unless there are no lengths.
+    pub fn in_box(self, box_lengths: &'a [f64]) -> Self {
+        Self { box_lengths, ..self }
     }
 
     /// Gives `take` each pair with its distance, in order.
@@ -48,7 +55,8 @@ impl<'a> Measurer<'a> {
 
     fn measure(&mut self, points: &Group, queries: &Group) -> Column {
         let (mut sums, columns) = ([Sums::default()], self.points.columns());
-        let is_one_query = queries.iter().all(|&query| query == queries[0]);
+        let is_one_query =
+            self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]);
         let (widened_row, widened) = &mut self.widened;
         if is_one_query && widened_row.replace(queries[0]) != Some(queries[0]) {
             widened.resize(columns, 0.0);
@@ -63,6 +71,11 @@ impl<'a> Measurer<'a> {
             } else {
                 let others = &mut self.query_columns[..stretch.len()];
                 gather(self.queries, queries, stretch.start, others);
+                let lengths = self.box_lengths.get(stretch).unwrap_or_default();
+                for ((own, others), &length) in own.iter_mut().zip(&mut *others).zip(lengths) {
+                    *own = std::array::from_fn(|at| shorter_way(own[at], others[at], length));
+                    *others = [0.0; TOGETHER];
+                }
                 (self.formula.add_alongside)(&mut sums[0], own, others);
             }
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use super::screen::{Packed, Scanner, fused, rounds};
+use super::screen::{Packed, Scanner, fused, rounds, within};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, tree};
@@ -180,15 +180,13 @@ impl HostShard {
         Ok(())
     }
 
-    pub(super) fn trees(&self) -> Option<&[Tree]> {
-        match self.slot(Strategy::Pruned).built.get()? {
-            Built::Trees(trees) => Some(trees),
-            Built::Packed(_) => None,
-        }
-    }
-
     pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
+        let is_within = assignment.task.search.harvest.is_some();
         match (self.builder_for(strategy).built.get(), self.scanner(strategy)) {
+            (Some(Built::Packed(packed)), Some(scanner)) if is_within => {
+                within::consume(assignment, &scanner, packed)
+            }
+            (Some(Built::Trees(trees)), _) if is_within => tree::consume(assignment, trees),
             (Some(Built::Packed(packed)), Some(scanner)) if strategy == Strategy::Fused => {
                 fused::search(assignment, &scanner, packed)
             }

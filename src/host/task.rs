@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::{Points, Result, Search, SharedRows};
+use super::pairs::Measurer;
+use crate::model::{Points, Result, Search, SharedRows, TOGETHER};
 use crate::system::parallel;
 
 /// Queries, and a run of an index's points to search for them.
@@ -26,7 +27,7 @@ pub(crate) struct Outcome {
     pub unsettled: Vec<(u32, f32)>,
 }
 
-/// Some ascending rows of a task's queries, with where their answers go.
+/// Some ascending rows of a task's queries, with where the nearest go. A radius search has its harvest.
 #[derive(Clone, Copy)]
 pub(super) struct Assignment<'a> {
     pub task: Task<'a>,
@@ -69,7 +70,12 @@ impl Outcome {
     }
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    pub fn measurer(&self) -> Measurer<'a> {
+        Measurer::new(self.search.space.metric, self.points, self.queries)
+            .in_box(self.search.box_lengths)
+    }
+
     pub(super) fn points_of(&self, cloud: usize) -> Range<usize> {
         let rows = self.search.point_clouds.rows(cloud);
         let within = |index: usize| index.saturating_sub(self.offset).min(self.points.rows());
@@ -93,6 +99,17 @@ impl Task<'_> {
             let count = rows.partition_point(|&row| self.search.query_index(row as usize) < end);
             Some((cloud, rows.split_off(..count)?))
         })
+    }
+}
+
+impl Chunk<'_> {
+    /// Its points, cut for its threads.
+    pub fn parts(&self) -> Vec<Range<usize>> {
+        let Range { start, end } = self.points;
+        let length = (end - start).div_ceil(self.threads).next_multiple_of(TOGETHER);
+        parallel::ranges(end - start, length)
+            .map(|part| start + part.start..start + part.end)
+            .collect()
     }
 }
 

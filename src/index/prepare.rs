@@ -51,7 +51,7 @@ pub(crate) fn prepare<'a>(
         Rows::Host(rows) => check(rows.points(), origin.first_row)?,
         Rows::Device(rows) if origin.is_finite && rows.is_accepted_by(metric) => {}
         Rows::Device(rows) => {
-            let suspects = match if_able(rows.first_refused(metric, report))? {
+            let suspects = match if_able(rows.first_refused(metric, &[], report))? {
                 Some(refused) => refused.map(|row| row..row + 1),
                 None => Some(0..rows.rows),
             };

@@ -89,19 +89,23 @@ impl ResidentRows {
         Ok(Self::new(&self.accelerator, buffer, element, (rows, columns)))
     }
 
-    /// The first row that is not finite, or that the metric refuses.
-    pub(super) fn first_refused(
+    /// The first row that is not finite, that the metric refuses, or that lies outside a periodic box
+    /// with these lengths.
+    pub fn first_refused(
         &self,
         metric: Metric,
+        box_lengths: &[f64],
         report: &mut Report,
     ) -> Result<Option<usize>> {
+        let words = [&[NO_ROW, 0], bytemuck::cast_slice(box_lengths)].concat();
         let (program, rows, columns) = (self.program(metric)?, &*self.buffer, self.columns);
         let (row, checked) = self.accelerator.run(|run| {
-            let lease = run.lease([4])?;
+            let lease = run.lease([size_of_val(&words[..])])?;
             let [first_bad] = &lease.buffers;
-            run.write(first_bad, &[NO_ROW])?;
+            run.write(first_bad, &words)?;
             for Range { start: first, end } in launch_ranges(self.rows, columns) {
-                let kernel = CheckRows { rows, first_bad, first, end, columns };
+                let is_box = !box_lengths.is_empty();
+                let kernel = CheckRows { rows, first_bad, first, end, columns, is_box };
                 run.launch_items("check", &program, end - first, &kernel)?;
             }
             let row = run.read::<u32>(first_bad, 1)?[0];

@@ -79,19 +79,19 @@ impl Tree {
         run.wait_and_recycle(lease)
     }
 
-    /// Writes each node's extent from this word on, in the buffer of an encoded search.
+    /// Writes each node's extent for an encoded search, to a buffer from a word on.
     pub fn fill_extents(
         &self,
         run: &mut Run<'_>,
         points: &ShardPoints,
         search: &Buffer,
-        extents_at: usize,
+        (extent_space, extents_at): (&Buffer, usize),
     ) -> Result<()> {
         let (count, rows) = (points.count(), &*self.rows);
         let plan = TreePlan::new(run.limits(), points.design.space.columns, count);
         let program = run.program(&tree_source(run.limits(), &plan, points.element()))?;
         launches_of_levels(&plan, points).try_for_each(|(top_depth, levels)| {
-            let (extent_space, depth) = (search, plan.depth);
+            let depth = plan.depth;
             let kernel = FillExtents {
                 search,
                 rows,

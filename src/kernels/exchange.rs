@@ -1,6 +1,7 @@
 //! The kernels of `exchange.cl`, for callers whose memory is on the device.
 
 use super::launcher::kernels;
+use super::sources::STORES;
 use crate::compute::{Buffer, Source};
 use crate::model::kernel_file;
 
@@ -51,5 +52,5 @@ kernels! {
 }
 
 pub(crate) fn exchange_source() -> Source {
-    Source::default().with_files(&[kernel_file!("exchange.cl")])
+    Source::default().with_files(&[kernel_file!("common.cl"), STORES, kernel_file!("exchange.cl")])
 }

@@ -1,7 +1,7 @@
 //! The kernels that finish and those of the exact route, which work in f64.
 
 use super::launcher::kernels;
-use super::sources::{source_for_pairs, with_hook};
+use super::sources::{source_for_pairs, with_box, with_hook};
 use crate::compute::{Buffer, Source};
 use crate::model::{ElementType, Hook, HookKind, Limits, Metric, kernel_file};
 
@@ -175,8 +175,8 @@ impl<'a> FinishCandidates<'a> {
 pub(crate) fn finish_source(
     limits: &Limits,
     metric: Metric,
-    points: ElementType,
-    queries: ElementType,
+    [points, queries]: [ElementType; 2],
+    wraps: bool,
     hook: Option<&Hook>,
 ) -> Source {
     let source = source_for_pairs(limits, metric, points, queries)
@@ -188,5 +188,5 @@ pub(crate) fn finish_source(
             kernel_file!("finish_each.cl"),
         ])
         .with_files(&[kernel_file!("exact.cl"), kernel_file!("exact_slices.cl")]);
-    with_hook(source, hook, HookKind::Post)
+    with_hook(with_box(source, wraps), hook, HookKind::Post)
 }

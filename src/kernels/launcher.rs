@@ -2,30 +2,30 @@
 
 use crate::compute::{Arg, Buffer};
 
-/// A value that a kernel takes.
+/// A value that a kernel takes, or several that a macro of parameters stands for.
 pub(super) trait Argument {
-    fn arg(&self) -> Arg<'_>;
+    fn add_to<'a>(&'a self, args: &mut Vec<Arg<'a>>);
 }
 
 impl Argument for &Buffer {
-    fn arg(&self) -> Arg<'_> {
-        Arg::Buffer(self)
+    fn add_to<'a>(&'a self, args: &mut Vec<Arg<'a>>) {
+        args.push(Arg::Buffer(self));
     }
 }
 
 /// A `uint`. The limits on rows, dimensions and shards keep each size within 32 bits.
 impl Argument for usize {
-    fn arg(&self) -> Arg<'_> {
+    fn add_to<'a>(&'a self, args: &mut Vec<Arg<'a>>) {
         debug_assert!(u32::try_from(*self).is_ok());
-        Arg::U32(*self as u32)
+        args.push(Arg::U32(*self as u32));
     }
 }
 
 macro_rules! arguments {
     ($($type:ty => $convert:expr;)*) => {$(
         impl Argument for $type {
-            fn arg(&self) -> Arg<'_> {
-                $convert(*self)
+            fn add_to<'a>(&'a self, args: &mut Vec<Arg<'a>>) {
+                args.push($convert(*self));
             }
         }
     )*};
@@ -41,7 +41,7 @@ arguments! {
 }
 
 /// Declares kernels. Their fields have the names and the order of the parameters in OpenCL C,
-/// which a test checks.
+/// which a test checks. A macro of parameters is declared as a kernel is, and can then be a field.
 macro_rules! kernels {
     ($($(#[$meta:meta])* $type:ident = $name:literal { $($field:ident: $kind:ty,)* })*) => {$(
         $(#[$meta])*
@@ -54,7 +54,15 @@ macro_rules! kernels {
             const NAME: &'static str = $name;
 
             fn args(&self) -> Vec<$crate::compute::Arg<'_>> {
-                vec![$($crate::kernels::launcher::Argument::arg(&self.$field)),*]
+                let mut args = Vec::with_capacity(32);
+                $crate::kernels::launcher::Argument::add_to(self, &mut args);
+                args
+            }
+        }
+
+        impl $crate::kernels::launcher::Argument for $type<'_> {
+            fn add_to<'a>(&'a self, args: &mut Vec<$crate::compute::Arg<'a>>) {
+                $($crate::kernels::launcher::Argument::add_to(&self.$field, args);)*
             }
         }
     )*};

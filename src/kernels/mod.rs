@@ -6,6 +6,7 @@ mod exchange;
 mod finish;
 mod fused;
 mod inbox;
+mod job;
 mod launcher;
 mod pack;
 mod pairwise;
@@ -18,6 +19,7 @@ mod shortlist;
 mod sources;
 mod totals;
 mod tree;
+mod within;
 
 pub(crate) use cuda::{
     ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues, probe_source, vet_source,
@@ -30,6 +32,7 @@ pub(crate) use finish::{
 };
 pub(crate) use fused::{SearchClouds, fused_source};
 pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
+pub(crate) use job::{EncodedJob, Slot, Takings};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use pairwise::{MeasureTiles, PickNearest, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
@@ -41,5 +44,10 @@ pub(crate) use shortlist::{Shortlist, shortlist_source};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
     FillBoxes, FillExtents, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,
-    tree_source, walk_source,
+    WalkWithin, party_source, tree_source, walk_source,
+};
+pub(crate) use within::{
+    AddUp, CompareWithin, Consumption, Measured, MergeLists, NameClusters, OrderRuns, OrderShort,
+    Ordering, PlaceCounts, PlantForest, SetRadii, SumBlocks, TakeHits, hits_source, lists_source,
+    tallies_source,
 };

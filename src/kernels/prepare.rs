@@ -13,6 +13,7 @@ kernels! {
         first: usize,
         end: usize,
         columns: usize,
+        is_box: bool,
     }
 
     /// A work-item for each byte.

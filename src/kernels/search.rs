@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{LabelRule, QueryIndices, Search, vectorised};
+use crate::model::{FRAME_LIMIT, Frame, LabelRule, QueryIndices, Search, vectorised};
 use crate::plan::ShardClouds;
 
 /// As in `search.cl`.
@@ -23,6 +23,7 @@ enum Header {
     OtherPointLabelsAt,
     MaskAt,
     HookDataAt,
+    BoxAt,
     End,
 }
 
@@ -33,12 +34,14 @@ pub(crate) fn encode_clouds(clouds: &ShardClouds, tile: usize) -> Vec<u32> {
     [&header[..], &clouds.starts, &clouds.positions(tile), &clouds.strides].concat()
 }
 
-/// A search of the shard that holds these points. `query_starts` is the search's own.
+/// A search of the shard that holds these points. `query_starts` is the search's own. If the host
+/// finishes, `frame` is that of the rows which the device holds.
 pub(crate) fn encode_search(
     search: &Search<'_>,
     points: Range<usize>,
     clouds: &ShardClouds,
     query_starts: &[u32],
+    frame: Option<&Frame>,
 ) -> Vec<u32> {
     let queries = query_starts[query_starts.len() - 1] as usize;
     let mut words = encode_clouds(clouds, 1);
@@ -75,6 +78,22 @@ pub(crate) fn encode_search(
     if let Some(hook) = search.post_hook {
         append(&mut words, Header::HookDataAt, &hook.words());
     }
+    match frame {
+        _ if !search.wraps() => {}
+        None => append(&mut words, Header::BoxAt, search.box_lengths),
+        // As `framed_length` in `pruned/query.cl`.
+        Some(Frame { scale, .. }) => {
+            let framed = |&length: &f64| match length.is_finite() {
+                true => ((length * scale) as f32).min(FRAME_LIMIT / 2.0),
+                false => f32::INFINITY,
+            };
+            append(
+                &mut words,
+                Header::BoxAt,
+                &Vec::from_iter(search.box_lengths.iter().map(framed)),
+            );
+        }
+    }
     words
 }
 
@@ -106,10 +125,14 @@ fn append_address(words: &mut Vec<u32>, pointer: Header, address: u64) {
     words[pointer as usize] |= ADDRESSED;
 }
 
-/// Adds a table at the next multiple of eight bytes.
 fn append<T: bytemuck::NoUninit>(words: &mut Vec<u32>, pointer: Header, table: &[T]) {
+    words[pointer as usize] = add_table(words, table);
+}
+
+/// Adds a table at the next multiple of eight bytes, and gives the word at which it starts.
+pub(super) fn add_table<T: bytemuck::NoUninit>(words: &mut Vec<u32>, table: &[T]) -> u32 {
     let (start, bytes) = (words.len().next_multiple_of(2), bytemuck::cast_slice(table));
-    words[pointer as usize] = start as u32;
     words.resize(start + bytes.len().div_ceil(4), 0);
     bytemuck::cast_slice_mut::<_, u8>(&mut words[start..])[..bytes.len()].copy_from_slice(bytes);
+    start as u32
 }

@@ -8,6 +8,8 @@ use crate::model::{
 use crate::plan::{first_merge_width, measured_together};
 
 pub(super) const SEARCH: KernelFile = kernel_file!("search.cl");
+pub(super) const PAIRS: KernelFile = kernel_file!("pairs.cl");
+pub(super) const STORES: KernelFile = kernel_file!("stores.cl");
 
 pub(super) fn common_source(limits: &Limits) -> Source {
     Source::default()
@@ -74,6 +76,10 @@ pub(super) fn source_for_pairs(
 
 pub(super) fn with_sort(source: Source, limits: &Limits) -> Source {
     source.with_files(&[kernel_file!("sort.cl")]).define("FIRST_WIDTH", first_merge_width(limits))
+}
+
+pub(super) fn with_box(source: Source, wraps: bool) -> Source {
+    if wraps { source.define("WRAPS", "") } else { source }
 }
 
 pub(super) fn with_hook(source: Source, hook: Option<&Hook>, kind: HookKind) -> Source {

@@ -1,10 +1,11 @@
 //! The kernels of `pruned/`, which order rows, build a tree and walk it.
 
 use super::launcher::kernels;
-use super::sources::{SEARCH, source_for_framing, source_for_rows, with_sort};
+use super::sources::{PAIRS, SEARCH, source_for_framing, source_for_rows, with_box, with_sort};
+use super::within::{Consumption, Measured, with_consumer};
 use crate::compute::{Buffer, Source};
 use crate::model::{ElementType, KernelFile, Limits, Metric, kernel_file};
-use crate::plan::{TreePlan, WalkPlan, Walker};
+use crate::plan::{PartyPlan, TreePlan, WalkPlan, Walker};
 
 kernels! {
     /// A work-group for each run.
@@ -131,10 +132,28 @@ kernels! {
         most_steps: usize,
         radius: f64,
     }
+
+    /// A work-item for each query.
+    WalkWithin = "walk_within" {
+        points: &'a Buffer,
+        queries: &'a Buffer,
+        frame: &'a Buffer,
+        entries: &'a Buffer,
+        coordinates: &'a Buffer,
+        rows: &'a Buffer,
+        boxes: &'a Buffer,
+        contents: &'a Buffer,
+        extents: &'a Buffer,
+        are_own: bool,
+        first_position: usize,
+        depth: usize,
+        boxed_height: usize,
+        most_steps: usize,
+        consumer: Consumption<'a>,
+    }
 }
 
 const LAYOUT: KernelFile = kernel_file!("pruned/layout.cl");
-const PAIRS: KernelFile = kernel_file!("pruned/pairs.cl");
 
 /// All but the walk. A tree is the same for every metric.
 pub(crate) fn tree_source(limits: &Limits, plan: &TreePlan, element: ElementType) -> Source {
@@ -155,26 +174,40 @@ pub(crate) fn tree_source(limits: &Limits, plan: &TreePlan, element: ElementType
 /// The work-items in a group of `Run::launch_items`, at most.
 const MOST_ITEMS: usize = 64;
 
-pub(crate) fn walk_source(
-    limits: &Limits,
-    plan: &TreePlan,
-    metric: Metric,
-    [points, queries]: [ElementType; 2],
-    (walker, skips): (Walker, bool),
-) -> Source {
-    let source = source_for_rows(limits, metric)
+/// A walk `skips` the boxes that a filter leaves empty.
+fn source_for_walking(limits: &Limits, measured: Measured, skips: bool) -> Source {
+    let Measured { space, elements: [points, queries], wraps } = measured;
+    with_box(source_for_rows(limits, space.metric), wraps)
         .with_files(&[SEARCH, kernel_file!("space.cl"), LAYOUT])
         .with_files(&[kernel_file!("pruned/bound.cl"), kernel_file!("pruned/query.cl")])
-        .define("DIMENSIONS", plan.dimensions)
+        .define("DIMENSIONS", space.columns)
         .define("POINT", points.opencl_name())
         .define("ELEMENT", queries.opencl_name())
         .define("TALLIES", TreePlan::TALLIES)
-        .define("SKIPS", u8::from(skips));
-    if walker == Walker::Item {
+        .define("SKIPS", u8::from(skips))
+}
+
+pub(crate) fn party_source(limits: &Limits, measured: Measured, skips: bool) -> Source {
+    let plan = PartyPlan::new(limits, measured.space.columns);
+    with_consumer(source_for_walking(limits, measured, skips), limits)
+        .with_files(&[kernel_file!("pruned/party.cl"), kernel_file!("pruned/within.cl")])
+        .define("ITEMS", plan.size)
+        .define("FAN_LEVELS", WalkPlan::fan_levels(limits))
+        .define("LEAVES_AT_ONCE", plan.leaves_at_once)
+}
+
+pub(crate) fn walk_source(
+    limits: &Limits,
+    measured: Measured,
+    walker: Walker,
+    skips: bool,
+) -> Source {
+    let source = source_for_walking(limits, measured, skips);
+    if let Walker::Item(capacity) = walker {
         return source
             .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/path.cl")])
             .with_files(&[kernel_file!("pruned/alone.cl")])
-            .define("CAPACITY", WalkPlan::item_capacity(limits))
+            .define("CAPACITY", capacity)
             .define("QUEUED", WalkPlan::queued_leaves(limits))
             .define("ITEMS", MOST_ITEMS);
     }

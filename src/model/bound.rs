@@ -113,7 +113,8 @@ impl Bound {
         let residual = 1.01 * rounding + 4.0 * ROUNDOFF * length;
         // A usual point is a little longer than a query, and rounds at random.
         let likely_bias = length * (1.8 * residual + 1.3 * error_per_product * length);
-        [length, error_per_product, residual, error_floor, likely_bias, ceiling, 0.0, 0.0]
+        let limit = layout.format.limit();
+        [length, error_per_product, residual, error_floor, likely_bias, ceiling, limit, 0.0]
     }
 }
 

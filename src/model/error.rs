@@ -62,7 +62,7 @@ impl Error {
     }
 
     pub(crate) fn wrong_bound() -> Self {
-        let message = "it gave a pair a lower bound that is above the pair's true distance";
+        let message = "it gave a pair a lower bound above its true distance, or an upper one below";
         Self::new(ErrorKind::Unsupported, message).blaming(Blame::Bound)
     }
 

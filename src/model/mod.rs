@@ -2,10 +2,14 @@
 
 mod bound;
 mod clouds;
+mod consumer;
+mod crop;
 mod error;
 mod finisher;
+mod forest;
 mod format;
 mod frame;
+mod harvest;
 mod hook;
 mod instructions;
 mod kernel_file;
@@ -31,11 +35,15 @@ mod vendor_instructions;
 
 pub(crate) use bound::{Arithmetic, Bound, Packing};
 pub(crate) use clouds::{Clouds, Division, count_from_cloud};
+pub(crate) use consumer::Consumer;
+pub(crate) use crop::{Crop, Lists, Parcel, reserve};
 pub(crate) use error::{Blame, if_able, if_usable};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use finisher::Finisher;
+pub(crate) use forest::Forest;
 pub(crate) use format::{Capacity, Format, Layout};
 pub(crate) use frame::{FRAME_LIMIT, Frame};
+pub(crate) use harvest::{Harvest, Quota, Tally};
 pub(crate) use hook::HookKind;
 pub use hook::{Hook, HookData};
 pub(crate) use instructions::{Instructions, is_disabled, vectorised, warning_of_unknown_features};
@@ -58,10 +66,8 @@ pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows};
 pub(crate) use route::Route;
 pub(crate) use scatter::Scatter;
-pub(crate) use search::{
-    AddressedFilters, Kept, LabelRule, Labels, Periodic, QueryIndices, Search,
-};
-pub(crate) use space::{Role, Space, grow_extent};
+pub(crate) use search::{AddressedFilters, LabelRule, Labels, QueryIndices, Search};
+pub(crate) use space::{Role, Space, grow_extent, shorter_way};
 pub use strategy::Strategy;
 pub(crate) use tuning::Tuning;
 pub(crate) use vendor_instructions::{ByteDot, MatrixUnit, VendorInstructions};

@@ -163,6 +163,26 @@ impl PairBound {
         }
     }
 
+    /// Proven: it is at most this.
+    #[inline(always)]
+    pub fn upper_bound(&self, query: RowFacts, point: RowFacts, score: f32) -> f32 {
+        match self {
+            // A score can be as much too high as too low, and has started at that much.
+            Self::Products(own) => match self.point_bias(point) {
+                bias if bias < own.ceiling => {
+                    2.02 * bias + own.error_floor + 2_f32.powi(-21) * score.abs() - score
+                }
+                _ => f32::INFINITY,
+            },
+            Self::Lengths(own) => {
+                let square = own.estimated_square(query, score);
+                let norms = length_above(query.square) + length_above(point.square);
+                let packed = (square + own.arithmetic_error(norms, square)).sqrt();
+                (packed + query.residual + point.residual + query.lost + point.lost) * ROUND_UP
+            }
+        }
+    }
+
     /// Proven: every point within `radius` of the query scores at least this.
     #[inline(always)]
     pub fn cutoff_score(&self, spread: f32, query: RowFacts, radius: f32) -> f32 {

@@ -20,7 +20,7 @@ const CLEARED_BYTES: Range<usize> = 1 << 20..32 << 20;
 const CLEARED_PER_THREAD: usize = 512 << 10;
 
 /// Zeroed memory for threads to fill.
-fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Array2<T>> {
+pub(super) fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Array2<T>> {
     let (length, mut values) = (rows.saturating_mul(columns), Vec::new());
     let is_medium = CLEARED_BYTES.contains(&length.saturating_mul(size_of::<T>()));
     if !is_medium || values.try_reserve_exact(length).is_err() {
@@ -58,21 +58,23 @@ impl Results {
 
     /// Writes as many of the matches as fit, and fills the rest of the row.
     pub fn set_row(&mut self, row: usize, mut matches: impl Iterator<Item = (usize, f64)>) {
-        let ResultRows { k, indices, distances } = self.rows();
+        let ResultRows { k, indices, distances, .. } = self.rows();
         for (index, distance) in indices[row * k..][..k].iter_mut().zip(&mut distances[row * k..]) {
             (*index, *distance) = matches.next().unwrap_or((NO_MATCH, f64::INFINITY));
         }
     }
 
     pub fn rows(&mut self) -> ResultRows<'_> {
-        let k = self.indices.ncols();
+        let (count, k) = self.indices.dim();
         let indices = self.indices.as_slice_mut().unwrap_or_default();
-        ResultRows { k, indices, distances: self.distances.as_slice_mut().unwrap_or_default() }
+        let distances = self.distances.as_slice_mut().unwrap_or_default();
+        ResultRows { count, k, indices, distances }
     }
 }
 
-/// Consecutive rows of a result, k entries in each.
+/// Consecutive rows of a result, k entries in each. A radius search has rows of none.
 pub(crate) struct ResultRows<'a> {
+    count: usize,
     pub k: usize,
     pub indices: &'a mut [usize],
     pub distances: &'a mut [f64],
@@ -121,11 +123,16 @@ impl<'a> ResultRows<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.indices.len() / self.k
+        self.count
     }
 
     pub fn reborrow(&mut self) -> ResultRows<'_> {
-        ResultRows { k: self.k, indices: self.indices, distances: self.distances }
+        ResultRows {
+            count: self.count,
+            k: self.k,
+            indices: self.indices,
+            distances: self.distances,
+        }
     }
 
     /// Takes the first `count` rows away.
@@ -135,7 +142,8 @@ impl<'a> ResultRows<'a> {
         let (distances, other_distances) =
             std::mem::take(&mut self.distances).split_at_mut(count * self.k);
         (self.indices, self.distances) = (other_indices, other_distances);
-        ResultRows { k: self.k, indices, distances }
+        self.count -= count;
+        ResultRows { count, k: self.k, indices, distances }
     }
 
     /// Cuts the rows at consecutive ranges, for a thread each.
@@ -154,7 +162,7 @@ impl<'a> ResultRows<'a> {
         points: Range<usize>,
         search: impl FnOnce(ResultRows<'_>) -> Result<()>,
     ) -> Result<()> {
-        if points.start == 0 && points.len() >= self.k {
+        if self.k == 0 || points.start == 0 && points.len() >= self.k {
             return search(self.reborrow());
         }
         let mut part = Results::new(self.len(), self.k.min(points.len()))?;

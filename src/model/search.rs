@@ -2,8 +2,9 @@
 
 use super::clouds::Clouds;
 use super::error::Result;
+use super::harvest::Harvest;
 use super::hook::Hook;
-use super::points::{Points, zeroed_vec};
+use super::points::zeroed_vec;
 use super::progress::Progress;
 use super::route::Route;
 use super::space::Space;
@@ -13,13 +14,21 @@ use super::space::Space;
 pub(crate) struct Search<'a> {
     pub space: Space,
     pub k: usize,
+    /// Set for a radius search, whose k is 0. It takes the pairs.
+    pub harvest: Option<&'a Harvest<'a>>,
     /// The greatest distance of a match, which may be infinite.
     pub radius: f64,
     /// Each query's own, where that is smaller. One that is NaN has no matches.
     pub radii: Option<&'a [f64]>,
-    pub periodic: Option<Periodic<'a>>,
+    /// Those of a periodic box, if there is one. A column that does not wrap has an infinite one.
+    pub box_lengths: &'a [f64],
     /// Whether a query leaves out the point that has its own index.
     pub skips_self: bool,
+    /// Whether it leaves out those with lower indices too. Only a radius search does.
+    pub takes_later: bool,
+    /// Whether the queries are all the points, and what is allowed one way round is allowed the other.
+    /// Only a radius search knows.
+    pub is_mutual: bool,
     pub mask: Option<&'a [bool]>,
     /// In place of the other filters, the ascending rows that are allowed. The route makes a view or
     /// a mask of them, so no strategy sees this.
@@ -37,23 +46,6 @@ pub(crate) struct Search<'a> {
     pub route: Option<Route>,
     /// Whether it stands for many later searches, so that any aid which would speed them is due.
     pub prepares: bool,
-}
-
-/// A box that wraps around, and the points in it.
-#[derive(Clone, Copy)]
-pub(crate) struct Periodic<'a> {
-    /// One for each column, and 0 for a column that does not wrap.
-    pub lengths: &'a [f64],
-    pub points: Points<'a>,
-}
-
-/// What a radius search keeps of its matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kept {
-    Matches,
-    Counts,
-    /// The indices above the query's own, in ascending order.
-    LaterIndices,
 }
 
 #[derive(Clone, Copy)]
@@ -99,8 +91,11 @@ impl<'a> Search<'a> {
             k,
             radius: f64::INFINITY,
             radii: None,
-            periodic: None,
+            harvest: None,
+            box_lengths: &[],
             skips_self: false,
+            takes_later: false,
+            is_mutual: false,
             mask: None,
             only: None,
             same_label: None,
@@ -125,6 +120,18 @@ impl<'a> Search<'a> {
         Self { indices, ..self }
     }
 
+    /// Does work that may fail and be done again. What it harvests counts only if it succeeds.
+    pub fn tentatively<T>(self, work: impl FnOnce(Search<'_>) -> Result<T>) -> Result<T> {
+        let Some(harvest) = self.harvest else { return work(self) };
+        let own = harvest.child(harvest.points());
+        let done = work(Search { harvest: Some(&own), ..self })?;
+        own.join_parent().map(|()| done)
+    }
+
+    pub fn wraps(&self) -> bool {
+        !self.box_lengths.is_empty()
+    }
+
     pub fn has_filters(&self) -> bool {
         let has_mask = self.mask.is_some() || self.addressed.mask.is_some();
         has_mask || self.only.is_some() || self.scanned_labels().is_some()
@@ -143,6 +150,11 @@ impl<'a> Search<'a> {
         self.k + usize::from(self.skips_self)
     }
 
+    /// The matches of a query, as the estimates take them.
+    pub fn planned_k(&self) -> usize {
+        self.harvest.map_or(self.scanned_k(), Harvest::usual_matches)
+    }
+
     /// The labels that a scan compares.
     pub fn first_labels(&self) -> Option<Labels<'a>> {
         self.same_label.or(self.other_labels)
@@ -153,6 +165,14 @@ impl<'a> Search<'a> {
         match self.radii.map(|radii| radii[self.query_index(row)]) {
             Some(own) if own < self.radius || own.is_nan() => own,
             _ => self.radius,
+        }
+    }
+
+    /// The radius for a query's cutoff. The nearest are found within the greatest, and cut afterwards.
+    pub fn scanned_radius(&self, row: usize) -> f64 {
+        match self.harvest.map_or(self.radius, |_| self.radius_of(row)) {
+            hidden if hidden.is_nan() => 0.0,
+            radius => radius,
         }
     }
 
@@ -197,7 +217,7 @@ impl<'a> Search<'a> {
     pub fn admits(&self, row: usize, point: usize) -> bool {
         let query = self.query_index(row);
         let are_equal = |labels: Labels<'_>| labels.points[point] == labels.queries[query];
-        !(self.skips_self && point == query)
+        !(self.skips_self && point == query || self.takes_later && point <= query)
             && self.mask.is_none_or(|mask| mask[point])
             && self.same_label.is_none_or(are_equal)
             && !self.other_labels.is_some_and(are_equal)

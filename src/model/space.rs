@@ -44,6 +44,13 @@ fn rounded_up(length: f64) -> f32 {
     length * (1.0 + 2_f32.powi(-18).copysign(length)) + 2_f32.powi(-100)
 }
 
+/// The difference of two values in a column of a periodic box.
+#[inline(always)]
+pub(crate) fn shorter_way(one: f64, other: f64, length: f64) -> f64 {
+    let direct = (one - other).abs();
+    if length - direct < direct { length - direct } else { direct }
+}
+
 impl Space {
     pub fn euclidean(columns: usize) -> Self {
         Self { metric: Metric::Euclidean, columns }
@@ -131,7 +138,19 @@ impl Space {
         rounded_up(self.placed_length(distance) * scale)
     }
 
-    /// The same for distances side by side.
+    /// Placed rows that lie at most so far apart are at this distance or less, but for its rounding.
+    /// The square of a greater distance could overflow.
+    pub fn sure_length(self, distance: f64) -> f64 {
+        (self.metric.definition().sure_length)(distance.min(1e150), self.dimensions())
+    }
+
+    /// The same in packed units, rounded down.
+    pub fn packed_sure_length(self, distance: f64, scale: f64) -> f32 {
+        let length = ((self.sure_length(distance) * scale) as f32).min(2_f32.powi(100));
+        length * (1.0 - 2_f32.powi(-18).copysign(length)) - 2_f32.powi(-100)
+    }
+
+    /// [`packed_length`](Self::packed_length) for distances side by side.
     #[inline(always)]
     pub fn packed_lengths(self, distances: &Column, scales: &Column) -> [f32; TOGETHER] {
         let (placed_length, dimensions) =

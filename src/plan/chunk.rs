@@ -26,6 +26,8 @@ pub(crate) enum Attempt {
     First,
     /// Their radii, and that they may need much room.
     Second,
+    /// The caller's radius, within which a query may have so many hits. A consumer takes them.
+    Within(usize),
 }
 
 /// How each chunk of queries goes through sample, threshold, scan, select and finish.
@@ -78,6 +80,10 @@ impl ChunkPlan {
             let chunk = match attempt {
                 Attempt::First => Self::with_sampling(scan, &sized, Sampling::plan(scan, &sized)),
                 Attempt::Second => Self::roomy(scan, &sized),
+                Attempt::Within(hits) => {
+                    let roomy = Self::with_room(scan, &sized, [hits; 2]);
+                    Self { list_room: 0, entry_room: 0, finished: hits, ..roomy }
+                }
             };
             let bytes = chunk.buffer_sizes().iter().sum::<usize>() + own_bytes(queries);
             if bytes <= budget.work_bytes || most == 1 {

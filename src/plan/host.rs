@@ -73,6 +73,15 @@ impl HostPlan {
         (k + usize::from(k * points.max(columns) >= 1024)).min(points)
     }
 
+    /// Only the tree and `exact` go round a box, and `fused` keeps only the nearest.
+    pub fn can_take(&self, strategy: Strategy) -> bool {
+        match strategy {
+            Strategy::Exact | Strategy::Pruned => true,
+            Strategy::Fused if self.load.is_within => false,
+            _ => !self.load.wraps,
+        }
+    }
+
     /// Whether a strategy's time depends on the data so much that an index keeps count of it.
     pub fn learns(strategy: Strategy) -> bool {
         matches!(strategy, Strategy::Int8 | Strategy::Pruned | Strategy::Fused)
@@ -105,7 +114,11 @@ impl HostPlan {
         let scored = self.scored(strategy) * experience.crowding();
         let differences = if self.load.space.norm() == Norm::Euclidean { 1.1 } else { 1.5 };
         let per_query = match strategy {
+            _ if !self.can_take(strategy) => f64::INFINITY,
             Strategy::Exact => self.exact(),
+            Strategy::Pruned if self.load.is_within => {
+                120.0 + scored.min(n) * (0.5 + 0.12 * d) + 8.0 * k
+            }
             Strategy::Pruned => 200.0 + scored.min(n) * (2.2 + 0.2 * d) + self.ranking(2.0 * k),
             Strategy::Fused
                 if self.has_filters || !Self::can_fuse(self.load.most_points, k as usize) =>
@@ -211,12 +224,16 @@ impl HostPlan {
     fn exact(&self) -> f64 {
         let ([n, _, d, k], column) = (self.sizes(), self.columns().f64);
         let column = if self.load.space.is_on_bits() { column.max(0.6) } else { column };
+        let column = if self.load.wraps { 3.0 * column } else { column };
         let sharing = (self.load.cloud_queries() as f64).min((65536.0 / d).clamp(1.0, 64.0));
         let gathering = (4.0 + (0.3 * d).max(BYTE * self.load.row_bytes())) / sharing;
+        let padded = (n / 16.0).ceil() * 16.0;
+        if self.load.is_within {
+            return 40.0 + 0.2 * d + padded * (1.0 + d * column + gathering) + 12.0 * k;
+        }
         if Self::turns_around(self.load.most_points, self.load.cloud_queries(), d as usize) {
             return 15.0 + 0.35 * d + n * (2.0 + d * column + 0.06 * n) + 6.0 * k;
         }
-        let padded = (n / 16.0).ceil() * 16.0;
         20.0 + 0.2 * d
             + padded * (1.0 + d * column + gathering)
             + self.ranking((k * (1.0 + (n / k).ln())).min(n))

@@ -15,8 +15,11 @@ pub(crate) struct Load {
     pub most_points: usize,
     /// Those of all the clouds together.
     pub queries: usize,
-    /// It counts a query's own point, where that is to be left out.
+    /// It counts a query's own point, where that is to be left out. In a radius search it is a guess.
     pub k: usize,
+    /// Whether it is a radius search, and whether it is in a periodic box.
+    pub is_within: bool,
+    pub wraps: bool,
     /// Whether the queries are the points themselves.
     pub is_graph: bool,
     /// Whether they are also one cloud, in which each row of a pair is a candidate of the other alike.
@@ -30,7 +33,20 @@ impl Load {
         let queries = clouds.count() * cloud_points.min(10_000);
         let (most_points, k) = (clouds.largest(), cloud_points.min(16));
         let (clouds, is_graph, is_mutual) = (clouds.count(), clouds.is_batch, false);
-        Self { space, element, clouds, cloud_points, most_points, queries, k, is_graph, is_mutual }
+        let (is_within, wraps) = (false, false);
+        Self {
+            space,
+            element,
+            clouds,
+            cloud_points,
+            most_points,
+            queries,
+            k,
+            is_within,
+            wraps,
+            is_graph,
+            is_mutual,
+        }
     }
 
     /// That of so many of a search's queries, in all the points.
@@ -45,7 +61,9 @@ impl Load {
             cloud_points,
             most_points: clouds.largest(),
             queries: queries.max(1),
-            k: search.scanned_k().min(clouds.largest()),
+            k: search.planned_k().min(clouds.largest()),
+            is_within: search.harvest.is_some(),
+            wraps: search.wraps(),
             is_graph: false,
             is_mutual: false,
         }
@@ -56,6 +74,7 @@ impl Load {
         // `dot` places queries unlike points, and bounds a pair for the query alone.
         let is_mutual = search.point_clouds.count() == 1
             && !search.has_filters()
+            && !self.is_within
             && search.space.norm() != Norm::Product;
         Self { is_graph: true, is_mutual, ..self }
     }

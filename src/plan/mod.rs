@@ -21,6 +21,7 @@ mod subset;
 mod tiles;
 mod tree;
 mod walk;
+mod within;
 
 pub(crate) use bands::BandPlan;
 pub(crate) use chunk::{Attempt, ChunkPlan};
@@ -44,3 +45,4 @@ pub(crate) use subset::SubsetPlan;
 pub(crate) use tiles::{Summing, Tile};
 pub(crate) use tree::{TreePlan, WalkLaunch};
 pub(crate) use walk::{WalkPlan, Walker};
+pub(crate) use within::{AllPairsPlan, OrderPlan, PartyPlan};

@@ -5,11 +5,11 @@ use super::rates::Rates;
 use super::tree::{MOST_WALKED_K, TreePlan};
 use crate::model::{Finisher, Limits, Vendor};
 
-/// Who takes each query. Each has a program of its own, which serves every k.
+/// Who takes each query. Each has a program of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Walker {
-    /// A work-item, with its sums in registers.
-    Item,
+    /// A work-item, with room for so many sums in registers.
+    Item(usize),
     /// A work-group, with its shortlist in local memory.
     Group,
     /// A work-group, with its shortlist in scratch.
@@ -42,8 +42,9 @@ impl WalkPlan {
         // Sums beyond the k-th prove the answer. With one to spare, near ties send about a query in a
         // thousand on a second walk, and a GPU's other work-items wait for it.
         let spare = if limits.is_cpu() || k < 4 { 1 } else { 2 };
-        if k + spare <= Self::item_capacity(limits) && !are_few {
-            return Self { walker: Walker::Item, kept: k + spare, room: 0, lists };
+        let fitting = Self::item_capacities(limits).iter().find(|&&room| k + spare <= room);
+        if let Some(&capacity) = fitting.filter(|_| !are_few) {
+            return Self { walker: Walker::Item(capacity), kept: k + spare, room: 0, lists };
         }
         Self::for_groups(limits, if lists { k + spare } else { k }, lists)
     }
@@ -74,8 +75,8 @@ impl WalkPlan {
         let (rates, k) = (Rates::of(limits), load.k as f64);
         // The work of one query in three dimensions, and its growth with each further dimension.
         let (work, growth) = match Self::first(limits, load.k, load.queries).walker {
-            Walker::Item if limits.is_cpu() => (3100.0 * (k + 8.0), 1.78_f64),
-            Walker::Item => (1400.0 * (k + 7.0), 2.27),
+            Walker::Item(_) if limits.is_cpu() => (3100.0 * (k + 8.0), 1.78_f64),
+            Walker::Item(_) => (1400.0 * (k + 7.0), 2.27),
             _ if limits.is_cpu() => (4300.0 * k, 1.52),
             Walker::Group => (2000.0 * (k + 80.0), 1.52),
             Walker::GroupInScratch => (5600.0 * k, 1.52),
@@ -92,13 +93,13 @@ impl WalkPlan {
         rates.wait + launches * rates.launch + products / rates.f32_products
     }
 
-    /// The most sums that a work-item keeps.
-    pub fn item_capacity(limits: &Limits) -> usize {
+    /// The most sums that a work-item keeps, in each of its programs. Fewer let more work-items run at once.
+    pub fn item_capacities(limits: &Limits) -> &'static [usize] {
         match limits.vendor {
-            _ if limits.is_cpu() => 100,
+            _ if limits.is_cpu() => &[100],
             // More would not fit in its registers.
-            Vendor::Intel => 20,
-            _ => 36,
+            Vendor::Intel => &[20],
+            _ => &[36, 68],
         }
     }
 

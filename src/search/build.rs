@@ -9,7 +9,8 @@ use crate::index::{
     has_room_on_host,
 };
 use crate::model::{
-    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, Report, Result, Space, Strategy, if_usable,
+    Capacity, Clouds, ElementType, Error, ErrorKind, Finisher, Frame, Report, Result, Space,
+    Strategy, if_usable,
 };
 use crate::plan::{Load, Residence, Room, TreePlan};
 use crate::strategy::{Choice, Estimating, named, to_build_for};
@@ -25,6 +26,15 @@ pub(crate) struct Blueprint {
     pub clouds: Arc<Clouds>,
     /// Whether it will have many searches, or else one.
     pub is_kept: bool,
+    /// As in a [`Search`](crate::model::Search).
+    pub box_lengths: Vec<f64>,
+}
+
+impl Blueprint {
+    /// What a kept index is built for.
+    pub(super) fn expected_load(&self, space: Space, element: ElementType) -> Load {
+        Load { wraps: !self.box_lengths.is_empty(), ..Load::expected(space, element, &self.clouds) }
+    }
 }
 
 struct Building<'a> {

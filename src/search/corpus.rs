@@ -40,7 +40,7 @@ impl Corpus {
         may_stand_by: bool,
     ) -> Result<Self> {
         let (element, report) = (points.element(), &mut Report::for_times());
-        let load = Load::expected(space, element, &blueprint.clouds);
+        let load = blueprint.expected_load(space, element);
         let Rows::Host(rows) = &points else {
             return Self::on_devices(devices, points, (blueprint, load));
         };

@@ -31,7 +31,7 @@ pub(super) trait Backend {
     /// How a strategy scores pairs, if it is a screen.
     fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic>;
 
-    /// Whether a strategy's time depends on the data, and it has not met these points yet.
+    /// Whether a strategy's time depends on the data, and it has not met these points or this radius yet.
     fn needs_trial(&self, strategy: Strategy) -> bool;
 
     /// Whether a strategy has found the points harder than the estimates expect.

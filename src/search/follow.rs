@@ -5,44 +5,24 @@ use super::found::{Delivery, Found};
 use super::recentred::nearest_however_awkward;
 use super::route::{Side, Way, choose_way, needs_device};
 use super::view::{nearest_by_label, nearest_in_new_view};
-use crate::index::{Replicas, Rows};
+use crate::index::Rows;
 use crate::model::{Report, Result, Route, Search, if_able};
 use crate::plan::Load;
 
+/// If `auto`'s device fails, the host takes its place for this search.
 pub(super) fn follow_route(
     corpus: &Corpus,
     queries: Rows<'_>,
     search: Search<'_>,
     delivery: Delivery<'_>,
 ) -> Result<Found> {
-    on_a_side(corpus, &queries, &search, |way| follow(corpus, &queries, search, way, delivery))
-}
-
-/// The replicas of the side that suits a search of the whole index.
-pub(super) fn replicas_for<'a>(
-    corpus: &'a Corpus,
-    queries: &Rows<'_>,
-    search: &Search<'_>,
-) -> Result<&'a Replicas> {
-    on_a_side(corpus, queries, search, |(side, route)| match (side, route, &corpus.standby) {
-        (Side::Standby, _, Some(standby)) | (_, Route::View, Some(standby)) => Ok(standby),
-        _ => corpus.copied(|| load_of(corpus, queries, search), &mut Report::for_times()),
-    })
-}
-
-/// If `auto`'s device fails, the host takes its place for this search.
-fn on_a_side<T>(
-    corpus: &Corpus,
-    queries: &Rows<'_>,
-    search: &Search<'_>,
-    work: impl Fn(Way) -> Result<T>,
-) -> Result<T> {
-    let way = choose_way(corpus, queries, search, true)?;
+    let way = choose_way(corpus, &queries, &search, true)?;
     let can_stand_in = way.0 == Side::Devices && corpus.standby.is_some();
-    match work(way) {
-        Err(error) if can_stand_in && !needs_device(queries, search) => {
+    match search.tentatively(|search| follow(corpus, &queries, search, way, delivery)) {
+        Err(error) if can_stand_in && !needs_device(&queries, &search) => {
             corpus.devices.excuse(error)?;
-            work(choose_way(corpus, queries, search, false)?)
+            let way = choose_way(corpus, &queries, &search, false)?;
+            follow(corpus, &queries, search, way, delivery)
         }
         done => done,
     }
@@ -56,9 +36,7 @@ fn is_graph(corpus: &Corpus, queries: &Rows<'_>) -> bool {
 fn load_of(corpus: &Corpus, queries: &Rows<'_>, search: &Search<'_>) -> Load {
     let own = Load::of(search, corpus.element, queries.rows());
     match is_graph(corpus, queries) {
-        _ if corpus.blueprint.is_kept => {
-            Load::expected(own.space, own.element, search.point_clouds)
-        }
+        _ if corpus.blueprint.is_kept => corpus.blueprint.expected_load(own.space, own.element),
         true => own.as_graph(search),
         false => own,
     }

@@ -1,9 +1,10 @@
-//! What a search for the k nearest comes back as.
+//! What a search comes back as. A radius search has rows of no entries, and its harvest has the pairs.
 
 use std::sync::Arc;
 
 use crate::compute::{Accelerator, ResultBuffers, refuse_after_fork};
 use crate::model::{Report, Result, Results};
+use crate::strategy::Outlet;
 
 /// Where the caller would like the results. They are on the host wherever that has had a hand in them.
 #[derive(Clone, Copy)]
@@ -13,6 +14,8 @@ pub(crate) enum Delivery<'a> {
     OnDevice,
     /// In these buffers. With no room to search on their device, that is an error.
     Into(&'a ResultBuffers),
+    /// The same for a radius search.
+    Through(&'a Outlet<'a>),
 }
 
 /// Results whose indices are rows of the whole index.

@@ -1,22 +1,21 @@
 //! One search, from the choice of its route to the last of its queries.
 //!
-//! From the outside in: `nearest` is the entry, and `route` chooses a side of the `corpus` and its
-//! rows. `schedule` shares the queries out, `shards` takes a chunk through the shards of one device, and
-//! `descent` through the strategies on one shard. `within`, `periodic` and `recentred` each turn their
-//! kind of search into plain ones.
+//! From the outside in: `nearest` and `within` are the entries, and `route` chooses a side of the `corpus`
+//! and its rows. `schedule` shares the queries out, `shards` takes a chunk through the shards of one
+//! device, and `descent` through the strategies on one shard. `clusters` is made of three searches, and
+//! `recentred` turns its kind of search into plain ones.
 
 mod build;
+mod clusters;
 mod corpus;
 mod costs;
 mod descent;
 mod follow;
-mod forecast;
 mod found;
 mod groups;
 mod nearest;
 mod on_device;
 mod on_host;
-mod periodic;
 mod plain;
 mod prepare;
 mod recentred;
@@ -27,10 +26,11 @@ mod view;
 mod within;
 
 pub(crate) use build::Blueprint;
+pub(crate) use clusters::clusters;
 pub(crate) use corpus::Corpus;
 pub(crate) use found::{Delivery, Found, Held};
 pub(crate) use nearest::nearest;
 #[cfg(test)]
 pub(crate) use on_host::search_on_host;
 pub(crate) use prepare::{prepare, rehearsed_rows};
-pub(crate) use within::{MatchLists, within};
+pub(crate) use within::{count, count_in_bins, list, within_into};

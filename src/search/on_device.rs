@@ -2,25 +2,35 @@
 
 use super::descent::{Backend, descend};
 use crate::compute::Run;
+use crate::host::Task;
 use crate::index::Structure;
 use crate::model::{Arithmetic, Error, Pending, Report, Result, Strategy, if_able, if_usable};
 use crate::plan::ledger::{Need, Offer};
 use crate::plan::{Experiences, Rates, duplicates_seconds, packing_seconds};
-use crate::strategy::{Choice, Estimating, Finish, ShardSearch, find_duplicates, named, offers};
+use crate::strategy::{
+    Choice, Consuming, Estimating, Finish, Kept, ShardSearch, find_duplicates, named, offers,
+};
 use crate::system::lock;
+
+/// What becomes of the pairs that a strategy finds.
+pub(super) enum Ending<'a, 'f> {
+    Nearest(&'a mut (dyn Finish + 'f)),
+    /// With the caller's values if the host finishes, and a place for the results if they stay on the device.
+    Within(Option<Task<'a>>, Option<&'a mut Kept>),
+}
 
 struct OnDevice<'a, 'r, 'f> {
     run: &'a mut Run<'r>,
     on: &'a ShardSearch<'a>,
-    finish: &'a mut (dyn Finish + 'f),
+    ending: Ending<'a, 'f>,
 }
 
-pub(super) fn answer_shard(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    finish: &mut dyn Finish,
+pub(super) fn answer_shard<'a>(
+    run: &'a mut Run<'_>,
+    on: &'a ShardSearch<'_>,
+    ending: Ending<'a, '_>,
 ) -> Result<()> {
-    let mut device = OnDevice { run, on, finish };
+    let mut device = OnDevice { run, on, ending };
     let first = descend(&mut device, on.queries.count, on.search.prepares)?;
     if on.search.prepares {
         // Any later search may leave a few queries, whose kernels are others.
@@ -38,6 +48,12 @@ impl OnDevice<'_, '_, '_> {
         named(self.run.limits(), self.on.search.space, strategy).expect("it has been offered")
     }
 
+    fn can_take(&self, strategy: Strategy) -> bool {
+        let search = &self.on.search;
+        search.harvest.is_none() && !search.wraps()
+            || self.choice(strategy).method.can_take(&self.on.load(1))
+    }
+
     fn experiences(&self) -> Experiences {
         *lock(&self.on.points().design.experiences)
     }
@@ -48,12 +64,13 @@ impl Backend for OnDevice<'_, '_, '_> {
         let design = &self.on.points().design;
         // Nothing bounds what a post hook returns.
         let for_hook = self.on.search.post_hook.map(|_| Strategy::Exact);
-        for_hook.or(design.is_forced.then_some(design.strategy))
+        let own = || if self.can_take(design.strategy) { design.strategy } else { Strategy::Exact };
+        for_hook.or(design.is_forced.then(own))
     }
 
     fn planned(&self) -> Option<Strategy> {
         let design = &self.on.points().design;
-        design.has_one_search.then_some(design.strategy)
+        (design.has_one_search && self.can_take(design.strategy)).then_some(design.strategy)
     }
 
     fn offers(
@@ -83,7 +100,11 @@ impl Backend for OnDevice<'_, '_, '_> {
     }
 
     fn needs_trial(&self, strategy: Strategy) -> bool {
-        self.choice(strategy).needs_trial(&self.on.load(1)) && self.experiences().int8.is_untried()
+        let choice = self.choice(strategy);
+        match self.on.search.harvest {
+            Some(harvest) => choice.arithmetic().is_some() && !harvest.is_telling(),
+            None => choice.needs_trial(&self.on.load(1)) && self.experiences().int8.is_untried(),
+        }
     }
 
     fn is_awkward(&self) -> bool {
@@ -102,7 +123,20 @@ impl Backend for OnDevice<'_, '_, '_> {
 
     fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
         self.run.accelerator.record.check_in_service(strategy)?;
-        self.choice(strategy).method.answer(self.run, self.on, queries, self.finish)
+        let (method, Self { run, on, ending }) = (self.choice(strategy).method, self);
+        let (on_host, kept) = match ending {
+            Ending::Nearest(finish) => return method.answer(run, on, queries, *finish),
+            Ending::Within(on_host, kept) => (*on_host, kept),
+        };
+        on.search.tentatively(|search| {
+            let mut consuming = Consuming::new(run, (on, search), on_host, kept.as_deref())?;
+            let left = method.consume(run, &mut consuming, queries)?;
+            let own = consuming.end(run)?;
+            if let Some(kept) = kept {
+                kept.add(own);
+            }
+            Ok(left)
+        })
     }
 
     fn complain(&self, strategy: Strategy, cause: &Error) -> Error {
@@ -111,11 +145,12 @@ impl Backend for OnDevice<'_, '_, '_> {
 
     fn lacking_duplicates(&self) -> Option<Need<'_>> {
         let cost = duplicates_seconds(&Rates::of(self.run.limits()), &self.on.load(1));
-        self.on.shard.lacking_duplicates()?.need(cost)
+        self.on.shard.lacking_duplicates()?.need(cost).filter(|_| self.on.search.harvest.is_none())
     }
 
     fn find_duplicates(&mut self) -> Result<bool> {
-        find_duplicates(self.run, self.on, self.finish)
+        let Ending::Nearest(finish) = &self.ending else { return Ok(false) };
+        find_duplicates(self.run, self.on, *finish)
     }
 
     fn report(&mut self) -> &mut Report {

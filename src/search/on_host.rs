@@ -22,9 +22,12 @@ pub(crate) fn search_on_host(
     report: &mut Report,
 ) -> Result<()> {
     let points = replica.source.points();
-    let task = Task { points, offset: 0, queries, search };
     let is_small = points.rows() * points.row_bytes() <= SHARD_BYTES;
-    match answer_shard(&replica.shard, task, &mut results, is_small, report) {
+    let whole = search.tentatively(|search| {
+        let task = Task { points, offset: 0, queries, search };
+        answer_shard(&replica.shard, task, &mut results, is_small, report)
+    });
+    match whole {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => {
             log::info!("searching a shard at a time, since {error}");
             let all = Rows::from(replica.source.clone());
@@ -86,7 +89,8 @@ struct OnHost<'a> {
 
 impl Backend for OnHost<'_> {
     fn forced(&self) -> Option<Strategy> {
-        self.shard.forced
+        let forced = self.shard.forced?;
+        Some(if self.task.plan(1).can_take(forced) { forced } else { Strategy::Exact })
     }
 
     fn planned(&self) -> Option<Strategy> {
@@ -107,7 +111,10 @@ impl Backend for OnHost<'_> {
     }
 
     fn needs_trial(&self, strategy: Strategy) -> bool {
-        HostPlan::learns(strategy) && self.shard.experience(strategy).is_untried()
+        match self.task.search.harvest {
+            Some(harvest) => self.arithmetic(strategy).is_some() && !harvest.is_telling(),
+            None => HostPlan::learns(strategy) && self.shard.experience(strategy).is_untried(),
+        }
     }
 
     fn is_awkward(&self) -> bool {
@@ -122,7 +129,10 @@ impl Backend for OnHost<'_> {
     }
 
     fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
-        self.shard.answer(strategy, (self.task, self.results), queries, self.report)
+        let (shard, task, results) = (self.shard, self.task, self.results);
+        task.search.tentatively(|search| {
+            shard.answer(strategy, (Task { search, ..task }, results), queries, self.report)
+        })
     }
 
     fn complain(&self, strategy: Strategy, cause: &Error) -> Error {
@@ -131,7 +141,7 @@ impl Backend for OnHost<'_> {
 
     fn lacking_duplicates(&self) -> Option<Need<'_>> {
         let need = self.shard.duplicates_account.need(self.task.plan(1).duplicates_seconds());
-        need.filter(|_| self.shard.duplicates.get().is_none())
+        need.filter(|_| self.shard.duplicates.get().is_none() && self.task.search.harvest.is_none())
     }
 
     fn find_duplicates(&mut self) -> Result<bool> {

@@ -1,8 +1,8 @@
-//! Finds the k nearest in an index as it is, on the device alone where that is possible.
+//! Searches an index as it is, on the device alone where that is possible.
 
 use super::found::{Delivery, Found, Held};
 use super::schedule::{share_out, with_retries};
-use super::shards::search_in_place;
+use super::shards::{Goal, search_in_place};
 use crate::index::{DeviceReplica, Replicas, ResidentRows, Rows};
 use crate::model::{Error, Result, Results, Search, if_able};
 
@@ -14,13 +14,13 @@ pub(super) fn nearest_in_index(
 ) -> Result<Found> {
     let attempt = replicas.sole_replica(search.k).and_then(|replica| match (&queries, delivery) {
         (Rows::Device(rows), _) => Some(in_place(replica, rows, search, delivery)),
-        (Rows::Host(rows), Delivery::OnDevice) => {
+        (Rows::Host(_), Delivery::WithQueries) => None,
+        (Rows::Host(rows), _) => {
             let uploaded = ResidentRows::upload(&replica.accelerator, rows.points());
             Some(uploaded.and_then(|rows| in_place(replica, &rows, search, delivery)))
         }
-        (Rows::Host(_), _) => None,
     });
-    if let Delivery::Into(_) = delivery {
+    if let Delivery::Into(_) | Delivery::Through(_) = delivery {
         let no_room = || Err(Error::out_of_memory("the search does not fit on the card"));
         return attempt.unwrap_or_else(no_room);
     }
@@ -39,13 +39,22 @@ fn in_place(
     search: Search<'_>,
     delivery: Delivery<'_>,
 ) -> Result<Found> {
-    let (accelerator, k) = (replica.accelerator.clone(), search.k);
+    let (accelerator, k, budget) =
+        (replica.accelerator.clone(), search.k, &mut replica.accelerator.budget());
+    let attempts = |goal: Goal<'_>, budget| {
+        with_retries(replica, (search, budget), |search, budget| {
+            search_in_place(replica, queries.borrowed(), search, budget, goal)
+        })
+    };
     let buffers = match delivery {
+        _ if search.harvest.is_some() => {
+            let outlet = if let Delivery::Through(outlet) = delivery { Some(outlet) } else { None };
+            let report = attempts(Goal::Within(outlet), budget)?;
+            return Ok(Found { held: Held::Host(Results::new(queries.rows, 0)?), report });
+        }
         Delivery::Into(buffers) => buffers.clone(),
         _ => accelerator.result_buffers(queries.rows.saturating_mul(k))?,
     };
-    let report = with_retries(replica, &mut accelerator.budget(), |budget| {
-        search_in_place(replica, queries.borrowed(), search, budget, &buffers)
-    })?;
+    let report = attempts(Goal::Nearest(&buffers), budget)?;
     Ok(Found { held: Held::Device { accelerator, buffers, queries: queries.rows, k }, report })
 }

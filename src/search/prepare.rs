@@ -38,6 +38,11 @@ pub(crate) fn prepare(corpus: &Corpus, queries: usize, k: usize) -> Result<()> {
 
     let all = corpus.points(0..points)?;
     let own = if rows.len() == points { all } else { all.select(&rows)? };
-    let search = Search { prepares: true, ..Search::plain(corpus.space, k, &clouds, &unwatched) };
+    let box_lengths = &corpus.blueprint.box_lengths;
+    let search = Search {
+        prepares: true,
+        box_lengths,
+        ..Search::plain(corpus.space, k, &clouds, &unwatched)
+    };
     nearest(corpus, own, search, Delivery::WithQueries).map(drop)
 }

@@ -80,6 +80,8 @@ fn recentred_for<'a>(
         && !TreePlan::supports(space)
         && replicas.clouds.count() == 1
         && search.post_hook.is_none()
+        && search.harvest.is_none()
+        && !search.wraps()
         && search.addressed == AddressedFilters::default()
         && replicas.has_points_at_hand()
         && !replicas.is_forced();
@@ -195,7 +197,12 @@ fn build(
         Arc::new(rewritten(points, (&rows, &clouds), rewrite, |value| value as f32)?);
     let space = Space { metric: Metric::Dot, columns: points.columns() + 1 };
     let load = Load::expected(space, source.points().element_type(), &clouds);
-    let blueprint = Blueprint { strategy: Strategy::Auto, clouds: clouds.into(), is_kept: true };
+    let blueprint = Blueprint {
+        strategy: Strategy::Auto,
+        clouds: clouds.into(),
+        is_kept: true,
+        box_lengths: Vec::new(),
+    };
     let (devices, report) = (replicas.devices(), &mut Report::for_times());
     let replicas = build_replicas(&devices, source.into(), (&blueprint, load), report)?;
     Ok(Some(Recentred { replicas, cells, rows, originals }))

@@ -3,7 +3,7 @@
 
 use super::corpus::Corpus;
 use super::costs::Machine;
-use super::view::{labelling_of, subset_plan};
+use super::view::{labelling_of, needs_own_points, subset_plan};
 use crate::host::plan_for;
 use crate::index::{Labelling, Replica, Replicas, Rows};
 use crate::model::{Result, Route, Search, Strategy};
@@ -42,6 +42,7 @@ pub(super) fn choose_way(
     // A post hook sees the points' indices, and whoever forces a strategy is testing its filters.
     let may_view = (search.mask.is_some() || search.only.is_some() || search.same_label.is_some())
         && search.post_hook.is_none()
+        && (search.is_mutual || !needs_own_points(search))
         && queries.rows() > 0
         && corpus.blueprint.strategy == Strategy::Auto;
     if standby.is_none() && !may_view && search.route.is_none() {

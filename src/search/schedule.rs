@@ -88,9 +88,10 @@ fn overlaps(replica: &DeviceReplica, queries: Points<'_>, k: usize) -> bool {
 /// Runs `attempt` again, with smaller tiles, while it runs out of memory.
 pub(super) fn with_retries<T>(
     replica: &DeviceReplica,
-    budget: &mut Budget,
-    mut attempt: impl FnMut(Budget) -> Result<T>,
+    (search, budget): (Search<'_>, &mut Budget),
+    mut attempt: impl FnMut(Search<'_>, Budget) -> Result<T>,
 ) -> Result<T> {
+    let mut attempt = |budget| search.tentatively(|search| attempt(search, budget));
     let first_error = match attempt(*budget) {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => error,
         result => return result,
@@ -152,10 +153,11 @@ impl<'a> Schedule<'a> {
         };
         let report = Report::new(accelerator.device.to_string(), strategy);
         self.drain(report, least..=most, |first, mut rows, report| {
-            let done = with_retries(replica, &mut budget, |budget| {
+            let done = with_retries(replica, (self.search, &mut budget), |search, budget| {
                 let pieces = parallel::ranges(rows.len(), fitting(budget)).collect();
                 let search = |(range, rows): (Range<usize>, _)| {
-                    let (queries, search) = self.chunk(first + range.start, range.len());
+                    let queries = self.queries.slice_rows(first + range.start..first + range.end);
+                    let search = search.starting_at(first + range.start);
                     search_in_transit(replica, queries, search, (budget, turns), rows)
                 };
                 rows.reborrow().split(pieces).into_iter().map(search).collect::<Result<Vec<_>>>()

@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
-use super::on_device::answer_shard;
+use super::on_device::{Ending, answer_shard};
 use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
 use crate::model::{Points, Report, Result, ResultRows, Role, Search};
 use crate::plan::{Budget, may_be_short};
-use crate::strategy::{OnDevice, OnHost, ResultSlots, ShardSearch};
+use crate::strategy::{Kept, OnDevice, OnHost, Outlet, ResultSlots, ShardSearch};
 use crate::system::lock;
 
 fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> bool {
@@ -17,27 +17,41 @@ fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> boo
     may_be_short(replica.accelerator.limits(), pairs * search.space.columns as f64)
 }
 
-/// Searches for queries that are on the device, and leaves the results there. The replica must be
-/// a sole shard with at least k points.
+/// Where a search of queries that are on the device leaves its results.
+#[derive(Clone, Copy)]
+pub(super) enum Goal<'a> {
+    Nearest(&'a ResultBuffers),
+    /// In the caller's memory there, or else in the harvest.
+    Within(Option<&'a Outlet<'a>>),
+}
+
+/// The replica must be a sole shard with at least k points.
 pub(super) fn search_in_place(
     replica: &DeviceReplica,
     queries: DeviceRows<'_>,
     search: Search<'_>,
     budget: Budget,
-    results: &ResultBuffers,
+    goal: Goal<'_>,
 ) -> Result<Report> {
-    let mut finish =
-        OnDevice(ResultSlots { indices: &results.indices, distances: &results.distances });
-    let ((), report) = replica.accelerator.run_within(
-        budget,
-        is_short(replica, queries.count, &search),
-        |run| {
-            replica.for_each_shard(run, |run, shard| {
-                answer_shard(run, &ShardSearch::new(search, shard, queries), &mut finish)
-            })
-        },
-    )?;
-    Ok(report)
+    let answer = |run: &mut Run<'_>, shard: &Shard| {
+        let (on, mut kept) = (&ShardSearch::new(search, shard, queries), Kept::default());
+        match goal {
+            Goal::Nearest(ResultBuffers { indices, distances }) => answer_shard(
+                run,
+                on,
+                Ending::Nearest(&mut OnDevice(ResultSlots { indices, distances })),
+            ),
+            Goal::Within(outlet) => {
+                answer_shard(run, on, Ending::Within(None, outlet.and(Some(&mut kept))))?;
+                outlet.map_or(Ok(()), |outlet| kept.export(run, on, outlet))
+            }
+        }
+    };
+    let is_short = is_short(replica, queries.count, &search);
+    Ok(replica
+        .accelerator
+        .run_within(budget, is_short, |run| replica.for_each_shard(run, answer))?
+        .1)
 }
 
 /// Sends queries to the device and brings their results back. They must fit the budget's transit.
@@ -62,17 +76,27 @@ pub(super) fn search_in_transit(
 
     let answer = |run: &mut Run<'_>, shard: &Shard, results: ResultRows<'_>| {
         let on = ShardSearch::new(Search { k: results.k, ..search }, shard, sent);
-        let Some((all_points, frame)) = on_host else {
-            answer_shard(run, &on, &mut OnDevice(ResultSlots { indices, distances }))?;
+        let range = &shard.points.range;
+        let originals = on_host.map(|(all_points, frame)| {
+            let points = all_points.points().slice_rows(range.clone());
+            Originals {
+                task: Task { points, offset: range.start, queries, search: on.search },
+                frame,
+            }
+        });
+        if search.harvest.is_some() {
+            return answer_shard(run, &on, Ending::Within(originals.map(|own| own.task), None));
+        }
+        let Some(originals) = originals else {
+            answer_shard(
+                run,
+                &on,
+                Ending::Nearest(&mut OnDevice(ResultSlots { indices, distances })),
+            )?;
             return accelerator.download(indices, distances, results);
         };
-        let range = &shard.points.range;
-        let points = all_points.points().slice_rows(range.clone());
-        let originals = Originals {
-            task: Task { points, offset: range.start, queries, search: on.search },
-            frame,
-        };
-        answer_shard(run, &on, &mut OnHost { originals, results, turn: Some(lock(turns)) })
+        let turn = Some(lock(turns));
+        answer_shard(run, &on, Ending::Nearest(&mut OnHost { originals, results, turn }))
     };
     let ((), report) =
         accelerator.run_within(budget, is_short(replica, count, &search), |run| {

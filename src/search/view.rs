@@ -118,35 +118,64 @@ fn gather(
     log::debug!("gathering the {} points that {} groups may find", rows.len(), clouds.count());
     let in_view = Search { point_clouds: &clouds, query_clouds, ..*search };
     let load = Load::of(&in_view, points.element(), query_clouds.total_rows());
-    let blueprint = Blueprint { strategy: Strategy::Auto, clouds: clouds.into(), is_kept };
+    let (clouds, box_lengths) = (clouds.into(), search.box_lengths.to_vec());
+    let blueprint = Blueprint { strategy: Strategy::Auto, clouds, is_kept, box_lengths };
     let replicas = build_replicas(devices, points.select(&rows)?, (&blueprint, load), report)?;
     Ok(View { replicas, rows })
+}
+
+/// Whether it is a radius search whose queries must know their own points. In a view they do so only if
+/// they are its points.
+pub(super) fn needs_own_points(search: &Search<'_>) -> bool {
+    search.harvest.is_some() && (search.skips_self || search.takes_later)
 }
 
 /// Searches each group of the queries in its cloud of the view.
 fn nearest_in_view(
     View { replicas, rows }: &View,
     queries: &Rows<'_>,
-    (order, query_clouds): Groups,
+    of_queries: Groups,
     search: Search<'_>,
     (route, building): (Route, Report),
 ) -> Result<Found> {
+    let (point_clouds, are_own) = (Clouds::clone(&replicas.clouds), needs_own_points(&search));
+    let (order, query_clouds) =
+        if are_own { (rows.clone(), point_clouds.clone()) } else { of_queries };
     let indices = search.indices_of(&order);
     let other_labels = search
         .other_labels
         .map(|labels| [picked(labels.points, rows), picked(labels.queries, &indices)]);
-    // A query's own point has another index in the view, so it is found, and left out afterwards.
-    let k = search.scanned_k().min(replicas.clouds.largest());
-    let clouds = [Clouds::clone(&replicas.clouds), query_clouds];
+    let harvest = search.harvest.map(|harvest| harvest.child(rows.len()));
+    let radii = search.radii.filter(|_| harvest.is_some()).map(|radii| picked(radii, &indices));
+    // Otherwise a query's own point has another index in the view, so it is found, and left out afterwards.
+    let k = if harvest.is_some() { 0 } else { search.scanned_k().min(replicas.clouds.largest()) };
+    let clouds = [point_clouds, query_clouds];
     let in_view = Search {
+        harvest: harvest.as_ref(),
         radius: search.radius,
+        radii: radii.as_deref(),
+        box_lengths: search.box_lengths,
+        skips_self: are_own && search.skips_self,
+        takes_later: search.takes_later,
+        is_mutual: are_own,
         other_labels: other_labels.as_ref().map(|[points, queries]| Labels { points, queries }),
         ..Search::plain(search.space, k, &clouds, search.progress)
     };
-    let ordered = if order.is_sorted() { queries.clone() } else { queries.select(&order)? };
+    let ordered = match are_own {
+        true => replicas.points(0..rows.len())?,
+        false if order.is_sorted() => queries.clone(),
+        false => queries.select(&order)?,
+    };
     let Found { held, mut report } =
         nearest_however_awkward(replicas, ordered, in_view, Delivery::WithQueries)?;
-    search.progress.advance(order.len(), search.point_clouds.total_rows() - rows.len())?;
+    let all_points = search.point_clouds.total_rows();
+    search.progress.advance(order.len(), all_points - rows.len())?;
+    search.progress.advance(queries.rows() - order.len(), all_points)?;
+    report.route = route;
+    report.add_times(&building);
+    if let Some(harvest) = harvest {
+        return harvest.join_renumbered(&indices, rows).map(|()| Found { held, report });
+    }
 
     let (found, mut results) = (held.into_host()?, Results::new(order.len(), search.k)?);
     for (nth, (&row, &own)) in order.iter().zip(&indices).enumerate() {
@@ -155,7 +184,5 @@ fn nearest_in_view(
         let is_wanted = |&(index, _): &(usize, f64)| !search.skips_self || index != own as usize;
         results.set_row(row as usize, matches.filter(is_wanted));
     }
-    report.route = route;
-    report.add_times(&building);
     Ok(Found { held: Held::Host(results), report })
 }

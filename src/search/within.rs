@@ -1,316 +1,144 @@
-//! Radius search. The host's tree walks to the radius. Anywhere else it is made of searches for the k
-//! nearest within the radius, and a query whose row comes back full is asked again with a larger k.
+//! The entry for radius searches. It gives each a harvest, and keeps its lists within the limit on results.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::corpus::Corpus;
-use super::follow::replicas_for;
-use super::forecast::forecast_excess;
-use super::found::{Delivery, Found};
-use super::nearest::nearest;
-use crate::device::HOST_NAME;
-use crate::host::{RadiusWalk, Task};
-use crate::index::{Replica, Replicas, Rows};
+use super::follow::follow_route;
+use super::found::Delivery;
+use crate::index::Rows;
 use crate::model::{
-    Error, Kept, NO_MATCH, QueryIndices, Report, Result, Results, Search, Strategy,
+    Consumer, Crop, Error, Harvest, Lists, Quota, Report, Result, Route, Search, Tally,
 };
-use crate::system::parallel;
+use crate::strategy::Outlet;
 
-/// The largest k that the fastest paths serve.
-const FIRST_K: usize = 32;
-const GROWTH: usize = 8;
+/// So many matches may be listed on trust, and are counted to the end to give a result's size exactly.
+const FEW_MATCHES: u64 = 1 << 24;
 
-const FIRST_CHUNK: usize = 256;
-const ENTRIES_PER_SEARCH: usize = 1 << 24;
+/// A search that has ended, or the tally at which it passed its quota.
+type Outcome<T> = std::result::Result<(T, Report), Tally>;
 
-/// A result that is too large is counted up to this many matches, to give its size exactly.
-const MOST_COUNTED: usize = 1 << 24;
-
-const BYTES_PER_MATCH: usize = size_of::<usize>() + size_of::<f64>();
-
-/// The matches of all the queries, one after another. Indices are rows of the whole index. A list that
-/// is not [`Kept`] is empty.
-#[derive(Clone, Debug)]
-pub(crate) struct MatchLists {
-    pub offsets: Vec<usize>,
-    pub indices: Vec<usize>,
-    pub distances: Vec<f64>,
-    pub report: Report,
+/// The search's own k is not used.
+pub(super) fn harvested<T>(
+    (corpus, queries, search): (&Corpus, &Rows<'_>, Search<'_>),
+    (consumer, delivery): (Consumer<'_>, Delivery<'_>),
+    is_passed: &(dyn Fn(Tally) -> bool + Sync),
+    conclude: impl FnOnce(Harvest<'_>) -> Result<T>,
+) -> Result<Outcome<T>> {
+    let quota = Quota { is_passed, passed: OnceLock::new() };
+    let harvest = Harvest::new(consumer, search.point_clouds.total_rows(), &quota);
+    // Where a pair is allowed either way round, a union may meet it from whichever end suits.
+    let takes_later = search.takes_later && !(consumer == Consumer::Unions && search.is_mutual);
+    let search = Search { k: 0, harvest: Some(&harvest), takes_later, ..search };
+    match (follow_route(corpus, queries.clone(), search, delivery), quota.passed.get()) {
+        (Ok(found), _) => Ok(Ok((conclude(harvest)?, found.report))),
+        (Err(_), Some(&tally)) => Ok(Err(tally)),
+        (Err(error), None) => Err(error),
+    }
 }
 
-#[derive(Default)]
-struct Lists {
-    indices: Vec<usize>,
-    distances: Vec<f64>,
+/// The same with no quota.
+pub(super) fn harvested_whole<T>(
+    asked: (&Corpus, &Rows<'_>, Search<'_>),
+    wanted: (Consumer<'_>, Delivery<'_>),
+    conclude: impl FnOnce(Harvest<'_>) -> Result<T>,
+) -> Result<(T, Report)> {
+    Ok(harvested(asked, wanted, &|_| false, conclude)?.expect("there is no quota"))
 }
 
-/// The matches of a chunk of queries, in the order in which they were found.
-struct Collected {
-    lists: Lists,
-    /// Where each query's start, and how many they are.
-    starts: Vec<usize>,
-    counts: Vec<usize>,
+fn indices_of(queries: &Rows<'_>, search: &Search<'_>) -> Range<usize> {
+    search.query_index(0)..search.query_index(0) + queries.rows()
 }
 
-struct Collector<'a> {
-    corpus: &'a Corpus,
-    /// Those of the side that suits the search as a whole.
-    replicas: &'a Replicas,
-    queries: &'a Rows<'a>,
-    search: Search<'a>,
-    kept: Kept,
-    limit: u64,
-    /// The matches of the queries that are done. They are listed for as long as they fit.
-    total: usize,
-    lists: Lists,
-    queries_done: usize,
-    has_forecast: bool,
-    report: Option<Report>,
-}
-
-/// The search's own k is not used. A result past the corpus's limit is refused.
-pub(crate) fn within(
+/// A count may be any number from `enough` on, if it is that large.
+pub(crate) fn count(
     corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
-    kept: Kept,
-) -> Result<MatchLists> {
-    let (count, most_k, mask) =
-        (queries.rows(), search.point_clouds.largest(), search.mask_of_listed()?);
-    let search = Search {
-        k: FIRST_K.min(most_k),
-        mask: mask.as_deref().or(search.mask),
-        only: None,
-        ..search
+    enough: u32,
+) -> Result<(Vec<usize>, Report)> {
+    let wanted = (Consumer::Counts { enough }, Delivery::WithQueries);
+    harvested_whole((corpus, queries, search), wanted, |own| {
+        own.into_crop().counts(indices_of(queries, &search))
+    })
+}
+
+/// The pairs within each of some ascending radii, of which there is one at least.
+pub(crate) fn count_in_bins(
+    corpus: &Corpus,
+    queries: &Rows<'_>,
+    search: Search<'_>,
+    radii: &[f64],
+) -> Result<(Vec<usize>, Report)> {
+    let (mut counts, mut report) = (Vec::new(), None::<Report>);
+    for radii in radii.chunks(Consumer::MOST_BINS) {
+        let search = Search { radius: search.radius.min(radii[radii.len() - 1]), ..search };
+        let wanted = (Consumer::Bins(radii), Delivery::WithQueries);
+        let (Crop { bins, .. }, own) =
+            harvested_whole((corpus, queries, search), wanted, |own| Ok(own.into_crop()))?;
+        counts.extend((1..=radii.len()).map(|end| bins.iter().take(end).sum::<u64>() as usize));
+        report.iter_mut().for_each(|report| report.merge(&own));
+        report.get_or_insert(own);
+    }
+    Ok((counts, report.expect("there is a radius")))
+}
+
+/// A result past the corpus's limit is refused. Where the first matches foretell that, the rest are
+/// counted before any more take room.
+pub(crate) fn list(
+    corpus: &Corpus,
+    queries: &Rows<'_>,
+    search: Search<'_>,
+    consumer: Consumer<'_>,
+) -> Result<(Lists, Report)> {
+    let (limit, each) = (corpus.devices.most_result_bytes(), consumer.bytes_per_match());
+    let (most, all, asked) = (limit / each, queries.rows() as u64, (corpus, queries, search));
+    let foretold =
+        |Tally { matches, queries }| matches as f64 * all as f64 / queries.clamp(1, all) as f64;
+    let is_doubtful = |tally: Tally| {
+        tally.matches > most || tally.matches > FEW_MATCHES && foretold(tally) > most as f64
     };
-    let replicas = replicas_for(corpus, queries, &search)?;
-    let limit = if kept == Kept::Counts { u64::MAX } else { corpus.devices.most_result_bytes() };
-    let (total, lists, queries_done, has_forecast, report) = Default::default();
-    let mut collector = Collector {
-        corpus,
-        replicas,
-        queries,
-        search,
-        kept,
-        limit,
+    let lists = |own: Harvest<'_>| own.into_crop().lists(indices_of(queries, &search), consumer);
+    if let Ok(listed) = harvested(asked, (consumer, Delivery::WithQueries), &is_doubtful, lists)? {
+        return Ok(listed);
+    }
+
+    let is_far_past = |tally: Tally| tally.matches > most.max(FEW_MATCHES);
+    let total = |own: Harvest<'_>| Ok(own.tally().matches);
+    let size = match harvested(
+        asked,
+        (Consumer::COUNTS, Delivery::WithQueries),
+        &is_far_past,
         total,
-        lists,
-        queries_done,
-        has_forecast,
-        report,
-    };
-    let mut offsets = vec![0];
-
-    let (mut chunk, mut k) = (0..FIRST_CHUNK.min(count), FIRST_K.min(most_k));
-    let report = loop {
-        let mut counts = collector.search_chunk(chunk.clone(), k)?;
-        if !collector.fits(0) && collector.total > MOST_COUNTED {
-            return Err(collector.too_large(0, 0));
+    )? {
+        Ok((matches, _)) if matches <= most => {
+            return harvested_whole(asked, (consumer, Delivery::WithQueries), lists);
         }
-        counts.iter().for_each(|count| offsets.push(offsets[offsets.len() - 1] + count));
-        if let Some(report) = collector.report.take_if(|_| chunk.end == count) {
-            break report;
-        }
-        // The next chunk starts with a k that would have served most of this one.
-        let usual = *counts.select_nth_unstable(chunk.len() * 9 / 10).1;
-        k = (usual + usual / 4 + 1).max(FIRST_K).min(most_k);
-        let length = (64 * chunk.len()).min(ENTRIES_PER_SEARCH / k).max(1);
-        chunk = chunk.end..count.min(chunk.end + length);
+        Ok((matches, _)) => format!("has {matches} matches and takes {} bytes", matches * each),
+        Err(tally) => format!(
+            "has at least {} matches for {} of {all} queries, which makes {:.0} bytes in all at that rate",
+            tally.matches,
+            tally.queries.clamp(1, all),
+            foretold(tally) * each as f64
+        ),
     };
-    if !collector.fits(0) {
-        return Err(collector.too_large(0, 0));
-    }
-    let Lists { indices, distances } = collector.lists;
-    Ok(MatchLists { offsets, indices, distances, report })
+    Err(Error::out_of_memory(format!(
+        "the result {size}, and the limit is {limit} bytes; use a smaller radius or fewer queries, or ask \
+         for the k nearest within the radius"
+    )))
 }
 
-impl Lists {
-    /// Adds room for so many matches to the lists that are kept, and gives it.
-    fn grow(&mut self, kept: Kept, more: usize) -> Result<(&mut [usize], &mut [f64])> {
-        fn grow<T: Clone + Default>(list: &mut Vec<T>, more: usize) -> Result<&mut [T]> {
-            let start = list.len();
-            list.try_reserve(more).map_err(|_| {
-                let bytes = (start + more) * BYTES_PER_MATCH;
-                let message = format!("the host has no room for a result of {bytes} bytes or more");
-                Error::out_of_memory(message)
-            })?;
-            list.resize(start + more, T::default());
-            Ok(&mut list[start..])
-        }
-        Ok((
-            grow(&mut self.indices, if kept == Kept::Counts { 0 } else { more })?,
-            grow(&mut self.distances, if kept == Kept::Matches { more } else { 0 })?,
-        ))
-    }
-
-    fn append(&mut self, kept: Kept, indices: &[usize], distances: &[f64]) -> Result<()> {
-        let (more_indices, more_distances) = self.grow(kept, indices.len())?;
-        more_indices.copy_from_slice(&indices[..more_indices.len()]);
-        more_distances.copy_from_slice(&distances[..more_distances.len()]);
+/// Leaves the result in the caller's memory on the one device, which must be able to search by itself.
+pub(crate) fn within_into(
+    corpus: &Corpus,
+    queries: &Rows<'_>,
+    search: Search<'_>,
+    (consumer, outlet): (Consumer<'_>, &Outlet<'_>),
+) -> Result<Report> {
+    // A view would bring it to the host.
+    let search = Search { route: search.has_filters().then_some(Route::Whole), ..search };
+    Ok(harvested_whole((corpus, queries, search), (consumer, Delivery::Through(outlet)), |_| {
         Ok(())
-    }
-}
-
-impl Collector<'_> {
-    fn fits(&self, more: usize) -> bool {
-        ((self.total + more) as u64).saturating_mul(BYTES_PER_MATCH as u64) <= self.limit
-    }
-
-    /// Some queries that are not done are known to have `more` matches, or more still.
-    fn too_large(&self, more: usize, their_queries: usize) -> Error {
-        let (known, all_queries) = (self.total + more, self.queries.rows());
-        let size = if self.queries_done == all_queries {
-            format!("has {known} matches and takes {} bytes", known * BYTES_PER_MATCH)
-        } else {
-            let seen = self.queries_done + their_queries;
-            let bytes = (known * BYTES_PER_MATCH) as f64 / seen as f64 * all_queries as f64;
-            format!(
-                "has at least {known} matches for {seen} of {all_queries} queries, which makes \
-                 {bytes:.0} bytes in all at that rate"
-            )
-        };
-        self.refusal(&size)
-    }
-
-    fn refusal(&self, size: &str) -> Error {
-        Error::out_of_memory(format!(
-            "the result {size}, and the limit is {} bytes; use a smaller radius or fewer queries, \
-             or ask for the k nearest within the radius",
-            self.limit
-        ))
-    }
-
-    /// Looks ahead, once, when the search comes to a k that not every query could have.
-    fn check_forecast(&mut self, k: usize) -> Result<()> {
-        let allowed = (self.limit as f64 / BYTES_PER_MATCH as f64).max(MOST_COUNTED as f64);
-        // The forecast sees a pair from both its ends.
-        let ends = if self.kept == Kept::LaterIndices { 2.0 } else { 1.0 };
-        let allowed = allowed * ends;
-        if self.has_forecast || k as f64 * self.queries.rows() as f64 <= allowed {
-            return Ok(());
-        }
-        self.has_forecast = true;
-        let Some(matches) = forecast_excess(self.corpus, self.queries, self.search, allowed)?
-        else {
-            return Ok(());
-        };
-        let bytes = matches / ends * BYTES_PER_MATCH as f64;
-        Err(self.refusal(&format!("takes {bytes:.0} bytes or more, by a sample of the queries")))
-    }
-
-    /// Lists the matches of the next queries, and gives their numbers.
-    fn search_chunk(&mut self, chunk: Range<usize>, k: usize) -> Result<Vec<usize>> {
-        self.check_forecast(k)?;
-        if let ([Replica::Host(host)], Rows::Host(queries), None) =
-            (&self.replicas.list[..], self.queries, self.search.periodic)
-        {
-            let (points, queries) =
-                (host.source.points(), queries.points().slice_rows(chunk.clone()));
-            // A walk needs no k, so where it wins at a small one it wins at any.
-            let search = Search { k: k.min(FIRST_K), ..self.search.starting_at(chunk.start) };
-            let task = Task { points, offset: 0, queries, search };
-            if let Some(walk) = host.shard.radius_walk(task, self.queries.rows()) {
-                return self.walk(&walk, Report::new(HOST_NAME.into(), Strategy::Pruned));
-            }
-        }
-        let Collected { lists, starts, counts } = self.ask_with_growing_k(chunk, k)?;
-        if self.fits(0) && self.kept != Kept::Counts {
-            for span in starts.iter().zip(&counts).map(|(&start, count)| start..start + count) {
-                let distances = lists.distances.get(span.clone()).unwrap_or_default();
-                self.lists.append(self.kept, &lists.indices[span], distances)?;
-            }
-        }
-        Ok(counts)
-    }
-
-    fn walk(&mut self, walk: &RadiusWalk<'_>, mut report: Report) -> Result<Vec<usize>> {
-        let counts;
-        (counts, report.rescored) = walk.count(self.kept)?;
-        self.add_report(report);
-        self.check_forecast(counts.iter().copied().max().unwrap_or(0))?;
-        let more = counts.iter().sum();
-        (self.total, self.queries_done) = (self.total + more, self.queries_done + counts.len());
-        if self.fits(0) && self.kept != Kept::Counts {
-            let (indices, distances) = self.lists.grow(self.kept, more)?;
-            walk.list(self.kept, &counts, indices, distances)?;
-        }
-        Ok(counts)
-    }
-
-    fn add_report(&mut self, report: Report) {
-        match &mut self.report {
-            Some(earlier) => earlier.merge(&report),
-            None => self.report = Some(report),
-        }
-    }
-
-    fn ask_with_growing_k(&mut self, chunk: Range<usize>, mut k: usize) -> Result<Collected> {
-        let (corpus, most_k) = (self.corpus, self.replicas.clouds.largest());
-        let [starts, counts] = [(); 2].map(|()| vec![0; chunk.len()]);
-        let mut found = Collected { lists: Lists::default(), starts, counts };
-        let search = Search { k, ..self.search.starting_at(chunk.start) };
-        let first =
-            nearest(corpus, self.queries.slice(chunk.clone())?, search, Delivery::WithQueries)?;
-        let rows: Vec<u32> = (chunk.start as u32..chunk.end as u32).collect();
-        let mut full = self.collect(first, &rows, chunk.start, &mut found)?;
-
-        while !full.is_empty() {
-            let last_k = k;
-            k = k.saturating_mul(GROWTH).min(most_k);
-            self.check_forecast(k)?;
-            let waiting = std::mem::take(&mut full);
-            for piece in parallel::ranges(waiting.len(), ENTRIES_PER_SEARCH / k) {
-                let unfinished = full.len() + waiting.len() - piece.start;
-                let at_least = full.len() * k + (waiting.len() - piece.start) * last_k;
-                // Any of a full row's matches may be an earlier point, which a pair does not keep.
-                let at_least = if self.kept == Kept::Matches { at_least } else { 0 };
-                if !self.fits(at_least) && self.total + at_least > MOST_COUNTED {
-                    return Err(self.too_large(at_least, unfinished));
-                }
-                let rows = &waiting[piece];
-                let listed = self.search.indices_of(rows);
-                let search = Search { k, indices: QueryIndices::Listed(&listed), ..search };
-                let again =
-                    nearest(corpus, self.queries.select(rows)?, search, Delivery::WithQueries)?;
-                full.extend(self.collect(again, rows, chunk.start, &mut found)?);
-            }
-        }
-        Ok(found)
-    }
-
-    /// Keeps the rows that are complete, and returns the others.
-    fn collect(
-        &mut self,
-        Found { held, report }: Found,
-        rows: &[u32],
-        first_row: usize,
-        found: &mut Collected,
-    ) -> Result<Vec<u32>> {
-        let Results { indices, distances } = held.into_host()?;
-        self.add_report(report);
-        let (k, mut full, mut later) = (indices.ncols(), Vec::new(), Vec::new());
-        let is_enough = k == self.replicas.clouds.largest();
-        let indices = indices.as_slice().unwrap_or_default().chunks(k);
-        let distances = distances.as_slice().unwrap_or_default().chunks(k);
-        for ((&row, indices), distances) in rows.iter().zip(indices).zip(distances) {
-            let count = indices.partition_point(|&index| index != NO_MATCH);
-            if count == k && !is_enough {
-                full.push(row);
-                continue;
-            }
-            let mut matches = &indices[..count];
-            if self.kept == Kept::LaterIndices {
-                let own = self.search.query_index(row as usize);
-                later.clear();
-                later.extend(matches.iter().filter(|&&index| index > own));
-                later.sort_unstable();
-                matches = &later;
-            }
-            let at = row as usize - first_row;
-            (found.starts[at], found.counts[at]) = (found.lists.indices.len(), matches.len());
-            found.lists.append(self.kept, matches, distances)?;
-            (self.total, self.queries_done) = (self.total + matches.len(), self.queries_done + 1);
-        }
-        Ok(full)
-    }
+    })?
+    .1)
 }

@@ -106,7 +106,8 @@ pub(crate) fn offers<'a>(
     need: impl Fn(Choice) -> Option<Need<'a>>,
 ) -> Vec<Offer<'a, Strategy>> {
     let (mut offers, mut to_beat, mut last_arithmetic) = (Vec::new(), f64::INFINITY, None);
-    for choice in serving(estimating.limits, estimating.load.space).filter(|&each| is_open(each)) {
+    let is_open = |&each: &Choice| each.method.can_take(&estimating.load) && is_open(each);
+    for choice in serving(estimating.limits, estimating.load.space).filter(is_open) {
         if last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic {
             continue;
         }

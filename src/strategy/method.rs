@@ -1,5 +1,6 @@
 //! What a strategy has to do.
 
+use super::consume::Consuming;
 use super::finish::contract::Finish;
 #[cfg(any(test, feature = "cli"))]
 use super::screen::scanner::Scanner;
@@ -36,6 +37,11 @@ pub(crate) trait Method: Sync {
     /// use it. It may give any time of `to_beat` or more, once it knows that it is no faster.
     fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64;
 
+    /// Whether it serves this kind of search. Most know only the k nearest, and no periodic box.
+    fn can_take(&self, load: &Load) -> bool {
+        !load.is_within && !load.wraps
+    }
+
     /// Whether it can take the queries that another strategy has left.
     fn can_follow(&self) -> bool;
 
@@ -52,6 +58,16 @@ pub(crate) trait Method: Sync {
         pending: Pending,
         finish: &mut dyn Finish,
     ) -> Result<Pending>;
+
+    /// Gives the consumer all the pairs of the queries that it can settle, and returns the others.
+    fn consume(
+        &self,
+        _run: &mut Run<'_>,
+        _consuming: &mut Consuming<'_>,
+        pending: Pending,
+    ) -> Result<Pending> {
+        Ok(pending)
+    }
 
     /// The scan behind it, if it is a screen.
     #[cfg(any(test, feature = "cli"))]

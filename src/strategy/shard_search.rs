@@ -1,7 +1,7 @@
 //! A search as it applies to one shard, with its queries on the device.
 
 use crate::index::{Shard, ShardPoints};
-use crate::kernels::{DeviceRows, encode_search};
+use crate::kernels::{DeviceRows, Measured, encode_search};
 use crate::model::Search;
 use crate::plan::Load;
 
@@ -21,7 +21,8 @@ pub(crate) struct ShardSearch<'a> {
 impl<'a> ShardSearch<'a> {
     pub fn new(search: Search<'a>, shard: &'a Shard, queries: DeviceRows<'a>) -> Self {
         let (points, query_starts) = (&shard.points, search.query_starts(queries.count));
-        let encoded = encode_search(&search, points.range.clone(), &points.clouds, &query_starts);
+        let (range, frame) = (points.range.clone(), points.design.frame.as_ref());
+        let encoded = encode_search(&search, range, &points.clouds, &query_starts, frame);
         let pairs = |(cloud, own): (usize, &[u32])| {
             u64::from(own[1] - own[0]) * points.clouds.size(cloud) as u64
         };
@@ -48,10 +49,13 @@ impl<'a> ShardSearch<'a> {
             cloud_points,
             most_points: clouds.largest,
             queries,
-            k: self.search.scanned_k(),
+            k: self.search.planned_k(),
+            is_within: self.search.harvest.is_some(),
+            wraps: self.search.wraps(),
             is_graph: false,
             is_mutual: false,
         };
+        let load = if load.is_within { Load { k: load.k.min(cloud_points), ..load } } else { load };
         if self.is_graph() { load.as_graph(&self.search) } else { load }
     }
 
@@ -60,6 +64,16 @@ impl<'a> ShardSearch<'a> {
         let points = self.points();
         std::ptr::eq(self.queries.buffer, &*points.buffer)
             && self.query_starts == points.clouds.starts
+    }
+
+    pub(super) fn measured(&self) -> Measured {
+        let (space, elements) =
+            (self.search.space, [self.points().element(), self.queries.element]);
+        Measured { space, elements, wraps: self.search.wraps() }
+    }
+
+    pub(super) fn stage_of_all_pairs(&self) -> &'static str {
+        if self.search.post_hook.is_some() { "post hook" } else { "exact" }
     }
 
     pub(super) fn encoded_bytes(&self) -> usize {

@@ -94,7 +94,7 @@ fn bounds_hold_for_each_pair_of_hostile_rows() {
 }
 
 /// The device, with an int8 screen whose queries have no offset.
-fn with_int8() -> Engine {
+pub(super) fn with_int8() -> Engine {
     let with_bytes = |limits: &mut Limits| limits.instructions.dot = Some(ByteDot::Plain);
     Engine::open(vec![device().disguised(with_bytes)], None).unwrap()
 }

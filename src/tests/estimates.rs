@@ -35,7 +35,7 @@ const ROWS: usize = 96;
 /// Returns the share of the pairs whose bound is within a hundredth of the truth.
 fn audit(accelerator: &Accelerator, metric: Metric, rows: Points<'_>, name: &str) -> f64 {
     let (space, element) = (Space { metric, columns: rows.columns() }, rows.element_type());
-    let source = finish_source(accelerator.limits(), metric, element, element, None);
+    let source = finish_source(accelerator.limits(), metric, [element; 2], false, None);
     let program =
         accelerator.context.program(&source.with_files(&[("audit.cl", ALL_PAIRS)])).unwrap();
     let [sent, bounds] = [ROWS * rows.row_bytes(), ROWS * ROWS * 4]

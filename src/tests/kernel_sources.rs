@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    duplicates_source, exchange_source, finish_source, fused_source, inbox_source, pack_source,
-    pairwise_source, prepare_source, probe_source, select_source, shortlist_source, tree_source,
-    vet_source, walk_source,
+    Measured, duplicates_source, exchange_source, finish_source, fused_source, hits_source,
+    inbox_source, lists_source, pack_source, pairwise_source, party_source, prepare_source,
+    probe_source, select_source, shortlist_source, tallies_source, tree_source, vet_source,
+    walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
-use crate::plan::{FusedPlan, Load, Summing, TreePlan, Walker};
+use crate::plan::{FusedPlan, Load, Summing, TreePlan, WalkPlan, Walker};
 use crate::strategy::{Scan, serving};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
@@ -51,6 +52,9 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
             }
         }
         programs.push(("select".to_owned(), select_source(limits, bound)));
+        let elements = [element_types(limits, space.metric)[0]; 2];
+        let hits = hits_source(limits, Measured { space, elements, wraps: false }, bound);
+        programs.push((format!("hits-{}", space.metric), hits));
         for element in element_types(limits, space.metric) {
             let name = format!("pack-{}-{}", space.metric, element.opencl_name());
             programs.push((name, pack_source(limits, packing, element)));
@@ -64,10 +68,22 @@ fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
         let (plan, elements) = (TreePlan::new(limits, columns, 1), element_types(limits, metric));
         for &element in &elements[..if columns == 3 { elements.len() } else { 1 }] {
             programs.push(("tree".to_owned(), tree_source(limits, &plan, element)));
-            for walker in [Walker::Item, Walker::Group, Walker::GroupInScratch] {
-                let skips = columns == 3 && element == elements[elements.len() - 1];
-                let walk = walk_source(limits, &plan, metric, [element; 2], (walker, skips));
-                programs.push((format!("walk-{metric}-{columns}-{walker:?}"), walk));
+            let is_last = columns == 3 && element == elements[elements.len() - 1];
+            let space = Space { metric, columns };
+            let plain = Measured { space, elements: [element; 2], wraps: false };
+            let in_box = Measured { wraps: true, ..plain };
+            let is_usual = metric == Metric::Euclidean && columns == 3 && element == elements[0];
+            let items = WalkPlan::item_capacities(limits).iter().map(|&room| Walker::Item(room));
+            let walkers = items.take(if is_usual { 2 } else { 1 });
+            for walker in walkers.chain([Walker::Group, Walker::GroupInScratch]) {
+                for measured in [plain].into_iter().chain(is_usual.then_some(in_box)) {
+                    let walk = walk_source(limits, measured, walker, is_last);
+                    programs.push((format!("walk-{metric}-{columns}-{walker:?}"), walk));
+                }
+            }
+            for measured in [plain].into_iter().chain(is_usual.then_some(in_box)) {
+                let party = party_source(limits, measured, is_last);
+                programs.push((format!("walk-{metric}-{columns}-party"), party));
             }
         }
     }
@@ -82,10 +98,19 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
         let name = format!("{metric}-{}", points.opencl_name());
         programs.push((format!("prepare-{name}"), prepare_source(limits, metric, points, hook)));
         for queries in [points, elements[0]] {
-            let finish = finish_source(limits, metric, points, queries, hook);
+            let finish = finish_source(limits, metric, [points, queries], false, hook);
             programs.push((format!("finish-{name}"), finish));
         }
         let space = Space { metric, columns: 32 };
+        let wraps = metric == Metric::Euclidean && points == ElementType::F64;
+        let measured = Measured { space, elements: [points; 2], wraps };
+        programs.push((format!("lists-{name}"), lists_source(limits, measured, hook)));
+        if wraps {
+            programs.push((
+                format!("finish-{name}"),
+                finish_source(limits, metric, [points; 2], true, None),
+            ));
+        }
         if !space.is_on_bits() {
             let pairwise = pairwise_source(limits, metric, [points; 2], Summing::of(limits, space));
             programs.push((format!("pairwise-{name}"), pairwise));
@@ -126,6 +151,7 @@ fn add_cuda_calls(programs: &mut Programs, limits: &Limits) {
 fn programs(limits: &Limits) -> Programs {
     let duplicates = |word_bytes| ("duplicates".to_owned(), duplicates_source(limits, word_bytes));
     let mut programs = [1, 2, 4, 8].map(duplicates).to_vec();
+    programs.push(("tallies".to_owned(), tallies_source(limits)));
     for &metric in Metric::ALL {
         let columns = if metric == Metric::Euclidean { &COLUMNS[..] } else { &[32] };
         for &columns in columns {

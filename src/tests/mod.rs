@@ -6,6 +6,7 @@ mod broken_kernels;
 mod collection;
 mod cuda_kernels;
 mod drivers;
+mod edge_bounds;
 mod estimates;
 mod faults;
 mod few_queries;

@@ -36,6 +36,8 @@ fn load(points: usize, dimensions: usize, queries: usize, k: usize) -> Load {
         most_points: points,
         queries,
         k,
+        is_within: false,
+        wraps: false,
         is_graph: false,
         is_mutual: false,
     }

@@ -16,7 +16,7 @@ const ROWS: usize = 960;
 
 /// Clouds of these sizes take the walks in turn.
 const WALKS: [(usize, Walker); 3] =
-    [(16, Walker::Item), (160, Walker::Group), (480, Walker::GroupInScratch)];
+    [(16, Walker::Item(20)), (160, Walker::Group), (480, Walker::GroupInScratch)];
 
 /// Seeded, from -1 to 1.
 fn noise(row: usize, column: usize) -> f64 {
@@ -29,10 +29,10 @@ type Kind = (&'static str, fn(usize, usize) -> f64);
 const PLAIN: Kind = ("plain", noise);
 
 /// Framing rounds these by as much as they differ.
-const NEAR_COPIES: Kind =
+pub(super) const NEAR_COPIES: Kind =
     ("near copies", |row, column| noise(row % 3, column) + 1e-7 * noise(row, column));
 
-const HOSTILE: [Kind; 9] = [
+pub(super) const HOSTILE: [Kind; 9] = [
     PLAIN,
     NEAR_COPIES,
     ("map coordinates", |row, column| 4e6 + noise(row, column)),
@@ -50,7 +50,7 @@ const HOSTILE: [Kind; 9] = [
     ("beyond any scale", |row, column| 1e-160 * noise(row, column)),
 ];
 
-fn open(fp64: bool) -> Engine {
+pub(super) fn open(fp64: bool) -> Engine {
     let disguise = |limits: &mut Limits| {
         limits.fp64 &= fp64;
         // A large GPU would give so few queries a work-group each, whatever their k.

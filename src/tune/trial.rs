@@ -110,6 +110,8 @@ fn judge(
         most_points: points,
         queries,
         k: k_for(strategy),
+        is_within: false,
+        wraps: false,
         is_graph: false,
         is_mutual: false,
     };

@@ -21,7 +21,7 @@ fn with_holes(mut rows: Array2<f32>, chance: f64) -> Array2<f32> {
 fn holes_match_nothing_and_keep_their_numbers() {
     let points =
         array![[f32::NAN, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, f32::INFINITY], [4.0, 0.0, 0.0]];
-    let graph = Case::graph(&points).skip_invalid().k(2).within(9.0).with_summaries().check();
+    let graph = Case::graph(&points).skip_invalid().k(2).within(9.0).check();
     assert_eq!(
         [0, 1, 2, 3].map(|row| graph.row(row)),
         [vec![], vec![(3, 3.0)], vec![], vec![(1, 3.0)]]
@@ -37,7 +37,7 @@ fn holes_go_with_other_options() {
         let (points, queries) =
             (with_holes(points.clone(), chance), with_holes(queries.clone(), 0.3));
         let case = || Case::new(&points, &queries).skip_invalid().unforced().label(chance);
-        case().k(5).within(0.8).with_summaries().check();
+        case().k(5).within(0.8).check();
         case().filter(&mask).rows(3..m).k(5).check();
         case().batch(2).k(5).check();
         case().metric(Metric::Cosine).k(5).check();

@@ -27,7 +27,7 @@ fn each_strategy_finds_what_lies_beyond_a_wall() {
     let (mut random, lengths) = (Random::new(1), [1.1, 0.0, 2.3]);
     let points = in_box(&mut random, sized(3000, 140), &lengths);
     let queries = in_box(&mut random, sized(200, 6), &lengths);
-    Case::new(&points, &queries).periodic(&lengths).ks([1, 10]).check();
+    Case::new(&points, &queries).periodic(&lengths).ks([1, 10, 100]).within(0.3).check();
 }
 
 #[test]
@@ -36,9 +36,11 @@ fn a_box_goes_with_other_options() {
     let points = in_box(&mut random, n, &lengths);
     let (mask, labels, starts) =
         (random.mask(n, 0.3), random.labels(n, 3), offsets(&[n / 2, 0, 5, n / 2 - 5]));
-    let case = || Case::graph(&points).periodic(&lengths).unforced();
+    let case = || Case::graph(&points).periodic(&lengths).pruned();
     case().k(8).check();
-    case().k(8).within(0.3).with_summaries().check();
+    // It is more than half the box, so some points are near both ways round.
+    case().within(0.6).check();
+    case().k(8).within(0.3).check();
     case().filter(&mask).rows(7..n).k(4).check();
     case().labels(&labels, &labels, true).k(4).check();
     case().offsets(&starts, &starts).k(6).check();
@@ -47,12 +49,11 @@ fn a_box_goes_with_other_options() {
     }
 }
 
-/// A tenth is no binary fraction, so a length from an image differs from the periodic one in its
-/// last bits, and ties are everywhere.
+/// A tenth is no binary fraction, so equal steps differ in their last bits across a wall.
 #[test]
 fn a_lattice_ties_across_the_walls() {
     let points = Random::new(3).lattice(sized(1500, 70), 3, 7).mapv(|step| 0.1 * f64::from(step));
-    let case = || Case::graph(&points).periodic(&[0.7, 0.7, 0.7]).unforced();
+    let case = || Case::graph(&points).periodic(&[0.7, 0.7, 0.7]);
     case().ks([1, 20]).check();
     for radius in [0.1, 0.7 - 0.6000000000000001] {
         case().within(radius).check();
@@ -65,14 +66,14 @@ fn a_row_may_lie_on_the_far_wall() {
     let points =
         Random::new(5).lattice(sized(1500, 70), 3, 8).mapv(|step| f64::from(step) / 7.0 * 0.7);
     assert!(points.iter().any(|&value| value == 0.7));
-    Case::graph(&points).periodic(&[0.7; 3]).unforced().ks([1, 20]).within(0.1).check();
+    Case::graph(&points).periodic(&[0.7; 3]).pruned().ks([1, 20]).within(0.1).check();
 }
 
 #[test]
 fn a_query_may_be_near_many_walls() {
     let (mut random, lengths) = (Random::new(4), [1.0; 64]);
     let [points, queries] = [sized(500, 30), 4].map(|rows| in_box(&mut random, rows, &lengths));
-    Case::new(&points, &queries).periodic(&lengths).unforced().k(3).check();
+    Case::new(&points, &queries).periodic(&lengths).unforced().k(3).within(2.2).check();
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Seeded random shapes and distributions. A failure's label gives its seed.
 
 use clknn::Metric;
-use clknn::ndarray::Array2;
+use clknn::ndarray::{Array2, s};
 
 use crate::support::data::Random;
-use crate::support::{Case, sized};
+use crate::support::{Answer, Case, sized};
 
 #[derive(Clone, Copy, Debug)]
 enum Distribution {
@@ -56,7 +56,11 @@ fn check_seed(seed: u64) {
     let [points, queries] =
         [n, m].map(|rows| (distribution.rows(&mut random, &centres, rows) + shift) * scale);
     let label = format!("seed {seed}: ({distribution:?} + {shift}) * {scale:e}");
-    if random.below(3) == 0 {
+    if seed % 5 == 4 {
+        let own = points.slice(s![..n.min(sized(600, 60)), ..]);
+        let nearest = Answer::brute_force(own, own.slice(s![..1, ..]), k, metric).row(0);
+        Case::graph(own).within(nearest[nearest.len() - 1].1).metric(metric).label(label).check();
+    } else if random.below(3) == 0 {
         Case::new(&points, &queries).k(k).metric(metric).label(label).check();
     } else {
         let [points, queries] = [points, queries].map(|rows| rows.mapv(|value| value as f32));

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 
 use clknn::ndarray::{Array2, array};
-use clknn::{ErrorKind, Metric};
+use clknn::{ErrorKind, Metric, NO_MATCH};
 
-use crate::support::data::{Random, normal};
-use crate::support::{Case, MIB, assert_error, sized, targets, under_limit};
+use crate::support::data::{Random, normal, offsets};
+use crate::support::{Answer, Case, MIB, assert_error, sized, targets, under_limit};
 
 #[test]
 fn the_edge_is_included_and_the_radius_is_in_the_metrics_unit() {
@@ -53,6 +53,85 @@ fn a_lattice_has_many_points_on_the_edge() {
 }
 
 #[test]
+fn every_metric_has_every_consumer() {
+    let mut random = Random::new(11);
+    let points = random.lattice(sized(400, 40), sized(24, 5), 3) + 1.0;
+    for metric in
+        [Metric::SqEuclidean, Metric::Cosine, Metric::Dot, Metric::Manhattan, Metric::Chebyshev]
+    {
+        let radius = Answer::brute_force(points.view(), points.view(), 4, metric).row(0)[3].1;
+        Case::graph(&points).metric(metric).within(radius).check();
+    }
+    let bits = Array2::from_shape_simple_fn((sized(400, 40), 4), || random.bits() as u8);
+    for (metric, radius) in [(Metric::Hamming, 9.0), (Metric::Jaccard, 0.4)] {
+        Case::graph(&bits).metric(metric).within(radius).check();
+    }
+}
+
+/// Whole boxes are then within the radius, and their points within the radius of each other.
+#[test]
+fn heaps_of_points_are_taken_whole() {
+    let (mut random, n) = (Random::new(12), sized(1500, 150));
+    let noise = random.rows::<f64>(n, 3);
+    let heaps = Array2::from_shape_fn((n, 3), |(row, column)| match row % 10 {
+        0 => 3.0 * noise[[row, column]],
+        1..4 => 0.5,
+        heap => (heap % 3) as f64 + 0.01 * noise[[row, column]],
+    });
+    let mask = random.mask(n, 0.7);
+    for radius in [0.0, 0.2, 1.75] {
+        Case::graph(&heaps).pruned().within(radius).check();
+        Case::graph(&heaps).pruned().include_self(true).within(radius).check();
+    }
+    Case::graph(&heaps).pruned().filter(&mask).within(0.2).check();
+}
+
+#[test]
+fn a_border_point_joins_its_nearest_core_and_the_lower_one_in_a_tie() {
+    let line = [9.0, 3.0, 3.5, 4.0, 2.0, 0.0, 0.5, 1.0, 4.0, 0.0, f64::NAN];
+    let points = Array2::from_shape_fn((line.len(), 1), |(row, _)| line[row]);
+    for target in targets() {
+        let index = target.engine.index(&points).skip_invalid(true).build().unwrap();
+        let labels = |min_points| index.query_self().clusters(1.0, min_points).unwrap().into_vec();
+        assert_eq!(labels(1), [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, NO_MATCH]);
+        assert_eq!(labels(4), [NO_MATCH, 1, 1, 1, 1, 5, 5, 5, 1, 5, NO_MATCH]);
+        assert_eq!(labels(usize::MAX), [NO_MATCH; 11]);
+    }
+}
+
+#[test]
+fn what_is_wrong_with_bins_or_clusters_is_named() {
+    let points = array![[0_f32], [1.0]];
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        for (radii, words) in
+            [(&[][..], "no radii"), (&[2.0, 1.0], "descend"), (&[f64::NAN], "NaN")]
+        {
+            assert_error(index.query_self().pair_counts(radii), ErrorKind::InvalidInput, &[words]);
+        }
+        for (found, words) in [
+            (index.query_self().clusters(1.0, 0), "min_points is 0"),
+            (index.query_self().rows(0..1).clusters(1.0, 1), "all the points"),
+            (index.query(&points).clusters(1.0, 1), "query_self"),
+        ] {
+            assert_error(found, ErrorKind::InvalidInput, &[words]);
+        }
+    }
+}
+
+#[test]
+fn there_may_be_any_number_of_bins() {
+    let points = Array2::from_shape_fn((sized(300, 20), 1), |(row, _)| row as f32);
+    let (n, radii) = (points.nrows(), Vec::from_iter((0..300).map(f64::from)));
+    let within = |gap: usize| n + (1..=gap).map(|own| 2 * n.saturating_sub(own)).sum::<usize>();
+    for target in targets() {
+        let index = target.engine.index(&points).build().unwrap();
+        let found = index.query(&points).pair_counts(&radii).unwrap();
+        assert_eq!(found.counts(), Vec::from_iter((0..300).map(within)));
+    }
+}
+
+#[test]
 fn a_radius_must_be_a_number_that_distances_can_reach() {
     let points = array![[0_f32], [1.0]];
     for target in targets() {
@@ -91,7 +170,7 @@ fn one_querys_matches_may_need_more_scratch_than_the_limit_leaves() {
 }
 
 #[test]
-fn a_result_of_terabytes_is_refused_from_a_sample() {
+fn a_result_of_terabytes_is_refused_early() {
     let points = Random::new(6).rows::<f32>(1_000_000, 3);
     for target in targets() {
         let index = target.engine.index(&points).build().unwrap();
@@ -99,7 +178,7 @@ fn a_result_of_terabytes_is_refused_from_a_sample() {
             if done < 0.002 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let refused = index.query_self().on_progress(give_up).within(100.0);
-        assert_error(refused, ErrorKind::OutOfMemory, &["by a sample", "smaller radius"]);
+        assert_error(refused, ErrorKind::OutOfMemory, &["at least", "smaller radius"]);
     }
 }
 
@@ -116,24 +195,23 @@ fn the_smaller_of_two_radii_applies() {
 }
 
 #[test]
-fn counts_and_pairs_agree_with_the_matches() {
+fn every_consumer_goes_with_other_options() {
     let n = sized(700, 40);
     let mut random = Random::new(7);
     let (lattice, mask, labels) =
         (random.lattice(n, 3, 6), random.mask(n, 0.5), random.labels(n, 3));
-    let case = || Case::graph(&lattice).within(2_f64.sqrt()).with_summaries();
+    let case = || Case::graph(&lattice).within(2_f64.sqrt());
     case().check();
     case().pruned().include_self(true).rows(5..n - 3).check();
     case().pruned().filter(&mask).labels(&labels, &labels, false).check();
     case().pruned().batch(4).check();
+    case().filter(&mask).check();
+    case().labels(&labels, &labels, true).check();
+    let starts = offsets(&[n / 2, 0, 5, 1, n / 2 - 6]);
+    case().offsets(&starts, &starts).check();
     let places = random.places(n);
     for radius in [0.0, 2e6, 2.1e7] {
-        Case::graph(&places)
-            .metric(Metric::Haversine)
-            .pruned()
-            .within(radius)
-            .with_summaries()
-            .check();
+        Case::graph(&places).metric(Metric::Haversine).pruned().within(radius).check();
     }
 }
 
@@ -144,7 +222,7 @@ fn each_query_may_have_its_own_radius() {
     let mut radii = Vec::from_iter((0..m).map(|_| random.uniform()));
     (radii[0], radii[1]) = (0.0, f64::INFINITY);
     let case = || Case::new(&points, &queries).max_distances(&radii).k(4);
-    assert_eq!(case().within(f64::INFINITY).with_summaries().check().counts()[..2], [0, n]);
+    assert_eq!(case().within(f64::INFINITY).check().counts()[..2], [0, n]);
     case().pruned().rows(2..m).uploaded().within(0.5).check();
 
     for target in targets() {
@@ -164,11 +242,12 @@ fn each_query_may_have_its_own_radius() {
 }
 
 #[test]
-fn counts_need_no_room_for_the_matches() {
+fn counts_and_clusters_need_no_room_for_the_matches() {
     let points = Random::new(10).rows::<f32>(400, 3);
     under_limit(MIB, |target| {
         let index = target.engine.index(&points).build().unwrap();
         assert_eq!(index.query_self().count(100.0).unwrap().counts(), [399; 400]);
+        assert_eq!(index.query_self().clusters(100.0, 400).unwrap().labels(), [0; 400]);
         assert_error(index.query_self().pairs(100.0), ErrorKind::OutOfMemory, &["79800 matches"]);
     });
 }

@@ -7,6 +7,10 @@ use crate::{sources, words};
 /// For each kernel, the name of each parameter and its type in OpenCL C, or `*` for a buffer.
 type Signatures = BTreeMap<String, Vec<(String, String)>>;
 
+/// The macros that stand for several parameters, and the launchers' types for them.
+const MACROS: [(&str, &str); 2] =
+    [("CONSUMER_PARAMETERS", "Consumption<'a>"), ("ORDER_PARAMETERS", "Ordering<'a>")];
+
 fn in_opencl() -> Signatures {
     let files = sources("cl", "cl");
     let text: String = files.iter().map(|(_, text)| text.replace("\\\n", "") + "\n").collect();
@@ -17,25 +21,32 @@ fn in_opencl() -> Signatures {
     let parameter = |text: &str| {
         let words: Vec<_> = words(text).collect();
         let kind = if text.contains('*') { "*" } else { words[0] };
-        (words[words.len() - 1].to_owned(), kind.to_owned())
+        let name =
+            if MACROS.iter().any(|(name, _)| *name == kind) { "" } else { words[words.len() - 1] };
+        (name.to_owned(), kind.to_owned())
     };
     let signature = |kernel: &str| {
         let (name, rest) = kernel.split_once("void ").unwrap().1.split_once('(').unwrap();
         let own = rest.split(')').next().unwrap();
         let first = words(own).next().unwrap();
-        let list = if first.ends_with("_PARAMETERS") { defined(first) } else { own };
+        let list = if own.contains('(') { defined(first) } else { own };
         // Kernels whose names differ only in a last digit share a launcher.
         (
             name.trim_end_matches(char::is_numeric).to_owned(),
             list.split(',').map(parameter).collect(),
         )
     };
-    text.split("\nkernel ").skip(1).map(signature).collect()
+    let macros = MACROS
+        .map(|(name, _)| (name.to_owned(), defined(name).split(',').map(parameter).collect()));
+    text.split("\nkernel ").skip(1).map(signature).chain(macros).collect()
 }
 
 fn in_rust() -> Signatures {
     let field = |text: &str| {
         let (name, kind) = text.split_once(':')?;
+        if let Some((name, _)) = MACROS.iter().find(|(_, own)| *own == kind.trim()) {
+            return Some((String::new(), name.to_string()));
+        }
         let kind = match kind.trim() {
             "&'a Buffer" => "*",
             "usize" | "u32" | "bool" => "uint",

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from clknn._arrays import as_mask, as_radius, as_readable
+from clknn._admission import skips_invalid
+from clknn._arrays import as_coordinates, as_mask, as_radius, as_readable
 from clknn._devices import Device, DeviceChoice
 from clknn._labels import as_labels
 from clknn._metrics import metric_named
@@ -28,6 +29,23 @@ def of_points(points: Array, metric: str, device: DeviceChoice, offsets: Values)
         device = device.selector
     selector = None if device is None else str(device)
     return Search(points, None, metric, selector, offsets=as_integers(offsets, "offsets"))
+
+
+def with_admission(search: Search, box: Values, invalid: str = "raise") -> Search:
+    if box is None and invalid == "raise":
+        return search
+    return search.but(box=_as_box(box), skips_invalid=skips_invalid(invalid))
+
+
+def _as_box(box: Values) -> Tensor | None:
+    box = as_tensor(box)
+    if isinstance(box, Tensor):
+        if box.requires_grad:
+            raise ValueError("the distances have no derivative by the box; give box.detach()")
+        return box
+    if all(type(each) is float for each in (box if isinstance(box, list | tuple) else [box])):
+        return torch.tensor(box, dtype=torch.float64, device="cpu")
+    return None if box is None else _lengths_from_host(box)
 
 
 def with_queries(search: Search, queries: Array, query_offsets: Values) -> Search:
@@ -76,9 +94,10 @@ def with_limits(
         pair = as_tensor(pair[0]), as_tensor(pair[1])
     if not (is_pair and isinstance(pair[0], Tensor) and isinstance(pair[1], Tensor)):
         pair = _labels_from_host(pair, tuple(search.points.shape), tuple(queries_of(search).shape))
+    of_points = pair[0].detach()
     return search.but(
-        point_labels=pair[0].detach(),
-        query_labels=pair[1].detach(),
+        point_labels=of_points,
+        query_labels=of_points if pair[1] is pair[0] else pair[1].detach(),
         wants_same_label=same_label is not None,
     )
 
@@ -111,13 +130,18 @@ def _as_rows(rows: Array, what: str) -> Tensor:
     return rows
 
 
-# A compiler would replace the NumPy in the next three by its own, which has no text or objects.
+# A compiler would replace the NumPy in the next four by its own, which has no text or objects.
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
 def _integers_from_host(values: ArrayLike, name: str) -> Tensor:
     array = as_readable(_on_host(values), name)
     if array.dtype.kind not in "iu":
         raise ValueError(f"{name} has the type {array.dtype}; it must hold integers")
     return torch.from_numpy(array.astype(np.int64))
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
+def _lengths_from_host(values: ArrayLike) -> Tensor:
+    return torch.from_numpy(as_coordinates(_on_host(values), "the box's lengths").astype(np.float64))
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]

@@ -22,8 +22,10 @@ from clknn.torch._search import Search, queries_of
 def with_derivatives(
     search: Search, offsets: Tensor | None, indices: Tensor, exact: Tensor
 ) -> Tensor:
-    """The values of `exact`, as a function of the rows. Only a radius search has `offsets`."""
-    rows = search.points, queries_of(search), search.query_offsets
+    """The values of `exact`, as a function of the rows. Only a radius search has `offsets`, and
+    for pairs, `indices` has both rows of each.
+    """
+    rows = search.points, queries_of(search), search.query_offsets, search.box
     # Whether an example's inputs need a gradient says nothing about a recorded program's.
     add = _distances if is_recording() else _with_derivatives
     distances: Tensor = add(*rows, search.metric, offsets, indices, exact)
@@ -36,6 +38,7 @@ def _with_derivatives(
     points: Tensor,
     queries: Tensor,
     query_offsets: Tensor | None,
+    box: Tensor | None,
     metric: str,
     offsets: Tensor | None,
     indices: Tensor,
@@ -44,12 +47,16 @@ def _with_derivatives(
 ) -> Tensor:
     if metric not in FORMULAS or not (_may_be_followed(points) or _may_be_followed(queries)):
         return exact
-    is_match = indices >= 0
+    are_pairs = indices.ndim > exact.ndim
+    is_match = (indices[:, 1] if are_pairs else indices) >= 0
     if metric == "haversine":
         # A pole or the date line has many coordinates, which the formulas round apart.
         is_match = is_match & (exact != 0)
-    rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
-    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten()
+    if are_pairs:
+        rows = indices[:, 1], indices[:, 0]
+    else:
+        rows = _rows_of_pairs(points, queries, query_offsets, offsets, indices)
+    pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match.flatten(), box
     if not is_plain:
         with contextlib.suppress(_HasTangents):
             return _Distances.on(exact.flatten(), *pairs, metric).view_as(exact)
@@ -128,14 +135,14 @@ class _Distances(_OnPairs):
 
     @staticmethod
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        _, points, queries, point_rows, query_rows, is_match = context.saved_tensors
-        rest = is_match, context.metric
+        _, points, queries, point_rows, query_rows, is_match, box = context.saved_tensors
+        rest = is_match, box, context.metric
         of_points = of_queries = None
         if context.needs_input_grad[1]:
             of_points = _gradient(weights, points, queries, point_rows, query_rows, *rest)
         if context.needs_input_grad[2]:
             of_queries = _gradient(weights, queries, points, query_rows, point_rows, *rest)
-        return None, of_points, of_queries, None, None, None, None
+        return None, of_points, of_queries, None, None, None, None, None
 
 
 class _Gradient(_OnPairs):
@@ -180,8 +187,8 @@ def _distances_vmap(
 
 
 _distances = define(
-    "distances(Tensor points, Tensor queries, Tensor? query_offsets, str metric, Tensor? offsets, "
-    "Tensor indices, Tensor exact) -> Tensor",
+    "distances(Tensor points, Tensor queries, Tensor? query_offsets, Tensor? box, str metric, "
+    "Tensor? offsets, Tensor indices, Tensor exact) -> Tensor",
     kernel=lambda *arguments: arguments[-1].clone(),
     fake=lambda *arguments: torch.empty_like(arguments[-1]),
     vmap=_distances_vmap,

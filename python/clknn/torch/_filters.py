@@ -26,6 +26,7 @@ def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
         _flat(search.point_labels, points, "the points' labels"),
         _flat(search.query_labels, queries, "the queries' labels"),
     ]
+    are_alike = search.point_labels is search.query_labels
     types = {side.dtype for side in sides}
     if not types <= _NARROW | {torch.int64}:
         # NaNs, and integers beside floats, are equal by rules that only the host has.
@@ -34,7 +35,8 @@ def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
     elif torch.int64 in types:
         sides = _numbered(*(side.to(points.device, torch.int64) for side in sides))
     of_points, of_queries = (_entries(side.to(torch.int32), points) for side in sides)
-    return of_points, of_queries, search.wants_same_label
+    # One address tells the search that the labels allow a pair either way round.
+    return of_points, of_points if are_alike and queries is points else of_queries, search.wants_same_label
 
 
 def _numbered(of_points: Tensor, of_queries: Tensor) -> list[Tensor]:

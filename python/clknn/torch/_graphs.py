@@ -2,18 +2,22 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from clknn._arrays import as_count, as_radius
 from clknn._devices import DeviceChoice
 from clknn._help import plain_signatures
-from clknn.torch._arguments import as_integers, of_points
+from clknn.torch._arguments import Values, as_integers, of_points, with_admission
 from clknn.torch._card import refuse_capture
 from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
-from clknn.torch._library import define
+from clknn.torch._library import define, is_unobserved
 from clknn.torch._search import Search
-from clknn.torch._searchers import nearest_once, new_searcher
+from clknn.torch._searchers import answer_once, nearest_once
+
+# Reading so many of a batch's numbers takes no longer than finding on the card where they change.
+_READ_WHOLE = 2**16
 
 
 @plain_signatures
@@ -26,15 +30,16 @@ def knn_graph(
     cosine: bool = False,
     *,
     device: DeviceChoice = None,
+    box: Values = None,
 ) -> Tensor:
     """The edges to each point from its `k` nearest, as a `(2, edges)` tensor of rows of `x`.
 
     `batch` gives each point's cloud, and must be sorted. A small cloud gives fewer edges. With
     `loop`, a point may be one of its own `k`. The first row holds the neighbours, or with
-    `flow="target_to_source"` the second does.
+    `flow="target_to_source"` the second does. `box` is as in `clknn.Index`.
     """
     metric = "cosine" if cosine else "euclidean"
-    return _edge_index(x, batch, _positive(k, "k"), math.inf, loop, flow, metric, device)
+    return _edge_index(x, batch, _positive(k, "k"), math.inf, loop, flow, metric, device, box)
 
 
 @plain_signatures
@@ -47,6 +52,7 @@ def radius_graph(
     flow: str = "source_to_target",
     *,
     device: DeviceChoice = None,
+    box: Values = None,
 ) -> Tensor:
     """The edges to each point from those at the distance `r` or less, as in `knn_graph`.
 
@@ -54,7 +60,7 @@ def radius_graph(
     function leaves out a point at exactly `r`, and keeps the first that it meets.
     """
     most = None if max_num_neighbors is None else _positive(max_num_neighbors, "max_num_neighbors")
-    return _edge_index(x, batch, most, as_radius(r), loop, flow, "euclidean", device)
+    return _edge_index(x, batch, most, as_radius(r), loop, flow, "euclidean", device, box)
 
 
 def _positive(value: int, name: str) -> int:
@@ -73,6 +79,7 @@ def _edge_index(
     flow: str,
     metric: str,
     device: DeviceChoice,
+    box: Values,
 ) -> Tensor:
     if flow not in ("source_to_target", "target_to_source"):
         raise ValueError(f"flow is {flow!r}; it must be 'source_to_target' or 'target_to_source'")
@@ -83,7 +90,10 @@ def _edge_index(
         raise ValueError(f"x has the shape {tuple(x.shape)}; it must be (n, d) or (n,)")
     search = of_points(x.unsqueeze(1) if x.ndim == 1 else x, metric, device, None)
     points, clouds = search.points.detach(), as_integers(batch, "batch", x.shape[0])
-    edges = _edges(points, clouds, most, radius, bool(loop), metric, search.selector)
+    lengths = with_admission(search, box).box
+    arguments = points, clouds, most, radius, bool(loop), metric, search.selector, lengths
+    # Dispatching the operator takes a good part of a small search's time on a card.
+    edges = (_untraced if points.is_cuda and is_unobserved(arguments) else _edges)(*arguments)
     oriented: Tensor = in_library(library, edges if flow == "source_to_target" else edges.flip(0))
     return oriented
 
@@ -96,21 +106,21 @@ def _edges_kernel(
     loop: bool,
     metric: str,
     selector: str | None,
+    box: Tensor | None = None,
 ) -> Tensor:
     refuse_capture(points.device)
     if len(points) == 0:
         return points.new_empty((2, 0), dtype=torch.int64)
     offsets = None if batch is None else _offsets_of(batch)
     search = Search(
-        points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius
+        points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius, box=box
     )
+    if most is None:
+        return answer_once(search, "edges", 0).indices
     sizes = [len(points)] if offsets is None else offsets.diff().tolist()
-    if most is None or most >= max(sizes):
+    if most >= max(sizes):
         # Such a limit leaves nothing out, and rows of that many might not fit in memory.
-        starts, neighbours, _ = new_searcher(search).within(search)
-        return torch.stack(
-            [neighbours, torch.repeat_interleave(starts.diff(), output_size=len(neighbours))]
-        )
+        return answer_once(search, "edges", 0).indices
     indices, _ = nearest_once(search, most)
     if radius == math.inf and most < min(sizes):
         # Every row is full, so the card need not be asked how many edges there are.
@@ -120,14 +130,21 @@ def _edges_kernel(
     return torch.stack([indices[centres, ranks], centres])
 
 
+_untraced = torch.compiler.disable(_edges_kernel)  # type: ignore[no-untyped-call, unused-ignore]
+
+
 def _offsets_of(batch: Tensor) -> Tensor:
     """They are on the host, which plans a search by them."""
-    numbers, sizes = torch.unique_consecutive(batch, return_counts=True)
-    numbers, sizes = torch.stack([numbers.to(sizes.dtype), sizes]).cpu()
-    for run in (numbers[1:] < numbers[:-1]).nonzero()[:1].flatten().tolist():
-        (before, after), row = numbers[run : run + 2].tolist(), int(sizes[: run + 1].sum())
+    rows = None
+    if len(batch) > _READ_WHOLE:
+        rows = torch.nn.functional.pad((batch[1:] != batch[:-1]).nonzero()[:, 0] + 1, (1, 0))
+    numbers = (batch if rows is None else batch[rows]).numpy(force=True)
+    firsts = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    starts = firsts if rows is None else rows[1:].numpy(force=True)
+    for run in np.flatnonzero(numbers[firsts] < numbers[firsts - 1])[:1]:
+        before, after, row = numbers[firsts[run] - 1], numbers[firsts[run]], starts[run]
         raise ValueError(f"batch must be sorted, but falls from {before} to {after} at row {row}")
-    return torch.nn.functional.pad(sizes.cumsum(0), (1, 0))
+    return torch.from_numpy(np.concatenate(([0], starts, [len(batch)])))
 
 
 def _edges_fake(points: Tensor, *_: object) -> Tensor:
@@ -136,7 +153,7 @@ def _edges_fake(points: Tensor, *_: object) -> Tensor:
 
 _edges = define(
     "edges(Tensor points, Tensor? batch, SymInt? most, float radius, bool loop, str metric, "
-    "str? selector) -> Tensor",
+    "str? selector, Tensor? box=None) -> Tensor",
     kernel=_edges_kernel,
     fake=_edges_fake,
 )

@@ -15,7 +15,7 @@ _TAGS = [
     if hasattr(torch.Tag, name)
 ]
 
-_PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter, type(None), str, bool, float))
+_PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter, type(None), str, bool, int, float))
 
 # PyTorch has no public way to ask these. To say yes in error only costs time.
 is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)

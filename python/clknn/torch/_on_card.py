@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from clknn import _native
+from clknn._admission import as_box
 from clknn._arrays import as_bits, as_coordinates, as_offsets
 from clknn._metrics import ON_BITS
 from clknn.torch._card import current_stream
 from clknn.torch._filters import labels_on_card, mask_on_card
-from clknn.torch._radius import within_by_growing_k
-from clknn.torch._search import Search, distance_type, queries_of
+from clknn.torch._search import Parts, Search, distance_type, empty_parts
 from clknn.torch._through_host import to_numpy
 
 # The size of OpenCL C's widest type, to which kernels may take rows to be aligned.
@@ -41,55 +41,59 @@ class CardSearcher:
 
     def __init__(self, card: _native.Card, search: Search) -> None:
         self._card = card
-        self._index = card.index(current_stream(search.points), _points(search), search.metric)
+        self._index = card.index(current_stream(search.points), _points(search))
 
     def prepare(self, search: Search, queries: int, k: int) -> None:
         self._card.prepare(current_stream(search.points), self._index, queries, k)
 
-    def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
-        request, results = _request(search, k)
-        self.latest_route = self._card.nearest(current_stream(search.points), self._index, request)
-        return results.tensors()
-
-    def within(self, search: Search) -> tuple[Tensor, Tensor, Tensor]:
-        return within_by_growing_k(self.nearest, search)
+    def answer(self, search: Search, form: str, number: int) -> Parts:
+        request, results = _request(search, form, number)
+        self.latest_route = self._card.search(current_stream(search.points), self._index, request)
+        return results.parts()
 
 
-def nearest_on_card(card: _native.Card, search: Search, k: int) -> tuple[Tensor, Tensor]:
+def answer_on_card(card: _native.Card, search: Search, form: str, number: int) -> Parts:
     """Builds an index and searches it once, with no wait between."""
     points = _points(search)
-    request, results = _request(search, k)
-    card.knn(current_stream(search.points), points, search.metric, request)
-    return results.tensors()
+    request, results = _request(search, form, number)
+    card.search_once(current_stream(search.points), points, request)
+    return results.parts()
 
 
 class _Results:
     """They are allocated when the search asks for them, since the card is then busy."""
 
-    def __init__(self, search: Search, k: int) -> None:
-        self._queries, self._k, self.dtype = queries_of(search), k, distance_type(search)
-        self._tensors: tuple[Tensor, Tensor] | None = None
+    def __init__(self, search: Search, form: str, number: int) -> None:
+        self._search, self._form, self._k = search, form, number if form == "nearest" else 0
+        self._parts: Parts | None = None
 
-    def tensors(self) -> tuple[Tensor, Tensor]:
-        if self._tensors is None:
-            empty, shape = self._queries.new_empty, (*self._queries.shape[:-1], self._k)
-            self._tensors = empty(shape, dtype=torch.int64), empty(shape, dtype=self.dtype)
-        return self._tensors
+    def allocate(self, entries: int) -> Parts:
+        if self._parts is None:
+            self._parts = empty_parts(self._search, self._form, self._k or entries)
+        return self._parts
+
+    def parts(self) -> Parts:
+        # With no queries, the search has written nothing.
+        if self._parts is None and (offsets := self.allocate(0).offsets) is not None:
+            offsets.zero_()
+        return self.allocate(0)
 
 
-def _points(search: Search) -> "_native.CardRows":
-    return _rows(search.points, search.offsets, "the points", search.metric)
+def _points(search: Search) -> "_native.CardPoints":
+    rows = _rows(search.points, search.offsets, "the points", search.metric)
+    box = None if search.box is None else as_box(to_numpy(search.box), rows[2][1], None)
+    return rows, search.metric, box, search.skips_invalid
 
 
-def _request(search: Search, k: int) -> tuple["_native.CardRequest", _Results]:
+def _request(search: Search, form: str, number: int) -> tuple["_native.CardRequest", _Results]:
     points, queries, rows = search.points, search.queries, None
     if queries is not None:
         rows = _rows(queries, search.query_offsets, "the queries", search.metric)
     mask = None if search.filter is None else mask_on_card(search.filter, points)
     labels = None if search.point_labels is None else labels_on_card(search)
-    results = _Results(search, k)
-    destination = results.tensors, _DISTANCE_NAMES[results.dtype]
-    return (rows, search.include_self, k, search.radius, mask, labels, destination), results
+    results, wanted = _Results(search, form, number), (form, number, search.pads)
+    destination = results.allocate, _DISTANCE_NAMES[distance_type(search)]
+    return (rows, search.include_self, wanted, search.radius, mask, labels, destination), results
 
 
 def _rows(rows: Tensor, offsets: Tensor | None, what: str, metric: str) -> "_native.CardRows":

@@ -1,6 +1,5 @@
 """The searches as PyTorch operators. They have no derivatives; `_derivatives` adds those."""
 
-import math
 from typing import Any
 
 import torch
@@ -10,8 +9,8 @@ from clknn.torch._card import refuse_capture
 from clknn.torch._handles import searcher_of
 from clknn.torch._library import define, is_unobserved
 from clknn.torch._padding import nearest_in_padded
-from clknn.torch._search import FIELDS, SCHEMA, Search, detached, distance_type, queries_of
-from clknn.torch._searchers import nearest_once, new_searcher
+from clknn.torch._search import FIELDS, SCHEMA, Parts, Search, detached, empty_parts, queries_of
+from clknn.torch._searchers import answer_once, nearest_once
 
 
 def find_nearest(search: Search, k: int) -> tuple[Tensor, Tensor]:
@@ -27,7 +26,7 @@ def find_nearest(search: Search, k: int) -> tuple[Tensor, Tensor]:
 def _answer(search: Search, k: int) -> tuple[Tensor, Tensor]:
     refuse_capture(search.points.device)
     if search.handle is not None:
-        return searcher_of(search.handle).nearest(search, k)
+        return _without_offsets(searcher_of(search.handle).answer(search, "nearest", k))
     if search.lengths is None and search.query_lengths is None:
         return nearest_once(search, k)
     return nearest_in_padded(search, k)
@@ -41,16 +40,16 @@ def _nearest_kernel(k: int, *fields: Any) -> tuple[Tensor, Tensor]:
 
 
 def _nearest_fake(k: int, *fields: Any) -> tuple[Tensor, Tensor]:
-    search = Search(*fields)
-    return _empty_results(search, (*queries_of(search).shape[:-1], k))
+    return _without_offsets(empty_parts(Search(*fields), "nearest", k))
 
 
 def _nearest_vmap(
     info: Any, dimensions: tuple[int | None, ...], k: int, *fields: Any
 ) -> tuple[tuple[Tensor, Tensor], tuple[int, int]]:
+    # The last fields are left out where they have their defaults.
     mapped = {
         name: field.movedim(dimension, 0)
-        for name, field, dimension in zip(FIELDS, fields, dimensions[1:], strict=True)
+        for name, field, dimension in zip(FIELDS, fields, dimensions[1:], strict=False)
         if dimension is not None
     }
     search = Search(*fields).but(**mapped)
@@ -82,23 +81,25 @@ def _as_one_search(search: Search, mapped: set[str], k: int) -> Search | None:
     return None
 
 
-def _within_kernel(*fields: Any) -> tuple[Tensor, Tensor, Tensor]:
-    search = Search(*fields)
+def _within(search: Search, form: str, min_points: int = 0) -> Parts:
     refuse_capture(search.points.device)
-    searcher = new_searcher(search) if search.handle is None else searcher_of(search.handle)
-    return searcher.within(search)
+    if search.handle is None:
+        return answer_once(search, form, min_points)
+    return searcher_of(search.handle).answer(search, form, min_points)
 
 
-def _within_fake(*fields: Any) -> tuple[Tensor, Tensor, Tensor]:
-    search = Search(*fields)
-    queries = queries_of(search)
-    offsets = queries.new_empty(math.prod(queries.shape[:-1]) + 1, dtype=torch.int64)
-    return offsets, *_empty_results(search, (torch.library.get_ctx().new_dynamic_size(),))
+def _unknown(search: Search, form: str) -> Parts:
+    has_lists = form not in ("counts", "clusters")
+    return empty_parts(search, form, torch.library.get_ctx().new_dynamic_size() if has_lists else 0)
 
 
-def _empty_results(search: Search, shape: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
-    indices = search.points.new_empty(shape, dtype=torch.int64)
-    return indices, search.points.new_empty(shape, dtype=distance_type(search))
+def _offsets_first(parts: Parts) -> tuple[Tensor | None, ...]:
+    return parts.offsets, parts.indices, parts.distances
+
+
+def _without_offsets(parts: Parts) -> tuple[Tensor, Tensor]:
+    indices, _, distances = parts
+    return indices, indices.new_empty(0) if distances is None else distances
 
 
 nearest = define(
@@ -108,5 +109,13 @@ nearest = define(
     vmap=_nearest_vmap,
 )
 within = define(
-    f"within({SCHEMA}) -> (Tensor, Tensor, Tensor)", kernel=_within_kernel, fake=_within_fake
+    f"within({SCHEMA}) -> (Tensor, Tensor, Tensor)",
+    kernel=lambda *fields: _offsets_first(_within(Search(*fields), "matches")),
+    fake=lambda *fields: _offsets_first(_unknown(Search(*fields), "matches")),
+)
+# Counts, pairs or clusters, and any distances.
+summary = define(
+    f"summary(str form, SymInt min_points, {SCHEMA}) -> (Tensor, Tensor)",
+    kernel=lambda form, least, *fields: _without_offsets(_within(Search(*fields), form, least)),
+    fake=lambda form, _, *fields: _without_offsets(_unknown(Search(*fields), form)),
 )

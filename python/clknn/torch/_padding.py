@@ -16,9 +16,11 @@ def nearest_in_padded(search: Search, k: int) -> tuple[Tensor, Tensor]:
     points, queries = search.points, queries_of(search)
     real_end, end = _ends(points, search.lengths, "lengths")
     real_query_end, query_end = _ends(queries, search.query_lengths, "query_lengths")
+    # Every metric takes a row of ones, and every box a row of zeros.
+    filler = int(search.box is None)
     divided = search.but(
-        points=_without_padding_values(points, search.lengths),
-        queries=_without_padding_values(queries, search.query_lengths),
+        points=_without_padding_values(points, search.lengths, filler),
+        queries=_without_padding_values(queries, search.query_lengths, filler),
         offsets=_offsets(real_end, end, end),
         query_offsets=_offsets(real_query_end, real_query_end, query_end),
         filter=_flat(search.filter, points),
@@ -51,12 +53,12 @@ def _offsets(*ends: Tensor) -> Tensor:
     return torch.nn.functional.pad(torch.stack(ends, 1).flatten(), (1, 0))
 
 
-def _without_padding_values(clouds: Tensor, lengths: Tensor | None) -> Tensor:
-    """Padding may be NaN, or zeros that `cosine` refuses. Every metric takes a row of ones."""
+def _without_padding_values(clouds: Tensor, lengths: Tensor | None, filler: int) -> Tensor:
+    """Padding may be NaN, or zeros that `cosine` refuses."""
     if lengths is not None:
         rows = torch.arange(clouds.shape[1], device=clouds.device)
         is_padding = rows >= lengths.to(clouds.device, torch.int64).unsqueeze(1)
-        clouds = clouds.detach().masked_fill(is_padding.unsqueeze(2), 1)
+        clouds = clouds.detach().masked_fill(is_padding.unsqueeze(2), filler)
     return clouds.flatten(0, 1)
 
 

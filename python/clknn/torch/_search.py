@@ -27,6 +27,9 @@ class Search(NamedTuple):
     wants_same_label: bool = True
     include_self: bool = False
     radius: float = math.inf
+    box: Tensor | None = None
+    pads: bool = False
+    skips_invalid: bool = False
 
     def but(self, **changes: Any) -> "Search":
         """Does what `_replace` does, which PyTorch 2.5 cannot compile."""
@@ -42,8 +45,30 @@ SCHEMA = (
     "Tensor points, Tensor? queries, str metric, str? selector, Tensor? handle, Tensor? offsets, "
     "Tensor? query_offsets, Tensor? lengths, Tensor? query_lengths, Tensor? filter, "
     "Tensor? point_labels, Tensor? query_labels, bool wants_same_label, bool include_self, "
-    "float radius"
+    "float radius, Tensor? box=None, bool pads=False, bool skips_invalid=False"
 )
+
+
+class Parts(NamedTuple):
+    """The tensors of a result. Its form says which it has, and what the first holds."""
+
+    indices: Tensor
+    offsets: Tensor | None = None
+    distances: Tensor | None = None
+
+
+def empty_parts(search: Search, form: str, length: Any) -> Parts:
+    """Room for a result whose lists have so many entries, or for the nearest, whose rows do."""
+    empty, shape = search.points.new_empty, queries_of(search).shape[:-1]
+    whole, real = torch.int64, distance_type(search)
+    if form == "nearest":
+        return Parts(empty((*shape, length), dtype=whole), None, empty((*shape, length), dtype=real))
+    if form == "matches":
+        offsets = empty(math.prod(shape) + 1, dtype=whole)
+        return Parts(empty(length, dtype=whole), offsets, empty(length, dtype=real))
+    if form == "measured pairs":
+        return Parts(empty((length, 2), dtype=whole), None, empty(length, dtype=real))
+    return Parts(empty({"edges": (2, length), "pairs": (length, 2)}.get(form, shape), dtype=whole))
 
 
 def queries_of(search: Search) -> Tensor:

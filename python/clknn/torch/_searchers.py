@@ -4,8 +4,8 @@ from torch import Tensor
 
 from clknn._index import UsedOnce
 from clknn.torch._card import card_for, warn_of_host
-from clknn.torch._on_card import CardSearcher, nearest_on_card
-from clknn.torch._search import Search
+from clknn.torch._on_card import CardSearcher, answer_on_card
+from clknn.torch._search import Parts, Search
 from clknn.torch._through_host import HostSearcher
 
 Searcher = CardSearcher | HostSearcher
@@ -22,10 +22,17 @@ def new_searcher(search: Search) -> Searcher:
     return HostSearcher(search)
 
 
-def nearest_once(search: Search, k: int) -> tuple[Tensor, Tensor]:
+def answer_once(search: Search, form: str, number: int) -> Parts:
+    """`number` is k, or for clusters `min_points`."""
     if (card := card_for(search.points, search.selector)) is not None:
         try:
-            return nearest_on_card(card, search, k)
+            return answer_on_card(card, search, form, number)
         except MemoryError as error:
             warn_of_host(search.points.device, str(error))
-    return HostSearcher(search, UsedOnce).nearest(search, k)
+    return HostSearcher(search, UsedOnce).answer(search, form, number)
+
+
+def nearest_once(search: Search, k: int) -> tuple[Tensor, Tensor]:
+    indices, _, distances = answer_once(search, "nearest", k)
+    assert distances is not None
+    return indices, distances

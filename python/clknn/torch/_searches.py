@@ -1,7 +1,7 @@
 """The searches that return distances: `knn`, and those of an `Index`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from clknn.torch._arguments import (
     Labels,
     Values,
     of_points,
+    with_admission,
     with_lengths,
     with_limits,
     with_queries,
@@ -20,7 +21,7 @@ from clknn.torch._arguments import (
 from clknn.torch._derivatives import with_derivatives
 from clknn.torch._dlpack import Array, in_library, library_of
 from clknn.torch._handles import Built
-from clknn.torch._operators import find_nearest, within
+from clknn.torch._operators import find_nearest, summary, within
 from clknn.torch._search import Search, detached
 
 
@@ -52,6 +53,9 @@ def knn(
     lengths: Values = None,
     query_lengths: Values = None,
     max_distance: float = math.inf,
+    pad: bool = False,
+    box: Values = None,
+    invalid: Literal["raise", "skip"] = "raise",
     filter: Values = None,
     same_label: Labels = None,
     other_labels: Labels = None,
@@ -70,12 +74,12 @@ def knn(
     tensors, or else `auto`.
     """
     search = with_queries(of_points(points, metric, device, offsets), queries, query_offsets)
-    search = with_lengths(search, lengths, query_lengths)
+    search = with_lengths(with_admission(search, box, invalid), lengths, query_lengths)
     if queries is points and offsets is None and query_offsets is None:
         # The rows then travel to the search only once.
         search = search.but(queries=None, include_self=True)
     search = with_limits(search, max_distance, filter, same_label, other_labels)
-    return _nearest(search, k, library_of(queries))
+    return _nearest(search, k, pad, library_of(queries))
 
 
 @plain_signatures
@@ -94,8 +98,12 @@ class Index:
         metric: str = "euclidean",
         device: DeviceChoice = None,
         offsets: Values = None,
+        box: Values = None,
+        invalid: Literal["raise", "skip"] = "raise",
     ) -> None:
-        search = of_points(points, metric, device, offsets)
+        search = with_admission(of_points(points, metric, device, offsets), box, invalid)
+        if search.box is not None:
+            search = search.but(box=search.box.to("cpu", copy=True))
         # On a card, the index reads this copy in place.
         search = search.but(points=search.points.clone(memory_format=torch.contiguous_format))
         self._built, self._library = Built(search), library_of(points)
@@ -117,6 +125,7 @@ class Index:
         *,
         query_offsets: Values = None,
         max_distance: float = math.inf,
+        pad: bool = False,
         filter: Values = None,
         same_label: Labels = None,
         other_labels: Labels = None,
@@ -124,7 +133,7 @@ class Index:
         """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`."""
         search = with_queries(self._search, queries, query_offsets)
         search = with_limits(search, max_distance, filter, same_label, other_labels)
-        return _nearest(search, k, library_of(queries))
+        return _nearest(search, k, pad, library_of(queries))
 
     def graph(
         self,
@@ -132,6 +141,7 @@ class Index:
         *,
         include_self: bool = False,
         max_distance: float = math.inf,
+        pad: bool = False,
         filter: Values = None,
         same_label: Labels = None,
         other_labels: Labels = None,
@@ -139,7 +149,7 @@ class Index:
         """Finds each point's `k` nearest others. It is left out by index, so it finds duplicates."""
         search = self._search.but(include_self=bool(include_self))
         search = with_limits(search, max_distance, filter, same_label, other_labels)
-        return _nearest(search, k, self._library)
+        return _nearest(search, k, pad, self._library)
 
     def radius(
         self,
@@ -158,8 +168,61 @@ class Index:
         parts = offsets, indices, with_derivatives(search, offsets, indices, exact)
         return Matches(*[in_library(library_of(queries), part) for part in parts])
 
+    def count(
+        self,
+        queries: Array,
+        radius: float,
+        *,
+        query_offsets: Values = None,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Tensor:
+        """Counts the points that `radius` would find for each query, however many they are."""
+        search = with_queries(self._search, queries, query_offsets)
+        search = with_limits(search, radius, filter, same_label, other_labels)
+        counts: Tensor = in_library(library_of(queries), summary("counts", 0, *detached(search))[0])
+        return counts
 
-def _nearest(search: Search, k: int, library: Any) -> Neighbours:
+    def pairs(
+        self,
+        radius: float,
+        *,
+        distances: bool = False,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Any:
+        """Finds each pair of points within this distance once, as `clknn.Index.pairs` does.
+
+        With `distances`, the result is `pairs, distances`, and the distances have derivatives.
+        """
+        search = with_limits(self._search, radius, filter, same_label, other_labels)
+        pairs, exact = summary("measured pairs" if distances else "pairs", 0, *detached(search))
+        if not distances:
+            return in_library(self._library, pairs)
+        measured = with_derivatives(search, None, pairs, exact)
+        return in_library(self._library, pairs), in_library(self._library, measured)
+
+    def clusters(
+        self,
+        radius: float,
+        min_points: int = 1,
+        *,
+        filter: Values = None,
+        same_label: Labels = None,
+        other_labels: Labels = None,
+    ) -> Tensor:
+        """Gives each point the row of its cluster's lowest core, as `clknn.Index.clusters` does."""
+        search = with_limits(self._search, radius, filter, same_label, other_labels)
+        found, _ = summary("clusters", as_count(min_points, "min_points"), *detached(search))
+        labels: Tensor = in_library(self._library, found)
+        return labels
+
+
+def _nearest(search: Search, k: int, pad: bool, library: Any) -> Neighbours:
+    if pad:
+        search = search.but(pads=True)
     indices, exact = find_nearest(search, as_count(k, "k"))
     distances = with_derivatives(search, None, indices, exact)
     if library is None:

@@ -7,6 +7,7 @@ import functools
 import warnings
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -15,7 +16,7 @@ import clknn
 from clknn._devices import engine_for
 from clknn._exact import in_standard_mode
 from clknn.torch._card import default_selector, refuse_capture
-from clknn.torch._search import Search, distance_type
+from clknn.torch._search import Parts, Search, distance_type
 
 # A copy to or from these is several times as fast if the host's side is pinned.
 _OVER_A_BUS = ("cuda", "xpu")
@@ -33,27 +34,50 @@ class HostSearcher:
             metric=search.metric,
             device=selector,
             offsets=_if_given(search.offsets),
+            box=_if_given(search.box),
+            invalid="skip" if search.skips_invalid else "raise",
         )
 
     def prepare(self, search: Search, queries: int, k: int) -> None:
         self._index.prepare(queries, k)
 
-    def nearest(self, search: Search, k: int) -> tuple[Tensor, Tensor]:
-        options = _options(search)
-        options["max_distance"] = search.radius
-        if search.queries is None:
-            found = self._index.graph(k, **options)
-        else:
-            found = self._index.search(to_numpy(search.queries), k, **options)
-        return _to_tensor(found.indices, search), _to_tensor(found.distances, search)
+    def answer(self, search: Search, form: str, number: int) -> Parts:
+        arrays = self._arrays(search, form, number)
+        tensors: list[Any] = [None if each is None else _to_tensor(each, search) for each in arrays]
+        return Parts(*tensors)
 
-    def within(self, search: Search) -> tuple[Tensor, Tensor, Tensor]:
-        if search.queries is None:
-            found = self._index.radius_graph(search.radius, **_options(search))
+    def _arrays(self, search: Search, form: str, number: int) -> tuple[NDArray[Any] | None, ...]:
+        index, radius, options = self._index, search.radius, _filters(search)
+        if form == "clusters":
+            return (index.clusters(radius, number, **options),)
+        if form == "pairs":
+            return (index.pairs(radius, **options),)
+        if form == "measured pairs":
+            pairs, distances = index.pairs(radius, distances=True, **options)
+            return pairs, None, distances
+
+        queries = _if_given(search.queries)
+        if queries is None:
+            options["include_self"] = search.include_self
         else:
-            found = self._index.radius(to_numpy(search.queries), search.radius, **_options(search))
-        offsets, indices, distances = (_to_tensor(part, search) for part in found)
-        return offsets, indices, distances
+            options["query_offsets"] = _if_given(search.query_offsets)
+        if form == "nearest":
+            options |= {"max_distance": radius, "pad": search.pads}
+            if queries is None:
+                nearest = index.graph(number, **options)
+            else:
+                nearest = index.search(queries, number, **options)
+            return nearest.indices, None, nearest.distances
+        if queries is None:
+            found = index.radius_graph(radius, **options)
+        elif form == "counts":
+            return (index.count(queries, radius, **options),)
+        else:
+            found = index.radius(queries, radius, **options)
+        if form == "matches":
+            return found.indices, found.offsets, found.distances
+        counts = np.diff(found.offsets)
+        return (np.stack([found.indices, np.arange(len(counts)).repeat(counts)]),)
 
 
 @functools.cache
@@ -86,12 +110,8 @@ def _if_given(tensor: Tensor | None) -> NDArray[Any] | None:
     return None if tensor is None else to_numpy(tensor)
 
 
-def _options(search: Search) -> dict[str, Any]:
+def _filters(search: Search) -> dict[str, Any]:
     options: dict[str, Any] = {"filter": _if_given(search.filter)}
-    if search.queries is None:
-        options["include_self"] = search.include_self
-    else:
-        options["query_offsets"] = _if_given(search.query_offsets)
     if search.point_labels is not None:
         labels = to_numpy(search.point_labels), _if_given(search.query_labels)
         options["same_label" if search.wants_same_label else "other_labels"] = labels

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use super::filters::Filters;
-use super::request::{CardRows, Destination, Request, borrowed};
+use super::filters::set_filters;
+use super::request::{CardPoints, CardRows, Destination, Form, Request};
 use super::vet::vet;
-use crate::api::checked::Wanted;
+use crate::api::checked::{Checked, Wanted};
 use crate::api::device_points::DevicePoints;
 use crate::api::engine::Engine;
 use crate::api::export::{Export, upload};
-use crate::api::index::Index;
+use crate::api::index::{Index, IndexBuilder};
 use crate::api::input::Input;
 use crate::compute::Accelerator;
 use crate::cuda::{Call, Lifetime};
 use crate::index::{ResidentRows, Rows};
-use crate::model::{Division, Error, ErrorKind, Metric, Result, Role, Route};
-use crate::search::{Delivery, Found, Held};
+use crate::model::{Consumer, Division, Error, Metric, Result, Role, Route, Search};
+use crate::search::{Delivery, Found, Held, within_into};
+use crate::strategy::Exits;
 
 /// It starts with its waits deferred.
 pub(super) struct Attempt<'a> {
@@ -77,7 +78,17 @@ impl Attempt<'_> {
         Wrapped { rows, division: given.division }
     }
 
-    pub fn nearest(
+    pub fn build(&self, given: &CardPoints<'_>, points: &Wrapped<'_>) -> Result<Index> {
+        let builder = self
+            .engine
+            .index(points.input())
+            .metric(given.metric)
+            .skip_invalid(given.skips_invalid);
+        let builder = given.box_lengths.into_iter().fold(builder, IndexBuilder::periodic);
+        builder.used_once(self.lifetime == Lifetime::Brief).build()
+    }
+
+    pub fn search(
         &self,
         index: &Index,
         queries: Option<Wrapped<'_>>,
@@ -87,48 +98,101 @@ impl Attempt<'_> {
             Some(queries) => index.query(queries.input()),
             None => index.query_self().include_self(request.includes_self),
         };
-        let (accelerator, points) = (self.accelerator.clone(), index.rows());
-        let count = queries.as_ref().map_or(points, |queries| queries.rows.rows());
-        let filters = Filters::new(&accelerator, request, (points, count))?;
+        let count = queries.as_ref().map_or(index.rows(), |queries| queries.rows.rows());
         let mut options = query.max_distance(request.radius).options;
-        options.addressed = filters.addresses;
-        options.run(Wanted::Nearest(request.k), |checked| {
+        let (wanted, is_by_host) = match request.form {
+            Form::Nearest { k, pads } => {
+                options.pads = pads;
+                (Wanted::Nearest(k), false)
+            }
+            Form::Matches | Form::Counts => (Wanted::Within(request.radius), false),
+            Form::Pairs { .. } => (Wanted::Pairs(request.radius), request.mask.is_some()),
+            Form::Clusters { min_points } => {
+                (Wanted::Pairs(request.radius), request.mask.is_some() || min_points != 1)
+            }
+        };
+        // It is the host that hides holes, and the queries that a mask leaves out of pairs.
+        let may_have_holes =
+            index.are_valid().is_some() || index.admission.skips_invalid && !self.is_hopeful;
+        let is_by_host = is_by_host || may_have_holes;
+        let _mask = set_filters(&mut options, self.accelerator, (request, count), is_by_host)?;
+        options.run(wanted, |checked| {
             if count == 0 {
                 return self.wait().map(|()| Route::Whole);
             }
-            let (k, cloud_size) = (request.k, index.clouds().equal_size);
-            let buffers = accelerator.result_buffers(count.saturating_mul(k.min(points)))?;
-            let export = Export {
-                buffers: buffers.clone(),
-                queries: count,
-                found: k.min(points),
-                cloud_size,
-                k,
-            };
-            let search = || {
-                let Found { held, report } = checked.nearest(Delivery::Into(&buffers))?.found;
-                if let Held::Host(results) = held {
-                    upload(self.accelerator, &results, &buffers)?;
-                }
-                Ok(report.route)
-            };
-            let destination = request.destination.clone();
-            let write = move || {
-                let missing = || Error::new(ErrorKind::Cancelled, "the results have nowhere to go");
-                let Destination { indices, distances, rounding } =
-                    destination().ok_or_else(missing)?;
-                let indices = borrowed(&indices, count * k * size_of::<i64>());
-                let distances = borrowed(&distances, count * k * rounding.bytes());
-                export.write(&accelerator, (&indices, true), (&distances, rounding))
-            };
-
             // What a search adds to a lasting index is at once there for other streams, so those waits
             // are real. One that follows a read costs nothing.
-            let (queue, is_brief) = (self.call.queue(), self.lifetime == Lifetime::Brief);
-            queue.defer_waits(is_brief);
-            let route = queue.with_epilogue(search, write)?;
-            if is_brief { self.wait().map(|()| route) } else { Ok(route) }
+            self.call.queue().defer_waits(self.lifetime == Lifetime::Brief);
+            match request.form {
+                Form::Nearest { k, .. } => self.nearest(checked, (index, k), request),
+                _ => self.within(checked, request, is_by_host),
+            }
         })
+    }
+
+    fn nearest(
+        &self,
+        checked: &Checked<'_>,
+        (index, k): (&Index, usize),
+        request: &Request<'_>,
+    ) -> Result<Route> {
+        let (accelerator, count, found) =
+            (self.accelerator.clone(), checked.queries.rows(), k.min(index.rows()));
+        let buffers = accelerator.result_buffers(count.saturating_mul(found))?;
+        let cloud_size = index.clouds().equal_size;
+        let export = Export { buffers: buffers.clone(), queries: count, found, cloud_size, k };
+        let search = || {
+            let Found { held, report } = checked.nearest(Delivery::Into(&buffers))?.found;
+            if let Held::Host(results) = held {
+                upload(self.accelerator, &results, &buffers)?;
+            }
+            Ok(report.route)
+        };
+        let destination = request.destination.clone();
+        let write = move || {
+            let Exits { indices, distances, .. } =
+                Destination::exits(destination(0), [count, count * k, count * k])?;
+            let (distances, rounding) =
+                distances.ok_or_else(|| Error::invalid("the distances have nowhere to go"))?;
+            export.write(&accelerator, (&indices, true), (&distances, rounding))
+        };
+        let route = self.call.queue().with_epilogue(search, write)?;
+        if self.lifetime == Lifetime::Brief { self.wait().map(|()| route) } else { Ok(route) }
+    }
+
+    /// Its counts have been read by the time that it writes the results, so no wait follows.
+    fn within(
+        &self,
+        checked: &Checked<'_>,
+        request: &Request<'_>,
+        is_by_host: bool,
+    ) -> Result<Route> {
+        let count = checked.queries.rows();
+        let outlet = |entries: usize| {
+            self.call.queue().defer_waits(true);
+            Destination::exits(
+                (request.destination)(entries),
+                [count, count.max(2 * entries), entries],
+            )
+        };
+        let (corpus, queries, search) = (&*checked.corpus, &checked.queries, checked.search());
+        let (consumer, takes_later) = match request.form {
+            Form::Clusters { min_points } if is_by_host => {
+                let (labels, report) = checked.clusters(min_points)?;
+                let Exits { indices, .. } = outlet(0)?;
+                return self
+                    .call
+                    .queue()
+                    .write(indices.in_cuda()?, 0, bytemuck::cast_slice(&labels))
+                    .map(|()| report.route);
+            }
+            Form::Clusters { .. } => (Consumer::Unions, true),
+            Form::Pairs { has_distances } => (Consumer::Pairs { has_distances }, true),
+            Form::Counts => (Consumer::COUNTS, false),
+            Form::Matches | Form::Nearest { .. } => (Consumer::Matches, false),
+        };
+        Ok(within_into(corpus, queries, Search { takes_later, ..search }, (consumer, &outlet))?
+            .route)
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::attempt::Attempt;
 use super::probe::probe;
-use super::request::{CardRows, Request};
+use super::request::{CardPoints, Request};
 use crate::api::engine::Engine;
 use crate::api::index::Index;
 use crate::compute::{Accelerator, Context, Devices};
 use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
 use crate::kernels::exchange_source;
-use crate::model::{Error, ErrorKind, Finisher, Metric, Result, Route, Vendor, is_disabled};
+use crate::model::{Error, ErrorKind, Finisher, Result, Route, Vendor, is_disabled};
 use crate::system::in_standard_mode;
 
 /// A card with the CUDA launcher.
@@ -59,15 +59,10 @@ impl Card {
     /// # Errors
     /// As [`IndexBuilder::build`](crate::IndexBuilder::build), and `OutOfMemory` if the points do
     /// not fit as one shard.
-    pub fn index(
-        &self,
-        stream: Stream,
-        points: &CardRows<'_>,
-        metric: Metric,
-    ) -> Result<CardIndex> {
+    pub fn index(&self, stream: Stream, given: &CardPoints<'_>) -> Result<CardIndex> {
         self.call(stream, Lifetime::Lasting, |attempt| {
-            let (points, _) = attempt.wrap_both(points, None, metric)?;
-            let index = self.engine.index(points.input()).metric(metric).build()?;
+            let (points, _) = attempt.wrap_both(&given.rows, None, given.metric)?;
+            let index = attempt.build(given, &points)?;
             attempt.wait().map(|()| CardIndex(index))
         })
     }
@@ -76,7 +71,7 @@ impl Card {
     ///
     /// # Errors
     /// As [`Query::nearest`](crate::Query::nearest).
-    pub fn nearest(
+    pub fn search(
         &self,
         stream: Stream,
         index: &CardIndex,
@@ -88,7 +83,7 @@ impl Card {
         }
         self.call(stream, Lifetime::Lasting, |attempt| {
             let queries = attempt.wrap_queries(request.queries.as_ref(), index.metric())?;
-            attempt.nearest(index, queries, request).map(Route::name)
+            attempt.search(index, queries, request).map(Route::name)
         })
     }
 
@@ -111,17 +106,18 @@ impl Card {
     /// Builds an index for this one search, and searches it with no wait between.
     ///
     /// # Errors
-    /// As [`index`](Self::index) and [`nearest`](Self::nearest).
-    pub fn knn(
+    /// As [`index`](Self::index) and [`search`](Self::search).
+    pub fn search_once(
         &self,
         stream: Stream,
-        (points, metric): (&CardRows<'_>, Metric),
+        given: &CardPoints<'_>,
         request: &Request<'_>,
     ) -> Result<()> {
         self.call(stream, Lifetime::Brief, |attempt| {
-            let (points, queries) = attempt.wrap_both(points, request.queries.as_ref(), metric)?;
-            let index = self.engine.index(points.input()).metric(metric).used_once(true).build()?;
-            attempt.nearest(&index, queries, request).map(drop)
+            let (points, queries) =
+                attempt.wrap_both(&given.rows, request.queries.as_ref(), given.metric)?;
+            let index = attempt.build(given, &points)?;
+            attempt.search(&index, queries, request).map(drop)
         })
     }
 

@@ -10,7 +10,7 @@ mod request;
 mod vet;
 
 pub use card::{Card, CardIndex};
-pub use request::{CardRows, Destination, Labelled, Request};
+pub use request::{CardPoints, CardRows, Destination, Form, Labelled, Request};
 
 pub use crate::cuda::{Allocator, Memory, Stream};
 pub use crate::kernels::Rounding;

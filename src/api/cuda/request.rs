@@ -6,7 +6,10 @@ use crate::compute::{Accelerator, Buffer, Resident};
 use crate::cuda::{self, Memory};
 use crate::index::ResidentRows;
 use crate::kernels::Rounding;
-use crate::model::{Division, Element, ElementType, Result, Role, check_shape};
+use crate::model::{
+    Division, Element, ElementType, Error, ErrorKind, Metric, Result, Role, check_shape,
+};
+use crate::strategy::Exits;
 
 /// Points or queries that lie row after row, from an address that is a multiple of 128.
 pub struct CardRows<'a> {
@@ -39,23 +42,47 @@ impl<'a> CardRows<'a> {
     }
 }
 
-/// A search for the k nearest. The lengths of its filters count entries.
+/// Points, and how an index of them is built.
+pub struct CardPoints<'a> {
+    /// Their values.
+    pub rows: CardRows<'a>,
+    /// As [`IndexBuilder::metric`](crate::IndexBuilder::metric).
+    pub metric: Metric,
+    /// As [`IndexBuilder::periodic`](crate::IndexBuilder::periodic).
+    pub box_lengths: Option<&'a [f64]>,
+    /// As [`IndexBuilder::skip_invalid`](crate::IndexBuilder::skip_invalid).
+    pub skips_invalid: bool,
+}
+
+/// What a search gives, as the methods of [`Query`](crate::Query) do.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "those methods describe them")]
+pub enum Form {
+    Nearest { k: usize, pads: bool },
+    Matches,
+    Counts,
+    Pairs { has_distances: bool },
+    Clusters { min_points: usize },
+}
+
+/// A search. The lengths of its filters count entries.
 pub struct Request<'a> {
     /// `None` for the index's own points.
     pub queries: Option<CardRows<'a>>,
     /// Whether such a point may find itself.
     pub includes_self: bool,
-    /// The length of each row of the results.
-    pub k: usize,
+    /// What it gives.
+    pub form: Form,
     /// The greatest distance of a match.
     pub radius: f64,
     /// A byte for each point, which is 0 to leave it out.
     pub mask: Option<(Memory, usize)>,
     /// A filter by labels.
     pub labels: Option<Labelled>,
-    /// Says where the results go, or gives `None` to end the call. It is asked late, while the card is
-    /// busy, and has to give the same answer if it is asked again.
-    pub destination: Arc<dyn Fn() -> Option<Destination> + Send + Sync>,
+    /// Says where the results go, or gives `None` to end the call. It is told the length of a radius
+    /// search's lists. It is asked late, while the card is busy, and has to give the same answer if it is
+    /// asked again. With no queries, it is not asked.
+    pub destination: Arc<dyn Fn(usize) -> Option<Destination> + Send + Sync>,
 }
 
 /// Labels of 32 bits.
@@ -68,14 +95,32 @@ pub struct Labelled {
     pub wants_same: bool,
 }
 
-/// Room for k results for each query.
+/// Room for the results. Its integers are `i64`.
 pub struct Destination {
-    /// They are `i64`, and -1 where there is no match.
+    /// The indices, which are -1 where there is no match, or the counts, the pairs or the clusters.
     pub indices: Memory,
-    /// They are infinite where there is no match.
-    pub distances: Memory,
-    /// Their type.
-    pub rounding: Rounding,
+    /// Where each query's matches start. Without them, the queries' indices follow all of the points'.
+    pub offsets: Option<Memory>,
+    /// They are infinite where there is no match. The nearest always have them.
+    pub distances: Option<(Memory, Rounding)>,
+}
+
+impl Destination {
+    /// For so many queries, indices and distances.
+    pub(super) fn exits(
+        own: Option<Self>,
+        [queries, indices, distances]: [usize; 3],
+    ) -> Result<Exits> {
+        let own =
+            own.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the results have nowhere to go"))?;
+        Ok(Exits {
+            indices: borrowed(&own.indices, 8 * indices),
+            offsets: own.offsets.map(|memory| borrowed(&memory, 8 * (queries + 1))),
+            distances: own.distances.map(|(memory, rounding)| {
+                (borrowed(&memory, distances * rounding.bytes()), rounding)
+            }),
+        })
+    }
 }
 
 pub(super) fn borrowed(memory: &Memory, bytes: usize) -> Buffer {

@@ -1,6 +1,7 @@
 //! The `clknn` program.
 
 mod bench;
+mod clusters;
 mod common;
 mod devices;
 mod graph;
@@ -43,6 +44,8 @@ enum Command {
     Graph(graph::Args),
     /// Find the points within a distance of each query
     Radius(radius::Args),
+    /// Group the points that lie within a distance of each other, as DBSCAN does
+    Clusters(clusters::Args),
     /// Score another search's answer against the exact one
     Recall(recall::Args),
     /// Check every strategy of a device against the host
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Search(args) => search::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Radius(args) => radius::run(&args),
+        Command::Clusters(args) => clusters::run(&args),
         Command::Recall(args) => recall::run(&args),
         Command::Selftest(args) => selftest::run(&args),
         Command::Tune(args) => tune::run(&args),

@@ -5,10 +5,9 @@ use std::slice;
 
 use anyhow::{Result, ensure};
 use clap::ArgGroup;
-use clknn::Metric;
 
 use crate::common::options::{self, WrongUsage};
-use crate::searching::{Invocation, Kind, Queries, SharedArgs, Wanted, after_help};
+use crate::searching::{Invocation, Kind, NO_FILE, Queries, SharedArgs, Wanted, after_help};
 
 #[derive(clap::Args)]
 #[command(after_help = after_help("
@@ -17,7 +16,8 @@ use crate::searching::{Invocation, Kind, Queries, SharedArgs, Wanted, after_help
   clknn radius scan.ply seeds.xyz -r 0.2 -k 32 --indices nearest.npy
   clknn radius scan.ply -r 0.2 --count
   clknn radius atoms.xyz -r 2.5 --box 40,40,40 --pairs --indices pairs.npy"))]
-#[command(group = ArgGroup::new("summary").args(["count", "pairs"]).conflicts_with_all(["k", "offsets", "distances"]))]
+#[command(group = ArgGroup::new("summary").args(["count", "pairs"]).conflicts_with_all(["k", "offsets"]))]
+#[command(mut_arg("distances", |arg| arg.num_args(0..=1).default_missing_value(NO_FILE)))]
 pub struct Args {
     /// The file of points to search among; several count as one, if the queries follow them
     points: PathBuf,
@@ -40,14 +40,15 @@ pub struct Args {
     k: Option<usize>,
 
     /// Give only the number of each query's matches: as CSV, or in the file of --counts
-    #[arg(long, conflicts_with = "indices")]
+    #[arg(long, conflicts_with_all = ["indices", "distances"])]
     count: bool,
 
     /// Write those numbers here
     #[arg(long, value_name = "FILE", requires = "count")]
     counts: Option<PathBuf>,
 
-    /// Give each pair of the points once, the lower index first: as CSV, or in the file of --indices
+    /// Give each pair of the points once, the lower index first: as CSV, or in the file of --indices.
+    /// --distances adds a column to the CSV, or names a file for them
     #[arg(long, conflicts_with_all = ["queries", "include_self"])]
     pairs: bool,
 
@@ -69,12 +70,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let (radius, shared) = (args.r.unwrap_or(f64::INFINITY), &args.shared);
-    ensure!(!radius.is_nan(), WrongUsage("the radius must be a number".into()));
-    // A saved collection's metric is not known yet. The search checks the radius against that.
-    let is_saved = args.points.extension().is_some_and(|own| own.eq_ignore_ascii_case("clknn"));
+    shared.check_radius(radius, &args.points)?;
+    let has_distances = shared.distances.is_some();
     ensure!(
-        radius >= 0.0 || shared.metric == Metric::Dot || is_saved,
-        WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
+        shared.distances_file().is_some()
+            || !has_distances
+            || args.pairs && shared.indices.is_none(),
+        WrongUsage("--distances needs a file, unless the results are --pairs on stdout".into())
     );
     ensure!(
         args.later_files.is_empty() || args.query_labels.is_some() || !shared.filters.has_labels(),
@@ -89,7 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
     let kind = match args.k {
         Some(k) => Kind::Nearest(k),
         None if args.count => Kind::Counts,
-        None if args.pairs => Kind::Pairs,
+        None if args.pairs => Kind::Pairs { has_distances },
         None => Kind::Matches,
     };
     Invocation {

@@ -13,6 +13,7 @@ pub(super) mod rounds;
 mod scan;
 mod scanner;
 mod scores;
+pub(super) mod within;
 
 #[cfg(test)]
 pub(crate) use audit::audit;

@@ -25,11 +25,11 @@ const POINTS_PER_LOOK: usize = 1 << 14;
 const CHUNK_UNITS: usize = 1 << 16;
 
 pub(super) struct Screening<'a> {
-    task: Task<'a>,
+    pub task: Task<'a>,
     scanner: &'a Scanner,
-    packed: &'a Packed,
+    pub packed: &'a Packed,
     biases: Cow<'a, [u32]>,
-    ruler: Ruler,
+    pub ruler: Ruler,
     /// It counts a query's own point, where that is to be left out.
     k: usize,
 }
@@ -50,13 +50,7 @@ pub(in crate::host) fn search(
     packed: &Packed,
 ) -> Result<Outcome> {
     let screening = Screening::new(assignment.task, scanner, packed);
-    let fitting = (CHUNK_UNITS / scanner.packing.layout.units()).clamp(48, 240);
-    let chunking = Chunking {
-        most_queries: fitting.min((1 << 17) / screening.k).max(QUERY_MULTIPLE),
-        multiple: QUERY_MULTIPLE,
-        least_points: 1024 + 8 * screening.k,
-    };
-    assignment.share_out(chunking, |chunk| screening.settle(assignment, &chunk))
+    assignment.share_out(screening.chunking(), |chunk| screening.settle(assignment, &chunk))
 }
 
 impl<'a> Screening<'a> {
@@ -67,6 +61,15 @@ impl<'a> Screening<'a> {
         let biases = packed.biases(task.search.mask.map(|mask| &mask[task.offset..]));
         let k = task.search.k + usize::from(task.search.skips_self);
         Self { task, scanner, packed, biases, ruler, k }
+    }
+
+    pub fn chunking(&self) -> Chunking {
+        let fitting = (CHUNK_UNITS / self.scanner.packing.layout.units()).clamp(48, 240);
+        Chunking {
+            most_queries: fitting.min((1 << 17) / self.k.max(1)).max(QUERY_MULTIPLE),
+            multiple: QUERY_MULTIPLE,
+            least_points: 1024 + 8 * self.k,
+        }
     }
 
     /// A query whose guess was too small gets a second attempt.
@@ -105,6 +108,18 @@ impl<'a> Screening<'a> {
         queries: &[(u32, f32)],
         guessing: Guessing,
     ) -> Result<Vec<Case>> {
+        let lists = self.find_hits(chunk, queries, guessing)?;
+        let case = |(&(row, _), (list, scale))| Case { row, scale, candidates: self.select(list) };
+        Ok(queries.iter().zip(lists).map(case).collect())
+    }
+
+    /// The hits of each, and its scale from placed lengths to packed ones.
+    pub fn find_hits(
+        &self,
+        chunk: &Chunk<'_>,
+        queries: &[(u32, f32)],
+        guessing: Guessing,
+    ) -> Result<Vec<(HitList, f64)>> {
         let (search, layout) = (&self.task.search, self.scanner.packing.layout);
         let mut packer = Packer::new(self.scanner, &self.packed.frame, Role::Queries);
         let mut units = Vec::with_capacity(queries.len() * layout.units());
@@ -112,7 +127,8 @@ impl<'a> Screening<'a> {
             .map(|&(row, radius)| {
                 let packed = packer.pack(self.task.queries, row as usize);
                 units.extend_from_slice(packed.units);
-                let radius = radius.min(search.space.packed_length(search.radius, packed.scale));
+                let own = search.scanned_radius(row as usize);
+                let radius = radius.min(search.space.packed_length(own, packed.scale));
                 (HitList::new(&self.ruler, packed.facts, radius), packed.scale)
             })
             .unzip();
@@ -127,8 +143,7 @@ impl<'a> Screening<'a> {
         for others in found {
             lists.iter_mut().zip(others?).for_each(|(list, other)| list.absorb(other));
         }
-        let case = |((&(row, _), scale), list)| Case { row, scale, candidates: self.select(list) };
-        Ok(queries.iter().zip(scales).zip(lists).map(case).collect())
+        Ok(lists.into_iter().zip(scales).collect())
     }
 
     /// Gives each hit its lower bound.
@@ -160,7 +175,11 @@ impl Pass<'_> {
             (layout.units(), packed.positions(self.chunk.cloud).start + size);
         let per_look = (UNITS_PER_LOOK / self.units.len()).clamp(1, POINTS_PER_LOOK);
         // Past this, measuring the candidates costs more than a more precise scan.
-        let most_hits = (size / 16).clamp(256, 1 << 14) + 8 * k;
+        let is_within = task.search.harvest.is_some();
+        let most_hits = match is_within {
+            true => (size / 6).clamp(1 << 12, 1 << 16),
+            false => (size / 16).clamp(256, 1 << 14) + 8 * k,
+        };
         let (mut seen, mut round_end, mut scratch) =
             (0, 16_usize.next_multiple_of(layout.tile), Vec::new());
         lists.iter_mut().for_each(|list| list.hits.reserve(size.min(128 + 4 * k)));
@@ -199,9 +218,8 @@ impl Pass<'_> {
             round_end *= if seen == round_end { GROWTH } else { 1 };
             // Padding is no progress, and neither is a second attempt.
             let points = positions.end.min(end_of_points) - positions.start;
-            task.search
-                .progress
-                .advance(lists.len(), points * usize::from(self.guessing == Guessing::Boldly))?;
+            let is_first = is_within || self.guessing == Guessing::Boldly;
+            task.search.progress.advance(lists.len(), points * usize::from(is_first))?;
         }
         Ok(lists)
     }

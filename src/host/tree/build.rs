@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::host::gather::{gather, group_from};
+use crate::host::norms::{greater, lesser};
 use crate::model::{Column, NO_ROW, Points, Result, TOGETHER, vectorised, zeroed_vec};
 use crate::system::parallel;
 
@@ -30,8 +31,9 @@ pub(super) struct Node {
     pub children: u16,
     /// A bit for each child whose points are all equal.
     pub are_equal: u16,
-    /// The lowest row under each child.
+    /// The lowest row under each child, and the number of its points.
     pub first_rows: [u32; TOGETHER],
+    pub sizes: [u32; TOGETHER],
 }
 
 /// Some points: all their values of the first axis, then of the second, and so on.
@@ -69,7 +71,8 @@ impl Tree {
         if count > 0 {
             let leaf = |at: usize, axis: usize| [&leaves[at * axes + axis][..]; 2];
             levels.push(Level::above(count / TOGETHER, axes, leaf, |at| {
-                &rows[at * TOGETHER..][..TOGETHER]
+                let own = &rows[at * TOGETHER..][..TOGETHER];
+                (own, own.iter().map(|&row| u32::from(row != NO_ROW)).sum())
             }));
         }
         while let Some(Level { corners, nodes }) = levels.last().filter(|top| top.nodes.len() > 1) {
@@ -78,7 +81,7 @@ impl Tree {
                 corners[at * axes + axis].each_ref().map(|side| &side[present(at)])
             };
             levels.push(Level::above(nodes.len(), axes, sides, |at| {
-                &nodes[at].first_rows[present(at)]
+                (&nodes[at].first_rows[present(at)], nodes[at].sizes.iter().sum())
             }));
         }
         Ok(Self { leaves, rows, levels })
@@ -86,12 +89,13 @@ impl Tree {
 }
 
 impl Level {
-    /// `sides` gives a child's lowest and highest values on an axis, among others, and `rows` its rows.
+    /// `sides` gives a child's lowest and highest values on an axis, among others. `rows` gives rows
+    /// among which is its lowest, and its size.
     fn above<'a>(
         children: usize,
         axes: usize,
         sides: impl Fn(usize, usize) -> [&'a [f64]; 2],
-        rows: impl Fn(usize) -> &'a [u32],
+        rows: impl Fn(usize) -> (&'a [u32], u32),
     ) -> Self {
         let count = children.div_ceil(TOGETHER);
         let (mut corners, mut nodes) =
@@ -106,21 +110,12 @@ impl Level {
             }
             nodes[at].children += 1;
             nodes[at].are_equal |= u16::from(are_equal) << lane;
-            nodes[at].first_rows[lane] = rows(child).iter().copied().fold(NO_ROW, u32::min);
+            let (rows, size) = rows(child);
+            nodes[at].first_rows[lane] = rows.iter().copied().fold(NO_ROW, u32::min);
+            nodes[at].sizes[lane] = size;
         }
         Self { corners, nodes }
     }
-}
-
-/// These two vectorise better than `min` and `max`, which must allow for a NaN.
-#[inline(always)]
-fn lesser(a: f64, b: f64) -> f64 {
-    if b < a { b } else { a }
-}
-
-#[inline(always)]
-pub(super) fn greater(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
 }
 
 impl<'a> Block<'a> {

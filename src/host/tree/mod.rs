@@ -11,4 +11,4 @@ mod within;
 
 pub(super) use build::Tree;
 pub(super) use walk::search;
-pub(crate) use within::RadiusWalk;
+pub(super) use within::consume;

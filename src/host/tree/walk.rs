@@ -4,9 +4,10 @@ use super::allowed::{Allowed, AllowedByCloud};
 use super::build::Tree;
 use super::near::{Near, key_of};
 use super::order::{CHUNKING, in_order, is_ordered};
-use super::sums::{Gauge, with_norm};
+use super::sums::Gauge;
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
+use crate::host::norms::with_norm;
 use crate::host::task::{Assignment, Chunk, Outcome, Task};
 use crate::model::{Best, Column, Entry, NO_ROW, Result, TOGETHER};
 
@@ -65,7 +66,7 @@ pub(in crate::host) fn search(assignment: &Assignment<'_>, trees: &[Tree]) -> Re
     Assignment { rows: &ordered, ..*assignment }.share_out(CHUNKING, |chunk| {
         let (tree, space) = (&trees[chunk.cloud], task.search.space);
         with_norm!(space.norm(), add => {
-            walk_each(assignment, &chunk, Gauge::new(tree, space, add), &allowed)
+            walk_each(assignment, &chunk, Gauge::new(tree, &task.search, add), &allowed)
         })
     })
 }
@@ -118,6 +119,7 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
     fn walk(&mut self, row: u32, guess: f64) -> bool {
         self.best.reset(self.task.search.radius);
         self.limit = self.gauge.limit_of(self.best.bar()).min(guess);
+        self.gauge.aim(self.limit);
         let Some(top) = self.gauge.tree.levels.len().checked_sub(1) else { return true };
         self.patience = match self.limit.is_finite() {
             true => Near::NEARLY_FULL,

@@ -12,5 +12,6 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::None,
     norm: Norm::Maximum,
     placed_length: |distance, _| distance,
+    sure_length: |distance, _| distance,
     has_tree: true,
 };

@@ -16,6 +16,7 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
     placed_length: chord_above,
+    sure_length: chord_below,
     has_tree: false,
 };
 
@@ -32,6 +33,10 @@ fn distance_from([product, point, query]: [f64; 3]) -> f64 {
 /// No less than the distance between the unit vectors, whatever f64 has rounded.
 pub(super) fn chord_above(distance: f64, dimensions: usize) -> f64 {
     (2.0 * (distance + (dimensions + 8) as f64 * 2_f64.powi(-50))).sqrt()
+}
+
+fn chord_below(distance: f64, dimensions: usize) -> f64 {
+    (2.0 * (distance - (dimensions + 8) as f64 * 2_f64.powi(-50)).max(0.0)).sqrt()
 }
 
 /// Between these lengths, no product of two squared lengths overflows or vanishes.

@@ -17,6 +17,8 @@ pub(crate) struct Definition {
     pub norm: Norm,
     /// Rows of so many dimensions, at this distance or less, lie at most so far apart once placed.
     pub placed_length: fn(f64, usize) -> f64,
+    /// Placed rows that lie at most so far apart are at this distance or less, but for its rounding.
+    pub sure_length: fn(f64, usize) -> f64,
     /// Whether `pruned` serves it. Its sum must then be its norm's own sum over the stored rows.
     pub has_tree: bool,
 }

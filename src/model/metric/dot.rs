@@ -12,6 +12,7 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::ShortQueries,
     norm: Norm::Product,
     placed_length: |distance, _| distance,
+    sure_length: |distance, _| distance,
     has_tree: false,
 };
 

@@ -12,6 +12,7 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length: |distance, _| distance.sqrt(),
+    sure_length: |distance, _| (distance.floor() + 0.5).sqrt(),
     has_tree: false,
 };
 

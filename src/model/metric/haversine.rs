@@ -17,6 +17,7 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length,
+    sure_length: chord_below,
     has_tree: true,
 };
 
@@ -66,4 +67,10 @@ fn placed_length(metres: f64, _dimensions: usize) -> f64 {
     let angle = metres / EARTH_RADIUS;
     let square = angle * angle;
     if angle < 3.0 { angle * (1.0 - square / 24.0 * (1.0 - square / 80.0)) } else { f64::INFINITY }
+}
+
+/// No more than that chord. The series grows only up to this angle.
+fn chord_below(metres: f64, _dimensions: usize) -> f64 {
+    let angle = (metres / EARTH_RADIUS).min(2.8);
+    angle * (1.0 - angle * angle / 24.0)
 }

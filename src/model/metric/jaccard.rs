@@ -13,6 +13,7 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
     placed_length,
+    sure_length: |_, _| f64::NEG_INFINITY,
     has_tree: false,
 };
 

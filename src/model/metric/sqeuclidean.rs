@@ -12,5 +12,6 @@ pub(super) const DEFINITION: Definition = Definition {
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length: |distance, _| distance.sqrt(),
+    sure_length: |distance, _| distance.sqrt(),
     has_tree: true,
 };

@@ -72,7 +72,7 @@ pub(super) fn compare_all(
                 radius,
             };
             let grid = Grid { groups: [rows.len(), round.len().div_ceil(per_group)], group_size };
-            run.launch(stage(on), program, grid, &offer)?;
+            run.launch(on.stage_of_all_pairs(), program, grid, &offer)?;
 
             let is_last_round = round.end >= shape.points;
             let keep_best = KeepBest {
@@ -101,10 +101,6 @@ pub(super) fn compare_all(
         lease.recycle();
     }
     Ok(())
-}
-
-fn stage(on: &ShardSearch<'_>) -> &'static str {
-    if on.search.post_hook.is_some() { "post hook" } else { "exact" }
 }
 
 fn compare_in_slices(
@@ -140,7 +136,7 @@ fn compare_in_slices(
             radius,
         };
         let grid = Grid { groups: [rows.len().div_ceil(plan.block), slices], group_size };
-        run.launch(stage(on), program, grid, &compare)?;
+        run.launch(on.stage_of_all_pairs(), program, grid, &compare)?;
         if slices > 1 {
             let merge = MergeSlices {
                 search,

@@ -20,7 +20,8 @@ const LEAST_LONG_COLUMNS: usize = 128;
 pub(super) fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
     let (metric, hook) = (on.search.space.metric, on.search.post_hook);
     let (limits, columns) = (run.limits(), on.search.space.columns);
-    let source = finish_source(limits, metric, on.points().element(), on.queries.element, hook);
+    let elements = [on.points().element(), on.queries.element];
+    let source = finish_source(limits, metric, elements, on.search.wraps(), hook);
     // A processor has no use for the registers that further programs save.
     if limits.is_cpu() {
         return run.program(&source);

@@ -104,12 +104,9 @@ impl Launcher<'_> {
         let &Self { on, tree, are_own, search, cut, retries, .. } = self;
         let &Launch { walk, are_retried, ref slots, most_steps } = launch;
         let [lists, key_space, row_space] = self.scratch;
-        let (points, metric) = (on.points(), on.search.space.metric);
-        let elements = [points.element(), on.queries.element];
-        let variant = (walk.walker, self.skips);
-        let program =
-            run.program(&walk_source(run.limits(), &self.plan, metric, elements, variant))?;
-        if walk.walker == Walker::Item {
+        let source = walk_source(run.limits(), on.measured(), walk.walker, self.skips);
+        let (points, program) = (on.points(), run.program(&source)?);
+        if let Walker::Item(_) = walk.walker {
             let kernel = WalkAlone {
                 points: &points.buffer,
                 queries: on.queries.buffer,

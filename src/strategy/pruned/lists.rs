@@ -38,7 +38,7 @@ pub(super) fn finish_lists(
             is_complete: true,
         }
     };
-    let prefers_low_rows = plan.walker != Walker::Item;
+    let prefers_low_rows = !matches!(plan.walker, Walker::Item(_));
     let provenance = Provenance { first_wave: usize::MAX, gain: 1.0, prefers_low_rows };
     let lists = |nth: usize| candidates(&whole[nth]);
     let outcome = originals.prove_each(&rows, lists, provenance, &mut results)?;

@@ -3,13 +3,16 @@
 mod launch;
 mod lists;
 mod walk;
+mod within;
 
 use self::walk::Walk;
+use self::within::consume_by_parties;
 
 use crate::compute::Run;
 use crate::index::Structure;
 use crate::model::{Limits, Pending, Result, Space, Strategy};
-use crate::plan::{TreePlan, WalkPlan};
+use crate::plan::{Load, PartyPlan, TreePlan, WalkPlan};
+use crate::strategy::consume::Consuming;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::ShardSearch;
@@ -26,7 +29,15 @@ impl Method for Pruned {
     }
 
     fn seconds(&self, Estimating { limits, load, .. }: &Estimating<'_>, _to_beat: f64) -> f64 {
-        WalkPlan::seconds(limits, load)
+        if load.is_within {
+            PartyPlan::seconds(limits, load)
+        } else {
+            WalkPlan::seconds(limits, load)
+        }
+    }
+
+    fn can_take(&self, _load: &Load) -> bool {
+        true
     }
 
     fn can_follow(&self) -> bool {
@@ -44,5 +55,17 @@ impl Method for Pruned {
             unreachable!("no query steps down to a tree")
         };
         Walk::new(run, on, tree).all(run, finish).map(Pending::Listed)
+    }
+
+    fn consume(
+        &self,
+        run: &mut Run<'_>,
+        consuming: &mut Consuming<'_>,
+        pending: Pending,
+    ) -> Result<Pending> {
+        let (Some(tree), Pending::All(_)) = (&consuming.on.shard.tree, pending) else {
+            unreachable!("no query steps down to a tree")
+        };
+        consume_by_parties(run, consuming, tree).map(Pending::Listed)
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Walk<'a> {
             let [search, entries, spare, cut, retries, lists, keys, rows] = &lease.buffers;
             run.write(search, &[&on.encoded[..], &[0; TALLY_WORDS]].concat())?;
             if skips {
-                self.tree.fill_extents(run, points, search, extents_at)?;
+                self.tree.fill_extents(run, points, search, (search, extents_at))?;
             }
             let curve = CurveSort { points, search, entries: [entries, spare] };
             let sorted = match are_own {

@@ -3,18 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::bands::{Bands, Left};
-use super::blocks::Blocking;
 use super::launches::Launches;
-use super::probe::admit;
-use super::scanner::{Scan, ScanKernel, Scanner};
+use super::staging::{Staged, Staging};
 use crate::compute::Run;
-use crate::index::{Duplicates, Packed};
-use crate::model::{Result, if_usable};
-use crate::plan::{Attempt, BandPlan, ChunkPlan, Experience, ScanShape};
+use crate::model::Result;
+use crate::plan::{Attempt, BandPlan, Experience};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::Scratch;
-use crate::strategy::shard_search::ShardSearch;
 use crate::system::lock;
 
 /// The queries that are given a second attempt before it is judged for the rest.
@@ -23,12 +19,7 @@ const TRIAL_QUERIES: usize = 64;
 /// Queries without an answer, each with the radius for another attempt.
 type Unsettled = BTreeMap<u32, f32>;
 
-pub(super) struct Attempts<'a> {
-    pub scanner: &'a dyn Scanner,
-    pub on: &'a ShardSearch<'a>,
-    pub packed: &'a Packed,
-    pub duplicates: Option<&'a Duplicates>,
-}
+pub(super) struct Attempts<'a>(pub Staging<'a>);
 
 impl Attempts<'_> {
     /// Returns the queries that it could not settle.
@@ -72,19 +63,19 @@ impl Attempts<'_> {
         pending: &[u32],
         finish: &mut dyn Finish,
     ) -> Result<Option<Left>> {
-        let Self { on, packed, duplicates, .. } = *self;
+        let Staging { on, packed, duplicates, scanner } = self.0;
         let (load, layout) = (on.load(pending.len()), packed.packing.layout);
         // Leaving out duplicates is a filter too.
         if !load.is_mutual || duplicates.is_some() {
             return Ok(None);
         }
-        let Some(kernel) = &self.kernel(run, pending.len())? else { return Ok(None) };
+        let Some(kernel) = &self.0.kernel(run, pending.len())? else { return Ok(None) };
         let experience = lock(&on.points().design.experiences).of(layout.format).copied();
         let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
         let Some(plan) = &BandPlan::new(device, &load, scan, experience.unwrap_or_default()) else {
             return Ok(None);
         };
-        log::trace!("{}: {plan:?}", self.scanner.strategy());
+        log::trace!("{}: {plan:?}", scanner.strategy());
         Bands::new(Launches { on, packed, kernel, duplicates }, plan).attempt(run, pending, finish)
     }
 
@@ -96,25 +87,13 @@ impl Attempts<'_> {
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
         let mut unsettled = Unsettled::new();
-        for class in Class::all(self.on, pending) {
+        for class in Class::all(self.0.on, pending) {
             match self.attempt_class(run, &class, radii, finish)? {
                 Some(left) => unsettled.extend(left),
                 None => unsettled.extend(class.rows.iter().map(|&row| (row, f32::INFINITY))),
             }
         }
         Ok(unsettled)
-    }
-
-    /// The kernel for so many queries in a cloud, or else the one for many, if that works.
-    fn kernel(&self, run: &Run<'_>, queries: usize) -> Result<Option<ScanKernel>> {
-        let labels = self.on.search.scanned_labels();
-        for queries in [queries, usize::MAX] {
-            let scan = Scan { bound: self.packed.packing.bound, queries, labels };
-            if let Some(kernel) = if_usable(admit(run.accelerator, self.scanner, &scan))? {
-                return Ok(Some(kernel));
-            }
-        }
-        Ok(None)
     }
 
     /// Returns `None` if there is no kernel, or no room for even one query's candidates.
@@ -125,42 +104,20 @@ impl Attempts<'_> {
         radii: Option<&Unsettled>,
         finish: &mut dyn Finish,
     ) -> Result<Option<Vec<(u32, f32)>>> {
-        let Self { on, packed, duplicates, .. } = *self;
-        let layout = packed.packing.layout;
-        let shape = class.shape(on, layout.columns, on.search.scanned_k());
-        let Some(kernel) = &self.kernel(run, shape.queries / class.runs.len())? else {
-            return Ok(None);
-        };
-        let launches = Launches { on, packed, kernel, duplicates };
-        let blocking = |queries| Blocking::new(kernel, class, queries);
-        // The blocks of small clouds are partly empty.
-        let block = match class.runs.len() {
-            1 => kernel.shape.block,
-            _ => shape.queries.div_ceil(blocking(shape.queries).most_blocks),
-        };
-        let plan = &ChunkPlan::plan(
-            &ScanShape { block, ..kernel.shape },
-            &shape,
-            if radii.is_some() { Attempt::Second } else { Attempt::First },
-            |queries| launches.own_sizes(queries, blocking(queries)).iter().sum(),
-            &run.budget,
-        );
-        log::trace!("{}: {plan:?}", self.scanner.strategy());
-        let blocking = blocking(plan.queries);
-        let sizes = launches.scratch_sizes(plan, blocking);
-        if sizes.iter().sum::<usize>() > run.budget.work_bytes {
-            return Ok(None);
-        }
+        let (on, layout, is_first) = (self.0.on, self.0.packed.packing.layout, radii.is_none());
+        let attempt = if is_first { Attempt::First } else { Attempt::Second };
+        let Some(staged) = &self.0.stage(run, class, attempt, |_| 0)? else { return Ok(None) };
+        let (Staged { kernel, shape, plan, sizes, .. }, launches) = (staged, staged.launches());
 
-        let (mut unsettled, is_first) = (Vec::new(), radii.is_none());
-        for blocks in blocking.chunks(class, plan.queries, &on.points().clouds, layout.tile) {
+        let mut unsettled = Vec::new();
+        for blocks in staged.chunks(class) {
             let radii = match radii {
                 Some(radii) => Some(blocks.rows.iter().map(|row| radii[row]).collect()),
                 None => finish
                     .originals()
                     .map(|originals| originals.packed_radii(blocks.rows, layout.format.gain())),
             };
-            let lease = run.lease(sizes)?;
+            let lease = run.lease(*sizes)?;
             let scratch = Scratch::new(&lease.buffers);
             let screened = launches.screen(run, &blocks, plan, scratch, radii.as_deref())?;
             let outcome = finish.candidates(run, on, screened)?;
@@ -174,7 +131,7 @@ impl Attempts<'_> {
                     queries,
                     missed: outcome.unsettled.len() as u64,
                     candidates: outcome.candidates,
-                    expected: queries * plan.expected_hits(&kernel.shape, &shape) as u64,
+                    expected: queries * plan.expected_hits(&kernel.shape, shape) as u64,
                 });
             }
             let settled = blocks.rows.len() - outcome.unsettled.len();

@@ -73,10 +73,20 @@ impl Launches<'_> {
         scratch: Scratch<'s>,
         radii: Option<&[f32]>,
     ) -> Result<Screened<'s>> {
-        let program = self.select_program(run)?;
-        let screened = self.set_cutoffs(run, &program, blocks, plan, scratch, radii)?;
-        self.scan(run, blocks, screened, Pass::All)?;
+        let screened = self.pack(run, blocks, plan, scratch, radii)?;
+        let program = self.find_hits(run, blocks, screened)?;
         self.select(run, &program, screened).map(|()| screened)
+    }
+
+    /// Sets the cutoffs of packed queries, and scans. It gives the program that selects.
+    pub(super) fn find_hits(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &Blocks<'_>,
+        screened: Screened<'_>,
+    ) -> Result<Arc<Program>> {
+        let program = self.set_cutoffs(run, blocks, screened)?;
+        self.scan(run, blocks, screened, Pass::All).map(|()| program)
     }
 
     /// The radii that `screen` would scan with.
@@ -87,29 +97,34 @@ impl Launches<'_> {
         plan: &ChunkPlan,
         scratch: Scratch<'_>,
     ) -> Result<Vec<f32>> {
-        self.set_cutoffs(run, &*self.select_program(run)?, blocks, plan, scratch, None)?;
+        let screened = self.pack(run, blocks, plan, scratch, None)?;
+        self.set_cutoffs(run, blocks, screened)?;
         run.read(scratch.radii, blocks.rows.len())
     }
 
-    fn select_program(&self, run: &Run<'_>) -> Result<Arc<Program>> {
-        run.program(&select_source(run.limits(), self.packed.packing.bound))
-    }
-
-    fn set_cutoffs<'r: 's, 's>(
+    pub(super) fn pack<'r: 's, 's>(
         &self,
         run: &mut Run<'r>,
-        program: &Program,
         blocks: &'s Blocks<'_>,
         plan: &'s ChunkPlan,
         scratch: Scratch<'s>,
         radii: Option<&[f32]>,
     ) -> Result<Screened<'s>> {
-        let (packed, packing) = (self.packed, self.packed.packing);
-        let (count, bound) = (blocks.rows.len(), packing.constants());
         let scratch = Scratch { search: run.table(&self.on.encoded, scratch.search)?, ..scratch };
         let chunk = Chunk::new(run, blocks.rows, scratch.query_rows)?;
-        let screened = Screened { chunk, plan, format: packing.layout.format, scratch };
-        self.pack_queries(run, blocks, screened, radii)?;
+        let screened = Screened { chunk, plan, format: self.packed.packing.layout.format, scratch };
+        self.pack_queries(run, blocks, screened, radii).map(|()| screened)
+    }
+
+    fn set_cutoffs(
+        &self,
+        run: &mut Run<'_>,
+        blocks: &Blocks<'_>,
+        screened: Screened<'_>,
+    ) -> Result<Arc<Program>> {
+        let (packed, Screened { plan, scratch, .. }) = (self.packed, screened);
+        let (count, bound) = (blocks.rows.len(), packed.packing.constants());
+        let program = &run.program(&select_source(run.limits(), packed.packing.bound))?;
         if self.filters_points() {
             self.filter_points(run, program, scratch)?;
         }
@@ -134,7 +149,7 @@ impl Launches<'_> {
             let queries = Groups { count, entries: plan.samples_per_query() / 8 };
             run.launch_groups("threshold", program, queries, &threshold)?;
         }
-        Ok(screened)
+        Ok(program.clone())
     }
 
     fn select(

@@ -5,10 +5,16 @@ use std::sync::Arc;
 use super::attempts::Attempts;
 use super::probe::admit;
 use super::scanner::{Scan, Scanner};
+use super::staging::Staging;
+use super::within::consume_hits;
 use crate::compute::{Accelerator, Run};
 use crate::index::{Duplicates, Structure};
 use crate::model::{Bound, Limits, Packing, Pending, Result, Space, Strategy, if_able};
-use crate::plan::{BandPlan, Experiences, Rates, ScanShape, least_screen_seconds, screen_seconds};
+use crate::plan::{
+    BandPlan, Experiences, Load, Rates, ScanShape, least_screen_seconds, screen_seconds,
+};
+use crate::strategy::consume::Consuming;
+use crate::strategy::exact::consume_all_pairs;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::ShardSearch;
@@ -64,6 +70,10 @@ impl<S: Scanner> Method for Screen<S> {
         whole - bands.map_or(0.0, |bands| bands.saved_seconds)
     }
 
+    fn can_take(&self, load: &Load) -> bool {
+        !load.wraps
+    }
+
     fn can_follow(&self) -> bool {
         true
     }
@@ -81,22 +91,43 @@ impl<S: Scanner> Method for Screen<S> {
         finish: &mut dyn Finish,
     ) -> Result<Pending> {
         let packed = &*on.shard.packed(run, self.served_packing(run.limits(), on.search.space))?;
-        let (clouds, mut pending) = (&on.points().clouds, pending.into_rows());
-        if (0..clouds.count()).any(|cloud| clouds.size(cloud) == 0) {
-            let has_points = |&row: &u32| clouds.size(on.search.cloud_of(row as usize)) > 0;
-            let without_points: Vec<u32>;
-            (pending, without_points) = pending.into_iter().partition(has_points);
+        let [pending, without_points] = by_having_points(on, pending);
+        if !without_points.is_empty() {
             finish.all_pairs(run, on, &without_points)?;
         }
         let duplicates = needless_duplicates(run, on, on.shard.known_duplicates())?;
-        let attempts = Attempts { scanner: &self.0, on, packed, duplicates: duplicates.as_deref() };
-        attempts.make(run, &pending, finish).map(Pending::Listed)
+        let staging = Staging { scanner: &self.0, on, packed, duplicates: duplicates.as_deref() };
+        Attempts(staging).make(run, &pending, finish).map(Pending::Listed)
+    }
+
+    fn consume(
+        &self,
+        run: &mut Run<'_>,
+        consuming: &mut Consuming<'_>,
+        pending: Pending,
+    ) -> Result<Pending> {
+        let on = consuming.on;
+        let packed = &*on.shard.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let [pending, without_points] = by_having_points(on, pending);
+        consume_all_pairs(run, consuming, &without_points)?;
+        let staging = Staging { scanner: &self.0, on, packed, duplicates: None };
+        consume_hits(run, staging, consuming, &pending).map(Pending::Listed)
     }
 
     #[cfg(any(test, feature = "cli"))]
     fn scanner(&self) -> Option<&dyn Scanner> {
         Some(&self.0)
     }
+}
+
+/// The queries whose clouds have points in this shard, and the others.
+fn by_having_points(on: &ShardSearch<'_>, pending: Pending) -> [Vec<u32>; 2] {
+    let (clouds, rows) = (&on.points().clouds, pending.into_rows());
+    if (0..clouds.count()).all(|cloud| clouds.size(cloud) > 0) {
+        return [rows, Vec::new()];
+    }
+    let has_points = |&row: &u32| clouds.size(on.search.cloud_of(row as usize)) > 0;
+    rows.into_iter().partition::<Vec<_>, _>(has_points).into()
 }
 
 /// Says whether this search can leave any out. If so, what the screens have learned no longer holds.

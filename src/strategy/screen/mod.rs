@@ -10,3 +10,5 @@ pub(super) mod launches;
 pub(super) mod method;
 pub(super) mod probe;
 pub(super) mod scanner;
+mod staging;
+mod within;

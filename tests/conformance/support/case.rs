@@ -1,6 +1,7 @@
 //! The runner: one set of points and queries, through every strategy of every device.
 
 mod run;
+mod within;
 
 use std::any::type_name;
 use std::ops::Range;
@@ -21,8 +22,6 @@ pub struct Case<'a, P, Q> {
     searches: Vec<(usize, usize)>,
     /// Whether to search for all points within the radius as well.
     wants_all: bool,
-    /// Whether to ask for their counts too, and in a graph for the pairs.
-    wants_summaries: bool,
     /// In place of every strategy of the target.
     only: Option<Strategy>,
     /// The route that its searches for the k nearest are forced to take.
@@ -55,7 +54,6 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             queries: queries.into(),
             searches: Vec::new(),
             wants_all: false,
-            wants_summaries: false,
             only: None,
             route: None,
             terms: Terms::default(),
@@ -84,7 +82,7 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         self
     }
 
-    /// Adds a radius search, and bounds the other searches alike.
+    /// Adds a radius search with every consumer, and bounds the other searches alike.
     pub fn within(self, radius: f64) -> Self {
         Self { wants_all: true, ..self }.max_distance(radius)
     }
@@ -97,11 +95,6 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     pub fn max_distances(mut self, radii: &'a [f64]) -> Self {
         self.terms.radii = Some(radii);
         self
-    }
-
-    /// Adds the counts to a radius search, and in a graph the pairs.
-    pub fn with_summaries(self) -> Self {
-        Self { wants_summaries: true, ..self }
     }
 
     /// Runs only with the library's own choice of a strategy, which every case gets as well.

@@ -1,15 +1,19 @@
-//! The arguments that `search`, `graph` and `radius` share.
+//! The arguments that the searching commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use clknn::formats;
 use clknn::{Metric, Strategy};
 
 use super::filters::FilterArgs;
 use crate::common::given::IsMetricGiven;
 use crate::common::inputs::PointFile;
-use crate::common::options::{self, EngineArgs};
+use crate::common::options::{self, EngineArgs, WrongUsage};
 use crate::common::reading::ReadingArgs;
+
+/// Stands for the file of a flag that was given without one. No argument can hold it.
+pub const NO_FILE: &str = "\0";
 
 pub fn after_help(examples: &str) -> String {
     format!(
@@ -81,6 +85,21 @@ pub struct SharedArgs {
 }
 
 impl SharedArgs {
+    pub fn distances_file(&self) -> Option<&Path> {
+        self.distances.as_deref().filter(|&path| path != Path::new(NO_FILE))
+    }
+
+    pub fn check_radius(&self, radius: f64, points: &Path) -> Result<()> {
+        ensure!(!radius.is_nan(), WrongUsage("the radius must be a number".into()));
+        // A saved collection's metric is not known yet. The search checks the radius against that.
+        let is_saved = points.extension().is_some_and(|own| own.eq_ignore_ascii_case("clknn"));
+        ensure!(
+            radius >= 0.0 || self.metric == Metric::Dot || is_saved,
+            WrongUsage(format!("the radius is {radius}; only --metric dot has distances below 0"))
+        );
+        Ok(())
+    }
+
     /// A saved collection is searched by its own metric, unless the user names another.
     pub fn metric_for(&self, points: &PointFile) -> Metric {
         let saved = points.saved.as_ref().filter(|_| !self.is_metric_given.0);

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clknn::{Counts, ErrorKind, Matches, Neighbours, Pairs, Query, Report};
+use clknn::{Clusters, Counts, ErrorKind, Matches, Neighbours, Pairs, Query, Report};
 
 use super::progress::Progress;
 
@@ -30,12 +30,21 @@ pub enum Kind {
     Nearest(usize),
     Matches,
     Counts,
-    Pairs,
+    Pairs {
+        has_distances: bool,
+    },
+    /// With `min_points`.
+    Clusters(usize),
 }
 
 impl Wanted {
     pub fn nearest(k: usize) -> Self {
         Self { kind: Kind::Nearest(k), radius: f64::INFINITY }
+    }
+
+    /// Whether only the search can tell the size of its result.
+    fn has_lists(self) -> bool {
+        matches!(self.kind, Kind::Matches | Kind::Pairs { .. })
     }
 
     pub fn k(self) -> Option<usize> {
@@ -47,7 +56,9 @@ pub enum Found {
     Nearest(Neighbours),
     Matches(Matches),
     Counts(Counts),
-    Pairs(Pairs),
+    /// With whether they have distances.
+    Pairs(Pairs, bool),
+    Clusters(Clusters),
 }
 
 impl Found {
@@ -56,7 +67,8 @@ impl Found {
             Self::Nearest(found) => found.report(),
             Self::Matches(found) => found.report(),
             Self::Counts(found) => found.report(),
-            Self::Pairs(found) => found.report(),
+            Self::Pairs(found, _) => found.report(),
+            Self::Clusters(found) => found.report(),
         }
     }
 
@@ -64,8 +76,8 @@ impl Found {
     pub fn listed(&self) -> Option<usize> {
         match self {
             Self::Matches(found) => Some(found.indices().len()),
-            Self::Pairs(found) => Some(found.indices().nrows()),
-            Self::Nearest(_) | Self::Counts(_) => None,
+            Self::Pairs(found, _) => Some(found.indices().nrows()),
+            Self::Nearest(_) | Self::Counts(_) | Self::Clusters(_) => None,
         }
     }
 }
@@ -97,9 +109,7 @@ impl Chunks {
             time += started.elapsed();
             let found = match found {
                 // The library limits the matches of one call, and only a search can count them.
-                Err(error)
-                    if error.kind() == ErrorKind::OutOfMemory && self.wanted.k().is_none() =>
-                {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.wanted.has_lists() => {
                     if rows.len() <= 1 {
                         return Err(anyhow::Error::new(error).context(format!("query {first}")));
                     }
@@ -125,14 +135,15 @@ impl Chunks {
     }
 
     pub fn are_one_search(&self) -> bool {
-        self.wanted.k().is_some() && self.queries <= self.first_length()
+        self.queries <= self.first_length()
     }
 
     fn first_length(&self) -> usize {
         match self.wanted.kind {
             Kind::Nearest(k) => self.length_for(k),
             Kind::Counts => self.length_for(1),
-            Kind::Matches | Kind::Pairs => self.length_for(self.cloud_size).max(SAMPLE_ROWS),
+            Kind::Clusters(_) => self.queries,
+            Kind::Matches | Kind::Pairs { .. } => self.length_for(self.cloud_size).max(SAMPLE_ROWS),
         }
     }
 
@@ -161,7 +172,11 @@ impl Chunks {
             Kind::Nearest(k) => query.max_distance(radius).nearest(k).map(Found::Nearest),
             Kind::Matches => query.within(radius).map(Found::Matches),
             Kind::Counts => query.count(radius).map(Found::Counts),
-            Kind::Pairs => query.pairs(radius).map(Found::Pairs),
+            Kind::Pairs { has_distances } => {
+                let pairs = if has_distances { Query::pairs_with_distances } else { Query::pairs };
+                pairs(query, radius).map(|found| Found::Pairs(found, has_distances))
+            }
+            Kind::Clusters(min_points) => query.clusters(radius, min_points).map(Found::Clusters),
         }
     }
 }

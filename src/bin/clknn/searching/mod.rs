@@ -1,4 +1,4 @@
-//! The work that `search`, `graph` and `radius` share: read, build, search and write.
+//! The work that `search`, `graph`, `radius` and `clusters` share: read, build, search and write.
 
 mod args;
 mod chunks;
@@ -20,14 +20,14 @@ use serde_json::json;
 use crate::common::inputs::{PointFile, read_files};
 use crate::common::json::{milliseconds, with_report};
 use crate::common::staging::Staging;
-pub use args::{SharedArgs, after_help};
+pub use args::{NO_FILE, SharedArgs, after_help};
 use chunks::Chunks;
 pub use chunks::{Kind, Wanted};
 use progress::Progress;
 use sink::Sink;
 use truth::TruthFile;
 
-/// What any of the three commands asks for.
+/// What any of those commands asks for.
 pub struct Invocation<'a> {
     /// At least one file.
     pub points: &'a [PathBuf],

@@ -1,4 +1,4 @@
-//! Prints results as CSV, with a line for each neighbour, count or pair.
+//! Prints results as CSV, with a line for each neighbour, count, pair or point.
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 
@@ -26,10 +26,13 @@ pub fn print(
         let columns = match found {
             Found::Nearest(_) | Found::Matches(_) => "query,rank,index,distance",
             Found::Counts(_) => "query,count",
-            Found::Pairs(_) => "first,second",
+            Found::Pairs(_, false) => "first,second",
+            Found::Pairs(_, true) => "first,second,distance",
+            Found::Clusters(_) => "point,cluster",
         };
         writeln!(printer.out, "{cloud}{columns}")?;
     }
+    let in_cloud = |row: usize| cloud_size.map_or(row, |size| row % size);
     match found {
         Found::Nearest(found) => {
             let (indices, distances) = (found.indices(), found.distances());
@@ -48,10 +51,21 @@ pub fn print(
                 printer.line(query, &[], itoa::Buffer::new().format(count))?;
             }
         }
-        Found::Pairs(found) => {
-            for pair in found.indices().rows() {
-                let second = cloud_size.map_or(pair[1], |size| pair[1] % size);
-                printer.line(pair[0], &[], itoa::Buffer::new().format(second))?;
+        Found::Pairs(found, _) => {
+            for (nth, pair) in found.indices().rows().into_iter().enumerate() {
+                let second = in_cloud(pair[1]);
+                match found.distances().get(nth) {
+                    Some(&distance) => {
+                        printer.line(pair[0], &[second], ryu::Buffer::new().format(distance))?
+                    }
+                    None => printer.line(pair[0], &[], itoa::Buffer::new().format(second))?,
+                }
+            }
+        }
+        Found::Clusters(found) => {
+            for (point, &label) in found.labels().iter().enumerate() {
+                let label = if label == NO_MATCH { -1 } else { in_cloud(label) as i64 };
+                printer.line(point, &[], itoa::Buffer::new().format(label))?;
             }
         }
     }

@@ -24,8 +24,9 @@ pub struct Sink {
     is_printed: bool,
     /// The queries in each cloud, if they are a batch.
     cloud_size: Option<usize>,
-    /// The shape so far of the indices and the distances, if only the search can tell their length.
-    growing_shape: Option<Vec<usize>>,
+    /// The length so far of the indices and the distances, if only the search can tell it.
+    length: Option<usize>,
+    are_pairs: bool,
     /// What stands for each index, if the points are a saved collection.
     ids: Option<Arc<Vec<usize>>>,
 }
@@ -41,7 +42,7 @@ impl Sink {
         per_query: Option<&Path>,
         truth: Option<TruthFile>,
     ) -> Result<Self> {
-        let has_lists = shared.indices.is_some() || shared.distances.is_some();
+        let has_lists = shared.indices.is_some() || shared.distances_file().is_some();
         let is_printed = !has_lists && per_query.is_none() && truth.is_none();
         if is_printed {
             staging.reserve_stdout("the results");
@@ -52,11 +53,12 @@ impl Sink {
         Ok(Self {
             per_query: create(per_query, Content::Offsets)?,
             indices: create(shared.indices.as_deref(), Content::Indices)?,
-            distances: create(shared.distances.as_deref(), Content::Distances)?,
+            distances: create(shared.distances_file(), Content::Distances)?,
             truth,
             is_printed,
             cloud_size: None,
-            growing_shape: None,
+            length: None,
+            are_pairs: false,
             ids: None,
         })
     }
@@ -65,25 +67,27 @@ impl Sink {
         self.cloud_size = queries.clouds.map(|_| queries.cloud_size());
         self.truth.iter_mut().try_for_each(|file| file.begin(points, queries))?;
         self.ids = points.saved.as_ref().map(|saved| saved.ids.clone());
+        self.are_pairs = matches!(kind, Kind::Pairs { .. });
+        let counts_through = self.are_pairs || matches!(kind, Kind::Clusters(_));
         for file in self.indices.iter_mut().chain(&mut self.distances) {
             match self.ids.as_ref().and_then(|ids| ids.last()) {
                 Some(id) => file
                     .check_room((id + 1).min(isize::MAX as usize))
                     .with_context(|| format!("the collection has ids up to {id}"))?,
-                None if kind == Kind::Pairs => file.check_room(points.rows())?,
+                None if counts_through => file.check_room(points.rows())?,
                 None => file.check_room(points.cloud_size())?,
             }
-            if let Kind::Nearest(k) = kind {
-                file.write_header(&[queries.shape(), vec![k]].concat())?;
-            } else {
-                let empty = if kind == Kind::Pairs { vec![0, 2] } else { vec![0] };
-                file.set_shape(self.growing_shape.insert(empty))?;
+            match kind {
+                Kind::Nearest(k) => file.write_header(&[queries.shape(), vec![k]].concat())?,
+                Kind::Clusters(_) => file.write_header(&queries.shape())?,
+                Kind::Matches | Kind::Counts | Kind::Pairs { .. } => {}
             }
         }
+        self.length = (self.are_pairs || kind == Kind::Matches).then_some(0);
+        self.set_shapes()?;
         match &mut self.per_query {
             Some(file) if kind == Kind::Counts => file.write_header(&queries.shape()),
             Some(file) => {
-                self.growing_shape = Some(vec![0]);
                 file.write_header(&[queries.rows() + 1])?;
                 file.append_integers(as_column(&[0]))
             }
@@ -98,17 +102,16 @@ impl Sink {
         if self.is_printed {
             return Ok(print(first_query, found, self.cloud_size, &id_of)?);
         }
-        let before = self.growing_shape.as_ref().map_or(0, |shape| shape[0]);
-        if let Some(shape) = &mut self.growing_shape {
-            shape[0] += found.listed().unwrap_or(0);
-        }
+        let before = self.length.unwrap_or(0);
+        self.length = found.listed().map(|more| before + more);
         let mut per_query = |numbers: &[usize]| {
             self.per_query.iter_mut().try_for_each(|file| file.append_integers(as_column(numbers)))
         };
         let (indices, distances) = match found {
             Found::Nearest(found) => (found.indices(), found.distances()),
             Found::Counts(found) => return per_query(found.counts()),
-            Found::Pairs(found) => (found.indices(), as_column(&[])),
+            Found::Pairs(found, _) => (found.indices(), as_column(found.distances())),
+            Found::Clusters(found) => (as_column(found.labels()), as_column(&[])),
             Found::Matches(found) => {
                 let mut ends = room_for(&[found.offsets().len()])?;
                 ends.extend(found.offsets()[1..].iter().map(|end| before + end));
@@ -129,11 +132,15 @@ impl Sink {
         self.distances.iter_mut().try_for_each(|file| file.append_distances(distances))
     }
 
+    fn set_shapes(&mut self) -> Result<()> {
+        let Some(length) = self.length else { return Ok(()) };
+        let shape = &[length, 2][..1 + usize::from(self.are_pairs)];
+        self.indices.iter_mut().try_for_each(|file| file.set_shape(shape))?;
+        self.distances.iter_mut().try_for_each(|file| file.set_shape(&[length]))
+    }
+
     pub fn into_outputs(mut self) -> Result<impl Iterator<Item = Output>> {
-        if let Some(shape) = &self.growing_shape {
-            let mut lists = self.indices.iter_mut().chain(&mut self.distances);
-            lists.try_for_each(|file| file.set_shape(shape))?;
-        }
+        self.set_shapes()?;
         let truth = self.truth.map(TruthFile::into_output).transpose()?;
         let files = [self.per_query, self.indices, self.distances];
         Ok(files.into_iter().flatten().map(ResultFile::into_output).chain(truth))

@@ -101,7 +101,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     }
 
     /// Gives `search` the first `m` queries, with every option but the radius.
-    fn ask<T>(
+    pub(super) fn ask<T>(
         &self,
         index: &Index,
         m: usize,
@@ -159,48 +159,6 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         self.check_report(found.report(), strategy, found.indices().nrows() as u64, k)
     }
 
-    fn all_within(
-        &self,
-        index: &Index,
-        strategy: Strategy,
-        radius: f64,
-        answer: &Answer,
-    ) -> Result<(), String> {
-        let found = self.ask(index, self.queries.nrows(), |query| query.within(radius));
-        let found = found.map_err(|error| error.to_string())?;
-        answer.compare_matches(&found)?;
-        if self.wants_summaries {
-            self.summaries(index, radius, answer)?;
-        }
-        let longest = found.rows().map(|(indices, _)| indices.len() + 1).max().unwrap_or(0);
-        // A row that fills the first k is asked for again, with a far larger one.
-        let k = if longest > 32 { usize::MAX } else { longest };
-        self.check_report(found.report(), strategy, found.rows().len() as u64, k)
-    }
-
-    fn summaries(&self, index: &Index, radius: f64, answer: &Answer) -> Result<(), String> {
-        let (terms, m) = (&self.terms, self.queries.nrows());
-        let counts = self.ask(index, m, |query| query.count(radius));
-        answer.compare_counts(counts.map_err(|error| error.to_string())?.into_vec())?;
-        if !self.is_graph {
-            return Ok(());
-        }
-        let mut expected = Vec::new();
-        for (row, query) in terms.rows.clone().unwrap_or(0..m).enumerate() {
-            let is_equal = matches!(terms.clouds, Clouds::Equal(_));
-            let first = if is_equal { terms.cloud_of(query, (m, m)).start } else { 0 };
-            let pairs = answer.indices(row).into_iter().map(|index| [query, first + index]);
-            expected.extend(pairs.filter(|&[i, j]| i < j && terms.mask.is_none_or(|mask| mask[i])));
-        }
-        expected.sort_unstable();
-        let pairs =
-            self.ask(index, m, |query| query.pairs(radius)).map_err(|error| error.to_string())?;
-        match pairs.indices().iter().eq(expected.as_flattened()) {
-            true => Ok(()),
-            false => Err(format!("the pairs are {}, not {expected:?}", pairs.indices())),
-        }
-    }
-
     /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
     fn is_past_fused(&self, k: usize, is_on_host: bool) -> bool {
         let has_filters = self.terms.mask.is_some() || self.terms.labels.is_some();
@@ -211,14 +169,21 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             || has_extremes && matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
     }
 
-    fn check_report(
+    /// A radius search has a `k` of 0.
+    pub(super) fn check_report(
         &self,
         report: &Report,
         strategy: Strategy,
         m: u64,
         k: usize,
     ) -> Result<(), String> {
-        let strategy = if self.terms.post_hook.is_some() { Strategy::Exact } else { strategy };
+        let is_left_to_exact = match strategy {
+            _ if self.terms.post_hook.is_some() => true,
+            Strategy::Auto | Strategy::Pruned => false,
+            Strategy::Fused | Strategy::Pairwise if k == 0 => true,
+            _ => self.terms.box_lengths.is_some(),
+        };
+        let strategy = if is_left_to_exact { Strategy::Exact } else { strategy };
         if strategy == Strategy::Auto && self.only != Some(strategy) {
             // What the case asks of a forced strategy is not asked of the one that is fastest.
             return Ok(());

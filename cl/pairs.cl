@@ -11,12 +11,7 @@
 #define PAIR_FENCE (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
 
-// A work-item that is alone in its group has nobody to wait for, and builds sooner with no barrier.
-INLINE void meet(void) {
-#if !SOLO
-    barrier(PAIR_FENCE);
-#endif
-}
+INLINE void meet(void) { MEET(PAIR_FENCE); }
 
 // A bitonic sort whose every exchange puts the better pair first, so that any count will do.
 INLINE void sort_pairs(PAIR_SPACE ulong *keys, PAIR_SPACE uint *rows, uint count) {

@@ -1,0 +1,33 @@
+// `exact` as a source of pairs. Work-group (q, s) measures query q against slice s of its cloud.
+
+// With several slices, the slots start as zeros.
+kernel void compare_within(global const POINT *points, global const QUERY *queries, global const uint *chunk_rows,
+                           uint chunk_start, uint columns, uint dimensions, CONSUMER_PARAMETERS) {
+    local Shared shared;
+    const uint slot = first + get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
+    const uint slice = get_group_id(1), slices = get_num_groups(1), items = get_local_size(0);
+    Taker taker = taker_for(search, job_at, forest, &shared, query, dimensions, 1.0);
+    MEET(CLK_LOCAL_MEM_FENCE);
+
+    const bool is_idle = isnan(as_double(taker.radius)) || (lists && starts[slot] == starts[slot + 1]);
+    const ulong start = max(taker.rule.start, taker.least_row), stop = is_idle ? 0 : taker.rule.end;
+    for (ulong at = start + slice * items + get_local_id(0); at < stop; at += slices * items) {
+        const uint row = (uint)at;
+        if (!wants(&taker, row)) continue;
+        const double distance = measure_pair(search, points + at * columns, queries + (ulong)query * columns, columns);
+        if (!take_measured(&taker, row, after_hook(search, taker.rule.index, row, distance))) continue;
+        taker.listed++;
+        if (lists) list_row(slots, starts, list, first, slot, row);
+    }
+    if (lists) return;
+
+    hand_in(&taker, takings_in(job_space, job_at), false);
+    if (get_local_id(0) != 0) return;
+    if (slices == 1) {
+        fill_slot(slots, slot, query, shared.taken[0], shared.listed, false);
+        return;
+    }
+    if (slice == 0) slot_at(slots, slot)->query = query;
+    atomic_add(&slot_at(slots, slot)->taken, shared.taken[0]);
+    atomic_add(&slot_at(slots, slot)->listed, shared.listed);
+}

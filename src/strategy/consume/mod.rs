@@ -1,0 +1,11 @@
+//! A radius search's consumer on a device. A strategy is a source of pairs, which this runs once to
+//! count and, if there is anything to list, once more. `cl/within/consumer.cl` describes both passes.
+
+mod consuming;
+mod kept;
+mod order;
+mod starts;
+
+pub(crate) use consuming::Consuming;
+pub(super) use consuming::{CONSUMER_BUFFERS, Station};
+pub(crate) use kept::{Exits, Kept, Outlet};

@@ -1,0 +1,38 @@
+//! Adds up the lengths of lists on the device, to where each starts.
+
+use crate::compute::{Buffer, Groups, Run};
+use crate::kernels::{AddUp, SumBlocks, tallies_source};
+use crate::model::Result;
+
+/// One work-group adds up so many lengths sooner than a second launch starts.
+const LEAST_BLOCK: usize = 8192;
+const MOST_BLOCKS: usize = 256;
+
+pub(super) const SUMS_BYTES: usize = 16 * MOST_BLOCKS;
+
+/// So many lengths, each of which is word `word` of `stride` words.
+pub(super) struct Lengths<'a> {
+    pub buffer: &'a Buffer,
+    pub stride: usize,
+    pub word: usize,
+    pub count: usize,
+}
+
+/// The total and the greatest length also go to the summary, which is a buffer and a word in it.
+pub(super) fn add_up(
+    run: &mut Run<'_>,
+    Lengths { buffer: lengths, stride, word, count }: Lengths<'_>,
+    [sums, starts]: [&Buffer; 2],
+    (summary_space, summary_at): (&Buffer, usize),
+) -> Result<()> {
+    let program = run.program(&tallies_source(run.limits()))?;
+    let block = count.div_ceil(MOST_BLOCKS).max(LEAST_BLOCK).min(count);
+    let blocks = Groups { count: count.div_ceil(block), entries: block };
+    if blocks.count > 1 {
+        let kernel = SumBlocks { lengths, sums, stride, word, count, block };
+        run.launch_groups("offsets", &program, blocks, &kernel)?;
+    }
+    let kernel =
+        AddUp { lengths, sums, starts, summary_space, summary_at, stride, word, count, block };
+    run.launch_groups("offsets", &program, blocks, &kernel)
+}
