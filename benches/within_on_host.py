@@ -89,10 +89,10 @@ def labels() -> Iterator[Job]:
     index = clknn.Index(points, device="host")
 
     def ours() -> Any:
-        return index.radius_graph(2.0, same_label=groups)
+        return index.radius_graph(2.0, same_label=(groups, groups))
 
     def theirs() -> Any:
-        return index.graph(9, same_label=groups)
+        return index.graph(9, same_label=(groups, groups))
 
     def is_right() -> bool:
         return np.array_equal(ours().indices, theirs().indices.ravel())

@@ -160,10 +160,12 @@ INLINE bool take_measured(Taker *taker, uint row, double distance) {
     return take(taker, row, low);
 }
 
-// A pair that is measured also checks the source.
+// A pair that is measured also checks the source. Its upper bound must not put it within a smaller radius.
 INLINE void check_bounds(const Taker *taker, double distance, float lower, float upper) {
-    const Reach own = reach_for(as_ulong(distance), taker->dimensions, taker->scale);
-    if ((lower > own.outer) | (upper < own.inner)) atomic_inc(&taker->shared->is_contradicted);
+    const double smaller = distance - 0x1p-50 * fabs(distance);
+    const bool is_too_high = lower > packed_length(distance, taker->dimensions, taker->scale);
+    const bool is_too_low = smaller < distance && upper < packed_sure_length(smaller, taker->dimensions, taker->scale);
+    if (is_too_high | is_too_low) atomic_inc(&taker->shared->is_contradicted);
 }
 #endif
 

@@ -6,31 +6,9 @@ import torch
 from support import grid
 from torch.testing import assert_close
 
-from clknn.torch import Index, _radius, knn, knn_graph
+from clknn.torch import Index, knn, knn_graph
 from clknn.torch._filters import labels_on_card
 from clknn.torch._search import Search
-from clknn.torch._through_host import HostSearcher
-
-
-@pytest.mark.parametrize("case", ["plain", "batch", "offsets", "itself", "no queries"])
-def test_a_growing_k_finds_all_within_the_radius(random, monkeypatch, case):
-    monkeypatch.setattr(_radius, "_ENTRIES_PER_SEARCH", 5000)
-    points, queries = (torch.tensor(grid(random, size, 2)) ** 2 for size in (2400, 60))
-    search = Search(points, queries, "euclidean", "host", radius=60.0)
-    starts = torch.tensor([0, 1500, 1500, 2400])
-    if case == "batch":
-        search = search.but(points=points.view(2, 1200, 2), queries=queries.view(2, 30, 2))
-    elif case == "offsets":
-        search = search.but(offsets=starts, query_offsets=torch.tensor([0, 40, 45, 60]))
-        search = search.but(point_labels=points[:, 0] > 200, query_labels=queries[:, 0] > 200)
-    elif case == "itself":
-        search = search.but(queries=None, offsets=starts)
-    elif case == "no queries":
-        search = search.but(queries=queries[:0])
-    searcher = HostSearcher(search)
-    expected = searcher.within(search)
-    assert case == "no queries" or expected[0].diff().max() > 256
-    assert_close(_radius.within_by_growing_k(searcher.nearest, search), expected, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

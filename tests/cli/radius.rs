@@ -120,3 +120,25 @@ fn a_file_gives_each_query_its_radius() {
         folder.fails("radius p.csv q.csv --radii r.csv", 1, cause);
     }
 }
+
+#[test]
+fn pairs_may_have_their_distances() {
+    let folder = Folder::new();
+    folder.write("p.csv", "0\n0.5\n9.75\n5\n");
+    let pairs = "radius p.csv -r 1 --box 10 --pairs";
+    let rows = folder.run(&format!("{pairs} --distances"));
+    assert_eq!(Vec::from_iter(rows.lines().skip(1)), ["0,1,0.5", "0,2,0.25", "1,2,0.75"]);
+    folder.run(&format!("{pairs} --indices i.npy --distances d.npy"));
+    assert_eq!(folder.read("i.npy"), int64("(3, 2)", &[0, 1, 0, 2, 1, 2]));
+    assert_eq!(folder.read("d.npy"), float64("(3,)", &[0.5, 0.25, 0.75]));
+}
+
+#[test]
+fn clusters_are_named_by_their_lowest_core() {
+    let folder = Folder::new();
+    folder.write("p.csv", "7\n0\n1\n2\n");
+    assert_eq!(folder.run("clusters p.csv -r 1"), "point,cluster\n0,0\n1,1\n2,1\n3,1\n");
+    folder.run("clusters p.csv -r 1 --min-points 3 --indices c.npy");
+    assert_eq!(folder.read("c.npy"), int64("(4,)", &[-1, 2, 2, 2]));
+    folder.fails("clusters p.csv -r 1 --min-points 0", 2, "--min-points");
+}

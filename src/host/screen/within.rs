@@ -84,8 +84,8 @@ impl Judge<'_> {
 
         let mut is_contradicted = false;
         self.measurer.each(&self.doubts, |Pair { point, note: [lower, upper], .. }, distance| {
-            let [inner, outer] = reach(distance);
-            is_contradicted |= lower > outer || upper < inner;
+            is_contradicted |= lower > space.packed_length(distance, scale)
+                || distance != 0.0 && upper < space.packed_sure_length(distance.next_down(), scale);
             match self.taker.wants_distances() {
                 _ if distance > radius => {}
                 true => self.entries.push(Entry::new(distance, point)),
