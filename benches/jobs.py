@@ -47,7 +47,15 @@ def run(job: Job) -> bool:
     ours, theirs = medians(job.ours, job.theirs)
     is_right = job.is_right()
     verdict = f"{job.target:.2g}: {'met' if theirs >= job.target * ours else 'missed'}"
-    cells = [job.name, figure(ours), first, job.peer, figure(theirs), figure(theirs / ours), verdict]
+    cells = [
+        job.name,
+        figure(ours),
+        first,
+        job.peer,
+        figure(theirs),
+        figure(theirs / ours),
+        verdict,
+    ]
     print(line([*cells, "yes" if is_right else "NO"]), flush=True)
     return is_right
 

@@ -12,7 +12,10 @@ BENCHMARKS = {
     "tensors": ("on_tensors", "CUDA tensors, beside torch.cdist"),
     "trees": ("beside_scipy", "one query and 3-D graphs, beside cKDTree"),
     "cliffs": ("cliffs", "filters, awkward data and radius searches"),
-    "within-host": ("within_on_host", "radii and clusters on the processor, beside their specialists"),
+    "within-host": (
+        "within_on_host",
+        "radii and clusters on the processor, beside their specialists",
+    ),
     "within-gpu": ("within_on_gpu", "the same on a GPU, with periodic graphs"),
     "collection": ("changing", "a Collection as it changes"),
     "routes": ("routes", "the choice between the host and a GPU"),

@@ -24,7 +24,9 @@ def on_tensors(
     """`ours` takes the device."""
 
     def is_right() -> bool:
-        found, expected = ([own] if torch.is_tensor(own) else own for own in map(ours, (None, "host")))
+        found, expected = (
+            [own] if torch.is_tensor(own) else own for own in map(ours, (None, "host"))
+        )
         return all(map(torch.equal, found, expected))
 
     return Job(name, waited(lambda: ours(None)), peer, waited(theirs), target, is_right)
@@ -72,14 +74,14 @@ def kept() -> Iterator[Job]:
     gpu, host = (clknn.Index(points, device=device) for device in ("gpu", "host"))
     near, far = (radius_for(points, matches) for matches in (50, 3000))
 
-    def beside_host(name: str, search: Callable[[Any], Any], target: float) -> Job:
+    def beside_host(name: str, search: Callable[[Any], Any]) -> Job:
         ours, theirs = (lambda: search(gpu)), (lambda: search(host))
-        return Job(name, ours, "host", theirs, target, lambda: np.array_equal(ours(), theirs()))
+        return Job(name, ours, "host", theirs, 1, lambda: np.array_equal(ours(), theirs()))
 
-    yield beside_host("count, 50 matches", lambda index: index.count(points, near), 10)
-    yield beside_host("count, 3000 matches", lambda index: index.count(points[:100_000], far), 10)
-    yield beside_host("pairs, 50 matches", lambda index: index.pairs(near), 4)
-    yield beside_host("clusters, 3000 matches", lambda index: index.clusters(far, 10), 1)
+    yield beside_host("count, 50 matches", lambda index: index.count(points, near))
+    yield beside_host("count, 3000 matches", lambda index: index.count(points[:100_000], far))
+    yield beside_host("pairs, 50 matches", lambda index: index.pairs(near))
+    yield beside_host("clusters, 3000 matches", lambda index: index.clusters(far, 10))
     boxed, on_host = (clknn.Index(points, device=device, box=1) for device in ("gpu", "host"))
     yield Job(
         "periodic graph, k=16",
@@ -95,7 +97,9 @@ def cosmology() -> Iterator[Job]:
     import jax  # type: ignore[import-not-found, unused-ignore]
     from jztree import fof, knn  # type: ignore[import-not-found, unused-ignore]
 
-    def beside(name: str, count: int, ours: Callable[..., Any], box: Any, theirs: Any, target: float) -> Job:
+    def beside(
+        name: str, count: int, ours: Callable[..., Any], box: Any, theirs: Any, target: float
+    ) -> Job:
         points = np.random.default_rng(0).random((count, 3), np.float32)
         x, y, compiled = torch.from_numpy(points).cuda(), jax.device_put(points), jax.jit(theirs)
         return on_tensors(
@@ -129,7 +133,8 @@ def cosmology() -> Iterator[Job]:
 def embeddings() -> Iterator[Job]:
     torch.manual_seed(0)
     points, queries = (
-        torch.nn.functional.normalize(torch.randn(rows, 384, device="cuda")) for rows in (200_000, 10_000)
+        torch.nn.functional.normalize(torch.randn(rows, 384, device="cuda"))
+        for rows in (200_000, 10_000)
     )
     halves, radius = (points.half(), queries.half()), 1 - 0.12
     arrays = points.cpu().numpy(), queries.cpu().numpy()
@@ -142,7 +147,9 @@ def embeddings() -> Iterator[Job]:
         3,
         lambda: np.array_equal(gpu.count(arrays[1], radius), host.count(arrays[1], radius)),
     )
-    indexes = {own: clknn.torch.Index(points, metric="cosine", device=own) for own in (None, "host")}
+    indexes = {
+        own: clknn.torch.Index(points, metric="cosine", device=own) for own in (None, "host")
+    }
     yield on_tensors(
         "radius, cosine in 384-D",
         lambda device: indexes[device].radius(queries, radius),

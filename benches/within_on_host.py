@@ -55,7 +55,9 @@ def beside_vesin(count: int, radius: float, target: float) -> Job:
     def is_right() -> bool:
         return np.array_equal(ours(), np.unique(np.sort(theirs(), axis=1), axis=0))
 
-    return Job(f"periodic pairs of {count} atoms, r = {radius:g}", ours, "vesin", theirs, target, is_right)
+    return Job(
+        f"periodic pairs of {count} atoms, r = {radius:g}", ours, "vesin", theirs, target, is_right
+    )
 
 
 def pairs() -> Iterator[Job]:
@@ -64,7 +66,7 @@ def pairs() -> Iterator[Job]:
 
 
 def beside_scipy(name: str, search: Any, target: float) -> Job:
-    ours, theirs = (lambda: search(clknn.scipy.cKDTree)), (lambda: search(cKDTree))
+    ours, theirs = (lambda: search(clknn.scipy.KDTree)), (lambda: search(cKDTree))
     return Job(name, ours, "SciPy", theirs, target, lambda: np.array_equal(ours(), theirs()))
 
 
@@ -113,7 +115,9 @@ def beside_dbscan(name: str, points: Array) -> Job:
         # A point on the border of two clusters goes to whichever DBSCAN reaches first.
         own, other = ours(), theirs()
         cores = other.core_sample_indices_
-        has_same_cores = np.array_equal(np.unique(own[cores], return_inverse=True)[1], other.labels_[cores])
+        has_same_cores = np.array_equal(
+            np.unique(own[cores], return_inverse=True)[1], other.labels_[cores]
+        )
         return has_same_cores and np.array_equal(own < 0, other.labels_ < 0)
 
     return Job(f"clusters of {name}", ours, "DBSCAN", theirs, 10, is_right)

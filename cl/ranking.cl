@@ -8,7 +8,7 @@
 //   TOGETHER      how many points a work-item measures at once, to overlap their chains of fma
 //   ALIGNED       if defined, whether the rows are. Code for only one case takes fewer registers
 //   SHORT_ROWS    if defined as 1, a lone pair loads less far ahead, which takes fewer too
-//   FEW_COLUMNS   if defined, `measure_pair` takes the columns one by one, as it does where the box WRAPS
+//   FEW_COLUMNS   if defined, their number. `measure_pair` takes them one by one, as it does where the box WRAPS
 //   HAS_HOOK      if defined, the caller's post hook is compiled in
 
 // Rows are aligned for vector loads only when four divides their length.
@@ -198,11 +198,13 @@ INLINE void measure(global const POINT *points, const uint *rows, uint count, gl
     measure_pairs(&pairs, count, columns, ahead, distances);
 }
 
-// Measures one pair, the shorter way round a periodic box.
-INLINE double measure_pair(global const Search *search, global const POINT *point, global const QUERY *query,
-                           uint columns) {
-#if defined(WRAPS) || defined(FEW_COLUMNS)
+// It takes the shorter way round a periodic box.
+INLINE Sums sums_by_column(global const Search *search, global const POINT *point, global const QUERY *query, uint columns) {
     Sums sums = 0;
+#ifdef FEW_COLUMNS
+    columns = FEW_COLUMNS;
+#pragma unroll
+#endif
     for (uint at = 0; at < columns; at++) {
         const double other = PASTE(widen_, POINT)(point, at), own = PASTE(widen_, QUERY)(query, at);
 #ifdef WRAPS
@@ -211,7 +213,13 @@ INLINE double measure_pair(global const Search *search, global const POINT *poin
         sums = add_column(sums, other, own);
 #endif
     }
-    return distance_from(sums);
+    return sums;
+}
+
+INLINE double measure_pair(global const Search *search, global const POINT *point, global const QUERY *query,
+                           uint columns) {
+#if defined(WRAPS) || defined(FEW_COLUMNS)
+    return distance_from(sums_by_column(search, point, query, columns));
 #else
     const Pairs pairs = {{point}, {query}};
     double distance;

@@ -6,8 +6,9 @@
 //     keys = worst ... best 0 ... 0
 //
 // Parameters
-//   CAPACITY  the most keys; a multiple of 4, and at most SLOT_MASK
-//   ITEMS     the most work-items in a group
+//   CAPACITY    the most keys; a multiple of 4, and at most SLOT_MASK
+//   LEAST_KEYS  so many are gone through without asking whether they are in use
+//   ITEMS       the most work-items in a group
 
 #define SLOT_MASK 127u
 #define FOURS (CAPACITY / 4)
@@ -58,7 +59,7 @@ INLINE void replace_worst(Best *best, float sum, uint row) {
     *row_in(best, key) = row;
 #pragma unroll UNROLLED_FOURS
     for (uint four = 0; four < FOURS; four++) {
-        if (4 * four >= best->count) break;
+        if (4 * four >= LEAST_KEYS && 4 * four >= best->count) break;
 #if SOLO
         const uint4 own = vload4(four, best->keys), next = (uint4)(own.yzw, best->keys[4 * four + 4]);
         vstore4(max(next, min(own, (uint4)key)), four, best->keys);
@@ -79,7 +80,7 @@ INLINE uint key_after(const Best *best, uint key) {
     uint behind = 0;
 #pragma unroll UNROLLED_FOURS
     for (uint four = 0; four < FOURS; four++) {
-        if (4 * four >= best->count) break;
+        if (4 * four >= LEAST_KEYS && 4 * four >= best->count) break;
 #pragma unroll
         for (uint at = 4 * four; at < 4 * four + 4; at++) behind = max(behind, key - best->keys[at]);
     }

@@ -15,14 +15,18 @@
 
 // One query. It takes the positions from `start` to `end` whose sums are below `limit`, and those up to `sure` need
 // no measuring. A query that has nothing more to find has a limit below zero.
+#define MEMBER_FLOATS 3
+#define MEMBER_WORDS 6
 typedef struct {
     float limit, sure, doubt;
     uint start, end, label;
 } Member;
 
-// What holds for any of the members, and for all of them.
+INLINE local uint *words_of(local Member *member) { return (local uint *)member; }
+
+// The least and the greatest of each field, among so many members who have something to find.
 typedef struct {
-    Member any, all;
+    Member least, most;
     uint count;
 } Party;
 
@@ -32,46 +36,43 @@ typedef struct {
     uint rows[STAGED], positions[STAGED], roots[STAGED];
     float queries[DIMENSIONS][ITEMS];
     Member members[ITEMS];
+    Party party;
     float2 box[DIMENSIONS];
     uint stack[(MOST_DEPTH / FAN_LEVELS + 1) * FAN], found[FAN], leaves[2 * FAN];
-    uint staged_total, found_total, leaf_total, whole_total, done_total;
+    uint size, staged_total, found_total, leaf_total, whole_total, done_total;
 } Tile;
 
-// The whole group calls it.
-INLINE Party form_party(local Tile *tile, const Walk *walk, Member own) {
+// The whole group calls it. Its first `size` work-items have queries.
+INLINE void form_party(local Tile *tile, const Walk *walk, Member own, uint size) {
     const uint item = get_local_id(0), items = get_local_size(0);
     tile->members[item] = own;
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) tile->queries[axis][item] = walk->own[axis];
     MEET(CLK_LOCAL_MEM_FENCE);
 
-    Party party = {{-1.0f, 0.0f, 0.0f, UINT_MAX, 0, UINT_MAX}, {0.0f, INFINITY, 0.0f, 0, UINT_MAX, 0}, 0};
-    for (uint other = 0; other < items; other++) {
-        const Member each = tile->members[other];
-        if (each.limit < 0.0f) continue;
-        party.count++;
-        party.any.limit = max(party.any.limit, each.limit);
-        party.any.doubt = max(party.any.doubt, each.doubt);
-        party.all.sure = min(party.all.sure, each.sure);
-        party.any.start = min(party.any.start, each.start);
-        party.all.start = max(party.all.start, each.start);
-        party.any.end = max(party.any.end, each.end);
-        party.all.end = min(party.all.end, each.end);
-#if SKIPS
-        // They are the least and the greatest.
-        party.any.label = min(party.any.label, each.label);
-        party.all.label = max(party.all.label, each.label);
-#endif
+    for (uint word = item; word < MEMBER_WORDS; word += items) {
+        uint least = UINT_MAX, most = 0, count = 0;
+        for (uint other = 0; other < size; other++) {
+            const uint bits = words_of(tile->members + other)[word], key = word < MEMBER_FLOATS ? order_key(bits) : bits;
+            const bool is_active = tile->members[other].limit >= 0.0f;
+            least = is_active ? min(least, key) : least;
+            most = is_active ? max(most, key) : most;
+            count += is_active;
+        }
+        words_of(&tile->party.least)[word] = word < MEMBER_FLOATS ? as_uint(order_value(least)) : least;
+        words_of(&tile->party.most)[word] = word < MEMBER_FLOATS ? as_uint(order_value(most)) : most;
+        if (word == 0) tile->party.count = count;
     }
     for (uint axis = item; axis < DIMENSIONS; axis += items) {
         float2 sides = (float2)(INFINITY, -INFINITY);
-        for (uint other = 0; other < items; other++) {
+        for (uint other = 0; other < size; other++) {
             const float value = tile->queries[axis][other];
             if (tile->members[other].limit >= 0.0f) sides = (float2)(min(sides.x, value), max(sides.y, value));
         }
         tile->box[axis] = sides;
     }
-    return party;
+    if (item == 0) tile->size = size;
+    MEET(CLK_LOCAL_MEM_FENCE);
 }
 
 // The least and the greatest step between a value within these sides and one within the others.
@@ -95,7 +96,7 @@ INLINE float3 sums_to_node(local const Tile *tile, const Walk *walk, uint node) 
 
 // A party may be spread out, as at a jump of the curve, so that its box says little.
 INLINE bool is_near_a_member(local const Tile *tile, const Walk *walk, uint node, uint start, uint last) {
-    for (uint other = 0; other < get_local_size(0); other++) {
+    for (uint other = 0; other < tile->size; other++) {
         float sum = 0.0f;
 #pragma unroll
         for (uint axis = 0; axis < DIMENSIONS; axis++) {
@@ -110,20 +111,18 @@ INLINE bool is_near_a_member(local const Tile *tile, const Walk *walk, uint node
 }
 
 // Whether a node may hold a point that the filters allow to a member.
-INLINE bool is_open_to_party(const Party *party, global const Search *search, global const Extent *extents, uint node) {
+INLINE bool is_open_to_party(local const Party *party, global const Search *search, global const Extent *extents, uint node) {
 #if SKIPS
     const uint least = extents[node].least, greatest = extents[node].greatest;
     if (least > greatest) return false;
-    if (search->same.points_at || !search->other.points_at) return least <= party->all.label && party->any.label <= greatest;
-    return min(least, party->any.label) != max(greatest, party->all.label);
+    if (search->same.points_at || !search->other.points_at) return least <= party->most.label && party->least.label <= greatest;
+    return min(least, party->least.label) != max(greatest, party->most.label);
 #else
     return true;
 #endif
 }
 
-// Gives a point a place among those of this step. `earlier` were staged by the steps before.
-INLINE void stage(local Tile *tile, const Taker *taker, const float *point, uint position, uint row, uint earlier) {
-    const uint at = group_add(&tile->staged_total, 1) - earlier;
+INLINE void stage(local Tile *tile, const Taker *taker, const float *point, uint position, uint row, uint at) {
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) ((local float *)tile->points[at])[axis] = point[axis];
     tile->rows[at] = row;
@@ -131,21 +130,45 @@ INLINE void stage(local Tile *tile, const Taker *taker, const float *point, uint
     if (taker->consumer == UNIONS) tile->roots[at] = root_of(taker->forest, row);
 }
 
-// Stages those points of so many leaves, from the ring's `head` on, that lie near the party's box.
-INLINE void stage_leaves(local Tile *tile, const Party *party, const Walk *walk, const Taker *taker,
-                         global const uint *rows, uint head, uint leaves, uint earlier) {
-    for (uint at = get_local_id(0); at < leaves * LEAF; at += get_local_size(0)) {
-        const uint leaf = tile->leaves[(head + at / LEAF) % (2 * FAN)], position = leaf * LEAF + at % LEAF;
-        const uint row = rows[position];
-        float point[DIMENSIONS], sum = 0.0f;
+// The neighbouring positions that a work-item loads at once, if its registers allow.
+#define LOADED (DIMENSIONS <= 4 ? 4 : 1)
+typedef struct __attribute__((aligned(4 * LOADED))) {
+    float of[LOADED];
+} Floats;
+typedef struct __attribute__((aligned(4 * LOADED))) {
+    uint of[LOADED];
+} Rows;
+
+// Stages those points of so many leaves, from the ring's `head` on, that lie near the party's box. `earlier` were
+// staged by the steps before.
+INLINE void stage_leaves(local Tile *tile, const Walk *walk, const Taker *taker, global const uint *rows, uint head,
+                         uint leaves, uint earlier) {
+    for (uint at = LOADED * get_local_id(0); at < leaves * LEAF; at += LOADED * get_local_size(0)) {
+        const uint leaf = tile->leaves[(head + at / LEAF) % (2 * FAN)], first = leaf * LEAF + at % LEAF;
+        const Rows own = *(global const Rows *)(rows + first);
+        float points[LOADED][DIMENSIONS], sums[LOADED] = {0.0f};
 #pragma unroll
         for (uint axis = 0; axis < DIMENSIONS; axis++) {
-            point[axis] = walk->coordinates[((ulong)leaf * DIMENSIONS + axis) * LEAF + at % LEAF];
-            const float step = steps_between(walk, axis, (float2)point[axis], tile->box[axis]).x;
-            sum = ADD_STEP(sum, step);
+            const Floats values = *(global const Floats *)(walk->coordinates + ((ulong)leaf * DIMENSIONS + axis) * LEAF + at % LEAF);
+#pragma unroll
+            for (uint each = 0; each < LOADED; each++) {
+                points[each][axis] = values.of[each];
+                const float step = steps_between(walk, axis, (float2)values.of[each], tile->box[axis]).x;
+                sums[each] = ADD_STEP(sums[each], step);
+            }
         }
-        const bool is_near = (sum < party->any.limit) & (position >= party->any.start) & (position < party->any.end);
-        if (is_near && (!taker->is_filtered || passes_mask(taker->search, row))) stage(tile, taker, point, position, row, earlier);
+        uint near = 0;
+#pragma unroll
+        for (uint each = 0; each < LOADED; each++) {
+            const uint position = first + each;
+            const bool is_near = (sums[each] < tile->party.most.limit) & (position >= tile->party.least.start) & (position < tile->party.most.end);
+            near |= (uint)(is_near && (!taker->is_filtered || passes_mask(taker->search, own.of[each]))) << each;
+        }
+        uint place = near ? group_add(&tile->staged_total, popcount(near)) - earlier : 0;
+#pragma unroll
+        for (uint each = 0; each < LOADED; each++) {
+            if (near >> each & 1) stage(tile, taker, points[each], first + each, own.of[each], place++);
+        }
     }
 }
 

@@ -15,14 +15,14 @@ typedef struct {
 } Outlook;
 
 // Takes so many points at once, all of which are within the radius of every member, if the consumer can.
-INLINE bool take_box(local Tile *tile, const Party *party, const Walk *walk, const Taker *taker, const Outlook *outlook,
+INLINE bool take_box(local Tile *tile, local const Party *party, const Walk *walk, const Taker *taker, const Outlook *outlook,
                      uint node, uint start, uint size, float3 sums, uint staged) {
     if (taker->consumer == COUNTS) {
         (void)group_add(&tile->whole_total, size);
         return true;
     }
     if (taker->consumer == BINS) {
-        const float doubt = party->any.doubt;
+        const float doubt = party->most.doubt;
         uint bin;
         if (!are_in_one_bin(taker, length_below(sums.x, doubt), length_beyond(sums.y, doubt), &bin)) return false;
         (void)group_add(taker->shared->bins + bin, size * party->count);
@@ -30,27 +30,27 @@ INLINE bool take_box(local Tile *tile, const Party *party, const Walk *walk, con
     }
     // Points that are all within the radius of each other are one cluster, so one of them stands for all.
     const uint row = outlook->contents[node].lowest_row;
-    if (!(sums.z <= party->all.sure) || !passes_mask(taker->search, row)) return false;
+    if (!(sums.z <= party->least.sure) || !passes_mask(taker->search, row)) return false;
     float corner[DIMENSIONS];
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) corner[axis] = walk->boxes[sides_at(node, axis)].x;
-    stage(tile, taker, corner, start, row, staged);
+    stage(tile, taker, corner, start, row, group_add(&tile->staged_total, 1) - staged);
     return true;
 }
 
 // Looks at the nodes some levels below `parent`, and adds those that are worth a visit to their rings.
-INLINE void look_below(local Tile *tile, const Party *party, const Walk *walk, const Taker *taker, const Outlook *outlook,
+INLINE void look_below(local Tile *tile, local const Party *party, const Walk *walk, const Taker *taker, const Outlook *outlook,
                        uint parent, uint staged) {
     const uint levels = (height_of(walk, parent) - 1) % FAN_LEVELS + 1, height = height_of(walk, parent) - levels;
     for (uint at = get_local_id(0); at < 1u << levels; at += get_local_size(0)) {
         const uint node = (parent << levels) + at, leaf = (node << height) - (1u << walk->depth);
-        const uint start = leaf * LEAF, last = min(start + (((uint)LEAF << height) - 1), party->any.end - 1);
-        if (start >= party->any.end || last < party->any.start) continue;
+        const uint start = leaf * LEAF, last = min(start + (((uint)LEAF << height) - 1), party->most.end - 1);
+        if (start >= party->most.end || last < party->least.start) continue;
         if (height <= outlook->boxed_height) {
             const float3 sums = sums_to_node(tile, walk, node);
-            if (!(sums.x < party->any.limit) || !is_open_to_party(party, taker->search, outlook->extents, node)) continue;
-            const bool is_whole = outlook->takes_boxes && sums.y <= party->all.sure && start >= party->all.start &&
-                                  (ulong)start + ((ulong)LEAF << height) <= party->all.end;
+            if (!(sums.x < party->most.limit) || !is_open_to_party(party, taker->search, outlook->extents, node)) continue;
+            const bool is_whole = outlook->takes_boxes && sums.y <= party->least.sure && start >= party->most.start &&
+                                  (ulong)start + ((ulong)LEAF << height) <= party->least.end;
             if (is_whole && take_box(tile, party, walk, taker, outlook, node, start, last - start + 1, sums, staged)) continue;
             if (outlook->is_choosy && !is_near_a_member(tile, walk, node, start, last)) continue;
         }
@@ -80,17 +80,18 @@ INLINE uint2 sift_staged(local const Tile *tile, const Walk *walk, const Member 
 }
 
 // The slots are positions `first_position` on of `entries`, or if the queries `are_own` of the tree's points. A party
-// whose walk passes `most_steps` is cut.
+// has so many `members`. One whose walk passes `most_steps` is cut.
 kernel void walk_within(global const POINT *points, global const ELEMENT *queries, global const ulong *frame,
                         global const ulong2 *entries, global const float *coordinates, global const uint *rows,
                         global const float2 *boxes, global const Contents *contents, global const Extent *extents,
-                        uint are_own, uint first_position, uint depth, uint boxed_height, uint most_steps,
+                        uint are_own, uint first_position, uint depth, uint boxed_height, uint members, uint most_steps,
                         CONSUMER_PARAMETERS) {
     local Tile tile;
     local Shared shared;
     const uint item = get_local_id(0), items = get_local_size(0);
-    const bool has_slot = get_global_id(0) < end - first;
-    const uint slot = has_slot ? first + get_global_id(0) : first, position = first_position + slot;
+    const uint nth = get_group_id(0) * members + item;
+    const bool has_slot = item < members && nth < end - first;
+    const uint slot = has_slot ? first + nth : first, position = first_position + slot;
     const uint query = are_own ? rows[position] : (uint)entries[position].y;
 #if FP64
     Taker taker = taker_for(search, job_at, forest, &shared, query, DIMENSIONS, frame_scale(frame, true));
@@ -99,8 +100,8 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
     Taker taker = taker_for(search, job_at, forest, &shared, query, DIMENSIONS, 1.0f);
 #endif
     const Walk walk = walk_for(search, &taker.rule, queries, frame, coordinates, boxes, depth);
-    global uint *own_list = list + (lists ? starts[slot] - starts[first] : 0);
-    const uint room = lists && has_slot ? slot_at(slots, slot)->listed : 0, enough = taker.job->enough;
+    const List own_list = LIST_FOR(slot);
+    const uint enough = taker.job->enough;
 
     // Where the points unite among themselves, each meets only those after it on the curve.
     const bool meets_once = are_own && taker.job->is_mutual && taker.consumer == UNIONS;
@@ -111,44 +112,44 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
 #pragma unroll
     for (uint axis = 0; axis < DIMENSIONS; axis++) own.doubt += doubt_of_length(walk.lengths[axis]);
 #endif
-    if (has_slot && own.start < own.end && taker.reach.outer >= 0.0f && (!lists || room > 0)) {
+    if (has_slot && own.start < own.end && taker.reach.outer >= 0.0f && (!lists || own_list.room > 0)) {
         own.limit = sum_beyond(taker.reach.outer, walk.slack);
         own.sure = sum_within(taker.reach.inner, own.doubt);
     }
 
     // With no filter, counting need not look at rows. It counts the query's own point too, which is taken off again.
     const bool is_unfiltered = !taker.is_filtered && !taker.job->takes_later;
-    const bool counts_lists = taker.consumer == LISTS && !lists && is_unfiltered;
-    if (counts_lists) taker.consumer = COUNTS;
     const bool is_blind = taker.consumer == COUNTS && is_unfiltered;
     const uint counts_self = is_blind && own.sure >= 0.0f && is_in_cloud(&taker.rule, taker.rule.self);
     if (counts_self) taker.rule.self = NO_ROW;
 
-    const Party party = form_party(&tile, &walk, own);
-    const bool has_one_cloud = party.any.start == party.all.start && party.any.end == party.all.end;
-    const bool bins_boxes = is_unfiltered && !search->skips_self && party.any.end <= MOST_POINTS_FOR_WHOLE_BINS;
+    form_party(&tile, &walk, own, members);
+    local const Party *party = &tile.party;
+    const bool has_one_cloud = party->least.start == party->most.start && party->most.end == party->least.end;
+    const bool bins_boxes = is_unfiltered && !search->skips_self && party->most.end <= MOST_POINTS_FOR_WHOLE_BINS;
     Outlook outlook = {contents, extents, boxed_height,
                        is_blind || (taker.consumer == BINS && bins_boxes) || (meets_once && !labels_at), false};
-    const uint first_node = (1u << depth) + party.any.start / LEAF, last_node = (1u << depth) + (party.any.end - 1) / LEAF;
-    const uint top_height = party.count ? 32 - clz(first_node ^ last_node) : 0;
-    uint stacked = top_height > 0, head = 0, tail = party.count && !stacked;
-    uint pushed = 0, staged_before = 0, whole = 0, done = 0, steps = 0;
+    const uint first_node = (1u << depth) + party->least.start / LEAF, last_node = (1u << depth) + (party->most.end - 1) / LEAF;
+    const uint top_height = party->count ? 32 - clz(first_node ^ last_node) : 0;
+    uint stacked = top_height > 0, head = 0, tail = party->count && !stacked;
+    uint pushed = 0, staged_before = 0, whole = 0, done = 0, steps = 0, listed = 0;
+    const bool lists_plainly = taker.consumer == LISTS && !taker.is_filtered && has_one_cloud;
     if (item == 0) {
         tile.stack[0] = first_node >> top_height;
-        tile.leaves[0] = party.any.start / LEAF;
+        tile.leaves[0] = party->least.start / LEAF;
         tile.leaf_total = tail;
         tile.staged_total = tile.found_total = tile.whole_total = tile.done_total = 0;
     }
     MEET(CLK_LOCAL_MEM_FENCE);
 
-    while ((stacked > 0 || head != tail) && done < party.count && steps <= most_steps) {
+    while ((stacked > 0 || head != tail) && done < party->count && steps <= most_steps) {
         const uint leaves = tail - head >= LEAVES_AT_ONCE || stacked == 0 ? min(tail - head, (uint)LEAVES_AT_ONCE) : 0;
-        stage_leaves(&tile, &party, &walk, &taker, rows, head, leaves, staged_before);
-        if (leaves == 0) look_below(&tile, &party, &walk, &taker, &outlook, tile.stack[--stacked], staged_before);
+        stage_leaves(&tile, &walk, &taker, rows, head, leaves, staged_before);
+        if (leaves == 0) look_below(&tile, party, &walk, &taker, &outlook, tile.stack[--stacked], staged_before);
         MEET(CLK_LOCAL_MEM_FENCE);
 
         const uint found = tile.found_total - pushed, staged = tile.staged_total - staged_before;
-        for (uint at = item; at < found; at += items) tile.stack[stacked + at] = tile.found[(pushed + at) % FAN];
+        for (uint at = item; at < found; at += items) tile.stack[stacked + found - 1 - at] = tile.found[(pushed + at) % FAN];
         if (own.limit >= 0.0f) taker.taken += tile.whole_total - whole;
         whole = tile.whole_total;
         tail = tile.leaf_total;
@@ -158,6 +159,13 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
             uint left = bits.x;
             if (is_blind && has_one_cloud) {
                 taker.taken += popcount(bits.y);
+                left &= ~bits.y;
+            }
+            if (lists_plainly) {
+                for (uint sure = bits.y; sure; sure &= sure - 1) {
+                    const uint row = tile.rows[base + lowest_bit(sure)];
+                    if ((row >= taker.least_row) & (row != taker.rule.self)) put_row(&own_list, listed++, row);
+                }
                 left &= ~bits.y;
             }
             for (; left; left &= left - 1) {
@@ -182,13 +190,14 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
                     is_listed = take_measured(&taker, row, distance);
                 }
 #endif
-                if (is_listed && taker.listed < room) own_list[taker.listed] = row;
-                taker.listed += is_listed;
+                if (is_listed) put_row(&own_list, listed++, row);
             }
+            // Left alone, a GPU's work-items would each go on to sift by themselves.
+            MEET(CLK_LOCAL_MEM_FENCE);
         }
         if (own.limit >= 0.0f && taker.taken > enough) {
             own.limit = own.sure = tile.members[item].limit = -1.0f;
-            taker.listed = 0;
+            listed = 0;
             (void)group_add(&tile.done_total, 1);
         }
         MEET(CLK_LOCAL_MEM_FENCE);
@@ -199,18 +208,14 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
         staged_before += staged;
         head += leaves;
         steps += leaves ? leaves : 2;
-        outlook.is_choosy = steps > LEAVES_ON_TRUST && items > 1;
+        outlook.is_choosy = steps > LEAVES_ON_TRUST && members > 1;
     }
     if (lists) return;
 
-    const bool is_cut = (stacked > 0 || head != tail) && done < party.count;
+    const bool is_cut = (stacked > 0 || head != tail) && done < party->count;
     taker.taken -= is_cut ? 0 : counts_self;
-    if (counts_lists) {
-        taker.listed += taker.taken;
-        taker.taken = 0;
-    }
     volatile global Takings *takings = takings_in(job_space, job_at);
-    if (has_slot) fill_slot(slots, slot, query, taker.taken, taker.listed, is_cut);
-    if (item == 0) atomic_add(takings->leaves + get_group_id(0) % COUNTERS, steps);
+    if (has_slot) fill_slot(slots, slot, query, taker.taken, listed, is_cut);
+    if (item == 0) atomic_add(takings->met + get_group_id(0) % COUNTERS, steps);
     hand_in(&taker, takings, is_cut);
 }

@@ -9,15 +9,16 @@ kernel void compare_within(global const POINT *points, global const QUERY *queri
     Taker taker = taker_for(search, job_at, forest, &shared, query, dimensions, 1.0);
     MEET(CLK_LOCAL_MEM_FENCE);
 
-    const bool is_idle = isnan(as_double(taker.radius)) || (lists && starts[slot] == starts[slot + 1]);
+    const List own_list = LIST_FOR(slot);
+    global Slot *own = slot_at(slots, slot);
+    const bool is_idle = isnan(as_double(taker.radius)) || (lists && own_list.room == 0);
     const ulong start = max(taker.rule.start, taker.least_row), stop = is_idle ? 0 : taker.rule.end;
     for (ulong at = start + slice * items + get_local_id(0); at < stop; at += slices * items) {
         const uint row = (uint)at;
         if (!wants(&taker, row)) continue;
         const double distance = measure_pair(search, points + at * columns, queries + (ulong)query * columns, columns);
         if (!take_measured(&taker, row, after_hook(search, taker.rule.index, row, distance))) continue;
-        taker.listed++;
-        if (lists) list_row(slots, starts, list, first, slot, row);
+        put_row(&own_list, slices == 1 ? group_add(&shared.listed, 1) : atomic_inc(lists ? &own->cursor : &own->listed), row);
     }
     if (lists) return;
 
@@ -27,7 +28,6 @@ kernel void compare_within(global const POINT *points, global const QUERY *queri
         fill_slot(slots, slot, query, shared.taken[0], shared.listed, false);
         return;
     }
-    if (slice == 0) slot_at(slots, slot)->query = query;
-    atomic_add(&slot_at(slots, slot)->taken, shared.taken[0]);
-    atomic_add(&slot_at(slots, slot)->listed, shared.listed);
+    if (slice == 0) own->query = query;
+    atomic_add(&own->taken, shared.taken[0]);
 }

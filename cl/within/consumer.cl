@@ -1,16 +1,18 @@
 // What becomes of a pair that lies within the radius. Every source of pairs ends here.
 //
 // A source runs once or twice for the slots from `first` to `end`, each of which is a query. The first pass
-// counts, bins or unites its pairs, and counts those that are to be listed. If there are any, the host adds up
-// `starts`, and a second pass `lists` their rows. Without fp64, the pairs that are in doubt are listed too.
+// counts, bins or unites its pairs, and counts those that are to be listed. It keeps the rows of a list that fits
+// in the slot's `short_room`. If a list does not, the host adds up `starts`, and a second pass `lists` its rows.
+// Without fp64, the pairs that are in doubt are listed too.
 //
 //     search:  Search and its tables | Job | Takings | the Job's tables        slots[slot] = Slot
 //
 // `job_space` is the same buffer as `search`, so that one write sets all of them.
 
-#define CONSUMER_PARAMETERS                                                                         \
+#define CONSUMER_PARAMETERS                                                                              \
     global const Search *search, global uint *job_space, global uint *slots, global const ulong *starts, \
-        global uint *list, volatile global uint *forest, uint job_at, uint first, uint end, uint lists
+        global uint *shorts, global uint *list, volatile global uint *forest, uint job_at, uint first,   \
+        uint end, uint short_room, uint lists
 
 // As in `kernels/job.rs`.
 #define COUNTS 0
@@ -33,7 +35,8 @@ typedef struct {
 typedef struct {
     uint listed[2], longest;  // `add_up` writes these
     uint cut, contradicted, padding;
-    uint leaves[COUNTERS], scored[COUNTERS], taken[COUNTERS][2], bins[MOST_BINS][2];
+    uint met[COUNTERS];  // leaves, or hits
+    uint scored[COUNTERS], taken[COUNTERS][2], bins[MOST_BINS][2];
 } Takings;
 
 // A query that a source has not settled is CUT, and has taken nothing.
@@ -83,7 +86,7 @@ typedef struct {
     ulong radius;
     Reach reach;
     Scale scale;
-    uint dimensions, consumer, least_row, root, taken, listed, scored;
+    uint dimensions, consumer, least_row, root, taken, scored;
     bool is_filtered;
 } Taker;
 
@@ -182,7 +185,6 @@ INLINE volatile global Takings *takings_in(global uint *job_space, uint job_at) 
 INLINE void hand_in(const Taker *taker, volatile global Takings *takings, bool is_cut) {
     local Shared *shared = taker->shared;
     if (taker->taken && group_add(shared->taken, taker->taken) > ~taker->taken) (void)group_add(shared->taken + 1, 1);
-    if (taker->listed) (void)group_add(&shared->listed, taker->listed);
     if (taker->scored) (void)group_add(&shared->scored, taker->scored);
     MEET(CLK_LOCAL_MEM_FENCE);
     for (uint bin = get_local_id(0); bin < taker->job->bin_count && !is_cut; bin += get_local_size(0)) {
@@ -202,8 +204,22 @@ INLINE void fill_slot(global uint *slots, uint slot, uint query, uint taken, uin
     ((global uint4 *)slots)[slot] = is_cut ? (uint4)(query, 0, 0, CUT) : (uint4)(query, taken, listed, 0);
 }
 
-// Lists a row in a second pass, where several work-items share the query.
-INLINE void list_row(global uint *slots, global const ulong *starts, global uint *list, uint first, uint slot, uint row) {
-    const ulong at = starts[slot] + atomic_inc(&slot_at(slots, slot)->cursor);
-    if (at < starts[slot + 1]) list[at - starts[first]] = row;
+// Where this pass lists a query's rows. A second pass has no room for a list that the first has kept.
+typedef struct {
+    global uint *rows;
+    uint room;
+} List;
+
+INLINE List list_for(uint slot, CONSUMER_PARAMETERS) {
+    List own = {shorts + (ulong)slot * short_room, short_room};
+    if (!lists) return own;
+    own.rows = list + (starts[slot] - starts[first]);
+    own.room = slot_at(slots, slot)->listed > short_room ? slot_at(slots, slot)->listed : 0;
+    return own;
+}
+
+#define LIST_FOR(slot) list_for(slot, search, job_space, slots, starts, shorts, list, forest, job_at, first, end, short_room, lists)
+
+INLINE void put_row(const List *own, uint at, uint row) {
+    if (at < own->room) own->rows[at] = row;
 }

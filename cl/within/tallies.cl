@@ -40,14 +40,20 @@ kernel void sum_blocks(global const uint *lengths, global ulong2 *sums, uint str
 }
 
 // Writes where each list starts, and then where the last ends. The total and the greatest length also go to three
-// words of `summary_space`. One block needs no `sums`.
+// words of `summary_space`. Unless it `has_sums`, each work-group adds up the earlier lengths itself.
 kernel void add_up(global const uint *lengths, global const ulong2 *sums, global ulong *starts,
-                   global uint *summary_space, uint summary_at, uint stride, uint word, uint count, uint block) {
+                   global uint *summary_space, uint summary_at, uint has_sums, uint stride, uint word, uint count,
+                   uint block) {
     local ulong2 shares[MOST_ITEMS], earlier[MOST_ITEMS];
     const uint item = get_local_id(0), items = get_local_size(0);
     const ulong2 share = own_share(count, block), own = sum_of_share(lengths, stride, word, share);
     ulong2 before = 0;
-    for (uint other = item; other < get_group_id(0); other += items) before = joined(before, sums[other]);
+    if (has_sums) {
+        for (uint other = item; other < get_group_id(0); other += items) before = joined(before, sums[other]);
+    } else {
+#pragma unroll 16
+        for (uint at = item; at < get_group_id(0) * block; at += items) before = joined(before, (ulong2)lengths[at * stride + word]);
+    }
     join_in_group(earlier, before);
     join_in_group(shares, own);
 
@@ -68,6 +74,11 @@ kernel void place_counts(global const uint4 *slots, global ulong *counts, uint c
     if (get_global_id(0) >= count) return;
     const uint4 slot = slots[get_global_id(0)];
     counts[slot.x] = slot.y + slot.z;
+}
+
+// Writes each slot's query and its matches, which is half as much for the host to read.
+kernel void pack_counts(global const uint4 *slots, global uint2 *parts, uint count) {
+    if (get_global_id(0) < count) parts[get_global_id(0)] = slots[get_global_id(0)].xy;
 }
 
 // Each point starts as a cluster of its own, unless the forest `continues` an earlier one.

@@ -25,11 +25,21 @@ const FEW_POINTS: usize = HostPlan::FEW_POINTS;
 /// A bit for each value that is at most the limit.
 #[inline(always)]
 pub(super) fn at_most(values: &Column, limit: f64) -> u32 {
-    let mut bits = 0;
-    for (lane, &value) in values.iter().enumerate() {
-        bits |= u32::from(value <= limit) << lane;
+    lanes_where(|lane| values[lane] <= limit)
+}
+
+/// A bit for each lane that passes. A compiler keeps this in vectors only if it is told the instruction.
+#[inline(always)]
+pub(super) fn lanes_where(passes: impl Fn(usize) -> bool) -> u32 {
+    let mut bytes = [0_u8; TOGETHER];
+    for (lane, byte) in bytes.iter_mut().enumerate() {
+        *byte = if passes(lane) { u8::MAX } else { 0 };
     }
-    bits
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has SSE2.
+    return unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(bytes)) } as u32;
+    #[cfg(not(target_arch = "x86_64"))]
+    (0..).zip(bytes).fold(0, |bits, (lane, byte)| bits | u32::from(byte & 1) << lane)
 }
 
 /// The places of the bits that are set, from the lowest.

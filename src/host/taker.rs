@@ -11,13 +11,16 @@ const MATCHES_PER_NOTE: u64 = 1 << 18;
 /// Up to this length, counting the lower ones for each index is the fastest way to order a list.
 const MOST_RANKED: usize = 192;
 
+/// Up to so many, counting the distances within each radius is faster than seeking each one's bin.
+const FEW_BINS: usize = 32;
+
 /// Points count from the start of the task's.
 pub(super) struct Taker<'a> {
     task: &'a Task<'a>,
     harvest: &'a Harvest<'a>,
     pub consumer: Consumer<'a>,
     pub bins: Vec<u64>,
-    forest: Option<&'a Forest>,
+    pub forest: Option<&'a Forest>,
     parcel: Parcel,
     unnoted: Tally,
 }
@@ -69,6 +72,15 @@ impl<'a> Taker<'a> {
         Ok(())
     }
 
+    /// The same for points that ascend, and a consumer that lists them.
+    #[inline]
+    pub fn take_ascending(&mut self, row: u32, points: &[u32]) -> Result<()> {
+        self.count(row, points.len())?;
+        reserve(&mut self.parcel.indices, points.len())?;
+        self.parcel.indices.extend(points.iter().map(|point| self.task.offset as u32 + point));
+        Ok(())
+    }
+
     /// Takes some of a query's matches, for any consumer.
     pub fn take_entries(&mut self, row: u32, entries: &mut [Entry]) -> Result<()> {
         match self.consumer {
@@ -93,9 +105,21 @@ impl<'a> Taker<'a> {
     }
 
     #[inline]
-    pub fn add_to_bin(&mut self, distance: f64) {
+    fn add_to_bin(&mut self, distance: f64) {
         if let Consumer::Bins(radii) = self.consumer {
             self.bins[radii.partition_point(|&radius| radius < distance)] += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_to_bins(&mut self, distances: &[f64]) {
+        let (Consumer::Bins(radii), true) = (self.consumer, self.bins.len() <= FEW_BINS) else {
+            return distances.iter().for_each(|&distance| self.add_to_bin(distance));
+        };
+        let mut earlier = 0;
+        for (bin, &radius) in self.bins.iter_mut().zip(radii) {
+            let within = distances.iter().filter(|&&distance| distance <= radius).count() as u64;
+            *bin += within - std::mem::replace(&mut earlier, within);
         }
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Takings {
     pub cut: u32,
     pub contradicted: u32,
     padding: u32,
-    leaves: [u32; COUNTERS],
+    met: [u32; COUNTERS],
     scored: [u32; COUNTERS],
     taken: [[u32; 2]; COUNTERS],
     bins: [[u32; 2]; Consumer::MOST_BINS],
@@ -39,7 +39,7 @@ pub(crate) struct Takings {
 #[repr(C)]
 pub(crate) struct Slot {
     pub query: u32,
-    pub taken: u32,
+    taken: u32,
     pub listed: u32,
     cursor: u32,
 }
@@ -65,8 +65,8 @@ impl Takings {
         self.taken.iter().map(wide).sum()
     }
 
-    pub fn leaves(&self) -> u64 {
-        self.leaves.into_iter().map(u64::from).sum()
+    pub fn met(&self) -> u64 {
+        self.met.into_iter().map(u64::from).sum()
     }
 
     pub fn scored(&self) -> u64 {

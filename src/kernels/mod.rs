@@ -48,6 +48,6 @@ pub(crate) use tree::{
 };
 pub(crate) use within::{
     AddUp, CompareWithin, Consumption, Measured, MergeLists, NameClusters, OrderRuns, OrderShort,
-    Ordering, PlaceCounts, PlantForest, SetRadii, SumBlocks, TakeHits, hits_source, lists_source,
-    tallies_source,
+    Ordering, PackCounts, PlaceCounts, PlantForest, SetRadii, SumBlocks, TakeHits, hits_source,
+    lists_source, tallies_source,
 };

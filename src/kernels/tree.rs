@@ -148,6 +148,7 @@ kernels! {
         first_position: usize,
         depth: usize,
         boxed_height: usize,
+        members: usize,
         most_steps: usize,
         consumer: Consumption<'a>,
     }
@@ -208,6 +209,7 @@ pub(crate) fn walk_source(
             .with_files(&[kernel_file!("pruned/best.cl"), kernel_file!("pruned/path.cl")])
             .with_files(&[kernel_file!("pruned/alone.cl")])
             .define("CAPACITY", capacity)
+            .define("LEAST_KEYS", WalkPlan::least_keys(limits, capacity))
             .define("QUEUED", WalkPlan::queued_leaves(limits))
             .define("ITEMS", MOST_ITEMS);
     }

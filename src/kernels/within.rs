@@ -17,11 +17,13 @@ kernels! {
         job_space: &'a Buffer,
         slots: &'a Buffer,
         starts: &'a Buffer,
+        shorts: &'a Buffer,
         list: &'a Buffer,
         forest: &'a Buffer,
         job_at: usize,
         first: usize,
         end: usize,
+        short_room: usize,
         lists: bool,
     }
 
@@ -74,6 +76,7 @@ kernels! {
         search: &'a Buffer,
         slots: &'a Buffer,
         starts: &'a Buffer,
+        shorts: &'a Buffer,
         list: &'a Buffer,
         key_space: &'a Buffer,
         offsets: &'a Buffer,
@@ -82,6 +85,7 @@ kernels! {
         index_at: u64,
         owner_at: u64,
         step: usize,
+        short_room: usize,
         origin: usize,
         first: usize,
         end: usize,
@@ -130,6 +134,7 @@ kernels! {
         starts: &'a Buffer,
         summary_space: &'a Buffer,
         summary_at: usize,
+        has_sums: bool,
         stride: usize,
         word: usize,
         count: usize,
@@ -140,6 +145,13 @@ kernels! {
     PlaceCounts = "place_counts" {
         slots: &'a Buffer,
         counts: &'a Buffer,
+        count: usize,
+    }
+
+    /// The same.
+    PackCounts = "pack_counts" {
+        slots: &'a Buffer,
+        parts: &'a Buffer,
         count: usize,
     }
 
@@ -190,7 +202,7 @@ fn source_for_measuring(limits: &Limits, Measured { space, elements, wraps }: Me
         return source.define("POINT", points.opencl_name()).define("QUERY", queries.opencl_name());
     }
     let source = with_box(source_for_pairs(limits, space.metric, points, queries), wraps);
-    if space.columns <= FEW_COLUMNS { source.define("FEW_COLUMNS", "") } else { source }
+    if space.columns <= FEW_COLUMNS { source.define("FEW_COLUMNS", space.columns) } else { source }
 }
 
 /// `exact`'s source of pairs, and the kernels that order every source's lists. It needs fp64.

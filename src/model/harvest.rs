@@ -39,12 +39,14 @@ pub(crate) struct Harvest<'a> {
     forest: OnceLock<Forest>,
     matches: AtomicU64,
     queries: AtomicU64,
+    /// What a query is expected to have, by those that had too many matches to be settled.
+    foretold: AtomicU64,
 }
 
 impl<'a> Harvest<'a> {
     pub fn new(consumer: Consumer<'a>, points: usize, quota: &'a Quota<'a>) -> Self {
-        let (crop, forest, matches, queries) = Default::default();
-        Self { consumer, points, quota, parent: None, crop, forest, matches, queries }
+        let (crop, forest, matches, queries, foretold) = Default::default();
+        Self { consumer, points, quota, parent: None, crop, forest, matches, queries, foretold }
     }
 
     /// One for a part of the work, among so many points.
@@ -78,15 +80,28 @@ impl<'a> Harvest<'a> {
         Err(Error::new(ErrorKind::Cancelled, "the search has too many matches"))
     }
 
-    /// Whether enough queries are done to say how many matches the others will have.
+    fn root(&self) -> &Self {
+        self.parent.map_or(self, Self::root)
+    }
+
+    pub fn foretell(&self, matches: usize) {
+        self.root().foretold.fetch_max(matches as u64, Relaxed);
+    }
+
+    /// Whether enough is known to say how many matches the other queries will have.
     pub fn is_telling(&self) -> bool {
-        self.tally().queries >= TELLING_QUERIES
+        self.tally().queries >= TELLING_QUERIES || self.root().foretold.load(Relaxed) > 0
     }
 
     /// What the estimates take for k.
     pub fn usual_matches(&self) -> usize {
         let Tally { matches, queries } = self.tally();
-        if queries >= TELLING_QUERIES { (matches / queries) as usize + 1 } else { USUAL_MATCHES }
+        let seen = if queries >= TELLING_QUERIES {
+            (matches / queries) as usize + 1
+        } else {
+            USUAL_MATCHES
+        };
+        seen.max(self.root().foretold.load(Relaxed) as usize)
     }
 
     pub fn add_parcel(&self, parcel: Parcel) {

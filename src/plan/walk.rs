@@ -103,6 +103,12 @@ impl WalkPlan {
         }
     }
 
+    /// The sums that a program of this capacity is used for at least.
+    pub fn least_keys(limits: &Limits, capacity: usize) -> usize {
+        let smaller = Self::item_capacities(limits).iter().filter(|&&own| own < capacity);
+        smaller.max().copied().unwrap_or(0)
+    }
+
     /// The leaves that a work-item finds before it looks into them.
     pub fn queued_leaves(limits: &Limits) -> usize {
         if limits.is_cpu() { 1 } else { 8 }

@@ -14,6 +14,9 @@ const OVERRUN: f64 = 8.0;
 /// slow alone however idle the rest of a GPU is.
 const ALLOWED_LEAVES: [f64; 2] = [2048.0, 2e5];
 
+/// So many keep a compute unit of a GPU busy.
+const PARTIES_PER_UNIT: usize = 32;
+
 /// How a party of queries walks a tree. `cl/pruned/party.cl` describes it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PartyPlan {
@@ -34,6 +37,11 @@ impl PartyPlan {
         let (leaves_at_once, cost) = if limits.is_cpu() { (1, 40.0) } else { (8, 4.0) };
         let rate = Rates::of(limits).f32_products / (cost * (dimensions + 3) as f64);
         Self { size, leaves_at_once, rate }
+    }
+
+    /// The queries in each party of a launch. A small party is sooner done, if the device has room for more.
+    pub fn members(&self, limits: &Limits, queries: usize) -> usize {
+        queries.div_ceil(PARTIES_PER_UNIT * limits.compute_units).next_power_of_two().min(self.size)
     }
 
     /// The queries of the next launch, whose parties are expected to meet so many leaves each, and the

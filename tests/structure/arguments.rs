@@ -29,7 +29,8 @@ fn in_opencl() -> Signatures {
         let (name, rest) = kernel.split_once("void ").unwrap().1.split_once('(').unwrap();
         let own = rest.split(')').next().unwrap();
         let first = words(own).next().unwrap();
-        let list = if own.contains('(') { defined(first) } else { own };
+        let is_macro = own.contains('(') || own == "TILE_PARAMETERS";
+        let list = if is_macro { defined(first) } else { own };
         // Kernels whose names differ only in a last digit share a launcher.
         (
             name.trim_end_matches(char::is_numeric).to_owned(),

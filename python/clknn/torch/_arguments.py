@@ -141,7 +141,9 @@ def _integers_from_host(values: ArrayLike, name: str) -> Tensor:
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
 def _lengths_from_host(values: ArrayLike) -> Tensor:
-    return torch.from_numpy(as_coordinates(_on_host(values), "the box's lengths").astype(np.float64))
+    return torch.from_numpy(
+        as_coordinates(_on_host(values), "the box's lengths").astype(np.float64)
+    )
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]

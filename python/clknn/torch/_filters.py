@@ -36,7 +36,11 @@ def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
         sides = _numbered(*(side.to(points.device, torch.int64) for side in sides))
     of_points, of_queries = (_entries(side.to(torch.int32), points) for side in sides)
     # One address tells the search that the labels allow a pair either way round.
-    return of_points, of_points if are_alike and queries is points else of_queries, search.wants_same_label
+    return (
+        of_points,
+        of_points if are_alike and queries is points else of_queries,
+        search.wants_same_label,
+    )
 
 
 def _numbered(of_points: Tensor, of_queries: Tensor) -> list[Tensor]:

@@ -139,9 +139,9 @@ def _offsets_of(batch: Tensor) -> Tensor:
     if len(batch) > _READ_WHOLE:
         rows = torch.nn.functional.pad((batch[1:] != batch[:-1]).nonzero()[:, 0] + 1, (1, 0))
     numbers = (batch if rows is None else batch[rows]).numpy(force=True)
-    firsts = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    firsts = (numbers[1:] != numbers[:-1]).nonzero()[0] + 1
     starts = firsts if rows is None else rows[1:].numpy(force=True)
-    for run in np.flatnonzero(numbers[firsts] < numbers[firsts - 1])[:1]:
+    for run in (numbers[firsts] < numbers[firsts - 1]).nonzero()[0][:1]:
         before, after, row = numbers[firsts[run] - 1], numbers[firsts[run]], starts[run]
         raise ValueError(f"batch must be sorted, but falls from {before} to {after} at row {row}")
     return torch.from_numpy(np.concatenate(([0], starts, [len(batch)])))

@@ -22,7 +22,13 @@ _MAY_LACK_FLOAT64 = ("mps", "xpu")
 
 
 def plain_distances(
-    own: Tensor, other: Tensor, own_rows: Tensor, other_rows: Tensor, is_match: Tensor, box: Tensor | None, metric: str
+    own: Tensor,
+    other: Tensor,
+    own_rows: Tensor,
+    other_rows: Tensor,
+    is_match: Tensor,
+    box: Tensor | None,
+    metric: str,
 ) -> Tensor:
     """Every kind of derivative can follow this, but it gathers the rows of all pairs at once."""
     gathered = _gather(own, other, own_rows, other_rows, is_match, box)
@@ -101,7 +107,12 @@ def _terms(
 
 
 def _gather(
-    own: Tensor, other: Tensor, own_rows: Tensor, other_rows: Tensor, is_match: Tensor, box: Tensor | None
+    own: Tensor,
+    other: Tensor,
+    own_rows: Tensor,
+    other_rows: Tensor,
+    is_match: Tensor,
+    box: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
     """The rows in float64, since squares leave float32's range long before a distance does.
 

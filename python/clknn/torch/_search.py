@@ -62,7 +62,9 @@ def empty_parts(search: Search, form: str, length: Any) -> Parts:
     empty, shape = search.points.new_empty, queries_of(search).shape[:-1]
     whole, real = torch.int64, distance_type(search)
     if form == "nearest":
-        return Parts(empty((*shape, length), dtype=whole), None, empty((*shape, length), dtype=real))
+        return Parts(
+            empty((*shape, length), dtype=whole), None, empty((*shape, length), dtype=real)
+        )
     if form == "matches":
         offsets = empty(math.prod(shape) + 1, dtype=whole)
         return Parts(empty(length, dtype=whole), offsets, empty(length, dtype=real))

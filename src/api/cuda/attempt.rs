@@ -18,6 +18,9 @@ use crate::model::{Consumer, Division, Error, Metric, Result, Role, Route, Searc
 use crate::search::{Delivery, Found, Held, within_into};
 use crate::strategy::Exits;
 
+/// Writing more results than this on the chance that they are final risks more time than it can save.
+const MOST_WRITTEN_EARLY: usize = 1 << 25;
+
 /// It starts with its waits deferred.
 pub(super) struct Attempt<'a> {
     pub engine: &'a Engine,
@@ -156,7 +159,10 @@ impl Attempt<'_> {
                 distances.ok_or_else(|| Error::invalid("the distances have nowhere to go"))?;
             export.write(&accelerator, (&indices, true), (&distances, rounding))
         };
-        let route = self.call.queue().with_epilogue(search, write)?;
+        let route = match count * k <= MOST_WRITTEN_EARLY {
+            true => self.call.queue().with_epilogue(search, write)?,
+            false => search().and_then(|route| write().map(|()| route))?,
+        };
         if self.lifetime == Lifetime::Brief { self.wait().map(|()| route) } else { Ok(route) }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::build::Tree;
+use crate::host::all_pairs::lanes_where;
 use crate::host::task::Task;
 use crate::model::{LabelRule, NO_ROW, TOGETHER};
 
@@ -85,13 +86,12 @@ impl Allowed {
     /// A bit for each child that may hold a point for a query with this label.
     #[inline(always)]
     pub fn children(&self, level: usize, node: usize, label: u32) -> u32 {
-        let (Extents { least, greatest }, mut bits) = (&self.levels[level][node], 0);
+        let Extents { least, greatest } = &self.levels[level][node];
         let wants_others = self.rule == Some(LabelRule::Other);
-        for lane in 0..TOGETHER {
+        lanes_where(|lane| {
             let has_own = (least[lane] <= label) & (label <= greatest[lane]);
             let has_others = (least[lane] < label) | (label < greatest[lane]);
-            bits |= u32::from(if wants_others { has_others } else { has_own }) << lane;
-        }
-        bits
+            if wants_others { has_others } else { has_own }
+        })
     }
 }

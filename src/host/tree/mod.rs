@@ -5,6 +5,8 @@ mod allowed;
 mod build;
 mod near;
 mod order;
+mod party;
+mod stage;
 mod sums;
 mod walk;
 mod within;

@@ -29,11 +29,21 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
     /// Says that no sum above this limit is wanted. Far from the walls, the box then makes no difference.
     #[inline(always)]
     pub fn aim(&mut self, limit: f64) {
-        let is_near_wall = |(&length, &value): (&f64, &f64)| {
-            let gap = lesser(value, length - value) - length * 2_f64.powi(-48);
+        self.wraps = self.is_near_wall(self.query.iter().map(|&value| [value; 2]), limit);
+    }
+
+    /// The same for any query between these sides.
+    #[inline(always)]
+    pub fn aim_from(&mut self, sides: &[[f64; 2]], limit: f64) {
+        self.wraps = self.is_near_wall(sides.iter().copied(), limit);
+    }
+
+    #[inline(always)]
+    fn is_near_wall(&self, sides: impl Iterator<Item = [f64; 2]>, limit: f64) -> bool {
+        self.box_lengths.iter().zip(sides).any(|(&length, [low, high])| {
+            let gap = lesser(low, length - high) - length * 2_f64.powi(-48);
             length.is_finite() && (self.add)(0.0, greater(gap, 0.0)) <= limit
-        };
-        self.wraps = self.box_lengths.iter().zip(&self.query).any(is_near_wall);
+        })
     }
 
     /// Takes up one of the queries that were gathered together.
@@ -44,58 +54,74 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
 
     #[inline(always)]
     pub fn sums_to_boxes(&self, level: usize, node: usize) -> Column {
-        self.sums_to_sides(
-            level,
-            node,
+        self.least_sums(self.query.iter().map(|&value| [value; 2]), self.corners(level, node))
+    }
+
+    /// For each axis, the lowest and the highest values of a node's children.
+    #[inline(always)]
+    pub fn corners(
+        &self,
+        level: usize,
+        node: usize,
+    ) -> impl Iterator<Item = [&'a Column; 2]> + use<'a, Add> {
+        let axes = self.query.len();
+        self.tree.levels[level].corners[node * axes..][..axes].iter().map(<[Column; 2]>::each_ref)
+    }
+
+    #[inline(always)]
+    pub fn leaf(&self, leaf: usize) -> &'a [Column] {
+        &self.tree.leaves[leaf * self.query.len()..][..self.query.len()]
+    }
+
+    /// No query between the sides has a smaller sum to a point in each box.
+    #[inline(always)]
+    pub fn least_sums<'c>(
+        &self,
+        sides: impl Iterator<Item = [f64; 2]>,
+        boxes: impl Iterator<Item = [&'c Column; 2]>,
+    ) -> Column {
+        self.add_up(
+            sides.zip(boxes),
             |near, _| near,
             |near, far, length| lesser(near, length - far),
         )
     }
 
-    /// No point in a box has a greater sum, unless that is above the limit of [`aim`](Self::aim).
+    /// None has a greater one, unless that is above the limit that was aimed at.
     #[inline(always)]
-    pub fn sums_to_far_corners(&self, level: usize, node: usize) -> Column {
-        self.sums_to_sides(
-            level,
-            node,
-            |_, far| far,
-            |near, far, length| lesser(far, length - near),
-        )
+    pub fn greatest_sums<'c>(
+        &self,
+        sides: impl Iterator<Item = [f64; 2]>,
+        boxes: impl Iterator<Item = [&'c Column; 2]>,
+    ) -> Column {
+        self.add_up(sides.zip(boxes), |_, far| far, |near, far, length| lesser(far, length - near))
     }
 
     /// Adds up what a step makes of the least and the greatest difference in each column.
     #[inline(always)]
-    fn sums_to_sides(
+    fn add_up<'c>(
         &self,
-        level: usize,
-        node: usize,
+        axes: impl Iterator<Item = ([f64; 2], [&'c Column; 2])>,
         direct: impl Fn(f64, f64) -> f64,
         in_box: impl Fn(f64, f64, f64) -> f64,
     ) -> Column {
-        let (axes, mut sums) = (self.query.len(), [0.0; TOGETHER]);
-        let corners =
-            self.tree.levels[level].corners[node * axes..][..axes].iter().zip(&self.query);
-        let near =
-            |low: f64, high: f64, value: f64| greater(greater(low - value, value - high), 0.0);
-        let far = |low: f64, high: f64, value: f64| greater(value - low, high - value);
+        let mut sums = [0.0; TOGETHER];
+        let steps = |[from, to]: [f64; 2], low: f64, high: f64| {
+            (greater(greater(low - to, from - high), 0.0), greater(to - low, high - from))
+        };
         if self.wraps {
-            for (([lows, highs], &value), &length) in corners.zip(self.box_lengths) {
+            for ((sides, [lows, highs]), &length) in axes.zip(self.box_lengths) {
                 for at in 0..TOGETHER {
-                    let step = in_box(
-                        near(lows[at], highs[at], value),
-                        far(lows[at], highs[at], value),
-                        length,
-                    );
-                    sums[at] = (self.add)(sums[at], step);
+                    let (near, far) = steps(sides, lows[at], highs[at]);
+                    sums[at] = (self.add)(sums[at], in_box(near, far, length));
                 }
             }
             return sums;
         }
-        for ([lows, highs], &value) in corners {
+        for (sides, [lows, highs]) in axes {
             for at in 0..TOGETHER {
-                let step =
-                    direct(near(lows[at], highs[at], value), far(lows[at], highs[at], value));
-                sums[at] = (self.add)(sums[at], step);
+                let (near, far) = steps(sides, lows[at], highs[at]);
+                sums[at] = (self.add)(sums[at], direct(near, far));
             }
         }
         sums
@@ -104,15 +130,13 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
     /// No two points of a child's box have a greater sum.
     #[inline(always)]
     pub fn sum_across_box(&self, level: usize, node: usize, lane: usize) -> f64 {
-        let corners =
-            &self.tree.levels[level].corners[node * self.query.len()..][..self.query.len()];
-        corners.iter().fold(0.0, |sum, [lows, highs]| (self.add)(sum, highs[lane] - lows[lane]))
+        self.corners(level, node)
+            .fold(0.0, |sum, [lows, highs]| (self.add)(sum, highs[lane] - lows[lane]))
     }
 
     #[inline(always)]
-    pub fn sums_to_points(&self, leaf: usize) -> Column {
-        let (axes, mut sums) = (self.query.len(), [0.0; TOGETHER]);
-        let columns = self.tree.leaves[leaf * axes..][..axes].iter().zip(&self.query);
+    pub fn sums_to_points(&self, points: &[Column]) -> Column {
+        let (columns, mut sums) = (points.iter().zip(&self.query), [0.0; TOGETHER]);
         if self.wraps {
             for ((column, &value), &length) in columns.zip(self.box_lengths) {
                 for at in 0..TOGETHER {

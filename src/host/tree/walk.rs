@@ -176,7 +176,7 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
 
     #[inline(always)]
     fn look_into(&mut self, leaf: usize, row: u32) {
-        let (tree, sums) = (self.gauge.tree, self.gauge.sums_to_points(leaf));
+        let (tree, sums) = (self.gauge.tree, self.gauge.sums_to_points(self.gauge.leaf(leaf)));
         self.pairs += TOGETHER as u64;
         if at_most(&sums, self.limit) != 0 {
             self.near.add(&sums, &tree.rows.as_chunks().0[leaf], self.limit);

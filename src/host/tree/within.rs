@@ -1,23 +1,22 @@
-//! The tree as a source of pairs for a radius search. Each query walks to its radius once.
+//! The tree as a source of pairs for a radius search. A party of queries goes down it together, as in
+//! `cl/pruned/within.cl`, and each member measures the points that are staged near the party.
 
 use super::allowed::{Allowed, AllowedByCloud};
 use super::build::Tree;
 use super::order::{CHUNKING, in_order};
+use super::party::{Company, Limits, MOST_MEMBERS, Member, Party};
+use super::stage::Stage;
 use super::sums::Gauge;
-use crate::host::all_pairs::{at_most, set_bits};
-use crate::host::gather::{gather, group_from};
+use crate::host::all_pairs::{at_most, lanes_where, set_bits};
 use crate::host::norms::with_norm;
 use crate::host::taker::Taker;
-use crate::host::task::{Assignment, Chunk, Outcome, Task};
+use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
 use crate::model::{Column, Consumer, Entry, NO_ROW, Result, TOGETHER, reserve};
 
 const PAIRS_PER_LOOK: u64 = 1 << 24;
 
-/// A leaf that reaches over more bins than this has each of its points put in its own.
-const MOST_BINS_IN_LEAF: usize = 12;
-
-/// Sums up to the first are within a radius, and those past the second are not.
-type Limits = [f64; 2];
+/// The points that are staged before they are measured, unless each query's matches are wanted at once.
+const STAGED_AT_ONCE: usize = 512;
 
 struct Walker<'a, Add> {
     task: &'a Task<'a>,
@@ -27,321 +26,327 @@ struct Walker<'a, Add> {
     takes_boxes: bool,
     /// Those of each bin.
     steps: Vec<Limits>,
+    /// A count may stop past this.
+    enough: usize,
+    /// Where the points unite among themselves, each one's position in its tree. It meets only those after it.
+    positions: &'a [u32],
+    company: Company,
+    stage: Stage,
     /// The nodes that are still to be entered, each as its level and its number.
     stack: Vec<(usize, usize)>,
-    query: Query,
-    /// The matches that are not listed, and those that are, at the start of their lists.
-    counted: usize,
-    listed: usize,
+    /// One member's matches, and their sums.
     points: Vec<u32>,
     sums: Vec<f64>,
     entries: Vec<Entry>,
     pairs: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Query {
-    row: u32,
-    radius: f64,
-    limits: Limits,
-    /// It takes the points from this row and this position on, but for one.
-    least_row: u32,
-    least_position: usize,
-    skipped: u32,
-}
-
 pub(in crate::host) fn consume(assignment: &Assignment<'_>, trees: &[Tree]) -> Result<Outcome> {
     let Assignment { task, rows, .. } = assignment;
-    // Points that unite among themselves go in the tree's order, and each meets only those after it.
-    let are_all =
-        rows.len() == task.search.point_clouds.total_rows() && rows.len() == task.points.rows();
-    let unites = task.search.harvest.is_some_and(|harvest| harvest.consumer == Consumer::Unions);
-    let (mut ordered, mut positions) = (Vec::new(), Vec::new());
-    if unites && are_all && task.search.is_mutual {
+    let are_own = task.search.is_mutual
+        && rows.len() == task.search.point_clouds.total_rows()
+        && rows.len() == task.points.rows();
+    let placed =
+        || trees.iter().flat_map(|tree| (0..).zip(&tree.rows)).filter(|(_, row)| **row != NO_ROW);
+    let ordered =
+        if are_own { placed().map(|(_, &row)| row).collect() } else { in_order(task, rows) };
+    let mut positions = Vec::new();
+    if are_own && task.search.harvest.is_some_and(|harvest| harvest.consumer == Consumer::Unions) {
         positions.resize(rows.len(), 0);
-        for (position, &row) in trees.iter().flat_map(|tree| (0..).zip(&tree.rows)) {
-            if row != NO_ROW {
-                ordered.push(row);
-                positions[row as usize] = position;
-            }
-        }
-    } else {
-        ordered = in_order(task, rows);
+        placed().for_each(|(position, &row)| positions[row as usize] = position);
     }
-    let allowed = AllowedByCloud::new(task, trees);
-    Assignment { rows: &ordered, ..*assignment }.share_out(CHUNKING, |chunk| {
+    let (allowed, chunking) =
+        (AllowedByCloud::new(task, trees), Chunking { multiple: MOST_MEMBERS, ..CHUNKING });
+    Assignment { rows: &ordered, ..*assignment }.share_out(chunking, |chunk| {
         with_norm!(task.search.space.norm(), add => {
-            walk_each(task, &chunk, Gauge::new(&trees[chunk.cloud], &task.search, add), (&allowed, &positions))
+            let gauge = Gauge::new(&trees[chunk.cloud], &task.search, add);
+            Walker::new(task, gauge, &positions)?.walk_each(&chunk, &allowed, are_own)
         })
     })
 }
 
-#[inline(always)]
-fn walk_each<'a>(
-    task: &'a Task<'a>,
-    chunk: &Chunk<'_>,
-    gauge: Gauge<'a, impl Fn(f64, f64) -> f64>,
-    (by_cloud, positions): (&AllowedByCloud, &[u32]),
-) -> Result<Outcome> {
-    let (search, tree, taker) = (&task.search, gauge.tree, Taker::new(task)?);
-    let is_unfiltered = !search.has_filters() && !search.takes_later;
-    let (takes_boxes, radii) = match taker.consumer {
-        Consumer::Counts { .. } => (is_unfiltered, &[][..]),
-        Consumer::Bins(radii) => (is_unfiltered && !search.skips_self, radii),
-        Consumer::Unions => (!positions.is_empty() && search.first_labels().is_none(), &[][..]),
-        Consumer::Matches | Consumer::Pairs { .. } => (false, &[][..]),
-    };
-    let steps =
-        radii.iter().map(|&radius| [gauge.sure_limit_of(radius), gauge.limit_of(radius)]).collect();
-    let (stack, counted, listed, points, sums, entries, pairs) = Default::default();
-    let query = Query { radius: f64::NAN, ..Query::default() };
-    let mut walker = Walker {
-        task,
-        gauge,
-        taker,
-        takes_boxes,
-        steps,
-        stack,
-        query,
-        counted,
-        listed,
-        points,
-        sums,
-        entries,
-        pairs,
-    };
-    let (mut gathered, mut unreported, mut next_look) =
-        (vec![[0.0; TOGETHER]; task.points.columns()], 0, PAIRS_PER_LOOK);
-    for rows in chunk.rows.chunks(TOGETHER) {
-        gather(task.queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
-        for (lane, &row) in rows.iter().enumerate() {
-            walker.taker.end_queries(1);
-            if !tree.levels.is_empty() && !search.radius_of(row as usize).is_nan() {
-                walker.gauge.take_query(&gathered, lane);
-                walker.start(
-                    row,
-                    positions.get(row as usize).map_or(0, |&own| own as usize + 1),
-                    chunk,
-                );
-                walker.walk(by_cloud.get(task, tree, chunk.cloud, walker.pairs))?;
-                walker.hand_over()?;
+impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
+    #[inline(always)]
+    fn new(task: &'a Task<'a>, gauge: Gauge<'a, Add>, positions: &'a [u32]) -> Result<Self> {
+        let (search, taker) = (&task.search, Taker::new(task)?);
+        let is_unfiltered = !search.has_filters() && !search.takes_later;
+        let (takes_boxes, radii, enough) = match taker.consumer {
+            Consumer::Counts { enough } => (is_unfiltered, &[][..], enough as usize),
+            Consumer::Bins(radii) => (is_unfiltered && !search.skips_self, radii, usize::MAX),
+            Consumer::Unions => {
+                (!positions.is_empty() && search.first_labels().is_none(), &[][..], usize::MAX)
+            }
+            Consumer::Matches | Consumer::Pairs { .. } => (false, &[][..], usize::MAX),
+        };
+        let steps = radii
+            .iter()
+            .map(|&radius| [gauge.sure_limit_of(radius), gauge.limit_of(radius)])
+            .collect();
+        let (company, (stage, stack, points, sums, entries, pairs)) =
+            (Company::new(task.points.columns()), Default::default());
+        Ok(Self {
+            task,
+            gauge,
+            taker,
+            takes_boxes,
+            steps,
+            enough,
+            positions,
+            company,
+            stage,
+            stack,
+            points,
+            sums,
+            entries,
+            pairs,
+        })
+    }
+
+    #[inline(always)]
+    fn walk_each(
+        mut self,
+        chunk: &Chunk<'_>,
+        by_cloud: &AllowedByCloud,
+        are_own: bool,
+    ) -> Result<Outcome> {
+        let (task, tree, mut unreported, mut next_look) =
+            (self.task, self.gauge.tree, 0, PAIRS_PER_LOOK);
+        for rows in chunk.rows.chunks(MOST_MEMBERS) {
+            self.company.call((task, &self.gauge), rows, &chunk.points);
+            let mut done = 0;
+            while done < self.company.members.len() && !tree.levels.is_empty() {
+                let party = self.company.party_from(task, done, are_own);
+                self.walk(&party, by_cloud.get(task, tree, chunk.cloud, self.pairs))?;
+                done = party.members.end;
+            }
+            self.taker.end_queries(rows.len());
+            unreported += rows.len();
+            if self.pairs >= next_look {
+                next_look = self.pairs + PAIRS_PER_LOOK;
+                task.search
+                    .progress
+                    .advance(std::mem::take(&mut unreported), chunk.points.len())?;
             }
         }
-        unreported += rows.len();
-        if walker.pairs >= next_look {
-            next_look = walker.pairs + PAIRS_PER_LOOK;
-            search.progress.advance(std::mem::take(&mut unreported), chunk.points.len())?;
-        }
-    }
-    walker.taker.hand_in()?;
-    search.progress.advance(unreported, chunk.points.len())?;
-    Ok(Outcome { scored: walker.pairs, ..Outcome::default() })
-}
-
-impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
-    #[inline(always)]
-    fn start(&mut self, row: u32, least_position: usize, chunk: &Chunk<'_>) {
-        let Task { search, offset, .. } = self.task;
-        let (radius, index) = (search.radius_of(row as usize), search.query_index(row as usize));
-        let limits = match radius == self.query.radius {
-            true => self.query.limits,
-            false => [self.gauge.sure_limit_of(radius), self.gauge.limit_of(radius)],
-        };
-        let own = index
-            .checked_sub(*offset)
-            .filter(|own| search.skips_self && chunk.points.contains(own));
-        let skipped = own.map_or(NO_ROW, |own| own as u32);
-        let least_row =
-            if search.takes_later { (index + 1).saturating_sub(*offset) as u32 } else { 0 };
-        self.query = Query { row, radius, limits, least_row, least_position, skipped };
-        self.gauge.aim(limits[1]);
-        (self.counted, self.listed) = (0, 0);
+        self.taker.hand_in()?;
+        task.search.progress.advance(unreported, chunk.points.len())?;
+        Ok(Outcome { scored: self.pairs, ..Outcome::default() })
     }
 
     #[inline(always)]
-    fn walk(&mut self, allowed: Option<&Allowed>) -> Result<()> {
-        let (tree, label) = (self.gauge.tree, Allowed::label_of(self.task, self.query.row));
-        // A whole box may hold the query's own point, so that is counted wherever it lies, and taken off again.
-        let (enough, counts_self) = match self.taker.consumer {
-            Consumer::Counts { enough } => (
-                enough as usize,
-                self.takes_boxes && std::mem::replace(&mut self.query.skipped, NO_ROW) != NO_ROW,
-            ),
-            _ => (usize::MAX, false),
-        };
+    fn walk(&mut self, party: &Party, allowed: Option<&Allowed>) -> Result<()> {
+        let (tree, [sure, limit], members) = (self.gauge.tree, party.limits, party.members.clone());
+        let [first, last] = [members.start, members.end - 1].map(|at| {
+            self.positions.get(self.company.members[at].row as usize).map_or(0, |&own| own as usize)
+        });
+        self.gauge.aim_from(&self.company.sides, limit);
         self.stack.clear();
         self.stack.push((tree.levels.len() - 1, 0));
-        while let Some((level, node)) = self.stack.pop().filter(|_| self.counted <= enough) {
-            let near = self.gauge.sums_to_boxes(level, node);
-            let mut open =
-                at_most(&near, self.query.limits[1]) & self.later_than_query(level + 1, node);
+        while let Some((level, node)) = self.stack.pop() {
+            let near = self
+                .gauge
+                .least_sums(self.company.sides.iter().copied(), self.gauge.corners(level, node));
+            let mut open = at_most(&near, limit) & from_position(first, level + 1, node);
             open &= match allowed {
-                Some(allowed) => allowed.children(level, node, label),
+                Some(allowed) => allowed.children(level, node, party.label),
                 None => (1 << tree.levels[level].nodes[node].children) - 1,
             };
-            let mut far = [f64::INFINITY; TOGETHER];
-            if self.takes_boxes || !self.steps.is_empty() {
-                far = self.gauge.sums_to_far_corners(level, node);
-            }
-            let inside =
-                if self.takes_boxes { open & at_most(&far, self.query.limits[0]) } else { 0 };
-            for lane in set_bits(inside) {
-                open &= !(u32::from(self.take_box((level, node, lane), [near[lane], far[lane]]))
-                    << lane);
+            self.stage.make_room()?;
+            if self.takes_boxes {
+                let far = self.gauge.greatest_sums(
+                    self.company.sides.iter().copied(),
+                    self.gauge.corners(level, node),
+                );
+                for lane in set_bits(open & at_most(&far, sure)) {
+                    let is_taken =
+                        self.take_box((party, last), (level, node, lane), [near[lane], far[lane]]);
+                    open &= !(u32::from(is_taken) << lane);
+                }
             }
             if level > 0 {
                 self.stack.extend(set_bits(open).map(|lane| (level - 1, node * TOGETHER + lane)));
                 continue;
             }
-            self.make_room()?;
-            for lane in set_bits(open) {
-                self.look_into(node * TOGETHER + lane, [near[lane], far[lane]]);
+            for leaf in set_bits(open).map(|lane| node * TOGETHER + lane) {
+                let points = self.gauge.leaf(leaf).iter().map(|column| [column; 2]);
+                let near = self.gauge.least_sums(self.company.sides.iter().copied(), points);
+                let rows = &tree.rows.as_chunks::<TOGETHER>().0[leaf];
+                for lane in set_bits(at_most(&near, limit) & from_position(first, 0, leaf)) {
+                    self.stage.add(rows[lane], leaf * TOGETHER + lane);
+                }
+                self.pairs += TOGETHER as u64;
+            }
+            if self.stage.len() >= STAGED_AT_ONCE
+                && !self.taker.consumer.lists()
+                && self.measure_staged(party)?
+            {
+                break;
             }
         }
-        self.counted -= usize::from(counts_self);
-        Ok(())
-    }
-
-    /// A bit for each child of a node, so many levels above the points, that has a position for the query.
-    #[inline(always)]
-    fn later_than_query(&self, height: usize, node: usize) -> u32 {
-        let first_child = self.query.least_position >> (4 * height);
-        u32::MAX << first_child.saturating_sub(node * TOGETHER).min(TOGETHER)
-    }
-
-    /// The lists can then take all the leaves of a node.
-    #[inline(always)]
-    fn make_room(&mut self) -> Result<()> {
-        let length = self.listed + (TOGETHER + 1) * TOGETHER;
-        if self.points.len() < length {
-            reserve(&mut self.points, 2 * length).and(reserve(&mut self.sums, 2 * length))?;
-            self.points.resize(2 * length, 0);
-            self.sums.resize(2 * length, 0.0);
+        self.measure_staged(party)?;
+        for at in members {
+            let Member { row, skipped, counted, .. } = self.company.members[at];
+            self.taker
+                .count(row, counted - usize::from(self.counts_self() && skipped != NO_ROW))?;
         }
         Ok(())
     }
 
-    /// The first bin that can hold a sum between these, and the first that surely does.
+    /// A whole box may hold a query's own point, so that is counted wherever it lies, and taken off again.
     #[inline(always)]
-    fn bins_between(&self, [near, far]: [f64; 2]) -> [usize; 2] {
-        let first = self.steps.partition_point(|step| step[1] < near);
-        [
-            first,
-            first
-                + self.steps[first..]
-                    .iter()
-                    .take(MOST_BINS_IN_LEAF + 1)
-                    .filter(|step| step[0] < far)
-                    .count(),
-        ]
+    fn counts_self(&self) -> bool {
+        self.takes_boxes && matches!(self.taker.consumer, Consumer::Counts { .. })
     }
 
-    /// Takes a child that lies wholly within the radius, if the consumer can.
+    /// Takes a child that lies wholly within the radius of every member, if the consumer can. `last` is the
+    /// position of the last of them.
     #[inline(always)]
-    fn take_box(&mut self, (level, node, lane): (usize, usize, usize), sums: [f64; 2]) -> bool {
+    fn take_box(
+        &mut self,
+        (party, last): (&Party, usize),
+        (level, node, lane): (usize, usize, usize),
+        [near, far]: [f64; 2],
+    ) -> bool {
         let own = &self.gauge.tree.levels[level].nodes[node];
         if self.taker.consumer == Consumer::Unions {
             // Points that are all within the radius of each other are one cluster, so one stands for all.
             let (start, point) =
                 ((node * TOGETHER + lane) << (4 * level + 4), own.first_rows[lane]);
-            let is_one = start >= self.query.least_position
-                && self.gauge.sum_across_box(level, node, lane) <= self.query.limits[0]
-                && self.task.admits(self.query.row, point as usize)
-                && self.make_room().is_ok();
+            let is_one = start > last
+                && self.gauge.sum_across_box(level, node, lane) <= party.limits[0]
+                && self.task.admits(self.company.members[party.members.start].row, point as usize);
             if is_one {
-                self.points[self.listed] = point;
-                self.listed += 1;
+                self.stage.add(point, start);
             }
             return is_one;
         }
         if !self.steps.is_empty() {
-            let [first, last] = self.bins_between(sums);
-            if first != last {
+            let bin = self.steps.partition_point(|step| step[1] < near);
+            if far > self.steps[bin][0] {
                 return false;
             }
-            self.taker.bins[first] += u64::from(own.sizes[lane]);
+            self.taker.bins[bin] += u64::from(own.sizes[lane]) * party.members.len() as u64;
         }
-        self.counted += own.sizes[lane] as usize;
+        let members = &mut self.company.members[party.members.clone()];
+        members.iter_mut().for_each(|member| member.counted += own.sizes[lane] as usize);
         true
     }
 
+    /// Gives the consumer each member's matches among the staged points. It says whether all have enough.
     #[inline(always)]
-    fn look_into(&mut self, leaf: usize, box_sums: [f64; 2]) {
-        let (sums, points) =
-            (self.gauge.sums_to_points(leaf), &self.gauge.tree.rows.as_chunks().0[leaf]);
-        let Query { row, radius, limits: [sure, limit], least_row, skipped, .. } = self.query;
-        self.pairs += TOGETHER as u64;
-        let mut wanted = 0;
-        for (lane, &point) in points.iter().enumerate() {
-            wanted |=
-                u32::from((point >= least_row) & (point != skipped) & (point != NO_ROW)) << lane;
+    fn measure_staged(&mut self, party: &Party) -> Result<bool> {
+        let (consumer, layout) = (self.taker.consumer, (self.gauge.tree, self.gauge.query.len()));
+        let forest = self.taker.forest.map(|forest| (forest, self.task.offset as u32));
+        let length = self.stage.len() + TOGETHER;
+        self.stage.lay_out(layout, matches!(consumer, Consumer::Pairs { .. }), forest)?;
+        if let Some(more) = length.checked_sub(self.points.len()) {
+            reserve(&mut self.points, more).and(reserve(&mut self.sums, more))?;
+            self.points.resize(length, 0);
+            self.sums.resize(length, 0.0);
         }
-        let mut matches = at_most(&sums, limit) & wanted & self.later_than_query(0, leaf);
+        for at in party.members.clone() {
+            let member = self.company.members[at];
+            if member.counted <= self.enough {
+                let (gathered, lane) = self.company.values(&member);
+                self.gauge.take_query(gathered, lane);
+                self.company.members[at].counted += self.measure(member)?;
+            }
+        }
+        Ok(self.company.members[party.members.clone()]
+            .iter()
+            .all(|each| each.counted > self.enough))
+    }
+
+    /// A bit for each point of a staged block that is a match, and their sums.
+    #[inline(always)]
+    fn matches_in(&mut self, block: usize, member: &Member) -> (u32, Column) {
+        let (axes, points) = (self.gauge.query.len(), &self.stage.rows[block]);
+        let sums = self.gauge.sums_to_points(&self.stage.columns[block * axes..][..axes]);
+        let Member { row, radius, limits: [sure, limit], least_row, skipped, .. } = *member;
+        let is_wanted = |point| (point >= least_row) & (point != skipped) & (point != NO_ROW);
+        let mut matches = at_most(&sums, limit) & lanes_where(|lane| is_wanted(points[lane]));
         if matches & !at_most(&sums, sure) != 0 {
             matches &= at_most(&self.gauge.distances(sums), radius);
         }
         for lane in set_bits(if self.task.search.has_filters() { matches } else { 0 }) {
             matches &= !(u32::from(!self.task.admits(row, points[lane] as usize)) << lane);
         }
-        match self.taker.consumer {
-            Consumer::Counts { .. } => self.counted += matches.count_ones() as usize,
-            Consumer::Bins(_) => self.bin(&sums, matches, box_sums),
-            consumer => {
-                if consumer.has_distances() {
-                    append_chosen(&mut self.sums[self.listed..], &sums, matches);
+        (matches, sums)
+    }
+
+    /// Returns the matches that it has not listed.
+    #[inline(always)]
+    fn measure(&mut self, mut member: Member) -> Result<usize> {
+        let (consumer, blocks, mut counted) = (self.taker.consumer, self.stage.rows.len(), 0);
+        self.pairs += (blocks * TOGETHER) as u64;
+        if self.counts_self() {
+            member.skipped = NO_ROW;
+        }
+        if let Some(forest) = self.taker.forest {
+            let mut root = forest.root_of(self.task.search.query_index(member.row as usize) as u32);
+            for block in 0..blocks {
+                let matches = self.matches_in(block, &member).0;
+                let roots = &mut self.stage.roots[block];
+                for lane in set_bits(matches & lanes_where(|lane| roots[lane] != root)) {
+                    root = forest.unite(root, roots[lane]);
+                    roots[lane] = root;
                 }
-                append_chosen(&mut self.points[self.listed..], points, matches);
-                self.listed += matches.count_ones() as usize;
+                counted += matches.count_ones() as usize;
+            }
+            return Ok(counted);
+        }
+        if let Consumer::Counts { .. } = consumer {
+            for block in 0..blocks {
+                counted += self.matches_in(block, &member).0.count_ones() as usize;
+            }
+            return Ok(counted);
+        }
+
+        let (is_by_row, wants_sums) =
+            (matches!(consumer, Consumer::Pairs { .. }), self.taker.wants_distances());
+        let first = self
+            .stage
+            .rows
+            .partition_point(|rows| is_by_row && rows[TOGETHER - 1] < member.least_row);
+        // Which points are matches is as good as random, so one loop goes through those of several blocks.
+        for first in (first..blocks).step_by(4) {
+            let (mut matches, mut sums) = (0_u64, [[0.0; TOGETHER]; 4]);
+            for (nth, block) in (first..blocks).take(4).enumerate() {
+                let own;
+                (own, sums[nth]) = self.matches_in(block, &member);
+                matches |= u64::from(own) << (nth * TOGETHER);
+            }
+            let rows = self.stage.rows[first..].as_flattened();
+            while matches != 0 {
+                let at = matches.trailing_zeros() as usize;
+                self.points[counted] = rows[at];
+                if wants_sums {
+                    self.sums[counted] = sums.as_flattened()[at];
+                }
+                (counted, matches) = (counted + 1, matches & (matches - 1));
             }
         }
-    }
-
-    /// Counts a leaf's matches up to each radius that crosses its box.
-    #[inline(always)]
-    fn bin(&mut self, sums: &Column, mut matches: u32, box_sums: [f64; 2]) {
-        self.counted += matches.count_ones() as usize;
-        let [first, last] = self.bins_between(box_sums);
-        let last = last.min(self.steps.len() - 1);
-        for bin in first..last {
-            let [sure, limit] = self.steps[bin];
-            let within = matches & at_most(sums, limit);
-            if last - first > MOST_BINS_IN_LEAF || within & !at_most(sums, sure) != 0 {
-                let distances = self.gauge.distances(*sums);
-                return set_bits(matches).for_each(|lane| self.taker.add_to_bin(distances[lane]));
-            }
-            self.taker.bins[bin] += u64::from(within.count_ones());
-            matches &= !within;
+        if !wants_sums {
+            return self.taker.take_ascending(member.row, &self.points[..counted]).map(|()| 0);
         }
-        self.taker.bins[last] += u64::from(matches.count_ones());
-    }
-
-    #[inline(always)]
-    fn hand_over(&mut self) -> Result<()> {
-        let (row, points) = (self.query.row, &mut self.points[..self.listed]);
-        if !self.taker.consumer.has_distances() {
-            return if points.is_empty() {
-                self.taker.count(row, self.counted)
-            } else {
-                self.taker.take_points(row, points)
-            };
+        for sums in &mut self.sums.as_chunks_mut().0[..counted.div_ceil(TOGETHER)] {
+            *sums = self.gauge.distances(*sums);
+        }
+        if !consumer.lists() {
+            self.taker.add_to_bins(&self.sums[..counted]);
+            return Ok(counted);
         }
         self.entries.clear();
-        reserve(&mut self.entries, points.len())?;
-        for (points, &sums) in points.chunks(TOGETHER).zip(self.sums.as_chunks().0) {
-            let measured = self.gauge.distances(sums).into_iter().zip(points);
-            self.entries
-                .extend(measured.map(|(distance, &point)| Entry::new(distance, point as usize)));
-        }
-        self.taker.take_entries(row, &mut self.entries)
+        reserve(&mut self.entries, counted)?;
+        let measured = self.sums.iter().zip(&self.points[..counted]);
+        self.entries
+            .extend(measured.map(|(&distance, &point)| Entry::new(distance, point as usize)));
+        self.taker.take_entries(member.row, &mut self.entries).map(|()| 0)
     }
 }
 
-/// Writes the values whose bits are set. Which they are is as good as random, so this has no branch.
+/// A bit for each child of a node, so many levels above the points, that has this position or a later one.
 #[inline(always)]
-fn append_chosen<T: Copy>(list: &mut [T], values: &[T; TOGETHER], chosen: u32) {
-    let (list, mut count) = (&mut list[..TOGETHER], 0);
-    for (lane, &value) in values.iter().enumerate() {
-        list[count % TOGETHER] = value;
-        count += (chosen >> lane & 1) as usize;
-    }
+fn from_position(position: usize, height: usize, node: usize) -> u32 {
+    u32::MAX << (position >> (4 * height)).saturating_sub(node * TOGETHER).min(TOGETHER)
 }

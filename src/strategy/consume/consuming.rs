@@ -7,11 +7,14 @@ use super::order::Listed;
 use super::starts::{Lengths, SUMS_BYTES, add_up};
 use crate::compute::{Buffer, Resident, Run};
 use crate::host::{Task, take_parcel};
-use crate::kernels::{Consumption, EncodedJob, PlantForest, Slot, Takings, tallies_source};
+use crate::kernels::{
+    Consumption, EncodedJob, PackCounts, PlantForest, Slot, Takings, tallies_source,
+};
 use crate::model::{Consumer, Error, Forest, Harvest, Parcel, Result, Search, Tally, if_able};
+use crate::plan::OrderPlan;
 use crate::strategy::shard_search::ShardSearch;
 
-pub(in crate::strategy) const CONSUMER_BUFFERS: usize = 8;
+pub(in crate::strategy) const CONSUMER_BUFFERS: usize = 9;
 
 /// Lists go to the host in pieces of so many entries, unless one query can have more.
 const ENTRIES_AT_ONCE: usize = 1 << 22;
@@ -44,8 +47,8 @@ pub(in crate::strategy) struct Station<'a> {
 pub(in crate::strategy) struct Taken {
     /// The queries that are left to another attempt.
     pub cut: Vec<u32>,
-    /// Those that the parties of a walk have met.
-    pub leaves: u64,
+    /// The leaves that the parties of a walk have met, or a screen's hits.
+    pub met: u64,
 }
 
 /// Launches a pass for some slots.
@@ -110,7 +113,7 @@ impl<'a> Consuming<'a> {
     }
 
     /// The scratch for launches of up to so many queries: the job, the slots, their starts, the sums of
-    /// those, and the lists with their keys, indices and distances.
+    /// those, the short lists, and the other lists with their keys, indices and distances.
     pub(in crate::strategy) fn sizes(
         &self,
         slots: usize,
@@ -118,7 +121,7 @@ impl<'a> Consuming<'a> {
     ) -> [usize; CONSUMER_BUFFERS] {
         let job = size_of_val(&self.job.words[..]);
         if self.kept.is_some() {
-            return [job, 0, 0, SUMS_BYTES, 0, 0, 0, 0];
+            return [job, 0, 0, SUMS_BYTES, 0, 0, 0, 0, 0];
         }
         let ordered = usize::from(self.orders());
         let each = [4 * usize::from(self.may_list()), 8 * ordered, 4 * ordered, 8 * ordered];
@@ -126,16 +129,16 @@ impl<'a> Consuming<'a> {
         let fitting = work_bytes / 2 / each.iter().sum::<usize>().max(1);
         let entries = slots.saturating_mul(longest).min(ENTRIES_AT_ONCE.max(longest)).min(fitting);
         let [list, keys, indices, distances] = each.map(|bytes| bytes * entries);
-        [
-            job,
-            slots * size_of::<Slot>(),
-            8 * (slots + 1),
-            SUMS_BYTES,
-            list,
-            keys,
-            indices,
-            distances,
-        ]
+        let (of_slots, starts) = (slots * size_of::<Slot>(), 8 * (slots + 1));
+        let left = (work_bytes / 2).saturating_sub(job + of_slots + starts + SUMS_BYTES);
+        let shorts = 4 * slots * self.short_room(left, slots);
+        [job, of_slots, starts, SUMS_BYTES, shorts, list, keys, indices, distances]
+    }
+
+    /// The rows that a first pass keeps for each of so many queries, in so many bytes.
+    fn short_room(&self, bytes: usize, queries: usize) -> usize {
+        let most = OrderPlan::SHORT_LIST.min(self.on.points().clouds.largest);
+        if self.orders() { most.min(bytes / 4 / queries.max(1)) } else { 0 }
     }
 
     /// The most queries of a launch for which that scratch takes at most so many bytes. It may be none.
@@ -161,19 +164,21 @@ impl<'a> Consuming<'a> {
         count: usize,
         source: &Source<'_>,
     ) -> Result<Taken> {
-        let ([search, slots, starts, sums, list, ..], at) =
+        let ([search, slots, starts, sums, shorts, list, ..], at) =
             (station.buffers, self.job.takings_at());
         if std::mem::replace(&mut station.is_used, true) {
             run.queue.write(search, 4 * at, &[0; size_of::<Takings>()])?;
         }
-        let lasting = match self.kept {
-            Some(_) => {
-                Some([run.resident(count * size_of::<Slot>())?, run.resident(8 * (count + 1))?])
-            }
-            None => None,
-        };
-        let [slots, starts] =
-            lasting.as_ref().map_or([slots, starts], |own| own.each_ref().map(|own| &**own));
+        let (mut lasting, mut short_room) = (None, self.short_room(shorts.bytes(), count));
+        if self.kept.is_some() {
+            short_room = self.short_room(run.budget.work_bytes, self.on.queries.count);
+            let sizes = [count * size_of::<Slot>(), 8 * (count + 1), 4 * count * short_room];
+            let [slots, starts, shorts] = sizes.map(|bytes| run.resident(bytes));
+            lasting = Some([slots?, starts?, shorts?]);
+        }
+        let [slots, starts, shorts] = lasting
+            .as_ref()
+            .map_or([slots, starts, shorts], |own| own.each_ref().map(|own| &**own));
         // Any buffer stands in for one that is not read.
         let (forest, job_at) = (self.forest.as_deref().unwrap_or(sums), self.job.job_at);
         let counting = Consumption {
@@ -181,11 +186,13 @@ impl<'a> Consuming<'a> {
             job_space: search,
             slots,
             starts,
+            shorts,
             list,
             forest,
             job_at,
             first: 0,
             end: count,
+            short_room,
             lists: false,
         };
         source(run, counting)?;
@@ -200,10 +207,10 @@ impl<'a> Consuming<'a> {
             return Err(Error::wrong_bound());
         }
         let (entries, longest) = (takings.listed(), takings.longest as usize);
-        let is_counted = matches!(self.consumer, Consumer::Counts { .. });
-        let is_read = takings.cut > 0 || self.kept.is_none() && (is_counted || entries > 0);
+        let is_read = takings.cut > 0 || self.kept.is_none() && entries > 0;
         let all: Vec<Slot> = run.read(slots, if is_read { count } else { 0 })?;
-        let cut = Vec::from_iter(all.iter().filter(|slot| slot.is_cut()).map(|slot| slot.query));
+        let among = if takings.cut > 0 { &all[..] } else { &[] };
+        let cut = Vec::from_iter(among.iter().filter(|slot| slot.is_cut()).map(|slot| slot.query));
         // What the host has still to measure, it notes itself.
         let matches = takings.taken() + if self.on_host.is_none() { entries } else { 0 };
         self.harvest.note(Tally { matches, queries: (count - cut.len()) as u64 })?;
@@ -215,25 +222,32 @@ impl<'a> Consuming<'a> {
             self.harvest.add_bins(&takings.bins(radii.len()));
         }
 
-        if let (Some([slots, starts]), Some(kept)) = (lasting.clone(), &mut self.kept) {
-            let list = run.resident(4 * entries as usize)?;
-            if entries > 0 {
+        if let (Some([slots, starts, shorts]), Some(kept)) = (lasting.clone(), &mut self.kept) {
+            let list = run.resident(if longest > short_room { 4 * entries as usize } else { 0 })?;
+            if longest > short_room {
                 source(run, Consumption { list: &list, lists: true, ..counting })?;
             }
-            kept.parcels.push(KeptParcel { slots, starts, list, count, entries, longest });
+            let parcel =
+                KeptParcel { slots, starts, shorts, short_room, list, count, entries, longest };
+            kept.parcels.push(parcel);
         } else {
-            if is_counted {
-                let parts = self.parts(&all, |slot| slot.taken);
-                self.harvest.add_parcel(Parcel { parts, ..Parcel::default() });
-            }
             for range in pieces(&all, self.room(station))? {
-                let listing =
-                    Consumption { first: range.start, end: range.end, lists: true, ..counting };
-                source(run, listing)?;
-                self.download(run, station, &all[range.clone()], range)?;
+                let lengths = || all[range.clone()].iter().map(|slot| slot.listed as usize);
+                let (entries, longest) =
+                    (lengths().sum::<usize>() as u64, lengths().max().unwrap_or(0));
+                let (first, end, shorts) = (range.start, range.end, (shorts, short_room));
+                if longest > short_room {
+                    source(run, Consumption { first, end, lists: true, ..counting })?;
+                }
+                let listed = Listed { slots, starts, shorts, list, range, entries, longest };
+                self.download(run, station, &all[first..end], &listed)?;
+            }
+            if let Consumer::Counts { .. } = self.consumer {
+                // The lists are done with their starts.
+                self.download_counts(run, PackCounts { slots, parts: starts, count })?;
             }
         }
-        Ok(Taken { cut, leaves: takings.leaves() })
+        Ok(Taken { cut, met: takings.met() })
     }
 
     /// The entries that a station's lists hold. A buffer may be larger than was asked for.
@@ -245,10 +259,22 @@ impl<'a> Consuming<'a> {
         (list.bytes() / 4).min(if self.orders() { ordered } else { usize::MAX })
     }
 
-    fn parts(&self, slots: &[Slot], count_of: impl Fn(&Slot) -> u32) -> Vec<[u32; 2]> {
-        let part =
-            |slot: &Slot| [self.search.query_index(slot.query as usize) as u32, count_of(slot)];
-        slots.iter().filter(|slot| count_of(slot) > 0).map(part).collect()
+    /// Turns pairs of a query and a count into a parcel's parts.
+    fn parts(&self, mut parts: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
+        parts.retain_mut(|[query, count]| {
+            *query = self.search.query_index(*query as usize) as u32;
+            *count > 0
+        });
+        parts.shrink_to_fit();
+        parts
+    }
+
+    fn download_counts(&self, run: &mut Run<'_>, kernel: PackCounts<'_>) -> Result<()> {
+        let program = run.program(&tallies_source(run.limits()))?;
+        run.launch_items("offsets", &program, kernel.count, &kernel)?;
+        let parts = self.parts(run.read(kernel.parts, kernel.count)?);
+        self.harvest.add_parcel(Parcel { parts, ..Parcel::default() });
+        Ok(())
     }
 
     /// Brings the lists of a range of the slots to the host.
@@ -257,18 +283,17 @@ impl<'a> Consuming<'a> {
         run: &mut Run<'_>,
         station: &Station<'_>,
         own: &[Slot],
-        range: Range<usize>,
+        listed: &Listed<'_>,
     ) -> Result<()> {
-        let [search, slots, starts, _, list, keys, indices, distances] = station.buffers;
-        let lengths = || own.iter().map(|slot| slot.listed as usize);
-        let (entries, longest) = (lengths().sum::<usize>(), lengths().max().unwrap_or(0));
+        let ([search, .., list, keys, indices, distances], entries) =
+            (station.buffers, listed.entries as usize);
+        let parts = Vec::from_iter(own.iter().map(|slot| [slot.query, slot.listed]));
         if self.orders() {
-            let listed = Listed { slots, starts, list, range, entries: entries as u64, longest };
             let order =
                 listed.ordering((self.on, self.consumer), [search, keys, indices, distances]);
             listed.order(run, self.on, order)?;
             self.harvest.add_parcel(Parcel {
-                parts: self.parts(own, |slot| slot.listed),
+                parts: self.parts(parts),
                 indices: run.read(indices, entries)?,
                 distances: run.read(distances, if order.have_distances { entries } else { 0 })?,
             });
@@ -276,13 +301,12 @@ impl<'a> Consuming<'a> {
         }
         let rows: Vec<u32> = run.read(list, entries)?;
         if let Some(task) = &self.on_host {
-            let parts = Vec::from_iter(own.iter().map(|slot| [slot.query, slot.listed]));
             run.report.rescored += entries as u64;
             return take_parcel(task, &parts, &rows);
         }
         let (forest, first, mut rows) =
             (self.harvest.forest()?, self.on.points().range.start as u32, rows.iter());
-        for [query, count] in self.parts(own, |slot| slot.listed) {
+        for [query, count] in self.parts(parts) {
             rows.by_ref()
                 .take(count as usize)
                 .fold(query, |root, row| forest.unite(root, first + row));

@@ -11,6 +11,8 @@ use crate::strategy::shard_search::ShardSearch;
 pub(super) struct KeptParcel {
     pub slots: Resident,
     pub starts: Resident,
+    pub shorts: Resident,
+    pub short_room: usize,
     pub list: Resident,
     pub count: usize,
     pub entries: u64,
@@ -83,10 +85,11 @@ impl Kept {
             None => (indices, Rounding::F64),
         };
         let cloud_size = on.search.point_clouds.equal_size.filter(|_| offsets.is_some());
-        for &KeptParcel { ref slots, ref starts, ref list, count, entries, longest } in
-            &self.parcels
-        {
-            let listed = Listed { slots, starts, list, range: 0..count, entries, longest };
+        for parcel in &self.parcels {
+            let &KeptParcel { ref slots, ref starts, ref list, count, entries, longest, .. } =
+                parcel;
+            let shorts = (&*parcel.shorts, parcel.short_room);
+            let listed = Listed { slots, starts, shorts, list, range: 0..count, entries, longest };
             let order = Ordering {
                 offsets: offsets.as_ref().unwrap_or(own_offsets),
                 index_at: are_pairs.into(),

@@ -1,5 +1,5 @@
-//! A radius search's consumer on a device. A strategy is a source of pairs, which this runs once to
-//! count and, if there is anything to list, once more. `cl/within/consumer.cl` describes both passes.
+//! A radius search's consumer on a device. A strategy is a source of pairs, which this runs once, and
+//! once more for long lists. `cl/within/consumer.cl` describes both passes.
 
 mod consuming;
 mod kept;

@@ -13,6 +13,8 @@ use crate::system::parallel;
 pub(super) struct Listed<'a> {
     pub slots: &'a Buffer,
     pub starts: &'a Buffer,
+    /// With the room of each slot in it.
+    pub shorts: (&'a Buffer, usize),
     pub list: &'a Buffer,
     pub range: Range<usize>,
     pub entries: u64,
@@ -37,6 +39,8 @@ impl Listed<'_> {
             search,
             slots: self.slots,
             starts: self.starts,
+            shorts: self.shorts.0,
+            short_room: self.shorts.1,
             list: self.list,
             key_space,
             offsets: self.starts,

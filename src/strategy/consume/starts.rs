@@ -4,9 +4,11 @@ use crate::compute::{Buffer, Groups, Run};
 use crate::kernels::{AddUp, SumBlocks, tallies_source};
 use crate::model::Result;
 
-/// One work-group adds up so many lengths sooner than a second launch starts.
-const LEAST_BLOCK: usize = 8192;
-const MOST_BLOCKS: usize = 256;
+const LEAST_BLOCK: usize = 1024;
+const MOST_BLOCKS: usize = 1024;
+
+/// A work-group adds up so many blocks sooner than a second launch starts.
+const FEW_BLOCKS: usize = 16;
 
 pub(super) const SUMS_BYTES: usize = 16 * MOST_BLOCKS;
 
@@ -28,11 +30,22 @@ pub(super) fn add_up(
     let program = run.program(&tallies_source(run.limits()))?;
     let block = count.div_ceil(MOST_BLOCKS).max(LEAST_BLOCK).min(count);
     let blocks = Groups { count: count.div_ceil(block), entries: block };
-    if blocks.count > 1 {
+    let has_sums = blocks.count > FEW_BLOCKS;
+    if has_sums {
         let kernel = SumBlocks { lengths, sums, stride, word, count, block };
         run.launch_groups("offsets", &program, blocks, &kernel)?;
     }
-    let kernel =
-        AddUp { lengths, sums, starts, summary_space, summary_at, stride, word, count, block };
+    let kernel = AddUp {
+        lengths,
+        sums,
+        starts,
+        summary_space,
+        summary_at,
+        has_sums,
+        stride,
+        word,
+        count,
+        block,
+    };
     run.launch_groups("offsets", &program, blocks, &kernel)
 }

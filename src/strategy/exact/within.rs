@@ -32,8 +32,8 @@ pub(in crate::strategy) fn consume_all_pairs(
         let load = Load { most_points, ..on.load(class.rows.len()) };
         let AllPairsPlan { queries, slices } = AllPairsPlan::new(run.limits(), &run.budget, &load);
         for rows in class.rows.chunks(queries.min(fitting)) {
-            let [a, b, c, d, e, f, g, h] = consuming.sizes(rows.len(), work_bytes);
-            let lease = run.lease([size_of_val(rows), a, b, c, d, e, f, g, h])?;
+            let [a, b, c, d, e, f, g, h, i] = consuming.sizes(rows.len(), work_bytes);
+            let lease = run.lease([size_of_val(rows), a, b, c, d, e, f, g, h, i])?;
             let [list, own @ ..] = &lease.buffers;
             let mut station = consuming.station(run, own)?;
             let Chunk { list: chunk_rows, start: chunk_start, .. } = Chunk::new(run, rows, list)?;

@@ -35,8 +35,8 @@ pub(super) fn consume_by_parties(
     let (mut unsettled, mut leaves) = (Vec::new(), PartyPlan::USUAL_LEAVES);
     for range in parallel::ranges(count, chunk) {
         let entries = entry_bytes * range.len();
-        let [a, b, c, d, e, f, g, h] = consuming.sizes(range.len().min(fitting), free);
-        let lease = run.lease([entries, entries, extent_bytes, a, b, c, d, e, f, g, h])?;
+        let [a, b, c, d, e, f, g, h, i] = consuming.sizes(range.len().min(fitting), free);
+        let lease = run.lease([entries, entries, extent_bytes, a, b, c, d, e, f, g, h, i])?;
         let [entries, spare, extents, own @ ..] = &lease.buffers;
         let mut station = consuming.station(run, own)?;
         if skips {
@@ -51,6 +51,7 @@ pub(super) fn consume_by_parties(
         while done < range.len() {
             let (queries, most_steps) =
                 party.launch(&run.budget, (range.len() - done).min(fitting), leaves);
+            let members = party.members(limits, queries).min(group_size);
             let taken = consuming.take(run, &mut station, queries, &|run, consumer| {
                 let kernel = WalkWithin {
                     points: &points.buffer,
@@ -66,14 +67,15 @@ pub(super) fn consume_by_parties(
                     first_position: done,
                     depth: plan.depth,
                     boxed_height,
+                    members,
                     // The first pass has cut the walks that are too long.
                     most_steps: if consumer.lists { u32::MAX as usize } else { most_steps },
                     consumer,
                 };
-                let groups = [(consumer.end - consumer.first).div_ceil(group_size), 1];
+                let groups = [(consumer.end - consumer.first).div_ceil(members), 1];
                 run.launch("walk", &program, Grid { groups, group_size }, &kernel)
             })?;
-            leaves = taken.leaves as f64 / queries.div_ceil(group_size) as f64;
+            leaves = taken.met as f64 / queries.div_ceil(members) as f64;
             on.search.progress.advance(queries - taken.cut.len(), points.count())?;
             unsettled.extend(taken.cut);
             done += queries;

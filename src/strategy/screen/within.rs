@@ -16,6 +16,9 @@ use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch};
 const FIRST_ROOM: usize = 4096;
 const ROOM_PER_MATCH: usize = 4;
 
+/// A trial has so little room that it is soon over. The hits that do not fit still say how many to expect.
+const TRIAL_ROOM: usize = 256;
+
 /// If more than one point in so many is a hit, measuring them all in order is the cheaper way.
 const POINTS_PER_HIT: usize = 8;
 
@@ -30,8 +33,9 @@ pub(super) fn consume_hits(
     let first =
         if harvest.is_telling() { ROOM_PER_MATCH * harvest.usual_matches() } else { FIRST_ROOM };
     let most = (on.points().clouds.largest / POINTS_PER_HIT).max(4 * FIRST_ROOM);
-    let mut pending = pending.to_vec();
-    for hits in [first.min(most), most] {
+    let is_trial = !harvest.is_telling() && pending.len() <= on.queries.count / 10;
+    let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);
+    for &hits in if is_trial { &[TRIAL_ROOM][..] } else { &rooms } {
         let mut left = Vec::new();
         for class in Class::all(on, &pending) {
             let own = attempt(run, staging, consuming, &class, hits)?;
@@ -128,5 +132,8 @@ fn take_chunk(
         let queries = Groups { count: consumer.end - consumer.first, entries };
         run.launch_groups("select", &program, queries, &kernel)
     })?;
+    if taken.cut.len() > count / 4 {
+        consuming.harvest().foretell(taken.met as usize / count);
+    }
     Ok(taken.cut)
 }
