@@ -13,7 +13,7 @@ import torch  # type: ignore[import-not-found, unused-ignore]
 
 from jobs import Call, Job, run_parts
 from on_tensors import waited
-from within_on_host import CUTOFF, atoms, radius_for, real_scans
+from within_on_host import CUTOFF, atoms, crystal, radius_for, real_scans
 
 MILLION = 1_000_000
 
@@ -41,7 +41,7 @@ def beside_vesin(name: str, positions: Any, radius: float, target: float) -> Job
         f"radius_graph of {name}",
         lambda device: clknn.torch.radius_graph(x, radius, max_num_neighbors=None, device=device),
         "vesin",
-        lambda: peer.compute(x, cell, False, "P", copy=False),
+        lambda: peer.compute(x, cell, False, "P"),
         target,
     )
 
@@ -61,6 +61,37 @@ def graphs() -> Iterator[Job]:
         "torch, padded",
         lambda: (torch.cdist(table, table) <= CUTOFF).nonzero(),
         1,
+    )
+
+
+def list_beside_vesin(name: str, crystals: list[tuple[Any, Any]], target: float) -> Job:
+    import vesin  # type: ignore[import-not-found, unused-ignore]
+
+    peer = vesin.NeighborList(cutoff=CUTOFF, full_list=False)
+    each = [(torch.from_numpy(x).cuda(), torch.from_numpy(cell).cuda()) for x, cell in crystals]
+    x, cells = torch.cat([own for own, _ in each]), torch.stack([own for _, own in each])
+    sizes = torch.tensor([len(own) for own, _ in each], device="cuda")
+    batch = torch.repeat_interleave(sizes) if len(each) > 1 else None
+    return on_tensors(
+        f"neighbour list of {name}",
+        lambda device: clknn.torch.neighbour_list(
+            x, CUTOFF, cells, half=True, batch=batch, device=device
+        ),
+        "vesin",
+        lambda: [peer.compute(own, cell, True, "PS") for own, cell in each][-1],
+        target,
+    )
+
+
+def lists() -> Iterator[Job]:
+    for count, target in [(512, 1), (8192, 1), (131_072, 1.5), (MILLION, 2)]:
+        for shape in ("cubic", "sheared"):
+            yield list_beside_vesin(
+                f"{count} atoms, {shape}", [crystal(count, shape == "sheared")], target
+            )
+    sizes = np.random.default_rng(0).integers(4, 101, 256)
+    yield list_beside_vesin(
+        "256 crystals", [crystal(size, seed % 2 > 0, seed) for seed, size in enumerate(sizes)], 1
     )
 
 
@@ -159,7 +190,7 @@ def embeddings() -> Iterator[Job]:
     )
 
 
-PARTS = {part.__name__: part for part in (graphs, scans, kept, cosmology, embeddings)}
+PARTS = {part.__name__: part for part in (graphs, lists, scans, kept, cosmology, embeddings)}
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Time radius searches and clusters on the processor, beside the best tool for each.
+"""Time radius searches, neighbour lists and clusters on the processor, beside the best tool for each.
 
 The exit status is 1 if a result is not the other tool's. The real scans are read from CLKNN_DATA.
 """
@@ -50,7 +50,7 @@ def beside_vesin(count: int, radius: float, target: float) -> Job:
         return clknn.Index(points, box=side, device="host").pairs(radius)
 
     def theirs() -> Any:
-        return peer.compute(points, side * np.eye(3), True, "P", copy=False)[0]
+        return peer.compute(points, side * np.eye(3), True, "P")[0]
 
     def is_right() -> bool:
         return np.array_equal(ours(), np.unique(np.sort(theirs(), axis=1), axis=0))
@@ -63,6 +63,42 @@ def beside_vesin(count: int, radius: float, target: float) -> Job:
 def pairs() -> Iterator[Job]:
     for count, radius, target in [(512, CUTOFF, 1), (32_768, CUTOFF, 1.5), (20_000, 10, 1.5)]:
         yield beside_vesin(count, radius, target)
+
+
+def crystal(count: int, is_sheared: bool, seed: int = 0) -> tuple[Array, Array]:
+    """The positions of atoms, and their cell."""
+    points, side = atoms(count, seed)
+    shear = np.eye(3) + is_sheared * np.array([[0, 0, 0], [0.4, 0, 0], [-0.3, 0.45, 0]])
+    return points @ shear, side * shear
+
+
+def list_beside_vesin(count: int, is_sheared: bool, target: float) -> Job:
+    import vesin  # type: ignore[import-not-found, unused-ignore]
+
+    (points, cell), peer = (
+        crystal(count, is_sheared),
+        vesin.NeighborList(cutoff=CUTOFF, full_list=False),
+    )
+
+    def ours() -> Any:
+        return clknn.neighbour_list(points, CUTOFF, cell, half=True, device="host")
+
+    def theirs() -> Any:
+        return peer.compute(points, cell, True, "PS")
+
+    def is_right() -> bool:
+        rows = np.hstack([part.astype(np.int64) for part in theirs()])
+        turned = rows[:, [1, 0, 2, 3, 4]] * [1, 1, -1, -1, -1]
+        expected = np.unique(np.where(rows[:, :1] < rows[:, 1:2], rows, turned), axis=0)
+        return np.array_equal(np.hstack(ours()[:2]), expected)
+
+    name = f"neighbour list of {count} atoms, {'sheared' if is_sheared else 'cubic'}"
+    return Job(name, ours, "vesin", theirs, target, is_right)
+
+
+def lists() -> Iterator[Job]:
+    for count, target in [(512, 1), (32_768, 1.5)]:
+        yield from (list_beside_vesin(count, is_sheared, target) for is_sheared in (False, True))
 
 
 def beside_scipy(name: str, search: Any, target: float) -> Job:
@@ -127,7 +163,7 @@ def clusters() -> Iterator[Job]:
     return (beside_dbscan(name, points) for name, points in real_scans())
 
 
-PARTS = {part.__name__: part for part in (pairs, counts, labels, clusters)}
+PARTS = {part.__name__: part for part in (pairs, lists, counts, labels, clusters)}
 
 
 def main() -> int:

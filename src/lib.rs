@@ -92,15 +92,15 @@ mod tests;
 #[doc(hidden)]
 pub use api::cuda as on_cuda;
 pub use api::{
-    Clusters, Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index, IndexBuilder,
-    Input, Matches, Neighbours, Pairs, Query, knn, set_threads,
+    Atoms, Clusters, Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index,
+    IndexBuilder, Input, Matches, NeighbourList, Neighbours, Pairs, Query, knn, set_threads,
 };
 pub use collection::{Collection, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
 pub use model::{
     DeviceKind, Element, Error, ErrorKind, Hook, HookData, MAX_DIMENSIONS, MAX_POINTS, Metric,
-    NO_MATCH, PointSource, Points, Report, Result, Strategy,
+    NO_MATCH, PointSource, Points, Report, Result, Strategy, UnitCell,
 };
 pub use ndarray;
 #[cfg(feature = "interop")]

@@ -94,13 +94,13 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
     const uint slot = has_slot ? first + nth : first, position = first_position + slot;
     const uint query = are_own ? rows[position] : (uint)entries[position].y;
 #if FP64
-    Taker taker = taker_for(search, job_at, forest, &shared, query, DIMENSIONS, frame_scale(frame, true));
+    Taker taker = taker_for(&shared, query, DIMENSIONS, frame_scale(frame, true), CONSUMER_ARGUMENTS);
     const Originals originals = originals_for(search, points, queries, query, frame, taker.radius);
 #else
-    Taker taker = taker_for(search, job_at, forest, &shared, query, DIMENSIONS, 1.0f);
+    Taker taker = taker_for(&shared, query, DIMENSIONS, 1.0f, CONSUMER_ARGUMENTS);
 #endif
     const Walk walk = walk_for(search, &taker.rule, queries, frame, coordinates, boxes, depth);
-    const List own_list = LIST_FOR(slot);
+    const List own_list = list_for(slot, CONSUMER_ARGUMENTS);
     const uint enough = taker.job->enough;
 
     // Where the points unite among themselves, each meets only those after it on the curve.

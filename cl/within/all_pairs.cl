@@ -6,10 +6,17 @@ kernel void compare_within(global const POINT *points, global const QUERY *queri
     local Shared shared;
     const uint slot = first + get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
     const uint slice = get_group_id(1), slices = get_num_groups(1), items = get_local_size(0);
-    Taker taker = taker_for(search, job_at, forest, &shared, query, dimensions, 1.0);
+#ifdef IMAGES
+    // In a small cell, most images are not at home.
+    if (!images[query].is_home) {
+        if (!lists && slice == 0 && get_local_id(0) == 0) fill_slot(slots, slot, query, 0, 0, false);
+        return;
+    }
+#endif
+    Taker taker = taker_for(&shared, query, dimensions, 1.0, CONSUMER_ARGUMENTS);
     MEET(CLK_LOCAL_MEM_FENCE);
 
-    const List own_list = LIST_FOR(slot);
+    const List own_list = list_for(slot, CONSUMER_ARGUMENTS);
     global Slot *own = slot_at(slots, slot);
     const bool is_idle = isnan(as_double(taker.radius)) || (lists && own_list.room == 0);
     const ulong start = max(taker.rule.start, taker.least_row), stop = is_idle ? 0 : taker.rule.end;

@@ -8,11 +8,21 @@
 //     search:  Search and its tables | Job | Takings | the Job's tables        slots[slot] = Slot
 //
 // `job_space` is the same buffer as `search`, so that one write sets all of them.
+//
+// Parameters
+//   IMAGES  if defined, the points are images of atoms. Only those at home are queries, the Job's radius is too large
+//           by a margin, and the distance of the atoms themselves decides the pairs that lie within that of it
 
-#define CONSUMER_PARAMETERS                                                                              \
-    global const Search *search, global uint *job_space, global uint *slots, global const ulong *starts, \
-        global uint *shorts, global uint *list, volatile global uint *forest, uint job_at, uint first,   \
-        uint end, uint short_room, uint lists
+#ifndef IMAGES
+typedef uint Image, Lattice;
+#endif
+
+#define CONSUMER_PARAMETERS                                                                                \
+    global const Search *search, global uint *job_space, global uint *slots, global const ulong *starts,   \
+        global uint *shorts, global uint *list, volatile global uint *forest, global const Image *images,  \
+        global const Lattice *lattices, uint job_at, uint first, uint end, uint short_room, uint lists
+
+#define CONSUMER_ARGUMENTS search, job_space, slots, starts, shorts, list, forest, images, lattices, job_at, first, end, short_room, lists
 
 // As in `kernels/job.rs`.
 #define COUNTS 0
@@ -82,6 +92,8 @@ typedef struct {
     global const Job *job;
     local Shared *shared;
     volatile global uint *forest;
+    global const Image *images;
+    global const Lattice *lattices;
     Rule rule;
     ulong radius;
     Reach reach;
@@ -95,12 +107,18 @@ INLINE ulong radius_at(global const Search *search, uint at, uint nth) {
 }
 
 // The whole group calls it, with one scale, and must meet before it takes a pair.
-INLINE Taker taker_for(global const Search *search, uint job_at, volatile global uint *forest, local Shared *shared,
-                       uint query, uint dimensions, Scale scale) {
+INLINE Taker taker_for(local Shared *shared, uint query, uint dimensions, Scale scale, CONSUMER_PARAMETERS) {
     global const Job *job = (global const Job *)table(search, job_at);
-    Taker taker = {search, job, shared, forest, rule_for(search, query)};
+    Taker taker = {search, job, shared, forest, images, lattices, rule_for(search, query)};
     taker.radius = job->radii_at ? radius_at(search, job->radii_at, query) : job->radius;
+#ifdef IMAGES
+    if (!images[query].is_home) taker.radius = as_ulong((double)NAN);
+#endif
     taker.reach = reach_for(taker.radius, dimensions, scale);
+#ifdef IMAGES
+    const double cutoff = lattices->radius, sure = cutoff < INFINITY ? 2.0 * cutoff - as_double(job->radius) : cutoff;
+    taker.reach.inner = fmin(taker.reach.inner, packed_sure_length(sure, dimensions, scale));
+#endif
     taker.scale = scale;
     taker.dimensions = dimensions;
     taker.consumer = job->consumer;
@@ -151,6 +169,14 @@ INLINE bool take(Taker *taker, uint row, uint bin) {
 INLINE bool take_measured(Taker *taker, uint row, double distance) {
     taker->scored++;
     if (!(distance <= as_double(taker->radius))) return false;
+#ifdef IMAGES
+    const double cutoff = taker->lattices->radius;
+    if (distance > 2.0 * cutoff - as_double(taker->radius)) {
+        const Image own = taker->images[taker->rule.query], other = taker->images[row];
+        int shift[3];
+        if (!(measure_images(taker->lattices, &own, &other, shift) <= cutoff)) return false;
+    }
+#endif
     uint low = 0, high = sub_sat(taker->job->bin_count, 1u);
     while (low < high) {
         const uint middle = (low + high) / 2;
@@ -217,8 +243,6 @@ INLINE List list_for(uint slot, CONSUMER_PARAMETERS) {
     own.room = slot_at(slots, slot)->listed > short_room ? slot_at(slots, slot)->listed : 0;
     return own;
 }
-
-#define LIST_FOR(slot) list_for(slot, search, job_space, slots, starts, shorts, list, forest, job_at, first, end, short_room, lists)
 
 INLINE void put_row(const List *own, uint at, uint row) {
     if (at < own->room) own->rows[at] = row;

@@ -69,7 +69,7 @@ kernel void take_hits(global const POINT *points, global const QUERY *queries, g
     local uint overflows, met, waiting[MOST_WAITING], waiting_total;
     const uint slot = first + get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
     const uint item = get_local_id(0), items = get_local_size(0);
-    Taker taker = taker_for(search, job_at, forest, &shared, query, dimensions, scale_of(scales, slot, gain));
+    Taker taker = taker_for(&shared, query, dimensions, scale_of(scales, slot, gain), CONSUMER_ARGUMENTS);
     if (item == 0) overflows = met = waiting_total = 0;
     MEET(CLK_LOCAL_MEM_FENCE);
     for (uint slice = item; slice < slices; slice += items) {
@@ -82,7 +82,7 @@ kernel void take_hits(global const POINT *points, global const QUERY *queries, g
     // A team of neighbouring work-items takes each pocket.
     uint team = items;
     while (team > 1 && team * slices > 4 * items) team /= 2;
-    const Judge judge = {points, queries + (ulong)query * columns, point_facts, bound, query_facts[slot], LIST_FOR(slot), columns};
+    const Judge judge = {points, queries + (ulong)query * columns, point_facts, bound, query_facts[slot], list_for(slot, CONSUMER_ARGUMENTS), columns};
     const bool is_idle = overflows || (lists && judge.list.room == 0);
     for (uint slice = item / team; slice < slices && !is_idle; slice += items / team) {
         const uint pocket = slot * slices + slice, start = pocket * pocket_room;

@@ -14,10 +14,11 @@
 #define ORDER_PARAMETERS                                                                                             \
     global const POINT *points, global const QUERY *queries, global const Search *search, global const uint4 *slots, \
         global const ulong *starts, global uint *shorts, global uint *list, global ulong *key_space,                 \
-        global const ulong *offsets, global uint *indices, global double *distances, ulong index_at, ulong owner_at, \
-        uint step, uint short_room, uint origin, uint first, uint end, uint share, uint first_run, uint run_end,     \
-        uint columns, uint by_query, uint by_distance, uint have_distances, uint have_owners, uint cloud_size,       \
-        uint are_wide, uint rounding
+        global const ulong *offsets, global uint *indices, global double *distances, global const Image *images,     \
+        global const Lattice *lattices, global int *shifts, ulong index_at, ulong owner_at, uint step,               \
+        uint short_room, uint origin, uint first, uint end, uint share, uint first_run, uint run_end, uint columns,  \
+        uint by_query, uint by_distance, uint have_distances, uint have_owners, uint cloud_size, uint are_wide,      \
+        uint rounding
 
 // One query's list, and where it goes.
 typedef struct {
@@ -27,6 +28,9 @@ typedef struct {
     global uint *rows, *indices, *owners;
     global ulong *keys;
     global double *distances;
+    global const Image *images;
+    global const Lattice *lattices;
+    global int *shifts;
     ulong to;
     uint count, index, columns, step, cloud_size, rounding;
     bool by_distance, have_distances, have_owners, are_wide;
@@ -38,15 +42,16 @@ INLINE Listing listing_for(uint slot, ORDER_PARAMETERS) {
     const Listing listing = {points, queries + (ulong)own.x * columns, search,
                              own.z <= short_room ? shorts + (ulong)slot * short_room : list + start,
                              indices + ((index_at + step * to) << are_wide), indices + 2 * (owner_at + step * to),
-                             key_space + start, distances, to, own.z, index_of_query(search, own.x), columns, step,
-                             cloud_size, rounding, by_distance, have_distances, have_owners, are_wide};
+                             key_space + start, distances, images, lattices, shifts, to, own.z,
+                             index_of_query(search, own.x), columns, step, cloud_size,
+                             rounding, by_distance, have_distances, have_owners, are_wide};
     return listing;
 }
 
-#define LISTING_FOR(slot)                                                                                             \
-    listing_for(slot, points, queries, search, slots, starts, shorts, list, key_space, offsets, indices, distances,    \
-                index_at, owner_at, step, short_room, origin, first, end, share, first_run, run_end, columns, by_query, \
-                by_distance, have_distances, have_owners, cloud_size, are_wide, rounding)
+#define LISTING_FOR(slot)                                                                                           \
+    listing_for(slot, points, queries, search, slots, starts, shorts, list, key_space, offsets, indices, distances,  \
+                images, lattices, shifts, index_at, owner_at, step, short_room, origin, first, end, share, first_run, \
+                run_end, columns, by_query, by_distance, have_distances, have_owners, cloud_size, are_wide, rounding)
 
 #define EACH_SLOT(slot) \
     for (uint slot = first + get_group_id(0) * share, slot_end = slot + min(share, end - slot); slot < slot_end; slot++)
@@ -91,6 +96,16 @@ INLINE void keys_of_rows(const Listing *listing, const uint *rows, ulong *keys) 
 #endif
 }
 
+#ifdef IMAGES
+// Images are in the order of their atoms and then of their shifts, and so the pairs are too.
+INLINE void write_ranked(const Listing *listing, uint rank, ulong key, uint row) {
+    const Image own = listing->images[listing->index], other = listing->images[row];
+    int shift[3];
+    store_distance(listing->distances, listing->to + rank, measure_images(listing->lattices, &own, &other, shift), listing->rounding);
+    ((global ulong2 *)listing->owners)[rank] = (ulong2)(own.atom, other.atom);
+    vstore3((int3)(shift[0], shift[1], shift[2]), listing->to + rank, listing->shifts);
+}
+#else
 INLINE void write_ranked(const Listing *listing, uint rank, ulong key, uint row) {
     const uint index = listing->search->first_point_index + row;
     store_index(listing->indices, listing->step * rank, index, listing->cloud_size, listing->are_wide);
@@ -99,6 +114,7 @@ INLINE void write_ranked(const Listing *listing, uint rank, ulong key, uint row)
     const double distance = listing->by_distance ? distance_of((ulong2)(key, 0)) : distance_to_row(listing, row);
     store_distance(listing->distances, listing->to + rank, distance, listing->rounding);
 }
+#endif
 
 // Of two numbers below 2^31, whether the first is lower. It takes a GPU fewer instructions than a comparison.
 #define IS_LOWER(one, other) (((one) - (other)) >> 31)
@@ -113,8 +129,9 @@ kernel void order_short(ORDER_PARAMETERS) {
     const uint item = get_local_id(0), items = get_local_size(0);
     if (item == 0) fenced[0] = UINT_MAX;
     EACH_SLOT(slot) {
+        const uint count = slots[slot].z, fours = (count + 3) / 4;
+        if (count == 0 || count > SHORT_LIST) continue;
         const Listing listing = LISTING_FOR(slot);
-        const uint count = listing.count <= SHORT_LIST ? listing.count : 0, fours = (count + 3) / 4;
         for (uint at = item; at < count; at += LOADED * items) {
             uint places[LOADED], own[LOADED];
 #pragma unroll

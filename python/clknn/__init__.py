@@ -11,13 +11,14 @@ The answer is the one that float64 brute force gives, with the same bits on ever
 libraries. `clknn.faiss` is imported by name too, and needs no other.
 """
 
+from clknn._atoms import neighbour_list
 from clknn._collection import Collection
 from clknn._devices import Device, devices, set_threads
 from clknn._index import Index, knn
 from clknn._native import __version__ as __version__
 from clknn._recall import recall
 from clknn._request import Hook
-from clknn._results import Matches, Neighbours, Report
+from clknn._results import Matches, NeighbourList, Neighbours, Report
 
 __all__ = [
     "Collection",
@@ -25,10 +26,12 @@ __all__ = [
     "Hook",
     "Index",
     "Matches",
+    "NeighbourList",
     "Neighbours",
     "Report",
     "devices",
     "knn",
+    "neighbour_list",
     "recall",
     "set_threads",
 ]

@@ -22,6 +22,7 @@ CollectionRequest: TypeAlias = tuple[NDArray[Any], _Ids | None, _Labels | None, 
 CardRows: TypeAlias = tuple[Any, str, tuple[int, int], int | None, NDArray[np.uintp] | None]
 CardPoints: TypeAlias = tuple[CardRows, str, list[float] | None, bool]
 _Entries: TypeAlias = tuple[Any, int]
+_CardResults: TypeAlias = tuple[Callable[[int], tuple[Any, Any, Any, Any]], str]
 CardRequest: TypeAlias = tuple[
     CardRows | None,
     bool,
@@ -29,8 +30,15 @@ CardRequest: TypeAlias = tuple[
     float,
     _Entries | None,
     tuple[_Entries, _Entries, bool] | None,
-    tuple[Callable[[int], tuple[Any, Any, Any]], str],
+    _CardResults,
 ]
+# The vectors of the cells with their periodic axes, the radius, and whether the list is a half one.
+Cells: TypeAlias = tuple[NDArray[np.float64], NDArray[np.bool_]]
+_AtomsRequest: TypeAlias = tuple[Cells, float, bool]
+
+def neighbour_list(
+    engine: Engine, positions: Rows, request: _AtomsRequest
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64], dict[str, Any]]: ...
 
 @final
 class Card:
@@ -40,6 +48,9 @@ class Card:
     def index(self, stream: int, points: CardPoints) -> CardIndex: ...
     def prepare(self, stream: int, index: CardIndex, queries: int, k: int) -> None: ...
     def search(self, stream: int, index: CardIndex, request: CardRequest) -> str: ...
+    def neighbour_list(
+        self, stream: int, positions: CardRows, request: _AtomsRequest, results: _CardResults
+    ) -> None: ...
     def search_once(self, stream: int, points: CardPoints, request: CardRequest) -> None: ...
 
 @final

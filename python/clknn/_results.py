@@ -84,3 +84,19 @@ class Matches(Arrays):
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return iter((self.offsets, self.indices, self.distances))
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourList(Arrays):
+    """Pairs of atoms, by their rows and then by their shifts. Unpacks as `pairs, shifts, distances`.
+
+    The vector of the pair `i, j` is `positions[j] - positions[i] + shift @ cell`.
+    """
+
+    pairs: NDArray[np.int64]
+    shifts: NDArray[np.int32]
+    distances: NDArray[np.float64]
+    report: Report = field(repr=False)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.pairs, self.shifts, self.distances))

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use clknn::on_cuda::{
-    self, CardPoints, CardRows, Destination, Form, Labelled, Memory, Rounding, Stream,
+    self, CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Labelled, Memory,
+    Rounding, Stream,
 };
 use clknn::{ErrorKind, Selector};
 use numpy::PyReadonlyArray1;
@@ -17,6 +18,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::atoms::Cells;
 use crate::calls::call;
 use crate::elements::with_element;
 use crate::exception;
@@ -78,8 +80,7 @@ impl Points<'_> {
 type Entries = (OnCard, usize);
 
 /// The queries, whether a point may find itself, the form of the results with its k or `min_points`
-/// and whether to pad, the radius, the mask, the labels with whether they are to be the same, and a
-/// function that gives the results' tensors, with the name of the distances' type.
+/// and whether to pad, the radius, the mask, the labels with whether they are to be the same, and the results.
 #[derive(FromPyObject)]
 struct Request<'py>(
     Option<Rows<'py>>,
@@ -88,11 +89,10 @@ struct Request<'py>(
     f64,
     Option<Entries>,
     Option<(Entries, Entries, bool)>,
-    (Bound<'py, PyAny>, Bound<'py, PyString>),
+    Results<'py>,
 );
 
 impl Request<'_> {
-    /// Gives `search` the request, and raises what the results' function did, if anything.
     fn run<T>(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<T>) -> PyResult<T> {
         let Self(queries, includes_self, (form, number, pads), radius, mask, labels, results) =
             self;
@@ -105,7 +105,37 @@ impl Request<'_> {
             "clusters" => Form::Clusters { min_points: *number },
             other => return Err(PyTypeError::new_err(format!("{other} is no form of results"))),
         };
-        let (results, distance_type) = results;
+        let entries = |(OnCard(memory), length): &Entries| (memory.clone(), *length);
+        let labelled = |(points, queries, wants_same): &(Entries, Entries, bool)| Labelled {
+            points: entries(points),
+            queries: entries(queries),
+            wants_same: *wants_same,
+        };
+        results.with(|destination| {
+            search(&on_cuda::Request {
+                queries: queries.as_ref().map(Rows::on_card).transpose()?,
+                includes_self: *includes_self,
+                form,
+                radius: *radius,
+                mask: mask.as_ref().map(entries),
+                labels: labels.as_ref().map(labelled),
+                destination,
+            })
+        })
+    }
+}
+
+/// A function that gives the results' tensors, and the name of the distances' type.
+#[derive(FromPyObject)]
+struct Results<'py>(Bound<'py, PyAny>, Bound<'py, PyString>);
+
+/// The indices, the offsets, the distances and the shifts.
+type Tensors = (OnCard, Option<OnCard>, Option<OnCard>, Option<OnCard>);
+
+impl Results<'_> {
+    /// Lets `search` ask for them, and raises what the function did, if anything.
+    fn with<T>(&self, search: impl FnOnce(Destinations) -> PyResult<T>) -> PyResult<T> {
+        let Self(results, distance_type) = self;
         let rounding = match distance_type.to_str()? {
             "f64" => Rounding::F64,
             "f32" => Rounding::F32,
@@ -113,30 +143,21 @@ impl Request<'_> {
             "bf16" => Rounding::Bf16,
             other => return Err(PyTypeError::new_err(format!("{other} is no type of distance"))),
         };
-        let entries = |(OnCard(memory), length): &Entries| (memory.clone(), *length);
-        let labelled = |(points, queries, wants_same): &(Entries, Entries, bool)| Labelled {
-            points: entries(points),
-            queries: entries(queries),
-            wants_same: *wants_same,
-        };
         let (py, raised) = (results.py(), Arc::new(OnceLock::new()));
         let (results, slot) = (results.clone().unbind(), raised.clone());
-        let destination = move |entries: usize| {
+        let searched = search(Arc::new(move |entries: usize| {
             let tensors = Python::try_attach(|py| call(results.bind(py), (entries,))?.extract())?;
-            let (OnCard(indices), offsets, distances): (_, Option<OnCard>, Option<OnCard>) =
+            let (OnCard(indices), offsets, distances, shifts): Tensors =
                 tensors.map_err(|error| slot.set(error)).ok()?;
-            let distances = distances.map(|OnCard(memory)| (memory, rounding));
-            Some(Destination { indices, offsets: offsets.map(|OnCard(memory)| memory), distances })
-        };
-        let searched = search(&on_cuda::Request {
-            queries: queries.as_ref().map(Rows::on_card).transpose()?,
-            includes_self: *includes_self,
-            form,
-            radius: *radius,
-            mask: mask.as_ref().map(entries),
-            labels: labels.as_ref().map(labelled),
-            destination: Arc::new(destination),
-        });
+            let [offsets, distances, shifts] =
+                [offsets, distances, shifts].map(|own| own.map(|OnCard(memory)| memory));
+            Some(Destination {
+                indices,
+                offsets,
+                distances: distances.map(|own| (own, rounding)),
+                shifts,
+            })
+        }));
         raised.get().map_or(searched, |error| Err(error.clone_ref(py)))
     }
 }
@@ -230,6 +251,22 @@ impl Card {
     ) -> PyResult<&'static str> {
         request.run(|request| {
             self.on_stream(py, stream, |card, stream| card.search(stream, &index.0, request))
+        })
+    }
+
+    fn neighbour_list(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        positions: Rows<'_>,
+        request: (Cells<'_>, f64, bool),
+        results: Results<'_>,
+    ) -> PyResult<()> {
+        let (cells, radius, is_half) = (&request.0.list()?, request.1, request.2);
+        results.with(|destination| {
+            let atoms =
+                CardAtoms { positions: positions.on_card()?, cells, radius, is_half, destination };
+            self.on_stream(py, stream, |card, stream| card.neighbour_list(stream, &atoms))
         })
     }
 

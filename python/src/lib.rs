@@ -1,6 +1,7 @@
 //! The native half of the Python package. The modules in `clknn/` check and shape its arguments.
 
 mod arrays;
+mod atoms;
 mod calls;
 mod card;
 mod collection;
@@ -21,6 +22,8 @@ use pyo3::prelude::*;
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::atoms::neighbour_list;
     #[pymodule_export]
     use crate::card::{Card, CardIndex};
     #[pymodule_export]

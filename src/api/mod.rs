@@ -1,6 +1,7 @@
 //! What callers see. It checks their input once, and hands a `Search` down.
 
 mod admission;
+mod atoms;
 mod checked;
 mod clusters;
 mod counts;
@@ -17,6 +18,7 @@ mod interop;
 mod knn;
 mod lent;
 mod matches;
+mod neighbour_list;
 mod neighbours;
 mod options;
 mod pairs;
@@ -26,6 +28,7 @@ mod recall;
 mod threads;
 mod within;
 
+pub use atoms::Atoms;
 pub use clusters::Clusters;
 pub use counts::Counts;
 pub use device_points::DevicePoints;
@@ -35,6 +38,7 @@ pub use input::Input;
 pub(crate) use input::check_form;
 pub use knn::knn;
 pub use matches::Matches;
+pub use neighbour_list::NeighbourList;
 pub use neighbours::{DeviceNeighbours, Neighbours};
 pub(crate) use options::{check_length, check_radius};
 pub use pairs::Pairs;

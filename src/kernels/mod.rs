@@ -5,6 +5,7 @@ mod duplicates;
 mod exchange;
 mod finish;
 mod fused;
+mod images;
 mod inbox;
 mod job;
 mod launcher;
@@ -31,6 +32,7 @@ pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MeasureAhead, MergeSlices, Offer, finish_source,
 };
 pub(crate) use fused::{SearchClouds, fused_source};
+pub(crate) use images::{CountImages, DeviceImages, ListImages, NoteEnds, images_source};
 pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
 pub(crate) use job::{EncodedJob, Slot, Takings};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};

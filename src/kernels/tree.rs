@@ -177,7 +177,7 @@ const MOST_ITEMS: usize = 64;
 
 /// A walk `skips` the boxes that a filter leaves empty.
 fn source_for_walking(limits: &Limits, measured: Measured, skips: bool) -> Source {
-    let Measured { space, elements: [points, queries], wraps } = measured;
+    let Measured { space, elements: [points, queries], wraps, .. } = measured;
     with_box(source_for_rows(limits, space.metric), wraps)
         .with_files(&[SEARCH, kernel_file!("space.cl"), LAYOUT])
         .with_files(&[kernel_file!("pruned/bound.cl"), kernel_file!("pruned/query.cl")])
@@ -190,7 +190,7 @@ fn source_for_walking(limits: &Limits, measured: Measured, skips: bool) -> Sourc
 
 pub(crate) fn party_source(limits: &Limits, measured: Measured, skips: bool) -> Source {
     let plan = PartyPlan::new(limits, measured.space.columns);
-    with_consumer(source_for_walking(limits, measured, skips), limits)
+    with_consumer(source_for_walking(limits, measured, skips), limits, measured)
         .with_files(&[kernel_file!("pruned/party.cl"), kernel_file!("pruned/within.cl")])
         .define("ITEMS", plan.size)
         .define("FAN_LEVELS", WalkPlan::fan_levels(limits))

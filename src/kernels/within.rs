@@ -1,5 +1,6 @@
 //! The kernels of `within/`, which give the pairs of a radius search to its consumer.
 
+use super::images::LATTICE;
 use super::launcher::kernels;
 use super::sources::{
     PAIRS, SEARCH, STORES, common_source, source_for_pairs, source_for_rows, with_box, with_hook,
@@ -20,6 +21,8 @@ kernels! {
         shorts: &'a Buffer,
         list: &'a Buffer,
         forest: &'a Buffer,
+        images: &'a Buffer,
+        lattices: &'a Buffer,
         job_at: usize,
         first: usize,
         end: usize,
@@ -82,6 +85,9 @@ kernels! {
         offsets: &'a Buffer,
         indices: &'a Buffer,
         distances: &'a Buffer,
+        images: &'a Buffer,
+        lattices: &'a Buffer,
+        shifts: &'a Buffer,
         index_at: u64,
         owner_at: u64,
         step: usize,
@@ -183,6 +189,8 @@ pub(crate) struct Measured {
     /// Those of the points and of the queries.
     pub elements: [ElementType; 2],
     pub wraps: bool,
+    /// Whether they are images of atoms.
+    pub are_images: bool,
 }
 
 fn with_forest(source: Source, limits: &Limits) -> Source {
@@ -191,11 +199,19 @@ fn with_forest(source: Source, limits: &Limits) -> Source {
         .define("IS_SIMULATED", u8::from(limits.kind == DeviceKind::Other))
 }
 
-pub(super) fn with_consumer(source: Source, limits: &Limits) -> Source {
+pub(super) fn with_consumer(source: Source, limits: &Limits, measured: Measured) -> Source {
+    let source = if measured.are_images {
+        source.with_files(&[LATTICE]).define("IMAGES", "")
+    } else {
+        source
+    };
     with_forest(source, limits).with_files(&[CONSUMER])
 }
 
-fn source_for_measuring(limits: &Limits, Measured { space, elements, wraps }: Measured) -> Source {
+fn source_for_measuring(
+    limits: &Limits,
+    Measured { space, elements, wraps, .. }: Measured,
+) -> Source {
     let [points, queries] = elements;
     if Finisher::of(limits) == Finisher::Host {
         let source = source_for_rows(limits, space.metric).with_files(&[SEARCH]);
@@ -207,7 +223,7 @@ fn source_for_measuring(limits: &Limits, Measured { space, elements, wraps }: Me
 
 /// `exact`'s source of pairs, and the kernels that order every source's lists. It needs fp64.
 pub(crate) fn lists_source(limits: &Limits, measured: Measured, hook: Option<&Hook>) -> Source {
-    let source = with_consumer(source_for_measuring(limits, measured), limits)
+    let source = with_consumer(source_for_measuring(limits, measured), limits, measured)
         .with_files(&[kernel_file!("within/all_pairs.cl")])
         .with_files(&[PAIRS, STORES, kernel_file!("within/order.cl")])
         .define("SHORT_LIST", OrderPlan::SHORT_LIST)
@@ -216,7 +232,7 @@ pub(crate) fn lists_source(limits: &Limits, measured: Measured, hook: Option<&Ho
 }
 
 pub(crate) fn hits_source(limits: &Limits, measured: Measured, bound: Bound) -> Source {
-    with_consumer(source_for_measuring(limits, measured), limits)
+    with_consumer(source_for_measuring(limits, measured), limits, measured)
         .with_files(&[bound.file(), kernel_file!("within/hits.cl")])
         .define(bound.score_macro(), "")
 }

@@ -68,7 +68,7 @@ impl Crop {
         Ok(counts)
     }
 
-    pub fn lists(&self, queries: Range<usize>, consumer: Consumer<'_>) -> Result<Lists> {
+    pub fn by_query(&self, queries: Range<usize>, consumer: Consumer<'_>) -> Result<ByQuery<'_>> {
         let parts = self.parcels.iter().map(|parcel| parcel.parts.len()).sum::<usize>();
         let (mut links, mut used) = (zeroed_vec::<Link>(parts + 1)?, 0);
         let mut heads = zeroed_vec::<usize>(queries.len())?;
@@ -84,89 +84,119 @@ impl Crop {
             }
         }
         (0..queries.len()).for_each(|row| offsets[row + 1] += offsets[row]);
-
-        let total = offsets[queries.len()];
         let widths =
             [1 + usize::from(consumer != Consumer::Matches), consumer.has_distances().into()];
-        let mut indices = cleared(total, widths[0])?.into_raw_vec_and_offset().0;
-        let mut distances = cleared(total, widths[1])?.into_raw_vec_and_offset().0;
-        let (mut jobs, mut rest, mut row) = (Vec::new(), (&mut indices[..], &mut distances[..]), 0);
-        let share = parallel::share_length(total, 1, ENTRIES_PER_THREAD);
-        while row < queries.len() {
-            let end = offsets.partition_point(|&at| at < offsets[row] + share).min(queries.len());
-            let [of_indices, of_distances] =
-                widths.map(|each| ..each * (offsets[end] - offsets[row]));
-            let own = rest.0.split_off_mut(of_indices).zip(rest.1.split_off_mut(of_distances));
-            jobs.push((row..end, own.expect("the matches were counted")));
-            row = end;
-        }
-        let copied = parallel::map(jobs, |(rows, (indices, distances))| {
-            let mut writer = Writer { consumer, indices, distances, at: 0 };
-            rows.into_iter().try_for_each(|row| {
-                let chain = |link: &Link| (link.next > 0).then(|| links[link.next]);
-                let own = std::iter::successors(Some(links[heads[row]]), chain);
-                writer.write(queries.start + row, own.filter(|link| link.count > 0), &self.parcels)
-            })
-        });
-        copied.into_iter().collect::<Result<()>>()?;
-        Ok(Lists { offsets, indices, distances })
+        Ok(ByQuery { parcels: &self.parcels, first: queries.start, widths, links, heads, offsets })
     }
 }
 
-/// Fills a stretch of the lists.
-struct Writer<'a> {
-    consumer: Consumer<'a>,
-    indices: &'a mut [usize],
-    distances: &'a mut [f64],
-    at: usize,
+/// A crop's lists, sorted by their queries.
+pub(crate) struct ByQuery<'a> {
+    parcels: &'a [Parcel],
+    /// The index of the first query.
+    first: usize,
+    /// The indices and the distances that an entry has in the result. One with two indices is a pair.
+    widths: [usize; 2],
+    links: Vec<Link>,
+    heads: Vec<usize>,
+    offsets: Vec<usize>,
 }
 
-impl Writer<'_> {
-    fn write(
-        &mut self,
-        query: usize,
-        links: impl Iterator<Item = Link> + Clone,
-        parcels: &[Parcel],
-    ) -> Result<()> {
-        let part = |Link { parcel, count, start, .. }| {
-            let (own, range) = (&parcels[parcel as usize], start..start + count as usize);
-            (&own.indices[range.clone()], own.distances.get(range).unwrap_or_default())
-        };
-        if links.clone().nth(1).is_none() {
-            links.map(part).for_each(|(indices, distances)| self.append(query, indices, distances));
-            return Ok(());
+impl ByQuery<'_> {
+    pub fn entries(&self) -> usize {
+        self.offsets[self.heads.len()]
+    }
+
+    /// Ranges of the queries for threads to copy, each with the number of its entries.
+    pub fn shares(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let (Self { offsets, heads, .. }, mut row) = (self, 0);
+        let share = parallel::share_length(self.entries(), 1, ENTRIES_PER_THREAD);
+        std::iter::from_fn(move || {
+            let end = offsets.partition_point(|&at| at < offsets[row] + share).min(heads.len());
+            let start = std::mem::replace(&mut row, end);
+            (start < end).then(|| (start..end, offsets[end] - offsets[start]))
+        })
+    }
+
+    /// Gives `take` a query's indices and distances, in the consumer's order.
+    #[inline(always)]
+    pub fn visit(&self, row: usize, mut take: impl FnMut(&[u32], &[f64])) -> Result<()> {
+        let head = self.links[self.heads[row]];
+        if head.next > 0 {
+            let (indices, distances) = self.merged(head)?;
+            take(&indices, &distances);
+        } else if head.count > 0 {
+            let (indices, distances) = self.part(head);
+            take(indices, distances);
         }
-        let mut all = Vec::new();
-        for (indices, distances) in links.map(part) {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn part(&self, Link { parcel, count, start, .. }: Link) -> (&[u32], &[f64]) {
+        let (own, range) = (&self.parcels[parcel as usize], start..start + count as usize);
+        (&own.indices[range.clone()], own.distances.get(range).unwrap_or_default())
+    }
+
+    fn merged(&self, head: Link) -> Result<(Vec<u32>, Vec<f64>)> {
+        let (chain, mut all) =
+            (|link: &Link| (link.next > 0).then(|| self.links[link.next]), Vec::new());
+        for (indices, distances) in
+            std::iter::successors(Some(head), chain).map(|link| self.part(link))
+        {
             reserve(&mut all, indices.len())?;
             let distances = distances.iter().copied().chain(std::iter::repeat(0.0));
             all.extend(
                 indices.iter().zip(distances).map(|(&at, own)| Entry::new(own, at as usize)),
             );
         }
-        match self.consumer {
-            Consumer::Matches => all.sort_unstable(),
+        match self.widths {
+            [1, _] => all.sort_unstable(),
             _ => all.sort_unstable_by_key(|entry| entry.index()),
         }
-        let width = usize::from(self.consumer.has_distances());
-        for entry in all {
-            self.append(query, &[entry.index() as u32], &[entry.distance()][..width]);
-        }
-        Ok(())
+        let (mut indices, mut distances) = (Vec::new(), Vec::new());
+        reserve(&mut indices, all.len())
+            .and(reserve(&mut distances, all.len() * self.widths[1]))?;
+        indices.extend(all.iter().map(|entry| entry.index() as u32));
+        distances.extend(all[..all.len() * self.widths[1]].iter().map(|entry| entry.distance()));
+        Ok((indices, distances))
     }
 
-    #[inline]
-    fn append(&mut self, query: usize, indices: &[u32], distances: &[f64]) {
-        if self.consumer == Consumer::Matches {
-            let places = self.indices[self.at..].iter_mut().zip(indices);
-            places.for_each(|(place, &index)| *place = index as usize);
-        } else {
-            let places = self.indices.as_chunks_mut().0[self.at..].iter_mut().zip(indices);
-            places.for_each(|(place, &index)| *place = [query, index as usize]);
-        }
-        if !distances.is_empty() {
-            self.distances[self.at..][..distances.len()].copy_from_slice(distances);
-        }
-        self.at += indices.len();
+    pub fn into_lists(self) -> Result<Lists> {
+        let mut indices = cleared(self.entries(), self.widths[0])?.into_raw_vec_and_offset().0;
+        let mut distances = cleared(self.entries(), self.widths[1])?.into_raw_vec_and_offset().0;
+        let mut rest = (&mut indices[..], &mut distances[..]);
+        let job = |(rows, entries): (_, usize)| {
+            let [of_indices, of_distances] = self.widths.map(|each| ..each * entries);
+            let own = rest.0.split_off_mut(of_indices).zip(rest.1.split_off_mut(of_distances));
+            (rows, own.expect("the matches were counted"))
+        };
+        let copied =
+            parallel::map(self.shares().map(job).collect(), |(rows, to)| self.copy(rows, to));
+        copied.into_iter().collect::<Result<()>>()?;
+        Ok(Lists { offsets: self.offsets, indices, distances })
+    }
+
+    fn copy(
+        &self,
+        mut rows: Range<usize>,
+        (to_indices, to_distances): (&mut [usize], &mut [f64]),
+    ) -> Result<()> {
+        let mut at = 0;
+        rows.try_for_each(|row| {
+            self.visit(row, |indices, distances| {
+                if self.widths[0] == 1 {
+                    let places = to_indices[at..].iter_mut().zip(indices);
+                    places.for_each(|(place, &index)| *place = index as usize);
+                } else {
+                    let places = to_indices.as_chunks_mut().0[at..].iter_mut().zip(indices);
+                    places.for_each(|(place, &index)| *place = [self.first + row, index as usize]);
+                }
+                if !distances.is_empty() {
+                    to_distances[at..][..distances.len()].copy_from_slice(distances);
+                }
+                at += indices.len();
+            })
+        })
     }
 }

@@ -20,7 +20,7 @@ const CLEARED_BYTES: Range<usize> = 1 << 20..32 << 20;
 const CLEARED_PER_THREAD: usize = 512 << 10;
 
 /// Zeroed memory for threads to fill.
-pub(super) fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Array2<T>> {
+pub(crate) fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) -> Result<Array2<T>> {
     let (length, mut values) = (rows.saturating_mul(columns), Vec::new());
     let is_medium = CLEARED_BYTES.contains(&length.saturating_mul(size_of::<T>()));
     if !is_medium || values.try_reserve_exact(length).is_err() {

@@ -15,7 +15,7 @@ pub(crate) enum Delivery<'a> {
     /// In these buffers. With no room to search on their device, that is an error.
     Into(&'a ResultBuffers),
     /// The same for a radius search.
-    Through(&'a Outlet<'a>),
+    Through(Outlet<'a>),
 }
 
 /// Results whose indices are rows of the whole index.

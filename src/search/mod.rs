@@ -33,4 +33,4 @@ pub(crate) use nearest::nearest;
 #[cfg(test)]
 pub(crate) use on_host::search_on_host;
 pub(crate) use prepare::{prepare, rehearsed_rows};
-pub(crate) use within::{count, count_in_bins, list, within_into};
+pub(crate) use within::{count, count_in_bins, list, list_as, within_into};

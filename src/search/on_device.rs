@@ -16,7 +16,7 @@ use crate::system::lock;
 pub(super) enum Ending<'a, 'f> {
     Nearest(&'a mut (dyn Finish + 'f)),
     /// With the caller's values if the host finishes, and a place for the results if they stay on the device.
-    Within(Option<Task<'a>>, Option<&'a mut Kept>),
+    Within(Option<&'a Task<'a>>, Option<&'a mut Kept>),
 }
 
 struct OnDevice<'a, 'r, 'f> {
@@ -126,7 +126,7 @@ impl Backend for OnDevice<'_, '_, '_> {
         let (method, Self { run, on, ending }) = (self.choice(strategy).method, self);
         let (on_host, kept) = match ending {
             Ending::Nearest(finish) => return method.answer(run, on, queries, *finish),
-            Ending::Within(on_host, kept) => (*on_host, kept),
+            Ending::Within(on_host, kept) => (on_host.copied(), kept),
         };
         on.search.tentatively(|search| {
             let mut consuming = Consuming::new(run, (on, search), on_host, kept.as_deref())?;

@@ -22,7 +22,7 @@ fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> boo
 pub(super) enum Goal<'a> {
     Nearest(&'a ResultBuffers),
     /// In the caller's memory there, or else in the harvest.
-    Within(Option<&'a Outlet<'a>>),
+    Within(Option<Outlet<'a>>),
 }
 
 /// The replica must be a sole shard with at least k points.
@@ -34,7 +34,11 @@ pub(super) fn search_in_place(
     goal: Goal<'_>,
 ) -> Result<Report> {
     let answer = |run: &mut Run<'_>, shard: &Shard| {
-        let (on, mut kept) = (&ShardSearch::new(search, shard, queries), Kept::default());
+        let (mut on, mut kept) = (ShardSearch::new(search, shard, queries), Kept::default());
+        if let Goal::Within(Some(outlet)) = goal {
+            on.images = outlet.images;
+        }
+        let on = &on;
         match goal {
             Goal::Nearest(ResultBuffers { indices, distances }) => answer_shard(
                 run,
@@ -85,7 +89,11 @@ pub(super) fn search_in_transit(
             }
         });
         if search.harvest.is_some() {
-            return answer_shard(run, &on, Ending::Within(originals.map(|own| own.task), None));
+            return answer_shard(
+                run,
+                &on,
+                Ending::Within(originals.as_ref().map(|own| &own.task), None),
+            );
         }
         let Some(originals) = originals else {
             answer_shard(

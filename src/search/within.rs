@@ -8,7 +8,7 @@ use super::follow::follow_route;
 use super::found::Delivery;
 use crate::index::Rows;
 use crate::model::{
-    Consumer, Crop, Error, Harvest, Lists, Quota, Report, Result, Route, Search, Tally,
+    ByQuery, Consumer, Crop, Error, Harvest, Lists, Quota, Report, Result, Route, Search, Tally,
 };
 use crate::strategy::Outlet;
 
@@ -83,22 +83,33 @@ pub(crate) fn count_in_bins(
     Ok((counts, report.expect("there is a radius")))
 }
 
-/// A result past the corpus's limit is refused. Where the first matches foretell that, the rest are
-/// counted before any more take room.
 pub(crate) fn list(
     corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
     consumer: Consumer<'_>,
 ) -> Result<(Lists, Report)> {
-    let (limit, each) = (corpus.devices.most_result_bytes(), consumer.bytes_per_match());
+    list_as(corpus, queries, search, (consumer, consumer.bytes_per_match()), |own| own.into_lists())
+}
+
+/// `write` makes a result with so many bytes for `each` match. One past the corpus's limit is refused.
+/// Where the first matches foretell that, the rest are counted before any more take room.
+pub(crate) fn list_as<T>(
+    corpus: &Corpus,
+    queries: &Rows<'_>,
+    search: Search<'_>,
+    (consumer, each): (Consumer<'_>, u64),
+    write: impl Fn(ByQuery<'_>) -> Result<T>,
+) -> Result<(T, Report)> {
+    let limit = corpus.devices.most_result_bytes();
     let (most, all, asked) = (limit / each, queries.rows() as u64, (corpus, queries, search));
     let foretold =
         |Tally { matches, queries }| matches as f64 * all as f64 / queries.clamp(1, all) as f64;
     let is_doubtful = |tally: Tally| {
         tally.matches > most || tally.matches > FEW_MATCHES && foretold(tally) > most as f64
     };
-    let lists = |own: Harvest<'_>| own.into_crop().lists(indices_of(queries, &search), consumer);
+    let lists =
+        |own: Harvest<'_>| write(own.into_crop().by_query(indices_of(queries, &search), consumer)?);
     if let Ok(listed) = harvested(asked, (consumer, Delivery::WithQueries), &is_doubtful, lists)? {
         return Ok(listed);
     }
@@ -133,7 +144,7 @@ pub(crate) fn within_into(
     corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
-    (consumer, outlet): (Consumer<'_>, &Outlet<'_>),
+    (consumer, outlet): (Consumer<'_>, Outlet<'_>),
 ) -> Result<Report> {
     // A view would bring it to the host.
     let search = Search { route: search.has_filters().then_some(Route::Whole), ..search };

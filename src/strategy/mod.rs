@@ -26,7 +26,7 @@ pub(crate) use choice::serving;
 pub(crate) use choice::{Choice, METHODS, named, offers, offers_afresh, to_build_for};
 #[cfg(feature = "cli")]
 pub(crate) use choice::{Guess, guess};
-pub(crate) use consume::{Consuming, Exits, Kept, Outlet};
+pub(crate) use consume::{Consuming, Exits, Kept, Outlet, list_images};
 #[cfg(test)]
 pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};

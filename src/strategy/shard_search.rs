@@ -1,7 +1,8 @@
 //! A search as it applies to one shard, with its queries on the device.
 
+use crate::compute::Buffer;
 use crate::index::{Shard, ShardPoints};
-use crate::kernels::{DeviceRows, Measured, encode_search};
+use crate::kernels::{DeviceImages, DeviceRows, Measured, encode_search};
 use crate::model::Search;
 use crate::plan::Load;
 
@@ -10,6 +11,8 @@ pub(crate) struct ShardSearch<'a> {
     pub search: Search<'a>,
     pub shard: &'a Shard,
     pub queries: DeviceRows<'a>,
+    /// Set if the points are images of atoms, whose pairs go to a neighbour list.
+    pub images: Option<&'a DeviceImages>,
     /// The first row of each cloud's queries, and then their number.
     pub(super) query_starts: Vec<u32>,
     /// Of a query and a point of its cloud.
@@ -27,7 +30,7 @@ impl<'a> ShardSearch<'a> {
             u64::from(own[1] - own[0]) * points.clouds.size(cloud) as u64
         };
         let pairs: u64 = query_starts.windows(2).enumerate().map(pairs).sum();
-        Self { search, shard, queries, query_starts, pairs, encoded }
+        Self { search, shard, queries, images: None, query_starts, pairs, encoded }
     }
 
     pub fn points(&self) -> &'a ShardPoints {
@@ -69,7 +72,12 @@ impl<'a> ShardSearch<'a> {
     pub(super) fn measured(&self) -> Measured {
         let (space, elements) =
             (self.search.space, [self.points().element(), self.queries.element]);
-        Measured { space, elements, wraps: self.search.wraps() }
+        Measured { space, elements, wraps: self.search.wraps(), are_images: self.images.is_some() }
+    }
+
+    /// The buffers of the images and of their lattices. Any stand in for those that are not read.
+    pub(super) fn image_buffers(&self) -> [&Buffer; 2] {
+        self.images.map_or([self.queries.buffer; 2], |own| [&own.images, &own.lattices])
     }
 
     pub(super) fn stage_of_all_pairs(&self) -> &'static str {

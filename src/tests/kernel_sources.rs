@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use super::gpus::gpus;
 use crate::kernels::{
     Measured, duplicates_source, exchange_source, finish_source, fused_source, hits_source,
-    inbox_source, lists_source, pack_source, pairwise_source, party_source, prepare_source,
-    probe_source, select_source, shortlist_source, tallies_source, tree_source, vet_source,
-    walk_source,
+    images_source, inbox_source, lists_source, pack_source, pairwise_source, party_source,
+    prepare_source, probe_source, select_source, shortlist_source, tallies_source, tree_source,
+    vet_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -53,7 +53,11 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
         }
         programs.push(("select".to_owned(), select_source(limits, bound)));
         let elements = [element_types(limits, space.metric)[0]; 2];
-        let hits = hits_source(limits, Measured { space, elements, wraps: false }, bound);
+        let hits = hits_source(
+            limits,
+            Measured { space, elements, wraps: false, are_images: false },
+            bound,
+        );
         programs.push((format!("hits-{}", space.metric), hits));
         for element in element_types(limits, space.metric) {
             let name = format!("pack-{}-{}", space.metric, element.opencl_name());
@@ -70,7 +74,7 @@ fn add_trees(programs: &mut Programs, limits: &Limits, metric: Metric) {
             programs.push(("tree".to_owned(), tree_source(limits, &plan, element)));
             let is_last = columns == 3 && element == elements[elements.len() - 1];
             let space = Space { metric, columns };
-            let plain = Measured { space, elements: [element; 2], wraps: false };
+            let plain = Measured { space, elements: [element; 2], wraps: false, are_images: false };
             let in_box = Measured { wraps: true, ..plain };
             let is_usual = metric == Metric::Euclidean && columns == 3 && element == elements[0];
             let items = WalkPlan::item_capacities(limits).iter().map(|&room| Walker::Item(room));
@@ -103,9 +107,14 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
         }
         let space = Space { metric, columns: 32 };
         let wraps = metric == Metric::Euclidean && points == ElementType::F64;
-        let measured = Measured { space, elements: [points; 2], wraps };
+        let measured = Measured { space, elements: [points; 2], wraps, are_images: false };
         programs.push((format!("lists-{name}"), lists_source(limits, measured, hook)));
         if wraps {
+            let space = Space::euclidean(3);
+            let of_atoms = Measured { space, wraps: false, are_images: true, ..measured };
+            programs.push(("images".to_owned(), images_source(limits, points)));
+            programs.push(("lists-images".to_owned(), lists_source(limits, of_atoms, None)));
+            programs.push(("walk-images-party".to_owned(), party_source(limits, of_atoms, false)));
             programs.push((
                 format!("finish-{name}"),
                 finish_source(limits, metric, [points; 2], true, None),

@@ -9,6 +9,7 @@
 
 mod support;
 
+mod atoms;
 mod awkward;
 mod batches;
 mod clouds;

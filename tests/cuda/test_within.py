@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from clknn.torch import Index, knn, knn_graph, radius_graph
+from clknn.torch import Index, knn, knn_graph, neighbour_list, radius_graph
 
 from beside_host import CARD, assert_as_on_host, assert_fails_as_on_host, normal
 
@@ -65,3 +65,30 @@ def test_a_row_outside_the_box_is_named(value):
     points[777, 2] = value
     assert_fails_as_on_host(knn, points, points[:5], 3, box=1)
     assert_fails_as_on_host(radius_graph, points, 0.01, max_num_neighbors=None, box=1)
+
+
+@pytest.mark.parametrize(("atoms", "side"), [(0, 3.0), (1, 0.4), (500, 17.0), (60_000, 80.0)])
+@pytest.mark.parametrize("half", [False, True])
+def test_neighbour_lists(atoms, side, half):
+    cell = side * (torch.eye(3, device=CARD) + 0.2 * normal(3, 3))
+    positions = (3 * torch.rand(atoms, 3, device=CARD) - 1) @ cell
+    assert_as_on_host(neighbour_list, positions, 4.0, cell, half=half)
+    assert_as_on_host(
+        neighbour_list,
+        positions.double(),
+        4.0,
+        cell,
+        [True, False, True],
+        half,
+        capacity=50_000 if atoms < 1000 else None,
+    )
+
+
+def test_a_batch_of_crystals():
+    batch = torch.randint(0, 256, (12_000,), device=CARD).sort().values
+    cells = 7 * torch.eye(3, device=CARD) + normal(256, 3, 3)
+    positions, axes = 9 * normal(len(batch), 3).double(), normal(256, 3) > -1
+    assert_as_on_host(neighbour_list, positions, 5.0, cells, axes, batch=batch)
+    for value in (torch.nan, 1e200):
+        positions[5000, 1], axes[batch[5000]] = value, True
+        assert_fails_as_on_host(neighbour_list, positions, 5.0, cells, axes, batch=batch)

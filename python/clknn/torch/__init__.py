@@ -4,7 +4,8 @@ Tensors on an NVIDIA card are searched where they lie, on the current stream. Th
 pass through the host. CuPy's and JAX's arrays are taken too, and give results of their own kind.
 """
 
+from clknn.torch._atoms import neighbour_list
 from clknn.torch._graphs import knn_graph, radius_graph
 from clknn.torch._searches import Index, Matches, Neighbours, knn
 
-__all__ = ["Index", "Matches", "Neighbours", "knn", "knn_graph", "radius_graph"]
+__all__ = ["Index", "Matches", "Neighbours", "knn", "knn_graph", "neighbour_list", "radius_graph"]

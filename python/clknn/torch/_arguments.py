@@ -45,7 +45,7 @@ def _as_box(box: Values) -> Tensor | None:
         return box
     if all(type(each) is float for each in (box if isinstance(box, list | tuple) else [box])):
         return torch.tensor(box, dtype=torch.float64, device="cpu")
-    return None if box is None else _lengths_from_host(box)
+    return None if box is None else floats_from_host(box, "the box's lengths")
 
 
 def with_queries(search: Search, queries: Array, query_offsets: Values) -> Search:
@@ -140,10 +140,8 @@ def _integers_from_host(values: ArrayLike, name: str) -> Tensor:
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
-def _lengths_from_host(values: ArrayLike) -> Tensor:
-    return torch.from_numpy(
-        as_coordinates(_on_host(values), "the box's lengths").astype(np.float64)
-    )
+def floats_from_host(values: ArrayLike, what: str) -> Tensor:
+    return torch.from_numpy(as_coordinates(_on_host(values), what).astype(np.float64))
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]

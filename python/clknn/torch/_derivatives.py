@@ -45,7 +45,7 @@ def _with_derivatives(
     exact: Tensor,
     is_plain: bool = False,
 ) -> Tensor:
-    if metric not in FORMULAS or not (_may_be_followed(points) or _may_be_followed(queries)):
+    if metric not in FORMULAS or not (may_be_followed(points) or may_be_followed(queries)):
         return exact
     are_pairs = indices.ndim > exact.ndim
     is_match = (indices[:, 1] if are_pairs else indices) >= 0
@@ -64,7 +64,7 @@ def _with_derivatives(
     return exact - (plain.detach() - plain).nan_to_num(0).to(exact.dtype)
 
 
-def _may_be_followed(tensor: Tensor) -> bool:
+def may_be_followed(tensor: Tensor) -> bool:
     if is_transforming() or (tensor.requires_grad and torch.is_grad_enabled()):
         return True
     dual = forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call, unused-ignore]

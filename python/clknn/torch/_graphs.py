@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,14 +9,12 @@ from clknn._arrays import as_count, as_radius
 from clknn._devices import DeviceChoice
 from clknn._help import plain_signatures
 from clknn.torch._arguments import Values, as_integers, of_points, with_admission
+from clknn.torch._batch import runs_of
 from clknn.torch._card import refuse_capture
 from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
 from clknn.torch._library import define, is_unobserved
 from clknn.torch._search import Search
 from clknn.torch._searchers import answer_once, nearest_once
-
-# Reading so many of a batch's numbers takes no longer than finding on the card where they change.
-_READ_WHOLE = 2**16
 
 
 @plain_signatures
@@ -111,7 +108,7 @@ def _edges_kernel(
     refuse_capture(points.device)
     if len(points) == 0:
         return points.new_empty((2, 0), dtype=torch.int64)
-    offsets = None if batch is None else _offsets_of(batch)
+    offsets = None if batch is None else torch.from_numpy(runs_of(batch)[0])
     search = Search(
         points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius, box=box
     )
@@ -131,20 +128,6 @@ def _edges_kernel(
 
 
 _untraced = torch.compiler.disable(_edges_kernel)  # type: ignore[no-untyped-call, unused-ignore]
-
-
-def _offsets_of(batch: Tensor) -> Tensor:
-    """They are on the host, which plans a search by them."""
-    rows = None
-    if len(batch) > _READ_WHOLE:
-        rows = torch.nn.functional.pad((batch[1:] != batch[:-1]).nonzero()[:, 0] + 1, (1, 0))
-    numbers = (batch if rows is None else batch[rows]).numpy(force=True)
-    firsts = (numbers[1:] != numbers[:-1]).nonzero()[0] + 1
-    starts = firsts if rows is None else rows[1:].numpy(force=True)
-    for run in (numbers[firsts] < numbers[firsts - 1]).nonzero()[0][:1]:
-        before, after, row = numbers[firsts[run] - 1], numbers[firsts[run]], starts[run]
-        raise ValueError(f"batch must be sorted, but falls from {before} to {after} at row {row}")
-    return torch.from_numpy(np.concatenate(([0], starts, [len(batch)])))
 
 
 def _edges_fake(points: Tensor, *_: object) -> Tensor:

@@ -60,6 +60,16 @@ def answer_on_card(card: _native.Card, search: Search, form: str, number: int) -
     return results.parts()
 
 
+def neighbours_on_card(
+    card: _native.Card, search: Search, cells: "_native.Cells", half: bool
+) -> Parts:
+    rows = _rows(search.points, search.offsets, "the positions", search.metric)
+    results, request = _Results(search, "neighbour list", 0), (cells, search.radius, half)
+    destination = results.allocate, _DISTANCE_NAMES[distance_type(search)]
+    card.neighbour_list(current_stream(search.points), rows, request, destination)
+    return results.parts()
+
+
 class _Results:
     """They are allocated when the search asks for them, since the card is then busy."""
 

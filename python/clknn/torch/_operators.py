@@ -98,7 +98,7 @@ def _offsets_first(parts: Parts) -> tuple[Tensor | None, ...]:
 
 
 def _without_offsets(parts: Parts) -> tuple[Tensor, Tensor]:
-    indices, _, distances = parts
+    indices, _, distances, _ = parts
     return indices, indices.new_empty(0) if distances is None else distances
 
 

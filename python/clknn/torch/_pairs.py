@@ -18,7 +18,7 @@ from clknn.torch._library import define
 _GATHERED_ON_CPU, _GATHERED_ON_GPU = 2**17, 2**23
 
 # Apple's GPUs and many of Intel's have no float64, so their slopes are taken on the host.
-_MAY_LACK_FLOAT64 = ("mps", "xpu")
+MAY_LACK_FLOAT64 = ("mps", "xpu")
 
 
 def plain_distances(
@@ -118,7 +118,7 @@ def _gather(
 
     A pair that is no match may name padding, whose NaNs a weight of 0 would not remove.
     """
-    place = "cpu" if own.device.type in _MAY_LACK_FLOAT64 else own.device
+    place = "cpu" if own.device.type in MAY_LACK_FLOAT64 else own.device
     is_match = is_match.unsqueeze(1).to(place)
     own = own.index_select(0, own_rows).to(place).double().where(is_match, 1)
     other = other.index_select(0, other_rows).to(place).double().where(is_match, 1)

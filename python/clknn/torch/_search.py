@@ -55,6 +55,7 @@ class Parts(NamedTuple):
     indices: Tensor
     offsets: Tensor | None = None
     distances: Tensor | None = None
+    shifts: Tensor | None = None
 
 
 def empty_parts(search: Search, form: str, length: Any) -> Parts:
@@ -68,6 +69,9 @@ def empty_parts(search: Search, form: str, length: Any) -> Parts:
     if form == "matches":
         offsets = empty(math.prod(shape) + 1, dtype=whole)
         return Parts(empty(length, dtype=whole), offsets, empty(length, dtype=real))
+    if form == "neighbour list":
+        shifts = empty((length, 3), dtype=torch.int32)
+        return Parts(empty((length, 2), dtype=whole), None, empty(length, dtype=real), shifts)
     if form == "measured pairs":
         return Parts(empty((length, 2), dtype=whole), None, empty(length, dtype=real))
     return Parts(empty({"edges": (2, length), "pairs": (length, 2)}.get(form, shape), dtype=whole))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import clknn
+from clknn import _native
 from clknn._devices import engine_for
 from clknn._exact import in_standard_mode
 from clknn.torch._card import default_selector, refuse_capture
@@ -26,13 +27,10 @@ class HostSearcher:
     """An index of the points of one search, which answers any search of the same points."""
 
     def __init__(self, search: Search, kind: type[clknn.Index] = clknn.Index) -> None:
-        selector = search.selector
-        if selector is None and (own := default_selector(search.points.device)) is not None:
-            selector = _if_it_opens(own)
         self._index = kind(
             to_numpy(search.points),
             metric=search.metric,
-            device=selector,
+            device=_selector_for(search),
             offsets=_if_given(search.offsets),
             box=_if_given(search.box),
             invalid="skip" if search.skips_invalid else "raise",
@@ -78,6 +76,21 @@ class HostSearcher:
             return found.indices, found.offsets, found.distances
         counts = np.diff(found.offsets)
         return (np.stack([found.indices, np.arange(len(counts)).repeat(counts)]),)
+
+
+def neighbours_through_host(search: Search, cells: "_native.Cells", half: bool) -> Parts:
+    positions, offsets = to_numpy(search.points), _if_given(search.offsets)
+    found = clknn.neighbour_list(
+        positions, search.radius, *cells, half, offsets, _selector_for(search)
+    )
+    pairs, shifts, distances = (_to_tensor(each, search) for each in found)
+    return Parts(pairs, None, distances, shifts)
+
+
+def _selector_for(search: Search) -> str | None:
+    if search.selector is None and (own := default_selector(search.points.device)) is not None:
+        return _if_it_opens(own)
+    return search.selector
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::filters::set_filters;
-use super::request::{CardPoints, CardRows, Destination, Form, Request};
+use super::request::{CardAtoms, CardPoints, CardRows, Destination, Form, Request};
 use super::vet::vet;
 use crate::api::checked::{Checked, Wanted};
 use crate::api::device_points::DevicePoints;
@@ -16,7 +16,7 @@ use crate::cuda::{Call, Lifetime};
 use crate::index::{ResidentRows, Rows};
 use crate::model::{Consumer, Division, Error, Metric, Result, Role, Route, Search};
 use crate::search::{Delivery, Found, Held, within_into};
-use crate::strategy::Exits;
+use crate::strategy::{Exits, Outlet};
 
 /// Writing more results than this on the chance that they are final risks more time than it can save.
 const MOST_WRITTEN_EARLY: usize = 1 << 25;
@@ -197,8 +197,26 @@ impl Attempt<'_> {
             Form::Counts => (Consumer::COUNTS, false),
             Form::Matches | Form::Nearest { .. } => (Consumer::Matches, false),
         };
-        Ok(within_into(corpus, queries, Search { takes_later, ..search }, (consumer, &outlet))?
-            .route)
+        Ok(within_into(
+            corpus,
+            queries,
+            Search { takes_later, ..search },
+            (consumer, Outlet { exits: &outlet, images: None }),
+        )?
+        .route)
+    }
+
+    /// It waits to learn the number of images, and then that of the pairs.
+    pub fn neighbour_list(&self, given: &CardAtoms<'_>) -> Result<()> {
+        let positions =
+            self.wrapped(&given.positions, given.positions.on(self.accelerator, Role::Points)?);
+        let atoms = self.engine.atoms(positions.input()).cells(given.cells).half(given.is_half);
+        let (Rows::Device(rows), lattices, mut search) = atoms.check(given.radius)? else {
+            unreachable!("the positions are on the card")
+        };
+        let exits =
+            |pairs: usize| Destination::exits((given.destination)(pairs), [0, 2 * pairs, pairs]);
+        if rows.rows == 0 { Ok(()) } else { search.on_device(&rows, &lattices, &exits).map(drop) }
     }
 
     pub fn wait(&self) -> Result<()> {

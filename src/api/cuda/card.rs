@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::attempt::Attempt;
 use super::probe::probe;
-use super::request::{CardPoints, Request};
+use super::request::{CardAtoms, CardPoints, Request};
 use crate::api::engine::Engine;
 use crate::api::index::Index;
 use crate::compute::{Accelerator, Context, Devices};
@@ -118,6 +118,16 @@ impl Card {
                 attempt.wrap_both(&given.rows, request.queries.as_ref(), given.metric)?;
             let index = attempt.build(given, &points)?;
             attempt.search(&index, queries, request).map(drop)
+        })
+    }
+
+    /// Lists the neighbours of atoms. The kernel that writes them may still be on the stream.
+    ///
+    /// # Errors
+    /// As [`Atoms::neighbour_list`](crate::Atoms::neighbour_list).
+    pub fn neighbour_list(&self, stream: Stream, given: &CardAtoms<'_>) -> Result<()> {
+        in_standard_mode(|| {
+            self.call(stream, Lifetime::Brief, |attempt| attempt.neighbour_list(given))
         })
     }
 

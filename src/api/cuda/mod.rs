@@ -10,7 +10,9 @@ mod request;
 mod vet;
 
 pub use card::{Card, CardIndex};
-pub use request::{CardPoints, CardRows, Destination, Form, Labelled, Request};
+pub use request::{
+    CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Labelled, Request,
+};
 
 pub use crate::cuda::{Allocator, Memory, Stream};
 pub use crate::kernels::Rounding;

@@ -7,7 +7,7 @@ use crate::cuda::{self, Memory};
 use crate::index::ResidentRows;
 use crate::kernels::Rounding;
 use crate::model::{
-    Division, Element, ElementType, Error, ErrorKind, Metric, Result, Role, check_shape,
+    Division, Element, ElementType, Error, ErrorKind, Metric, Result, Role, UnitCell, check_shape,
 };
 use crate::strategy::Exits;
 
@@ -79,10 +79,23 @@ pub struct Request<'a> {
     pub mask: Option<(Memory, usize)>,
     /// A filter by labels.
     pub labels: Option<Labelled>,
-    /// Says where the results go, or gives `None` to end the call. It is told the length of a radius
-    /// search's lists. It is asked late, while the card is busy, and has to give the same answer if it is
-    /// asked again. With no queries, it is not asked.
-    pub destination: Arc<dyn Fn(usize) -> Option<Destination> + Send + Sync>,
+    /// Where the results go.
+    pub destination: Destinations,
+}
+
+/// Says where the results go, or gives `None` to end the call. It is told the length of a radius
+/// search's lists. It is asked late, while the card is busy, and has to give the same answer if it is
+/// asked again. With no queries, it is not asked.
+pub type Destinations = Arc<dyn Fn(usize) -> Option<Destination> + Send + Sync>;
+
+/// A neighbour list, as [`Atoms`](crate::Atoms) describes it.
+#[allow(missing_docs, reason = "its methods describe them")]
+pub struct CardAtoms<'a> {
+    pub positions: CardRows<'a>,
+    pub cells: &'a [UnitCell],
+    pub radius: f64,
+    pub is_half: bool,
+    pub destination: Destinations,
 }
 
 /// Labels of 32 bits.
@@ -103,6 +116,8 @@ pub struct Destination {
     pub offsets: Option<Memory>,
     /// They are infinite where there is no match. The nearest always have them.
     pub distances: Option<(Memory, Rounding)>,
+    /// Those of a neighbour list, which are `i32`.
+    pub shifts: Option<Memory>,
 }
 
 impl Destination {
@@ -113,12 +128,14 @@ impl Destination {
     ) -> Result<Exits> {
         let own =
             own.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the results have nowhere to go"))?;
+        let over = |memory: &Memory, bytes| Resident::unmetered(borrowed(memory, bytes));
         Ok(Exits {
-            indices: borrowed(&own.indices, 8 * indices),
-            offsets: own.offsets.map(|memory| borrowed(&memory, 8 * (queries + 1))),
-            distances: own.distances.map(|(memory, rounding)| {
-                (borrowed(&memory, distances * rounding.bytes()), rounding)
-            }),
+            indices: over(&own.indices, 8 * indices),
+            offsets: own.offsets.map(|memory| over(&memory, 8 * (queries + 1))),
+            shifts: own.shifts.map(|memory| over(&memory, 12 * distances)),
+            distances: own
+                .distances
+                .map(|(memory, rounding)| (over(&memory, distances * rounding.bytes()), rounding)),
         })
     }
 }

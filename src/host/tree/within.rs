@@ -43,7 +43,7 @@ struct Walker<'a, Add> {
 
 pub(in crate::host) fn consume(assignment: &Assignment<'_>, trees: &[Tree]) -> Result<Outcome> {
     let Assignment { task, rows, .. } = assignment;
-    let are_own = task.search.is_mutual
+    let are_own = (task.search.is_mutual || task.search.skips_self)
         && rows.len() == task.search.point_clouds.total_rows()
         && rows.len() == task.points.rows();
     let placed =
@@ -51,7 +51,8 @@ pub(in crate::host) fn consume(assignment: &Assignment<'_>, trees: &[Tree]) -> R
     let ordered =
         if are_own { placed().map(|(_, &row)| row).collect() } else { in_order(task, rows) };
     let mut positions = Vec::new();
-    if are_own && task.search.harvest.is_some_and(|harvest| harvest.consumer == Consumer::Unions) {
+    let unites = task.search.harvest.is_some_and(|harvest| harvest.consumer == Consumer::Unions);
+    if are_own && unites && task.search.is_mutual {
         positions.resize(rows.len(), 0);
         placed().for_each(|(position, &row)| positions[row as usize] = position);
     }

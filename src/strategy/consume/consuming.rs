@@ -181,7 +181,10 @@ impl<'a> Consuming<'a> {
             .map_or([slots, starts, shorts], |own| own.each_ref().map(|own| &**own));
         // Any buffer stands in for one that is not read.
         let (forest, job_at) = (self.forest.as_deref().unwrap_or(sums), self.job.job_at);
+        let [images, lattices] = self.on.image_buffers();
         let counting = Consumption {
+            images,
+            lattices,
             search,
             job_space: search,
             slots,

@@ -2,8 +2,8 @@
 
 use super::order::Listed;
 use super::starts::{Lengths, SUMS_BYTES, add_up};
-use crate::compute::{Buffer, Resident, Run};
-use crate::kernels::{NameClusters, Ordering, PlaceCounts, Rounding, tallies_source};
+use crate::compute::{Resident, Run};
+use crate::kernels::{DeviceImages, NameClusters, Ordering, PlaceCounts, Rounding, tallies_source};
 use crate::model::{Consumer, Result};
 use crate::strategy::shard_search::ShardSearch;
 
@@ -28,14 +28,21 @@ pub(crate) struct Kept {
 /// The caller's memory on the device. Its integers are `i64`.
 pub(crate) struct Exits {
     /// For counts and clusters, one for each query. For pairs, each follows its query's index.
-    pub indices: Buffer,
+    pub indices: Resident,
     /// Where each query's matches start. Without them, the queries' indices follow all of the points'.
-    pub offsets: Option<Buffer>,
-    pub distances: Option<(Buffer, Rounding)>,
+    pub offsets: Option<Resident>,
+    pub distances: Option<(Resident, Rounding)>,
+    /// Those of a neighbour list, as `i32`.
+    pub shifts: Option<Resident>,
 }
 
-/// Gives the exits for lists of so many entries.
-pub(crate) type Outlet<'a> = dyn Fn(usize) -> Result<Exits> + 'a;
+#[derive(Clone, Copy)]
+pub(crate) struct Outlet<'a> {
+    /// Gives the exits for lists of so many entries.
+    pub exits: &'a dyn Fn(usize) -> Result<Exits>,
+    /// Set for a neighbour list.
+    pub images: Option<&'a DeviceImages>,
+}
 
 impl Kept {
     /// Adds what a later strategy has left, whose forest continues this one's.
@@ -49,12 +56,12 @@ impl Kept {
         &self,
         run: &mut Run<'_>,
         on: &ShardSearch<'_>,
-        outlet: &Outlet<'_>,
+        outlet: Outlet<'_>,
     ) -> Result<()> {
         let consumer = on.search.harvest.expect("it is a radius search").consumer;
         let (count, program) = (on.queries.count, run.program(&tallies_source(run.limits()))?);
         let total = self.parcels.iter().map(|parcel| parcel.entries).sum::<u64>();
-        let Exits { indices, offsets, distances } = &outlet(total as usize)?;
+        let Exits { indices, offsets, distances, shifts } = &(outlet.exits)(total as usize)?;
         if let Some(forest) = &self.forest {
             let kernel = NameClusters { forest, labels: indices, count };
             return run.launch_items("clusters", &program, count, &kernel);
@@ -73,7 +80,7 @@ impl Kept {
         let sizes = [8 * count, own_offsets, SUMS_BYTES, 12, on.encoded_bytes(), keys.unwrap_or(0)];
         let lease = run.lease(sizes)?;
         let [counts, own_offsets, sums, summary, search, keys] = &lease.buffers;
-        let starts = offsets.as_ref().unwrap_or(own_offsets);
+        let starts = offsets.as_deref().unwrap_or(own_offsets);
         place_counts(run, counts)?;
         let lengths = Lengths { buffer: counts, stride: 2, word: 0, count };
         add_up(run, lengths, [sums, starts], (summary, 0))?;
@@ -91,7 +98,8 @@ impl Kept {
             let shorts = (&*parcel.shorts, parcel.short_room);
             let listed = Listed { slots, starts, shorts, list, range: 0..count, entries, longest };
             let order = Ordering {
-                offsets: offsets.as_ref().unwrap_or(own_offsets),
+                offsets: offsets.as_deref().unwrap_or(own_offsets),
+                shifts: shifts.as_ref().unwrap_or(indices),
                 index_at: are_pairs.into(),
                 owner_at: if are_pairs { 0 } else { total },
                 step: 1 + usize::from(are_pairs),

@@ -2,10 +2,12 @@
 //! once more for long lists. `cl/within/consumer.cl` describes both passes.
 
 mod consuming;
+mod images;
 mod kept;
 mod order;
 mod starts;
 
 pub(crate) use consuming::Consuming;
 pub(super) use consuming::{CONSUMER_BUFFERS, Station};
+pub(crate) use images::list_images;
 pub(crate) use kept::{Exits, Kept, Outlet};

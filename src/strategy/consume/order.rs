@@ -33,7 +33,11 @@ impl Listed<'_> {
         (on, consumer): (&'a ShardSearch<'_>, Consumer<'_>),
         [search, key_space, indices, distances]: [&'a Buffer; 4],
     ) -> Ordering<'a> {
+        let [images, lattices] = on.image_buffers();
         Ordering {
+            images,
+            lattices,
+            shifts: indices,
             points: &on.points().buffer,
             queries: on.queries.buffer,
             search,

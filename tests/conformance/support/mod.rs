@@ -10,7 +10,9 @@ mod terms;
 pub use case::Case;
 pub use distance::EARTH_RADIUS;
 pub use oracle::Answer;
-pub use targets::{MIB, Target, hook_targets, opencl_targets, targets, under_limit};
+pub use targets::{
+    MIB, Target, default_target, hook_targets, opencl_targets, targets, under_limit,
+};
 
 use std::fmt::Debug;
 

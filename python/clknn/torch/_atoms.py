@@ -1,0 +1,180 @@
+"""Neighbour lists of atoms, whose distances have derivatives by the positions and by the cell."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clknn._arrays import as_count, as_radius
+from clknn._atoms import as_axes, as_cells, check_cell, check_positions
+from clknn._devices import DeviceChoice
+from clknn._help import plain_signatures
+from clknn.torch._arguments import Values, as_integers, floats_from_host, of_points
+from clknn.torch._batch import runs_of
+from clknn.torch._card import refuse_capture
+from clknn.torch._derivatives import may_be_followed
+from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
+from clknn.torch._library import define, is_recording, is_unobserved
+from clknn.torch._pairs import MAY_LACK_FLOAT64
+from clknn.torch._search import Search, empty_parts
+from clknn.torch._searchers import neighbours_once
+from clknn.torch._through_host import to_numpy
+
+
+@plain_signatures
+def neighbour_list(
+    positions: Array,
+    r: float,
+    cell: Values = None,
+    periodic: Values = None,
+    half: bool = False,
+    offsets: Values = None,
+    device: DeviceChoice = None,
+    *,
+    batch: Array | None = None,
+    capacity: int | None = None,
+) -> tuple[Tensor, ...]:
+    """Returns `pairs, shifts, distances`, as `clknn.neighbour_list` does.
+
+    `batch` gives each atom's structure in the place of `offsets`, and must be sorted. With a
+    `capacity`, the three have that many rows, and the true number of pairs comes fourth. The rows
+    past it have the pair -1, -1 and an infinite distance. If it is above the capacity, every
+    distance is NaN.
+    """
+    library, search = library_of(positions), of_points(positions, "euclidean", device, offsets)
+    points, cell = search.points, as_tensor(cell)
+    check_positions(tuple(points.shape))
+    if cell is not None:
+        cell = cell if isinstance(cell, Tensor) else floats_from_host(cell, "the cell's vectors")
+        check_cell(tuple(cell.shape))
+    if batch is not None and offsets is not None:
+        raise ValueError("give batch or offsets, not both")
+    clouds = search.offsets, as_integers(batch, "batch", points.shape[0])
+    room = None if capacity is None else as_count(capacity, "capacity")
+    lattice = None if cell is None else cell.detach(), _as_axes(periodic, cell is not None)
+    arguments = points.detach(), as_radius(r), *lattice, bool(half), *clouds, room, search.selector
+    # Dispatching the operator takes a good part of a small search's time on a card.
+    is_direct = points.is_cuda and is_unobserved(arguments)
+    pairs, shifts, exact, *count = (_untraced if is_direct else _listed)(*arguments)
+    distances = _with_derivatives(points, cell, *clouds, pairs, shifts, exact, is_recording())
+    parts = pairs, shifts, distances, *count
+    return tuple([in_library(library, part) for part in parts[: 3 if room is None else 4]])
+
+
+def _as_axes(periodic: Any, has_cell: bool) -> Tensor | None:
+    periodic = as_tensor(periodic)
+    if periodic is None or isinstance(periodic, Tensor):
+        return periodic
+    if type(periodic) is bool:
+        return None if periodic == has_cell else torch.tensor(periodic, device="cpu")
+    if isinstance(periodic, list | tuple) and all(type(each) is bool for each in periodic):
+        return torch.tensor(periodic, device="cpu")
+    return _axes_from_host(periodic)
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]
+def _axes_from_host(periodic: Any) -> Tensor:
+    return torch.from_numpy(as_axes(periodic).copy())
+
+
+def _kernel(
+    positions: Tensor,
+    radius: float,
+    cell: Tensor | None,
+    periodic: Tensor | None,
+    half: bool,
+    offsets: Tensor | None,
+    batch: Tensor | None,
+    capacity: int | None,
+    selector: str | None,
+) -> list[Tensor]:
+    refuse_capture(positions.device)
+    cells = as_cells(*(None if own is None else to_numpy(own) for own in (cell, periodic)))
+    if batch is not None:
+        offsets = _offsets_of(batch, max(map(len, cells)))
+    search = Search(positions, None, "euclidean", selector, offsets=offsets, radius=radius)
+    pairs, _, distances, shifts = neighbours_once(search, cells, half)
+    assert distances is not None and shifts is not None
+    if capacity is None:
+        return [pairs, shifts, distances]
+
+    # A negative width cuts a list short.
+    count, pad = len(pairs), torch.nn.functional.pad
+    distances = pad(distances, (0, capacity - count), value=torch.inf)
+    return [
+        pad(pairs, (0, 0, 0, capacity - count), value=-1),
+        pad(shifts, (0, 0, 0, capacity - count)),
+        distances if count <= capacity else distances.fill_(torch.nan),
+        pairs.new_full((), count),
+    ]
+
+
+_untraced = torch.compiler.disable(_kernel)  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _offsets_of(batch: Tensor, cells: int) -> Tensor:
+    """With several cells, a number names one of them, and a structure may have no atoms."""
+    offsets, numbers = runs_of(batch)
+    if cells == 1:
+        return torch.from_numpy(offsets)
+    if len(numbers) and not 0 <= numbers[0] <= numbers[-1] < cells:
+        raise ValueError(
+            f"batch runs from {numbers[0]} to {numbers[-1]}, and there are {cells} cells"
+        )
+    return torch.from_numpy(offsets[numbers.searchsorted(np.arange(cells + 1))])
+
+
+def _fake(positions: Tensor, *arguments: Any) -> list[Tensor | None]:
+    capacity, search = arguments[-2], Search(positions, None, "euclidean", None)
+    length = torch.library.get_ctx().new_dynamic_size() if capacity is None else capacity
+    pairs, _, distances, shifts = empty_parts(search, "neighbour list", length)
+    return [pairs, shifts, distances] + ([] if capacity is None else [pairs.new_empty(())])
+
+
+_listed = define(
+    "neighbour_list(Tensor positions, float radius, Tensor? cell, Tensor? periodic, bool half, "
+    "Tensor? offsets, Tensor? batch, SymInt? capacity, str? selector) -> Tensor[]",
+    kernel=_kernel,
+    fake=_fake,
+)
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator, unused-ignore]
+def _with_derivatives(
+    positions: Tensor,
+    cell: Tensor | None,
+    offsets: Tensor | None,
+    batch: Tensor | None,
+    pairs: Tensor,
+    shifts: Tensor,
+    exact: Tensor,
+    is_recorded: bool,
+) -> Tensor:
+    """The values of `exact`, with the derivatives of the same distances in plain operations."""
+    is_followed = may_be_followed(positions) or (cell is not None and may_be_followed(cell))
+    if not (is_recorded or is_followed) or positions.shape[0] == 0:
+        return exact
+    place = "cpu" if positions.device.type in MAY_LACK_FLOAT64 else positions.device
+    first, second = pairs.to(place).clamp(min=0).unbind(1)
+    points = positions.to(place).double()
+    vectors = points.index_select(0, second) - points.index_select(0, first)
+    if cell is not None:
+        cells, steps = cell.to(place).double().reshape(-1, 3, 3), shifts.to(place).double()
+        if cells.shape[0] == 1:
+            vectors = vectors + steps @ cells[0]
+        else:
+            if batch is None:
+                assert offsets is not None
+                structures = torch.searchsorted(
+                    offsets[1:].to(place, torch.int64), first.contiguous(), right=True
+                )
+            else:
+                structures = batch.to(place, torch.int64).index_select(0, first)
+            vectors = vectors + (steps.unsqueeze(2) * cells.index_select(0, structures)).sum(1)
+    # The padding and atoms that coincide have no direction.
+    squares = vectors.square().sum(1)
+    plain = squares.where(squares > 0, 1).sqrt()
+    change = (plain - plain.detach()).nan_to_num(0).to(exact.dtype).to(exact.device)
+    # The gradient of a list that has overflowed is no more plausible than its distances.
+    return exact + change * exact.where(exact.isnan(), 1)
