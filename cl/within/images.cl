@@ -7,8 +7,7 @@ typedef struct {
     global const Lattice *lattice;
     global const int4 *steps;
     Image image;
-    double fractions[3];
-    int cells[3];
+    int cells[3], least[3], most[3];  // its way home, and the steps from there that stay within reach
     bool has_home;
 } Atom;
 
@@ -33,7 +32,9 @@ INLINE Atom atom_at(global const ELEMENT *positions, global const Lattice *latti
         global const double *dual = atom.lattice->duals[axis];
         const double along = position[0] * dual[0] + position[1] * dual[1] + position[2] * dual[2], cells = floor(along);
         magnitude += fabs(position[axis]) + fabs(cells) * atom.lattice->sizes[axis];
-        atom.fractions[axis] = along - cells;
+        const double fraction = along - cells, reach = atom.lattice->reaches[axis];
+        atom.least[axis] = convert_int_sat(ceil(-reach - fraction));
+        atom.most[axis] = convert_int_sat(floor(1.0 + reach - fraction));
         atom.cells[axis] = convert_int_sat(cells);
     }
     atom.has_home = magnitude <= atom.lattice->farthest;
@@ -44,10 +45,7 @@ INLINE bool is_within_reach(const Atom *atom, int4 step) {
     const int steps[3] = {step.x, step.y, step.z};
     bool is_within = true;
 #pragma unroll
-    for (uint axis = 0; axis < 3; axis++) {
-        const double place = atom->fractions[axis] + steps[axis], reach = atom->lattice->reaches[axis];
-        is_within &= (place >= -reach) & (place <= 1.0 + reach);
-    }
+    for (uint axis = 0; axis < 3; axis++) is_within &= (steps[axis] >= atom->least[axis]) & (steps[axis] <= atom->most[axis]);
     return is_within;
 }
 
@@ -59,6 +57,7 @@ kernel void count_images(global const ELEMENT *positions, global const Lattice *
     const Atom atom = atom_at(positions, lattices, structures, row);
     if (!atom.has_home) atomic_min(summary_space + summary_at, row);
     uint images = 0;
+#pragma unroll 9
     for (uint at = atom.lattice->first_step; at < atom.lattice->end_step; at++) images += is_within_reach(&atom, atom.steps[at]);
     counts[row] = images;
 }
@@ -75,15 +74,15 @@ kernel void list_images(global const ELEMENT *positions, global const Lattice *l
     const uint row = get_global_id(0);
     if (row >= count) return;
     Atom atom = atom_at(positions, lattices, structures, row);
+    const Lattice own = *atom.lattice;
     // The work-items of a GPU then write side by side, whichever steps they take.
-    for (ulong to = starts[row], end = starts[row + 1], at = atom.lattice->first_step; to < end; to++, at++) {
-        while (at + 1 < atom.lattice->end_step && !is_within_reach(&atom, atom.steps[at])) at++;
+    for (ulong to = starts[row], end = starts[row + 1], at = own.first_step; to < end; to++, at++) {
+        while (at + 1 < own.end_step && !is_within_reach(&atom, atom.steps[at])) at++;
         const int4 step = atom.steps[at];
         const int3 cells = step.xyz - (int3)(atom.cells[0], atom.cells[1], atom.cells[2]);
 #pragma unroll
         for (uint axis = 0; axis < 3; axis++) {
-            atom.image.shift[axis] = cells.x * atom.lattice->multiples[0][axis] + cells.y * atom.lattice->multiples[1][axis] +
-                                     cells.z * atom.lattice->multiples[2][axis];
+            atom.image.shift[axis] = cells.x * own.multiples[0][axis] + cells.y * own.multiples[1][axis] + cells.z * own.multiples[2][axis];
         }
         atom.image.is_home = (step.x | step.y | step.z) == 0;
         images[to] = atom.image;

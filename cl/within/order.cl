@@ -36,8 +36,7 @@ typedef struct {
     bool by_distance, have_distances, have_owners, are_wide;
 } Listing;
 
-INLINE Listing listing_for(uint slot, ORDER_PARAMETERS) {
-    const uint4 own = slots[slot];
+INLINE Listing listing_for(uint slot, uint4 own, ORDER_PARAMETERS) {
     const ulong start = starts[slot] - starts[origin], to = by_query ? offsets[own.x] : start;
     const Listing listing = {points, queries + (ulong)own.x * columns, search,
                              own.z <= short_room ? shorts + (ulong)slot * short_room : list + start,
@@ -48,13 +47,13 @@ INLINE Listing listing_for(uint slot, ORDER_PARAMETERS) {
     return listing;
 }
 
-#define LISTING_FOR(slot)                                                                                           \
-    listing_for(slot, points, queries, search, slots, starts, shorts, list, key_space, offsets, indices, distances,  \
-                images, lattices, shifts, index_at, owner_at, step, short_room, origin, first, end, share, first_run, \
+#define LISTING_FOR(slot, own)                                                                                         \
+    listing_for(slot, own, points, queries, search, slots, starts, shorts, list, key_space, offsets, indices, distances, \
+                images, lattices, shifts, index_at, owner_at, step, short_room, origin, first, end, share, first_run,    \
                 run_end, columns, by_query, by_distance, have_distances, have_owners, cloud_size, are_wide, rounding)
 
-#define EACH_SLOT(slot) \
-    for (uint slot = first + get_group_id(0) * share, slot_end = slot + min(share, end - slot); slot < slot_end; slot++)
+#define FIRST_SLOT (first + get_group_id(0) * share)
+#define EACH_SLOT(slot) for (uint slot = FIRST_SLOT, slot_end = slot + min(share, end - slot); slot < slot_end; slot++)
 
 #define EACH_RUN(run, count) \
     for (uint run = first_run + get_group_id(1); run < run_end && (ulong)run * LOCAL_ROOM < (count); run += get_num_groups(1))
@@ -71,7 +70,7 @@ INLINE ulong key_of_row(const Listing *listing, uint row) {
 }
 
 // A work-item of `order_short` measures so many entries at once, to wait only once for their points.
-#ifdef FEW_COLUMNS
+#if defined(FEW_COLUMNS) && !defined(IMAGES)
 #define LOADED 2
 #else
 #define LOADED 1
@@ -119,6 +118,22 @@ INLINE void write_ranked(const Listing *listing, uint rank, ulong key, uint row)
 // Of two numbers below 2^31, whether the first is lower. It takes a GPU fewer instructions than a comparison.
 #define IS_LOWER(one, other) (((one) - (other)) >> 31)
 
+// What a work-item loads of one list while it orders the one before. Rows past the list's end may be anything.
+typedef struct {
+    uint4 slot;
+    uint rows[LOADED];
+} Ahead;
+
+INLINE Ahead load_ahead(global const uint4 *slots, global const uint *shorts, uint short_room, uint slot) {
+    Ahead ahead = {slots[slot]};
+#pragma unroll
+    for (uint each = 0; each < LOADED; each++) {
+        const uint at = get_local_id(0) + each * get_local_size(0);
+        if (at < short_room) ahead.rows[each] = shorts[(ulong)slot * short_room + at];
+    }
+    return ahead;
+}
+
 // An entry finds its rank by counting the lower ones, by a rough key of 31 bits: its row, or the high bits of its
 // distance and then its place. Those whose high bits are equal end up side by side, and are compared in full.
 kernel void order_short(ORDER_PARAMETERS) {
@@ -128,22 +143,27 @@ kernel void order_short(ORDER_PARAMETERS) {
     local uint *rough = (local uint *)rough_fours, *sorted = fenced + 1;
     const uint item = get_local_id(0), items = get_local_size(0);
     if (item == 0) fenced[0] = UINT_MAX;
+    Ahead next = load_ahead(slots, shorts, short_room, FIRST_SLOT);
     EACH_SLOT(slot) {
-        const uint count = slots[slot].z, fours = (count + 3) / 4;
+        const Ahead ahead = next;
+        next = load_ahead(slots, shorts, short_room, min(slot + 1, slot_end - 1));
+        const uint count = ahead.slot.z, fours = (count + 3) / 4;
         if (count == 0 || count > SHORT_LIST) continue;
-        const Listing listing = LISTING_FOR(slot);
+        const Listing listing = LISTING_FOR(slot, ahead.slot);
         for (uint at = item; at < count; at += LOADED * items) {
-            uint places[LOADED], own[LOADED];
+            uint places[LOADED], own[LOADED] = {0};
 #pragma unroll
             for (uint each = 0; each < LOADED; each++) {
-                places[each] = min(at + each * items, count - 1);
-                own[each] = listing.rows[places[each]];
+                places[each] = at + each * items;
+                own[each] = places[each] >= count                ? own[0]
+                            : at == item && count <= short_room ? ahead.rows[each]
+                                                                : listing.rows[places[each]];
             }
             ulong own_keys[LOADED];
             keys_of_rows(&listing, own, own_keys);
 #pragma unroll
             for (uint each = 0; each < LOADED; each++) {
-                if (at + each * items >= count) continue;
+                if (places[each] >= count) continue;
                 const uint high = order_key(as_uint((float)distance_of((ulong2)(own_keys[each], 0))));
                 rows[places[each]] = own[each];
                 keys[places[each]] = own_keys[each];
@@ -187,7 +207,7 @@ kernel void order_runs(ORDER_PARAMETERS) {
     local uint rows[LOCAL_ROOM], disorder;
     const uint item = get_local_id(0), items = get_local_size(0);
     EACH_SLOT(slot) {
-        const Listing listing = LISTING_FOR(slot);
+        const Listing listing = LISTING_FOR(slot, slots[slot]);
         EACH_RUN(run, listing.count > SHORT_LIST ? listing.count : 0) {
             const uint start = run * LOCAL_ROOM, count = min(listing.count - start, (uint)LOCAL_ROOM);
             for (uint at = item; at < count; at += items) {
@@ -218,7 +238,7 @@ kernel void order_runs(ORDER_PARAMETERS) {
 // An entry comes after as many as precede it in all the runs.
 kernel void merge_lists(ORDER_PARAMETERS) {
     EACH_SLOT(slot) {
-        const Listing listing = LISTING_FOR(slot);
+        const Listing listing = LISTING_FOR(slot, slots[slot]);
         EACH_RUN(run, listing.count > LOCAL_ROOM ? listing.count : 0) {
             const uint start = run * LOCAL_ROOM, count = min(listing.count - start, (uint)LOCAL_ROOM);
             for (uint at = get_local_id(0); at < count; at += get_local_size(0)) {

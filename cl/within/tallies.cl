@@ -25,17 +25,22 @@ INLINE ulong2 own_share(uint count, uint block) {
     return min(ends, (ulong2)min(start + block, (ulong)count));
 }
 
-// A length is word `word` of each `stride` words.
-INLINE ulong2 sum_of_share(global const uint *lengths, uint stride, uint word, ulong2 share) {
+// Adds up every so many lengths of a range, several loads at a time. A length is word `word` of each `stride` words.
+INLINE ulong2 sum_of_every(global const uint *lengths, uint stride, uint word, ulong2 range, uint gap) {
     ulong2 sum = 0;
-#pragma unroll 8
-    for (ulong at = share.x; at < share.y; at++) sum = joined(sum, (ulong2)lengths[at * stride + word]);
+    for (ulong first = range.x; first < range.y; first += 8 * gap) {
+        uint own[8];
+#pragma unroll
+        for (uint each = 0; each < 8; each++) own[each] = first + each * gap < range.y ? lengths[(first + each * gap) * stride + word] : 0;
+#pragma unroll
+        for (uint each = 0; each < 8; each++) sum = joined(sum, (ulong2)own[each]);
+    }
     return sum;
 }
 
 kernel void sum_blocks(global const uint *lengths, global ulong2 *sums, uint stride, uint word, uint count, uint block) {
     local ulong2 shares[MOST_ITEMS];
-    join_in_group(shares, sum_of_share(lengths, stride, word, own_share(count, block)));
+    join_in_group(shares, sum_of_every(lengths, stride, word, own_share(count, block), 1));
     if (get_local_id(0) == 0) sums[get_group_id(0)] = shares[get_local_size(0) - 1];
 }
 
@@ -46,13 +51,12 @@ kernel void add_up(global const uint *lengths, global const ulong2 *sums, global
                    uint block) {
     local ulong2 shares[MOST_ITEMS], earlier[MOST_ITEMS];
     const uint item = get_local_id(0), items = get_local_size(0);
-    const ulong2 share = own_share(count, block), own = sum_of_share(lengths, stride, word, share);
+    const ulong2 share = own_share(count, block), own = sum_of_every(lengths, stride, word, share, 1);
     ulong2 before = 0;
     if (has_sums) {
         for (uint other = item; other < get_group_id(0); other += items) before = joined(before, sums[other]);
     } else {
-#pragma unroll 16
-        for (uint at = item; at < get_group_id(0) * block; at += items) before = joined(before, (ulong2)lengths[at * stride + word]);
+        before = sum_of_every(lengths, stride, word, (ulong2)(item, get_group_id(0) * block), items);
     }
     join_in_group(earlier, before);
     join_in_group(shares, own);

@@ -6,8 +6,8 @@ use ndarray::Array2;
 
 use super::gather::{gather, group_from};
 use crate::model::{
-    ByQuery, Error, Image, Lattices, MAX_POINTS, Points, Result, TOGETHER, cleared, reserve,
-    vectorised, zeroed,
+    ByQuery, Error, Image, Lattices, MAX_POINTS, Points, Result, TOGETHER, cleared, prefetch,
+    reserve, vectorised, zeroed,
 };
 use crate::system::parallel;
 
@@ -112,6 +112,9 @@ impl<'a> HostImages<'a> {
     ) -> Result<usize> {
         let mut kept = 0;
         for row in rows {
+            for &soon in found.peek(row + 2).iter().take(64) {
+                prefetch(std::slice::from_ref(&self.list[soon as usize]));
+            }
             let own = &self.list[row];
             let lattice = &self.lattices.list[own.structure as usize];
             found.visit(

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::consumer::Consumer;
 use super::error::{Error, Result};
+use super::instructions::prefetch;
 use super::points::zeroed_vec;
 use super::ranking::Entry;
 use super::results::cleared;
@@ -11,6 +12,8 @@ use crate::system::parallel;
 
 /// The entries that one more thread should have to copy.
 const ENTRIES_PER_THREAD: usize = 1 << 16;
+
+const ROWS_AHEAD: usize = 8;
 
 /// The matches of some queries, in any order. A query may have a part in several parcels, as with
 /// several shards.
@@ -121,6 +124,12 @@ impl ByQuery<'_> {
     /// Gives `take` a query's indices and distances, in the consumer's order.
     #[inline(always)]
     pub fn visit(&self, row: usize, mut take: impl FnMut(&[u32], &[f64])) -> Result<()> {
+        // The parts lie in the order in which a tree met their queries, which is as good as random.
+        if let Some(&later) = self.heads.get(row + 2 * ROWS_AHEAD) {
+            prefetch(&self.links[later..=later]);
+        }
+        let soon = self.peek(row + ROWS_AHEAD);
+        prefetch(&soon[..soon.len().min(64)]);
         let head = self.links[self.heads[row]];
         if head.next > 0 {
             let (indices, distances) = self.merged(head)?;
@@ -130,6 +139,15 @@ impl ByQuery<'_> {
             take(indices, distances);
         }
         Ok(())
+    }
+
+    /// Some of the indices of a query, if there is such a one.
+    #[inline(always)]
+    pub fn peek(&self, row: usize) -> &[u32] {
+        self.heads
+            .get(row)
+            .filter(|&&head| head > 0)
+            .map_or(&[], |&head| self.part(self.links[head]).0)
     }
 
     #[inline(always)]

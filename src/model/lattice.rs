@@ -199,20 +199,22 @@ impl Lattice {
         home: &Home,
         mut take: impl FnMut([i32; 3], bool),
     ) {
-        let reaches = |axis: usize, step: i32| {
-            let place = home.fractions[axis] + f64::from(step);
-            (place >= -self.reaches[axis]) & (place <= 1.0 + self.reaches[axis])
+        let least: [i32; 3] =
+            from_fn(|axis| (-self.reaches[axis] - home.fractions[axis]).ceil() as i32);
+        let most: [i32; 3] =
+            from_fn(|axis| (1.0 + self.reaches[axis] - home.fractions[axis]).floor() as i32);
+        let reaches = |step: &&[i32; 4]| {
+            (0..3).fold(true, |all, axis| {
+                all & (least[axis] <= step[axis]) & (step[axis] <= most[axis])
+            })
         };
-        let is_inside = |axis| self.reaches[axis] == 0.0 || !reaches(axis, -1) && !reaches(axis, 1);
-        let steps = if (0..3).all(is_inside) {
+        let is_inside = (0..3).all(|axis| self.reaches[axis] == 0.0 || least[axis] == most[axis]);
+        let steps = if is_inside {
             &[[0; 4]]
         } else {
             &steps[self.first_step as usize..self.end_step as usize]
         };
-        for step in steps
-            .iter()
-            .filter(|step| reaches(0, step[0]) & reaches(1, step[1]) & reaches(2, step[2]))
-        {
+        for step in steps.iter().filter(reaches) {
             take(self.shift_of(from_fn(|axis| step[axis] - home.cells[axis])), *step == [0; 4]);
         }
     }

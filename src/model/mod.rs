@@ -48,7 +48,9 @@ pub(crate) use frame::{FRAME_LIMIT, Frame};
 pub(crate) use harvest::{Harvest, Quota, Tally};
 pub(crate) use hook::HookKind;
 pub use hook::{Hook, HookData};
-pub(crate) use instructions::{Instructions, is_disabled, vectorised, warning_of_unknown_features};
+pub(crate) use instructions::{
+    Instructions, is_disabled, prefetch, vectorised, warning_of_unknown_features,
+};
 pub(crate) use kernel_file::{KernelFile, kernel_file};
 pub(crate) use lattice::{Image, Lattices};
 pub use limits::DeviceKind;

@@ -29,6 +29,7 @@ pub(crate) fn cleared<T: Zeroable + Copy + Send>(rows: usize, columns: usize) ->
         return Ok(array);
     }
     let places = &mut values.spare_capacity_mut()[..length];
+    prefer_huge_pages(places);
     let share = parallel::share_length(length, size_of::<T>(), CLEARED_PER_THREAD);
     parallel::map(places.chunks_mut(share).collect(), |own| own.fill(MaybeUninit::zeroed()));
     // SAFETY: so many values have just been written, and zeros are a valid value of their type.

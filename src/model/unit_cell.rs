@@ -89,7 +89,7 @@ impl UnitCell {
         };
         let basis =
             Basis { cell, multiples: multiples.map(|row| row.map(|own| own as i32)), duals, sizes };
-        ndarray::indices((3, 3)).into_iter().all(is_dual).then_some(basis).ok_or_else(singular)
+        (0..9).all(|at| is_dual((at / 3, at % 3))).then_some(basis).ok_or_else(singular)
     }
 
     /// Takes from each vector whole multiples of the others, for as long as that shortens one.
@@ -135,7 +135,7 @@ impl UnitCell {
     fn duals_of(&self, mut rows: [Vector; 3]) -> [Vector; 3] {
         let across =
             |rows: &[Vector; 3], row: usize| cross(&rows[(row + 1) % 3], &rows[(row + 2) % 3]);
-        if let [only] = Vec::from_iter((0..3).filter(|&row| self.periodic[row]))[..] {
+        if let Some(only) = (0..3).find(|&only| self.periodic == from_fn(|row| row == only)) {
             let least = (0..3)
                 .min_by(|&one, &other| rows[only][one].abs().total_cmp(&rows[only][other].abs()));
             rows[(only + 1) % 3] =

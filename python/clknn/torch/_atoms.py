@@ -90,7 +90,7 @@ def _kernel(
     selector: str | None,
 ) -> list[Tensor]:
     refuse_capture(positions.device)
-    cells = as_cells(*(None if own is None else to_numpy(own) for own in (cell, periodic)))
+    cells = as_cells(_read(cell), _read(periodic))
     if batch is not None:
         offsets = _offsets_of(batch, max(map(len, cells)))
     search = Search(positions, None, "euclidean", selector, offsets=offsets, radius=radius)
@@ -111,6 +111,11 @@ def _kernel(
 
 
 _untraced = torch.compiler.disable(_kernel)  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _read(few: Tensor | None) -> Any:
+    """So few values are not worth pinning memory for."""
+    return None if few is None else to_numpy(few.cpu())
 
 
 def _offsets_of(batch: Tensor, cells: int) -> Tensor:

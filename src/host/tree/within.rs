@@ -24,6 +24,7 @@ struct Walker<'a, Add> {
     taker: Taker<'a>,
     /// Whether a box that lies wholly within the radius may be taken as one.
     takes_boxes: bool,
+    is_filtered: bool,
     /// Those of each bin.
     steps: Vec<Limits>,
     /// A count may stop past this.
@@ -90,6 +91,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
             gauge,
             taker,
             takes_boxes,
+            is_filtered: search.has_filters(),
             steps,
             enough,
             positions,
@@ -269,7 +271,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
         if matches & !at_most(&sums, sure) != 0 {
             matches &= at_most(&self.gauge.distances(sums), radius);
         }
-        for lane in set_bits(if self.task.search.has_filters() { matches } else { 0 }) {
+        for lane in set_bits(if self.is_filtered { matches } else { 0 }) {
             matches &= !(u32::from(!self.task.admits(row, points[lane] as usize)) << lane);
         }
         (matches, sums)

@@ -8,7 +8,7 @@ const LEAST_BLOCK: usize = 1024;
 const MOST_BLOCKS: usize = 1024;
 
 /// A work-group adds up so many blocks sooner than a second launch starts.
-const FEW_BLOCKS: usize = 16;
+const FEW_BLOCKS: usize = 10;
 
 pub(super) const SUMS_BYTES: usize = 16 * MOST_BLOCKS;
 
