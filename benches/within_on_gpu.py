@@ -4,6 +4,7 @@ The exit status is 1 if a result is not that of `host`. The real scans are read 
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import clknn  # type: ignore[import-not-found, unused-ignore]
@@ -106,7 +107,7 @@ def kept() -> Iterator[Job]:
     near, far = (radius_for(points, matches) for matches in (50, 3000))
 
     def beside_host(name: str, search: Callable[[Any], Any]) -> Job:
-        ours, theirs = (lambda: search(gpu)), (lambda: search(host))
+        ours, theirs = partial(search, gpu), partial(search, host)
         return Job(name, ours, "host", theirs, 1, lambda: np.array_equal(ours(), theirs()))
 
     yield beside_host("count, 50 matches", lambda index: index.count(points, near))

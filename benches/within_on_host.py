@@ -5,6 +5,7 @@ The exit status is 1 if a result is not the other tool's. The real scans are rea
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +103,7 @@ def lists() -> Iterator[Job]:
 
 
 def beside_scipy(name: str, search: Any, target: float) -> Job:
-    ours, theirs = (lambda: search(clknn.scipy.KDTree)), (lambda: search(cKDTree))
+    ours, theirs = partial(search, clknn.scipy.KDTree), partial(search, cKDTree)
     return Job(name, ours, "SciPy", theirs, target, lambda: np.array_equal(ours(), theirs()))
 
 

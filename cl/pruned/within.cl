@@ -213,7 +213,7 @@ kernel void walk_within(global const POINT *points, global const ELEMENT *querie
     if (lists) return;
 
     const bool is_cut = (stacked > 0 || head != tail) && done < party->count;
-    taker.taken -= is_cut ? 0 : counts_self;
+    taker.taken = sub_sat(taker.taken, counts_self) + (is_cut && taker.consumer == LISTS ? listed : 0);
     volatile global Takings *takings = takings_in(job_space, job_at);
     if (has_slot) fill_slot(slots, slot, query, taker.taken, listed, is_cut);
     if (item == 0) atomic_add(takings->met + get_group_id(0) % COUNTERS, steps);

@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
     uint listed[2], longest;  // `add_up` writes these
     uint cut, contradicted, padding;
+    uint abandoned[2];  // the matches that the queries which are cut had found so far
     uint met[COUNTERS];  // leaves, or hits
     uint scored[COUNTERS], taken[COUNTERS][2], bins[MOST_BINS][2];
 } Takings;
@@ -207,7 +208,7 @@ INLINE volatile global Takings *takings_in(global uint *job_space, uint job_at) 
     return (volatile global Takings *)((global uchar *)job_space + (size_t)job_at * 4 + sizeof(Job));
 }
 
-// Ends a group's first pass, after which `shared` has its sums. A group that `is_cut` leaves no trace but its unions.
+// Ends a group's first pass, after which `shared` has its sums. A group that `is_cut` leaves no result but its unions.
 INLINE void hand_in(const Taker *taker, volatile global Takings *takings, bool is_cut) {
     local Shared *shared = taker->shared;
     if (taker->taken && group_add(shared->taken, taker->taken) > ~taker->taken) (void)group_add(shared->taken + 1, 1);
@@ -219,7 +220,7 @@ INLINE void hand_in(const Taker *taker, volatile global Takings *takings, bool i
     if (get_local_id(0) != 0) return;
     const uint counter = get_group_id(0) % COUNTERS;
     if (is_cut) atomic_inc(&takings->cut);
-    if (!is_cut) add_to_wide(takings->taken[counter], shared->taken[0], shared->taken[1]);
+    add_to_wide(is_cut ? takings->abandoned : takings->taken[counter], shared->taken[0], shared->taken[1]);
     if (shared->scored) atomic_add(takings->scored + counter, shared->scored);
     if (shared->is_contradicted) atomic_inc(&takings->contradicted);
 }

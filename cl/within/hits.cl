@@ -102,7 +102,7 @@ kernel void take_hits(global const POINT *points, global const QUERY *queries, g
     }
     if (lists) return;
 #if FP64 && !SOLO
-    MEET(CLK_LOCAL_MEM_FENCE);
+    GROUP_BARRIER();
     for (uint at = item; at < min(waiting_total, (uint)MOST_WAITING); at += items) judge_hit(&judge, &taker, hits + waiting[at], true);
 #endif
 

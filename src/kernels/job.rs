@@ -29,6 +29,7 @@ pub(crate) struct Takings {
     pub cut: u32,
     pub contradicted: u32,
     padding: u32,
+    abandoned: [u32; 2],
     met: [u32; COUNTERS],
     scored: [u32; COUNTERS],
     taken: [[u32; 2]; COUNTERS],
@@ -59,6 +60,10 @@ impl Takings {
 
     pub fn listed(&self) -> u64 {
         wide(&self.listed)
+    }
+
+    pub fn abandoned(&self) -> u64 {
+        wide(&self.abandoned)
     }
 
     pub fn taken(&self) -> u64 {

@@ -218,7 +218,12 @@ fn source_for_measuring(
         return source.define("POINT", points.opencl_name()).define("QUERY", queries.opencl_name());
     }
     let source = with_box(source_for_pairs(limits, space.metric, points, queries), wraps);
-    if space.columns <= FEW_COLUMNS { source.define("FEW_COLUMNS", space.columns) } else { source }
+    // A processor gains too little to build a program for each width.
+    if space.columns <= FEW_COLUMNS && !limits.is_cpu() {
+        source.define("FEW_COLUMNS", space.columns)
+    } else {
+        source
+    }
 }
 
 /// `exact`'s source of pairs, and the kernels that order every source's lists. It needs fp64.

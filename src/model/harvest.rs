@@ -72,7 +72,13 @@ impl<'a> Harvest<'a> {
     pub fn note(&self, more: Tally) -> Result<()> {
         self.matches.fetch_add(more.matches, Relaxed);
         self.queries.fetch_add(more.queries, Relaxed);
-        let tally = self.tally();
+        self.check_with(Tally::default())
+    }
+
+    /// The same for matches that will be found again, which it does not record.
+    pub fn check_with(&self, more: Tally) -> Result<()> {
+        let Tally { matches, queries } = self.tally();
+        let tally = Tally { matches: matches + more.matches, queries: queries + more.queries };
         if !(self.quota.is_passed)(tally) {
             return Ok(());
         }

@@ -39,6 +39,11 @@ impl PartyPlan {
         Self { size, leaves_at_once, rate }
     }
 
+    /// Where a launch costs little, a few of the queries first show how much the others will meet.
+    pub fn first_launch(limits: &Limits, queries: usize) -> usize {
+        if limits.is_cpu() { queries.min(1024) } else { queries }
+    }
+
     /// The queries in each party of a launch. A small party is sooner done, if the device has room for more.
     pub fn members(&self, limits: &Limits, queries: usize) -> usize {
         queries.div_ceil(PARTIES_PER_UNIT * limits.compute_units).next_power_of_two().min(self.size)

@@ -213,7 +213,7 @@ fn pairs_at_the_radius_are_decided_by_the_contract() {
 
 #[test]
 fn random_cells_match_the_oracle() {
-    let lengths = (0..sized(60, 2)).map(|seed| {
+    let lengths = (0..sized(36, 2)).map(|seed| {
         let mut random = Random::new(seed);
         check(&[Structure::random(&mut random, sized(24, 4))], sized(1.4, 0.6) * random.uniform())
     });

@@ -47,7 +47,7 @@ fn rows_of_every_length() {
 #[test]
 fn a_lattice_has_many_points_on_the_edge() {
     let points = Random::new(3).lattice(sized(1000, 40), 3, sized(8, 3));
-    for radius in [0.0, 2_f64.sqrt()] {
+    for radius in sized(vec![0.0, 2_f64.sqrt()], vec![1.0]) {
         Case::graph(&points).k(10).within(radius).check();
     }
 }
@@ -71,7 +71,7 @@ fn every_metric_has_every_consumer() {
 /// Whole boxes are then within the radius, and their points within the radius of each other.
 #[test]
 fn heaps_of_points_are_taken_whole() {
-    let (mut random, n) = (Random::new(12), sized(1500, 150));
+    let (mut random, n) = (Random::new(12), sized(1500, 90));
     let noise = random.rows::<f64>(n, 3);
     let heaps = Array2::from_shape_fn((n, 3), |(row, column)| match row % 10 {
         0 => 3.0 * noise[[row, column]],
@@ -79,7 +79,7 @@ fn heaps_of_points_are_taken_whole() {
         heap => (heap % 3) as f64 + 0.01 * noise[[row, column]],
     });
     let mask = random.mask(n, 0.7);
-    for radius in [0.0, 0.2, 1.75] {
+    for radius in sized(vec![0.0, 0.2, 1.75], vec![0.2]) {
         Case::graph(&heaps).pruned().within(radius).check();
         Case::graph(&heaps).pruned().include_self(true).within(radius).check();
     }

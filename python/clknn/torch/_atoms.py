@@ -70,7 +70,8 @@ def _as_axes(periodic: Any, has_cell: bool) -> Tensor | None:
         return None if periodic == has_cell else torch.tensor(periodic, device="cpu")
     if isinstance(periodic, list | tuple) and all(type(each) is bool for each in periodic):
         return torch.tensor(periodic, device="cpu")
-    return _axes_from_host(periodic)
+    axes: Tensor = _axes_from_host(periodic)
+    return axes
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator, unused-ignore]

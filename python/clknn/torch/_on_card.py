@@ -91,7 +91,7 @@ class _Results:
 
 def _points(search: Search) -> "_native.CardPoints":
     rows = _rows(search.points, search.offsets, "the points", search.metric)
-    box = None if search.box is None else as_box(to_numpy(search.box), rows[2][1], None)
+    box = None if search.box is None else as_box(to_numpy(search.box), rows[2][1], ())
     return rows, search.metric, box, search.skips_invalid
 
 

@@ -31,6 +31,8 @@ pub(crate) struct Consuming<'a> {
     consumer: Consumer<'a>,
     job: EncodedJob,
     forest: Option<Resident>,
+    /// What the queries that were cut had found by then.
+    abandoned: Tally,
     /// Set if the results stay on the device.
     kept: Option<Kept>,
 }
@@ -84,7 +86,17 @@ impl<'a> Consuming<'a> {
         let job = EncodedJob::new(on.encoded.clone(), queries, consumer, frame);
         let on_host = on_host.map(|task| Task { search, ..task });
         let kept = earlier.map(|_| Kept::default());
-        Ok(Self { on, search, harvest, on_host, consumer, job, forest, kept })
+        Ok(Self {
+            on,
+            search,
+            harvest,
+            on_host,
+            consumer,
+            job,
+            forest,
+            abandoned: Tally::default(),
+            kept,
+        })
     }
 
     /// Ends the turn, and gives what it leaves on the device.
@@ -217,6 +229,9 @@ impl<'a> Consuming<'a> {
         // What the host has still to measure, it notes itself.
         let matches = takings.taken() + if self.on_host.is_none() { entries } else { 0 };
         self.harvest.note(Tally { matches, queries: (count - cut.len()) as u64 })?;
+        self.abandoned.matches += takings.abandoned();
+        self.abandoned.queries += cut.len() as u64;
+        self.harvest.check_with(self.abandoned)?;
         run.report.rescored += takings.scored();
         if self.orders() && self.consumer.has_distances() {
             run.report.rescored += entries;

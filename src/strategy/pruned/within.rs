@@ -51,6 +51,11 @@ pub(super) fn consume_by_parties(
         while done < range.len() {
             let (queries, most_steps) =
                 party.launch(&run.budget, (range.len() - done).min(fitting), leaves);
+            let queries = if range.start + done == 0 {
+                PartyPlan::first_launch(limits, queries)
+            } else {
+                queries
+            };
             let members = party.members(limits, queries).min(group_size);
             let taken = consuming.take(run, &mut station, queries, &|run, consumer| {
                 let kernel = WalkWithin {
