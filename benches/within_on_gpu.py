@@ -34,7 +34,7 @@ def on_tensors(
 
 
 def beside_vesin(name: str, positions: Any, radius: float, target: float) -> Job:
-    import vesin  # type: ignore[import-not-found, unused-ignore]
+    import vesin  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     x, peer = torch.from_numpy(positions).cuda(), vesin.NeighborList(cutoff=radius, full_list=True)
     cell = torch.diag(x.amax(0) + 1e-6)
@@ -66,7 +66,7 @@ def graphs() -> Iterator[Job]:
 
 
 def list_beside_vesin(name: str, crystals: list[tuple[Any, Any]], target: float) -> Job:
-    import vesin  # type: ignore[import-not-found, unused-ignore]
+    import vesin  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     peer = vesin.NeighborList(cutoff=CUTOFF, full_list=False)
     each = [(torch.from_numpy(x).cuda(), torch.from_numpy(cell).cuda()) for x, cell in crystals]

@@ -43,7 +43,7 @@ def real_scans() -> Iterator[tuple[str, Array]]:
 
 
 def beside_vesin(count: int, radius: float, target: float) -> Job:
-    import vesin  # type: ignore[import-not-found, unused-ignore]
+    import vesin  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     (points, side), peer = atoms(count), vesin.NeighborList(cutoff=radius, full_list=False)
 
@@ -74,7 +74,7 @@ def crystal(count: int, is_sheared: bool, seed: int = 0) -> tuple[Array, Array]:
 
 
 def list_beside_vesin(count: int, is_sheared: bool, target: float) -> Job:
-    import vesin  # type: ignore[import-not-found, unused-ignore]
+    import vesin  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     (points, cell), peer = (
         crystal(count, is_sheared),

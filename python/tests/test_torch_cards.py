@@ -9,7 +9,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 import clknn.torch
-from clknn.torch import _card, _dlpack, _graphs, _handles, _operators, _through_host
+from clknn.torch import _atoms, _card, _dlpack, _graphs, _handles, _operators, _through_host
 from clknn.torch._search import Search
 
 FIRST, SECOND, ZEROS = (digit * 8 + "-0000-0000-0000-000000000000" for digit in "1a0")
@@ -83,7 +83,8 @@ def test_every_kernel_refuses_a_capture_before_it_reads_a_tensor(monkeypatch):
     for kernel, *arguments in [
         (_operators._nearest_kernel, 1, *search),
         (_operators._nearest_kernel, 1, *search.but(lengths=integers)),
-        (_operators._within_kernel, *search.but(handle=integers)),
+        (_operators._within, search.but(handle=integers), "matches"),
+        (_atoms._kernel, points, 1.0, points, None, False, None, integers, None, None),
         (_handles._build_kernel, *search.but(handle=torch.tensor(0))),
         (_graphs._edges_kernel, points, integers, 1, 1.0, False, "euclidean", None),
     ]:
