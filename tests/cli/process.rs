@@ -28,6 +28,14 @@ fn interrupt(folder: &Folder, queries: &str, cue: &str) {
     let before = folder.names();
     let arguments = format!("search big.fbin {queries} -k 1 -v --indices i.npy --distances d.npy");
     let mut command = folder.command(&arguments);
+    // A shell starts a background job with Ctrl-C ignored, and the program would keep to that.
+    // SAFETY: `signal` is safe to call between a fork and an exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        });
+    }
     let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _open_stdin = child.stdin.take();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
