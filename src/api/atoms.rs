@@ -14,7 +14,7 @@ use super::index::IndexBuilder;
 use super::input::{CheckedInput, Input};
 use super::neighbour_list::NeighbourList;
 use super::options::check_radius;
-use crate::host::HostImages;
+use crate::host::{HostImages, objection_to};
 use crate::index::{ResidentRows, Rows};
 use crate::kernels::Rounding;
 use crate::model::{
@@ -180,7 +180,7 @@ impl ImageSearch<'_> {
                 Report::new(crate::device::HOST_NAME.into(), Strategy::Exact),
             ));
         }
-        let images = HostImages::new(atoms, 0, lattices)?;
+        let images = HostImages::new(atoms, lattices)?;
         let (offsets, mut radii) = (images.offsets(), zeroed_vec(images.list.len())?);
         for (radius, image) in radii.iter_mut().zip(&images.list) {
             *radius = if image.is_home > 0 { f64::INFINITY } else { f64::NAN };
@@ -206,12 +206,7 @@ impl ImageSearch<'_> {
         let mut listing = Report::for_times();
         let listed = match list_images(atoms, lattices, &mut listing)? {
             Ok(listed) => listed,
-            Err(atom) => {
-                HostImages::new(atoms.read(atom..atom + 1)?.points(), atom, lattices)?;
-                return Err(Error::invalid(format!(
-                    "row {atom} of the positions is too far from its cell; wrap it"
-                )));
-            }
+            Err(atom) => return Err(objection_to(atom, atoms.read(atom..atom + 1)?.points())),
         };
         listed.rows.record_accepted(Metric::Euclidean);
         let mut rows = DevicePoints::unchecked(&self.engine, Rows::Device(listed.rows));

@@ -23,13 +23,12 @@ pub(crate) struct HostImages<'a> {
 }
 
 impl<'a> HostImages<'a> {
-    /// `first` is the number of the first atom, which an error names.
-    pub fn new(atoms: Points<'_>, first: usize, lattices: &'a Lattices) -> Result<Self> {
+    pub fn new(atoms: Points<'_>, lattices: &'a Lattices) -> Result<Self> {
         let share = parallel::share_length(atoms.rows(), 1, ATOMS_PER_THREAD);
         let shares = parallel::map(parallel::ranges(atoms.rows(), share).collect(), |rows| {
             vectorised(
                 #[inline(always)]
-                |_| images_of(atoms, (first, rows), lattices),
+                |_| images_of(atoms, rows, lattices),
             )
         });
         let (shares, mut list) = (shares.into_iter().collect::<Result<Vec<_>>>()?, Vec::new());
@@ -137,15 +136,11 @@ impl<'a> HostImages<'a> {
 }
 
 #[inline(always)]
-fn images_of(
-    atoms: Points<'_>,
-    (first, rows): (usize, Range<usize>),
-    lattices: &Lattices,
-) -> Result<Vec<Image>> {
+fn images_of(atoms: Points<'_>, rows: Range<usize>, lattices: &Lattices) -> Result<Vec<Image>> {
     let (mut list, mut gathered) = (Vec::new(), [[0.0; TOGETHER]; 3]);
     for start in rows.clone().step_by(TOGETHER) {
         gather(atoms, &group_from(start..rows.end), 0, &mut gathered);
-        for (lane, atom) in (first + start..first + rows.end).take(TOGETHER).enumerate() {
+        for (lane, atom) in (start..rows.end).take(TOGETHER).enumerate() {
             let (position, structure) =
                 (gathered.each_ref().map(|column| column[lane]), lattices.structure_of(atom));
             let lattice = &lattices.list[structure];
@@ -159,4 +154,11 @@ fn images_of(
         }
     }
     Ok(list)
+}
+
+/// Why an atom, whose position is this one row, has no home.
+pub(crate) fn objection_to(atom: usize, row: Points<'_>) -> Error {
+    let mut gathered = [[0.0; TOGETHER]; 3];
+    gather(row, &group_from(0..1), 0, &mut gathered);
+    Lattices::objection_to(atom, gathered.map(|column| column[0]))
 }

@@ -27,7 +27,7 @@ pub(crate) use answer::{plan_for, search_all_pairs, take_all_pairs};
 pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};
-pub(crate) use images::{HostImages, NeighbourParts};
+pub(crate) use images::{HostImages, NeighbourParts, objection_to};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
 #[cfg(test)]
