@@ -24,6 +24,8 @@ class Job:
     theirs: Call
     target: float
     is_right: Callable[[], bool]
+    rest: float = 0
+    """The seconds before each turn, in which the threads of the last can stop spinning."""
 
 
 def milliseconds(call: Call) -> float:
@@ -32,9 +34,10 @@ def milliseconds(call: Call) -> float:
     return 1e3 * (time.perf_counter() - started)
 
 
-def medians(*calls: Call) -> list[float]:
+def medians(*calls: Call, turns: int = TURNS, rest: float = 0) -> list[float]:
     times: list[list[float]] = [[] for _ in calls]
-    for call, own in list(zip(calls, times, strict=True)) * TURNS:
+    for call, own in list(zip(calls, times, strict=True)) * turns:
+        time.sleep(rest)
         end = time.perf_counter() + SECONDS_IN_A_TURN
         while time.perf_counter() < end:
             own.append(milliseconds(call))
@@ -44,7 +47,7 @@ def medians(*calls: Call) -> list[float]:
 def run(job: Job) -> bool:
     first = ", ".join(figure(milliseconds(job.ours)) for _ in range(2))
     job.theirs()
-    ours, theirs = medians(job.ours, job.theirs)
+    ours, theirs = medians(job.ours, job.theirs, rest=job.rest)
     is_right = job.is_right()
     verdict = f"{job.target:.2g}: {'met' if theirs >= job.target * ours else 'missed'}"
     cells = [

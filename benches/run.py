@@ -16,6 +16,7 @@ BENCHMARKS = {
         "within_on_host",
         "radii and clusters on the processor, beside their specialists",
     ),
+    "once-host": ("once_on_host", "arrays that are used once and small calls, on the processor"),
     "within-gpu": ("within_on_gpu", "the same on a GPU, with periodic graphs"),
     "collection": ("changing", "a Collection as it changes"),
     "routes": ("routes", "the choice between the host and a GPU"),

@@ -122,7 +122,8 @@ impl Index {
             .metric(metric.parse().map_err(exception)?)
             .strategy(strategy.parse().map_err(exception)?)
             .skip_invalid(skips_invalid)
-            .used_once(!is_kept);
+            .used_once(!is_kept)
+            .checked_by_its_search();
         let builder =
             box_lengths.iter().fold(builder, |builder, lengths| builder.periodic(lengths));
         let builder = match (points.batch, points.offsets()?) {

@@ -3,7 +3,7 @@
 use super::holes::{Holes, fill_holes};
 use super::periodic_box::PeriodicBox;
 use crate::index::{Mapping, Origin, Rows, prepare};
-use crate::model::{Metric, Report, Result};
+use crate::model::{Metric, Report, Result, RowForm};
 
 pub(super) struct Admission {
     pub metric: Metric,
@@ -29,6 +29,14 @@ impl Admission {
             false => None,
         };
         Ok(Admitted { rows, origin, holes })
+    }
+
+    /// Whether [`prepare`](Self::prepare) would only check values that the host's strategies can vouch for.
+    pub fn can_wait_for(&self, rows: &Rows<'_>, origin: Origin) -> bool {
+        matches!(rows, Rows::Host(_))
+            && !origin.is_finite
+            && self.periodic_box.is_none()
+            && self.metric.definition().form == RowForm::Coordinates
     }
 
     /// Checks the rows, and turns them into those that are searched.

@@ -6,8 +6,11 @@ use super::admission::Admitted;
 use super::input::CheckedInput;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
+use super::postponed::Postponed;
 use crate::index::{Origin, Rows};
-use crate::model::{Clouds, Error, QueryIndices, Report, Result, Role, Route, Search, Watcher};
+use crate::model::{
+    Check, Clouds, Error, ErrorKind, QueryIndices, Report, Result, Role, Route, Search, Watcher,
+};
 use crate::search::{Corpus, Delivery, clusters, nearest};
 use crate::system::in_standard_mode;
 
@@ -26,6 +29,7 @@ pub(super) struct Checked<'a> {
     watcher: Watcher<'a>,
     /// The times of the kernels that came before the search.
     preparation: Report,
+    postponed: Option<Postponed<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,12 +48,36 @@ impl<'a> Options<'a> {
         wanted: Wanted,
         search: impl FnOnce(&Checked<'a>) -> Result<T>,
     ) -> Result<T> {
-        in_standard_mode(|| search(&Checked::new(self, wanted)?))
+        in_standard_mode(|| {
+            self.index.check_points()?;
+            search(&Checked::new(self, wanted, false)?)
+        })
+    }
+
+    /// Finds the nearest, and leaves the check of the values to the search where that can vouch for
+    /// them. Whatever else goes wrong, the error is the one that a check at the door would give.
+    pub(super) fn nearest(self, k: usize) -> Result<DeviceNeighbours> {
+        let (index, wanted) = (self.index, Wanted::Nearest(k));
+        if self.pre_hook.is_some() {
+            return self.run(wanted, |checked| checked.nearest(Delivery::WithQueries));
+        }
+        in_standard_mode(|| {
+            let checked = Checked::new(self, wanted, true);
+            let checked = checked.or_else(|error| index.check_points().and(Err(error)))?;
+            let complete = || checked.postponed.as_ref().map_or(Ok(()), Check::complete);
+            if !checked.meets_every_row() {
+                complete()?;
+            }
+            match checked.nearest(Delivery::WithQueries) {
+                Err(error) if error.kind() != ErrorKind::Cancelled => complete().and(Err(error)),
+                found => found,
+            }
+        })
     }
 }
 
 impl<'a> Checked<'a> {
-    fn new(mut options: Options<'a>, wanted: Wanted) -> Result<Self> {
+    fn new(mut options: Options<'a>, wanted: Wanted, may_postpone: bool) -> Result<Self> {
         let (index, engine, metric) =
             (options.index, options.index.engine(), options.index.metric());
         let point_clouds = index.clouds();
@@ -100,7 +128,7 @@ impl<'a> Checked<'a> {
             options.hide_queries(count, 0, &shown);
         }
 
-        let mut preparation = Report::for_times();
+        let (mut preparation, mut unchecked) = (Report::for_times(), None);
         let corpus = match options.pre_hook {
             Some(hook) => index.mapped_by(hook, &mut preparation)?,
             None => index.corpus.clone(),
@@ -115,7 +143,12 @@ impl<'a> Checked<'a> {
                 if let Some(holes) = holes {
                     options.hide_queries(count, rows.start, &holes.is_valid);
                 }
-                index.admission.prepare(admitted, origin, mapping, &mut preparation)?
+                match may_postpone && index.admission.can_wait_for(&admitted, origin) {
+                    true => unchecked.insert((admitted, origin)).0.clone(),
+                    false => {
+                        index.admission.prepare(admitted, origin, mapping, &mut preparation)?
+                    }
+                }
             }
         };
         Ok(Self {
@@ -130,7 +163,15 @@ impl<'a> Checked<'a> {
             skips_self,
             is_mutual,
             preparation,
+            postponed: Postponed::new(index, unchecked),
         })
+    }
+
+    /// Whether each point is in the cloud of some query, and each query in that of some point.
+    fn meets_every_row(&self) -> bool {
+        let both = [self.options.index.clouds(), &self.query_clouds];
+        self.queries.rows() == self.query_clouds.total_rows()
+            && both.iter().all(|clouds| clouds.offsets().is_sorted_by(|start, end| start < end))
     }
 
     pub fn search(&self) -> Search<'_> {
@@ -157,6 +198,7 @@ impl<'a> Checked<'a> {
             progress: &self.watcher,
             route: self.route,
             prepares: false,
+            unchecked: self.postponed.as_ref().map(|own| own as &dyn Check),
         }
     }
 

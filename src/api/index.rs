@@ -1,6 +1,7 @@
 //! The index: points made ready for searching.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::admission::{Admission, Admitted};
@@ -29,6 +30,7 @@ pub struct IndexBuilder<'a> {
     skips_invalid: bool,
     may_stand_by: bool,
     is_kept: bool,
+    may_check_later: bool,
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
@@ -40,6 +42,8 @@ pub struct Index {
     originals: Option<Rows<'static>>,
     pub(super) admission: Admission,
     holes: Option<Holes>,
+    /// Whether the values of the points have passed their check.
+    is_checked: AtomicBool,
     /// The points as the latest pre hook maps them.
     mapped: Mutex<Option<(Hook, Arc<Corpus>)>>,
 }
@@ -57,6 +61,7 @@ impl<'a> IndexBuilder<'a> {
             skips_invalid,
             may_stand_by,
             is_kept: true,
+            may_check_later: false,
         }
     }
 
@@ -65,6 +70,13 @@ impl<'a> IndexBuilder<'a> {
     #[doc(hidden)]
     pub fn used_once(self, is_used_once: bool) -> Self {
         Self { is_kept: !is_used_once, ..self }
+    }
+
+    /// Lets an index that is used once leave the check of its values to its search, which then gives
+    /// the error. This is for the bindings, and may change in any release.
+    #[doc(hidden)]
+    pub fn checked_by_its_search(self) -> Self {
+        Self { may_check_later: true, ..self }
     }
 
     /// Lets the host answer where it is faster, even though the caller has named a device.
@@ -137,6 +149,7 @@ impl<'a> IndexBuilder<'a> {
             skips_invalid,
             may_stand_by,
             is_kept,
+            may_check_later,
         } = self;
         let CheckedInput { rows: points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
@@ -152,15 +165,20 @@ impl<'a> IndexBuilder<'a> {
         let originals =
             (metric.definition().form == RowForm::Degrees).then(|| points.keep()).transpose()?;
         let (columns, report) = (points.columns(), &mut Report::for_times());
-        let points = admission.prepare(points, origin, None, report)?;
+        let waits = may_check_later
+            && !is_kept
+            && strategy == Strategy::Auto
+            && admission.can_wait_for(&points, origin);
+        let points =
+            if waits { points } else { admission.prepare(points, origin, None, report)? };
         let box_lengths =
             admission.periodic_box.iter().flat_map(|own| own.lengths.clone()).collect();
         let space = Space { metric, columns: points.columns() };
         let blueprint = Blueprint { strategy, clouds: clouds.into(), is_kept, box_lengths };
         let may_stand_by = may_stand_by && !is_uploaded;
         let corpus = Corpus::new(engine.devices.clone(), points, (space, blueprint), may_stand_by)?;
-        let (corpus, mapped) = (corpus.into(), Mutex::default());
-        Ok(Index { engine, columns, corpus, originals, admission, holes, mapped })
+        let (corpus, is_checked, mapped) = (corpus.into(), (!waits).into(), Mutex::default());
+        Ok(Index { engine, columns, corpus, originals, admission, holes, is_checked, mapped })
     }
 }
 
@@ -231,7 +249,24 @@ impl Index {
     /// # Errors
     /// If `queries` or `k` is 0, or the driver fails.
     pub fn prepare(&self, queries: usize, k: usize) -> Result<()> {
-        in_standard_mode(|| search::prepare(&self.corpus, queries, k))
+        in_standard_mode(|| {
+            self.check_points()?;
+            search::prepare(&self.corpus, queries, k)
+        })
+    }
+
+    pub(super) fn is_checked(&self) -> bool {
+        self.is_checked.load(Ordering::Relaxed)
+    }
+
+    /// Makes up for a check that the build has left out.
+    pub(super) fn check_points(&self) -> Result<()> {
+        if !self.is_checked() {
+            let origin = Origin { role: Role::Points, first_row: 0, is_finite: false };
+            self.admission.prepare(self.given_points()?, origin, None, &mut Report::for_times())?;
+            self.is_checked.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     pub(super) fn clouds(&self) -> &Arc<Clouds> {

@@ -24,7 +24,9 @@ pub fn knn<'a>(
     k: usize,
 ) -> Result<Neighbours> {
     let (engine, queries) = (shared_engine(Selector::from_env()?)?, queries.into());
-    points.into().lend(|points| engine.index(points).used_once(true).build()?.search(queries, k))
+    points.into().lend(|points| {
+        engine.index(points).used_once(true).checked_by_its_search().build()?.search(queries, k)
+    })
 }
 
 /// The engine is never dropped, since releasing OpenCL objects at exit can crash.

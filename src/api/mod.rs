@@ -23,6 +23,7 @@ mod neighbours;
 mod options;
 mod pairs;
 mod periodic_box;
+mod postponed;
 mod query;
 mod recall;
 mod threads;

@@ -167,8 +167,7 @@ impl<'a> Query<'a> {
     /// if the queries are another engine's; if a hook does not compile; if the search is
     /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {
-        self.options
-            .run(Wanted::Nearest(k), |checked| checked.nearest(Delivery::WithQueries)?.into_host())
+        self.options.nearest(k)?.into_host()
     }
 
     /// Like [`nearest`](Self::nearest), but leaves the results on the device.

@@ -64,14 +64,18 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
             columns,
         );
     let chunking = match has_few_points {
-        true => Chunking {
-            most_queries: (PRODUCTS_PER_LOOK / (clouds.largest() * columns)).min(4096),
-            multiple: TOGETHER,
-            least_points: usize::MAX,
-        },
+        true => {
+            let fitting = PRODUCTS_PER_LOOK / (clouds.largest() * columns);
+            Chunking::of_queries(fitting.min(4096), TOGETHER)
+        }
         false => {
             let most_queries = (MOST_WIDENED / columns).min((1 << 18) / k.max(1)).clamp(1, 64);
-            Chunking { most_queries, multiple: most_queries.min(4), least_points: 4 * k + 64 }
+            Chunking {
+                most_queries,
+                multiple: most_queries.min(4),
+                least_points: 4 * k + 64,
+                few_queries: 24,
+            }
         }
     };
     assignment.share_out(chunking, |chunk| {
@@ -90,11 +94,11 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
 
 fn by_queries(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<()> {
     let (search, points) = (&task.search, Vec::from_iter(chunk.points.clone()));
-    let mut crossing = Crossing::new(search, task.points, &points);
+    let mut crossing = Crossing::new(search, task.points, &points)?;
     let (mut best, mut orders) = (Best::new(search.k, search.radius), [[0; FEW_POINTS]; TOGETHER]);
     for rows in chunk.rows.chunks(TOGETHER) {
         let sums =
-            crossing.measure(task.queries, &group_from(rows.iter().map(|&row| row as usize)));
+            crossing.measure(task.queries, &group_from(rows.iter().map(|&row| row as usize)))?;
         let is_ordered = search.k > 1;
         if is_ordered {
             vectorised(
@@ -158,7 +162,7 @@ fn by_points(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_
 
 fn search_part(task: &Task<'_>, rows: &[u32], part: Range<usize>) -> Result<Vec<Best>> {
     let mut bests = vec![Best::new(task.search.k, task.search.radius); rows.len()];
-    let mut crossing = crossing_for(task, rows);
+    let mut crossing = crossing_for(task, rows)?;
     for stretch in stretches(task, rows, part) {
         meet_stretch(task, (&mut crossing, rows), stretch, &mut bests, (Best::bar, Best::offer))?;
     }
@@ -170,7 +174,7 @@ fn consume_part(
     Chunk { rows, points, .. }: &Chunk<'_>,
     part: Range<usize>,
 ) -> Result<()> {
-    let (mut taker, mut crossing) = (Taker::new(task)?, crossing_for(task, rows));
+    let (mut taker, mut crossing) = (Taker::new(task)?, crossing_for(task, rows)?);
     let mut found =
         Vec::from_iter(rows.iter().map(|&row| (task.search.radius_of(row as usize), Vec::new())));
     taker.end_queries(if part.start == points.start { rows.len() } else { 0 });
@@ -188,7 +192,7 @@ fn consume_part(
     taker.hand_in()
 }
 
-fn crossing_for<'a>(task: &Task<'a>, rows: &[u32]) -> Crossing<'a> {
+fn crossing_for<'a>(task: &Task<'a>, rows: &[u32]) -> Result<Crossing<'a>> {
     Crossing::new(&task.search, task.queries, &Vec::from_iter(rows.iter().map(|&row| row as usize)))
 }
 
@@ -213,7 +217,7 @@ fn meet_stretch<Keeper>(
     (bar, offer): (impl Fn(&Keeper) -> f64, impl Fn(&mut Keeper, Entry)),
 ) -> Result<()> {
     for first in stretch.clone().step_by(TOGETHER) {
-        let sums = crossing.measure(task.points, &group_from(first..stretch.end));
+        let sums = crossing.measure(task.points, &group_from(first..stretch.end))?;
         let present = (1 << (stretch.end - first).min(TOGETHER)) - 1;
         vectorised(
             #[inline(always)]

@@ -1,8 +1,13 @@
 //! Measures every pair of some rows and a group of other rows, in f64.
 
+use std::ops::RangeInclusive;
+
 use super::gather::{Group, STRETCH, gather, group_from};
 use super::norms::with_norm;
-use crate::model::{Column, Formula, Norm, Points, Search, Strided, Sums, TOGETHER, shorter_way};
+use crate::model::{
+    Check, Column, Formula, Norm, Points, Result, Search, Strided, Sums, TOGETHER, shorter_way,
+    vectorised,
+};
 use crate::system::parallel;
 
 /// Some rows in f64, to be measured against one group after another.
@@ -16,10 +21,13 @@ pub(super) struct Crossing<'a> {
     own_sums: Vec<f64>,
     gathered: Vec<Column>,
     sums: Vec<Sums>,
+    /// The check that the rows have not had yet, and the sizes of those that would pass it.
+    unchecked: Option<&'a dyn Check>,
+    sound_sizes: RangeInclusive<f64>,
 }
 
 impl<'a> Crossing<'a> {
-    pub fn new(search: &Search<'a>, source: Points<'_>, rows: &[usize]) -> Self {
+    pub fn new(search: &Search<'a>, source: Points<'_>, rows: &[usize]) -> Result<Self> {
         let (formula, columns) = (&search.space.metric.definition().formula, source.columns());
         let mut widened = vec![0.0; rows.len() * columns];
         for (&row, to) in rows.iter().zip(widened.chunks_exact_mut(columns)) {
@@ -38,7 +46,8 @@ impl<'a> Crossing<'a> {
                 own_sums.extend(sums[0]);
             }
         }
-        Self {
+        let is_choosy = search.space.metric.definition().objection.is_some();
+        let mut crossing = Self {
             formula,
             norm: search.space.norm(),
             box_lengths: search.box_lengths,
@@ -47,16 +56,37 @@ impl<'a> Crossing<'a> {
             own_sums,
             gathered,
             sums: vec![Sums::default(); rows.len()],
+            unchecked: search.unchecked,
+            sound_sizes: if is_choosy { 1e-60..=1e60 } else { 0.0..=f64::MAX },
+        };
+        for nth in 0..rows.len() * usize::from(crossing.unchecked.is_some()) {
+            let (whole, rest) = crossing.widened[nth * columns..][..columns].as_chunks();
+            let mut sizes = [0.0; TOGETHER];
+            add_sizes(&mut sizes, whole);
+            let size = sizes.iter().chain(rest).map(|value| value.abs()).sum();
+            crossing.check_unless_sound(&[size])?;
         }
+        Ok(crossing)
+    }
+
+    /// A size is the sum of a row's magnitudes.
+    #[inline]
+    fn check_unless_sound(&mut self, sizes: &[f64]) -> Result<()> {
+        let are_sound = sizes.iter().fold(true, |all, size| all & self.sound_sizes.contains(size));
+        self.unchecked.take_if(|_| !are_sound).map_or(Ok(()), Check::complete)
     }
 
     /// For each of its own rows, the first of the sums is the distances to the group.
-    pub fn measure(&mut self, source: Points<'_>, group: &Group) -> &[Sums] {
+    pub fn measure(&mut self, source: Points<'_>, group: &Group) -> Result<&[Sums]> {
         bytemuck::fill_zeroes(&mut self.sums);
         let (first_sum, mut of_group) = (self.formula.first_sum, Sums::default());
+        let mut sizes = [0.0; TOGETHER];
         for stretch in parallel::ranges(self.columns, STRETCH) {
             let gathered = &mut self.gathered[..stretch.len()];
             gather(source, group, stretch.start, gathered);
+            if self.unchecked.is_some() {
+                add_sizes(&mut sizes, gathered);
+            }
             let values = self.widened.get(stretch.start..).unwrap_or_default();
             let own = Strided { values, stride: self.columns };
             if let Some(lengths) = self.box_lengths.get(stretch) {
@@ -71,9 +101,25 @@ impl<'a> Crossing<'a> {
         for (sums, &own) in self.sums.iter_mut().zip(&self.own_sums) {
             (sums[1], sums[2]) = (of_group[0], [own; TOGETHER]);
         }
+        if self.unchecked.is_some() {
+            self.check_unless_sound(&sizes)?;
+        }
         (self.formula.conclude)(&mut self.sums);
-        &self.sums
+        Ok(&self.sums)
     }
+}
+
+fn add_sizes(sizes: &mut Column, columns: &[Column]) {
+    vectorised(
+        #[inline(always)]
+        |_| {
+            let mut held = *sizes;
+            for column in columns {
+                (0..TOGETHER).for_each(|at| held[at] += column[at].abs());
+            }
+            *sizes = held;
+        },
+    );
 }
 
 /// A metric that goes with a box has its norm's own sum.

@@ -1,6 +1,6 @@
 //! Searching on the processor in Rust. It knows nothing of devices.
 //!
-//! `answer` runs the strategies of a `shard`: the screens, the tree, and `all_pairs`.
+//! `answer` runs the strategies of a `shard`: the screens, `fused`, the tree, and `all_pairs`.
 //! `finish` proves answers from candidates, also for a device without fp64. In a radius search
 //! the pairs go to a `taker`.
 
@@ -11,6 +11,7 @@ mod crossing;
 mod doubts;
 mod duplicates;
 mod finish;
+mod fused;
 mod gather;
 mod images;
 mod norms;

@@ -53,6 +53,22 @@ impl<'a> Measurer<'a> {
         }
     }
 
+    /// Measures a group of queries against one group of points after another, outside a box. The first
+    /// column of each of the sums is the distances.
+    pub(super) fn measure_ranks(&mut self, queries: &Group, ranks: &[Group], sums: &mut [Sums]) {
+        bytemuck::fill_zeroes(sums);
+        for stretch in parallel::ranges(self.points.columns(), STRETCH) {
+            let own = &mut self.point_columns[..stretch.len()];
+            let others = &mut self.query_columns[..stretch.len()];
+            gather(self.queries, queries, stretch.start, others);
+            for (points, sums) in ranks.iter().zip(&mut *sums) {
+                gather(self.points, points, stretch.start, own);
+                (self.formula.add_alongside)(sums, own, others);
+            }
+        }
+        (self.formula.conclude)(sums);
+    }
+
     fn measure(&mut self, points: &Group, queries: &Group) -> Column {
         let (mut sums, columns) = ([Sums::default()], self.points.columns());
         let is_one_query =

@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use super::screen::{Packed, Scanner, fused, rounds, within};
+use super::screen::{Packed, Scanner, rounds, within};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
-use super::{all_pairs, tree};
+use super::{all_pairs, fused, tree};
 use crate::model::{
     Arithmetic, Clouds, Error, ErrorKind, Frame, Instructions, Points, Repeats, Result, Space,
     Strategy,
 };
 use crate::plan::ledger::Account;
-use crate::plan::{Experience, TreePlan};
+use crate::plan::{Experience, HostPlan, TreePlan};
 use crate::system::{lock, parallel};
 
 /// The strategies of the host.
@@ -87,16 +87,15 @@ impl HostShard {
         Scanner::new(strategy, self.space, Instructions::best())
     }
 
-    /// How a strategy scores pairs, if it is a screen. What `fused` leaves are mostly ties, which a
-    /// screen of its arithmetic settles, so it counts as none.
+    /// How a strategy scores pairs, if it is a screen.
     pub fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic> {
-        let scanner = self.scanner(strategy).filter(|_| strategy != Strategy::Fused);
-        scanner.map(|scanner| scanner.packing.bound.arithmetic)
+        self.scanner(strategy).map(|scanner| scanner.packing.bound.arithmetic)
     }
 
     pub(super) fn is_served_by(&self, strategy: Strategy) -> bool {
         match strategy {
             Strategy::Exact => true,
+            Strategy::Fused => HostPlan::can_fuse(self.space),
             Strategy::Pruned => TreePlan::supports(self.space),
             _ => self.scanner(strategy).is_some(),
         }
@@ -107,15 +106,10 @@ impl HostShard {
         &self.slots[position.expect("it is a strategy of the host")]
     }
 
-    /// `fused` reads what `vector` packs.
-    fn builder_for(&self, strategy: Strategy) -> &Slot {
-        self.slot(if strategy == Strategy::Fused { Strategy::Vector } else { strategy })
-    }
-
     /// The account of what the strategy needs, unless that has been built.
     pub(super) fn lacking(&self, strategy: Strategy) -> Option<&Account> {
-        let slot = self.builder_for(strategy);
-        (strategy != Strategy::Exact && slot.built.get().is_none()).then_some(&slot.account)
+        let slot = self.slot(strategy);
+        (!HostPlan::reads_in_place(strategy) && slot.built.get().is_none()).then_some(&slot.account)
     }
 
     pub fn experience(&self, strategy: Strategy) -> Experience {
@@ -176,24 +170,22 @@ impl HostShard {
                 Built::Trees(trees.into_iter().collect::<Result<_>>()?)
             }
         };
-        let _ = self.builder_for(strategy).built.set(built);
+        let _ = self.slot(strategy).built.set(built);
         Ok(())
     }
 
     pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
         let is_within = assignment.task.search.harvest.is_some();
-        match (self.builder_for(strategy).built.get(), self.scanner(strategy)) {
+        match (self.slot(strategy).built.get(), self.scanner(strategy)) {
             (Some(Built::Packed(packed)), Some(scanner)) if is_within => {
                 within::consume(assignment, &scanner, packed)
             }
             (Some(Built::Trees(trees)), _) if is_within => tree::consume(assignment, trees),
-            (Some(Built::Packed(packed)), Some(scanner)) if strategy == Strategy::Fused => {
-                fused::search(assignment, &scanner, packed)
-            }
             (Some(Built::Packed(packed)), Some(scanner)) => {
                 rounds::search(assignment, &scanner, packed)
             }
             (Some(Built::Trees(trees)), _) => tree::search(assignment, trees),
+            _ if strategy == Strategy::Fused => fused::search(assignment),
             _ => all_pairs::search(assignment),
         }
     }

@@ -57,6 +57,8 @@ pub(super) struct Chunking {
     pub multiple: usize,
     /// The fewest points that are worth a thread of their own.
     pub least_points: usize,
+    /// With fewer queries than this for each thread, the threads share the points.
+    pub few_queries: usize,
 }
 
 impl Outcome {
@@ -88,6 +90,17 @@ impl<'a> Task<'a> {
         self.search.admits(query as usize, self.offset + point)
     }
 
+    /// Of the points from this one on that have their bit set, those that it admits.
+    pub(super) fn admitted(&self, query: u32, first: usize, mut bits: u64) -> u64 {
+        let mut admitted = 0;
+        while bits != 0 {
+            let point = bits.trailing_zeros();
+            admitted |= u64::from(self.admits(query, first + point as usize)) << point;
+            bits &= bits - 1;
+        }
+        admitted
+    }
+
     /// Cuts ascending rows where their cloud changes.
     pub(super) fn clouds<'r>(
         &self,
@@ -114,14 +127,21 @@ impl Chunk<'_> {
 }
 
 impl Chunking {
+    /// For a strategy whose threads never share a query's points.
+    pub const fn of_queries(most_queries: usize, multiple: usize) -> Self {
+        Self { most_queries, multiple, least_points: usize::MAX, few_queries: 0 }
+    }
+
     /// Cuts some rows of a task's queries for so many threads. Their clouds ascend.
     pub fn cut<'a>(self, task: &Task<'_>, rows: &'a [u32], all_threads: usize) -> Vec<Chunk<'a>> {
-        let (Self { most_queries, multiple, least_points }, count) = (self, rows.len());
+        let (Self { most_queries, multiple, least_points, few_queries }, count) =
+            (self, rows.len());
         let mut chunks = Vec::new();
         for (cloud, rows) in task.clouds(rows) {
             let points = task.points_of(cloud);
             // Threads that shared so few queries would each have to read all the points.
-            let are_few = rows.len() == count && count < all_threads * most_queries.min(24);
+            let are_few =
+                rows.len() == count && count < all_threads * most_queries.min(few_queries);
             let threads =
                 if are_few { all_threads.min(points.len() / least_points).max(1) } else { 1 };
             let shares = (all_threads / threads * rows.len()).div_ceil(count);

@@ -131,12 +131,21 @@ pub(crate) fn vectorised<T>(work: impl FnOnce(bool) -> T) -> T {
 /// Asks for the cache lines of these values, which will be needed soon.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
     for value in values.iter().step_by(64 / size_of::<T>()).chain(values.last()) {
+        prefetch_past(value, 0);
+    }
+}
+
+/// Asks for the cache line so many bytes past a value, whether or not anything lies there.
+#[inline(always)]
+pub(crate) fn prefetch_past<T>(value: &T, bytes: usize) {
+    let address = std::ptr::from_ref(value).cast::<i8>().wrapping_add(bytes);
+    #[cfg(target_arch = "x86_64")]
+    {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()) };
+        // SAFETY: every x86-64 processor has the instruction. It changes nothing, and never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
+    let _ = address;
 }

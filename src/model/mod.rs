@@ -49,7 +49,7 @@ pub(crate) use harvest::{Harvest, Quota, Tally};
 pub(crate) use hook::HookKind;
 pub use hook::{Hook, HookData};
 pub(crate) use instructions::{
-    Instructions, is_disabled, prefetch, vectorised, warning_of_unknown_features,
+    Instructions, is_disabled, prefetch, prefetch_past, vectorised, warning_of_unknown_features,
 };
 pub(crate) use kernel_file::{KernelFile, kernel_file};
 pub(crate) use lattice::{Image, Lattices};
@@ -71,8 +71,8 @@ pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows, cleared};
 pub(crate) use route::Route;
 pub(crate) use scatter::Scatter;
-pub(crate) use search::{AddressedFilters, LabelRule, Labels, QueryIndices, Search};
-pub(crate) use space::{Role, Space, grow_extent, shorter_way};
+pub(crate) use search::{AddressedFilters, Check, LabelRule, Labels, QueryIndices, Search};
+pub(crate) use space::{Role, Space, shorter_way};
 pub use strategy::Strategy;
 pub(crate) use tuning::Tuning;
 pub use unit_cell::UnitCell;

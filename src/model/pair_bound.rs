@@ -3,9 +3,6 @@
 
 use super::bound::{Arithmetic, Packing};
 use super::metric::definition::Norm;
-use super::metric::formula::TOGETHER;
-
-type Each<T> = [T; TOGETHER];
 
 const ROUND_UP: f32 = 1.0 + 1.0 / (1 << 18) as f32;
 const ROUND_DOWN: f32 = 1.0 - 1.0 / (1 << 18) as f32;
@@ -204,20 +201,6 @@ impl PairBound {
             Score::MinusSquare => -estimate,
             Score::MinusLength => -estimate.sqrt() * ROUND_UP,
         }
-    }
-
-    /// [`cutoff_score`](Self::cutoff_score) for f32 queries side by side, with these squared norms.
-    #[inline(always)]
-    pub fn cutoff_scores(self, spread: f32, squares: &Each<f32>, radii: &Each<f32>) -> Each<f32> {
-        let mut cutoffs = [0.0; TOGETHER];
-        for (at, cutoff) in cutoffs.iter_mut().enumerate() {
-            *cutoff = self.cutoff_score(
-                spread,
-                RowFacts::from_squares([squares[at], 0.0, 0.0]),
-                radii[at],
-            );
-        }
-        cutoffs
     }
 
     /// A guess: a point with this score is very likely within the radius. Finishing checks it.

@@ -126,13 +126,14 @@ elements! {
     i8, I8, |_| true, identity;
 }
 
-/// For a finite value. The `half` crate's own conversion makes a call for every few values.
+/// The `half` crate's own conversion makes a call for every few values.
 #[inline(always)]
 pub(crate) fn half_to_float(value: f16) -> f32 {
     let bits = u32::from(value.to_bits());
     let (sign, size) = ((bits & 0x8000) << 16, bits & 0x7fff);
     let subnormal = (size.cast_signed() as f32 / 16_777_216.0).to_bits();
-    f32::from_bits(sign | if size < 0x400 { subnormal } else { (size << 13) + (112 << 23) })
+    let normal = (size << 13) + if size < 0x7c00 { 112 << 23 } else { 224 << 23 };
+    f32::from_bits(sign | if size < 0x400 { subnormal } else { normal })
 }
 
 /// Evaluates `$body` with `$view` bound to the typed view inside `$points`.
@@ -430,9 +431,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_finite_half_converts_exactly() {
-        for value in (0..=u16::MAX).map(f16::from_bits).filter(|value| value.is_finite()) {
-            assert_eq!(half_to_float(value).to_bits(), value.to_f32().to_bits());
+    fn every_half_converts_exactly() {
+        for value in (0..=u16::MAX).map(f16::from_bits) {
+            let (own, expected) = (half_to_float(value), value.to_f32());
+            assert!(own.to_bits() == expected.to_bits() || own.is_nan() && expected.is_nan());
         }
     }
 }

@@ -46,6 +46,15 @@ pub(crate) struct Search<'a> {
     pub route: Option<Route>,
     /// Whether it stands for many later searches, so that any aid which would speed them is due.
     pub prepares: bool,
+    /// Set while the values of the points or the queries have not been checked. Whoever reads them must
+    /// first call [`checked`](Self::checked), or else read them all and call it if one is suspect.
+    pub unchecked: Option<&'a dyn Check>,
+}
+
+/// A check of rows that has been put off, so that a search need not read them twice.
+pub(crate) trait Check: Sync {
+    /// It runs once, and gives the error that it would have given at the door.
+    fn complete(&self) -> Result<()>;
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +117,13 @@ impl<'a> Search<'a> {
             progress,
             route: None,
             prepares: false,
+            unchecked: None,
         }
+    }
+
+    /// The same search, once its rows have passed their check.
+    pub fn checked(self) -> Result<Self> {
+        self.unchecked.map_or(Ok(()), Check::complete).map(|()| Self { unchecked: None, ..self })
     }
 
     /// The search for the queries from this row on.

@@ -31,7 +31,7 @@ pub(crate) struct Space {
 
 /// Adds values to as many sums of squares and largest magnitudes.
 #[inline(always)]
-pub(crate) fn grow_extent((squares, largest): (&mut Column, &mut Column), values: &Column) {
+fn grow_extent((squares, largest): (&mut Column, &mut Column), values: &Column) {
     for at in 0..TOGETHER {
         squares[at] += values[at] * values[at];
         largest[at] = if values[at].abs() > largest[at] { values[at].abs() } else { largest[at] };
@@ -150,15 +150,15 @@ impl Space {
         length * (1.0 - 2_f32.powi(-18).copysign(length)) - 2_f32.powi(-100)
     }
 
-    /// [`packed_length`](Self::packed_length) for distances side by side.
+    /// [`packed_length`](Self::packed_length) for distances side by side, at a scale of 1.
     #[inline(always)]
-    pub fn packed_lengths(self, distances: &Column, scales: &Column) -> [f32; TOGETHER] {
+    pub fn packed_lengths(self, distances: &Column) -> [f32; TOGETHER] {
         let (placed_length, dimensions) =
             (self.metric.definition().placed_length, self.dimensions());
         let placed = distances.map(|distance| placed_length(distance, dimensions));
         let mut lengths = [0.0; TOGETHER];
         for (at, length) in lengths.iter_mut().enumerate() {
-            *length = rounded_up(placed[at] * scales[at]);
+            *length = rounded_up(placed[at]);
         }
         lengths
     }

@@ -3,13 +3,14 @@
 
 use super::load::Load;
 use super::screen::Experience;
-use crate::model::{Instructions, Norm, Strategy};
+use crate::model::{Arithmetic, Instructions, Norm, Space, Strategy};
 
 /// The seconds of work that repay waking one more thread.
 const SECONDS_PER_THREAD: f64 = 25e-6;
 
-const MOST_FUSED_POINTS: usize = 1 << 12;
-const MOST_FUSED_K: usize = 37;
+/// More points would leave a key too few bits for its estimate.
+const MOST_KEYED_POINTS: usize = 1 << 12;
+const MOST_KEYED_K: usize = 64;
 
 /// What a search costs before it has looked at a point.
 const CALL: f64 = 600.0;
@@ -46,6 +47,14 @@ fn ball_volume(axes: i32) -> f64 {
 impl HostPlan {
     pub const FEW_POINTS: usize = 64;
 
+    /// `fused` multiplies so many queries along the rows, and more of them side by side.
+    pub const FEW_QUERIES: usize = 5;
+
+    /// Whether a strategy builds nothing, and checks the caller's rows as it reads them.
+    pub fn reads_in_place(strategy: Strategy) -> bool {
+        matches!(strategy, Strategy::Fused | Strategy::Exact)
+    }
+
     /// Whether `exact` measures a cloud's queries side by side, and not its points.
     pub fn turns_around(points: usize, queries: usize, columns: usize) -> bool {
         points <= Self::FEW_POINTS && queries >= points.max(16) && points * columns <= 1 << 18
@@ -62,9 +71,19 @@ impl HostPlan {
         work / threads + (threads - 1.0) * SECONDS_PER_THREAD
     }
 
-    /// More points would leave a key too few bits for its score.
-    pub fn can_fuse(points: usize, k: usize) -> bool {
-        points <= MOST_FUSED_POINTS && k <= MOST_FUSED_K
+    pub fn can_fuse(space: Space) -> bool {
+        let arithmetic = Arithmetic::RoundedDots.for_norm(space.norm());
+        !space.is_on_bits() && arithmetic.is_some_and(|own| space.columns <= own.max_dimensions())
+    }
+
+    /// Whether `fused` keeps each query's best in keys, and not in a list.
+    pub fn keeps_keys(points: usize, k: usize) -> bool {
+        points <= MOST_KEYED_POINTS && k <= MOST_KEYED_K && points * k <= 1 << 15
+    }
+
+    /// The queries that share each of its passes along the points.
+    pub fn fused_set(k: usize) -> usize {
+        if k <= 256 { 256 } else { 64 }
     }
 
     /// The points that `fused` measures for each query. Where keys are coarse or ranks lie close, one
@@ -120,17 +139,8 @@ impl HostPlan {
                 120.0 + scored.min(n) * (0.5 + 0.12 * d) + 8.0 * k
             }
             Strategy::Pruned => 200.0 + scored.min(n) * (2.2 + 0.2 * d) + self.ranking(2.0 * k),
-            Strategy::Fused
-                if self.has_filters || !Self::can_fuse(self.load.most_points, k as usize) =>
-            {
-                f64::INFINITY
-            }
             Strategy::Fused => {
-                let scan = n * ((d + 1.0) * 1.1 * columns.f32 + (k + 1.0) * 0.055);
-                let own = 25.0 + 0.7 * d + scan + k * (12.0 + self.gathered_pair());
-                let padding =
-                    (self.load.cloud_queries() as f64).max(16.0) / self.load.cloud_queries() as f64;
-                own * padding + experience.missed_share() * self.screen(columns.f32, 4.0, k)
+                self.fused(scored) + experience.missed_share() * self.screen(columns.f32, 4.0, k)
             }
             Strategy::Int8 => self.screen(columns.int8, 1.0, scored),
             Strategy::Direct if self.load.space.is_on_bits() => {
@@ -154,7 +164,7 @@ impl HostPlan {
         let ([n, _, d, _], points) = (self.sizes(), self.load.points());
         let fitting = points.min(511.0) * d * 8.0;
         let work = match strategy {
-            Strategy::Exact => 0.0,
+            Strategy::Exact | Strategy::Fused => 0.0,
             Strategy::Pruned => points * (5.0 + d) * (n / 8.0).max(2.0).log2(),
             _ if self.load.space.is_on_bits() => points * (60.0 + 0.5 * d),
             Strategy::Int8 => fitting + points * (80.0 + 0.9 * d),
@@ -237,6 +247,31 @@ impl HostPlan {
         20.0 + 0.2 * d
             + padded * (1.0 + d * column + gathering)
             + self.ranking((k * (1.0 + (n / k).ln())).min(n))
+    }
+
+    fn fused(&self, scored: f64) -> f64 {
+        let ([n, _, d, k], column) = (self.sizes(), self.columns().f32);
+        let queries = self.load.cloud_queries() as f64;
+        let reading = 3.0 + (2.0 * column * d).max(BYTE / 2.0 * self.load.row_bytes());
+        let is_few = queries <= Self::FEW_QUERIES as f64;
+        let pair = match is_few {
+            true => reading / queries + (queries - 1.0) / queries * (3.0 + 2.0 * column * d),
+            false => {
+                let padding = (queries / 16.0).ceil() * 16.0 / queries;
+                padding * (d + 3.0) * column + 1.5 * reading / queries.min(256.0)
+            }
+        };
+        let has_keys = !is_few && !self.has_filters && Self::keeps_keys(n as usize, k as usize);
+        let choosing = match has_keys {
+            true => 10.0 + n * (k + 1.0) * 0.04 + scored * (4.0 + self.gathered_pair()),
+            false => {
+                let hits = (32.0 + 2.0 * k * (1.0 + (n / k).ln())).min(n);
+                let padded = scored.max(16.0 / queries);
+                150.0 + 8.0 * hits + padded * (8.0 + self.gathered_pair()) + self.ranking(k)
+            }
+        };
+        let filtering = if self.has_filters { 0.5 } else { 0.0 };
+        (600.0 + 4.0 * d) / queries + 0.5 * d + n * (pair + filtering) + choosing
     }
 
     /// A screen whose columns cost so much and have so many bytes, and which leaves so many pairs.

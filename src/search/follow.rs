@@ -5,6 +5,7 @@ use super::found::{Delivery, Found};
 use super::recentred::nearest_however_awkward;
 use super::route::{Side, Way, choose_way, needs_device};
 use super::view::{nearest_by_label, nearest_in_new_view};
+use crate::compute::OpenDevice;
 use crate::index::Rows;
 use crate::model::{Report, Result, Route, Search, if_able};
 use crate::plan::Load;
@@ -50,10 +51,10 @@ fn follow(
     delivery: Delivery<'_>,
 ) -> Result<Found> {
     let built = if side == Side::Standby { corpus.standby.as_ref() } else { corpus.copy.get() };
-    if side == Side::Devices {
-        // This refuses OpenCL work in a forked child.
-        corpus.devices.opened()?;
-    }
+    // Opening the devices refuses OpenCL work in a forked child.
+    let is_on_host =
+        side == Side::Standby || matches!(corpus.devices.opened()?, [OpenDevice::Host]);
+    let search = if is_on_host && route == Route::Whole { search } else { search.checked()? };
     let all = 0..search.point_clouds.total_rows();
     let in_view = || match (route, built) {
         (Route::ByLabel, Some(replicas)) => nearest_by_label(replicas, queries, search),

@@ -87,6 +87,16 @@ struct OnHost<'a> {
     report: &'a mut Report,
 }
 
+impl OnHost<'_> {
+    /// The strategies that read the caller's rows in place check them as they go.
+    fn check_for(&mut self, strategy: Strategy) -> Result<()> {
+        if !HostPlan::reads_in_place(strategy) {
+            self.task.search = self.task.search.checked()?;
+        }
+        Ok(())
+    }
+}
+
 impl Backend for OnHost<'_> {
     fn forced(&self) -> Option<Strategy> {
         let forced = self.shard.forced?;
@@ -122,6 +132,7 @@ impl Backend for OnHost<'_> {
     }
 
     fn make_ready(&mut self, strategy: Strategy) -> Result<bool> {
+        self.check_for(strategy)?;
         match self.shard.build(strategy, self.task.points) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.makes_do => Ok(false),
             built => built.map(|()| true),
@@ -129,6 +140,7 @@ impl Backend for OnHost<'_> {
     }
 
     fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
+        self.check_for(strategy)?;
         let (shard, task, results) = (self.shard, self.task, self.results);
         task.search.tentatively(|search| {
             shard.answer(strategy, (Task { search, ..task }, results), queries, self.report)

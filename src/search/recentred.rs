@@ -102,11 +102,19 @@ fn recentred_for<'a>(
     if Effort::GLANCE.seconds(space.columns) > SHARE_FOR_SURVEY * seconds + lost && !is_forced {
         return Ok(None);
     }
+    // Rows that have not had their check get it if a sample is suspect, or once all of them are needed.
+    let sample_of = |rows: &Rows<'_>, list: &[u32]| {
+        let sample = rows.select(list)?.share()?;
+        if search.unchecked.is_some() && sample.points().check_finite().is_err() {
+            search.checked()?;
+        }
+        Result::Ok(sample)
+    };
     // No thread waits for another here, since in a forked child that would be for ever.
     if replicas.survey.get().is_none() {
         let look = |effort: Effort| {
-            let mut sample = points.select(&effort.sampled_points(count))?;
-            Result::Ok(Survey::new(sample.move_to_host()?.points(), effort))
+            let sample = sample_of(&points, &effort.sampled_points(count))?;
+            Result::Ok(Survey::new(sample.points(), effort))
         };
         let mut survey = look(Effort::GLANCE)?;
         let affordable = seconds + 4.0 * lost;
@@ -119,10 +127,11 @@ fn recentred_for<'a>(
     let survey = replicas.survey.get().expect("it has been set");
     if !is_forced
         && !survey.finds_clusters()
-        && !survey.finds_far(queries.select(&sampled_queries)?.move_to_host()?.points())
+        && !survey.finds_far(sample_of(queries, &sampled_queries)?.points())
     {
         return Ok(None);
     }
+    search.checked()?;
     if replicas.recentred.get().is_none() {
         let has_room =
             has_room_on_host(count * (space.columns + 4) * (4 + points.element().bytes()));

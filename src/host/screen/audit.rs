@@ -4,9 +4,12 @@
 use super::packed::Packed;
 use super::rounds::{Guessing, Screening};
 use super::scanner::Scanner;
+use crate::host::finish::Case;
+use crate::host::fused::fused_cases;
 use crate::host::pairs::{Measurer, Pair};
 use crate::host::task::{Chunk, Task};
 use crate::model::{Clouds, Frame, Instructions, Points, Search, Space, Strategy, Watcher};
+use crate::plan::HostPlan;
 
 /// Audits each screen with each set of instructions that is present, and counts the pairs checked.
 pub(crate) fn audit(space: Space, points: Points<'_>, queries: Points<'_>, name: &str) -> usize {
@@ -21,21 +24,16 @@ pub(crate) fn audit(space: Space, points: Points<'_>, queries: Points<'_>, name:
         lengths.push(space.placed_length(distance));
     });
 
-    let strategies = [Strategy::Int8, Strategy::Vector, Strategy::Direct];
-    let kinds = Instructions::present().flat_map(|own| strategies.map(|strategy| (strategy, own)));
     let mut checked = 0;
-    for (strategy, instructions) in kinds {
-        let Some(scanner) = Scanner::new(strategy, space, instructions) else { continue };
-        let packed =
-            Packed::new(&scanner, points, &[0, size as u32], Frame::fit(points, space)).unwrap();
-        let chunk =
-            Chunk { cloud: 0, points: 0..size, rows: &[], cloud_queries: count, threads: 1 };
-        let all = Vec::from_iter((0..count as u32).map(|row| (row, f32::INFINITY)));
-        // A k this large leaves room for every point to be a candidate.
-        let roomy = Task { search: Search { k: size, ..task.search }, ..task };
-        for (task, guessing) in [(roomy, Guessing::Never), (task, Guessing::Boldly)] {
-            let cases =
-                Screening::new(task, &scanner, &packed).screen(&chunk, &all, guessing).unwrap();
+    for instructions in Instructions::present() {
+        for strategy in [Strategy::Int8, Strategy::Vector, Strategy::Direct, Strategy::Fused] {
+            let cases = match Scanner::new(strategy, space, instructions) {
+                Some(scanner) => screened_cases(task, &scanner),
+                None if strategy == Strategy::Fused && HostPlan::can_fuse(space) => {
+                    fused_cases(task, instructions)
+                }
+                None => continue,
+            };
             for case in cases.iter().filter(|case| case.candidates.is_complete) {
                 let mut lowers = vec![None; size];
                 for &(lower, point) in &case.candidates.list {
@@ -56,4 +54,18 @@ pub(crate) fn audit(space: Space, points: Points<'_>, queries: Points<'_>, name:
         }
     }
     checked
+}
+
+fn screened_cases(task: Task<'_>, scanner: &Scanner) -> Vec<Case> {
+    let (count, size) = (task.queries.rows(), task.points.rows());
+    let frame = Frame::fit(task.points, task.search.space);
+    let packed = Packed::new(scanner, task.points, &[0, size as u32], frame).unwrap();
+    let chunk = Chunk { cloud: 0, points: 0..size, rows: &[], cloud_queries: count, threads: 1 };
+    let all = Vec::from_iter((0..count as u32).map(|row| (row, f32::INFINITY)));
+    // A k this large leaves room for every point to be a candidate.
+    let roomy = Task { search: Search { k: size, ..task.search }, ..task };
+    let screen = |(task, guessing)| {
+        Screening::new(task, scanner, &packed).screen(&chunk, &all, guessing).unwrap()
+    };
+    [(roomy, Guessing::Never), (task, Guessing::Boldly)].into_iter().flat_map(screen).collect()
 }

@@ -1,11 +1,10 @@
-//! The screens of the host: `int8`, `vector`, `direct` and `fused`.
+//! The screens of the host: `int8`, `vector` and `direct`.
 //!
 //! `scores` has each kind of arithmetic, and `scan` the one blocked loop that runs any of them on any
 //! instructions. `packed` lays the points out for it, and `rounds` takes queries through it.
 
 #[cfg(test)]
 mod audit;
-pub(super) mod fused;
 mod hit_list;
 mod packed;
 mod packer;

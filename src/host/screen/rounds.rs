@@ -69,6 +69,7 @@ impl<'a> Screening<'a> {
             most_queries: fitting.min((1 << 17) / self.k.max(1)).max(QUERY_MULTIPLE),
             multiple: QUERY_MULTIPLE,
             least_points: 1024 + 8 * self.k,
+            few_queries: 24,
         }
     }
 

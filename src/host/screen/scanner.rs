@@ -12,7 +12,6 @@ use crate::model::{
 #[derive(Clone, Copy)]
 pub(in crate::host) struct Scanner {
     pub packing: Packing,
-    pub instructions: Instructions,
     /// Whether rows are packed as their own bits. The layout's columns are then words.
     pub counts_bits: bool,
     pub(super) scan: fn(Scan<'_>),
@@ -25,7 +24,7 @@ impl Scanner {
         let arithmetic = match strategy {
             _ if space.is_on_bits() && strategy != Strategy::Direct => return None,
             Strategy::Int8 if has_dots => Arithmetic::IntegerDots,
-            Strategy::Vector | Strategy::Fused if has_dots => Arithmetic::RoundedDots,
+            Strategy::Vector if has_dots => Arithmetic::RoundedDots,
             Strategy::Direct if space.norm() == Norm::Product => Arithmetic::RoundedDots,
             Strategy::Vector | Strategy::Direct => Arithmetic::Differences,
             _ => return None,
@@ -33,13 +32,11 @@ impl Scanner {
         let bound = Bound { arithmetic, space };
         (space.dimensions() <= arithmetic.max_dimensions()).then(|| match space.is_on_bits() {
             true => Self::for_bits(bound, instructions),
-            false => {
-                with_lanes!(instructions, Own => Self::for_numbers::<Own>(bound, instructions))
-            }
+            false => with_lanes!(instructions, Own => Self::for_numbers::<Own>(bound)),
         })
     }
 
-    fn for_numbers<L: Lanes>(bound: Bound, instructions: Instructions) -> Self {
+    fn for_numbers<L: Lanes>(bound: Bound) -> Self {
         let with = match (bound.arithmetic, bound.space.norm()) {
             (Arithmetic::IntegerDots, _) => Self::with::<L, IntegerDots>,
             (Arithmetic::Differences, Norm::Euclidean) => Self::with::<L, Squares>,
@@ -47,7 +44,7 @@ impl Scanner {
             (_, Norm::Maximum) => Self::with::<L, Maxima>,
             (_, Norm::Euclidean | Norm::Product) => Self::with::<L, Dots>,
         };
-        with(bound, instructions)
+        with(bound)
     }
 
     fn for_bits(bound: Bound, instructions: Instructions) -> Self {
@@ -57,28 +54,26 @@ impl Scanner {
             match instructions {
                 Instructions::Plain => {}
                 Instructions::Avx512 if Avx512::<true>::new().is_some() => {
-                    return Self::counting::<Avx512<true>>(bound, instructions);
+                    return Self::counting::<Avx512<true>>(bound);
                 }
-                _ => return Self::counting::<Avx2<false>>(bound, Instructions::Avx2),
+                _ => return Self::counting::<Avx2<false>>(bound),
             }
         }
         #[cfg(target_arch = "aarch64")]
         if instructions != Instructions::Plain {
-            return Self::counting::<crate::host::simd::Neon<false>>(bound, instructions);
+            return Self::counting::<crate::host::simd::Neon<false>>(bound);
         }
-        Self::counting::<crate::host::simd::Plain>(bound, instructions)
+        Self::counting::<crate::host::simd::Plain>(bound)
     }
 
-    fn counting<L: Lanes>(bound: Bound, instructions: Instructions) -> Self {
+    fn counting<L: Lanes>(bound: Bound) -> Self {
         match bound.space.metric.definition().scaling {
-            Scaling::UnitLength => Self::with::<L, DifferingShare>(bound, instructions),
-            Scaling::None | Scaling::ShortQueries => {
-                Self::with::<L, DifferingBits>(bound, instructions)
-            }
+            Scaling::UnitLength => Self::with::<L, DifferingShare>(bound),
+            Scaling::None | Scaling::ShortQueries => Self::with::<L, DifferingBits>(bound),
         }
     }
 
-    fn with<L: Lanes, S: Score>(bound: Bound, instructions: Instructions) -> Self {
+    fn with<L: Lanes, S: Score>(bound: Bound) -> Self {
         let (counts_bits, columns) = (bound.space.is_on_bits(), bound.space.columns);
         let units = if S::IS_ON_BYTES { columns.div_ceil(4) } else { columns };
         let format = match bound.arithmetic {
@@ -89,6 +84,6 @@ impl Scanner {
         };
         let columns = units.next_multiple_of(units_in_step::<L, S>()) * format.unit();
         let layout = Layout::new(format, L::VECTORS * L::COUNT, columns);
-        Self { packing: Packing { layout, bound }, instructions, counts_bits, scan: scan::<L, S> }
+        Self { packing: Packing { layout, bound }, counts_bits, scan: scan::<L, S> }
     }
 }

@@ -70,6 +70,10 @@ impl<const VNNI: bool> Lanes for Avx2<VNNI> {
             _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(a, b)).cast_unsigned()
         }
 
+        fn where_at_least(a: __m256, b: __m256, c: __m256) -> __m256 {
+            _mm256_and_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(a, b), c)
+        }
+
         fn add_products(sums: __m256, first: [__m256; 2], second: [__m256; 2]) -> __m256 {
             if VNNI {
                 return cast(_mm256_dpbusd_avx_epi32(cast(sums), cast(first[0]), cast(second[0])));

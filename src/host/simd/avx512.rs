@@ -60,6 +60,10 @@ impl<const POPCOUNT: bool> Lanes for Avx512<POPCOUNT> {
         fn to_float(integers: __m512) -> __m512 { _mm512_cvtepi32_ps(cast(integers)) }
         fn at_least(a: __m512, b: __m512) -> u32 { _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b).into() }
 
+        fn where_at_least(a: __m512, b: __m512, c: __m512) -> __m512 {
+            _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b), c)
+        }
+
         fn add_products(sums: __m512, first: [__m512; 2], second: [__m512; 2]) -> __m512 {
             cast(_mm512_dpbusd_epi32(cast(sums), cast(first[0]), cast(second[0])))
         }

@@ -56,6 +56,8 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
     fn to_float(self, integers: Self::Vector) -> Self::Vector;
     /// A bit for each lane in which a ≥ b.
     fn at_least(self, a: Self::Vector, b: Self::Vector) -> u32;
+    /// `c` in those lanes, and zero in the others.
+    fn where_at_least(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 
     /// Adds to each lane's integer the products of its four bytes. The second bytes are signed.
     fn add_products(
@@ -74,7 +76,7 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
     /// Writes the lanes as `COUNT` values of f64.
     fn widen(self, floats: Self::Vector, to: &mut [f64]);
 
-    /// Converts `COUNT` finite values.
+    /// Converts `COUNT` values.
     #[inline(always)]
     fn load_halves(self, halves: &[f16]) -> Self::Vector {
         let mut vector = self.splat(0);
@@ -120,6 +122,17 @@ macro_rules! with_lanes {
     }};
 }
 pub(super) use with_lanes;
+
+/// Evaluates `$body`, compiled for instructions that are present, with `$lanes` as their value.
+macro_rules! in_lanes {
+    ($instructions:expr, $lanes:ident => $body:expr) => {
+        $crate::host::simd::with_lanes!($instructions, Own => {
+            let $lanes = <Own as $crate::host::simd::Lanes>::new().expect("they are present");
+            $crate::host::simd::Lanes::run($lanes, #[inline(always)] || $body)
+        })
+    };
+}
+pub(super) use in_lanes;
 
 /// Writes methods that consist of intrinsics, for a type whose values prove that those are there.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

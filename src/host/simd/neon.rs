@@ -68,6 +68,10 @@ impl<const DOT: bool> Lanes for Neon<DOT> {
             vaddvq_u32(vandq_u32(vcgeq_f32(a, b), cast([1_u32, 2, 4, 8])))
         }
 
+        fn where_at_least(a: Floats, b: Floats, c: Floats) -> Floats {
+            cast(vandq_u32(vcgeq_f32(a, b), cast(c)))
+        }
+
         fn add_products(sums: Floats, first: [Floats; 2], second: [Floats; 2]) -> Floats {
             if DOT {
                 return sdot(sums, first[0], second[0]);

@@ -87,6 +87,11 @@ impl Lanes for Plain {
     }
 
     #[inline]
+    fn where_at_least(self, a: Words, b: Words, c: Words) -> Words {
+        from_fn(|lane| if f32::from_bits(a[lane]) >= f32::from_bits(b[lane]) { c[lane] } else { 0 })
+    }
+
+    #[inline]
     fn add_products(self, sums: Words, [first, _]: [Words; 2], [second, _]: [Words; 2]) -> Words {
         let [first, second] = [first, second].map(bytemuck::cast::<_, [[i8; 4]; 4]>);
         from_fn(|lane| {

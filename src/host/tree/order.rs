@@ -8,8 +8,7 @@ use crate::system::parallel;
 const SAMPLE: usize = 256;
 
 /// How a walk likes the ordered queries cut.
-pub(super) const CHUNKING: Chunking =
-    Chunking { most_queries: 1024, multiple: 1, least_points: usize::MAX };
+pub(super) const CHUNKING: Chunking = Chunking::of_queries(1024, 1);
 
 /// Whether it pays to order a cloud's queries.
 pub(super) fn is_ordered(points: usize, queries: usize) -> bool {

@@ -1,0 +1,128 @@
+//! Takes a set of queries along some points, a block at a time.
+
+use std::ops::Range;
+
+use super::bound::Terms;
+use super::floats::Floats;
+use super::products::{Products, TILE_GROUPS, multiply};
+use super::queries::{Framing, Queries};
+use super::reader::{BLOCK, PANEL_COLUMNS, Panel, Reader, Use};
+use crate::model::{Result, Role, TOGETHER, vectorised};
+use crate::system::parallel;
+
+/// Products between two looks at the progress callback.
+const PRODUCTS_PER_LOOK: usize = 1 << 27;
+
+/// Some points, with the terms of each group of them.
+#[derive(Default)]
+pub(super) struct Block {
+    pub rows: Range<usize>,
+    pub terms: [Terms; BLOCK / TOGETHER],
+}
+
+pub(super) struct Pass<'a> {
+    framing: &'a Framing<'a>,
+    reader: Reader<'a>,
+    /// The block that the panels hold. Few points stay there from one set to the next.
+    block: Block,
+    panels: Vec<Panel>,
+    products: Vec<Products>,
+    /// Whether its work is progress. A second attempt is none.
+    pub counts: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(framing: &'a Framing<'a>) -> Self {
+        let reader = Reader::new(framing.task.points, &framing.centre, framing.instructions);
+        let (block, panels, products) = Default::default();
+        Self { framing, reader, block, panels, products, counts: true }
+    }
+
+    /// Gives `take` each block, with the first group of a tile and the products of its groups. It is
+    /// false if a point has no bound.
+    pub fn in_tiles(
+        &mut self,
+        (queries, points): (&Queries, Range<usize>),
+        mut take: impl FnMut(&Block, usize, &[Products]),
+    ) -> Result<bool> {
+        let (columns, groups) = (self.framing.task.points.columns(), queries.terms.len());
+        if self.panels.is_empty() {
+            self.panels = bytemuck::zeroed_vec(columns.div_ceil(PANEL_COLUMNS));
+        }
+        self.products.resize(groups.min(TILE_GROUPS), [Floats::default(); BLOCK]);
+        self.in_steps((queries, points), BLOCK, |pass, rows| {
+            if pass.block.rows != rows && !pass.keep(rows) {
+                return false;
+            }
+            for (nth, tile) in queries.values.chunks(TILE_GROUPS * columns).enumerate() {
+                let products = &mut pass.products[..tile.len() / columns];
+                let block = (&pass.panels[..], pass.block.rows.len());
+                multiply(pass.framing.instructions, block, tile, products);
+                take(&pass.block, nth * TILE_GROUPS, products);
+            }
+            true
+        })
+    }
+
+    /// The same for few queries: `take` gets a group of points, a query, and their products.
+    pub fn along_rows(
+        &mut self,
+        (queries, points): (&Queries, Range<usize>),
+        mut take: impl FnMut((Range<usize>, &Terms), usize, &Floats),
+    ) -> Result<bool> {
+        self.in_steps((queries, points), TOGETHER, |pass, rows| {
+            let (mut terms, mut products) = (None, Floats::default());
+            for (nth, query) in queries.values.chunks(pass.framing.centre.len()).enumerate() {
+                let squares = pass.reader.read(rows.clone(), Use::Multiply(query, &mut products));
+                terms = terms.or_else(|| pass.terms_of(&squares));
+                let Some(terms) = &terms else { return false };
+                take((rows.clone(), terms), nth, &products);
+            }
+            true
+        })
+    }
+
+    fn in_steps(
+        &mut self,
+        (queries, points): (&Queries, Range<usize>),
+        length: usize,
+        mut step: impl FnMut(&mut Self, Range<usize>) -> bool,
+    ) -> Result<bool> {
+        let (task, count) = (self.framing.task, queries.rows.len());
+        let per_look = PRODUCTS_PER_LOOK / ((count + 8) * (task.points.columns() + 8));
+        for own in parallel::ranges(points.len(), (per_look + 1).next_multiple_of(length)) {
+            let end = points.start + own.end;
+            for first in (points.start + own.start..end).step_by(length) {
+                if !step(self, first..end.min(first + length)) {
+                    return Ok(false);
+                }
+            }
+            task.search.progress.advance(count, own.len() * usize::from(self.counts))?;
+        }
+        Ok(true)
+    }
+
+    fn keep(&mut self, rows: Range<usize>) -> bool {
+        self.block.rows = 0..0;
+        for (nth, first) in rows.clone().step_by(TOGETHER).enumerate() {
+            let to = Use::Keep(&mut self.panels, nth * TOGETHER);
+            let squares = self.reader.read(first..rows.end.min(first + TOGETHER), to);
+            let Some(terms) = self.terms_of(&squares) else { return false };
+            self.block.terms[nth] = terms;
+        }
+        self.block.rows = rows;
+        true
+    }
+
+    #[inline]
+    fn terms_of(&self, squares: &Floats) -> Option<Terms> {
+        let bound = self.framing.bound;
+        vectorised(
+            #[inline(always)]
+            |_| match bound.suspects(squares) {
+                0 => Some(bound.terms(Role::Points, squares)),
+                _ => None,
+            },
+        )
+    }
+}
