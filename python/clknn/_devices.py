@@ -51,6 +51,9 @@ def selector_for(device: DeviceChoice) -> str:
 
 
 def engine_for(device: DeviceChoice, memory_limit: int | None) -> _native.Engine:
+    # Going through the steps below takes a tenth as long as a small search.
+    if memory_limit is None and device in ("host", "auto"):
+        return open_engine(device, None)
     limit = None if memory_limit is None else as_count(memory_limit, "memory_limit")
     return open_engine(selector_for(device), limit)
 

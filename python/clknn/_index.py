@@ -16,7 +16,7 @@ from clknn._elements import element_of
 from clknn._help import plain_signatures
 from clknn._metrics import metric_named
 from clknn._request import Options, Request
-from clknn._results import Matches, Neighbours, report_from
+from clknn._results import Matches, Neighbours, brief_neighbours, report_from
 
 
 @plain_signatures
@@ -149,6 +149,10 @@ class Index(Closable[_native.Index]):
         divides the queries into clouds, as `offsets` does the points. With `pad`, `k` may be more
         than the number of points. Here and below, a distance is one number, or one for each query.
         """
+        if not options and query_offsets is None:
+            answer = self._native.search_in_tree(queries, k, max_distance)
+            if answer is not None:
+                return brief_neighbours(answer)
         request = Request(self.shape, self._queries(queries, query_offsets), options)
         return self._nearest(request, k, max_distance, pad)
 
@@ -294,6 +298,11 @@ def knn(
         same_label, other_labels: The points' labels and the queries' labels, as a pair. A query
             finds only points with its own label, or only points without it.
     """
+    is_plain = offsets is None and query_offsets is None and box is None and invalid == "raise"
+    if is_plain and not options:
+        answer = engine_for(device, None).search_if_brief(points, queries, metric, k, max_distance)
+        if answer is not None:
+            return brief_neighbours(answer)
     index = UsedOnce(
         points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid
     )

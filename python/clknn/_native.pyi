@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from clknn._arrays import Rows
 from clknn._progress import Progress
 from clknn._request import Request
+from clknn._results import BriefAnswer
 
 __version__: str
 
@@ -102,6 +103,9 @@ class Collection:
 @final
 class Engine:
     def __init__(self, selector: str, memory_limit: int | None) -> None: ...
+    def search_if_brief(
+        self, points: object, queries: object, metric: object, k: object, max_distance: object
+    ) -> BriefAnswer | None: ...
 
 @final
 class Hook:
@@ -129,6 +133,7 @@ class Index:
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
     def clusters(self, request: Request, radius: float, min_points: int) -> NDArray[np.int64]: ...
     def metric(self) -> str: ...
+    def search_in_tree(self, query: object, k: object, max_distance: object) -> BriefAnswer | None: ...
     def nearest(
         self, request: Request, k: int, max_distance: float
     ) -> tuple[NDArray[np.int64], NDArray[np.float64], dict[str, Any]]: ...

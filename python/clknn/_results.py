@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +68,27 @@ class Neighbours(Arrays):
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return iter((self.indices, self.distances))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Report:
+            """Making the report of a brief search takes as long as that does, so it waits until here."""
+            if name != "report" or "_brief" not in vars(self):
+                raise AttributeError(f"'Neighbours' object has no attribute {name!r}", name=name, obj=self)
+            strategy, rescored, exact_queries = vars(self)["_brief"]
+            report = Report("host (Rust)", strategy, {}, rescored, 0, exact_queries, 0)
+            return vars(self).setdefault("report", report)
+
+
+# The indices, the distances, and the report's strategy, rescored pairs and exact queries.
+BriefAnswer = tuple[NDArray[np.int64], NDArray[np.float64], tuple[str, int, int]]
+
+
+def brief_neighbours(answer: BriefAnswer) -> Neighbours:
+    found = object.__new__(Neighbours)
+    fields = found.__dict__
+    fields["indices"], fields["distances"], fields["_brief"] = answer
+    return found
 
 
 @dataclass(frozen=True, eq=False)

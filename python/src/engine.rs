@@ -3,6 +3,7 @@
 use clknn::Selector;
 use pyo3::prelude::*;
 
+use crate::brief::{Answer, search_once};
 use crate::exception;
 use crate::logging::{DroppedWithoutGil, without_gil};
 
@@ -19,6 +20,17 @@ impl Engine {
             builder = builder.memory_limit(bytes);
         }
         without_gil(py, || builder.build().map(|engine| Self(engine.into())))?.map_err(exception)
+    }
+
+    fn search_if_brief<'py>(
+        &self,
+        points: &Bound<'py, PyAny>,
+        queries: &Bound<'py, PyAny>,
+        metric: &Bound<'py, PyAny>,
+        k: &Bound<'py, PyAny>,
+        max_distance: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Answer<'py>>> {
+        search_once(&self.0, [points, queries, metric, k, max_distance])
     }
 }
 

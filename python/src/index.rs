@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{Rows, hook_data, signed};
+use crate::brief::{Answer, search_in_tree};
 use crate::elements::with_element;
 use crate::engine::Engine;
 use crate::exception;
@@ -169,6 +170,15 @@ impl Index {
         let found =
             request.run(py, &self.0, |query| query.max_distance(max_distance).nearest(k))?;
         Ok(neighbours(py, found))
+    }
+
+    fn search_in_tree<'py>(
+        &self,
+        query: &Bound<'py, PyAny>,
+        k: &Bound<'py, PyAny>,
+        max_distance: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Answer<'py>>> {
+        search_in_tree(&self.0, [query, k, max_distance])
     }
 
     fn within<'py>(

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod atoms;
+mod brief;
 mod calls;
 mod card;
 mod collection;

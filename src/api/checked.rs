@@ -171,7 +171,7 @@ impl<'a> Checked<'a> {
     fn meets_every_row(&self) -> bool {
         let both = [self.options.index.clouds(), &self.query_clouds];
         self.queries.rows() == self.query_clouds.total_rows()
-            && both.iter().all(|clouds| clouds.offsets().is_sorted_by(|start, end| start < end))
+            && both.iter().all(|clouds| clouds.has_none_empty())
     }
 
     pub fn search(&self) -> Search<'_> {

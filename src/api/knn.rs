@@ -7,7 +7,7 @@ use super::input::Input;
 use super::neighbours::Neighbours;
 use crate::compute::refuse_after_fork;
 use crate::device::Selector;
-use crate::model::Result;
+use crate::model::{Metric, Result};
 use crate::system::lock;
 
 /// Finds the `k` nearest points for each query, by Euclidean distance.
@@ -23,8 +23,13 @@ pub fn knn<'a>(
     queries: impl Into<Input<'a>>,
     k: usize,
 ) -> Result<Neighbours> {
-    let (engine, queries) = (shared_engine(Selector::from_env()?)?, queries.into());
-    points.into().lend(|points| {
+    let (engine, points, queries) =
+        (shared_engine(Selector::from_env()?)?, points.into(), queries.into());
+    let both = [points.clone(), queries.clone()];
+    if let Some(found) = engine.search_if_brief(both, Metric::Euclidean, (k, f64::INFINITY)) {
+        return Ok(found);
+    }
+    points.lend(|points| {
         engine.index(points).used_once(true).checked_by_its_search().build()?.search(queries, k)
     })
 }

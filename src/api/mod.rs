@@ -2,6 +2,7 @@
 
 mod admission;
 mod atoms;
+mod brief;
 mod checked;
 mod clusters;
 mod counts;

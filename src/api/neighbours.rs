@@ -56,7 +56,7 @@ pub struct DeviceNeighbours {
 }
 
 impl Neighbours {
-    fn new(results: Results, report: Report, cloud_size: Option<usize>) -> Self {
+    pub(super) fn new(results: Results, report: Report, cloud_size: Option<usize>) -> Self {
         let Results { mut indices, distances } = results;
         let k = indices.ncols();
         if let (Some(size), Some(indices)) = (cloud_size, indices.as_slice_mut()) {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::crossing::Crossing;
 use super::gather::group_from;
+use super::norms::lesser;
 use super::taker::Taker;
 use super::task::{Assignment, Chunk, Chunking, Outcome, Task};
 use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, vectorised};
@@ -93,35 +94,47 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
 }
 
 fn by_queries(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<()> {
-    let (search, points) = (&task.search, Vec::from_iter(chunk.points.clone()));
-    let mut crossing = Crossing::new(search, task.points, &points)?;
-    let (mut best, mut orders) = (Best::new(search.k, search.radius), [[0; FEW_POINTS]; TOGETHER]);
+    let (search, points) = (&task.search, chunk.points.clone());
+    let mut crossing = Crossing::new(search, (task.points, points.clone()), task.queries)?;
+    let is_choosy = search.has_filters() || search.skips_self;
+    let ranks = if is_choosy { points.len() } else { points.len().min(search.k) };
+    let (mut orders, mut matches) = ([[0; FEW_POINTS]; TOGETHER], [Entry::NONE; FEW_POINTS]);
     for rows in chunk.rows.chunks(TOGETHER) {
-        let sums =
-            crossing.measure(task.queries, &group_from(rows.iter().map(|&row| row as usize)))?;
-        let is_ordered = search.k > 1;
-        if is_ordered {
-            vectorised(
-                #[inline(always)]
-                |_| order_by_counting(sums, &mut orders),
-            );
-        }
-        for (lane, &row) in rows.iter().enumerate() {
-            best.reset(search.radius);
-            for (nth, &in_order) in orders[lane][..points.len()].iter().enumerate() {
-                let nth = if is_ordered { in_order.into() } else { nth };
-                let entry = Entry::new(sums[nth][0][lane], points[nth]);
-                if is_ordered && !best.wants(entry) {
-                    break;
-                }
-                if task.admits(row, points[nth]) {
-                    best.offer(entry);
-                }
+        let sums = crossing.measure(&group_from(rows.iter().map(|&row| row as usize)))?;
+        vectorised(
+            #[inline(always)]
+            |_| match ranks {
+                1 => find_first(sums, &mut orders),
+                _ => order_by_counting(sums, &mut orders),
+            },
+        );
+        for (lane, (&row, order)) in rows.iter().zip(&orders).enumerate() {
+            let mut count = 0;
+            for nth in order[..ranks].iter().map(|&nth| usize::from(nth)) {
+                let (distance, point) = (sums[nth][0][lane], points.start + nth);
+                matches[count] = Entry::new(distance, point);
+                count += usize::from(
+                    (distance <= search.radius) & (!is_choosy || task.admits(row, point)),
+                );
             }
-            results.set(row as usize, best.sorted());
+            results.set(row as usize, &matches[..count]);
         }
     }
     search.progress.advance(chunk.rows.len(), points.len())
+}
+
+/// Starts each query's order with its nearest point.
+#[inline(always)]
+fn find_first(sums: &[Sums], orders: &mut [[u8; FEW_POINTS]; TOGETHER]) {
+    let (mut least, mut firsts) = (sums[0][0], [0_usize; TOGETHER]);
+    for (nth, [own, ..]) in sums.iter().enumerate().skip(1) {
+        let own = std::hint::black_box(own);
+        for at in 0..TOGETHER {
+            firsts[at] = if own[at] < least[at] { nth } else { firsts[at] };
+            least[at] = lesser(least[at], own[at]);
+        }
+    }
+    orders.iter_mut().zip(firsts).for_each(|(order, first)| order[0] = first as u8);
 }
 
 /// Lists the points for each query of a group, the nearest first. It has no branch to foresee.
@@ -193,7 +206,7 @@ fn consume_part(
 }
 
 fn crossing_for<'a>(task: &Task<'a>, rows: &[u32]) -> Result<Crossing<'a>> {
-    Crossing::new(&task.search, task.queries, &Vec::from_iter(rows.iter().map(|&row| row as usize)))
+    Crossing::new(&task.search, (task.queries, rows.iter().map(|&row| row as usize)), task.points)
 }
 
 /// The points between two looks at the progress callback.
@@ -217,7 +230,7 @@ fn meet_stretch<Keeper>(
     (bar, offer): (impl Fn(&Keeper) -> f64, impl Fn(&mut Keeper, Entry)),
 ) -> Result<()> {
     for first in stretch.clone().step_by(TOGETHER) {
-        let sums = crossing.measure(task.points, &group_from(first..stretch.end))?;
+        let sums = crossing.measure(&group_from(first..stretch.end))?;
         let present = (1 << (stretch.end - first).min(TOGETHER)) - 1;
         vectorised(
             #[inline(always)]

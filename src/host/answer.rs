@@ -1,8 +1,8 @@
 //! What the host's strategies would take for a task, and how one of them answers it.
 
-use super::all_pairs;
 use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
+use super::{all_pairs, fused, tree};
 use crate::model::{
     Instructions, Pending, Report, Result, ResultRows, Results, Search, SharedRows, Strategy,
 };
@@ -38,7 +38,39 @@ pub(crate) fn take_all_pairs(task: Task<'_>, rows: &[u32]) -> Result<u64> {
     search_all_pairs(task, rows, &mut Results::new(0, 0)?.rows())
 }
 
+/// Answers all the queries with nothing built, unless that would take more than so many seconds or
+/// leaves some unsettled. Gives the results, the strategy, and the pairs that it scored.
+pub(crate) fn search_in_place(
+    task: Task<'_>,
+    most_seconds: impl FnOnce(&Load) -> f64,
+) -> Option<(Results, Strategy, u64)> {
+    let (count, plan) = (task.queries.rows(), task.plan(task.queries.rows()));
+    let (strategy, threads) = plan.in_place_within(most_seconds(&plan.load))?;
+    let mut results = Results::new(count, task.search.k).ok()?;
+    let mut rows = results.rows();
+    let assignment =
+        Assignment { task, rows: &Pending::All(count).into_rows(), results: rows.share(), threads };
+    let search = if strategy == Strategy::Fused { fused::search } else { all_pairs::search };
+    let outcome = search(&assignment).ok().filter(|outcome| outcome.unsettled.is_empty())?;
+    Some((results, strategy, outcome.scored))
+}
+
 impl HostShard {
+    /// Answers a task's only query, which has these values, if there is a tree. Gives the pairs that
+    /// were scored. A small cloud gets its tree once planning each search has taken as long as that.
+    pub fn walk_one(&self, task: &Task<'_>, query: &[f64], results: SharedRows<'_>) -> Option<u64> {
+        if let Some(tree) = self.sole_tree() {
+            return Some(tree::search_one(task, tree, query, results));
+        }
+        let (plan, way) = (task.plan(1), Strategy::Pruned);
+        let need = self.lacking(way)?.need(plan.building_seconds(way))?;
+        let is_open = self.forced.is_none() && self.is_served_by(way);
+        if is_open && plan.lost_by_planning().is_some_and(|loss| need.is_due_after(loss)) {
+            self.build(way, task.points).ok()?;
+        }
+        None
+    }
+
     /// An offer from each strategy that is open. They count how the points have turned out so far,
     /// unless those are taken to be `ordinary`.
     pub fn offers(

@@ -1,42 +1,52 @@
 //! Measures every pair of some rows and a group of other rows, in f64.
 
-use std::ops::RangeInclusive;
-
-use super::gather::{Group, STRETCH, gather, group_from};
+use super::gather::{Group, STRETCH, expect_after, gather, group_after, group_from};
 use super::norms::with_norm;
+use super::summing::{Others, Summing};
 use crate::model::{
     Check, Column, Formula, Norm, Points, Result, Search, Strided, Sums, TOGETHER, shorter_way,
     vectorised,
 };
 use crate::system::parallel;
 
-/// Some rows in f64, to be measured against one group after another.
+/// Some rows in f64, to be measured against one group of the others after another.
 pub(super) struct Crossing<'a> {
     formula: &'static Formula,
     norm: Norm,
     box_lengths: &'a [f64],
-    columns: usize,
+    others: Points<'a>,
+    /// It measures the first of its own rows while it gathers a group for the rest.
+    summing: Option<Summing<'a>>,
     widened: Vec<f64>,
-    /// Each row's sum with itself, if the formula has such a thing.
+    /// Each row's sum with itself, if the formula has such a thing and `summing` does not make it.
     own_sums: Vec<f64>,
     gathered: Vec<Column>,
     sums: Vec<Sums>,
-    /// The check that the rows have not had yet, and the sizes of those that would pass it.
+    /// The check that the rows have not had yet.
     unchecked: Option<&'a dyn Check>,
-    sound_sizes: RangeInclusive<f64>,
+    /// A row passes it if the sum of its magnitudes lies between these.
+    sound_sizes: [f64; 2],
 }
 
 impl<'a> Crossing<'a> {
-    pub fn new(search: &Search<'a>, source: Points<'_>, rows: &[usize]) -> Result<Self> {
-        let (formula, columns) = (&search.space.metric.definition().formula, source.columns());
-        let mut widened = vec![0.0; rows.len() * columns];
-        for (&row, to) in rows.iter().zip(widened.chunks_exact_mut(columns)) {
+    pub fn new(
+        search: &Search<'a>,
+        (source, rows): (Points<'_>, impl ExactSizeIterator<Item = usize> + Clone),
+        others: Points<'a>,
+    ) -> Result<Self> {
+        let (definition, columns) = (search.space.metric.definition(), source.columns());
+        let (formula, count) = (&definition.formula, rows.len());
+        let mut widened = vec![0.0; count * columns];
+        for (row, to) in rows.clone().zip(widened.chunks_exact_mut(columns)) {
             source.widen_row(row, to);
         }
-        let (mut gathered, mut own_sums) =
-            (vec![[0.0; TOGETHER]; columns.min(STRETCH)], Vec::new());
-        if let Some(first_sum) = formula.first_sum {
-            for group in rows.chunks(TOGETHER).map(|some| group_from(some.iter().copied())) {
+        let summing = Summing::new(search.space.metric, others);
+        let summing = summing.filter(|_| count > 0 && !search.wraps());
+        let gathers = count > 1 || summing.is_none();
+        let mut gathered = vec![[0.0; TOGETHER]; if gathers { columns.min(STRETCH) } else { 0 }];
+        let mut own_sums = Vec::new();
+        if let Some(first_sum) = formula.first_sum.filter(|_| gathers) {
+            for group in (0..count).step_by(TOGETHER).map(|at| group_from(rows.clone().skip(at))) {
                 let mut sums = Sums::default();
                 for stretch in parallel::ranges(columns, STRETCH) {
                     let gathered = &mut gathered[..stretch.len()];
@@ -46,65 +56,85 @@ impl<'a> Crossing<'a> {
                 own_sums.extend(sums[0]);
             }
         }
-        let is_choosy = search.space.metric.definition().objection.is_some();
         let mut crossing = Self {
             formula,
             norm: search.space.norm(),
             box_lengths: search.box_lengths,
-            columns,
+            others,
+            summing,
             widened,
             own_sums,
             gathered,
-            sums: vec![Sums::default(); rows.len()],
+            sums: vec![Sums::default(); count],
             unchecked: search.unchecked,
-            sound_sizes: if is_choosy { 1e-60..=1e60 } else { 0.0..=f64::MAX },
+            sound_sizes: if definition.objection.is_some() {
+                [1e-60, 1e60]
+            } else {
+                [0.0, f64::MAX]
+            },
         };
-        for nth in 0..rows.len() * usize::from(crossing.unchecked.is_some()) {
+        for nth in 0..if search.unchecked.is_some() { count } else { 0 } {
             let (whole, rest) = crossing.widened[nth * columns..][..columns].as_chunks();
             let mut sizes = [0.0; TOGETHER];
             add_sizes(&mut sizes, whole);
             let size = sizes.iter().chain(rest).map(|value| value.abs()).sum();
-            crossing.check_unless_sound(&[size])?;
+            crossing.check_unless_between(&[size; TOGETHER], crossing.sound_sizes)?;
         }
         Ok(crossing)
     }
 
-    /// A size is the sum of a row's magnitudes.
     #[inline]
-    fn check_unless_sound(&mut self, sizes: &[f64]) -> Result<()> {
-        let are_sound = sizes.iter().fold(true, |all, size| all & self.sound_sizes.contains(size));
-        self.unchecked.take_if(|_| !are_sound).map_or(Ok(()), Check::complete)
+    fn check_unless_between(&mut self, values: &Column, [least, most]: [f64; 2]) -> Result<()> {
+        let are_sound =
+            || values.iter().fold(true, |all, &own| all & (own >= least) & (own <= most));
+        self.unchecked.take_if(|_| !are_sound()).map_or(Ok(()), Check::complete)
     }
 
     /// For each of its own rows, the first of the sums is the distances to the group.
-    pub fn measure(&mut self, source: Points<'_>, group: &Group) -> Result<&[Sums]> {
+    pub fn measure(&mut self, group: &Group) -> Result<&[Sums]> {
         bytemuck::fill_zeroes(&mut self.sums);
-        let (first_sum, mut of_group) = (self.formula.first_sum, Sums::default());
-        let mut sizes = [0.0; TOGETHER];
-        for stretch in parallel::ranges(self.columns, STRETCH) {
-            let gathered = &mut self.gathered[..stretch.len()];
-            gather(source, group, stretch.start, gathered);
-            if self.unchecked.is_some() {
-                add_sizes(&mut sizes, gathered);
-            }
+        let (first_sum, columns) = (self.formula.first_sum, self.others.columns());
+        let (mut of_group, mut sizes) = (Sums::default(), [0.0; TOGETHER]);
+        let (first, rest) = self.sums.split_at_mut(self.summing.is_some().into());
+        for stretch in parallel::ranges(columns, STRETCH) {
+            expect_after(self.others, [group, &group_after(group)], &stretch);
             let values = self.widened.get(stretch.start..).unwrap_or_default();
-            let own = Strided { values, stride: self.columns };
-            if let Some(lengths) = self.box_lengths.get(stretch) {
-                add_across_in_box(self.norm, &mut self.sums, (gathered, lengths), own);
-                continue;
+            let gathered = self.gathered.get_mut(..stretch.len()).unwrap_or_default();
+            if let Some(summing) = &mut self.summing {
+                if rest.is_empty() {
+                    summing.add(&mut first[0], group, stretch, Others::Row(values));
+                    continue;
+                }
+                summing.add(
+                    &mut first[0],
+                    group,
+                    stretch.clone(),
+                    Others::RowAndStore(values, gathered),
+                );
+            } else {
+                gather(self.others, group, stretch.start, gathered);
+                if self.unchecked.is_some() {
+                    add_sizes(&mut sizes, gathered);
+                }
+                if let Some(first_sum) = first_sum {
+                    (first_sum.add_alongside)(&mut of_group, gathered, gathered);
+                }
             }
-            (first_sum.unwrap_or(self.formula).add_across)(&mut self.sums, gathered, own);
-            if let Some(first_sum) = first_sum {
-                (first_sum.add_alongside)(&mut of_group, gathered, gathered);
+            let own = Strided { values: &values[first.len() * columns..], stride: columns };
+            match self.box_lengths.get(stretch) {
+                Some(lengths) => add_across_in_box(self.norm, rest, (gathered, lengths), own),
+                None => (first_sum.unwrap_or(self.formula).add_across)(rest, gathered, own),
             }
         }
-        for (sums, &own) in self.sums.iter_mut().zip(&self.own_sums) {
-            (sums[1], sums[2]) = (of_group[0], [own; TOGETHER]);
-        }
-        if self.unchecked.is_some() {
-            self.check_unless_sound(&sizes)?;
+        let of_group = first.first().map_or(&of_group[0], |sums| &sums[1]);
+        for (sums, &own) in rest.iter_mut().zip(self.own_sums.iter().skip(first.len())) {
+            (sums[1], sums[2]) = (*of_group, [own; TOGETHER]);
         }
         (self.formula.conclude)(&mut self.sums);
+        match self.summing {
+            Some(_) => self.check_unless_between(&{ self.sums[0][0] }, [f64::MIN, f64::MAX]),
+            None => self.check_unless_between(&sizes, self.sound_sizes),
+        }?;
         Ok(&self.sums)
     }
 }

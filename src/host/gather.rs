@@ -1,12 +1,11 @@
 //! Turns rows of any type into f64 columns, which is how the host measures them side by side.
 
-use half::f16;
+use std::ops::Range;
+
 use ndarray::{ArrayView2, Axis, s};
 
-use super::simd::{Lanes, with_lanes};
-use crate::model::{
-    Column, Element, Instructions, Points, TOGETHER, View, half_to_float, vectorised,
-};
+use super::simd::{Lanes, Narrow, in_lanes};
+use crate::model::{Column, Element, Instructions, Points, TOGETHER, View, prefetch_past};
 
 /// The columns that are gathered at a time, so that they stay in the first cache.
 pub(super) const STRETCH: usize = 64;
@@ -24,134 +23,180 @@ pub(super) fn group_from(rows: impl IntoIterator<Item = usize>) -> Group {
     })
 }
 
-/// Fills `to` with the group's columns from `first` on.
+/// The rows that follow a group's last, whether or not there are so many.
+#[inline]
+pub(super) fn group_after(group: &Group) -> Group {
+    std::array::from_fn(|lane| group[TOGETHER - 1] + 1 + lane)
+}
+
+/// Room for a stretch of each row of a group, in f32.
+pub(super) const FLOATS: usize = STRETCH * TOGETHER;
+
+/// Fills `to`, which is at most a stretch, with the group's columns from `first` on.
 pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Column]) {
-    let source = Source { group, first, width: rows.columns() };
+    let stretch = first..first + to.len();
     match rows.0 {
-        View::F32(view) => match view.to_slice() {
-            Some(all) => transpose(all, source, to),
-            None => convert(view, source, to, each_to_float),
-        },
-        View::F16(view) => convert(view, source, to, halves_to_floats),
-        View::U8(view) => convert(view, source, to, each_to_float),
-        View::I8(view) => convert(view, source, to, each_to_float),
-        View::F64(view) => {
-            for (lane, &row) in group.iter().enumerate() {
-                match view.to_slice() {
-                    Some(all) => fill_lane(to, lane, &all[row * source.width + first..]),
-                    None => fill_lane(to, lane, view.slice(s![row, first..])),
-                }
-            }
+        _ if !FloatRows::needs_room(rows) => {
+            FloatRows::new(rows, group, stretch, &mut []).store(to);
+        }
+        _ if FloatRows::can_hold(rows) => {
+            FloatRows::new(rows, group, stretch, &mut [0.0; FLOATS]).store(to);
+        }
+        View::F32(view) => fill_lanes(view, group, first, to),
+        View::F64(view) => fill_lanes(view, group, first, to),
+        View::F16(view) => fill_lanes(view, group, first, to),
+        View::U8(view) => fill_lanes(view, group, first, to),
+        View::I8(view) => fill_lanes(view, group, first, to),
+    }
+}
+
+/// Asks for the stretch that follows this one, which after the last is the first of the next group.
+#[inline]
+pub(super) fn expect_after(rows: Points<'_>, [group, next]: [&Group; 2], stretch: &Range<usize>) {
+    const LINE: usize = 64;
+    let (size, row_bytes) = (rows.element_type().bytes(), rows.row_bytes());
+    let Some([start, ..]) = rows.as_bytes().filter(|_| row_bytes >= LINE) else { return };
+    let (group, first) =
+        if stretch.end < rows.columns() { (group, stretch.end) } else { (next, 0) };
+    let bytes = (row_bytes - first * size).min(STRETCH * size);
+    for line in (first * size..first * size + bytes).step_by(LINE) {
+        group.iter().for_each(|row| prefetch_past(start, row * row_bytes + line + LINE - 1));
+    }
+}
+
+fn fill_lanes<T: Element>(view: ArrayView2<'_, T>, group: &Group, first: usize, to: &mut [Column]) {
+    for (lane, &row) in group.iter().enumerate() {
+        let fill = |(column, &value): (&mut Column, &T)| column[lane] = value.into();
+        match view.to_slice() {
+            Some(all) => to.iter_mut().zip(&all[row * view.ncols() + first..]).for_each(fill),
+            None => to.iter_mut().zip(view.slice(s![row, first..])).for_each(fill),
         }
     }
 }
 
-/// Where a group's values start, among rows of this width.
-#[derive(Clone, Copy)]
-struct Source<'a> {
-    group: &'a Group,
-    first: usize,
-    width: usize,
+/// A stretch of each row of a group, in f32.
+pub(super) struct FloatRows<'a> {
+    values: &'a [f32],
+    starts: [usize; TOGETHER],
+    pub length: usize,
 }
 
-#[inline(always)]
-fn fill_lane<'a, T: Element>(
-    to: &mut [Column],
-    lane: usize,
-    values: impl IntoIterator<Item = &'a T>,
-) {
-    for (column, &value) in to.iter_mut().zip(values) {
-        column[lane] = value.into();
+impl<'a> FloatRows<'a> {
+    /// Whether f32 holds the values exactly, and each row has no gaps.
+    #[inline]
+    pub fn can_hold(rows: Points<'_>) -> bool {
+        let stride = match rows.0 {
+            View::F32(view) => view.stride_of(Axis(1)),
+            View::F64(_) => return false,
+            View::F16(view) => view.stride_of(Axis(1)),
+            View::U8(view) => view.stride_of(Axis(1)),
+            View::I8(view) => view.stride_of(Axis(1)),
+        };
+        stride == 1
     }
-}
 
-/// For the types that f32 holds exactly.
-fn convert<T: Element>(
-    view: ArrayView2<'_, T>,
-    Source { group, first, width }: Source<'_>,
-    to: &mut [Column],
-    to_floats: fn(&Stretches<'_, T>, &mut [f32]),
-) {
-    if view.stride_of(Axis(1)) != 1 {
-        return (0..TOGETHER)
-            .for_each(|lane| fill_lane(to, lane, view.slice(s![group[lane], first..])));
+    #[inline]
+    pub fn needs_room(rows: Points<'_>) -> bool {
+        !matches!(rows.0, View::F32(view) if view.is_standard_layout())
     }
-    let rows = group.map(|row| match view.to_slice() {
-        Some(all) => &all[row * width..],
-        None => view.index_axis_move(Axis(0), row).to_slice().unwrap_or_default(),
-    });
-    let (mut floats, in_order) = ([0.0; STRETCH * TOGETHER], group_from(0..TOGETHER));
-    for (nth, to) in to.chunks_mut(STRETCH).enumerate() {
-        to_floats(&rows.map(|row| &row[first + nth * STRETCH..][..to.len()]), &mut floats);
-        transpose(&floats, Source { group: &in_order, first: 0, width: to.len() }, to);
+
+    /// For rows that it can hold.
+    #[inline]
+    pub fn new(
+        rows: Points<'a>,
+        group: &Group,
+        stretch: Range<usize>,
+        room: &'a mut [f32],
+    ) -> Self {
+        let length = stretch.len();
+        match rows.0 {
+            View::F32(view) => match view.to_slice() {
+                Some(values) => {
+                    let starts = group.map(|row| row * view.ncols() + stretch.start);
+                    return Self { values, starts, length };
+                }
+                None => convert(view, group, stretch, room),
+            },
+            View::F16(view) => convert(view, group, stretch, room),
+            View::U8(view) => convert(view, group, stretch, room),
+            View::I8(view) => convert(view, group, stretch, room),
+            View::F64(_) => unreachable!("f32 cannot hold it"),
+        }
+        Self { values: room, starts: std::array::from_fn(|lane| lane * STRETCH), length }
     }
-}
 
-/// Equally many values of each row of a group.
-type Stretches<'a, T> = [&'a [T]; TOGETHER];
-
-/// Writes them one row after another.
-fn each_to_float<T: Copy + Into<f32>>(rows: &Stretches<'_, T>, to: &mut [f32]) {
-    vectorised(
-        #[inline(always)]
-        |_| {
-            for (row, floats) in rows.iter().zip(to.chunks_exact_mut(rows[0].len())) {
-                for (float, &value) in floats.iter_mut().zip(*row) {
-                    *float = value.into();
-                }
-            }
-        },
-    );
-}
-
-fn halves_to_floats(rows: &Stretches<'_, f16>, to: &mut [f32]) {
-    with_lanes!(Instructions::best(), Best => {
-        let lanes = Best::new().expect("the best instructions are present");
-        lanes.run(#[inline(always)] || {
-            for (row, floats) in rows.iter().zip(to.chunks_exact_mut(rows[0].len())) {
-                let whole = row.len() - row.len() % Best::COUNT;
-                for at in (0..whole).step_by(Best::COUNT) {
-                    lanes.store(lanes.load_halves(&row[at..]), bytemuck::cast_slice_mut(&mut floats[at..]));
-                }
-                for at in whole..row.len() {
-                    floats[at] = half_to_float(row[at]);
-                }
-            }
+    fn store(&self, to: &mut [Column]) {
+        in_lanes!(Instructions::best(), lanes => {
+            self.each_column(lanes, #[inline(always)] |at, column| to[at] = *column);
         });
-    });
+    }
+
+    /// Gives `take` each column in f64, with its place in the stretch.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    pub fn each_column<L: Lanes>(&self, lanes: L, mut take: impl FnMut(usize, &Column)) {
+        let (fours, mut rows) = (self.length / 4, [&[][..]; TOGETHER]);
+        for lane in 0..TOGETHER {
+            rows[lane] = &self.values[self.starts[lane]..].as_chunks::<4>().0[..fours];
+        }
+        for at in 0..fours {
+            let mut columns = [[0.0; TOGETHER]; 4];
+            for first in (0..TOGETHER).step_by(L::COUNT) {
+                let mut values = [&[0.0; 4]; TOGETHER];
+                for lane in 0..L::COUNT {
+                    values[lane] = &rows[first + lane][at];
+                }
+                let turned = lanes.transpose(&values);
+                for nth in 0..4 {
+                    lanes.widen(turned[nth], &mut columns[nth][first..first + L::COUNT]);
+                }
+            }
+            for nth in 0..4 {
+                take(4 * at + nth, &columns[nth]);
+            }
+        }
+        for at in 4 * fours..self.length {
+            let mut floats = [0.0; TOGETHER];
+            for lane in 0..TOGETHER {
+                floats[lane] = self.values[self.starts[lane] + at];
+            }
+            let mut column = [0.0; TOGETHER];
+            for first in (0..TOGETHER).step_by(L::COUNT) {
+                let own = lanes.load(bytemuck::cast_slice(&floats[first..]));
+                lanes.widen(own, &mut column[first..first + L::COUNT]);
+            }
+            take(at, &column);
+        }
+    }
 }
 
-fn transpose(all: &[f32], source: Source<'_>, to: &mut [Column]) {
-    with_lanes!(Instructions::best(), Best => {
-        let lanes = Best::new().expect("the best instructions are present");
-        lanes.run(#[inline(always)] || transpose_with(lanes, all, source, to));
+fn convert<T: Narrow>(
+    view: ArrayView2<'_, T>,
+    group: &Group,
+    stretch: Range<usize>,
+    room: &mut [f32],
+) {
+    let (all, width, length) = (view.to_slice(), view.ncols(), stretch.len().min(STRETCH));
+    in_lanes!(Instructions::best(), lanes => {
+        let padded = length.next_multiple_of(TOGETHER);
+        for (&row, to) in group.iter().zip(room.as_chunks_mut::<STRETCH>().0) {
+            let values = match all {
+                Some(all) => &all[row * width + stretch.start..],
+                None => &view.index_axis_move(Axis(0), row).to_slice().unwrap_or_default()[stretch.start..],
+            };
+            // What follows a row does no harm, and fills the last vector.
+            let (whole, rest) = values[..padded.min(values.len())].as_chunks::<TOGETHER>();
+            for (values, to) in whole.iter().zip(to.as_chunks_mut::<TOGETHER>().0) {
+                convert_group(lanes, values, to);
+            }
+            to[whole.len() * TOGETHER..].iter_mut().zip(rest).for_each(|(to, &value)| *to = value.widened() as f32);
+        }
     });
 }
 
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
-fn transpose_with<L: Lanes>(lanes: L, all: &[f32], source: Source<'_>, to: &mut [Column]) {
-    let (fours, rest) = to.as_chunks_mut::<4>();
-    let start = |lane: usize| source.group[lane] * source.width + source.first;
+fn convert_group<L: Lanes, T: Narrow>(lanes: L, values: &[T; TOGETHER], to: &mut [f32; TOGETHER]) {
     for first in (0..TOGETHER).step_by(L::COUNT) {
-        let mut rows = [&[][..]; TOGETHER];
-        for lane in 0..L::COUNT {
-            rows[lane] = all[start(first + lane)..][..4 * fours.len()].as_chunks::<4>().0;
-        }
-        for (at, four) in fours.iter_mut().enumerate() {
-            let mut values = [&[0.0; 4]; TOGETHER];
-            for lane in 0..L::COUNT {
-                values[lane] = &rows[lane][at];
-            }
-            let columns = lanes.transpose(&values);
-            for nth in 0..4 {
-                lanes.widen(columns[nth], &mut four[nth][first..first + L::COUNT]);
-            }
-        }
-    }
-    for (at, column) in (4 * fours.len()..).zip(rest) {
-        for lane in 0..TOGETHER {
-            column[lane] = all[start(lane) + at].into();
-        }
+        lanes.store(T::floats(lanes, &values[first..]), bytemuck::cast_slice_mut(&mut to[first..]));
     }
 }

@@ -20,11 +20,12 @@ mod prepare;
 mod screen;
 mod shard;
 mod simd;
+mod summing;
 mod taker;
 mod task;
 mod tree;
 
-pub(crate) use answer::{plan_for, search_all_pairs, take_all_pairs};
+pub(crate) use answer::{plan_for, search_all_pairs, search_in_place, take_all_pairs};
 pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};

@@ -1,6 +1,7 @@
 //! Measures chosen pairs of a query and a point in f64.
 
-use super::gather::{Group, STRETCH, gather, group_from};
+use super::gather::{Group, STRETCH, expect_after, gather, group_from};
+use super::summing::{Others, Summing};
 use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, shorter_way};
 use crate::system::parallel;
 
@@ -12,90 +13,125 @@ pub(crate) struct Pair<T> {
     pub note: T,
 }
 
+/// Points of fewer bytes are in a near cache already.
+const NEAR_BYTES: usize = 512 << 10;
+
+/// A stretch of the row that the steps round a box are measured from.
+const ORIGIN: Strided<'_> = Strided { values: &[0.0; STRETCH], stride: STRETCH };
+
 pub(crate) struct Measurer<'a> {
     formula: &'static Formula,
     points: Points<'a>,
     queries: Points<'a>,
     box_lengths: &'a [f64],
+    summing: Option<Summing<'a>>,
+    /// Whether it pays to ask for the points in advance.
+    is_far: bool,
+    /// These two are empty until they are needed.
     point_columns: Vec<Column>,
     query_columns: Vec<Column>,
     /// The last query that a whole group had, and its values.
     widened: (Option<usize>, Vec<f64>),
 }
 
+#[inline]
+fn room_for(columns: &mut Vec<Column>, length: usize) -> &mut [Column] {
+    if columns.len() < length {
+        columns.resize(length, [0.0; TOGETHER]);
+    }
+    &mut columns[..length]
+}
+
 impl<'a> Measurer<'a> {
     pub fn new(metric: Metric, points: Points<'a>, queries: Points<'a>) -> Self {
-        let columns = vec![[0.0; TOGETHER]; points.columns().min(STRETCH)];
         Self {
             formula: &metric.definition().formula,
             points,
             queries,
             box_lengths: &[],
-            point_columns: columns.clone(),
-            query_columns: columns,
+            summing: Summing::new(metric, points),
+            is_far: points.rows() * points.row_bytes() > NEAR_BYTES,
+            point_columns: Vec::new(),
+            query_columns: Vec::new(),
             widened: (None, Vec::new()),
         }
     }
 
     /// It then goes the shorter way round, unless there are no lengths.
     pub fn in_box(self, box_lengths: &'a [f64]) -> Self {
-        Self { box_lengths, ..self }
+        Self { box_lengths, summing: self.summing.filter(|_| box_lengths.is_empty()), ..self }
     }
 
     /// Gives `take` each pair with its distance, in order.
     pub fn each<T: Copy>(&mut self, pairs: &[Pair<T>], mut take: impl FnMut(Pair<T>, f64)) {
-        for group in pairs.chunks(TOGETHER) {
-            let points = group_from(group.iter().map(|pair| pair.point));
+        let points_from =
+            |first: usize| group_from(pairs.iter().skip(first).map(|pair| pair.point));
+        let mut points = points_from(0);
+        for (nth, group) in pairs.chunks(TOGETHER).enumerate() {
+            let (next, mut sums) = (points_from((nth + 1) * TOGETHER), [Sums::default()]);
             let queries = group_from(group.iter().map(|pair| pair.query));
-            for (&pair, distance) in group.iter().zip(self.measure(&points, &queries)) {
-                take(pair, distance);
+            match self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]) {
+                true => self.measure_one(queries[0], [&points, &next], &mut sums),
+                false => self.measure_ranks(&queries, (&[points], &next), &mut sums),
             }
+            group.iter().zip(sums[0][0]).for_each(|(&pair, distance)| take(pair, distance));
+            points = next;
         }
     }
 
-    /// Measures a group of queries against one group of points after another, outside a box. The first
-    /// column of each of the sums is the distances.
-    pub(super) fn measure_ranks(&mut self, queries: &Group, ranks: &[Group], sums: &mut [Sums]) {
-        bytemuck::fill_zeroes(sums);
-        for stretch in parallel::ranges(self.points.columns(), STRETCH) {
-            let own = &mut self.point_columns[..stretch.len()];
-            let others = &mut self.query_columns[..stretch.len()];
-            gather(self.queries, queries, stretch.start, others);
-            for (points, sums) in ranks.iter().zip(&mut *sums) {
-                gather(self.points, points, stretch.start, own);
-                (self.formula.add_alongside)(sums, own, others);
+    fn measure_one(&mut self, query: usize, groups: [&Group; 2], sums: &mut [Sums; 1]) {
+        let ((widened_row, widened), columns) = (&mut self.widened, self.points.columns());
+        if widened_row.replace(query) != Some(query) {
+            widened.resize(columns, 0.0);
+            self.queries.widen_row(query, widened);
+        }
+        for stretch in parallel::ranges(columns, STRETCH) {
+            if self.is_far {
+                expect_after(self.points, groups, &stretch);
             }
+            let values = &widened[stretch.clone()];
+            if let Some(summing) = &mut self.summing {
+                summing.add(&mut sums[0], groups[0], stretch, Others::Row(values));
+                continue;
+            }
+            let own = room_for(&mut self.point_columns, stretch.len());
+            gather(self.points, groups[0], stretch.start, own);
+            (self.formula.add_across)(sums, own, Strided { values, stride: columns });
         }
         (self.formula.conclude)(sums);
     }
 
-    fn measure(&mut self, points: &Group, queries: &Group) -> Column {
-        let (mut sums, columns) = ([Sums::default()], self.points.columns());
-        let is_one_query =
-            self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]);
-        let (widened_row, widened) = &mut self.widened;
-        if is_one_query && widened_row.replace(queries[0]) != Some(queries[0]) {
-            widened.resize(columns, 0.0);
-            self.queries.widen_row(queries[0], widened);
-        }
-        for stretch in parallel::ranges(columns, STRETCH) {
-            let own = &mut self.point_columns[..stretch.len()];
-            gather(self.points, points, stretch.start, own);
-            if is_one_query {
-                let query = Strided { values: &widened[stretch.start..], stride: columns };
-                (self.formula.add_across)(&mut sums, own, query);
-            } else {
-                let others = &mut self.query_columns[..stretch.len()];
-                gather(self.queries, queries, stretch.start, others);
-                let lengths = self.box_lengths.get(stretch).unwrap_or_default();
-                for ((own, others), &length) in own.iter_mut().zip(&mut *others).zip(lengths) {
-                    *own = std::array::from_fn(|at| shorter_way(own[at], others[at], length));
-                    *others = [0.0; TOGETHER];
+    /// Measures a group of queries against some groups of points, after which the `next` will come.
+    /// The sums start as zeros, and the first column of each ends as the distances.
+    pub(super) fn measure_ranks(
+        &mut self,
+        queries: &Group,
+        (ranks, next): (&[Group], &Group),
+        sums: &mut [Sums],
+    ) {
+        for stretch in parallel::ranges(self.points.columns(), STRETCH) {
+            let others = room_for(&mut self.query_columns, stretch.len());
+            gather(self.queries, queries, stretch.start, others);
+            for (points, sums) in ranks.iter().zip(&mut *sums) {
+                if self.is_far {
+                    expect_after(self.points, [points, next], &stretch);
                 }
-                (self.formula.add_alongside)(&mut sums[0], own, others);
+                if let Some(summing) = &mut self.summing {
+                    summing.add(sums, points, stretch.clone(), Others::Columns(others));
+                    continue;
+                }
+                let own = room_for(&mut self.point_columns, stretch.len());
+                gather(self.points, points, stretch.start, own);
+                let Some(lengths) = self.box_lengths.get(stretch.clone()) else {
+                    (self.formula.add_alongside)(sums, own, others);
+                    continue;
+                };
+                for ((own, others), &length) in own.iter_mut().zip(&*others).zip(lengths) {
+                    *own = std::array::from_fn(|at| shorter_way(own[at], others[at], length));
+                }
+                (self.formula.add_across)(std::slice::from_mut(sums), own, ORIGIN);
             }
         }
-        (self.formula.conclude)(&mut sums);
-        sums[0][0]
+        (self.formula.conclude)(sums);
     }
 }

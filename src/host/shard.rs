@@ -174,6 +174,14 @@ impl HostShard {
         Ok(())
     }
 
+    /// The tree of its only cloud, if that has been built.
+    pub(super) fn sole_tree(&self) -> Option<&Tree> {
+        match self.slot(Strategy::Pruned).built.get()? {
+            Built::Trees(trees) if trees.len() == 1 => trees.first(),
+            _ => None,
+        }
+    }
+
     pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
         let is_within = assignment.task.search.harvest.is_some();
         match (self.slot(strategy).built.get(), self.scanner(strategy)) {

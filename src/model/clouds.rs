@@ -87,6 +87,10 @@ impl Clouds {
         (0..self.count()).map(|cloud| self.rows(cloud).len()).max().unwrap_or(0)
     }
 
+    pub fn has_none_empty(&self) -> bool {
+        self.offsets.is_sorted_by(|start, end| start < end)
+    }
+
     pub fn holding(&self, row: usize) -> usize {
         self.offsets.partition_point(|&start| start <= row) - 1
     }

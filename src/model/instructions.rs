@@ -69,7 +69,13 @@ impl Instructions {
         }
     }
 
-    pub fn is_present(self) -> bool {
+    /// Whether they are present. It is quick for the best, which kernels ask about at each call.
+    #[inline]
+    pub fn can_run(self) -> bool {
+        self == Self::best() || self.is_present()
+    }
+
+    fn is_present(self) -> bool {
         match self {
             Self::Plain => true,
             #[cfg(target_arch = "x86_64")]

@@ -40,6 +40,13 @@ pub(crate) trait Progress: Sync {
     fn advance(&self, queries: usize, points: usize) -> Result<()>;
 }
 
+/// For a search that is too brief to watch.
+impl Progress for () {
+    fn advance(&self, _: usize, _: usize) -> Result<()> {
+        Ok(())
+    }
+}
+
 /// Progress that goes to the caller's callback, if there is one. Behind the trait, the callback's
 /// lifetime stays out of every type that holds a search.
 pub(crate) struct Watcher<'a> {

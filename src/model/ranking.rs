@@ -1,5 +1,7 @@
 //! The contract's order on the host.
 
+use std::ops::{Deref, DerefMut};
+
 /// The index that fills a row with fewer than k matches. Its distance is infinite.
 pub const NO_MATCH: usize = usize::MAX;
 
@@ -39,11 +41,61 @@ impl Entry {
 /// Up to this k, keeping the entries in order costs less than selecting among them now and then.
 const MOST_KEPT_IN_ORDER: usize = 24;
 
+/// Where entries are kept. It must have room for twice k, and one more.
+pub(crate) trait Entries: DerefMut<Target = [Entry]> {
+    fn push(&mut self, entry: Entry);
+    fn truncate(&mut self, length: usize);
+}
+
+impl Entries for Vec<Entry> {
+    #[inline(always)]
+    fn push(&mut self, entry: Entry) {
+        self.push(entry);
+    }
+
+    #[inline(always)]
+    fn truncate(&mut self, length: usize) {
+        self.truncate(length);
+    }
+}
+
+/// So many entries at the start of some room that is lent, for a search that must not allocate.
+pub(crate) struct InRoom<'a>(&'a mut [Entry], usize);
+
+impl Deref for InRoom<'_> {
+    type Target = [Entry];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Entry] {
+        &self.0[..self.1]
+    }
+}
+
+impl DerefMut for InRoom<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Entry] {
+        &mut self.0[..self.1]
+    }
+}
+
+impl Entries for InRoom<'_> {
+    #[inline(always)]
+    fn push(&mut self, entry: Entry) {
+        self.0[self.1] = entry;
+        self.1 += 1;
+    }
+
+    #[inline(always)]
+    fn truncate(&mut self, length: usize) {
+        self.1 = self.1.min(length);
+    }
+}
+
 /// The k best entries of all that are offered, in any order, at a constant cost for each.
 #[derive(Clone)]
-pub(crate) struct Best {
+pub(crate) struct Best<Kept = Vec<Entry>> {
     k: usize,
-    entries: Vec<Entry>,
+    entries: Kept,
     bar: Entry,
 }
 
@@ -51,7 +103,15 @@ impl Best {
     pub fn new(k: usize, radius: f64) -> Self {
         Self { k, entries: Vec::new(), bar: Entry::new(radius, NO_MATCH) }
     }
+}
 
+impl<'a> Best<InRoom<'a>> {
+    pub fn in_room(k: usize, radius: f64, room: &'a mut [Entry]) -> Self {
+        Self { k, entries: InRoom(room, 0), bar: Entry::new(radius, NO_MATCH) }
+    }
+}
+
+impl<Kept: Entries> Best<Kept> {
     /// Whether it is faster for entries that are offered in order.
     pub fn likes_order(&self) -> bool {
         self.k <= MOST_KEPT_IN_ORDER
@@ -59,7 +119,7 @@ impl Best {
 
     /// Starts again for another query, in the same memory.
     pub fn reset(&mut self, radius: f64) {
-        self.entries.clear();
+        self.entries.truncate(0);
         self.bar = Entry::new(radius, NO_MATCH);
     }
 

@@ -112,6 +112,11 @@ impl SharedRows<'_> {
 }
 
 impl<'a> ResultRows<'a> {
+    /// One row, in slices of the same length.
+    pub fn single(indices: &'a mut [usize], distances: &'a mut [f64]) -> Self {
+        Self { count: 1, k: indices.len(), indices, distances }
+    }
+
     pub fn share(&mut self) -> SharedRows<'_> {
         const { assert!(align_of::<AtomicU64>() == align_of::<f64>()) };
         // SAFETY: each atomic has the layout of the value that it stands for, any bits are valid for

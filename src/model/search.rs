@@ -95,6 +95,17 @@ impl<'a> Search<'a> {
         clouds: &'a [Clouds; 2],
         progress: &'a dyn Progress,
     ) -> Self {
+        Self::among(space, k, clouds.each_ref(), progress)
+    }
+
+    /// The same for clouds that lie apart.
+    #[inline]
+    pub fn among(
+        space: Space,
+        k: usize,
+        clouds: [&'a Clouds; 2],
+        progress: &'a dyn Progress,
+    ) -> Self {
         Self {
             space,
             k,
@@ -111,8 +122,8 @@ impl<'a> Search<'a> {
             other_labels: None,
             addressed: AddressedFilters::default(),
             post_hook: None,
-            point_clouds: &clouds[0],
-            query_clouds: &clouds[1],
+            point_clouds: clouds[0],
+            query_clouds: clouds[1],
             indices: QueryIndices::From(0),
             progress,
             route: None,

@@ -15,6 +15,9 @@ const MOST_KEYED_K: usize = 64;
 /// What a search costs before it has looked at a point.
 const CALL: f64 = 600.0;
 
+/// What the choice of a route and a strategy costs.
+const PLANNING: f64 = 3000.0;
+
 /// A byte that comes from memory and not from a cache.
 const BYTE: f64 = 0.06;
 
@@ -47,8 +50,28 @@ fn ball_volume(axes: i32) -> f64 {
 impl HostPlan {
     pub const FEW_POINTS: usize = 64;
 
-    /// `fused` multiplies so many queries along the rows, and more of them side by side.
-    pub const FEW_QUERIES: usize = 5;
+    /// The largest k for which one query goes down a tree with no allocation.
+    pub const MOST_K_ALONE: usize = 1024;
+
+    /// The faster of the strategies that read in place, with its threads, if it takes at most so long.
+    pub fn in_place_within(&self, seconds: f64) -> Option<(Strategy, usize)> {
+        let with_work = |strategy| (strategy, self.work(strategy, Experience::default()));
+        let mut best = with_work(Strategy::Exact);
+        if best.1 > 1e-9 * PLANNING && Self::can_fuse(self.load.space) {
+            best = std::cmp::min_by(best, with_work(Strategy::Fused), |a, b| a.1.total_cmp(&b.1));
+        }
+        (self.shared(best.1) <= seconds).then(|| (best.0, self.threads_worth(best.1)))
+    }
+
+    /// What one query loses by having a plan made, if the points are too few for any walk to take long.
+    pub fn lost_by_planning(&self) -> Option<f64> {
+        (self.load.points() * self.load.space.columns as f64 <= 16384.0).then_some(1e-9 * PLANNING)
+    }
+
+    /// Whether `fused` multiplies these queries along the rows one by one, and not side by side.
+    pub fn has_few_queries(queries: usize, columns: usize) -> bool {
+        queries * (columns + 128) <= 6 * columns + 256
+    }
 
     /// Whether a strategy builds nothing, and checks the caller's rows as it reads them.
     pub fn reads_in_place(strategy: Strategy) -> bool {
@@ -62,7 +85,11 @@ impl HostPlan {
 
     /// The threads that a strategy's work is worth.
     pub fn threads_for(&self, strategy: Strategy, experience: Experience) -> usize {
-        ((self.work(strategy, experience) / SECONDS_PER_THREAD) as usize).clamp(1, self.threads)
+        self.threads_worth(self.work(strategy, experience))
+    }
+
+    fn threads_worth(&self, work: f64) -> usize {
+        ((work / SECONDS_PER_THREAD) as usize).clamp(1, self.threads)
     }
 
     /// How long so many seconds of one thread's work take, with as many threads as are worth waking.
@@ -227,7 +254,7 @@ impl HostPlan {
     fn gathered_pair(&self) -> f64 {
         let (d, column) = (self.load.space.columns as f64, self.columns().f64);
         let is_cached = self.load.points() * self.load.row_bytes() < 4e6;
-        8.0 + d * (0.28 + 2.0 * column)
+        8.0 + d * (0.12 + 2.0 * column)
             + if is_cached { 0.0 } else { 20.0 + BYTE * self.load.row_bytes() }
     }
 
@@ -253,7 +280,7 @@ impl HostPlan {
         let ([n, _, d, k], column) = (self.sizes(), self.columns().f32);
         let queries = self.load.cloud_queries() as f64;
         let reading = 3.0 + (2.0 * column * d).max(BYTE / 2.0 * self.load.row_bytes());
-        let is_few = queries <= Self::FEW_QUERIES as f64;
+        let is_few = Self::has_few_queries(queries as usize, d as usize);
         let pair = match is_few {
             true => reading / queries + (queries - 1.0) / queries * (3.0 + 2.0 * column * d),
             false => {

@@ -4,8 +4,6 @@ use super::memory::Budget;
 use super::rates::f32_products_per_second;
 use crate::model::{Limits, Space};
 
-const MOST_DIMENSIONS: usize = 12;
-
 /// What a product costs in a walk, in the time that it takes in a tuned f32 kernel.
 const WALK_COST: f64 = 64.0;
 
@@ -35,6 +33,8 @@ pub(crate) struct TreePlan {
 }
 
 impl TreePlan {
+    pub const MOST_DIMENSIONS: usize = 12;
+
     /// Points in a leaf, as in `layout.cl`.
     pub const LEAF: usize = 16;
 
@@ -58,7 +58,7 @@ impl TreePlan {
     }
 
     pub fn supports(space: Space) -> bool {
-        space.metric.definition().has_tree && space.columns <= MOST_DIMENSIONS
+        space.metric.definition().has_tree && space.columns <= Self::MOST_DIMENSIONS
     }
 
     /// About how many points a query looks at.

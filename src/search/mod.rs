@@ -3,8 +3,9 @@
 //! From the outside in: `nearest` and `within` are the entries, and `route` chooses a side of the `corpus`
 //! and its rows. `schedule` shares the queries out, `shards` takes a chunk through the shards of one
 //! device, and `descent` through the strategies on one shard. `clusters` is made of three searches, and
-//! `recentred` turns its kind of search into plain ones.
+//! `recentred` turns its kind of search into plain ones. `brief` has the searches that need no route.
 
+mod brief;
 mod build;
 mod clusters;
 mod corpus;
@@ -25,6 +26,7 @@ mod shards;
 mod view;
 mod within;
 
+pub(crate) use brief::{nearest_if_brief, nearest_in_tree};
 pub(crate) use build::Blueprint;
 pub(crate) use clusters::clusters;
 pub(crate) use corpus::Corpus;

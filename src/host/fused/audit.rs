@@ -12,7 +12,7 @@ pub(in crate::host) fn fused_cases(task: Task<'_>, instructions: Instructions) -
     let (size, all) = (task.points.rows(), Vec::from_iter(0..task.queries.rows() as u32));
     let roomy = Task { search: Search { k: size, ..task.search }, ..task };
     let mut cases = Vec::new();
-    for (task, rows) in [(roomy, &all[..]), (roomy, &all[..3]), (task, &all[..]), (task, &all[..1])]
+    for (task, rows) in [(roomy, &all[..]), (roomy, &all[..2]), (task, &all[..]), (task, &all[..1])]
     {
         let (framing, mut queries) = (Framing::new(&task, rows, instructions), Queries::default());
         queries.frame(&framing, rows);

@@ -104,7 +104,8 @@ impl<'a> Keys<'a> {
             }
         }
         let group = group_from(rows.iter().map(|&row| row as usize));
-        self.measurer.measure_ranks(&group, &self.chosen, &mut self.sums);
+        bytemuck::fill_zeroes(&mut self.sums);
+        self.measurer.measure_ranks(&group, (&self.chosen, &self.chosen[0]), &mut self.sums);
 
         let (mut reaches, mut is_contradicted) = ([0.0; TOGETHER], false);
         for (keys, [distances, ..]) in keys.iter().zip(&self.sums) {
@@ -117,10 +118,16 @@ impl<'a> Keys<'a> {
             return Err(Error::wrong_bound());
         }
 
-        if ranks == 1 && search.k == 1 && !search.skips_self && search.radius == f64::INFINITY {
-            for (lane, &row) in rows.iter().enumerate() {
-                results
-                    .set(row as usize, &[Entry::new(self.sums[0][0][lane], self.chosen[0][lane])]);
+        if ranks == 1 && search.k == 1 && !search.skips_self {
+            for ((&row, &point), &distance) in
+                rows.iter().zip(&self.chosen[0]).zip(&self.sums[0][0])
+            {
+                let entry = if distance <= search.radius {
+                    Entry::new(distance, point)
+                } else {
+                    Entry::NONE
+                };
+                results.set(row as usize, &[entry]);
             }
         } else {
             let mut distances = [0.0; TOGETHER];

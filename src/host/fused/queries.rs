@@ -4,7 +4,7 @@ use super::bound::{Bound, Terms};
 use super::floats::{Floats, flat, flat_mut};
 use super::reader::PANEL_COLUMNS;
 use crate::host::all_pairs::set_bits;
-use crate::host::gather::{STRETCH, gather, group_from};
+use crate::host::gather::{STRETCH, expect_after, gather, group_after, group_from};
 use crate::host::simd::{Lanes, with_lanes};
 use crate::host::task::Task;
 use crate::model::{Column, Instructions, Role, TOGETHER, vectorised};
@@ -29,6 +29,7 @@ pub(super) struct Queries {
     /// Row after row if they are few, and otherwise the columns of group after group.
     pub values: Vec<Floats>,
     pub terms: Vec<Terms>,
+    columns: usize,
     widened: Vec<Column>,
 }
 
@@ -55,7 +56,7 @@ impl<'a> Framing<'a> {
 impl Queries {
     /// Whether they are so few that each is multiplied along the points' rows.
     pub fn are_few(&self) -> bool {
-        self.rows.len() <= HostPlan::FEW_QUERIES
+        HostPlan::has_few_queries(self.rows.len(), self.columns)
     }
 
     /// The weight and the offset of one of them.
@@ -68,6 +69,7 @@ impl Queries {
     pub fn frame(&mut self, framing: &Framing<'_>, rows: &[u32]) -> Vec<u32> {
         let mut suspects = Vec::new();
         rows.clone_into(&mut self.rows);
+        self.columns = framing.task.queries.columns();
         loop {
             let known = suspects.len();
             self.terms.clear();
@@ -75,7 +77,10 @@ impl Queries {
                 let (own, squares) = (first..self.rows.len(), self.frame_group(framing, first));
                 let lanes = set_bits(framing.bound.suspects(&squares));
                 suspects.extend(lanes.filter_map(|lane| self.rows[own.clone()].get(lane)));
-                self.terms.push(framing.bound.terms(Role::Queries, &squares));
+                self.terms.push(vectorised(
+                    #[inline(always)]
+                    |_| framing.bound.terms(Role::Queries, &squares),
+                ));
             }
             if suspects.len() == known {
                 return suspects;
@@ -126,7 +131,9 @@ impl Queries {
         let framed = self.values[first / TOGETHER * columns..][..columns].chunks_mut(STRETCH);
         for (nth, (framed, centre)) in framed.zip(flat(centre).chunks(STRETCH)).enumerate() {
             let (widened, mut sums) = (&mut self.widened[..framed.len()], Floats::default());
-            gather(task.queries, &group, nth * STRETCH, widened);
+            let stretch = nth * STRETCH..nth * STRETCH + framed.len();
+            expect_after(task.queries, [&group, &group_after(&group)], &stretch);
+            gather(task.queries, &group, stretch.start, widened);
             for ((values, &middle), to) in widened.iter().zip(centre).zip(framed) {
                 *to = frame_and_square(values, &Floats([middle; TOGETHER]), &mut sums);
             }

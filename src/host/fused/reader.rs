@@ -5,7 +5,7 @@ use std::ops::Range;
 use half::f16;
 
 use super::floats::Floats;
-use crate::host::simd::{Lanes, in_lanes};
+use crate::host::simd::{Lanes, Narrow, in_lanes};
 use crate::model::{Element, Instructions, Points, TOGETHER, View, prefetch_past};
 
 /// The points that are framed at a time.
@@ -25,6 +25,9 @@ const ROWS: usize = 4;
 /// How far ahead of a row the memory is asked for.
 const BYTES_AHEAD: usize = 4096;
 
+/// From its n-th word on, it masks the last n lanes of a unit.
+const PRESENT: &[u32] = [[u32::MAX; TOGETHER], [0; TOGETHER]].as_flattened();
+
 /// What becomes of the framed values.
 pub(super) enum Use<'a> {
     /// They are stored from this row of the panels on.
@@ -38,11 +41,12 @@ pub(super) struct Reader<'a> {
     instructions: Instructions,
     /// It is padded with zeros.
     centre: &'a [Floats],
-    /// Some rows of points that do not lie row after row.
+    /// The bytes of the points, if they lie row after row. Otherwise, and at their end, rows are copied.
+    bytes: &'a [u8],
     copy: (Range<usize>, Vec<u64>),
 }
 
-/// Rows of `columns` values each, and whatever follows them.
+/// Rows of `columns` values each. Enough follows them to read the last in whole units.
 #[derive(Clone, Copy)]
 struct Source<'a, T> {
     values: &'a [T],
@@ -56,48 +60,38 @@ trait Framed: Element {
     fn framed<L: Lanes>(lanes: L, values: &[Self], centre: L::Vector) -> L::Vector;
 }
 
-impl Framed for f32 {
+impl<T: Narrow> Framed for T {
     #[inline(always)]
     fn framed<L: Lanes>(lanes: L, values: &[Self], centre: L::Vector) -> L::Vector {
-        lanes.subtract(lanes.load(bytemuck::cast_slice(values)), centre)
+        lanes.subtract(T::floats(lanes, values), centre)
     }
 }
 
-impl Framed for f16 {
+impl Framed for f64 {
     #[inline(always)]
-    fn framed<L: Lanes>(lanes: L, values: &[Self], centre: L::Vector) -> L::Vector {
-        lanes.subtract(lanes.load_halves(values), centre)
-    }
-}
-
-macro_rules! framed_through {
-    ($($type:ty: $wider:ty),*) => {$(
-        impl Framed for $type {
-            #[inline(always)]
-            fn framed<L: Lanes>(_: L, values: &[Self], mut centre: L::Vector) -> L::Vector {
-                let floats: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut centre));
-                for (float, &value) in floats.iter_mut().zip(&values[..L::COUNT]) {
-                    *float = (<$wider>::from(value) - <$wider>::from(*float)) as f32;
-                }
-                centre
-            }
+    fn framed<L: Lanes>(_: L, values: &[Self], mut centre: L::Vector) -> L::Vector {
+        let floats: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut centre));
+        for (float, value) in floats.iter_mut().zip(&values[..L::COUNT]) {
+            *float = (value - f64::from(*float)) as f32;
         }
-    )*};
+        centre
+    }
 }
-framed_through!(f64: f64, u8: f32, i8: f32);
 
 impl<'a> Reader<'a> {
     pub fn new(points: Points<'a>, centre: &'a [Floats], instructions: Instructions) -> Self {
-        Self { points, instructions, centre, copy: Default::default() }
+        let bytes = points.as_bytes().unwrap_or_default();
+        Self { points, instructions, centre, bytes, copy: Default::default() }
     }
 
     /// Gives the sums of squares of up to a group of rows. A short group repeats its last.
     pub fn read(&mut self, rows: Range<usize>, to: Use<'_>) -> Floats {
         let (points, instructions, centre) = (self.points, self.instructions, self.centre);
         let (count, columns, row_bytes) = (rows.len(), points.columns(), points.row_bytes());
-        let bytes = match points.as_bytes() {
-            Some(all) => &all[rows.start * row_bytes..],
-            None => self.copied(rows),
+        let padding = (centre.len() * TOGETHER - columns) * points.element_type().bytes();
+        let bytes = match self.bytes.get(rows.start * row_bytes..rows.end * row_bytes + padding) {
+            Some(bytes) => bytes,
+            None => self.copied(rows, padding),
         };
         macro_rules! read {
             ($type:ty) => {{
@@ -114,15 +108,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn copied(&mut self, rows: Range<usize>) -> &[u8] {
+    fn copied(&mut self, rows: Range<usize>, padding: usize) -> &[u8] {
         let ((held, words), length) = (&mut self.copy, rows.len() * self.points.row_bytes());
         if *held != rows {
-            words.resize(length.div_ceil(8), 0);
+            words.resize((length + padding).div_ceil(8), 0);
             let bytes = &mut bytemuck::cast_slice_mut(words)[..length];
             self.points.slice_rows(rows.clone()).copy_to(bytes);
             *held = rows;
         }
-        &bytemuck::cast_slice(words)[..length]
+        &bytemuck::cast_slice(words)[..length + padding]
     }
 }
 
@@ -156,60 +150,44 @@ impl<T: Framed> Source<'_, T> {
         (panels, first_kept): (&mut [Panel], usize),
     ) -> [Floats; 2] {
         let Self { values, count, columns, centre } = self;
-        let (whole, rest, zero) = (columns / TOGETHER, columns % TOGETHER, lanes.splat(0));
+        let (last, zero) = ((columns - 1) / TOGETHER, lanes.splat(0));
         let ahead = (ROWS * columns * size_of::<T>()).max(BYTES_AHEAD);
-        let mut present = [0; TOGETHER];
-        for lane in 0..TOGETHER {
-            present[lane] = if lane < rest { u32::MAX } else { 0 };
-        }
-        let query = if KEEPS { centre } else { query };
+        // What follows a row is read with its last unit, and masked.
+        let present = PRESENT[TOGETHER * (last + 1) - columns..].first_chunk();
+        let (centre, query) = (&centre[..=last], &(if KEEPS { centre } else { query })[..=last]);
         let (mut squares, mut products) = ([zero; TOGETHER], [zero; TOGETHER]);
 
         for first in (0..TOGETHER).step_by(ROWS) {
             let mut sums = Sums::<L> { squares: [zero; ROWS], products: [zero; ROWS] };
-            let (mut starts, mut rows) = ([0; ROWS], [&[][..]; ROWS]);
+            let mut rows = [&[][..]; ROWS];
             for row in 0..ROWS {
-                starts[row] = (first + row).min(count - 1) * columns;
-                rows[row] = &values[starts[row]..].as_chunks::<TOGETHER>().0[..whole];
+                let start = (first + row).min(count - 1) * columns;
+                rows[row] = &values[start..].as_chunks::<TOGETHER>().0[..=last];
             }
             let first_kept = (first_kept + first).min(BLOCK - ROWS);
-            let (middles, others) = (&centre[..whole], &query[..whole]);
-            for unit in 0..whole {
-                for row in 0..ROWS {
-                    prefetch_past(&rows[row][unit], ahead);
-                    let column = [&middles[unit], &others[unit]];
-                    let framed = sums.add::<T, KEEPS>(lanes, row, &rows[row][unit], column, None);
-                    if KEEPS {
-                        panels[unit / PANEL_UNITS][first_kept + row][unit % PANEL_UNITS] = framed;
+            macro_rules! add_unit {
+                ($unit:expr, $present:expr) => {
+                    for row in 0..ROWS {
+                        prefetch_past(&rows[row][$unit], ahead);
+                        let column = [&centre[$unit], &query[$unit]];
+                        let framed =
+                            sums.add::<T, KEEPS>(lanes, row, &rows[row][$unit], column, $present);
+                        if KEEPS {
+                            panels[$unit / PANEL_UNITS][first_kept + row][$unit % PANEL_UNITS] =
+                                framed;
+                        }
                     }
-                }
-            }
-            for row in 0..if rest > 0 { ROWS } else { 0 } {
-                // What follows the row is read with it, and masked.
-                let (last, mut padded) = (&values[starts[row] + whole * TOGETHER..], None);
-                let last = match last.first_chunk() {
-                    Some(last) => last,
-                    None => padded.insert(with_zeros(last)),
                 };
-                prefetch_past(last, ahead);
-                let column = [&centre[whole], &query[whole]];
-                let framed = sums.add::<T, KEEPS>(lanes, row, last, column, Some(&present));
-                if KEEPS {
-                    panels[whole / PANEL_UNITS][first_kept + row][whole % PANEL_UNITS] = framed;
-                }
             }
+            for unit in 0..last {
+                add_unit!(unit, None);
+            }
+            add_unit!(last, present);
             squares[first..first + ROWS].copy_from_slice(&sums.squares);
             products[first..first + ROWS].copy_from_slice(&sums.products);
         }
         [totals(lanes, &squares), if KEEPS { Floats::default() } else { totals(lanes, &products) }]
     }
-}
-
-#[cold]
-fn with_zeros<T: Element>(values: &[T]) -> [T; TOGETHER] {
-    let mut padded = [T::zeroed(); TOGETHER];
-    padded[..values.len()].copy_from_slice(values);
-    padded
 }
 
 impl<L: Lanes> Sums<L> {

@@ -49,7 +49,7 @@ impl Settling<'_> {
         let has_keys = *threads == 1
             && !points.is_empty()
             && !search.has_filters()
-            && rows.len() > HostPlan::FEW_QUERIES
+            && !HostPlan::has_few_queries(rows.len(), search.space.columns)
             && HostPlan::keeps_keys(points.len(), search.scanned_k());
         let mut keys = has_keys.then(|| Keys::new(self.framing, points.clone()));
         for rows in rows.chunks(set) {

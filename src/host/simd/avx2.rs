@@ -34,10 +34,9 @@ impl<const VNNI: bool> Lanes for Avx2<VNNI> {
     const INT8_LIMIT: u8 = if VNNI { 127 } else { 63 };
     const INT8_OFFSET: u8 = Self::INT8_LIMIT + 1;
 
+    #[inline]
     fn new() -> Option<Self> {
-        if VNNI { Instructions::AvxVnni } else { Instructions::Avx2 }
-            .is_present()
-            .then_some(Self(()))
+        if VNNI { Instructions::AvxVnni } else { Instructions::Avx2 }.can_run().then_some(Self(()))
     }
 
     #[inline(always)]

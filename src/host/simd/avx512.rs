@@ -28,9 +28,10 @@ impl<const POPCOUNT: bool> Lanes for Avx512<POPCOUNT> {
     const INT8_LIMIT: u8 = 127;
     const INT8_OFFSET: u8 = 128;
 
+    #[inline]
     fn new() -> Option<Self> {
-        let has_popcount = is_x86_feature_detected!("avx512vpopcntdq");
-        (Instructions::Avx512.is_present() && (has_popcount || !POPCOUNT)).then_some(Self(()))
+        let counts = !POPCOUNT || is_x86_feature_detected!("avx512vpopcntdq");
+        (Instructions::Avx512.can_run() && counts).then_some(Self(()))
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ mod plain;
 
 use half::f16;
 
-use crate::model::half_to_float;
+use crate::model::{Element, TOGETHER, half_to_float};
 
 #[cfg(target_arch = "x86_64")]
 pub(super) use {avx2::Avx2, avx512::Avx512};
@@ -95,6 +95,42 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
         to[..Self::COUNT].copy_from_slice(bytemuck::cast_slice(&[vector]));
     }
 }
+
+/// A type whose values f32 holds exactly.
+pub(super) trait Narrow: Element {
+    /// Converts `COUNT` of them.
+    fn floats<L: Lanes>(lanes: L, values: &[Self]) -> L::Vector;
+}
+
+impl Narrow for f32 {
+    #[inline(always)]
+    fn floats<L: Lanes>(lanes: L, values: &[Self]) -> L::Vector {
+        lanes.load(bytemuck::cast_slice(values))
+    }
+}
+
+impl Narrow for f16 {
+    #[inline(always)]
+    fn floats<L: Lanes>(lanes: L, values: &[Self]) -> L::Vector {
+        lanes.load_halves(values)
+    }
+}
+
+macro_rules! narrow_bytes {
+    ($($type:ty),*) => {$(
+        impl Narrow for $type {
+            #[inline(always)]
+            fn floats<L: Lanes>(lanes: L, values: &[Self]) -> L::Vector {
+                let mut words = [0; TOGETHER];
+                for (word, &value) in words.iter_mut().zip(&values[..L::COUNT]) {
+                    *word = i32::from(value).cast_unsigned();
+                }
+                lanes.to_float(lanes.load(&words))
+            }
+        }
+    )*};
+}
+narrow_bytes!(u8, i8);
 
 /// Evaluates `$body` with `$lanes` as the type that stands for these instructions.
 macro_rules! with_lanes {

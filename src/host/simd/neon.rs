@@ -36,10 +36,9 @@ impl<const DOT: bool> Lanes for Neon<DOT> {
     const INT8_LIMIT: u8 = 127;
     const INT8_OFFSET: u8 = 0;
 
+    #[inline]
     fn new() -> Option<Self> {
-        if DOT { Instructions::NeonDot } else { Instructions::Neon }
-            .is_present()
-            .then_some(Self(()))
+        if DOT { Instructions::NeonDot } else { Instructions::Neon }.can_run().then_some(Self(()))
     }
 
     #[inline(always)]

@@ -12,5 +12,5 @@ mod walk;
 mod within;
 
 pub(super) use build::Tree;
-pub(super) use walk::search;
+pub(super) use walk::{search, search_one};
 pub(super) use within::consume;

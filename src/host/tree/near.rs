@@ -36,6 +36,12 @@ impl Near {
         self.count = count;
     }
 
+    #[inline(always)]
+    pub fn push(&mut self, sum: f64, row: u32) {
+        (self.sums[self.count % ROOM], self.rows[self.count % ROOM]) = (sum, row);
+        self.count += 1;
+    }
+
     /// Orders the points by the high bits of their sums, by counting the lower ones for each. They
     /// then nearly always arrive in order where they are ranked, and its branches are foreseen.
     #[inline(always)]

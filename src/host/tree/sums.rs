@@ -6,11 +6,13 @@
 use super::build::Tree;
 use crate::host::norms::{greater, lesser};
 use crate::model::{Column, Search, Space, Sums, TOGETHER, shorter_way};
+use crate::plan::TreePlan;
 
 /// One query at a time, and the tree of its cloud.
 pub(super) struct Gauge<'a, Add> {
     pub tree: &'a Tree,
-    pub query: Vec<f64>,
+    pub axes: usize,
+    values: [f64; TreePlan::MOST_DIMENSIONS],
     pub add: Add,
     space: Space,
     box_lengths: &'a [f64],
@@ -22,14 +24,24 @@ pub(super) struct Gauge<'a, Add> {
 impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
     pub fn new(tree: &'a Tree, search: &Search<'a>, add: Add) -> Self {
         let Search { space, box_lengths, .. } = *search;
-        let (query, wraps) = (vec![0.0; space.columns], search.wraps());
-        Self { tree, query, add, space, box_lengths, wraps, sums: Default::default() }
+        let (axes, wraps, (values, sums)) = (space.columns, search.wraps(), Default::default());
+        Self { tree, axes, values, add, space, box_lengths, wraps, sums }
+    }
+
+    #[inline(always)]
+    fn query(&self) -> &[f64] {
+        &self.values[..self.axes]
+    }
+
+    #[inline(always)]
+    pub fn set_query(&mut self, values: impl Iterator<Item = f64>) {
+        self.values.iter_mut().zip(values).for_each(|(to, value)| *to = value);
     }
 
     /// Says that no sum above this limit is wanted. Far from the walls, the box then makes no difference.
     #[inline(always)]
     pub fn aim(&mut self, limit: f64) {
-        self.wraps = self.is_near_wall(self.query.iter().map(|&value| [value; 2]), limit);
+        self.wraps = self.is_near_wall(self.query().iter().map(|&value| [value; 2]), limit);
     }
 
     /// The same for any query between these sides.
@@ -49,12 +61,12 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
     /// Takes up one of the queries that were gathered together.
     #[inline(always)]
     pub fn take_query(&mut self, gathered: &[Column], lane: usize) {
-        self.query.iter_mut().zip(gathered).for_each(|(to, column)| *to = column[lane]);
+        self.set_query(gathered.iter().map(|column| column[lane]));
     }
 
     #[inline(always)]
     pub fn sums_to_boxes(&self, level: usize, node: usize) -> Column {
-        self.least_sums(self.query.iter().map(|&value| [value; 2]), self.corners(level, node))
+        self.least_sums(self.query().iter().map(|&value| [value; 2]), self.corners(level, node))
     }
 
     /// For each axis, the lowest and the highest values of a node's children.
@@ -64,13 +76,13 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
         level: usize,
         node: usize,
     ) -> impl Iterator<Item = [&'a Column; 2]> + use<'a, Add> {
-        let axes = self.query.len();
+        let axes = self.axes;
         self.tree.levels[level].corners[node * axes..][..axes].iter().map(<[Column; 2]>::each_ref)
     }
 
     #[inline(always)]
     pub fn leaf(&self, leaf: usize) -> &'a [Column] {
-        &self.tree.leaves[leaf * self.query.len()..][..self.query.len()]
+        &self.tree.leaves[leaf * self.axes..][..self.axes]
     }
 
     /// No query between the sides has a smaller sum to a point in each box.
@@ -136,7 +148,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
 
     #[inline(always)]
     pub fn sums_to_points(&self, points: &[Column]) -> Column {
-        let (columns, mut sums) = (points.iter().zip(&self.query), [0.0; TOGETHER]);
+        let (columns, mut sums) = (points.iter().zip(self.query()), [0.0; TOGETHER]);
         if self.wraps {
             for ((column, &value), &length) in columns.zip(self.box_lengths) {
                 for at in 0..TOGETHER {

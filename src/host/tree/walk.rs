@@ -7,9 +7,10 @@ use super::order::{CHUNKING, in_order, is_ordered};
 use super::sums::Gauge;
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
-use crate::host::norms::with_norm;
+use crate::host::norms::{lesser, with_norm};
 use crate::host::task::{Assignment, Chunk, Outcome, Task};
-use crate::model::{Best, Column, Entry, NO_ROW, Result, TOGETHER};
+use crate::model::{Best, Column, Entries, Entry, NO_ROW, Result, SharedRows, TOGETHER};
+use crate::plan::HostPlan;
 
 /// Enough for the most points that an index holds.
 const MOST_LEVELS: usize = 7;
@@ -21,40 +22,59 @@ const PAIRS_PER_LOOK: u64 = 1 << 22;
 struct Visit {
     node: usize,
     sums: Column,
-    /// A key is the high bits of a sum, and then the number of the child.
-    keys: [u32; TOGETHER],
-    /// The children with lower keys have had their turn.
-    least_key: u32,
+    /// A bit for each child that has not had its turn.
+    open: u32,
 }
 
 impl Visit {
-    /// Gives the child whose turn it is, if its sum may be within the limit.
+    /// Gives the nearest child that is open, if its sum is within the limit.
     #[inline(always)]
     fn next_child(&mut self, limit: f64) -> Option<usize> {
-        // Those that have had their turn wrap around.
-        let mut gap = u32::MAX;
-        for key in self.keys {
-            gap = gap.min(key.wrapping_sub(self.least_key));
+        self.open &= at_most(&self.sums, limit);
+        if self.open == 0 {
+            return None;
         }
-        let key = self
-            .least_key
-            .checked_add(gap)
-            .filter(|&key| key < key_of(limit, TOGETHER) + TOGETHER as u32)?;
-        self.least_key = key + 1;
-        Some(key as usize % TOGETHER)
+        let around = self.open & at_most(&self.sums, 0.0);
+        let lane = match around != 0 {
+            true => around.trailing_zeros(),
+            false => {
+                let mut least = u32::MAX;
+                for (lane, &sum) in (0..).zip(&self.sums) {
+                    let closed = (self.open >> lane & 1).wrapping_sub(1);
+                    least = least.min(key_of(sum, TOGETHER) | lane | closed);
+                }
+                least % TOGETHER as u32
+            }
+        };
+        self.open ^= 1 << lane;
+        Some(lane as usize)
     }
 }
 
-struct Walker<'a, Add> {
+#[inline(always)]
+fn least_of(mut sums: Column) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for at in 0..half {
+            sums[at] = lesser(sums[at], sums[at + half]);
+        }
+    }
+    sums[0]
+}
+
+struct Walker<'a, Add, Kept> {
     task: &'a Task<'a>,
     gauge: Gauge<'a, Add>,
     /// Once it has been needed, with the query's label.
     allowed: Option<(&'a Allowed, u32)>,
     visits: [Visit; MOST_LEVELS],
     near: Near,
-    best: Best,
+    best: Best<Kept>,
     /// No point with a larger sum is wanted.
     limit: f64,
+    /// The lowest limit that was not proven when it was set.
+    guess: f64,
+    /// Whether the least sum so far is taken for the answer's, so that a walk ranks only at its end.
+    trusts_least: bool,
     /// So many points are collected before they are ranked.
     patience: usize,
     pairs: u64,
@@ -71,6 +91,29 @@ pub(in crate::host) fn search(assignment: &Assignment<'_>, trees: &[Tree]) -> Re
     })
 }
 
+/// Answers the task's only query, which has these values, on this thread and with no allocation. Gives
+/// the pairs that were scored.
+pub(in crate::host) fn search_one(
+    task: &Task<'_>,
+    tree: &Tree,
+    query: &[f64],
+    results: SharedRows<'_>,
+) -> u64 {
+    let (search, mut small, mut large) = (&task.search, None, None);
+    let room: &mut [Entry] = match search.k {
+        ..=16 => small.insert([Entry::NONE; 2 * 16 + 1]),
+        _ => large.insert([Entry::NONE; 2 * HostPlan::MOST_K_ALONE + 1]),
+    };
+    with_norm!(search.space.norm(), add => {
+        let best = Best::in_room(search.k, search.radius, room);
+        let mut walker = Walker::new(task, Gauge::new(tree, search, add), best);
+        walker.gauge.set_query(query.iter().copied());
+        walker.settle(0, [f64::INFINITY; 2]);
+        results.set(0, walker.best.sorted());
+        walker.pairs
+    })
+}
+
 #[inline(always)]
 fn walk_each(
     Assignment { task, results, .. }: &Assignment<'_>,
@@ -79,9 +122,8 @@ fn walk_each(
     by_cloud: &AllowedByCloud,
 ) -> Result<Outcome> {
     let (search, axes) = (&task.search, task.points.columns());
-    let (best, tree) = (Best::new(search.k, search.radius), gauge.tree);
-    let (near, (allowed, visits, limit, patience, pairs)) = (Near::new(), Default::default());
-    let mut walker = Walker { task, gauge, allowed, visits, near, best, limit, patience, pairs };
+    let tree = gauge.tree;
+    let mut walker = Walker::new(task, gauge, Best::new(search.k, search.radius));
     // Neighbours on the curve have much the same reach, if it is made by more than a few points.
     let guesses = is_ordered(chunk.points.len(), chunk.cloud_queries) && search.k >= 4;
     let room = (1.0 + 3.0 / (search.k as f64).sqrt()).powf((axes as f64).max(2.0).recip());
@@ -95,11 +137,7 @@ fn walk_each(
             walker.gauge.take_query(&gathered, lane);
             let allowed = by_cloud.get(task, tree, chunk.cloud, walker.pairs);
             walker.allowed = allowed.map(|allowed| (allowed, Allowed::label_of(task, row)));
-            for attempt in [guess, guess * margin * margin, f64::INFINITY] {
-                if walker.walk(row, attempt) {
-                    break;
-                }
-            }
+            walker.settle(row, [guess, guess * margin * margin]);
             guess = if guesses { walker.limit * margin } else { guess };
             results.set(row as usize, walker.best.sorted());
         }
@@ -113,15 +151,47 @@ fn walk_each(
     Ok(Outcome { scored: walker.pairs, ..Outcome::default() })
 }
 
-impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
+impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
+    #[inline(always)]
+    fn new(task: &'a Task<'a>, gauge: Gauge<'a, Add>, best: Best<Kept>) -> Self {
+        let (allowed, visits, limit, guess, trusts_least, patience, pairs) = Default::default();
+        let near = Near::new();
+        Self {
+            task,
+            gauge,
+            allowed,
+            visits,
+            near,
+            best,
+            limit,
+            guess,
+            trusts_least,
+            patience,
+            pairs,
+        }
+    }
+
+    /// Leaves the answer in `best`. It tries these guesses of the limit first.
+    #[inline(always)]
+    fn settle(&mut self, row: u32, guesses: [f64; 2]) {
+        self.trusts_least = self.task.search.scanned_k() == 1 && !self.task.search.has_filters();
+        for guess in [guesses[0], guesses[1], f64::INFINITY] {
+            if self.walk(row, guess) {
+                break;
+            }
+            self.trusts_least = false;
+        }
+    }
+
     /// Looks at no sum above `guess`, and says whether the answer is proven all the same.
     #[inline(always)]
     fn walk(&mut self, row: u32, guess: f64) -> bool {
         self.best.reset(self.task.search.radius);
-        self.limit = self.gauge.limit_of(self.best.bar()).min(guess);
+        (self.limit, self.guess) = (self.gauge.limit_of(self.best.bar()).min(guess), guess);
         self.gauge.aim(self.limit);
         let Some(top) = self.gauge.tree.levels.len().checked_sub(1) else { return true };
-        self.patience = match self.limit.is_finite() {
+        // The caller's radius may hold any number of points, so it is no reason to wait.
+        self.patience = match guess.is_finite() || self.trusts_least {
             true => Near::NEARLY_FULL,
             false => (self.task.search.k / 2).min(Near::NEARLY_FULL),
         };
@@ -135,9 +205,6 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
             };
             let (node, sum) = (&self.gauge.tree.levels[level].nodes[visit.node], visit.sums[lane]);
             let child = visit.node * TOGETHER + lane;
-            if sum > self.limit {
-                continue;
-            }
             // One distance speaks for all of a box's equal points, so a million of them are cheap.
             if node.are_equal >> lane & 1 == 1 {
                 let first = Entry::new(
@@ -158,38 +225,44 @@ impl<Add: Fn(f64, f64) -> f64> Walker<'_, Add> {
         self.rank(row);
         let reach = self.best.reach();
         self.limit = self.gauge.limit_of(reach);
-        self.limit <= guess
+        self.limit <= self.guess
     }
 
     #[inline(always)]
     fn enter(&mut self, level: usize, node: usize) {
-        let (sums, mut keys) = (self.gauge.sums_to_boxes(level, node), [0; TOGETHER]);
+        let sums = self.gauge.sums_to_boxes(level, node);
         let open = match self.allowed {
             Some((allowed, label)) => allowed.children(level, node, label),
             None => (1 << self.gauge.tree.levels[level].nodes[node].children) - 1,
         };
-        for (lane, (key, sum)) in (0..).zip(keys.iter_mut().zip(sums)) {
-            *key = if open >> lane & 1 == 1 { key_of(sum, TOGETHER) | lane } else { u32::MAX };
-        }
-        self.visits[level] = Visit { node, sums, keys, least_key: 0 };
+        self.visits[level] = Visit { node, sums, open };
     }
 
     #[inline(always)]
     fn look_into(&mut self, leaf: usize, row: u32) {
         let (tree, sums) = (self.gauge.tree, self.gauge.sums_to_points(self.gauge.leaf(leaf)));
         self.pairs += TOGETHER as u64;
-        if at_most(&sums, self.limit) != 0 {
-            self.near.add(&sums, &tree.rows.as_chunks().0[leaf], self.limit);
-            if self.near.count > self.patience {
-                self.rank(row);
-            }
+        if at_most(&sums, self.limit) == 0 {
+            return;
+        }
+        let rows = &tree.rows.as_chunks().0[leaf];
+        if self.trusts_least {
+            let guess = least_of(sums) * (1.0 + 2_f64.powi(-30)) + 2.0 * f64::MIN_POSITIVE;
+            (self.guess, self.limit) = (lesser(self.guess, guess), lesser(self.limit, guess));
+            set_bits(at_most(&sums, self.limit))
+                .for_each(|lane| self.near.push(sums[lane], rows[lane]));
+        } else {
+            self.near.add(&sums, rows, self.limit);
+        }
+        if self.near.count > self.patience {
+            self.rank(row);
         }
     }
 
     /// Offers the points that have been collected, and lowers the limit.
     #[inline(always)]
     fn rank(&mut self, row: u32) {
-        if self.best.likes_order() {
+        if self.best.likes_order() && self.near.count > 3 {
             self.near.sort_roughly();
         }
         let count = std::mem::take(&mut self.near.count);

@@ -238,7 +238,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
     /// Gives the consumer each member's matches among the staged points. It says whether all have enough.
     #[inline(always)]
     fn measure_staged(&mut self, party: &Party) -> Result<bool> {
-        let (consumer, layout) = (self.taker.consumer, (self.gauge.tree, self.gauge.query.len()));
+        let (consumer, layout) = (self.taker.consumer, (self.gauge.tree, self.gauge.axes));
         let forest = self.taker.forest.map(|forest| (forest, self.task.offset as u32));
         let length = self.stage.len() + TOGETHER;
         self.stage.lay_out(layout, matches!(consumer, Consumer::Pairs { .. }), forest)?;
@@ -263,7 +263,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
     /// A bit for each point of a staged block that is a match, and their sums.
     #[inline(always)]
     fn matches_in(&mut self, block: usize, member: &Member) -> (u32, Column) {
-        let (axes, points) = (self.gauge.query.len(), &self.stage.rows[block]);
+        let (axes, points) = (self.gauge.axes, &self.stage.rows[block]);
         let sums = self.gauge.sums_to_points(&self.stage.columns[block * axes..][..axes]);
         let Member { row, radius, limits: [sure, limit], least_row, skipped, .. } = *member;
         let is_wanted = |point| (point >= least_row) & (point != skipped) & (point != NO_ROW);

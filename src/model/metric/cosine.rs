@@ -11,7 +11,7 @@ pub(super) const DEFINITION: Definition = Definition {
     objection: Some(objection),
     formula: Formula {
         first_sum: Some(&super::dot::DEFINITION.formula),
-        ..formula!(add_column, distance_from)
+        ..formula!(add_products, distance_from)
     },
     scaling: Scaling::UnitLength,
     norm: Norm::Euclidean,
@@ -21,7 +21,7 @@ pub(super) const DEFINITION: Definition = Definition {
 };
 
 #[inline(always)]
-fn add_column([product, point, query]: [f64; 3], p: f64, q: f64) -> [f64; 3] {
+pub(crate) fn add_products([product, point, query]: [f64; 3], p: f64, q: f64) -> [f64; 3] {
     [p.mul_add(q, product), p.mul_add(p, point), q.mul_add(q, query)]
 }
 

@@ -8,13 +8,18 @@ pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/dot.cl"),
     form: RowForm::Coordinates,
     objection: Some(objection),
-    formula: formula!(|[sum], p, q| [p.mul_add(q, sum)], |[sum]| 0.0 - sum),
+    formula: formula!(add_product, |[sum]| 0.0 - sum),
     scaling: Scaling::ShortQueries,
     norm: Norm::Product,
     placed_length: |distance, _| distance,
     sure_length: |distance, _| distance,
     has_tree: false,
 };
+
+#[inline(always)]
+pub(crate) fn add_product([sum]: [f64; 1], p: f64, q: f64) -> [f64; 1] {
+    [p.mul_add(q, sum)]
+}
 
 fn objection(row: &[f64]) -> Option<String> {
     is_too_long(row).then(|| "is longer than 1e75, so it has no dot distance".to_owned())

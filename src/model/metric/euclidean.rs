@@ -2,13 +2,14 @@
 
 use super::definition::{Definition, Norm, RowForm, Scaling};
 use super::formula::formula;
+use super::sqeuclidean::add_square;
 use crate::model::kernel_file::kernel_file;
 
 pub(super) const DEFINITION: Definition = Definition {
     kernel_file: kernel_file!("metrics/euclidean.cl"),
     form: RowForm::Coordinates,
     objection: None,
-    formula: formula!(|[sum], p, q| [(p - q).mul_add(p - q, sum)], |[sum]| sum.sqrt()),
+    formula: formula!(add_square, |[sum]| sum.sqrt()),
     scaling: Scaling::None,
     norm: Norm::Euclidean,
     placed_length: |distance, _| distance,

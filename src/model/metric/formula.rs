@@ -56,7 +56,7 @@ fn of_row<const SUMS: usize>(sums: &[Column], at: usize) -> [f64; SUMS] {
 }
 
 #[inline(always)]
-fn add_one<const SUMS: usize>(
+pub(crate) fn add_one<const SUMS: usize>(
     sums: &mut [Column; SUMS],
     (own, other): (&Column, &Column),
     add_column: &impl Fn([f64; SUMS], f64, f64) -> [f64; SUMS],

@@ -1,16 +1,16 @@
 //! The metrics. Each has a file here, and a block of OpenCL C in `cl/metrics`.
 
 mod chebyshev;
-mod cosine;
+pub(super) mod cosine;
 pub(super) mod definition;
-mod dot;
+pub(super) mod dot;
 mod euclidean;
 pub(super) mod formula;
 mod hamming;
 pub(super) mod haversine;
 mod jaccard;
 mod manhattan;
-mod sqeuclidean;
+pub(super) mod sqeuclidean;
 
 use self::definition::Definition;
 

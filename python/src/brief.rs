@@ -1,0 +1,136 @@
+//! Small calls on plain arrays, for which Python's own checks would take longer than the search. Each
+//! gives `None` unless it has the answer, and the package then takes its usual way.
+
+use clknn::ndarray::{Array, Dimension, Ix1, Ix2, Ix3};
+use clknn::{Element, Input, f16};
+use numpy::{IntoPyArray, PyArray, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt};
+
+use crate::logging::without_gil;
+
+/// The indices, the distances, and the report's strategy, rescored pairs and exact queries.
+pub type Answer<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, (&'static str, u64, u64));
+
+/// One query is at most so long if it goes down a tree, and has at most so many results.
+const MOST_COLUMNS: usize = 16;
+const MOST_K: usize = 1024;
+
+/// Evaluates `$body` with `$view` as a view of the array, if that has a type of coordinate.
+macro_rules! with_view {
+    ($array:expr, $dimension:ty, $view:ident => $body:expr) => {
+        with_view!(@ $array, $dimension, $view, $body, f32, f64, f16, u8, i8)
+    };
+    (@ $array:expr, $dimension:ty, $view:ident, $body:expr, $($type:ty),*) => {
+        $(if let Ok(typed) = $array.cast::<PyArray<$type, $dimension>>() {
+            // SAFETY: the array is aligned and outlives the view. This module changes no array of the
+            // caller's, and that no other thread does during a call is the caller's duty.
+            let $view = unsafe { typed.as_array() };
+            Some($body)
+        } else)* {
+            None
+        }
+    };
+}
+
+fn plain<'a, 'py>(values: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+    let array = values.cast_exact::<PyUntypedArray>().ok()?;
+    (array.is_aligned() && !array.is_empty()).then_some(array)
+}
+
+fn input<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Option<Input<'a>> {
+    match array.ndim() {
+        1 => with_view!(array, Ix1, row => row.insert_axis(clknn::ndarray::Axis(0)).into()),
+        2 => with_view!(array, Ix2, rows => rows.into()),
+        // Any other batch would be copied, perhaps in vain.
+        3 if array.is_c_contiguous() => with_view!(array, Ix3, clouds => clouds.into()),
+        _ => None,
+    }
+}
+
+/// The k and the radius, if they are plain numbers.
+fn limits(k: &Bound<'_, PyAny>, radius: &Bound<'_, PyAny>) -> Option<(usize, f64)> {
+    Some((k.cast_exact::<PyInt>().ok()?.extract().ok()?, radius.cast::<PyFloat>().ok()?.value()))
+}
+
+/// Gives flat results the shape of the queries, with k in the place of the last length.
+fn shaped<'py, T: numpy::Element>(
+    queries: &Bound<'py, PyUntypedArray>,
+    k: usize,
+    values: Vec<T>,
+) -> Bound<'py, PyAny> {
+    fn array<T: numpy::Element>(
+        py: Python<'_>,
+        shape: impl Dimension,
+        values: Vec<T>,
+    ) -> Bound<'_, PyAny> {
+        let array = Array::from_shape_vec(shape, values).expect("each query has k results");
+        array.into_pyarray(py).into_any()
+    }
+    match *queries.shape() {
+        [clouds, rows, _] => array(queries.py(), Ix3(clouds, rows, k), values),
+        [rows, _] => array(queries.py(), Ix2(rows, k), values),
+        _ => values.into_pyarray(queries.py()).into_any(),
+    }
+}
+
+fn answer<'py>(
+    (queries, k): (&Bound<'py, PyUntypedArray>, usize),
+    (indices, distances): (Vec<usize>, Vec<f64>),
+    report: (&'static str, u64, u64),
+) -> Answer<'py> {
+    let signed = bytemuck::cast_vec::<usize, isize>(indices);
+    (shaped(queries, k, signed), shaped(queries, k, distances), report)
+}
+
+pub fn search_once<'py>(
+    engine: &clknn::Engine,
+    [points, queries, metric, k, radius]: [&Bound<'py, PyAny>; 5],
+) -> PyResult<Option<Answer<'py>>> {
+    let arguments = || {
+        let (points, queries) = (plain(points).filter(|own| own.ndim() > 1)?, plain(queries)?);
+        let metric: clknn::Metric =
+            metric.extract::<std::borrow::Cow<'_, str>>().ok()?.parse().ok()?;
+        Some((queries, [input(points)?, input(queries)?], metric, limits(k, radius)?))
+    };
+    let Some((queries, both, metric, limits)) = arguments() else { return Ok(None) };
+    let found = without_gil(queries.py(), || engine.search_if_brief(both, metric, limits))?;
+    Ok(found.map(|found| {
+        let report = found.report();
+        let report = (report.strategy().name(), report.rescored(), report.exact_queries());
+        let (indices, distances) = found.into_arrays();
+        let flat = (indices.into_raw_vec_and_offset().0, distances.into_raw_vec_and_offset().0);
+        answer((queries, limits.0), flat, report)
+    }))
+}
+
+pub fn search_in_tree<'py>(
+    index: &clknn::Index,
+    [query, k, radius]: [&Bound<'py, PyAny>; 3],
+) -> PyResult<Option<Answer<'py>>> {
+    fn search<T: Element>(
+        (py, index): (Python<'_>, &clknn::Index),
+        query: Option<&[T]>,
+        (k, radius): (usize, f64),
+    ) -> PyResult<Option<(Vec<usize>, Vec<f64>, u64)>> {
+        let Some(query) = query else { return Ok(None) };
+        let (mut indices, mut distances) = (vec![0; k], vec![0.0; k]);
+        let scored =
+            without_gil(py, || index.search_in_tree(query, radius, &mut indices, &mut distances))?;
+        Ok(scored.map(|scored| (indices, distances, scored)))
+    }
+
+    let query =
+        plain(query).filter(|own| matches!(own.shape(), [..=MOST_COLUMNS] | [1, ..=MOST_COLUMNS]));
+    let (Some(query), Some(limits @ (..=MOST_K, _))) = (query, limits(k, radius)) else {
+        return Ok(None);
+    };
+    let place = (query.py(), index);
+    let found = match query.ndim() {
+        1 => with_view!(query, Ix1, row => search(place, row.to_slice(), limits)?),
+        _ => with_view!(query, Ix2, row => search(place, row.to_slice(), limits)?),
+    };
+    Ok(found.flatten().map(|(indices, distances, scored)| {
+        answer((query, limits.0), (indices, distances), (clknn::Strategy::Pruned.name(), scored, 0))
+    }))
+}

@@ -1,0 +1,105 @@
+//! Adds a group's columns to their f64 sums while it gathers them. Each column of a sum must wait for
+//! the last, and gathering the next one fills that time.
+
+use std::ops::Range;
+
+use super::gather::{FLOATS, FloatRows, Group};
+use super::simd::{Lanes, in_lanes};
+use crate::model::{
+    Column, Instructions, Metric, Points, Sums, TOGETHER, add_one, add_product, add_products,
+    add_square,
+};
+
+/// What a stretch of a group is paired with.
+pub(super) enum Others<'a> {
+    /// One row for all.
+    Row(&'a [f64]),
+    /// The same, and the group's columns are stored too.
+    RowAndStore(&'a [f64], &'a mut [Column]),
+    /// A row for each.
+    Columns(&'a [Column]),
+}
+
+#[derive(Clone, Copy)]
+enum Terms {
+    Squares,
+    Products,
+    ProductsAndSquares,
+}
+
+/// For these metrics and types, a distance is finite only if the group's row would pass its check.
+pub(super) struct Summing<'a> {
+    rows: Points<'a>,
+    terms: Terms,
+    room: Vec<f32>,
+}
+
+impl<'a> Summing<'a> {
+    /// `None` if the rows must be gathered first.
+    pub fn new(metric: Metric, rows: Points<'a>) -> Option<Self> {
+        let terms = match metric {
+            Metric::Euclidean | Metric::SqEuclidean => Terms::Squares,
+            Metric::Dot => Terms::Products,
+            Metric::Cosine => Terms::ProductsAndSquares,
+            _ => return None,
+        };
+        let room = || if FloatRows::needs_room(rows) { vec![0.0; FLOATS] } else { Vec::new() };
+        FloatRows::can_hold(rows).then(|| Self { rows, terms, room: room() })
+    }
+
+    pub fn add(
+        &mut self,
+        sums: &mut Sums,
+        group: &Group,
+        stretch: Range<usize>,
+        others: Others<'_>,
+    ) {
+        let rows = FloatRows::new(self.rows, group, stretch, &mut self.room);
+        match self.terms {
+            Terms::Squares => add(sums, &rows, others, add_square),
+            Terms::Products => add(sums, &rows, others, add_product),
+            Terms::ProductsAndSquares => add(sums, &rows, others, add_products),
+        }
+    }
+}
+
+fn add<const SUMS: usize>(
+    sums: &mut Sums,
+    rows: &FloatRows<'_>,
+    others: Others<'_>,
+    add_column: impl Fn([f64; SUMS], f64, f64) -> [f64; SUMS],
+) {
+    macro_rules! paired_with {
+        (|$at:pat_param, $column:pat_param| $other:expr) => {
+            in_lanes!(Instructions::best(), lanes => {
+                add_each(lanes, sums, rows, &add_column, #[inline(always)] |$at, $column| $other)
+            })
+        };
+    }
+    match others {
+        Others::Row(row) => paired_with!(|at, _| [row[at]; TOGETHER]),
+        Others::RowAndStore(row, to) => paired_with!(|at, column| {
+            to[at] = *column;
+            [row[at]; TOGETHER]
+        }),
+        Others::Columns(columns) => paired_with!(|at, _| columns[at]),
+    }
+}
+
+#[inline(always)]
+fn add_each<L: Lanes, const SUMS: usize>(
+    lanes: L,
+    sums: &mut Sums,
+    rows: &FloatRows<'_>,
+    add_column: &impl Fn([f64; SUMS], f64, f64) -> [f64; SUMS],
+    mut other: impl FnMut(usize, &Column) -> Column,
+) {
+    let mut held = [[0.0; TOGETHER]; SUMS];
+    held.copy_from_slice(&sums[..SUMS]);
+    rows.each_column(
+        lanes,
+        #[inline(always)]
+        |at, column| add_one(&mut held, (column, &other(at, column)), add_column),
+    );
+    sums[..SUMS].copy_from_slice(&held);
+}
