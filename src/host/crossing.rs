@@ -1,6 +1,8 @@
 //! Measures every pair of some rows and a group of other rows, in f64.
 
-use super::gather::{Group, STRETCH, expect_after, gather, group_after, group_from};
+use super::aligned::Aligned;
+use super::far_rows::FarRows;
+use super::gather::{Group, STRETCH, gather, group_after, group_from};
 use super::norms::with_norm;
 use super::summing::{Others, Summing};
 use crate::model::{
@@ -15,13 +17,14 @@ pub(super) struct Crossing<'a> {
     norm: Norm,
     box_lengths: &'a [f64],
     others: Points<'a>,
+    far: Option<FarRows<'a>>,
     /// It measures the first of its own rows while it gathers a group for the rest.
     summing: Option<Summing<'a>>,
     widened: Vec<f64>,
     /// Each row's sum with itself, if the formula has such a thing and `summing` does not make it.
     own_sums: Vec<f64>,
-    gathered: Vec<Column>,
-    sums: Vec<Sums>,
+    gathered: Aligned<Column>,
+    sums: Aligned<Sums>,
     /// The check that the rows have not had yet.
     unchecked: Option<&'a dyn Check>,
     /// A row passes it if the sum of its magnitudes lies between these.
@@ -43,7 +46,7 @@ impl<'a> Crossing<'a> {
         let summing = Summing::new(search.space.metric, others);
         let summing = summing.filter(|_| count > 0 && !search.wraps());
         let gathers = count > 1 || summing.is_none();
-        let mut gathered = vec![[0.0; TOGETHER]; if gathers { columns.min(STRETCH) } else { 0 }];
+        let mut gathered = Aligned::zeroed(if gathers { columns.min(STRETCH) } else { 0 });
         let mut own_sums = Vec::new();
         if let Some(first_sum) = formula.first_sum.filter(|_| gathers) {
             for group in (0..count).step_by(TOGETHER).map(|at| group_from(rows.clone().skip(at))) {
@@ -61,11 +64,12 @@ impl<'a> Crossing<'a> {
             norm: search.space.norm(),
             box_lengths: search.box_lengths,
             others,
+            far: FarRows::new(others),
             summing,
             widened,
             own_sums,
             gathered,
-            sums: vec![Sums::default(); count],
+            sums: Aligned::zeroed(count),
             unchecked: search.unchecked,
             sound_sizes: if definition.objection.is_some() {
                 [1e-60, 1e60]
@@ -97,7 +101,9 @@ impl<'a> Crossing<'a> {
         let (mut of_group, mut sizes) = (Sums::default(), [0.0; TOGETHER]);
         let (first, rest) = self.sums.split_at_mut(self.summing.is_some().into());
         for stretch in parallel::ranges(columns, STRETCH) {
-            expect_after(self.others, [group, &group_after(group)], &stretch);
+            if let Some(far) = self.far {
+                far.expect_after([group, &group_after(group)], &stretch);
+            }
             let values = self.widened.get(stretch.start..).unwrap_or_default();
             let gathered = self.gathered.get_mut(..stretch.len()).unwrap_or_default();
             if let Some(summing) = &mut self.summing {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{ArrayView2, Axis, s};
 
 use super::simd::{Lanes, Narrow, in_lanes};
-use crate::model::{Column, Element, Instructions, Points, TOGETHER, View, prefetch_past};
+use crate::model::{Column, Element, Instructions, Points, TOGETHER, View};
 
 /// The columns that are gathered at a time, so that they stay in the first cache.
 pub(super) const STRETCH: usize = 64;
@@ -47,20 +47,6 @@ pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Co
         View::F16(view) => fill_lanes(view, group, first, to),
         View::U8(view) => fill_lanes(view, group, first, to),
         View::I8(view) => fill_lanes(view, group, first, to),
-    }
-}
-
-/// Asks for the stretch that follows this one, which after the last is the first of the next group.
-#[inline]
-pub(super) fn expect_after(rows: Points<'_>, [group, next]: [&Group; 2], stretch: &Range<usize>) {
-    const LINE: usize = 64;
-    let (size, row_bytes) = (rows.element_type().bytes(), rows.row_bytes());
-    let Some([start, ..]) = rows.as_bytes().filter(|_| row_bytes >= LINE) else { return };
-    let (group, first) =
-        if stretch.end < rows.columns() { (group, stretch.end) } else { (next, 0) };
-    let bytes = (row_bytes - first * size).min(STRETCH * size);
-    for line in (first * size..first * size + bytes).step_by(LINE) {
-        group.iter().for_each(|row| prefetch_past(start, row * row_bytes + line + LINE - 1));
     }
 }
 

@@ -4,12 +4,14 @@
 //! `finish` proves answers from candidates, also for a device without fp64. In a radius search
 //! the pairs go to a `taker`.
 
+mod aligned;
 mod all_pairs;
 mod answer;
 mod cells;
 mod crossing;
 mod doubts;
 mod duplicates;
+mod far_rows;
 mod finish;
 mod fused;
 mod gather;

@@ -1,6 +1,10 @@
 //! Measures chosen pairs of a query and a point in f64.
 
-use super::gather::{Group, STRETCH, expect_after, gather, group_from};
+use std::ops::Range;
+
+use super::aligned::Aligned;
+use super::far_rows::FarRows;
+use super::gather::{Group, STRETCH, gather, group_from};
 use super::summing::{Others, Summing};
 use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, shorter_way};
 use crate::system::parallel;
@@ -13,9 +17,6 @@ pub(crate) struct Pair<T> {
     pub note: T,
 }
 
-/// Points of fewer bytes are in a near cache already.
-const NEAR_BYTES: usize = 512 << 10;
-
 /// A stretch of the row that the steps round a box are measured from.
 const ORIGIN: Strided<'_> = Strided { values: &[0.0; STRETCH], stride: STRETCH };
 
@@ -25,21 +26,11 @@ pub(crate) struct Measurer<'a> {
     queries: Points<'a>,
     box_lengths: &'a [f64],
     summing: Option<Summing<'a>>,
-    /// Whether it pays to ask for the points in advance.
-    is_far: bool,
-    /// These two are empty until they are needed.
-    point_columns: Vec<Column>,
-    query_columns: Vec<Column>,
+    far: Option<FarRows<'a>>,
+    point_columns: Aligned<Column>,
+    query_columns: Aligned<Column>,
     /// The last query that a whole group had, and its values.
     widened: (Option<usize>, Vec<f64>),
-}
-
-#[inline]
-fn room_for(columns: &mut Vec<Column>, length: usize) -> &mut [Column] {
-    if columns.len() < length {
-        columns.resize(length, [0.0; TOGETHER]);
-    }
-    &mut columns[..length]
 }
 
 impl<'a> Measurer<'a> {
@@ -50,9 +41,9 @@ impl<'a> Measurer<'a> {
             queries,
             box_lengths: &[],
             summing: Summing::new(metric, points),
-            is_far: points.rows() * points.row_bytes() > NEAR_BYTES,
-            point_columns: Vec::new(),
-            query_columns: Vec::new(),
+            far: FarRows::new(points),
+            point_columns: Aligned::default(),
+            query_columns: Aligned::default(),
             widened: (None, Vec::new()),
         }
     }
@@ -72,7 +63,7 @@ impl<'a> Measurer<'a> {
             let queries = group_from(group.iter().map(|pair| pair.query));
             match self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]) {
                 true => self.measure_one(queries[0], [&points, &next], &mut sums),
-                false => self.measure_ranks(&queries, (&[points], &next), &mut sums),
+                false => self.measure_each(&queries, [&points, &next], &mut sums),
             }
             group.iter().zip(sums[0][0]).for_each(|(&pair, distance)| take(pair, distance));
             points = next;
@@ -86,52 +77,63 @@ impl<'a> Measurer<'a> {
             self.queries.widen_row(query, widened);
         }
         for stretch in parallel::ranges(columns, STRETCH) {
-            if self.is_far {
-                expect_after(self.points, groups, &stretch);
-            }
+            self.far.inspect(|far| far.expect_after(groups, &stretch));
             let values = &widened[stretch.clone()];
             if let Some(summing) = &mut self.summing {
                 summing.add(&mut sums[0], groups[0], stretch, Others::Row(values));
                 continue;
             }
-            let own = room_for(&mut self.point_columns, stretch.len());
+            let own = self.point_columns.room_for(stretch.len());
             gather(self.points, groups[0], stretch.start, own);
             (self.formula.add_across)(sums, own, Strided { values, stride: columns });
         }
         (self.formula.conclude)(sums);
     }
 
-    /// Measures a group of queries against some groups of points, after which the `next` will come.
-    /// The sums start as zeros, and the first column of each ends as the distances.
-    pub(super) fn measure_ranks(
-        &mut self,
-        queries: &Group,
-        (ranks, next): (&[Group], &Group),
-        sums: &mut [Sums],
-    ) {
+    fn measure_each(&mut self, queries: &Group, groups: [&Group; 2], sums: &mut [Sums; 1]) {
+        let mut columns = std::mem::take(&mut self.query_columns);
         for stretch in parallel::ranges(self.points.columns(), STRETCH) {
-            let others = room_for(&mut self.query_columns, stretch.len());
+            let others = columns.room_for(stretch.len());
             gather(self.queries, queries, stretch.start, others);
+            self.far.inspect(|far| far.expect_after(groups, &stretch));
+            self.add_stretch(&mut sums[0], groups[0], stretch, others);
+        }
+        self.query_columns = columns;
+        (self.formula.conclude)(sums);
+    }
+
+    /// Measures a group of queries, which has these columns, against some groups of points. The first
+    /// column of each of the sums is the distances.
+    pub(super) fn measure_ranks(&mut self, queries: &[Column], ranks: &[Group], sums: &mut [Sums]) {
+        bytemuck::fill_zeroes(sums);
+        for stretch in parallel::ranges(queries.len(), STRETCH) {
             for (points, sums) in ranks.iter().zip(&mut *sums) {
-                if self.is_far {
-                    expect_after(self.points, [points, next], &stretch);
-                }
-                if let Some(summing) = &mut self.summing {
-                    summing.add(sums, points, stretch.clone(), Others::Columns(others));
-                    continue;
-                }
-                let own = room_for(&mut self.point_columns, stretch.len());
-                gather(self.points, points, stretch.start, own);
-                let Some(lengths) = self.box_lengths.get(stretch.clone()) else {
-                    (self.formula.add_alongside)(sums, own, others);
-                    continue;
-                };
-                for ((own, others), &length) in own.iter_mut().zip(&*others).zip(lengths) {
-                    *own = std::array::from_fn(|at| shorter_way(own[at], others[at], length));
-                }
-                (self.formula.add_across)(std::slice::from_mut(sums), own, ORIGIN);
+                self.far.inspect(|far| far.expect_after([points; 2], &stretch));
+                self.add_stretch(sums, points, stretch.clone(), &queries[stretch.clone()]);
             }
         }
         (self.formula.conclude)(sums);
+    }
+
+    #[inline]
+    fn add_stretch(
+        &mut self,
+        sums: &mut Sums,
+        points: &Group,
+        stretch: Range<usize>,
+        others: &[Column],
+    ) {
+        if let Some(summing) = &mut self.summing {
+            return summing.add(sums, points, stretch, Others::Columns(others));
+        }
+        let own = self.point_columns.room_for(stretch.len());
+        gather(self.points, points, stretch.start, own);
+        let Some(lengths) = self.box_lengths.get(stretch) else {
+            return (self.formula.add_alongside)(sums, own, others);
+        };
+        for ((own, others), &length) in own.iter_mut().zip(others).zip(lengths) {
+            *own = std::array::from_fn(|at| shorter_way(own[at], others[at], length));
+        }
+        (self.formula.add_across)(std::slice::from_mut(sums), own, ORIGIN);
     }
 }

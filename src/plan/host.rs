@@ -8,6 +8,9 @@ use crate::model::{Arithmetic, Instructions, Norm, Space, Strategy};
 /// The seconds of work that repay waking one more thread.
 const SECONDS_PER_THREAD: f64 = 25e-6;
 
+/// The first helper halves the time, and in a loop of small calls it is still awake.
+const SECONDS_FOR_A_HELPER: f64 = 20e-6;
+
 /// More points would leave a key too few bits for its estimate.
 const MOST_KEYED_POINTS: usize = 1 << 12;
 const MOST_KEYED_K: usize = 64;
@@ -89,7 +92,8 @@ impl HostPlan {
     }
 
     fn threads_worth(&self, work: f64) -> usize {
-        ((work / SECONDS_PER_THREAD) as usize).clamp(1, self.threads)
+        let least = 1 + usize::from(work >= SECONDS_FOR_A_HELPER);
+        ((work / SECONDS_PER_THREAD) as usize).max(least).min(self.threads)
     }
 
     /// How long so many seconds of one thread's work take, with as many threads as are worth waking.
@@ -109,8 +113,8 @@ impl HostPlan {
     }
 
     /// The queries that share each of its passes along the points.
-    pub fn fused_set(k: usize) -> usize {
-        if k <= 256 { 256 } else { 64 }
+    pub fn fused_set(points: usize, columns: usize, k: usize) -> usize {
+        if k > 256 || Self::keeps_keys(points, k) && columns > 256 { 128 } else { 256 }
     }
 
     /// The points that `fused` measures for each query. Where keys are coarse or ranks lie close, one

@@ -11,10 +11,11 @@ use super::floats::Floats;
 use super::pass::{Block, Pass};
 use super::products::Products;
 use super::queries::{Framing, Queries};
-use crate::host::gather::{Group, group_from};
+use crate::host::aligned::Aligned;
+use crate::host::gather::Group;
 use crate::host::pairs::Measurer;
 use crate::host::simd::{Lanes, in_lanes};
-use crate::model::{Best, Entry, Error, Result, SharedRows, Sums, TOGETHER, vectorised};
+use crate::model::{Best, Column, Entry, Error, Result, SharedRows, Sums, TOGETHER, vectorised};
 use crate::plan::HostPlan;
 
 pub(super) struct Keys<'a> {
@@ -26,7 +27,7 @@ pub(super) struct Keys<'a> {
     measurer: Measurer<'a>,
     /// For each rank of a group, the points and their distances.
     chosen: Vec<Group>,
-    sums: Vec<Sums>,
+    sums: Aligned<Sums>,
     best: Best,
     /// The queries that were not settled.
     pub open: Vec<u32>,
@@ -43,7 +44,7 @@ impl<'a> Keys<'a> {
             keys: Vec::new(),
             measurer: framing.task.measurer(),
             chosen: vec![Group::default(); ranks],
-            sums: vec![Sums::default(); ranks],
+            sums: Aligned::zeroed(ranks),
             best: Best::new(search.k, search.radius),
             open: Vec::new(),
         }
@@ -77,10 +78,13 @@ impl<'a> Keys<'a> {
     pub fn judge(&mut self, queries: &Queries, results: SharedRows<'_>) -> Result<()> {
         let (depth, keys) = (self.ranks() + 1, std::mem::take(&mut self.keys));
         let groups = queries.rows.chunks(TOGETHER).zip(keys.chunks(depth)).zip(&queries.terms);
-        for ((rows, keys), terms) in groups {
+        for (nth, ((rows, keys), terms)) in groups.enumerate() {
+            // The memory can deliver the next set while this one is measured.
+            let next = rows[0] as usize + queries.rows.len();
+            self.framing.far.inspect(|far| far.expect(next..next + TOGETHER));
             vectorised(
                 #[inline(always)]
-                |_| self.judge_group(rows, keys, &terms.weights, results),
+                |_| self.judge_group((rows, queries.originals(nth)), keys, &terms.weights, results),
             )?;
         }
         self.keys = keys;
@@ -91,7 +95,7 @@ impl<'a> Keys<'a> {
     #[inline(always)]
     fn judge_group(
         &mut self,
-        rows: &[u32],
+        (rows, columns): (&[u32], &[Column]),
         keys: &[Floats],
         weights: &Floats,
         results: SharedRows<'_>,
@@ -103,12 +107,10 @@ impl<'a> Keys<'a> {
                 *point = self.points.start + (key.to_bits() & self.position_mask) as usize;
             }
         }
-        let group = group_from(rows.iter().map(|&row| row as usize));
-        bytemuck::fill_zeroes(&mut self.sums);
-        self.measurer.measure_ranks(&group, (&self.chosen, &self.chosen[0]), &mut self.sums);
+        self.measurer.measure_ranks(columns, &self.chosen, &mut self.sums);
 
         let (mut reaches, mut is_contradicted) = ([0.0; TOGETHER], false);
-        for (keys, [distances, ..]) in keys.iter().zip(&self.sums) {
+        for (keys, [distances, ..]) in keys.iter().zip(self.sums.iter()) {
             reaches = search.space.packed_lengths(distances);
             for (lower, length) in self.lower_bounds(keys, weights).0.into_iter().zip(reaches) {
                 is_contradicted |= lower > length;
@@ -133,7 +135,7 @@ impl<'a> Keys<'a> {
             let mut distances = [0.0; TOGETHER];
             for (lane, &row) in rows.iter().enumerate() {
                 self.best.reset(search.radius);
-                for (points, [distances, ..]) in self.chosen.iter().zip(&self.sums) {
+                for (points, [distances, ..]) in self.chosen.iter().zip(self.sums.iter()) {
                     if !search.skips_self || task.admits(row, points[lane]) {
                         self.best.offer(Entry::new(distances[lane], points[lane]));
                     }

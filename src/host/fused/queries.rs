@@ -3,8 +3,10 @@
 use super::bound::{Bound, Terms};
 use super::floats::{Floats, flat, flat_mut};
 use super::reader::PANEL_COLUMNS;
+use crate::host::aligned::Aligned;
 use crate::host::all_pairs::set_bits;
-use crate::host::gather::{STRETCH, expect_after, gather, group_after, group_from};
+use crate::host::far_rows::FarRows;
+use crate::host::gather::{STRETCH, gather, group_after, group_from};
 use crate::host::simd::{Lanes, with_lanes};
 use crate::host::task::Task;
 use crate::model::{Column, Instructions, Role, TOGETHER, vectorised};
@@ -18,6 +20,7 @@ pub(super) struct Framing<'a> {
     pub task: &'a Task<'a>,
     pub instructions: Instructions,
     pub bound: Bound,
+    pub far: Option<FarRows<'a>>,
     /// It is padded with zeros.
     pub centre: Vec<Floats>,
 }
@@ -30,7 +33,9 @@ pub(super) struct Queries {
     pub values: Vec<Floats>,
     pub terms: Vec<Terms>,
     columns: usize,
-    widened: Vec<Column>,
+    /// Whether `widened` keeps the columns of all the groups, as the caller gave them.
+    pub keeps_originals: bool,
+    widened: Aligned<Column>,
 }
 
 impl<'a> Framing<'a> {
@@ -49,7 +54,7 @@ impl<'a> Framing<'a> {
                 }
             }
         }
-        Self { task, instructions, bound, centre }
+        Self { task, instructions, bound, far: FarRows::new(task.queries), centre }
     }
 }
 
@@ -63,6 +68,10 @@ impl Queries {
     pub fn terms_of(&self, nth: usize) -> [f32; 2] {
         let Terms { weights, offsets } = &self.terms[nth / TOGETHER];
         [weights.0[nth % TOGETHER], offsets.0[nth % TOGETHER]]
+    }
+
+    pub fn originals(&self, group: usize) -> &[Column] {
+        &self.widened[group * self.columns..][..self.columns]
     }
 
     /// Takes up these rows, and gives back those that have no bound.
@@ -104,13 +113,13 @@ impl Queries {
     fn frame_rows(&mut self, Framing { task, centre, .. }: &Framing<'_>) -> Floats {
         let mut squares = Floats::default();
         self.values.resize(self.rows.len() * centre.len(), Floats::default());
-        self.widened.clear();
-        self.widened.resize(centre.len(), [0.0; TOGETHER]);
+        let widened = self.widened.room_for(centre.len());
+        widened[centre.len() - 1] = [0.0; TOGETHER];
         let rows = self.rows.iter().zip(self.values.chunks_exact_mut(centre.len()));
         for ((&row, framed), square) in rows.zip(&mut squares.0) {
-            task.queries.widen_row(row as usize, self.widened.as_flattened_mut());
+            task.queries.widen_row(row as usize, widened.as_flattened_mut());
             let mut sums = Floats::default();
-            for ((values, middles), to) in self.widened.iter().zip(centre).zip(framed) {
+            for ((values, middles), to) in widened.iter().zip(centre).zip(framed) {
                 *to = frame_and_square(values, middles, &mut sums);
             }
             *square = sums.0.iter().sum();
@@ -121,18 +130,21 @@ impl Queries {
     #[inline(always)]
     fn frame_columns(
         &mut self,
-        Framing { task, centre, .. }: &Framing<'_>,
+        Framing { task, centre, far, .. }: &Framing<'_>,
         first: usize,
     ) -> Floats {
         let (columns, mut squares) = (task.queries.columns(), Floats::default());
         let group = group_from(self.rows[first..].iter().map(|&row| row as usize));
         self.values.resize(self.rows.len().div_ceil(TOGETHER) * columns, Floats::default());
-        self.widened.resize(columns.min(STRETCH), [0.0; TOGETHER]);
-        let framed = self.values[first / TOGETHER * columns..][..columns].chunks_mut(STRETCH);
+        let (start, keeps) = (first / TOGETHER * columns, self.keeps_originals);
+        let room =
+            self.widened.room_for(if keeps { self.values.len() } else { columns.min(STRETCH) });
+        let framed = self.values[start..][..columns].chunks_mut(STRETCH);
         for (nth, (framed, centre)) in framed.zip(flat(centre).chunks(STRETCH)).enumerate() {
-            let (widened, mut sums) = (&mut self.widened[..framed.len()], Floats::default());
             let stretch = nth * STRETCH..nth * STRETCH + framed.len();
-            expect_after(task.queries, [&group, &group_after(&group)], &stretch);
+            let place = if keeps { start + stretch.start } else { 0 };
+            let (widened, mut sums) = (&mut room[place..][..framed.len()], Floats::default());
+            far.inspect(|far| far.expect_after([&group, &group_after(&group)], &stretch));
             gather(task.queries, &group, stretch.start, widened);
             for ((values, &middle), to) in widened.iter().zip(centre).zip(framed) {
                 *to = frame_and_square(values, &Floats([middle; TOGETHER]), &mut sums);

@@ -3,7 +3,6 @@
 use super::keys::Keys;
 use super::lists::Lists;
 use super::pass::Pass;
-use super::products::TILE_GROUPS;
 use super::queries::{Framing, Queries};
 use super::reader::BLOCK;
 use crate::host::finish::{Case, Originals, Provenance};
@@ -11,8 +10,6 @@ use crate::host::task::{Assignment, Chunk, Chunking, Outcome};
 use crate::model::{Frame, Instructions, Result, SharedRows, TOGETHER};
 use crate::plan::HostPlan;
 use crate::system::parallel;
-
-const TILE: usize = TILE_GROUPS * TOGETHER;
 
 /// One thread's work on one chunk.
 struct Settling<'a> {
@@ -27,10 +24,16 @@ struct Settling<'a> {
 pub(in crate::host) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
     let (task, search) = (&assignment.task, &assignment.task.search);
     let (size, k) = (search.point_clouds.largest(), search.scanned_k());
-    let set = if size <= BLOCK { TILE } else { HostPlan::fused_set(k) };
+    // Points that make one block are framed only once, so a set can be as small as the cache likes.
+    let set = if size <= BLOCK {
+        2 * TOGETHER
+    } else {
+        HostPlan::fused_set(size, search.space.columns, k)
+    };
+    let are_few = HostPlan::has_few_queries(assignment.rows.len(), search.space.columns);
     let chunking = Chunking {
         most_queries: ((1 << 27) / (size * search.space.columns)).clamp(set, 4096),
-        multiple: TOGETHER,
+        multiple: if are_few { 1 } else { TOGETHER },
         least_points: 256 + 8 * k,
         // Threads that share the points each keep lists of their own, and read only their part.
         few_queries: if size / k >= 1024 { set / 2 } else { TOGETHER / 2 },
@@ -52,6 +55,7 @@ impl Settling<'_> {
             && !HostPlan::has_few_queries(rows.len(), search.space.columns)
             && HostPlan::keeps_keys(points.len(), search.scanned_k());
         let mut keys = has_keys.then(|| Keys::new(self.framing, points.clone()));
+        self.queries.keeps_originals = has_keys;
         for rows in rows.chunks(set) {
             self.take_up(rows)?;
             match &mut keys {
@@ -61,7 +65,7 @@ impl Settling<'_> {
             }
         }
         // What keys leave open are near ties, which lists have room for.
-        self.pass.counts = false;
+        (self.pass.counts, self.queries.keeps_originals) = (false, false);
         for rows in keys.iter().flat_map(|keys| keys.open.chunks(set)) {
             self.take_up(rows)?;
             self.by_lists()?;

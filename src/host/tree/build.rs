@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::host::aligned::Aligned;
 use crate::host::gather::{gather, group_from};
 use crate::host::norms::{greater, lesser};
 use crate::model::{Column, NO_ROW, Points, Result, TOGETHER, vectorised, zeroed_vec};
@@ -13,7 +14,7 @@ const POINTS_PER_JOB: usize = 1 << 12;
 /// Child `c` of node `i` is node `16 i + c` of the level below, or that leaf.
 pub(in crate::host) struct Tree {
     /// Leaf after leaf, a column for each axis. The last point is repeated to fill the last leaf.
-    pub(super) leaves: Vec<Column>,
+    pub(super) leaves: Aligned<Column>,
     /// The row of each point, or `NO_ROW` for a repeat.
     pub(super) rows: Vec<u32>,
     /// From the lowest to the root. An empty cloud has none.
@@ -22,7 +23,7 @@ pub(in crate::host) struct Tree {
 
 pub(super) struct Level {
     /// For each node and axis, its children's lowest values and then their highest.
-    pub corners: Vec<[Column; 2]>,
+    pub corners: Aligned<[Column; 2]>,
     pub nodes: Vec<Node>,
 }
 
@@ -51,7 +52,7 @@ impl Tree {
     pub fn new(points: Points<'_>, cloud: Range<usize>) -> Result<Self> {
         let (axes, count) = (points.columns(), cloud.len().next_multiple_of(TOGETHER));
         let (mut leaves, mut rows) =
-            (zeroed_vec::<Column>(count / TOGETHER * axes)?, zeroed_vec(count)?);
+            (Aligned::<Column>::try_zeroed(count / TOGETHER * axes)?, zeroed_vec(count)?);
         let mut gathered = vec![[0.0; TOGETHER]; axes];
         for (nth, first) in cloud.clone().step_by(TOGETHER).enumerate() {
             gather(points, &group_from(first..cloud.end), 0, &mut gathered);
@@ -99,7 +100,7 @@ impl Level {
     ) -> Self {
         let count = children.div_ceil(TOGETHER);
         let (mut corners, mut nodes) =
-            (vec![[[0.0; TOGETHER]; 2]; count * axes], vec![Node::default(); count]);
+            (Aligned::<[Column; 2]>::zeroed(count * axes), vec![Node::default(); count]);
         for child in 0..children {
             let (at, lane, mut are_equal) = (child / TOGETHER, child % TOGETHER, true);
             for (axis, [lows, highs]) in corners[at * axes..][..axes].iter_mut().enumerate() {

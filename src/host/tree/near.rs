@@ -10,6 +10,7 @@ pub(super) fn key_of(sum: f64, slots: usize) -> u32 {
     (sum.to_bits() >> 31) as u32 & !(slots as u32 - 1)
 }
 
+#[repr(C, align(64))]
 pub(super) struct Near {
     pub sums: [f64; ROOM],
     pub rows: [u32; ROOM],

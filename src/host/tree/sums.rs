@@ -9,7 +9,10 @@ use crate::model::{Column, Search, Space, Sums, TOGETHER, shorter_way};
 use crate::plan::TreePlan;
 
 /// One query at a time, and the tree of its cloud.
+#[repr(C, align(64))]
 pub(super) struct Gauge<'a, Add> {
+    sums: [Sums; 1],
+    leaves: &'a [Column],
     pub tree: &'a Tree,
     pub axes: usize,
     values: [f64; TreePlan::MOST_DIMENSIONS],
@@ -18,14 +21,13 @@ pub(super) struct Gauge<'a, Add> {
     box_lengths: &'a [f64],
     /// Whether the way round the box can matter to this query.
     wraps: bool,
-    sums: [Sums; 1],
 }
 
 impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
     pub fn new(tree: &'a Tree, search: &Search<'a>, add: Add) -> Self {
         let Search { space, box_lengths, .. } = *search;
         let (axes, wraps, (values, sums)) = (space.columns, search.wraps(), Default::default());
-        Self { tree, axes, values, add, space, box_lengths, wraps, sums }
+        Self { tree, leaves: &tree.leaves, axes, values, add, space, box_lengths, wraps, sums }
     }
 
     #[inline(always)]
@@ -82,7 +84,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
 
     #[inline(always)]
     pub fn leaf(&self, leaf: usize) -> &'a [Column] {
-        &self.tree.leaves[leaf * self.axes..][..self.axes]
+        &self.leaves[leaf * self.axes..][..self.axes]
     }
 
     /// No query between the sides has a smaller sum to a point in each box.

@@ -15,13 +15,16 @@ use crate::plan::HostPlan;
 /// Enough for the most points that an index holds.
 const MOST_LEVELS: usize = 7;
 
+const LANES: [u32; TOGETHER] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
 const PAIRS_PER_LOOK: u64 = 1 << 22;
 
 /// A node on the way from the root, with its children's sums.
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
 struct Visit {
-    node: usize,
     sums: Column,
+    node: usize,
     /// A bit for each child that has not had its turn.
     open: u32,
 }
@@ -38,9 +41,11 @@ impl Visit {
         let lane = match around != 0 {
             true => around.trailing_zeros(),
             false => {
+                // A compiler that knows the lanes' numbers treats some apart, and spoils the vectors.
+                let (lanes, sums) = std::hint::black_box((&LANES, &self.sums));
                 let mut least = u32::MAX;
-                for (lane, &sum) in (0..).zip(&self.sums) {
-                    let closed = (self.open >> lane & 1).wrapping_sub(1);
+                for (&lane, &sum) in lanes.iter().zip(sums) {
+                    let closed = (self.open >> (lane % 32) & 1).wrapping_sub(1);
                     least = least.min(key_of(sum, TOGETHER) | lane | closed);
                 }
                 least % TOGETHER as u32
