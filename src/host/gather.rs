@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, Axis, s};
 
+use super::floats::Floats;
 use super::simd::{Lanes, Narrow, in_lanes};
 use crate::model::{Column, Element, Instructions, Points, TOGETHER, View};
 
@@ -119,22 +120,31 @@ impl<'a> FloatRows<'a> {
 
     /// Gives `take` each column in f64, with its place in the stretch.
     #[inline(always)]
-    #[allow(clippy::needless_range_loop)]
     pub fn each_column<L: Lanes>(&self, lanes: L, mut take: impl FnMut(usize, &Column)) {
+        self.each_in_f32(
+            lanes,
+            #[inline(always)]
+            |at, floats| take(at, &widened(lanes, floats)),
+        );
+    }
+
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    pub fn each_in_f32<L: Lanes>(&self, lanes: L, mut take: impl FnMut(usize, &Floats)) {
         let (fours, mut rows) = (self.length / 4, [&[][..]; TOGETHER]);
         for lane in 0..TOGETHER {
             rows[lane] = &self.values[self.starts[lane]..].as_chunks::<4>().0[..fours];
         }
         for at in 0..fours {
-            let mut columns = [[0.0; TOGETHER]; 4];
-            for first in (0..TOGETHER).step_by(L::COUNT) {
+            let mut columns = [Floats::default(); 4];
+            for vector in 0..TOGETHER / L::COUNT {
                 let mut values = [&[0.0; 4]; TOGETHER];
                 for lane in 0..L::COUNT {
-                    values[lane] = &rows[first + lane][at];
+                    values[lane] = &rows[vector * L::COUNT + lane][at];
                 }
                 let turned = lanes.transpose(&values);
                 for nth in 0..4 {
-                    lanes.widen(turned[nth], &mut columns[nth][first..first + L::COUNT]);
+                    columns[nth].set_vector(lanes, vector, turned[nth]);
                 }
             }
             for nth in 0..4 {
@@ -142,18 +152,22 @@ impl<'a> FloatRows<'a> {
             }
         }
         for at in 4 * fours..self.length {
-            let mut floats = [0.0; TOGETHER];
+            let mut floats = Floats::default();
             for lane in 0..TOGETHER {
-                floats[lane] = self.values[self.starts[lane] + at];
+                floats.0[lane] = self.values[self.starts[lane] + at];
             }
-            let mut column = [0.0; TOGETHER];
-            for first in (0..TOGETHER).step_by(L::COUNT) {
-                let own = lanes.load(bytemuck::cast_slice(&floats[first..]));
-                lanes.widen(own, &mut column[first..first + L::COUNT]);
-            }
-            take(at, &column);
+            take(at, &floats);
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn widened<L: Lanes>(lanes: L, floats: &Floats) -> Column {
+    let mut column = [0.0; TOGETHER];
+    for nth in 0..TOGETHER / L::COUNT {
+        lanes.widen(floats.vector(lanes, nth), &mut column[nth * L::COUNT..][..L::COUNT]);
+    }
+    column
 }
 
 fn convert<T: Narrow>(

@@ -13,6 +13,7 @@ mod doubts;
 mod duplicates;
 mod far_rows;
 mod finish;
+mod floats;
 mod fused;
 mod gather;
 mod images;

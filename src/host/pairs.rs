@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::aligned::Aligned;
 use super::far_rows::FarRows;
+use super::floats::Floats;
 use super::gather::{Group, STRETCH, gather, group_from};
 use super::summing::{Others, Summing};
 use crate::model::{Column, Formula, Metric, Points, Strided, Sums, TOGETHER, shorter_way};
@@ -90,7 +91,7 @@ impl<'a> Measurer<'a> {
         (self.formula.conclude)(sums);
     }
 
-    fn measure_each(&mut self, queries: &Group, groups: [&Group; 2], sums: &mut [Sums; 1]) {
+    fn measure_each(&mut self, queries: &Group, groups: [&Group; 2], sums: &mut [Sums]) {
         let mut columns = std::mem::take(&mut self.query_columns);
         for stretch in parallel::ranges(self.points.columns(), STRETCH) {
             let others = columns.room_for(stretch.len());
@@ -102,16 +103,34 @@ impl<'a> Measurer<'a> {
         (self.formula.conclude)(sums);
     }
 
-    /// Measures a group of queries, which has these columns, against some groups of points. The first
-    /// column of each of the sums is the distances.
-    pub(super) fn measure_ranks(&mut self, queries: &[Column], ranks: &[Group], sums: &mut [Sums]) {
+    /// Measures a group of queries against some groups of points. Their columns are given, if f32 holds
+    /// them. The first column of each of the sums is the distances.
+    pub(super) fn measure_ranks(
+        &mut self,
+        (queries, columns): (&Group, Option<&[Floats]>),
+        ranks: &[Group],
+        sums: &mut [Sums],
+    ) {
         bytemuck::fill_zeroes(sums);
-        for stretch in parallel::ranges(queries.len(), STRETCH) {
+        let mut gathered = std::mem::take(&mut self.query_columns);
+        let columns = columns.filter(|_| self.summing.is_some());
+        for stretch in parallel::ranges(self.points.columns(), STRETCH) {
+            let others = gathered.room_for(if columns.is_none() { stretch.len() } else { 0 });
+            if columns.is_none() {
+                gather(self.queries, queries, stretch.start, others);
+            }
             for (points, sums) in ranks.iter().zip(&mut *sums) {
                 self.far.inspect(|far| far.expect_after([points; 2], &stretch));
-                self.add_stretch(sums, points, stretch.clone(), &queries[stretch.clone()]);
+                match (columns, &mut self.summing) {
+                    (Some(columns), Some(summing)) => {
+                        let others = Others::Floats(&columns[stretch.clone()]);
+                        summing.add(sums, points, stretch.clone(), others);
+                    }
+                    _ => self.add_stretch(sums, points, stretch.clone(), others),
+                }
             }
         }
+        self.query_columns = gathered;
         (self.formula.conclude)(sums);
     }
 

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::gather::{FLOATS, FloatRows, Group};
+use super::floats::Floats;
+use super::gather::{FLOATS, FloatRows, Group, widened};
 use super::simd::{Lanes, in_lanes};
 use crate::model::{
     Column, Instructions, Metric, Points, Sums, TOGETHER, add_one, add_product, add_products,
@@ -18,6 +19,7 @@ pub(super) enum Others<'a> {
     RowAndStore(&'a [f64], &'a mut [Column]),
     /// A row for each.
     Columns(&'a [Column]),
+    Floats(&'a [Floats]),
 }
 
 #[derive(Clone, Copy)]
@@ -70,19 +72,20 @@ fn add<const SUMS: usize>(
     add_column: impl Fn([f64; SUMS], f64, f64) -> [f64; SUMS],
 ) {
     macro_rules! paired_with {
-        (|$at:pat_param, $column:pat_param| $other:expr) => {
-            in_lanes!(Instructions::best(), lanes => {
-                add_each(lanes, sums, rows, &add_column, #[inline(always)] |$at, $column| $other)
+        ($lanes:ident, |$at:pat_param, $column:pat_param| $other:expr) => {
+            in_lanes!(Instructions::best(), $lanes => {
+                add_each($lanes, sums, rows, &add_column, #[inline(always)] |$at, $column| $other)
             })
         };
     }
     match others {
-        Others::Row(row) => paired_with!(|at, _| [row[at]; TOGETHER]),
-        Others::RowAndStore(row, to) => paired_with!(|at, column| {
+        Others::Row(row) => paired_with!(lanes, |at, _| [row[at]; TOGETHER]),
+        Others::RowAndStore(row, to) => paired_with!(lanes, |at, column| {
             to[at] = *column;
             [row[at]; TOGETHER]
         }),
-        Others::Columns(columns) => paired_with!(|at, _| columns[at]),
+        Others::Columns(columns) => paired_with!(lanes, |at, _| columns[at]),
+        Others::Floats(columns) => paired_with!(lanes, |at, _| widened(lanes, &columns[at])),
     }
 }
 

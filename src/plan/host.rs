@@ -71,6 +71,11 @@ impl HostPlan {
         (self.load.points() * self.load.space.columns as f64 <= 16384.0).then_some(1e-9 * PLANNING)
     }
 
+    /// Whether so many ordered queries lie close enough to go down a tree in parties, for one point each.
+    pub fn goes_abreast(points: usize, queries: usize, columns: usize) -> bool {
+        columns <= 4 && 8 * queries >= points
+    }
+
     /// Whether `fused` multiplies these queries along the rows one by one, and not side by side.
     pub fn has_few_queries(queries: usize, columns: usize) -> bool {
         queries * (columns + 128) <= 6 * columns + 256
@@ -294,7 +299,7 @@ impl HostPlan {
         };
         let has_keys = !is_few && !self.has_filters && Self::keeps_keys(n as usize, k as usize);
         let choosing = match has_keys {
-            true => 10.0 + n * (k + 1.0) * 0.04 + scored * (4.0 + self.gathered_pair()),
+            true => 25.0 + n * (k + 1.0) * 0.04 + scored * (4.0 + self.gathered_pair()),
             false => {
                 let hits = (32.0 + 2.0 * k * (1.0 + (n / k).ln())).min(n);
                 let padded = scored.max(16.0 / queries);

@@ -38,6 +38,23 @@ fn bounds_hold_for_each_pair_of_hostile_rows() {
     }
 }
 
+/// `fused` reads each type in its own way, and rows with gaps through a copy.
+#[test]
+fn bounds_hold_for_each_type_and_layout() {
+    let value = |(row, column)| 100.0 + 27.0 * HOSTILE[0].1(row, column);
+    let rows = Array2::from_shape_fn((ROWS + QUERIES, 37), value);
+    let (singles, halves) = (rows.mapv(|value| value as f32), rows.mapv(half::f16::from_f64));
+    let (bytes, signed) = (rows.mapv(|value| value as u8), rows.mapv(|value| (99.0 - value) as i8));
+    let with_gaps = singles.slice(ndarray::s![.., ..;2]);
+    let all =
+        [(&singles).into(), (&halves).into(), (&bytes).into(), (&signed).into(), with_gaps.into()];
+    for (rows, metric) in
+        all.into_iter().zip([Metric::Euclidean, Metric::Cosine, Metric::Dot].iter().cycle())
+    {
+        audit_rows(*metric, rows, "types");
+    }
+}
+
 /// Every value is at the limit, so sums that saturate or wrap would show.
 #[test]
 fn bounds_hold_for_the_largest_sums() {
@@ -90,7 +107,7 @@ fn with_no_room_to_keep_a_packed_copy_it_packs_a_shard_at_a_time() {
 fn a_wrong_bound_retires_its_strategy() {
     let problem = Problem::new(3000, 200);
     let (packed, new) = (&problem.points * 1.5, || on_host(&problem.points, |_| true));
-    for strategy in [Strategy::Int8, Strategy::Vector, Strategy::Direct, Strategy::Fused] {
+    for strategy in [Strategy::Int8, Strategy::Vector, Strategy::Direct] {
         let shard = new().shard.force(strategy, (&packed).into()).unwrap();
         let error = search(&HostReplica { shard, ..new() }, &problem.queries).unwrap_err();
         assert!(error.to_string().contains("lower bound"), "{strategy}: {error}");
@@ -98,7 +115,7 @@ fn a_wrong_bound_retires_its_strategy() {
 
     let other = on_host(&packed, |_| true);
     let first = search(&other, &problem.queries).unwrap().1;
-    assert!(![Strategy::Exact, Strategy::Pruned].contains(&first));
+    assert!(![Strategy::Exact, Strategy::Fused, Strategy::Pruned].contains(&first));
     let (results, strategy) =
         search(&HostReplica { shard: other.shard, ..new() }, &problem.queries).unwrap();
     assert_ne!(strategy, first);

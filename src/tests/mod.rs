@@ -15,6 +15,7 @@ mod held_biases;
 mod host;
 mod kernel_sources;
 mod labels;
+mod one_pass;
 mod planner;
 mod prepared;
 mod problem;

@@ -62,7 +62,7 @@ fn one_query_in_points_that_are_used_once_starts_no_gpu_and_packs_nothing() {
     let (problem, engine) = (Problem::new(200_000, 1), auto_on(DeviceKind::DiscreteGpu, strong()));
     let index = engine.index(&problem.points).used_once(true).build().unwrap();
     let found = index.search(&problem.queries, K);
-    assert_eq!(found.as_ref().unwrap().report().strategy(), Strategy::Exact);
+    assert_eq!(found.as_ref().unwrap().report().strategy(), Strategy::Fused);
     assert!(ran_on_host(&problem, found));
     assert_eq!(engine.accelerators().count(), 0);
 }

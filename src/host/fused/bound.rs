@@ -3,8 +3,8 @@
 //! An estimate stands for half the squared length, for the cosine distance times the query's norm, or
 //! for minus the product.
 
-use super::floats::Floats;
 use crate::host::all_pairs::lanes_where;
+use crate::host::floats::Floats;
 use crate::host::simd::Lanes;
 use crate::model::{Norm, Role, Space};
 

@@ -7,15 +7,15 @@
 use std::ops::Range;
 
 use super::bound::{Terms, estimate};
-use super::floats::Floats;
 use super::pass::{Block, Pass};
 use super::products::Products;
 use super::queries::{Framing, Queries};
 use crate::host::aligned::Aligned;
-use crate::host::gather::Group;
+use crate::host::floats::Floats;
+use crate::host::gather::{Group, group_from};
 use crate::host::pairs::Measurer;
 use crate::host::simd::{Lanes, in_lanes};
-use crate::model::{Best, Column, Entry, Error, Result, SharedRows, Sums, TOGETHER, vectorised};
+use crate::model::{Best, Entry, Error, Result, SharedRows, Sums, TOGETHER, vectorised};
 use crate::plan::HostPlan;
 
 pub(super) struct Keys<'a> {
@@ -95,7 +95,7 @@ impl<'a> Keys<'a> {
     #[inline(always)]
     fn judge_group(
         &mut self,
-        (rows, columns): (&[u32], &[Column]),
+        (rows, columns): (&[u32], Option<&[Floats]>),
         keys: &[Floats],
         weights: &Floats,
         results: SharedRows<'_>,
@@ -107,7 +107,8 @@ impl<'a> Keys<'a> {
                 *point = self.points.start + (key.to_bits() & self.position_mask) as usize;
             }
         }
-        self.measurer.measure_ranks(columns, &self.chosen, &mut self.sums);
+        let group = group_from(rows.iter().map(|&row| row as usize));
+        self.measurer.measure_ranks((&group, columns), &self.chosen, &mut self.sums);
 
         let (mut reaches, mut is_contradicted) = ([0.0; TOGETHER], false);
         for (keys, [distances, ..]) in keys.iter().zip(self.sums.iter()) {

@@ -4,13 +4,13 @@
 use std::ops::Range;
 
 use super::bound::{Terms, estimate};
-use super::floats::{Floats, flat, flat_mut};
 use super::pass::{Block, Pass};
 use super::products::Products;
 use super::queries::{Framing, Queries};
 use super::reader::BLOCK;
 use crate::host::all_pairs::set_bits;
 use crate::host::finish::{Candidates, Case};
+use crate::host::floats::{Floats, flat, flat_mut};
 use crate::host::simd::{Lanes, in_lanes};
 use crate::model::{Result, TOGETHER};
 

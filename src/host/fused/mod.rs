@@ -7,7 +7,6 @@
 #[cfg(test)]
 mod audit;
 mod bound;
-mod floats;
 mod keys;
 mod lists;
 mod pass;

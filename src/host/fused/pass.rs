@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::bound::Terms;
-use super::floats::Floats;
 use super::products::{Products, TILE_GROUPS, multiply};
 use super::queries::{Framing, Queries};
 use super::reader::{BLOCK, PANEL_COLUMNS, Panel, Reader, Use};
+use crate::host::floats::Floats;
 use crate::model::{Result, Role, TOGETHER, vectorised};
 use crate::system::parallel;
 
@@ -29,13 +29,14 @@ pub(super) struct Pass<'a> {
     products: Vec<Products>,
     /// Whether its work is progress. A second attempt is none.
     pub counts: bool,
+    unreported_pairs: usize,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(framing: &'a Framing<'a>) -> Self {
         let reader = Reader::new(framing.task.points, &framing.centre, framing.instructions);
         let (block, panels, products) = Default::default();
-        Self { framing, reader, block, panels, products, counts: true }
+        Self { framing, reader, block, panels, products, counts: true, unreported_pairs: 0 }
     }
 
     /// Gives `take` each block, with the first group of a tile and the products of its groups. It is
@@ -82,6 +83,12 @@ impl<'a> Pass<'a> {
         })
     }
 
+    /// Tells of its progress, which it does by itself only now and then.
+    pub fn report(&mut self) -> Result<()> {
+        let pairs = std::mem::take(&mut self.unreported_pairs);
+        self.framing.task.search.progress.advance(pairs, self.counts.into())
+    }
+
     fn in_steps(
         &mut self,
         (queries, points): (&Queries, Range<usize>),
@@ -97,7 +104,10 @@ impl<'a> Pass<'a> {
                     return Ok(false);
                 }
             }
-            task.search.progress.advance(count, own.len() * usize::from(self.counts))?;
+            self.unreported_pairs += count * own.len();
+            if self.unreported_pairs >= count * per_look {
+                self.report()?;
+            }
         }
         Ok(true)
     }

@@ -1,8 +1,8 @@
 //! Multiplies a block of points with a tile of queries. A lane is a query, and each value of a point is
 //! sent to all of them.
 
-use super::floats::{Floats, MOST_VECTORS, flat};
 use super::reader::{BLOCK, PANEL_COLUMNS, Panel, PanelRow};
+use crate::host::floats::{Floats, MOST_VECTORS, flat};
 use crate::host::simd::{Lanes, in_lanes};
 use crate::model::{Instructions, TOGETHER};
 

@@ -1,16 +1,17 @@
 //! A set of queries in f32, taken from a centre that lies among them.
 
 use super::bound::{Bound, Terms};
-use super::floats::{Floats, flat, flat_mut};
 use super::reader::PANEL_COLUMNS;
 use crate::host::aligned::Aligned;
 use crate::host::all_pairs::set_bits;
 use crate::host::far_rows::FarRows;
-use crate::host::gather::{STRETCH, gather, group_after, group_from};
-use crate::host::simd::{Lanes, with_lanes};
+use crate::host::floats::{Floats, flat, flat_mut};
+use crate::host::gather::{FLOATS, FloatRows, STRETCH, gather, group_after, group_from};
+use crate::host::simd::{Lanes, in_lanes, with_lanes};
 use crate::host::task::Task;
 use crate::model::{Column, Instructions, Role, TOGETHER, vectorised};
 use crate::plan::HostPlan;
+use crate::system::parallel;
 
 /// The queries whose mean is the centre.
 const SAMPLE: usize = 8;
@@ -33,9 +34,11 @@ pub(super) struct Queries {
     pub values: Vec<Floats>,
     pub terms: Vec<Terms>,
     columns: usize,
-    /// Whether `widened` keeps the columns of all the groups, as the caller gave them.
+    /// Whether the columns are kept as the caller gave them too, where f32 holds those.
     pub keeps_originals: bool,
+    originals: Vec<Floats>,
     widened: Aligned<Column>,
+    room: Vec<f32>,
 }
 
 impl<'a> Framing<'a> {
@@ -70,8 +73,8 @@ impl Queries {
         [weights.0[nth % TOGETHER], offsets.0[nth % TOGETHER]]
     }
 
-    pub fn originals(&self, group: usize) -> &[Column] {
-        &self.widened[group * self.columns..][..self.columns]
+    pub fn originals(&self, group: usize) -> Option<&[Floats]> {
+        self.originals.get(group * self.columns..(group + 1) * self.columns)
     }
 
     /// Takes up these rows, and gives back those that have no bound.
@@ -100,12 +103,12 @@ impl Queries {
 
     /// Gives the sums of squares of the group that starts with this query.
     fn frame_group(&mut self, framing: &Framing<'_>, first: usize) -> Floats {
+        if !self.are_few() {
+            return self.frame_columns(framing, first);
+        }
         vectorised(
             #[inline(always)]
-            |_| match self.are_few() {
-                true => self.frame_rows(framing),
-                false => self.frame_columns(framing, first),
-            },
+            |_| self.frame_rows(framing),
         )
     }
 
@@ -127,32 +130,77 @@ impl Queries {
         squares
     }
 
-    #[inline(always)]
-    fn frame_columns(
-        &mut self,
-        Framing { task, centre, far, .. }: &Framing<'_>,
-        first: usize,
-    ) -> Floats {
-        let (columns, mut squares) = (task.queries.columns(), Floats::default());
+    fn frame_columns(&mut self, framing: &Framing<'_>, first: usize) -> Floats {
+        let (Framing { task, far, instructions, .. }, columns) = (framing, self.columns);
         let group = group_from(self.rows[first..].iter().map(|&row| row as usize));
-        self.values.resize(self.rows.len().div_ceil(TOGETHER) * columns, Floats::default());
-        let (start, keeps) = (first / TOGETHER * columns, self.keeps_originals);
-        let room =
-            self.widened.room_for(if keeps { self.values.len() } else { columns.min(STRETCH) });
-        let framed = self.values[start..][..columns].chunks_mut(STRETCH);
-        for (nth, (framed, centre)) in framed.zip(flat(centre).chunks(STRETCH)).enumerate() {
-            let stretch = nth * STRETCH..nth * STRETCH + framed.len();
-            let place = if keeps { start + stretch.start } else { 0 };
-            let (widened, mut sums) = (&mut room[place..][..framed.len()], Floats::default());
+        let (start, length) =
+            (first / TOGETHER * columns, self.rows.len().div_ceil(TOGETHER) * columns);
+        let (is_narrow, mut squares) = (FloatRows::can_hold(task.queries), Floats::default());
+        self.values.resize(length, Floats::default());
+        self.originals
+            .resize(if is_narrow && self.keeps_originals { length } else { 0 }, Floats::default());
+        self.room
+            .resize(if is_narrow && FloatRows::needs_room(task.queries) { FLOATS } else { 0 }, 0.0);
+
+        for stretch in parallel::ranges(columns, STRETCH) {
             far.inspect(|far| far.expect_after([&group, &group_after(&group)], &stretch));
-            gather(task.queries, &group, stretch.start, widened);
-            for ((values, &middle), to) in widened.iter().zip(centre).zip(framed) {
-                *to = frame_and_square(values, &Floats([middle; TOGETHER]), &mut sums);
-            }
+            let place = start + stretch.start..start + stretch.end;
+            let (framed, centre) =
+                (&mut self.values[place.clone()], &flat(&framing.centre)[stretch.clone()]);
+            let sums = if is_narrow {
+                let rows = FloatRows::new(task.queries, &group, stretch, &mut self.room);
+                let originals = self.originals.get_mut(place).unwrap_or_default();
+                in_lanes!(*instructions, lanes => frame_floats(lanes, &rows, centre, [framed, originals]))
+            } else {
+                let widened = self.widened.room_for(stretch.len());
+                gather(task.queries, &group, stretch.start, widened);
+                frame_widened(widened, centre, framed)
+            };
             (0..TOGETHER).for_each(|lane| squares.0[lane] += sums.0[lane]);
         }
         squares
     }
+}
+
+/// Gives the sums of squares.
+#[inline(always)]
+fn frame_floats<L: Lanes>(
+    lanes: L,
+    rows: &FloatRows<'_>,
+    centre: &[f32],
+    [framed, originals]: [&mut [Floats]; 2],
+) -> Floats {
+    // Two sums take turns, so that neither waits for its last product.
+    let mut sums = [Floats::default(); 2];
+    rows.each_in_f32(
+        lanes,
+        #[inline(always)]
+        |at, column| {
+            originals.get_mut(at).into_iter().for_each(|to| *to = *column);
+            for nth in 0..TOGETHER / L::COUNT {
+                let own =
+                    lanes.subtract(column.vector(lanes, nth), lanes.splat(centre[at].to_bits()));
+                framed[at].set_vector(lanes, nth, own);
+                let sum = lanes.multiply_add(own, own, sums[0].vector(lanes, nth));
+                sums[0].set_vector(lanes, nth, sum);
+            }
+            sums = [sums[1], sums[0]];
+        },
+    );
+    Floats(std::array::from_fn(|lane| sums[0].0[lane] + sums[1].0[lane]))
+}
+
+fn frame_widened(widened: &[Column], centre: &[f32], framed: &mut [Floats]) -> Floats {
+    vectorised(
+        #[inline(always)]
+        |_| {
+            let mut sums = Floats::default();
+            for ((values, &middle), to) in widened.iter().zip(centre).zip(framed) {
+                *to = frame_and_square(values, &Floats([middle; TOGETHER]), &mut sums);
+            }
+            sums
+        },
+    )
 }
 
 #[inline(always)]

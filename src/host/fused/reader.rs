@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use half::f16;
 
-use super::floats::Floats;
+use crate::host::floats::Floats;
 use crate::host::simd::{Lanes, Narrow, in_lanes};
 use crate::model::{Element, Instructions, Points, TOGETHER, View, prefetch_past};
 

@@ -64,6 +64,7 @@ impl Settling<'_> {
                 _ => self.by_lists()?,
             }
         }
+        self.pass.report()?;
         // What keys leave open are near ties, which lists have room for.
         (self.pass.counts, self.queries.keeps_originals) = (false, false);
         for rows in keys.iter().flat_map(|keys| keys.open.chunks(set)) {
@@ -119,8 +120,11 @@ impl Settling<'_> {
         if self.chunk.threads == 1 {
             return Ok(new().filled(&mut self.pass, points.clone())?.map(Lists::into_cases));
         }
-        let parts =
-            parallel::map(self.chunk.parts(), |part| new().filled(&mut Pass::new(framing), part));
+        let parts = parallel::map(self.chunk.parts(), |part| {
+            let mut pass = Pass::new(framing);
+            let lists = new().filled(&mut pass, part)?;
+            pass.report().map(|()| lists)
+        });
         let parts = parts.into_iter().collect::<Result<Option<Vec<_>>>>()?;
         let joined = parts.into_iter().flatten().reduce(|mut all, part| {
             all.absorb(part);

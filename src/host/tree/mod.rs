@@ -1,6 +1,7 @@
 //! The `pruned` strategy on the host: a tree of boxes, with sixteen points in a leaf and sixteen
 //! children in a node. It works in f64 on the caller's own values, so it needs no bound on an error.
 
+mod abreast;
 mod allowed;
 mod build;
 mod near;

@@ -8,6 +8,15 @@ use crate::host::norms::{greater, lesser};
 use crate::model::{Column, Search, Space, Sums, TOGETHER, shorter_way};
 use crate::plan::TreePlan;
 
+/// Enough for the most points that an index holds.
+pub(super) const MOST_LEVELS: usize = 7;
+
+/// A guess at the limit that a point with this sum allows, which needs no root.
+#[inline(always)]
+pub(super) fn a_little_above(sum: f64) -> f64 {
+    sum * (1.0 + 2_f64.powi(-30)) + 2.0 * f64::MIN_POSITIVE
+}
+
 /// One query at a time, and the tree of its cloud.
 #[repr(C, align(64))]
 pub(super) struct Gauge<'a, Add> {

@@ -1,19 +1,18 @@
 //! Takes each query through its cloud's tree, the nearest box first.
 
+use super::abreast::Abreast;
 use super::allowed::{Allowed, AllowedByCloud};
 use super::build::Tree;
 use super::near::{Near, key_of};
 use super::order::{CHUNKING, in_order, is_ordered};
-use super::sums::Gauge;
+use super::sums::{Gauge, MOST_LEVELS, a_little_above};
+use crate::host::aligned::Aligned;
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
 use crate::host::norms::{lesser, with_norm};
 use crate::host::task::{Assignment, Chunk, Outcome, Task};
-use crate::model::{Best, Column, Entries, Entry, NO_ROW, Result, SharedRows, TOGETHER};
+use crate::model::{Best, Column, Entries, Entry, NO_ROW, Result, Search, SharedRows, TOGETHER};
 use crate::plan::HostPlan;
-
-/// Enough for the most points that an index holds.
-const MOST_LEVELS: usize = 7;
 
 const LANES: [u32; TOGETHER] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
@@ -54,6 +53,11 @@ impl Visit {
         self.open ^= 1 << lane;
         Some(lane as usize)
     }
+}
+
+/// Whether the answer is the nearest of all the points.
+fn wants_one(search: &Search<'_>) -> bool {
+    search.scanned_k() == 1 && !search.has_filters()
 }
 
 #[inline(always)]
@@ -133,12 +137,27 @@ fn walk_each(
     let guesses = is_ordered(chunk.points.len(), chunk.cloud_queries) && search.k >= 4;
     let room = (1.0 + 3.0 / (search.k as f64).sqrt()).powf((axes as f64).max(2.0).recip());
     let (margin, mut guess) = ((walker.gauge.add)(0.0, room), f64::INFINITY);
-    let (mut gathered, mut unreported, mut next_look) =
-        (vec![[0.0; TOGETHER]; axes], 0, PAIRS_PER_LOOK);
+    let (mut gathered, mut unreported, mut next_look) = (Aligned::zeroed(axes), 0, PAIRS_PER_LOOK);
+    let is_close = is_ordered(chunk.points.len(), chunk.cloud_queries)
+        && HostPlan::goes_abreast(chunk.points.len(), chunk.cloud_queries, axes);
+    let mut abreast = (is_close && wants_one(search) && !search.wraps()).then(Abreast::default);
+    let mut chances = 3;
     for rows in chunk.rows.chunks(TOGETHER) {
         rows.iter().for_each(|&row| results.expect(row as usize));
         gather(task.queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
-        for (lane, &row) in rows.iter().enumerate() {
+        let mut settled = 0;
+        if let Some(abreast) = abreast.as_mut().filter(|_| chances > 0) {
+            let take = |lane: usize, entry| {
+                rows.get(lane).inspect(|&&row| results.set(row as usize, &[entry]));
+            };
+            match abreast.settle(&mut walker.gauge, (&gathered, search.radius), take) {
+                Some(lanes) => settled = lanes,
+                None => chances -= 1,
+            }
+            walker.pairs += std::mem::take(&mut abreast.pairs);
+        }
+        for lane in set_bits(!settled & ((1 << rows.len()) - 1)) {
+            let row = rows[lane];
             walker.gauge.take_query(&gathered, lane);
             let allowed = by_cloud.get(task, tree, chunk.cloud, walker.pairs);
             walker.allowed = allowed.map(|allowed| (allowed, Allowed::label_of(task, row)));
@@ -179,7 +198,7 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
     /// Leaves the answer in `best`. It tries these guesses of the limit first.
     #[inline(always)]
     fn settle(&mut self, row: u32, guesses: [f64; 2]) {
-        self.trusts_least = self.task.search.scanned_k() == 1 && !self.task.search.has_filters();
+        self.trusts_least = wants_one(&self.task.search);
         for guess in [guesses[0], guesses[1], f64::INFINITY] {
             if self.walk(row, guess) {
                 break;
@@ -252,7 +271,7 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
         }
         let rows = &tree.rows.as_chunks().0[leaf];
         if self.trusts_least {
-            let guess = least_of(sums) * (1.0 + 2_f64.powi(-30)) + 2.0 * f64::MIN_POSITIVE;
+            let guess = a_little_above(least_of(sums));
             (self.guess, self.limit) = (lesser(self.guess, guess), lesser(self.limit, guess));
             set_bits(at_most(&sums, self.limit))
                 .for_each(|lane| self.near.push(sums[lane], rows[lane]));

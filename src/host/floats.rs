@@ -1,6 +1,6 @@
 //! An f32 for each row of a group.
 
-use crate::host::simd::Lanes;
+use super::simd::Lanes;
 use crate::model::TOGETHER;
 
 /// The most vectors that a group fills.
