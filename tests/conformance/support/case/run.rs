@@ -15,7 +15,6 @@ const MOST_PRUNED_COLUMNS: usize = 12;
 const MOST_PAIRWISE_POINTS: usize = 1 << 16;
 const MOST_FUSED_K: usize = 37;
 const MOST_FUSED_POINTS: usize = 1 << 15;
-const MOST_FUSED_POINTS_ON_HOST: usize = 1 << 12;
 
 impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     pub(super) fn run(
@@ -161,11 +160,8 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
 
     /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
     fn is_past_fused(&self, k: usize, is_on_host: bool) -> bool {
-        let has_filters = self.terms.mask.is_some() || self.terms.labels.is_some();
         let has_extremes = self.points.iter().any(|&value| value.into().abs() > 1e9);
-        k > MOST_FUSED_K
-            || self.points.nrows() > MOST_FUSED_POINTS
-            || is_on_host && (has_filters || self.points.nrows() > MOST_FUSED_POINTS_ON_HOST)
+        !is_on_host && (k > MOST_FUSED_K || self.points.nrows() > MOST_FUSED_POINTS)
             || has_extremes && matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
     }
 
