@@ -1,9 +1,9 @@
 //! Small calls on plain arrays, for which Python's own checks would take longer than the search. Each
 //! gives `None` unless it has the answer, and the package then takes its usual way.
 
-use clknn::ndarray::{Array, Dimension, Ix1, Ix2, Ix3};
+use clknn::ndarray::{Axis, Ix1, Ix2, Ix3, IxDyn};
 use clknn::{Element, Input, f16};
-use numpy::{IntoPyArray, PyArray, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArray, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 
@@ -40,7 +40,7 @@ fn plain<'a, 'py>(values: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUnty
 
 fn input<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Option<Input<'a>> {
     match array.ndim() {
-        1 => with_view!(array, Ix1, row => row.insert_axis(clknn::ndarray::Axis(0)).into()),
+        1 => with_view!(array, Ix1, row => row.insert_axis(Axis(0)).into()),
         2 => with_view!(array, Ix2, rows => rows.into()),
         // Any other batch would be copied, perhaps in vain.
         3 if array.is_c_contiguous() => with_view!(array, Ix3, clouds => clouds.into()),
@@ -53,33 +53,27 @@ fn limits(k: &Bound<'_, PyAny>, radius: &Bound<'_, PyAny>) -> Option<(usize, f64
     Some((k.cast_exact::<PyInt>().ok()?.extract().ok()?, radius.cast::<PyFloat>().ok()?.value()))
 }
 
-/// Gives flat results the shape of the queries, with k in the place of the last length.
-fn shaped<'py, T: numpy::Element>(
+/// Copies flat results into the shape of the queries, with k in the place of the last length. For so
+/// few, that is faster than handing their memory over.
+fn shaped<'py, T: numpy::Element + Copy>(
     queries: &Bound<'py, PyUntypedArray>,
     k: usize,
-    values: Vec<T>,
+    values: &[T],
 ) -> Bound<'py, PyAny> {
-    fn array<T: numpy::Element>(
-        py: Python<'_>,
-        shape: impl Dimension,
-        values: Vec<T>,
-    ) -> Bound<'_, PyAny> {
-        let array = Array::from_shape_vec(shape, values).expect("each query has k results");
-        array.into_pyarray(py).into_any()
-    }
-    match *queries.shape() {
-        [clouds, rows, _] => array(queries.py(), Ix3(clouds, rows, k), values),
-        [rows, _] => array(queries.py(), Ix2(rows, k), values),
-        _ => values.into_pyarray(queries.py()).into_any(),
-    }
+    let mut shape = IxDyn(queries.shape());
+    shape[queries.ndim() - 1] = k;
+    let array = PyArrayDyn::zeros(queries.py(), shape, false);
+    // SAFETY: the array is new, so nothing else refers to it.
+    unsafe { array.as_slice_mut() }.expect("a new array has no gaps").copy_from_slice(values);
+    array.into_any()
 }
 
 fn answer<'py>(
     (queries, k): (&Bound<'py, PyUntypedArray>, usize),
-    (indices, distances): (Vec<usize>, Vec<f64>),
+    (indices, distances): (&[usize], &[f64]),
     report: (&'static str, u64, u64),
 ) -> Answer<'py> {
-    let signed = bytemuck::cast_vec::<usize, isize>(indices);
+    let signed = bytemuck::cast_slice::<usize, isize>(indices);
     (shaped(queries, k, signed), shaped(queries, k, distances), report)
 }
 
@@ -100,7 +94,7 @@ pub fn search_once<'py>(
         let report = (report.strategy().name(), report.rescored(), report.exact_queries());
         let (indices, distances) = found.into_arrays();
         let flat = (indices.into_raw_vec_and_offset().0, distances.into_raw_vec_and_offset().0);
-        answer((queries, limits.0), flat, report)
+        answer((queries, limits.0), (&flat.0, &flat.1), report)
     }))
 }
 
@@ -131,6 +125,10 @@ pub fn search_in_tree<'py>(
         _ => with_view!(query, Ix2, row => search(place, row.to_slice(), limits)?),
     };
     Ok(found.flatten().map(|(indices, distances, scored)| {
-        answer((query, limits.0), (indices, distances), (clknn::Strategy::Pruned.name(), scored, 0))
+        answer(
+            (query, limits.0),
+            (&indices, &distances),
+            (clknn::Strategy::Pruned.name(), scored, 0),
+        )
     }))
 }

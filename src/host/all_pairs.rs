@@ -7,6 +7,7 @@ use super::gather::group_from;
 use super::norms::lesser;
 use super::taker::Taker;
 use super::task::{Assignment, Chunk, Chunking, Outcome, Task};
+use super::tiny_clouds;
 use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, vectorised};
 use crate::system::parallel;
 
@@ -58,6 +59,10 @@ pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
     let columns = task.points.columns();
     let clouds = task.search.point_clouds;
     let is_within = task.search.harvest.is_some();
+    if !is_within && HostPlan::mixes_clouds(clouds.count(), clouds.largest(), assignment.rows.len())
+    {
+        return tiny_clouds::search(assignment);
+    }
     let has_few_points = !is_within
         && HostPlan::turns_around(
             clouds.largest(),

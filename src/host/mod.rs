@@ -26,6 +26,7 @@ mod simd;
 mod summing;
 mod taker;
 mod task;
+mod tiny_clouds;
 mod tree;
 
 pub(crate) use answer::{plan_for, search_all_pairs, search_in_place, take_all_pairs};

@@ -29,6 +29,17 @@ enum Terms {
     ProductsAndSquares,
 }
 
+impl Terms {
+    fn of(metric: Metric) -> Option<Self> {
+        match metric {
+            Metric::Euclidean | Metric::SqEuclidean => Some(Self::Squares),
+            Metric::Dot => Some(Self::Products),
+            Metric::Cosine => Some(Self::ProductsAndSquares),
+            _ => None,
+        }
+    }
+}
+
 /// For these metrics and types, a distance is finite only if the group's row would pass its check.
 pub(super) struct Summing<'a> {
     rows: Points<'a>,
@@ -37,16 +48,15 @@ pub(super) struct Summing<'a> {
 }
 
 impl<'a> Summing<'a> {
+    pub fn serves(metric: Metric, rows: Points<'_>) -> bool {
+        Terms::of(metric).is_some() && FloatRows::can_hold(rows)
+    }
+
     /// `None` if the rows must be gathered first.
     pub fn new(metric: Metric, rows: Points<'a>) -> Option<Self> {
-        let terms = match metric {
-            Metric::Euclidean | Metric::SqEuclidean => Terms::Squares,
-            Metric::Dot => Terms::Products,
-            Metric::Cosine => Terms::ProductsAndSquares,
-            _ => return None,
-        };
-        let room = || if FloatRows::needs_room(rows) { vec![0.0; FLOATS] } else { Vec::new() };
-        FloatRows::can_hold(rows).then(|| Self { rows, terms, room: room() })
+        let terms = Terms::of(metric).filter(|_| FloatRows::can_hold(rows))?;
+        let room = if FloatRows::needs_room(rows) { vec![0.0; FLOATS] } else { Vec::new() };
+        Some(Self { rows, terms, room })
     }
 
     pub fn add(

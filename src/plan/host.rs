@@ -91,6 +91,11 @@ impl HostPlan {
         points <= Self::FEW_POINTS && queries >= points.max(16) && points * columns <= 1 << 18
     }
 
+    /// Whether it measures pairs of several clouds side by side, since no cloud has enough of its own.
+    pub fn mixes_clouds(clouds: usize, most_points: usize, queries: usize) -> bool {
+        clouds > 1 && most_points <= 6 && queries <= 6 * clouds
+    }
+
     /// The threads that a strategy's work is worth.
     pub fn threads_for(&self, strategy: Strategy, experience: Experience) -> usize {
         self.threads_worth(self.work(strategy, experience))
@@ -192,7 +197,9 @@ impl HostPlan {
             }
             _ => f64::INFINITY,
         };
-        1e-9 * (m * per_query + CALL * self.load.clouds.min(self.load.queries) as f64)
+        let is_one_call = strategy == Strategy::Exact && self.has_tiny_clouds();
+        let calls = if is_one_call { 1 } else { self.load.clouds.min(self.load.queries) };
+        1e-9 * (m * per_query + CALL * calls as f64)
     }
 
     /// The time that making its tree or its packed copy takes.
@@ -267,6 +274,11 @@ impl HostPlan {
             + if is_cached { 0.0 } else { 20.0 + BYTE * self.load.row_bytes() }
     }
 
+    fn has_tiny_clouds(&self) -> bool {
+        let Load { clouds, most_points, queries, is_within, .. } = self.load;
+        !is_within && Self::mixes_clouds(clouds, most_points, queries)
+    }
+
     fn exact(&self) -> f64 {
         let ([n, _, d, k], column) = (self.sizes(), self.columns().f64);
         let column = if self.load.space.is_on_bits() { column.max(0.6) } else { column };
@@ -276,6 +288,9 @@ impl HostPlan {
         let padded = (n / 16.0).ceil() * 16.0;
         if self.load.is_within {
             return 40.0 + 0.2 * d + padded * (1.0 + d * column + gathering) + 12.0 * k;
+        }
+        if self.has_tiny_clouds() {
+            return 20.0 + 2.0 * n * self.gathered_pair();
         }
         if Self::turns_around(self.load.most_points, self.load.cloud_queries(), d as usize) {
             return 15.0 + 0.35 * d + n * (2.0 + d * column + 0.06 * n) + 6.0 * k;
@@ -294,7 +309,7 @@ impl HostPlan {
             true => reading / queries + (queries - 1.0) / queries * (3.0 + 2.0 * column * d),
             false => {
                 let padding = (queries / 16.0).ceil() * 16.0 / queries;
-                padding * (d + 3.0) * column + 1.5 * reading / queries.min(256.0)
+                padding * (d + 5.0) * column + 1.5 * reading / queries.min(256.0)
             }
         };
         let has_keys = !is_few && !self.has_filters && Self::keeps_keys(n as usize, k as usize);
@@ -303,11 +318,11 @@ impl HostPlan {
             false => {
                 let hits = (32.0 + 2.0 * k * (1.0 + (n / k).ln())).min(n);
                 let padded = scored.max(16.0 / queries);
-                150.0 + 8.0 * hits + padded * (8.0 + self.gathered_pair()) + self.ranking(k)
+                150.0 + 8.0 * hits + padded * (20.0 + self.gathered_pair()) + self.ranking(k)
             }
         };
         let filtering = if self.has_filters { 0.5 } else { 0.0 };
-        (600.0 + 4.0 * d) / queries + 0.5 * d + n * (pair + filtering) + choosing
+        (1200.0 + 4.0 * d) / queries + 0.5 * d + n * (pair + filtering) + choosing
     }
 
     /// A screen whose columns cost so much and have so many bytes, and which leaves so many pairs.

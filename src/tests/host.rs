@@ -105,7 +105,7 @@ fn with_no_room_to_keep_a_packed_copy_it_packs_a_shard_at_a_time() {
 /// What was packed are other points than those that are measured, so its bounds are wrong.
 #[test]
 fn a_wrong_bound_retires_its_strategy() {
-    let problem = Problem::new(3000, 200);
+    let problem = Problem::new(10_000, 60);
     let (packed, new) = (&problem.points * 1.5, || on_host(&problem.points, |_| true));
     for strategy in [Strategy::Int8, Strategy::Vector, Strategy::Direct] {
         let shard = new().shard.force(strategy, (&packed).into()).unwrap();

@@ -104,6 +104,20 @@ fn rows_that_no_search_meets_are_checked_too() {
     }
 }
 
+#[test]
+fn tiny_clouds_are_checked_as_they_are_measured() {
+    let mut clouds =
+        noise(60, 5, 0).mapv(|value| value as f32).into_shape_with_order((20, 3, 5)).unwrap();
+    for (metric, fault) in
+        [(Metric::Cosine, 0.0), (Metric::Dot, f32::INFINITY), (Metric::Chebyshev, f32::NAN)]
+    {
+        clouds.slice_mut(s![19, 1, ..]).fill(fault);
+        let index = || host().index(&clouds).metric(metric);
+        let found = index().used_once(true).checked_by_its_search().build().unwrap().graph(2);
+        assert_eq!(found.unwrap_err().to_string(), index().build().unwrap_err().to_string());
+    }
+}
+
 /// So many queries go down a tree in parties. On a lattice they meet ties, and heaps of equal points.
 #[test]
 fn parties_find_the_nearest_point_within_any_radius() {

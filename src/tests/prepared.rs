@@ -22,7 +22,7 @@ fn an_index_and_a_collection_are_steady_from_their_first_search() {
     let (points, queries, faults) = (scattered(60_000, 1), scattered(100, 2), Faults::watch());
     let host = Engine::new("host".parse().unwrap()).unwrap();
     let unprepared = host.index(&points).build().unwrap().search(queries.slice(s![..1, ..]), 5);
-    assert_eq!(unprepared.unwrap().report().strategy(), Strategy::Exact);
+    assert_eq!(unprepared.unwrap().report().strategy(), Strategy::Fused);
 
     for engine in [host, Engine::open(vec![device()], None).unwrap()] {
         let collection = Collection::new::<f32>(&engine, 16, Metric::Euclidean).unwrap();

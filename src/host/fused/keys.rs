@@ -202,13 +202,15 @@ impl Keeping<'_> {
             (&self.products[first..][..POINTS], &self.block.terms[first / TOGETHER]);
         let lane = (first % TOGETHER).min(TOGETHER - POINTS);
         let high_bits = lanes.splat(!self.position_mask);
+        // It is a multiple of `POINTS`, so the last bits are free for each point's own.
+        let start = lanes.splat(self.position + first as u32);
         let Some((last, others)) = keys.split_last_mut() else { return POINTS };
         for nth in 0..TOGETHER / L::COUNT {
             let (query, mut new) = (self.terms.vectors(lanes, nth), [high_bits; POINTS]);
             for point in 0..POINTS {
                 let products = products[point].vector(lanes, nth);
                 let own = estimate(lanes, products, terms.of_row(lanes, lane + point), query);
-                let position = lanes.splat(self.position + (first + point) as u32);
+                let position = lanes.xor(start, lanes.splat(point as u32));
                 new[point] = lanes.xor(lanes.and(own, high_bits), position);
             }
             for keys in &mut *others {
@@ -218,11 +220,14 @@ impl Keeping<'_> {
                 }
                 keys.set_vector(lanes, nth, kept);
             }
-            let mut kept = last.vector(lanes, nth);
-            for point in 0..POINTS {
-                kept = lanes.min(kept, new[point]);
+            let mut half = POINTS;
+            while half > 1 {
+                half /= 2;
+                for point in 0..half {
+                    new[point] = lanes.min(new[point], new[point + half]);
+                }
             }
-            last.set_vector(lanes, nth, kept);
+            last.set_vector(lanes, nth, lanes.min(last.vector(lanes, nth), new[0]));
         }
         POINTS
     }

@@ -103,13 +103,19 @@ impl Step<'_> {
                 }
             }
         }
-        // A mask in the place of a branch, which would be repeated for each sum.
-        let earlier = lanes.splat(if self.is_first { 0 } else { u32::MAX });
+        if !self.is_first {
+            for nth in 0..GROUPS * in_group {
+                let earlier = &products[nth / in_group][first..][..POINTS];
+                for point in 0..POINTS {
+                    sums[point][nth] =
+                        lanes.add(sums[point][nth], earlier[point].vector(lanes, nth % in_group));
+                }
+            }
+        }
         for nth in 0..GROUPS * in_group {
             let to = &mut products[nth / in_group][first..][..POINTS];
             for point in 0..POINTS {
-                let before = lanes.and(to[point].vector(lanes, nth % in_group), earlier);
-                to[point].set_vector(lanes, nth % in_group, lanes.add(before, sums[point][nth]));
+                to[point].set_vector(lanes, nth % in_group, sums[point][nth]);
             }
         }
         POINTS
