@@ -1,4 +1,4 @@
-//! Columns that start a cache line. A vector that lies across two lines loads and stores half as fast.
+//! Values that start a cache line. A vector that lies across two lines loads and stores half as fast.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -36,13 +36,14 @@ impl<T: Pod> Aligned<T> {
         Ok(Self { values: zeroed_vec(length * Self::VALUES + LINE)?, length, _of: PhantomData })
     }
 
-    /// So many entries, which may hold anything.
+    /// Gives it this length. Its entries stay only if it had that already.
     #[inline]
     pub fn room_for(&mut self, length: usize) -> &mut [T] {
-        if self.length < length {
+        if length > 0 && self.values.len() < length * Self::VALUES + LINE {
             *self = Self::zeroed(length);
         }
-        &mut self[..length]
+        self.length = length;
+        self
     }
 
     #[inline(always)]
@@ -57,7 +58,7 @@ impl<T: Pod> Deref for Aligned<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(self.values.get(self.range()).unwrap_or_default())
+        self.values.get(self.range()).map(bytemuck::cast_slice).unwrap_or_default()
     }
 }
 
@@ -65,6 +66,6 @@ impl<T: Pod> DerefMut for Aligned<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         let range = self.range();
-        bytemuck::cast_slice_mut(self.values.get_mut(range).unwrap_or_default())
+        self.values.get_mut(range).map(bytemuck::cast_slice_mut).unwrap_or_default()
     }
 }

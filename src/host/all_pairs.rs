@@ -44,6 +44,20 @@ pub(super) fn lanes_where(passes: impl Fn(usize) -> bool) -> u32 {
     (0..).zip(bytes).fold(0, |bits, (lane, byte)| bits | u32::from(byte & 1) << lane)
 }
 
+/// For each of some keys, the number of the others that are lower.
+#[inline(always)]
+pub(super) fn count_lower(keys: &[i32; TOGETHER], others: &[i32]) -> [u32; TOGETHER] {
+    let mut counts = [0; TOGETHER];
+    for other in others {
+        // Left to itself, the compiler vectorises the outer loop, which is short.
+        let other = *std::hint::black_box(other);
+        for at in 0..TOGETHER {
+            counts[at] += u32::from(other < keys[at]);
+        }
+    }
+    counts
+}
+
 /// The places of the bits that are set, from the lowest.
 #[inline(always)]
 pub(super) fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {

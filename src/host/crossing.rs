@@ -77,7 +77,9 @@ impl<'a> Crossing<'a> {
                 [0.0, f64::MAX]
             },
         };
-        for nth in 0..if search.unchecked.is_some() { count } else { 0 } {
+        // The distances of the first row vouch for it too, if `summing` could take it.
+        let is_vouched = crossing.summing.is_some() && Summing::serves(search.space.metric, source);
+        for nth in usize::from(is_vouched)..if search.unchecked.is_some() { count } else { 0 } {
             let (whole, rest) = crossing.widened[nth * columns..][..columns].as_chunks();
             let mut sizes = [0.0; TOGETHER];
             add_sizes(&mut sizes, whole);

@@ -118,6 +118,7 @@ impl Originals<'_> {
         let (pairs, bests, outcome) = Default::default();
         let mut prover = Prover { originals: self, provenance, measurer, pairs, bests, outcome };
         let together = (PAIRS_AT_ONCE / search.k).clamp(1, cases.len().max(1));
+        prover.pairs.reserve(together * provenance.first_wave.min(self.task.points.rows()));
         prover.bests.resize(together, Best::new(search.k, search.radius));
         while let Some(some) =
             cases.split_off_mut(..together.min(cases.len())).filter(|some| !some.is_empty())

@@ -67,6 +67,8 @@ pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// One call's helpers.
 struct Party {
     caller: Thread,
+    /// The invitations that no helper has taken.
+    unclaimed: AtomicUsize,
     at_work: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
@@ -105,7 +107,7 @@ pub(super) fn with_helpers(helpers: usize, work: &(dyn Fn() + Sync)) {
 
     let pool = Pool::of_this_process();
     let (caller, at_work, panic) = (thread::current(), AtomicUsize::new(0), Mutex::new(None));
-    let party = Arc::new(Party { caller, at_work, panic });
+    let party = Arc::new(Party { caller, unclaimed: helpers.into(), at_work, panic });
     let closing = Closing(pool, &party);
     // SAFETY: `closing` takes back the invitations that are left, and waits for each helper that
     // took one, before this function returns or unwinds. So no copy is used after the borrow ends.
@@ -172,10 +174,11 @@ impl Pool {
     }
 
     fn close(&self, party: &Arc<Party>) {
-        let mut state = lock(&self.state);
-        state.invitations.retain(|invitation| !Arc::ptr_eq(&invitation.party, party));
-        self.waiting.store(state.invitations.len(), Ordering::Relaxed);
-        drop(state);
+        if party.unclaimed.load(Ordering::Acquire) > 0 {
+            let mut state = lock(&self.state);
+            state.invitations.retain(|invitation| !Arc::ptr_eq(&invitation.party, party));
+            self.waiting.store(state.invitations.len(), Ordering::Relaxed);
+        }
         let is_over = || party.at_work.load(Ordering::Acquire) == 0;
         if !comes_soon(is_over) {
             while !is_over() {
@@ -206,6 +209,7 @@ impl Pool {
             if let Some(invitation) = state.invitations.pop_front() {
                 self.waiting.store(state.invitations.len(), Ordering::Relaxed);
                 invitation.party.at_work.fetch_add(1, Ordering::Relaxed);
+                invitation.party.unclaimed.fetch_sub(1, Ordering::Release);
                 return Some(invitation);
             }
             if !has_seen_one {

@@ -33,7 +33,8 @@ pub(super) struct Bound {
 }
 
 /// What a group of rows brings to its estimates.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub(super) struct Terms {
     pub weights: Floats,
     pub offsets: Floats,

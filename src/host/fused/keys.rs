@@ -23,7 +23,7 @@ pub(super) struct Keys<'a> {
     points: Range<usize>,
     position_mask: u32,
     /// Group after group.
-    keys: Vec<Floats>,
+    keys: Aligned<Floats>,
     measurer: Measurer<'a>,
     /// For each rank of a group, the points and their distances.
     chosen: Vec<Group>,
@@ -41,7 +41,7 @@ impl<'a> Keys<'a> {
             framing,
             position_mask: points.len().next_power_of_two() as u32 - 1,
             points,
-            keys: Vec::new(),
+            keys: Aligned::default(),
             measurer: framing.task.measurer(),
             chosen: vec![Group::default(); ranks],
             sums: Aligned::zeroed(ranks),
@@ -59,8 +59,7 @@ impl<'a> Keys<'a> {
     pub fn fill(&mut self, pass: &mut Pass<'_>, queries: &Queries) -> Result<bool> {
         let (depth, start, position_mask) =
             (self.ranks() + 1, self.points.start, self.position_mask);
-        self.keys.clear();
-        self.keys.resize(queries.terms.len() * depth, Floats([f32::INFINITY; TOGETHER]));
+        self.keys.room_for(queries.terms.len() * depth).fill(Floats([f32::INFINITY; TOGETHER]));
         pass.in_tiles((queries, self.points.clone()), |block, first_group, products| {
             let keys = self.keys[first_group * depth..].chunks_exact_mut(depth);
             let position = (block.rows.start - start) as u32;
@@ -77,7 +76,8 @@ impl<'a> Keys<'a> {
     /// Writes an answer for each query. Those that are left open get theirs written again.
     pub fn judge(&mut self, queries: &Queries, results: SharedRows<'_>) -> Result<()> {
         let (depth, keys) = (self.ranks() + 1, std::mem::take(&mut self.keys));
-        let groups = queries.rows.chunks(TOGETHER).zip(keys.chunks(depth)).zip(&queries.terms);
+        let groups =
+            queries.rows.chunks(TOGETHER).zip(keys.chunks(depth)).zip(queries.terms.iter());
         for (nth, ((rows, keys), terms)) in groups.enumerate() {
             // The memory can deliver the next set while this one is measured.
             let next = rows[0] as usize + queries.rows.len();

@@ -8,11 +8,12 @@ use super::pass::{Block, Pass};
 use super::products::Products;
 use super::queries::{Framing, Queries};
 use super::reader::BLOCK;
-use crate::host::all_pairs::set_bits;
+use crate::host::aligned::Aligned;
+use crate::host::all_pairs::{count_lower, set_bits};
 use crate::host::finish::{Candidates, Case};
 use crate::host::floats::{Floats, flat, flat_mut};
 use crate::host::simd::{Lanes, in_lanes};
-use crate::model::{Result, TOGETHER};
+use crate::model::{Result, TOGETHER, vectorised};
 
 /// An estimate in the high half, as an integer of the same order, and a point's row in the low one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,30 @@ impl Hit {
     }
 }
 
+/// The estimate of this rank, counted from 0.
+fn lowest_of_rank(hits: &mut [Hit], rank: usize) -> f32 {
+    const FEW: usize = 4 * TOGETHER;
+    if hits.len() > FEW {
+        return hits.select_nth_unstable(rank).1.estimate();
+    }
+    // Among few, counting the lower ones for each is faster, since it has no branch to foresee.
+    let highest = vectorised(
+        #[inline(always)]
+        |_| {
+            let (mut keys, mut highest) = ([i32::MAX; FEW], i32::MIN);
+            keys.iter_mut().zip(&*hits).for_each(|(key, hit)| *key = (hit.0 >> 32) as i32);
+            for own in keys.as_chunks::<TOGETHER>().0.iter().take(hits.len().div_ceil(TOGETHER)) {
+                let ranks = count_lower(own, &keys[..hits.len()]);
+                for (&key, lower) in std::hint::black_box(own).iter().zip(ranks) {
+                    highest = highest.max(if lower <= rank as u32 { key } else { i32::MIN });
+                }
+            }
+            highest
+        },
+    );
+    Hit(i64::from(highest) << 32).estimate()
+}
+
 struct List {
     hits: Vec<Hit>,
     /// At this length, the cutoff is lowered.
@@ -51,7 +76,7 @@ pub(super) struct Lists<'a> {
     queries: &'a Queries,
     lists: Vec<List>,
     /// That of a query which has been given up is minus infinity, as is the padding.
-    cutoffs: Vec<Floats>,
+    cutoffs: Aligned<Floats>,
     least_offsets: Floats,
     /// Past this, measuring the hits costs more than a more precise scan.
     most_hits: usize,
@@ -62,7 +87,8 @@ impl<'a> Lists<'a> {
     /// For a cloud of so many points.
     pub fn new(framing: &'a Framing<'a>, queries: &'a Queries, size: usize) -> Self {
         let (search, k) = (&framing.task.search, framing.task.search.scanned_k());
-        let mut cutoffs = vec![Floats([f32::NEG_INFINITY; TOGETHER]); queries.terms.len()];
+        let mut cutoffs = Aligned::zeroed(queries.terms.len());
+        flat_mut(&mut cutoffs).fill(f32::NEG_INFINITY);
         let radius = search.space.packed_length(search.radius, 1.0);
         for (nth, cutoff) in flat_mut(&mut cutoffs)[..queries.rows.len()].iter_mut().enumerate() {
             *cutoff = framing.bound.estimate_at(radius, queries.terms_of(nth)[0]);
@@ -84,9 +110,11 @@ impl<'a> Lists<'a> {
     pub fn filled(mut self, pass: &mut Pass<'_>, points: Range<usize>) -> Result<Option<Self>> {
         let (queries, instructions) = (self.queries, self.framing.instructions);
         let are_bounded = match queries.are_few() {
-            true => pass.along_rows((queries, points), |group, nth, products| {
-                in_lanes!(instructions, lanes => self.take_group(lanes, group, nth, products));
-            }),
+            true => in_lanes!(instructions, lanes => pass.along_rows(
+                (queries, points),
+                #[inline(always)]
+                |group, nth, products| self.take_group(lanes, group, nth, products),
+            )),
             false => pass.in_tiles((queries, points), |block, first_group, products| {
                 in_lanes!(instructions, lanes => {
                     for terms in &block.terms[..block.rows.len().div_ceil(TOGETHER)] {
@@ -233,14 +261,14 @@ impl<'a> Lists<'a> {
             return;
         }
         let least_offset = self.least_offsets.0.into_iter().fold(0.0, f32::min);
-        let last = hits.select_nth_unstable(k - 1).1.estimate();
+        let last = lowest_of_rank(hits, k - 1);
         *cutoff = cutoff.min(self.framing.bound.widened(
             last,
             self.queries.terms_of(query),
             least_offset,
         ));
-        let (bar, mut kept) = (Hit::new(*cutoff, u32::MAX), k);
-        for at in k..hits.len() {
+        let (bar, mut kept) = (Hit::new(*cutoff, u32::MAX), 0);
+        for at in 0..hits.len() {
             hits[kept] = hits[at];
             kept += usize::from(hits[at] <= bar);
         }

@@ -66,21 +66,32 @@ impl<'a> Pass<'a> {
     }
 
     /// The same for few queries: `take` gets a group of points, a query, and their products.
+    #[inline(always)]
     pub fn along_rows(
         &mut self,
         (queries, points): (&Queries, Range<usize>),
         mut take: impl FnMut((Range<usize>, &Terms), usize, &Floats),
     ) -> Result<bool> {
-        self.in_steps((queries, points), TOGETHER, |pass, rows| {
-            let (mut terms, mut products) = (None, Floats::default());
-            for (nth, query) in queries.values.chunks(pass.framing.centre.len()).enumerate() {
-                let squares = pass.reader.read(rows.clone(), Use::Multiply(query, &mut products));
-                terms = terms.or_else(|| pass.terms_of(&squares));
-                let Some(terms) = &terms else { return false };
-                take((rows.clone(), terms), nth, &products);
-            }
-            true
-        })
+        let is_centre = queries.is_centre();
+        self.in_steps(
+            (queries, points),
+            TOGETHER,
+            #[inline(always)]
+            |pass, rows| {
+                let (mut terms, mut products) = (None, Floats::default());
+                for (nth, query) in queries.values.chunks(pass.framing.centre.len()).enumerate() {
+                    let to =
+                        if is_centre { Use::Drop } else { Use::Multiply(query, &mut products) };
+                    let squares = pass.reader.read(rows.clone(), to);
+                    if nth == 0 {
+                        terms = pass.terms_of(&squares);
+                    }
+                    let Some(terms) = &terms else { return false };
+                    take((rows.clone(), terms), nth, &products);
+                }
+                true
+            },
+        )
     }
 
     /// Tells of its progress, which it does by itself only now and then.
@@ -89,6 +100,7 @@ impl<'a> Pass<'a> {
         self.framing.task.search.progress.advance(pairs, self.counts.into())
     }
 
+    #[inline(always)]
     fn in_steps(
         &mut self,
         (queries, points): (&Queries, Range<usize>),
@@ -117,22 +129,23 @@ impl<'a> Pass<'a> {
         for (nth, first) in rows.clone().step_by(TOGETHER).enumerate() {
             let to = Use::Keep(&mut self.panels, nth * TOGETHER);
             let squares = self.reader.read(first..rows.end.min(first + TOGETHER), to);
-            let Some(terms) = self.terms_of(&squares) else { return false };
+            let terms = vectorised(
+                #[inline(always)]
+                |_| self.terms_of(&squares),
+            );
+            let Some(terms) = terms else { return false };
             self.block.terms[nth] = terms;
         }
         self.block.rows = rows;
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn terms_of(&self, squares: &Floats) -> Option<Terms> {
         let bound = self.framing.bound;
-        vectorised(
-            #[inline(always)]
-            |_| match bound.suspects(squares) {
-                0 => Some(bound.terms(Role::Points, squares)),
-                _ => None,
-            },
-        )
+        match bound.suspects(squares) {
+            0 => Some(bound.terms(Role::Points, squares)),
+            _ => None,
+        }
     }
 }

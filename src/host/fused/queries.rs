@@ -23,7 +23,7 @@ pub(super) struct Framing<'a> {
     pub bound: Bound,
     pub far: Option<FarRows<'a>>,
     /// It is padded with zeros.
-    pub centre: Vec<Floats>,
+    pub centre: Aligned<Floats>,
 }
 
 #[derive(Default)]
@@ -31,12 +31,12 @@ pub(super) struct Queries {
     /// Those that have a bound.
     pub rows: Vec<u32>,
     /// Row after row if they are few, and otherwise the columns of group after group.
-    pub values: Vec<Floats>,
-    pub terms: Vec<Terms>,
+    pub values: Aligned<Floats>,
+    pub terms: Aligned<Terms>,
     columns: usize,
     /// Whether the columns are kept as the caller gave them too, where f32 holds those.
     pub keeps_originals: bool,
-    originals: Vec<Floats>,
+    originals: Aligned<Floats>,
     widened: Aligned<Column>,
     room: Vec<f32>,
 }
@@ -46,15 +46,21 @@ impl<'a> Framing<'a> {
         let space = task.search.space;
         let lanes = with_lanes!(instructions, Own => Own::COUNT);
         let bound = Bound::new(space, space.columns.min(PANEL_COLUMNS + space.columns / lanes));
-        let mut centre = vec![Floats::default(); space.columns.div_ceil(TOGETHER)];
+        let mut centre = Aligned::zeroed(space.columns.div_ceil(TOGETHER));
         if bound.allows_centre() {
             let (count, mut widened) = (rows.len().min(SAMPLE), vec![0.0; space.columns]);
+            let (share, middles) = (1.0 / count as f32, flat_mut(&mut centre));
             for nth in 0..count {
                 task.queries.widen_row(rows[nth * rows.len() / count] as usize, &mut widened);
-                let share = 1.0 / count as f32;
-                for (middle, &value) in flat_mut(&mut centre).iter_mut().zip(&widened) {
-                    *middle += share * value as f32;
-                }
+                vectorised(
+                    #[inline(always)]
+                    |_| {
+                        middles
+                            .iter_mut()
+                            .zip(&widened)
+                            .for_each(|(to, &own)| *to += share * own as f32)
+                    },
+                );
             }
         }
         Self { task, instructions, bound, far: FarRows::new(task.queries), centre }
@@ -65,6 +71,12 @@ impl Queries {
     /// Whether they are so few that each is multiplied along the points' rows.
     pub fn are_few(&self) -> bool {
         HostPlan::has_few_queries(self.rows.len(), self.columns)
+    }
+
+    /// Whether there is only one, which is the centre itself, so that all its products are zero.
+    pub fn is_centre(&self) -> bool {
+        self.rows.len() == 1
+            && flat(&self.values).iter().fold(true, |all, &value| all & (value == 0.0))
     }
 
     /// The weight and the offset of one of them.
@@ -84,15 +96,15 @@ impl Queries {
         self.columns = framing.task.queries.columns();
         loop {
             let known = suspects.len();
-            self.terms.clear();
+            self.terms.room_for(self.rows.len().div_ceil(TOGETHER));
             for first in (0..self.rows.len()).step_by(TOGETHER) {
                 let (own, squares) = (first..self.rows.len(), self.frame_group(framing, first));
                 let lanes = set_bits(framing.bound.suspects(&squares));
                 suspects.extend(lanes.filter_map(|lane| self.rows[own.clone()].get(lane)));
-                self.terms.push(vectorised(
+                self.terms[first / TOGETHER] = vectorised(
                     #[inline(always)]
                     |_| framing.bound.terms(Role::Queries, &squares),
-                ));
+                );
             }
             if suspects.len() == known {
                 return suspects;
@@ -115,14 +127,14 @@ impl Queries {
     #[inline(always)]
     fn frame_rows(&mut self, Framing { task, centre, .. }: &Framing<'_>) -> Floats {
         let mut squares = Floats::default();
-        self.values.resize(self.rows.len() * centre.len(), Floats::default());
+        self.values.room_for(self.rows.len() * centre.len());
         let widened = self.widened.room_for(centre.len());
         widened[centre.len() - 1] = [0.0; TOGETHER];
         let rows = self.rows.iter().zip(self.values.chunks_exact_mut(centre.len()));
         for ((&row, framed), square) in rows.zip(&mut squares.0) {
             task.queries.widen_row(row as usize, widened.as_flattened_mut());
             let mut sums = Floats::default();
-            for ((values, middles), to) in widened.iter().zip(centre).zip(framed) {
+            for ((values, middles), to) in widened.iter().zip(centre.iter()).zip(framed) {
                 *to = frame_and_square(values, middles, &mut sums);
             }
             *square = sums.0.iter().sum();
@@ -136,9 +148,8 @@ impl Queries {
         let (start, length) =
             (first / TOGETHER * columns, self.rows.len().div_ceil(TOGETHER) * columns);
         let (is_narrow, mut squares) = (FloatRows::can_hold(task.queries), Floats::default());
-        self.values.resize(length, Floats::default());
-        self.originals
-            .resize(if is_narrow && self.keeps_originals { length } else { 0 }, Floats::default());
+        self.values.room_for(length);
+        self.originals.room_for(if is_narrow && self.keeps_originals { length } else { 0 });
         self.room
             .resize(if is_narrow && FloatRows::needs_room(task.queries) { FLOATS } else { 0 }, 0.0);
 

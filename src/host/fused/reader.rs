@@ -34,6 +34,7 @@ pub(super) enum Use<'a> {
     Keep(&'a mut [Panel], usize),
     /// They are multiplied with a framed query, for these products.
     Multiply(&'a [Floats], &'a mut Floats),
+    Drop,
 }
 
 pub(super) struct Reader<'a> {
@@ -130,20 +131,23 @@ impl<T: Framed> Source<'_, T> {
     fn read(self, instructions: Instructions, to: Use<'_>) -> Floats {
         match to {
             Use::Keep(panels, first) => in_lanes!(instructions, lanes => {
-                self.read_group::<_, true>(lanes, &[], (panels, first))[0]
+                self.read_group::<_, true, false>(lanes, &[], (panels, first))[0]
             }),
             Use::Multiply(query, products) => in_lanes!(instructions, lanes => {
-                let [squares, own] = self.read_group::<_, false>(lanes, query, (&mut [], 0));
+                let [squares, own] = self.read_group::<_, false, true>(lanes, query, (&mut [], 0));
                 *products = own;
                 squares
+            }),
+            Use::Drop => in_lanes!(instructions, lanes => {
+                self.read_group::<_, false, false>(lanes, &[], (&mut [], 0))[0]
             }),
         }
     }
 
-    /// Gives the sums of squares, and unless it `KEEPS` the values their products with the query.
+    /// Gives the sums of squares, and if it `MULTIPLIES` the products with the query.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn read_group<L: Lanes, const KEEPS: bool>(
+    fn read_group<L: Lanes, const KEEPS: bool, const MULTIPLIES: bool>(
         self,
         lanes: L,
         query: &[Floats],
@@ -154,7 +158,8 @@ impl<T: Framed> Source<'_, T> {
         let ahead = (ROWS * columns * size_of::<T>()).max(BYTES_AHEAD);
         // What follows a row is read with its last unit, and masked.
         let present = PRESENT[TOGETHER * (last + 1) - columns..].first_chunk();
-        let (centre, query) = (&centre[..=last], &(if KEEPS { centre } else { query })[..=last]);
+        let (centre, query) =
+            (&centre[..=last], &(if MULTIPLIES { query } else { centre })[..=last]);
         let (mut squares, mut products) = ([zero; TOGETHER], [zero; TOGETHER]);
 
         for first in (0..TOGETHER).step_by(ROWS) {
@@ -170,8 +175,13 @@ impl<T: Framed> Source<'_, T> {
                     for row in 0..ROWS {
                         prefetch_past(&rows[row][$unit], ahead);
                         let column = [&centre[$unit], &query[$unit]];
-                        let framed =
-                            sums.add::<T, KEEPS>(lanes, row, &rows[row][$unit], column, $present);
+                        let framed = sums.add::<T, MULTIPLIES>(
+                            lanes,
+                            row,
+                            &rows[row][$unit],
+                            column,
+                            $present,
+                        );
                         if KEEPS {
                             panels[$unit / PANEL_UNITS][first_kept + row][$unit % PANEL_UNITS] =
                                 framed;
@@ -186,14 +196,17 @@ impl<T: Framed> Source<'_, T> {
             squares[first..first + ROWS].copy_from_slice(&sums.squares);
             products[first..first + ROWS].copy_from_slice(&sums.products);
         }
-        [totals(lanes, &squares), if KEEPS { Floats::default() } else { totals(lanes, &products) }]
+        [
+            totals(lanes, &squares),
+            if MULTIPLIES { totals(lanes, &products) } else { Floats::default() },
+        ]
     }
 }
 
 impl<L: Lanes> Sums<L> {
     /// Frames some values of a row, adds them to its sums, and gives them.
     #[inline(always)]
-    fn add<T: Framed, const KEEPS: bool>(
+    fn add<T: Framed, const MULTIPLIES: bool>(
         &mut self,
         lanes: L,
         row: usize,
@@ -208,7 +221,7 @@ impl<L: Lanes> Sums<L> {
                 own = lanes.and(own, lanes.load(&present[nth * L::COUNT..]));
             }
             self.squares[row] = lanes.multiply_add(own, own, self.squares[row]);
-            if !KEEPS {
+            if MULTIPLIES {
                 let other = query.vector(lanes, nth);
                 self.products[row] = lanes.multiply_add(own, other, self.products[row]);
             }

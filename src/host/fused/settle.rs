@@ -55,7 +55,8 @@ impl Settling<'_> {
             && !HostPlan::has_few_queries(rows.len(), search.space.columns)
             && HostPlan::keeps_keys(points.len(), search.scanned_k());
         let mut keys = has_keys.then(|| Keys::new(self.framing, points.clone()));
-        self.queries.keeps_originals = has_keys;
+        // Wide rows would have left the cache by the time that they are measured.
+        self.queries.keeps_originals = has_keys && set * search.space.columns <= 1 << 16;
         for rows in rows.chunks(set) {
             self.take_up(rows)?;
             match &mut keys {
@@ -107,7 +108,10 @@ impl Settling<'_> {
         let results = self.results;
         let prove = |cases| Originals { task, frame }.prove(cases, provenance, results);
         let share = cases.len().div_ceil(self.chunk.threads).max(1);
-        let own = Outcome::join(parallel::map(cases.chunks_mut(share).collect(), prove))?;
+        let own = match share < cases.len() {
+            true => Outcome::join(parallel::map(cases.chunks_mut(share).collect(), prove)),
+            false => prove(&mut cases),
+        }?;
         self.outcome.scored += own.scored;
         self.outcome.unsettled.extend(own.unsettled);
         Ok(())

@@ -1,5 +1,6 @@
 //! The points that a walk has met within its limit, and has not yet ranked.
 
+use crate::host::all_pairs::count_lower;
 use crate::model::{Column, TOGETHER};
 
 const ROOM: usize = 64;
@@ -54,14 +55,7 @@ impl Near {
         for (nth, own) in
             keys.as_chunks::<TOGETHER>().0.iter().enumerate().take(self.count.div_ceil(TOGETHER))
         {
-            let mut ranks = [0_u32; TOGETHER];
-            for other in &keys[..self.count] {
-                // Left to itself, the compiler vectorises the outer loop, which is short.
-                let other = *std::hint::black_box(other);
-                for at in 0..TOGETHER {
-                    ranks[at] += u32::from(other < own[at]);
-                }
-            }
+            let ranks = count_lower(own, &keys[..self.count]);
             for (slot, rank) in (nth * TOGETHER..self.count).zip(ranks) {
                 (self.sums[rank as usize % ROOM], self.rows[rank as usize % ROOM]) =
                     (sums[slot], rows[slot]);
