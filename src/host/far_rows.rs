@@ -10,8 +10,7 @@ const LINE: usize = 64;
 /// Fewer bytes than this are in a near cache already.
 const NEAR_BYTES: usize = 1 << 20;
 
-/// More than this at once would push out of the first cache what it is meant to be used with.
-const MOST_EXPECTED: usize = 16 << 10;
+const MOST_EXPECTED: usize = NEAR_BYTES / 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct FarRows<'a> {
@@ -39,12 +38,40 @@ impl<'a> FarRows<'a> {
         }
     }
 
-    /// Asks for whole rows, if they are short.
-    #[inline]
-    pub fn expect(self, rows: Range<usize>) {
-        if rows.len() * self.row_bytes <= MOST_EXPECTED {
-            let bytes = rows.start * self.row_bytes..rows.end * self.row_bytes;
-            bytes.step_by(LINE).for_each(|at| prefetch_past(self.start, at));
-        }
+    /// These rows, unless they would not stay in the second cache.
+    pub fn run_of(self, rows: Range<usize>) -> Option<Run<'a>> {
+        let (first, bytes) = (rows.start * self.row_bytes, rows.len() * self.row_bytes);
+        (bytes <= MOST_EXPECTED).then_some(Run { start: self.start, first, bytes })
+    }
+}
+
+/// Bytes that a kernel asks for a little at a time, so that the memory works while it does. A processor
+/// ignores requests that come too fast.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    start: &'a u8,
+    first: usize,
+    bytes: usize,
+}
+
+impl Run<'_> {
+    pub const NONE: Self = Self { start: &0, first: 0, bytes: 0 };
+
+    /// The first of so many equal parts.
+    #[inline(always)]
+    pub fn first_part(self, parts: usize) -> Self {
+        Self { bytes: self.bytes.div_ceil(parts), ..self }
+    }
+
+    /// The run of the same length that lies so many of those further on.
+    #[inline(always)]
+    pub fn later(self, runs: usize) -> Self {
+        Self { first: self.first + runs * self.bytes, ..self }
+    }
+
+    /// Asks for the line in which it starts.
+    #[inline(always)]
+    pub fn expect(self) {
+        prefetch_past(self.start, self.first);
     }
 }

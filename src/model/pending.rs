@@ -35,8 +35,13 @@ impl Pending {
     /// Those that are left once a strategy has taken a sample, and has left some of that.
     pub fn after(self, sample: &[u32], left: Self) -> Self {
         let (mut rows, left) = (self.into_rows(), left.into_rows());
-        let mut settled = sample.iter().filter(|row| left.binary_search(row).is_err()).peekable();
-        rows.retain(|row| settled.next_if_eq(&row).is_none());
+        let settled = sample.iter().filter(|row| left.binary_search(row).is_err());
+        let places = Vec::from_iter(settled.filter_map(|row| rows.binary_search(row).ok()));
+        for (nth, &place) in places.iter().enumerate() {
+            let end = places.get(nth + 1).copied().unwrap_or(rows.len());
+            rows.copy_within(place + 1..end, place - nth);
+        }
+        rows.truncate(rows.len() - places.len());
         Self::Listed(rows)
     }
 }

@@ -25,6 +25,9 @@ const SHARE_FOR_SURVEY: f64 = 0.05;
 /// Nor is a search of fewer pairs worth a thought, or on a GPU ten times as many until it has lost time.
 const LEAST_PAIRS: f64 = 1e7;
 
+/// Among fewer points, a survey could take each one for a cluster.
+const LEAST_POINTS: usize = 512;
+
 /// Within these sizes, no square overflows, and no rewritten row is refused.
 const GREATEST_LENGTH: f64 = 1e100;
 const MOST_RADII_AWAY: f64 = 1e12;
@@ -75,7 +78,9 @@ fn recentred_for<'a>(
     let (is_forced, lost) = (search.route == Some(Route::Cells), replicas.survey_account.lost());
     // A tree has no frame to suffer from. The first test spares a small search the estimate.
     let applies = (is_forced
-        || search.route.is_none() && queries.rows() as f64 * count as f64 > LEAST_PAIRS)
+        || search.route.is_none()
+            && count >= LEAST_POINTS
+            && queries.rows() as f64 * count as f64 > LEAST_PAIRS)
         && matches!(space.metric, Metric::Euclidean | Metric::SqEuclidean)
         && !TreePlan::supports(space)
         && replicas.clouds.count() == 1

@@ -79,9 +79,6 @@ impl<'a> Keys<'a> {
         let groups =
             queries.rows.chunks(TOGETHER).zip(keys.chunks(depth)).zip(queries.terms.iter());
         for (nth, ((rows, keys), terms)) in groups.enumerate() {
-            // The memory can deliver the next set while this one is measured.
-            let next = rows[0] as usize + queries.rows.len();
-            self.framing.far.inspect(|far| far.expect(next..next + TOGETHER));
             vectorised(
                 #[inline(always)]
                 |_| self.judge_group((rows, queries.originals(nth)), keys, &terms.weights, results),

@@ -6,6 +6,7 @@ use super::bound::Terms;
 use super::products::{Products, TILE_GROUPS, multiply};
 use super::queries::{Framing, Queries};
 use super::reader::{BLOCK, PANEL_COLUMNS, Panel, Reader, Use};
+use crate::host::far_rows::{FarRows, Run};
 use crate::host::floats::Floats;
 use crate::model::{Result, Role, TOGETHER, vectorised};
 use crate::system::parallel;
@@ -51,14 +52,27 @@ impl<'a> Pass<'a> {
             self.panels = bytemuck::zeroed_vec(columns.div_ceil(PANEL_COLUMNS));
         }
         self.products.resize(groups.min(TILE_GROUPS), [Floats::default(); BLOCK]);
+        // The larger side is asked for in advance: the next block of the points, or else the next set.
+        let far_points = FarRows::new(self.framing.task.points)
+            .filter(|_| points.len() > 4 * queries.rows.len());
+        let after = queries.rows.last().map_or(0, |&row| row as usize + 1);
+        let next_set =
+            self.framing.far.and_then(|far| far.run_of(after..after + queries.rows.len()));
+        let (start, tiles) = (points.start, groups.div_ceil(TILE_GROUPS));
+        let next_set =
+            next_set.unwrap_or(Run::NONE).first_part(points.len().div_ceil(BLOCK).max(1));
         self.in_steps((queries, points), BLOCK, |pass, rows| {
+            let next_block = far_points.and_then(|far| far.run_of(rows.end..rows.end + BLOCK));
+            let next = next_block
+                .unwrap_or(next_set.later((rows.start - start) / BLOCK))
+                .first_part(tiles);
             if pass.block.rows != rows && !pass.keep(rows) {
                 return false;
             }
             for (nth, tile) in queries.values.chunks(TILE_GROUPS * columns).enumerate() {
                 let products = &mut pass.products[..tile.len() / columns];
                 let block = (&pass.panels[..], pass.block.rows.len());
-                multiply(pass.framing.instructions, block, tile, products);
+                multiply(pass.framing.instructions, block, tile, products, next.later(nth));
                 take(&pass.block, nth * TILE_GROUPS, products);
             }
             true

@@ -2,6 +2,7 @@
 //! sent to all of them.
 
 use super::reader::{BLOCK, PANEL_COLUMNS, Panel, PanelRow};
+use crate::host::far_rows::Run;
 use crate::host::floats::{Floats, MOST_VECTORS, flat};
 use crate::host::simd::{Lanes, in_lanes};
 use crate::model::{Instructions, TOGETHER};
@@ -13,17 +14,21 @@ pub(super) const TILE_GROUPS: usize = 4;
 pub(super) type Products = [Floats; BLOCK];
 
 /// `queries` has the columns of one group after those of another, and `products` an entry for each.
+/// The `next` bytes are asked for meanwhile.
 pub(super) fn multiply(
     instructions: Instructions,
     (panels, count): (&[Panel], usize),
     queries: &[Floats],
     products: &mut [Products],
+    next: Run<'_>,
 ) {
     let columns = queries.len() / products.len();
+    let next = next.first_part(panels.len());
     in_lanes!(instructions, lanes => {
         for (first, panel) in (0..columns).step_by(PANEL_COLUMNS).zip(panels) {
             let (length, is_first) = ((columns - first).min(PANEL_COLUMNS), first == 0);
-            let step = Step { panel, count, queries: &queries[first..], columns, length, is_first };
+            let next = next.later(first / PANEL_COLUMNS);
+            let step = Step { panel, count, queries: &queries[first..], columns, length, is_first, next };
             step.take_groups(lanes, products);
         }
     });
@@ -38,15 +43,17 @@ struct Step<'a> {
     columns: usize,
     length: usize,
     is_first: bool,
+    next: Run<'a>,
 }
 
 impl Step<'_> {
     #[inline(always)]
     fn take_groups<L: Lanes>(self, lanes: L, products: &mut [Products]) {
         if L::COUNT < TOGETHER {
+            let next = self.next.first_part(products.len());
             for (nth, own) in products.chunks_mut(1).enumerate() {
                 let queries = &self.queries[nth * self.columns..];
-                Step { queries, ..self }.take_points::<L, 1, 6>(lanes, own);
+                Step { queries, next: next.later(nth), ..self }.take_points::<L, 1, 6>(lanes, own);
             }
             return;
         }
@@ -65,11 +72,12 @@ impl Step<'_> {
         lanes: L,
         products: &mut [Products],
     ) {
-        let mut done = 0;
+        let (mut done, next) = (0, self.next.first_part(self.count.div_ceil(POINTS) * self.length));
         while done < self.count {
+            let step = Step { next: next.later(done / POINTS * self.length), ..self };
             done += match self.count - done {
-                left if left >= POINTS - 1 => self.add::<L, GROUPS, POINTS>(lanes, done, products),
-                _ => self.add::<L, GROUPS, 2>(lanes, done, products),
+                left if left >= POINTS - 1 => step.add::<L, GROUPS, POINTS>(lanes, done, products),
+                _ => step.add::<L, GROUPS, 2>(lanes, done, products),
             };
         }
     }
@@ -92,6 +100,7 @@ impl Step<'_> {
         }
         let mut sums = [[lanes.splat(0); MOST_VECTORS]; POINTS];
         for column in 0..length {
+            self.next.later(column).expect();
             let mut queries = [lanes.splat(0); MOST_VECTORS];
             for nth in 0..GROUPS * in_group {
                 queries[nth] = groups[nth / in_group][column].vector(lanes, nth % in_group);
