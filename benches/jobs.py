@@ -10,6 +10,7 @@ from table import figure, line, markdown
 
 # Both sides take turns, so that both meet the same drift of the machine.
 TURNS, SECONDS_IN_A_TURN = 3, 0.05
+MOST_NAPS, SECONDS_IN_A_NAP = 50, 0.02
 
 Call = Callable[[], object]
 
@@ -24,8 +25,8 @@ class Job:
     theirs: Call
     target: float
     is_right: Callable[[], bool]
-    rest: float = 0
-    """The seconds before each turn, in which the threads of the last can stop spinning."""
+    rests: bool = False
+    """Whether each turn waits until the threads of the last have stopped."""
 
 
 def milliseconds(call: Call) -> float:
@@ -34,10 +35,20 @@ def milliseconds(call: Call) -> float:
     return 1e3 * (time.perf_counter() - started)
 
 
-def medians(*calls: Call, turns: int = TURNS, rest: float = 0) -> list[float]:
+def rest() -> None:
+    """The threads of BLAS and OpenMP spin for a while after a call, on the cores that the next needs."""
+    for _ in range(MOST_NAPS):
+        used = time.process_time()
+        time.sleep(SECONDS_IN_A_NAP)
+        if time.process_time() - used < SECONDS_IN_A_NAP / 10:
+            return
+
+
+def medians(*calls: Call, turns: int = TURNS, rests: bool = False) -> list[float]:
     times: list[list[float]] = [[] for _ in calls]
     for call, own in list(zip(calls, times, strict=True)) * turns:
-        time.sleep(rest)
+        if rests:
+            rest()
         end = time.perf_counter() + SECONDS_IN_A_TURN
         while time.perf_counter() < end:
             own.append(milliseconds(call))
@@ -47,7 +58,7 @@ def medians(*calls: Call, turns: int = TURNS, rest: float = 0) -> list[float]:
 def run(job: Job) -> bool:
     first = ", ".join(figure(milliseconds(job.ours)) for _ in range(2))
     job.theirs()
-    ours, theirs = medians(job.ours, job.theirs, rest=job.rest)
+    ours, theirs = medians(job.ours, job.theirs, rests=job.rests)
     is_right = job.is_right()
     verdict = f"{job.target:.2g}: {'met' if theirs >= job.target * ours else 'missed'}"
     cells = [

@@ -5,7 +5,6 @@ The exit status is 1 if a result is not that of float64. Autzen is read from CLK
 
 import math
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -16,13 +15,11 @@ import clknn  # type: ignore[import-not-found, unused-ignore]
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs import Call, Job, medians, run_parts
+from jobs import Call, Job, medians, rest, run_parts
 from on_cpu import load_faiss
 
 Array = NDArray[Any]
 
-# The threads of BLAS and OpenMP spin for about so long after a call, on the cores that the next needs.
-REST_SECONDS = 0.12
 CHECKED_QUERIES = 8
 # NumPy takes the queries in parts, whose tables have so many entries.
 TABLE_ENTRIES = 1 << 22
@@ -92,7 +89,9 @@ def with_numpy(points: Array, queries: Array, k: int, metric: str) -> object:
             found.append(table.argmin(-1))
             continue
         nearest = np.argpartition(table, k - 1)[..., :k]
-        found.append(np.take_along_axis(nearest, np.take_along_axis(table, nearest, -1).argsort(), -1))
+        found.append(
+            np.take_along_axis(nearest, np.take_along_axis(table, nearest, -1).argsort(), -1)
+        )
     return found
 
 
@@ -111,8 +110,8 @@ def used_once(shape: Shape, target: float, peers: tuple[str, ...] = ("Faiss", "N
         "Faiss": partial(with_faiss, load_faiss(), points, queries, k, metric),
         "NumPy": partial(with_numpy, points, queries, k, metric),
     }
-    peer = min(peers, key=lambda name: medians(calls[name], turns=1, rest=REST_SECONDS)[0])
-    time.sleep(REST_SECONDS)
+    peer = min(peers, key=lambda name: medians(calls[name], turns=1, rests=True)[0])
+    rest()
 
     def ours() -> Any:
         return clknn.knn(points, queries, k, metric=metric, device="host")
@@ -120,7 +119,7 @@ def used_once(shape: Shape, target: float, peers: tuple[str, ...] = ("Faiss", "N
     def is_right() -> bool:
         return is_exact(points, queries, k, metric, ours())
 
-    return Job(str(shape), ours, peer, calls[peer], target, is_right, REST_SECONDS)
+    return Job(str(shape), ours, peer, calls[peer], target, is_right, rests=True)
 
 
 def single() -> Iterator[Job]:
@@ -179,7 +178,7 @@ def one_by_one(k: int) -> Job:
         return np.allclose(np.ravel(ours()), np.ravel(theirs()), rtol=1e-12, atol=0)
 
     name = f"kept: 1000 calls of one 3-D query, k={k}"
-    return Job(name, ours, "pykdtree", theirs, 1, is_right, REST_SECONDS)
+    return Job(name, ours, "pykdtree", theirs, 1, is_right, rests=True)
 
 
 def small() -> Iterator[Job]:
@@ -200,7 +199,7 @@ def limited() -> Iterator[Job]:
         return np.allclose(ours().distances[:, 0], theirs()[0], rtol=1e-9, atol=0)
 
     name = "kept: Autzen, moved, with max_distance"
-    yield Job(name, ours, "pykdtree", theirs, 2, is_right, REST_SECONDS)
+    yield Job(name, ours, "pykdtree", theirs, 2, is_right, rests=True)
     yield Job(name, ours, "no limit", partial(index.search, moved, 1), LEAST_SPEED_UP, is_right)
 
 

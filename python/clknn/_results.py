@@ -74,7 +74,9 @@ class Neighbours(Arrays):
         def __getattr__(self, name: str) -> Report:
             """Making the report of a brief search takes as long as that does, so it waits until here."""
             if name != "report" or "_brief" not in vars(self):
-                raise AttributeError(f"'Neighbours' object has no attribute {name!r}", name=name, obj=self)
+                raise AttributeError(
+                    f"'Neighbours' object has no attribute {name!r}", name=name, obj=self
+                )
             strategy, rescored, exact_queries = vars(self)["_brief"]
             report = Report("host (Rust)", strategy, {}, rescored, 0, exact_queries, 0)
             return vars(self).setdefault("report", report)

@@ -102,16 +102,17 @@ pub fn search_in_tree<'py>(
     index: &clknn::Index,
     [query, k, radius]: [&Bound<'py, PyAny>; 3],
 ) -> PyResult<Option<Answer<'py>>> {
-    fn search<T: Element>(
-        (py, index): (Python<'_>, &clknn::Index),
-        query: Option<&[T]>,
+    fn search<'py, T: Element>(
+        (index, query): (&clknn::Index, &Bound<'py, PyUntypedArray>),
+        values: Option<&[T]>,
         (k, radius): (usize, f64),
-    ) -> PyResult<Option<(Vec<usize>, Vec<f64>, u64)>> {
-        let Some(query) = query else { return Ok(None) };
+    ) -> PyResult<Option<Answer<'py>>> {
+        let Some(values) = values else { return Ok(None) };
         let (mut indices, mut distances) = (vec![0; k], vec![0.0; k]);
-        let scored =
-            without_gil(py, || index.search_in_tree(query, radius, &mut indices, &mut distances))?;
-        Ok(scored.map(|scored| (indices, distances, scored)))
+        let search = || index.search_in_tree(values, radius, &mut indices, &mut distances);
+        let scored = without_gil(query.py(), search)?;
+        let report = |scored| (clknn::Strategy::Pruned.name(), scored, 0);
+        Ok(scored.map(|scored| answer((query, k), (&indices, &distances), report(scored))))
     }
 
     let query =
@@ -119,16 +120,9 @@ pub fn search_in_tree<'py>(
     let (Some(query), Some(limits @ (..=MOST_K, _))) = (query, limits(k, radius)) else {
         return Ok(None);
     };
-    let place = (query.py(), index);
     let found = match query.ndim() {
-        1 => with_view!(query, Ix1, row => search(place, row.to_slice(), limits)?),
-        _ => with_view!(query, Ix2, row => search(place, row.to_slice(), limits)?),
+        1 => with_view!(query, Ix1, row => search((index, query), row.to_slice(), limits)?),
+        _ => with_view!(query, Ix2, row => search((index, query), row.to_slice(), limits)?),
     };
-    Ok(found.flatten().map(|(indices, distances, scored)| {
-        answer(
-            (query, limits.0),
-            (&indices, &distances),
-            (clknn::Strategy::Pruned.name(), scored, 0),
-        )
-    }))
+    Ok(found.flatten())
 }

@@ -120,12 +120,19 @@ fn by_queries(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'
     let (mut orders, mut matches) = ([[0; FEW_POINTS]; TOGETHER], [Entry::NONE; FEW_POINTS]);
     for rows in chunk.rows.chunks(TOGETHER) {
         let sums = crossing.measure(&group_from(rows.iter().map(|&row| row as usize)))?;
+        if search.k == 1 && !is_choosy && !points.is_empty() {
+            let (distances, firsts) = vectorised(
+                #[inline(always)]
+                |_| find_first(sums),
+            );
+            for ((&row, distance), first) in rows.iter().zip(distances).zip(firsts) {
+                results.set_only(row as usize, (points.start + first, distance), search.radius);
+            }
+            continue;
+        }
         vectorised(
             #[inline(always)]
-            |_| match ranks {
-                1 => find_first(sums, &mut orders),
-                _ => order_by_counting(sums, &mut orders),
-            },
+            |_| order_by_counting(sums, &mut orders),
         );
         for (lane, (&row, order)) in rows.iter().zip(&orders).enumerate() {
             let mut count = 0;
@@ -142,9 +149,9 @@ fn by_queries(Assignment { task, results, .. }: &Assignment<'_>, chunk: &Chunk<'
     search.progress.advance(chunk.rows.len(), points.len())
 }
 
-/// Starts each query's order with its nearest point.
+/// Each query's least distance, and the first point that has it.
 #[inline(always)]
-fn find_first(sums: &[Sums], orders: &mut [[u8; FEW_POINTS]; TOGETHER]) {
+fn find_first(sums: &[Sums]) -> (Column, [usize; TOGETHER]) {
     let (mut least, mut firsts) = (sums[0][0], [0_usize; TOGETHER]);
     for (nth, [own, ..]) in sums.iter().enumerate().skip(1) {
         let own = std::hint::black_box(own);
@@ -153,7 +160,7 @@ fn find_first(sums: &[Sums], orders: &mut [[u8; FEW_POINTS]; TOGETHER]) {
             least[at] = lesser(least[at], own[at]);
         }
     }
-    orders.iter_mut().zip(firsts).for_each(|(order, first)| order[0] = first as u8);
+    (least, firsts)
 }
 
 /// Lists the points for each query of a group, the nearest first. It has no branch to foresee.

@@ -98,6 +98,16 @@ impl SharedRows<'_> {
         prefetch(&self.distances[range]);
     }
 
+    /// Writes the row of a k of 1, from its nearest point and the radius that this must be within.
+    #[inline(always)]
+    pub fn set_only(&self, row: usize, (index, distance): (usize, f64), radius: f64) {
+        debug_assert_eq!(self.k, 1);
+        let (index, distance) =
+            if distance <= radius { (index, distance) } else { (NO_MATCH, f64::INFINITY) };
+        self.indices[row].store(index, Ordering::Relaxed);
+        self.distances[row].store(distance.to_bits(), Ordering::Relaxed);
+    }
+
     /// Writes a row's matches, and fills the rest of it.
     #[inline]
     pub fn set(&self, row: usize, matches: &[Entry]) {

@@ -122,9 +122,10 @@ impl HostPlan {
         points <= MOST_KEYED_POINTS && k <= MOST_KEYED_K && points * k <= 1 << 15
     }
 
-    /// The queries that share each of its passes along the points.
+    /// The queries that share each of its passes along the points. They and their lists take a few megabytes at most.
     pub fn fused_set(points: usize, columns: usize, k: usize) -> usize {
-        if k > 256 || Self::keeps_keys(points, k) && columns > 256 { 128 } else { 256 }
+        let best = if k > 256 || Self::keeps_keys(points, k) && columns > 256 { 128 } else { 256 };
+        best.min((1 << 21) / columns).min((1 << 18) / k).max(1)
     }
 
     /// The points that `fused` measures for each query. Where keys are coarse or ranks lie close, one

@@ -8,6 +8,9 @@ use crate::index::Replica;
 use crate::model::{Check, Error, Points, Report, Result, ResultRows, Results, Search, Strategy};
 use crate::plan::link;
 
+/// A longer search can afford a route, a trial and a progress callback.
+const MOST_SECONDS: f64 = 5e-4;
+
 /// It stands for a check that only a whole search can make.
 struct Doubt;
 
@@ -25,8 +28,9 @@ pub(crate) fn nearest_if_brief(
 ) -> Option<(Results, Report)> {
     let task =
         Task { points, offset: 0, queries, search: Search { unchecked: Some(&Doubt), ..search } };
-    let (results, strategy, scored) =
-        search_in_place(task, |load| link::transit_seconds(load) + link::upload_seconds(load))?;
+    let (results, strategy, scored) = search_in_place(task, |load| {
+        MOST_SECONDS.min(link::transit_seconds(load) + link::upload_seconds(load))
+    })?;
     let mut report = Report::new(HOST_NAME.into(), strategy);
     report.rescored = scored;
     report.exact_queries = if strategy == Strategy::Exact { queries.rows() as u64 } else { 0 };

@@ -122,12 +122,7 @@ impl<'a> Keys<'a> {
             for ((&row, &point), &distance) in
                 rows.iter().zip(&self.chosen[0]).zip(&self.sums[0][0])
             {
-                let entry = if distance <= search.radius {
-                    Entry::new(distance, point)
-                } else {
-                    Entry::NONE
-                };
-                results.set(row as usize, &[entry]);
+                results.set_only(row as usize, (point, distance), search.radius);
             }
         } else {
             let mut distances = [0.0; TOGETHER];

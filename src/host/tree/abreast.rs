@@ -5,7 +5,7 @@ use super::build::Tree;
 use super::sums::{Gauge, MOST_LEVELS, a_little_above};
 use crate::host::all_pairs::{lanes_where, set_bits};
 use crate::host::norms::{greater, lesser};
-use crate::model::{Column, Entry, TOGETHER};
+use crate::model::{Column, TOGETHER};
 
 /// A party that needs more has met a heap of ties, or has too little in common.
 const MOST_LEAVES: usize = 96;
@@ -64,14 +64,14 @@ fn apart<T>(value: &mut T) -> &mut T {
 }
 
 impl Abreast {
-    /// Gives `take` each lane whose answer is proven, with its match if it has one, and returns a bit
+    /// Gives `take` each lane whose answer is proven, with its nearest point and that distance, and returns a bit
     /// for each of those lanes. `None` if it has given up.
     #[inline(always)]
     pub fn settle(
         &mut self,
         gauge: &mut Gauge<'_, impl Fn(f64, f64) -> f64>,
         (queries, radius): (&[Column], f64),
-        mut take: impl FnMut(usize, Entry),
+        mut take: impl FnMut(usize, (usize, f64)),
     ) -> Option<u32> {
         let (none, limits) = ([f64::INFINITY; TOGETHER], [gauge.limit_of(radius); TOGETHER]);
         self.found = Found { least: none, runner_up: none, limits, positions: [0.0; TOGETHER] };
@@ -82,10 +82,7 @@ impl Abreast {
             let limit = gauge.limit_of(lesser(radius, distance));
             if limit <= limits[lane] && limit < runner_up[lane] {
                 let row = gauge.tree.rows[positions[lane] as usize] as usize;
-                take(
-                    lane,
-                    if distance <= radius { Entry::new(distance, row) } else { Entry::NONE },
-                );
+                take(lane, (row, distance));
                 settled |= 1 << lane;
             }
         }

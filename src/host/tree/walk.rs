@@ -147,8 +147,9 @@ fn walk_each(
         gather(task.queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
         let mut settled = 0;
         if let Some(abreast) = abreast.as_mut().filter(|_| chances > 0) {
-            let take = |lane: usize, entry| {
-                rows.get(lane).inspect(|&&row| results.set(row as usize, &[entry]));
+            let take = |lane: usize, nearest| {
+                rows.get(lane)
+                    .inspect(|&&row| results.set_only(row as usize, nearest, search.radius));
             };
             match abreast.settle(&mut walker.gauge, (&gathered, search.radius), take) {
                 Some(lanes) => settled = lanes,
