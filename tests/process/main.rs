@@ -166,7 +166,7 @@ fn jobs_that_suit_the_host_leave_the_drivers_alone() {
     allow_memory(Some(60 << 20));
     let found = clknn::knn(&points, one, 1).unwrap();
     allow_memory(None);
-    assert_eq!((found.indices()[[0, 0]], found.report().strategy()), (77, Strategy::Exact));
+    assert_eq!((found.indices()[[0, 0]], found.report().strategy()), (77, Strategy::Fused));
     assert!(!has_loaded_opencl());
     clknn::devices();
     assert!(has_loaded_opencl());
