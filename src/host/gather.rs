@@ -52,9 +52,10 @@ pub(super) fn gather(rows: Points<'_>, group: &Group, first: usize, to: &mut [Co
 }
 
 fn fill_lanes<T: Element>(view: ArrayView2<'_, T>, group: &Group, first: usize, to: &mut [Column]) {
+    let all = view.to_slice();
     for (lane, &row) in group.iter().enumerate() {
         let fill = |(column, &value): (&mut Column, &T)| column[lane] = value.into();
-        match view.to_slice() {
+        match all {
             Some(all) => to.iter_mut().zip(&all[row * view.ncols() + first..]).for_each(fill),
             None => to.iter_mut().zip(view.slice(s![row, first..])).for_each(fill),
         }

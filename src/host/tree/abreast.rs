@@ -3,7 +3,7 @@
 
 use super::build::Tree;
 use super::sums::{Gauge, MOST_LEVELS, a_little_above};
-use crate::host::all_pairs::{lanes_where, set_bits};
+use crate::host::all_pairs::{at_most, lanes_where, set_bits};
 use crate::host::norms::{greater, lesser};
 use crate::model::{Column, TOGETHER};
 
@@ -26,10 +26,11 @@ const BITS: [u64; TOGETHER] = {
 struct Visit {
     /// For each child, those of the members.
     sums: [Column; TOGETHER],
-    nearest: Column,
+    least: Column,
     /// For each child, a bit for each member that has been there.
     sent: [u32; TOGETHER],
     node: usize,
+    children: usize,
     members: u32,
     /// The members that have not been to their nearest child.
     waiting: u32,
@@ -45,8 +46,8 @@ struct Found {
     runner_up: Column,
     /// No larger sum is wanted.
     limits: Column,
-    /// They are floats, since a compiler keeps only those in vectors beside the sums.
-    positions: Column,
+    /// The leaf that has the least.
+    leaves: [u32; TOGETHER],
 }
 
 #[derive(Default)]
@@ -74,15 +75,19 @@ impl Abreast {
         mut take: impl FnMut(usize, (usize, f64)),
     ) -> Option<u32> {
         let (none, limits) = ([f64::INFINITY; TOGETHER], [gauge.limit_of(radius); TOGETHER]);
-        self.found = Found { least: none, runner_up: none, limits, positions: [0.0; TOGETHER] };
+        self.found = Found { least: none, runner_up: none, limits, leaves: [0; TOGETHER] };
         self.walk(gauge.tree, queries, &gauge.add)?;
 
-        let (Found { least, runner_up, limits, positions }, mut settled) = (&self.found, 0);
+        let (Found { least, runner_up, limits, leaves }, mut settled) = (&self.found, 0);
         for (lane, distance) in gauge.distances(*least).into_iter().enumerate() {
             let limit = gauge.limit_of(lesser(radius, distance));
             if limit <= limits[lane] && limit < runner_up[lane] {
-                let row = gauge.tree.rows[positions[lane] as usize] as usize;
-                take(lane, (row, distance));
+                // One that has met no point takes any, which lies beyond the radius.
+                gauge.take_query(queries, lane);
+                let leaf = leaves[lane] as usize;
+                let point =
+                    at_most(&gauge.sums_to_points(gauge.leaf(leaf)), least[lane]).trailing_zeros();
+                take(lane, (gauge.tree.rows[leaf * TOGETHER + point as usize] as usize, distance));
                 settled |= 1 << lane;
             }
         }
@@ -117,7 +122,7 @@ impl Abreast {
             }
             leaves = Some(leaves + 1).filter(|&leaves| leaves <= MOST_LEAVES)?;
             let points = &tree.leaves[child * queries.len()..][..queries.len()];
-            self.found.meet((points, child * TOGETHER), (queries, members), add);
+            self.found.meet((points, child), (queries, members), add);
             self.pairs += u64::from(members.count_ones()) * TOGETHER as u64;
         }
         Some(())
@@ -133,7 +138,7 @@ impl Visit {
         queries: &[Column],
         add: &impl Fn(f64, f64) -> f64,
     ) {
-        let (mut least, mut nearest) = ([f64::INFINITY; TOGETHER], [0.0; TOGETHER]);
+        let mut least = [f64::INFINITY; TOGETHER];
         for (child, to) in self.sums.iter_mut().enumerate().take(children) {
             let mut sums = [0.0; TOGETHER];
             for ([lows, highs], values) in corners.iter().zip(queries) {
@@ -143,13 +148,12 @@ impl Visit {
                 }
             }
             for at in 0..TOGETHER {
-                nearest[at] = if sums[at] < least[at] { child as f64 } else { nearest[at] };
                 least[at] = lesser(least[at], sums[at]);
             }
             *apart(to) = sums;
         }
         self.sent = std::array::from_fn(|child| if child < children { 0 } else { u32::MAX });
-        (self.nearest, self.open) = (nearest, None);
+        (self.least, self.children, self.open) = (least, children, None);
     }
 
     /// The members that have not been to a child, and have it within their limit.
@@ -165,11 +169,14 @@ impl Visit {
         loop {
             let (child, invited) = match self.open {
                 None if self.waiting != 0 => {
-                    let child = self.nearest[self.waiting.trailing_zeros() as usize];
-                    let nearest = std::hint::black_box(&self.nearest);
-                    let own = lanes_where(|lane| nearest[lane] == child);
-                    self.waiting &= !own;
-                    (child as usize, if has_leaves { u32::MAX } else { own })
+                    let first = self.waiting.trailing_zeros() as usize % TOGETHER;
+                    let is_nearest = |child: usize| self.sums[child][first] == self.least[first];
+                    let child = lanes_where(is_nearest) & ((1 << self.children) - 1);
+                    let child = child.trailing_zeros() as usize;
+                    let (sums, least) = std::hint::black_box((&self.sums[child], &self.least));
+                    let own = lanes_where(|lane| sums[lane] <= least[lane]) & self.waiting;
+                    self.waiting ^= own;
+                    (child, if has_leaves { u32::MAX } else { own })
                 }
                 None => {
                     let mut open = 0;
@@ -195,11 +202,11 @@ impl Visit {
 }
 
 impl Found {
-    /// Measures these members against the points of a leaf, which start at this position.
+    /// Measures these members against the points of a leaf.
     #[inline(always)]
     fn meet(
         &mut self,
-        (points, first): (&[Column], usize),
+        (points, leaf): (&[Column], usize),
         (queries, members): (&[Column], u32),
         add: &impl Fn(f64, f64) -> f64,
     ) {
@@ -208,7 +215,7 @@ impl Found {
         for (start, bit) in starts.iter_mut().zip(std::hint::black_box(&BITS)) {
             *start = if u64::from(members) & bit == 0 { f64::INFINITY } else { 0.0 };
         }
-        let Self { mut least, mut runner_up, mut positions, .. } = *self;
+        let Self { mut least, mut runner_up, .. } = *self;
         for point in 0..TOGETHER {
             let (point, mut sums) = (std::hint::black_box(point) % TOGETHER, starts);
             for (column, values) in points.iter().zip(queries) {
@@ -217,14 +224,16 @@ impl Found {
                 }
             }
             for at in 0..TOGETHER {
-                positions[at] =
-                    if sums[at] < least[at] { (first + point) as f64 } else { positions[at] };
                 runner_up[at] = lesser(runner_up[at], greater(least[at], sums[at]));
                 least[at] = lesser(least[at], sums[at]);
             }
         }
-        (self.least, self.runner_up, self.positions) = (least, runner_up, positions);
-        let Self { least, limits, .. } = apart(self);
+        let before = std::mem::replace(&mut self.least, least);
+        self.runner_up = runner_up;
+        let Self { least, limits, leaves, .. } = apart(self);
+        for ((own, &least), before) in leaves.iter_mut().zip(&*least).zip(before) {
+            *own = std::hint::select_unpredictable(least < before, leaf as u32, *own);
+        }
         for (limit, &least) in limits.iter_mut().zip(&*least) {
             *limit = lesser(*limit, a_little_above(least));
         }

@@ -1,11 +1,15 @@
 //! Orders queries along a space-filling curve, so that each finds in the cache what the last one read.
 
 use crate::host::gather::{gather, group_from};
+use crate::host::norms::{greater, lesser};
 use crate::host::task::{Chunking, Task};
 use crate::model::{Points, TOGETHER, vectorised};
 use crate::system::parallel;
 
 const SAMPLE: usize = 256;
+
+/// A sum with this holds a small integer in its last bits. A cast would not vectorise.
+const ROUNDER: f64 = (1_u64 << 52) as f64;
 
 /// How a walk likes the ordered queries cut.
 pub(super) const CHUNKING: Chunking = Chunking::of_queries(1024, 1);
@@ -59,6 +63,7 @@ impl Grid {
     /// Each key has the place on the curve in its high half, and the row in its low one.
     fn write_keys(&self, queries: Points<'_>, rows: &[u32], keys: &mut [u64]) {
         let mut gathered = vec![[0.0; TOGETHER]; self.corner.len()];
+        let (axes, bits) = (self.corner.len(), self.bits);
         let last_cell = f64::from((1 << self.bits) - 1);
         for (rows, keys) in rows.chunks(TOGETHER).zip(keys.chunks_mut(TOGETHER)) {
             gather(queries, &group_from(rows.iter().map(|&row| row as usize)), 0, &mut gathered);
@@ -67,13 +72,18 @@ impl Grid {
                 #[inline(always)]
                 |_| {
                     for (axis, (column, low)) in gathered.iter().zip(&self.corner).enumerate() {
-                        let cells = column.map(|value| {
-                            ((value - low) * self.cells_per_length).min(last_cell) as u32
-                        });
-                        for bit in 0..self.bits {
-                            for (place, cell) in places.iter_mut().zip(cells) {
-                                *place |= (cell >> bit & 1) << (bit * gathered.len() + axis);
+                        let mut cells = [0; TOGETHER];
+                        for (cell, value) in cells.iter_mut().zip(column) {
+                            let place = greater(0.0, (value - low) * self.cells_per_length);
+                            *cell = (lesser(last_cell, place) + ROUNDER).to_bits() as u32;
+                        }
+                        for bit in 0..bits {
+                            // Left to itself, the compiler takes the lanes one by one.
+                            let (cells, mut own) = (*std::hint::black_box(&cells), places);
+                            for (place, cell) in own.iter_mut().zip(cells) {
+                                *place |= (cell >> bit & 1) << (bit * axes + axis);
                             }
+                            places = own;
                         }
                     }
                 },
