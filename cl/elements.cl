@@ -53,3 +53,18 @@ INLINE double4 widen4_float(float4 four) {
 #else
 DEFINE_WIDENING(float)
 #endif
+
+// A bf16 is the leading half of an f32.
+typedef struct {
+    ushort bits;
+} bfloat;
+INLINE float4 floats_of_bfloats(uint2 four) { return as_float4((uint4)(four.x << 16, four.x & ~0xffffu, four.y << 16, four.y & ~0xffffu)); }
+typedef ushort One_bfloat;
+INLINE ushort load1_bfloat(global const bfloat *row, uint at) { return row[at].bits; }
+INLINE double widen1_bfloat(ushort one) { return widen1_float(as_float((uint)one << 16)); }
+typedef float4 Four_bfloat;
+INLINE float4 load4_bfloat(global const bfloat *row, uint at) { return floats_of_bfloats(((global const uint2 *)row)[at]); }
+INLINE float4 gather4_bfloat(global const bfloat *row, uint at) { return floats_of_bfloats(as_uint2(vload4(at, (global const ushort *)row))); }
+INLINE float narrow_bfloat(global const bfloat *row, uint at) { return as_float((uint)row[at].bits << 16); }
+INLINE double widen_bfloat(global const bfloat *row, uint at) { return widen1_bfloat(row[at].bits); }
+#define widen4_bfloat widen4_float

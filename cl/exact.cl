@@ -6,16 +6,6 @@
 //
 //     entry_space[query]:  k best | this round's offers ... | as much again, for sorting
 
-// A pair's entry, after any post hook. If the pair is ruled out, that is an entry which precedes none.
-INLINE ulong2 entry_if_admitted(global const Search *search, const Rule *rule, uint row, double distance) {
-    if (!admits(search, rule, row)) return entry_of(INFINITY, NO_ROW);
-#ifdef HAS_HOOK
-    distance = after_hook(search, rule->index, row, distance);
-    if (isnan(distance)) return entry_of(INFINITY, NO_ROW);
-#endif
-    return entry_of(distance, row);
-}
-
 // `counts` starts at zero. `kths` has no value in the first round.
 kernel void offer(global const POINT *points, global const QUERY *queries, global const Search *search,
                   global ulong2 *entry_space, volatile global uint *counts, global const ulong2 *kths,

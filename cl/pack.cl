@@ -128,14 +128,35 @@ INLINE void frame_unit(global const ELEMENT *row, uint unit, uint dimensions, Fa
     }
 }
 
+// The whole work-group calls it, and each team shares the reading of its row.
+INLINE Factor team_factor(global const ELEMENT *row, uint dimensions, bool is_query, uint team, local float4 *shares) {
+#if FP64 && !SOLO && !defined(SCALING_NONE)
+#ifdef SCALING_SHORT_QUERIES
+    if (!is_query) return 1.0;
+#endif
+    const uint item = get_local_id(0);
+    local double2 *parts = (local double2 *)shares;
+    parts[item] = sizes_of(row, item % team, team, dimensions);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    double2 sizes = 0.0;
+    for (uint other = item - item % team; other < item - item % team + team; other++) {
+        sizes = (double2)(sizes.x + parts[other].x, fmax(sizes.y, parts[other].y));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return factor_for(sizes, dimensions, is_query);
+#else
+    return row_factor(row, dimensions, is_query);
+#endif
+}
+
 // Packs the row `source`, or zeros for NO_ROW. The first of the team gets a query's facts. With a QUERY_OFFSET,
 // the plain sum of the stored values takes the place of the lean.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
                        local float4 *shares, uint padded_count, uint dimensions, uint units,
-                       uint tile_rows, uint team, uint source, bool is_query) {
+                       uint tile_rows, uint team, uint source, bool is_query, Factor *used) {
     const uint item = get_local_id(0), position = own_position(team);
     global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
-    const Factor factor = row_factor(row, dimensions, is_query);
+    const Factor factor = *used = team_factor(row, dimensions, is_query, team, shares);
 
     float4 sums = 0.0f;
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
@@ -187,7 +208,8 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
     if (order_at) source = position < padded_count ? table(search, order_at)[position] : NO_ROW;
 
-    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false);
+    Factor factor;
+    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false, &factor);
     if (get_local_id(0) % team != 0 || position >= padded_count) return;
     ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
 #ifdef FORMAT_I8
@@ -214,7 +236,8 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
     const uint slot = block.x + within;
     const uint source = position < padded_count && within < block.y ? row_in_chunk(chunk_rows, chunk_start, slot) : NO_ROW;
 
-    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true);
+    Factor factor;
+    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true, &factor);
     if (get_local_id(0) % team != 0 || source == NO_ROW) return;
     facts[slot] = own;
     fill_padding(packed, position, dimensions, units, tile_rows, true, 0.0f);
@@ -223,7 +246,7 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
 #if FP64
     double scale = as_double(frame[0]) * GAIN;
 #ifdef NORM_PRODUCT
-    scale *= row_factor(rows + (ulong)source * dimensions, dimensions, true) * GAIN;
+    scale *= factor * GAIN;
 #endif
     scales[slot] = as_ulong(scale);
     if (sets_radii) radii[slot] = packed_length(as_double(radius), dimensions, scale);

@@ -238,6 +238,16 @@ INLINE double after_hook(global const Search *search, uint index, uint row, doub
     return distance;
 }
 
+// A pair's entry, after any post hook. If the pair is ruled out, that is an entry which precedes none.
+INLINE ulong2 entry_if_admitted(global const Search *search, const Rule *rule, uint row, double distance) {
+    if (!admits(search, rule, row)) return entry_of(INFINITY, NO_ROW);
+#ifdef HAS_HOOK
+    distance = after_hook(search, rule->index, row, distance);
+#endif
+    // A captured search also meets rows that are not finite.
+    return distance >= -INFINITY ? entry_of(distance, row) : entry_of(INFINITY, NO_ROW);
+}
+
 // Writes a query's `count` entries, and pads them to k.
 INLINE void write_results(global const ulong2 *entries, uint count, uint k, uint row, global uint *indices,
                           global double *distances) {

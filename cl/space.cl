@@ -24,12 +24,18 @@ INLINE double coordinate(global const ELEMENT *row, uint at) { return PASTE(wide
 // What a row's coordinates are multiplied by.
 typedef double Factor;
 
-INLINE Factor row_factor(global const ELEMENT *row, uint dimensions, bool is_query) {
-    double square = 0.0, largest = 0.0;
-    for (uint at = 0; at < dimensions; at++) {
-        square = fma(coordinate(row, at), coordinate(row, at), square);
-        largest = fmax(largest, fabs(coordinate(row, at)));
+// The sum of the squares of every so many of a row's coordinates, and the largest of them.
+INLINE double2 sizes_of(global const ELEMENT *row, uint first, uint apart, uint dimensions) {
+    double2 sizes = 0.0;
+#pragma unroll 4
+    for (uint at = first; at < dimensions; at += apart) {
+        sizes = (double2)(fma(coordinate(row, at), coordinate(row, at), sizes.x), fmax(sizes.y, fabs(coordinate(row, at))));
     }
+    return sizes;
+}
+
+INLINE Factor factor_for(double2 sizes, uint dimensions, bool is_query) {
+    const double square = sizes.x, largest = sizes.y;
 #if defined(SCALING_UNIT_LENGTH)
     return square > 0.0 ? 1.0 / sqrt(square) : 0.0;
 #elif defined(SCALING_SHORT_QUERIES)
@@ -41,6 +47,10 @@ INLINE Factor row_factor(global const ELEMENT *row, uint dimensions, bool is_que
 #else
 #error "the metric has no scaling"
 #endif
+}
+
+INLINE Factor row_factor(global const ELEMENT *row, uint dimensions, bool is_query) {
+    return factor_for(sizes_of(row, 0, 1, dimensions), dimensions, is_query);
 }
 
 INLINE double frame_scale(global const ulong *frame, bool is_query) {

@@ -21,5 +21,5 @@ INLINE void store_distance(global double *distances, ulong at, double distance, 
     if (rounding == TO_F64) distances[at] = distance;
     if (rounding == TO_F32) ((global uint *)distances)[at] = bits;
     if (rounding == TO_F16) vstore_half_rte(as_float(bits), at, (global half *)distances);
-    if (rounding == TO_BF16) ((global ushort *)distances)[at] = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    if (rounding == TO_BF16) ((global ushort *)distances)[at] = isnan(distance) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }

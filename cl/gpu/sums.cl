@@ -7,7 +7,7 @@
 #define SUM int
 #define LOWEST_SUM INT_MIN
 #define LARGER max
-INLINE int as_bar(float score) { return integer_cutoff(score); }
+#define as_bar integer_cutoff
 #else
 #define SUM float
 #define LOWEST_SUM (-INFINITY)

@@ -7,15 +7,11 @@
 //
 //     stage:  | STEPS x 32 bytes of 256 points | the same of the queries, unless RESIDENT |
 //
-// `wgmma` needs the target sm_90a, which OpenCL cannot ask for. Those instructions are therefore
-// comments at first, and the host uncomments them in the PTX and builds that again.
-//
 // Parameters
-//   WARPGROUPS  groups of four warps
+//   WARPGROUPS, STEPS  as in wgmma.cl
 //   SPANS       spans in a row, if RESIDENT. Otherwise one program serves rows of any length
 //   RUN_SPANS   0, or how many spans are summed in one run. Each run starts from zero, so that the
 //               sums' error does not grow with the row
-//   STEPS       instructions, of 32 bytes each, in a span
 //   STAGES      length of the ring
 //   RESIDENT    1 if the block's queries stay in local memory whole
 //   IS_UNROLLED 1 if the loop over spans is, which needs RESIDENT
@@ -33,29 +29,6 @@ INLINE uint spans_in_row(uint units) { return SPANS; }
 #define BIAS_SLOTS 1
 INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
 #endif
-#define SM_90A "//sm_90a "
-
-#define SUM_NAMES \
-    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-    "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, " \
-    "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-    "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, " \
-    "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
-    "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
-    "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
-    "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_1(sums, at) "+" SUM_REGISTER(sums[at])
-#define SUMS_4(sums, at) SUMS_1(sums, at), SUMS_1(sums, at + 1), SUMS_1(sums, at + 2), SUMS_1(sums, at + 3)
-#define SUMS_16(sums, at) SUMS_4(sums, at), SUMS_4(sums, at + 4), SUMS_4(sums, at + 8), SUMS_4(sums, at + 12)
-#define SUMS_64(sums, at) SUMS_16(sums, at), SUMS_16(sums, at + 16), SUMS_16(sums, at + 32), SUMS_16(sums, at + 48)
-#define OPERANDS(sums) SUMS_64(sums, 0), SUMS_64(sums, 64)
-
-#if INTEGER_SUMS
-#define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, adds; }\n"
-#else
-#define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES "}, %128, %129, adds, 1, 1, 0, 0; }\n"
-#endif
-#define MULTIPLY_AND_PERHAPS_ADD "{ .reg .pred adds; setp.ne.u32 adds, %130, 0; " MULTIPLY
 
 typedef struct {
     uint4 points[STAGES][POINT_UNITS];
@@ -67,18 +40,6 @@ typedef struct {
     ulong filled[STAGES];
     uint departures[STAGES];
 } Ring;
-
-// Describes unswizzled 8 x 8 matrices: the next along the coordinates is `rows` units on, and the
-// next along the rows is 8 units on.
-INLINE ulong matrix_descriptor(local const uint4 *first, uint rows) {
-    return upsample(8u, (shared_address(first) & 0x3ffff) >> 4 | rows << 16);
-}
-
-INLINE void bulk_copy(local void *to, global const void *from, uint bytes, local ulong *filled) {
-    __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                         shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(filled))
-                     : "memory");
-}
 
 // What a work-group copies.
 typedef struct {
@@ -93,8 +54,7 @@ INLINE void fetch(local Ring *ring, uint nth, Slice slice) {
     const bool with_queries = !RESIDENT || tile == 0;
     const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (span == 0 ? 1024 : 0);
     local ulong *filled = ring->filled + stage;
-    __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(filled)), "r"(bytes)
-                     : "memory");
+    expect_bytes(filled, bytes);
     bulk_copy(ring->points[stage], slice.points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
     if (with_queries) {
         bulk_copy(ring->queries[RESIDENT ? span : stage], slice.queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
@@ -102,25 +62,12 @@ INLINE void fetch(local Ring *ring, uint nth, Slice slice) {
     if (span == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], slice.biases + (ulong)tile * 128, 1024, filled);
 }
 
-INLINE void await_span(local Ring *ring, uint nth) {
-    uint arrived;
-    do {
-        __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                         : "=r"(arrived)
-                         : "r"(shared_address(ring->filled + nth % STAGES)), "r"(nth / STAGES % 2)
-                         : "memory");
-    } while (!arrived);
-}
+INLINE void await_span(local Ring *ring, uint nth) { await_stage(ring->filled + nth % STAGES, nth / STAGES); }
 
 // Says that this warp is done with the `nth` span.
 INLINE void depart(local Ring *ring, uint nth, Slice slice) {
     if (get_local_id(0) % 32 == 0 && nth + STAGES < slice.spans) {
-        uint earlier;
-        __asm__ volatile("atom.shared.inc.u32 %0, [%1], %2;"
-                         : "=r"(earlier)
-                         : "r"(shared_address(ring->departures + nth % STAGES)), "r"(WARPGROUPS * 4 - 1)
-                         : "memory");
-        if (earlier == WARPGROUPS * 4 - 1) fetch(ring, nth + STAGES, slice);
+        if (is_last_to_leave(ring->departures + nth % STAGES)) fetch(ring, nth + STAGES, slice);
     }
     converge_warp();
 }
@@ -156,22 +103,12 @@ INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, 
     for (uint span = first; span < end; span++) {
         const uint nth = tile * slice.spans_in_row + span, stage = nth % STAGES;
         if (span > 0) await_span(ring, nth);
-        const ulong own = matrix_descriptor(ring->queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK);
-        const ulong others = matrix_descriptor(ring->points[stage], 256);
-        __asm__ volatile(SM_90A "wgmma.fence.sync.aligned;\n" : OPERANDS(sums)::"memory");
-#pragma unroll
-        for (uint step = 0; step < STEPS; step++) {
-            const uint adds = has_start | (span > first) | (step > 0);
-            __asm__ volatile(SM_90A MULTIPLY_AND_PERHAPS_ADD
-                             : OPERANDS(sums)
-                             : "l"(own + step * 2 * BLOCK), "l"(others + step * 2 * 256), "r"(adds));
-        }
-        __asm__ volatile(SM_90A "wgmma.commit_group.sync.aligned;\n" ::: "memory");
-        if (span > first) __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 1;\n" ::: "memory");
+        start_products(sums, ring->queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK, ring->points[stage], has_start | (span > first));
+        if (span > first) await_earlier_products();
         // With stages to spare, a warp leaves a tile's last span only now, while the next tile's products hide that.
         if (RESIDENT ? nth > 0 : span > first) depart(ring, nth - 1, slice);
     }
-    __asm__ volatile(SM_90A "wgmma.wait_group.sync.aligned 0;\n" : OPERANDS(sums)::"memory");
+    await_products(sums);
     if (!RESIDENT) depart(ring, tile * slice.spans_in_row + end - 1, slice);
 }
 
@@ -198,10 +135,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     local Ring ring __attribute__((aligned(128)));
 
-    const uint item = get_local_id(0), lane = item % 32;
-    // Broadcasting tells the compiler that the warp agrees, so descriptors stay in uniform registers.
-    uint warpgroup;
-    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warpgroup) : "r"(item / 128));
+    const uint item = get_local_id(0), lane = item % 32, warpgroup = own_warpgroup();
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_query = share.first_query + item / 32 * 16 + lane / 4;
     const uint start = share.first_tile, slice_tiles = share.tile_end - start;
@@ -212,9 +146,9 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     if (item == 0) {
         for (uint stage = 0; stage < STAGES; stage++) {
             ring.departures[stage] = 0;
-            __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(ring.filled + stage)) : "memory");
+            start_stage(ring.filled + stage);
         }
-        __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        publish_stores();
 #pragma unroll 1
         for (uint nth = 0; nth < min((uint)STAGES, slice.spans); nth++) fetch(&ring, nth, slice);
     }
@@ -225,7 +159,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         bars[held] = later_bests[held] = as_bar(initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling));
     }
 #if STASHES
-    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, pocket_room);
+    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, pocket_room, point_labels, query_labels, share.query_end);
 #else
     Recorder recorder = new_recorder(own_query, found, pocket_room);
 #endif
@@ -253,11 +187,16 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 #endif
 
         const uint first_position = (start + tile) * 256 + lane % 4 * 2;
-#ifdef LABELS_ALLOW
-        apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)],
-                     query_labels[min(own_query + 8, share.query_end - 1)]);
+#define APPLY_LABELS()                                                                                  \
+    apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)], \
+                 query_labels[min(own_query + 8, share.query_end - 1)])
+#if defined(LABELS_ALLOW) && !defined(LABELS_AT_HITS)
+        APPLY_LABELS();
 #endif
         if (sampling) {
+#ifdef LABELS_AT_HITS
+            APPLY_LABELS();
+#endif
 #pragma unroll
             for (uint held = 0; held < 2; held++) {
                 SUM *later = LANES == 8 ? later_bests : bars;

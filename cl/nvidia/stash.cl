@@ -8,6 +8,7 @@ typedef struct {
     SUM4 sums[4][32];
     uint2 origins[32];  // the group's first position, and the lane that held it
     uint counts[16];    // of each query's hits
+    uint labels[16];    // of each query, if LABELS_AT_HITS
 } Stash;
 
 typedef struct {
@@ -15,12 +16,22 @@ typedef struct {
     uint entries, first_pocket;
     global uint *found;
     uint room;
+    global const uint *point_labels;
 } Recorder;
 
-INLINE Recorder new_recorder(local Stash *stash, uint own_query, global uint *found, uint room) {
+// Other labels rule out few pairs, so only the hits are compared.
+#ifdef OTHER_LABELS
+#define LABELS_AT_HITS
+#endif
+
+INLINE Recorder new_recorder(local Stash *stash, uint own_query, global uint *found, uint room, global const uint *point_labels,
+                             global const uint *query_labels, uint query_end) {
     const uint lane = get_local_id(0) % 32;
     if (lane < 16) stash->counts[lane] = 0;
-    return (Recorder){stash, 0, pocket_of(own_query - lane / 4), found, room};
+#ifdef LABELS_AT_HITS
+    if (lane < 16) stash->labels[lane] = query_labels[min(own_query - lane / 4 + lane, query_end - 1)];
+#endif
+    return (Recorder){stash, 0, pocket_of(own_query - lane / 4), found, room, point_labels};
 }
 
 INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
@@ -39,10 +50,14 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
 #pragma unroll 1
     while (in_any_lane(reaching)) {
         const uint nth = 31 - clz(reaching | 1), query = origin.y / 4 + (nth & 2) * 4;
+        const uint position = origin.x + nth / 4 * 8 + nth % 2;
+#ifdef LABELS_AT_HITS
+        if (reaching && LABELS_ALLOW(recorder->point_labels[position], stash->labels[query])) {
+#else
         if (reaching) {
+#endif
             write_hit(recorder->found, recorder->first_pocket + query * (uint)get_num_groups(1), recorder->room,
-                      atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4],
-                      origin.x + nth / 4 * 8 + nth % 2);
+                      atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4], position);
         }
         reaching &= ~(1u << nth);
         converge_warp();

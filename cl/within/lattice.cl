@@ -15,9 +15,12 @@ typedef struct __attribute__((aligned(16))) {
 } Image;
 
 // One axis of a position or of a difference of two, moved by a shift, as the contract does it.
+INLINE double moved(double from, const int *shift, double first, double second, double third) {
+    return from + fma((double)shift[2], third, fma((double)shift[1], second, shift[0] * first));
+}
+
 INLINE double shifted(global const Lattice *lattice, uint axis, double from, const int *shift) {
-    const double first = shift[0] * lattice->cell[0][axis];
-    return from + fma((double)shift[2], lattice->cell[2][axis], fma((double)shift[1], lattice->cell[1][axis], first));
+    return moved(from, shift, lattice->cell[0][axis], lattice->cell[1][axis], lattice->cell[2][axis]);
 }
 
 // Writes the shift from an atom's home image to another image, and gives their distance by the contract.

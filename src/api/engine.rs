@@ -132,9 +132,15 @@ impl Engine {
         strategies.retain(|each| !has_host || host::STRATEGIES.contains(each));
         // The screens come first.
         strategies.sort_by_key(|&each| {
-            [Strategy::Fused, Strategy::Pairwise, Strategy::Pruned, Strategy::Exact]
-                .iter()
-                .position(|&last| last == each)
+            [
+                Strategy::TensorFused,
+                Strategy::Fused,
+                Strategy::Pairwise,
+                Strategy::Pruned,
+                Strategy::Exact,
+            ]
+            .iter()
+            .position(|&last| last == each)
         });
         strategies
     }

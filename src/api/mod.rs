@@ -17,6 +17,7 @@ mod input;
 #[cfg(feature = "interop")]
 mod interop;
 mod knn;
+mod labels;
 mod lent;
 mod matches;
 mod neighbour_list;

@@ -10,8 +10,9 @@ use crate::cuda;
 use crate::device::{Device, host_memory, host_memory_left};
 use crate::model::{Error, Limits, Result};
 use crate::opencl::Pinned;
+use crate::opencl::Source;
 use crate::plan::{Budget, MemoryPlan};
-use crate::system::lock;
+use crate::system::{lock, parallel};
 
 /// Idle queues beyond this many are released.
 const MOST_IDLE_QUEUES: usize = 32;
@@ -81,9 +82,20 @@ impl Accelerator {
         self.device.limits()
     }
 
+    /// Builds side by side those that are new. A failure shows when its program is asked for.
+    pub fn build_ahead<'s>(&self, sources: impl IntoIterator<Item = &'s Source>) {
+        let new =
+            Vec::from_iter(sources.into_iter().filter(|source| !self.context.has_built(source)));
+        // The drivers of processors build one at a time.
+        if new.len() > 1 && !self.limits().is_cpu() {
+            parallel::map_apart(new, |source| drop(self.context.program(source)));
+        }
+    }
+
     /// What a call with one feeder may use.
     pub fn budget(&self) -> Budget {
-        self.memory.budget(self.limits(), 1)
+        let may_read = !self.context.callers_queue().is_some_and(|queue| queue.is_captured());
+        Budget { may_read, ..self.memory.budget(self.limits(), 1) }
     }
 
     /// The bytes that resident data may still take, for a caller who wants about so many.

@@ -3,23 +3,24 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
-use crate::model::{Blame, Error, ErrorKind, Result, Strategy};
+use crate::model::{Blame, Error, ErrorKind, Metric, Result, Space, Strategy};
 use crate::opencl::{Source, refuse_after_fork};
 use crate::system::lock;
 
 pub(crate) struct Record {
     device: String,
     /// Whether each scan that has been tried can be used, on rows of so many columns.
-    verdicts: Mutex<HashMap<(Source, usize), Result<()>>>,
+    verdicts: Mutex<HashMap<Source, HashMap<usize, Result<()>>>>,
     /// The strategies that have been caught with a wrong bound.
     retired: Mutex<HashMap<Strategy, Error>>,
     warnings: Mutex<HashSet<String>>,
+    built_for: Mutex<HashSet<(Strategy, Metric, usize)>>,
 }
 
 impl Record {
     pub(super) fn new(device: String) -> Self {
-        let (verdicts, retired, warnings) = Default::default();
-        Self { device, verdicts, retired, warnings }
+        let (verdicts, retired, warnings, built_for) = Default::default();
+        Self { device, verdicts, retired, warnings, built_for }
     }
 
     /// Whether a scan can be used. `examine` finds out, the first time.
@@ -31,8 +32,7 @@ impl Record {
         examine: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         refuse_after_fork()?;
-        let key = (source.clone(), columns);
-        if let Some(verdict) = lock(&self.verdicts).get(&key) {
+        if let Some(verdict) = lock(&self.verdicts).get(source).and_then(|own| own.get(&columns)) {
             return verdict.clone();
         }
         let verdict = match examine() {
@@ -42,7 +42,7 @@ impl Record {
             }
             verdict => verdict.map_err(|error| self.complain(strategy, &error)),
         };
-        lock(&self.verdicts).insert(key, verdict.clone());
+        lock(&self.verdicts).entry(source.clone()).or_default().insert(columns, verdict.clone());
         verdict
     }
 
@@ -56,6 +56,11 @@ impl Record {
             lock(&self.retired).insert(strategy, error.clone());
         }
         error
+    }
+
+    /// Whether no index of this space has been built for the strategy before.
+    pub fn is_first(&self, strategy: Strategy, space: Space) -> bool {
+        lock(&self.built_for).insert((strategy, space.metric, space.columns))
     }
 
     pub fn warn_once(&self, message: String) {

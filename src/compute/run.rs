@@ -11,6 +11,7 @@ use super::accelerator::{Accelerator, Channel};
 use super::launcher::{Arg, Buffer, Event, Program, Queue};
 use super::pool::Lease;
 use super::store::Resident;
+use crate::cuda;
 use crate::model::{Limits, Points, Report, Result, Strategy};
 use crate::opencl::{Grid, Posted, Source, Transfer};
 use crate::plan::{Budget, query_group_size};
@@ -97,6 +98,16 @@ impl Accelerator {
     pub fn run<T>(&self, work: impl FnOnce(&mut Run<'_>) -> Result<T>) -> Result<(T, Report)> {
         self.run_within(self.budget(), false, work)
     }
+
+    /// Does work that tests a kernel. That has to read its results, so it stays out of a captured call. Nor is a small
+    /// memory limit a reason to rule a kernel out.
+    pub fn probe(&self, work: impl FnOnce(&mut Run<'_>) -> Result<()>) -> Result<()> {
+        let unmetered = |run: &mut Run<'_>| {
+            run.is_metered = false;
+            work(run)
+        };
+        cuda::outside_capture(|| self.run(unmetered)).map(drop)
+    }
 }
 
 impl<'a> Run<'a> {
@@ -106,6 +117,12 @@ impl<'a> Run<'a> {
 
     pub fn program(&self, source: &Source) -> Result<Arc<Program>> {
         self.accelerator.context.program(source)
+    }
+
+    /// New memory with these values.
+    pub fn holding<T: bytemuck::Pod>(&mut self, values: &[T]) -> Result<Resident> {
+        let buffer = self.resident(size_of_val(values))?;
+        self.write(&buffer, values).map(|()| buffer)
     }
 
     /// Memory that outlasts the run.

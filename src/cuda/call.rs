@@ -11,7 +11,7 @@ use super::card::Card;
 use super::driver::Handle;
 use super::lender::{Allocator, Lender, Lifetime};
 use super::queue::{IdleMailboxes, Queue};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::Result;
 
 /// `CU_STREAM_CAPTURE_MODE_RELAXED`
 const RELAXED: u32 = 2;
@@ -46,6 +46,16 @@ pub(super) fn current(card: &Arc<Card>) -> Option<Rc<Current>> {
     CURRENT.with_borrow(Clone::clone).filter(|call| Arc::ptr_eq(&call.card, card))
 }
 
+/// If this thread is making a call that is being captured, `work` gets queues and buffers as if it were not.
+pub(crate) fn outside_capture<T>(work: impl FnOnce() -> T) -> T {
+    let captured = CURRENT.with_borrow_mut(|call| call.take_if(|own| own.queue.is_captured()));
+    let worked = work();
+    if captured.is_some() {
+        CURRENT.set(captured);
+    }
+    worked
+}
+
 /// It ends when it is dropped.
 pub(crate) struct Call {
     own: Rc<Current>,
@@ -62,15 +72,6 @@ impl Call {
         idle: &IdleMailboxes,
     ) -> Result<Self> {
         let Stream { handle, allocator } = stream;
-        // SAFETY: the caller vouches for the stream, and the pointer is to a live integer.
-        let capture: u32 = card.value("cuStreamIsCapturing", |driver, status| unsafe {
-            (driver.cuStreamIsCapturing)(handle, status)
-        })?;
-        if capture != 0 {
-            let message = "clknn cannot search while a CUDA graph is being captured, because the \
-                           host steers the search; search outside the captured region";
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
         let _relaxed = Relaxed::enter(card)?;
         let queue = Queue::new(card, Some(handle), idle)?.into();
         let lender = Lender::new(allocator, lifetime);
@@ -90,13 +91,13 @@ impl Drop for Call {
 }
 
 /// By default, a wait or an allocation on any thread spoils a capture that another has begun.
-struct Relaxed {
+pub(crate) struct Relaxed {
     card: Arc<Card>,
     callers_mode: u32,
 }
 
 impl Relaxed {
-    fn enter(card: &Arc<Card>) -> Result<Self> {
+    pub(super) fn enter(card: &Arc<Card>) -> Result<Self> {
         Ok(Self { callers_mode: exchange_capture_mode(card, RELAXED)?, card: card.clone() })
     }
 }

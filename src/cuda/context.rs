@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::buffer::Buffer;
-use super::call::{Call, Stream, current};
+use super::call::{Call, Relaxed, Stream, current};
 use super::card::Card;
 use super::lender::Lifetime;
 use super::program::Program;
@@ -25,9 +25,13 @@ impl Context {
         Ok(Self { programs, idle_mailboxes, card: Card::open(ordinal)?.into(), compiler })
     }
 
-    /// It refuses a stream that is being captured, and leaves the capture as it was.
     pub(crate) fn begin_call(&self, stream: Stream, lifetime: Lifetime) -> Result<Call> {
         Call::begin(&self.card, stream, lifetime, &self.idle_mailboxes)
+    }
+
+    /// Until that is dropped, work on this thread's own queues spoils no capture.
+    pub(crate) fn relax(&self) -> Result<Relaxed> {
+        Relaxed::enter(&self.card)
     }
 
     /// The queue of the call that this thread is making, if it is making one.
@@ -58,6 +62,10 @@ impl Context {
             let source = source.clone().define("HAS_ADDRESSES", "");
             Program::load(&self.card, &self.compiler.compile_to_text(&source)?)
         })
+    }
+
+    pub(crate) fn has_built(&self, source: &Source) -> bool {
+        self.programs.has(source)
     }
 
     /// The most bytes that were in its own buffers at once.

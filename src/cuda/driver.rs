@@ -80,6 +80,9 @@ functions! {
     cuStreamDestroy_v2(Handle);
     cuStreamSynchronize(Handle);
     cuStreamIsCapturing(Handle, *mut u32);
+    cuStreamGetCaptureInfo_v2(Handle, *mut u32, *mut u64, *mut Handle, *mut Handle, *mut usize);
+    cuUserObjectCreate(*mut Handle, *mut c_void, unsafe extern "system" fn(*mut c_void), u32, u32);
+    cuGraphRetainUserObject(Handle, Handle, u32, u32);
     cuThreadExchangeStreamCaptureMode(*mut u32);
 
     cuEventCreate(*mut Handle, u32);

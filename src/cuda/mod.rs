@@ -8,6 +8,7 @@
 
 mod buffer;
 mod call;
+mod capture;
 mod card;
 mod context;
 mod driver;
@@ -22,6 +23,8 @@ pub(crate) use buffer::Buffer;
 pub use buffer::Memory;
 pub(crate) use call::Call;
 pub use call::Stream;
+pub(crate) use call::outside_capture;
+pub(crate) use capture::refusal;
 pub(crate) use card::{Identity, identities};
 pub(crate) use context::Context;
 pub(crate) use event::Timing;

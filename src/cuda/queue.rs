@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
+use super::capture;
 use super::card::Card;
 use super::driver::{Driver, Handle, Status};
 use super::event::Timing;
@@ -29,7 +30,7 @@ pub(crate) struct Queue {
     stream: Handle,
     /// If not, the stream is the caller's, and its kernels are not timed.
     is_own: bool,
-    /// `None` only during the drop.
+    /// `None` during the drop, and for a stream that is being captured.
     mailbox: Option<Mailbox>,
     idle_mailboxes: IdleMailboxes,
     /// Held while a read is using the mailbox.
@@ -39,8 +40,12 @@ pub(crate) struct Queue {
     /// Whether kernels have to look at the halt, since one that may set it is still to be heard of.
     is_guarded: AtomicBool,
     defers_waits: AtomicBool,
+    prologue: Mutex<Option<Prologue>>,
     epilogue: Mutex<Epilogue>,
 }
+
+/// Work that has to come before all other kernels, unless the first of them make it needless.
+type Prologue = Box<dyn FnOnce(&Queue) -> Result<()> + Send>;
 
 /// Work that has to follow all other kernels, though only a wait can tell which is the last.
 #[derive(Default)]
@@ -57,9 +62,10 @@ impl Queue {
         callers: Option<Handle>,
         idle_mailboxes: &IdleMailboxes,
     ) -> Result<Self> {
-        let idle = lock(idle_mailboxes).pop();
-        let is_new = idle.is_none();
-        let mailbox = Some(idle.map_or_else(|| Mailbox::new(card), Ok)?);
+        let is_captured = callers.map_or(Ok(false), |stream| capture::is_captured(card, stream))?;
+        let idle = if is_captured { None } else { lock(idle_mailboxes).pop() };
+        let is_new = idle.is_none() && !is_captured;
+        let mailbox = if is_new { Some(Mailbox::new(card)?) } else { idle };
         // SAFETY: the pointer is to a live handle.
         let create = |driver: &Driver, stream: &mut Handle| unsafe {
             (driver.cuStreamCreate)(stream, NON_BLOCKING)
@@ -74,6 +80,7 @@ impl Queue {
             is_busy: false.into(),
             is_guarded: is_new.into(),
             defers_waits: false.into(),
+            prologue: Mutex::default(),
             epilogue: Mutex::default(),
         };
         if is_new {
@@ -83,7 +90,12 @@ impl Queue {
     }
 
     fn mailbox(&self) -> &Mailbox {
-        self.mailbox.as_ref().expect("a queue has its mailbox until it is dropped")
+        self.mailbox.as_ref().expect("only a queue that can wait asks for its mailbox")
+    }
+
+    /// Whether its commands go into a graph. Then no wait has any effect, and nothing can be read.
+    pub(crate) fn is_captured(&self) -> bool {
+        self.mailbox.is_none()
     }
 
     fn enqueue(&self, name: &str, call: impl FnOnce(&Driver) -> Status) -> Result<()> {
@@ -124,6 +136,7 @@ impl Queue {
             return Err(Error::invalid(format!("{grid:?} is empty or too wide")));
         };
         function.check_fits(grid.group_size)?;
+        self.run_prologue()?;
         lock(&self.epilogue).is_last = false;
         let halt = if self.is_guarded.load(SeqCst) { *self.mailbox().halt.address() } else { 0 };
         parallel::ranges(bands as usize, MOST_BANDS).try_for_each(|range| {
@@ -151,10 +164,14 @@ impl Queue {
                 (driver.cuMemsetD32Async)(to, 0, data.len() / 4, self.stream)
             });
         }
+        let from = match self.is_captured() {
+            true => capture::copy_for_graph(&self.card, self.stream, data)?,
+            false => data.as_ptr(),
+        };
         // SAFETY: both ranges are in bounds, and the driver stages pageable memory before it
         // returns. The caller's own memory may be pinned, but an upload then waits for the copy.
         self.enqueue("cuMemcpyHtoDAsync", |driver| unsafe {
-            (driver.cuMemcpyHtoDAsync_v2)(to, data.as_ptr(), data.len(), self.stream)
+            (driver.cuMemcpyHtoDAsync_v2)(to, from, data.len(), self.stream)
         })
     }
 
@@ -162,6 +179,10 @@ impl Queue {
     pub(crate) fn read(&self, from: &Buffer, offset: usize, data: &mut [u8]) -> Result<()> {
         let (bytes, stream) = (data.len(), self.stream);
         let Some(from) = checked_range(from, offset, bytes)? else { return Ok(()) };
+        if self.is_captured() {
+            return Err(capture::refusal());
+        }
+        self.run_prologue()?;
         let copy_to = |to: *mut u8| {
             // SAFETY: both ranges are in bounds, and the host's is not touched until the wait ends.
             self.enqueue("cuMemcpyDtoHAsync", |driver| unsafe {
@@ -194,6 +215,30 @@ impl Queue {
         self.defers_waits.load(SeqCst)
     }
 
+    /// Has `prologue` queue its kernels just before the next kernel, read or wait.
+    pub(crate) fn owe(&self, prologue: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
+        *lock(&self.prologue) = Some(Box::new(prologue));
+    }
+
+    fn run_prologue(&self) -> Result<()> {
+        let owed = lock(&self.prologue).take();
+        owed.map_or(Ok(()), |prologue| self.without_waits(|| prologue(self)))
+    }
+
+    /// Does `work` with no prologue, which says whether that was needless. If it was not, the prologue follows.
+    pub(crate) fn in_place_of_prologue<T>(
+        &self,
+        work: impl FnOnce() -> Result<(T, bool)>,
+    ) -> Result<T> {
+        let owed = lock(&self.prologue).take();
+        let worked = work();
+        if owed.is_some() && !matches!(worked, Ok((_, true))) {
+            *lock(&self.prologue) = owed;
+            self.synchronise()?;
+        }
+        Ok(worked?.0)
+    }
+
     /// Does `work`, and has `epilogue` queue kernels that follow all of its own. Usually `work` ends
     /// at its first wait, so the epilogue is tried just before that, while the card is still busy.
     /// It is queued again if more kernels follow.
@@ -210,7 +255,7 @@ impl Queue {
         if is_last { Ok(outcome) } else { self.without_waits(&*epilogue).map(|()| outcome) }
     }
 
-    fn without_waits(&self, work: &dyn Fn() -> Result<()>) -> Result<()> {
+    fn without_waits(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let deferred = self.defers_waits.swap(true, SeqCst);
         let worked = work();
         self.defer_waits(deferred);
@@ -219,6 +264,10 @@ impl Queue {
 
     /// It is `Cancelled` from a halt until [`resume`](Self::resume).
     fn synchronise(&self) -> Result<()> {
+        if self.is_captured() {
+            return Ok(());
+        }
+        self.run_prologue()?;
         let untried = lock(&self.epilogue).untried.take();
         if let Some(epilogue) = untried {
             self.without_waits(&*epilogue)?;

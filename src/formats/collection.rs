@@ -21,7 +21,7 @@ impl Format for Collection {
         let (header, ids, offset) = Reader::check_in_place(&file)?;
         let (rows, schema) = (header.rows, header.schema);
         let scalar = match schema.element {
-            ElementType::F32 => Scalar::F32,
+            ElementType::F32 | ElementType::Bf16 => Scalar::F32,
             ElementType::F64 => Scalar::F64,
             ElementType::F16 => Scalar::F16,
             ElementType::U8 => Scalar::U8,

@@ -36,6 +36,17 @@ kernels! {
         count: usize,
     }
 
+    /// A work-item for each label.
+    NumberLabels = "number_labels" {
+        labels: &'a Buffer,
+        of_queries: &'a Buffer,
+        slots: &'a Buffer,
+        numbers: &'a Buffer,
+        count: usize,
+        slot_bits: u32,
+        are_queries: bool,
+    }
+
     /// Any number of work-items.
     ExportResults = "export_results" {
         indices: &'a Buffer,

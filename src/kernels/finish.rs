@@ -106,8 +106,10 @@ kernels! {
         slice_bests: &'a Buffer,
         indices: &'a Buffer,
         distances: &'a Buffer,
+        totals: &'a Buffer,
         chunk_rows: &'a Buffer,
         chunk_start: u32,
+        is_unsettled: bool,
         query_count: usize,
         block_size: usize,
         columns: usize,
@@ -121,8 +123,11 @@ kernels! {
         slice_bests: &'a Buffer,
         indices: &'a Buffer,
         distances: &'a Buffer,
+        totals: &'a Buffer,
         chunk_rows: &'a Buffer,
         chunk_start: u32,
+        is_unsettled: bool,
+        query_count: usize,
         slices: usize,
         round_length: usize,
         k: usize,
@@ -179,14 +184,26 @@ pub(crate) fn finish_source(
     wraps: bool,
     hook: Option<&Hook>,
 ) -> Source {
+    let source = source_for_pairs(limits, metric, points, queries).with_files(&[
+        kernel_file!("buckets.cl"),
+        kernel_file!("refine.cl"),
+        kernel_file!("finish.cl"),
+        kernel_file!("finish_ahead.cl"),
+        kernel_file!("finish_each.cl"),
+        kernel_file!("exact.cl"),
+    ]);
+    with_hook(with_box(source, wraps), hook, HookKind::Post)
+}
+
+/// The exact route for a small k, which most searches never need and a small one needs alone.
+pub(crate) fn slices_source(
+    limits: &Limits,
+    metric: Metric,
+    [points, queries]: [ElementType; 2],
+    wraps: bool,
+    hook: Option<&Hook>,
+) -> Source {
     let source = source_for_pairs(limits, metric, points, queries)
-        .with_files(&[
-            kernel_file!("buckets.cl"),
-            kernel_file!("refine.cl"),
-            kernel_file!("finish.cl"),
-            kernel_file!("finish_ahead.cl"),
-            kernel_file!("finish_each.cl"),
-        ])
-        .with_files(&[kernel_file!("exact.cl"), kernel_file!("exact_slices.cl")]);
+        .with_files(&[kernel_file!("exact_slices.cl")]);
     with_hook(with_box(source, wraps), hook, HookKind::Post)
 }

@@ -18,21 +18,26 @@ mod search;
 mod select;
 mod shortlist;
 mod sources;
+mod tensor_fused;
 mod totals;
 mod tree;
 mod within;
 
 pub(crate) use cuda::{
-    ProbeArithmetic, ProbeGrid, ProbeHalt, VetRows, VetValues, probe_source, vet_source,
+    AddSlopes, NoteRefused, ProbeArithmetic, ProbeGrid, ProbeHalt, SpoilResults, VetRows,
+    VetValues, probe_source, slopes_source, spoil_source, vet_source,
 };
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
 pub use exchange::Rounding;
-pub(crate) use exchange::{ExportResults, PackMask, exchange_source};
+pub(crate) use exchange::{ExportResults, NumberLabels, PackMask, exchange_source};
 pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MeasureAhead, MergeSlices, Offer, finish_source,
+    slices_source,
 };
 pub(crate) use fused::{SearchClouds, fused_source};
-pub(crate) use images::{CountImages, DeviceImages, ListImages, NoteEnds, images_source};
+pub(crate) use images::{
+    CountImages, DeviceImages, ListImages, MeetAllAtoms, NoteEnds, all_atoms_source, images_source,
+};
 pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
 pub(crate) use job::{EncodedJob, Slot, Takings};
 pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
@@ -43,6 +48,10 @@ pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};
 pub(crate) use shortlist::{Shortlist, shortlist_source};
+pub(crate) use tensor_fused::{
+    FinishKeys, FitFew, KeyedRows, MergeKeys, Outcome as KeyOutcome, PackFewPoints,
+    PackWideQueries, ScanKeys,
+};
 pub(crate) use totals::Totals;
 pub(crate) use tree::{
     FillBoxes, FillExtents, FillLeaves, MergeMany, MergePass, SortRuns, WalkAlone, WalkTogether,

@@ -65,7 +65,9 @@ pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementTyp
         .define(bound.score_macro(), "")
         .define("HOLDS_BIASES", u8::from(layout.holds_biases))
         .define("KEEPS_LEANS", u8::from(layout.format.knows_leans()));
-    source.defines.extend(layout.format.defines());
+    for (name, value) in layout.format.defines() {
+        source = source.define(name, value);
+    }
     source
 }
 

@@ -20,6 +20,17 @@ pub(super) fn common_source(limits: &Limits) -> Source {
 
 /// Starts a program that reads rows: the caller's own, or framed ones where the host finishes.
 pub(super) fn source_for_rows(limits: &Limits, metric: Metric) -> Source {
+    let source = source_for_values(limits, metric);
+    match Finisher::of(limits) {
+        Finisher::Device => {
+            source.with_files(&[metric.definition().kernel_file, kernel_file!("metric.cl")])
+        }
+        Finisher::Host => source,
+    }
+}
+
+/// The same for a program that has to know only how the metric places rows, and measures none.
+pub(super) fn source_for_values(limits: &Limits, metric: Metric) -> Source {
     let definition = metric.definition();
     let norm = match definition.norm {
         Norm::Euclidean => "NORM_EUCLIDEAN",
@@ -42,11 +53,7 @@ pub(super) fn source_for_rows(limits: &Limits, metric: Metric) -> Source {
         Scaling::ShortQueries => "SCALING_SHORT_QUERIES",
     };
     source
-        .with_files(&[
-            kernel_file!("elements.cl"),
-            definition.kernel_file,
-            kernel_file!("metric.cl"),
-        ])
+        .with_files(&[kernel_file!("elements.cl")])
         .define("FLUSHES_F32", u8::from(!limits.f32_denormals))
         .define(form, "")
         .define(scaling, "")
@@ -66,12 +73,16 @@ pub(super) fn source_for_pairs(
     points: ElementType,
     queries: ElementType,
 ) -> Source {
-    with_sort(source_for_rows(limits, metric), limits)
+    with_types(with_sort(source_for_rows(limits, metric), limits), [points, queries])
         .with_files(&[SEARCH, kernel_file!("ranking.cl"), kernel_file!("estimate.cl")])
+        .define("TOGETHER", measured_together(limits))
+}
+
+pub(super) fn with_types(source: Source, [points, queries]: [ElementType; 2]) -> Source {
+    source
         .define("POINT", points.opencl_name())
         .define("QUERY", queries.opencl_name())
         .define("HAS_F64_ROWS", u8::from([points, queries].contains(&ElementType::F64)))
-        .define("TOGETHER", measured_together(limits))
 }
 
 pub(super) fn with_sort(source: Source, limits: &Limits) -> Source {

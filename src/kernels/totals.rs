@@ -12,7 +12,11 @@ pub(crate) struct Totals {
 impl Totals {
     /// It fails if a kernel has caught a lower bound above a true distance.
     pub fn read(run: &Run<'_>, buffer: &Buffer) -> Result<Self> {
-        match run.read::<[u32; 4]>(buffer, 1)?[0] {
+        Self::new(run.read(buffer, 1)?[0])
+    }
+
+    pub(super) fn new(words: [u32; 4]) -> Result<Self> {
+        match words {
             [listed, scored, unsettled, 0] => Ok(Self {
                 listed: listed.into(),
                 scored: scored.into(),

@@ -106,13 +106,15 @@ impl Bound {
         let length = 1.001 * self.space.longest_query() as f32 * layout.format.gain();
         let root = (self.space.dimensions() as f32).sqrt();
         let (rounding, ceiling) = match layout.format {
-            Format::I8 { .. } => (0.5 * root, 2_f32.powi(29)),
+            // Values that round at random are off by 0.29 of a step, and the most is half.
+            Format::I8 { .. } => ((0.29 * root + 0.25).min(0.5 * root), 2_f32.powi(29)),
             Format::F16 => (2_f32.powi(-11) * length + 2_f32.powi(-14) * root, 2_f32.powi(100)),
             Format::F32 => (2_f32.powi(-50), 2_f32.powi(100)),
         };
         let residual = 1.01 * rounding + 4.0 * ROUNDOFF * length;
         // A usual point is a little longer than a query, and rounds at random.
-        let likely_bias = length * (1.8 * residual + 1.3 * error_per_product * length);
+        let of_point = if layout.format.is_integer() { 0.4 * root } else { 0.8 * residual };
+        let likely_bias = length * (of_point + residual + 1.3 * error_per_product * length);
         let limit = layout.format.limit();
         [length, error_per_product, residual, error_floor, likely_bias, ceiling, limit, 0.0]
     }

@@ -63,6 +63,14 @@ pub(crate) struct ProductBound {
     ceiling: f32,
 }
 
+impl ProductBound {
+    /// What a score may lack for each unit of the point's length.
+    #[inline(always)]
+    fn excess(&self, query: RowFacts) -> f32 {
+        1.05 * (query.residual - self.query_residual).max(0.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum PairBound {
     Lengths(LengthBound),
@@ -139,9 +147,9 @@ impl PairBound {
         }
     }
 
-    /// A point's residual as a multiple of the model's. An index's spread is the largest.
+    /// A point's residual as a multiple of the model's, or for products its length. An index's spread is the largest.
     pub fn point_spread(&self, point: RowFacts) -> f32 {
-        let Self::Lengths(own) = self else { return 0.0 };
+        let Self::Lengths(own) = self else { return length_above(point.square) };
         point.residual / own.residual_model(length_above(point.square)) * ROUND_UP
     }
 
@@ -149,7 +157,9 @@ impl PairBound {
     #[inline(always)]
     pub fn lower_bound(&self, query: RowFacts, point: RowFacts, score: f32) -> f32 {
         match self {
-            Self::Products(own) if score < own.ceiling / 2.0 => -score,
+            Self::Products(own) if score < own.ceiling / 2.0 => {
+                -score - own.excess(query) * length_above(point.square)
+            }
             Self::Products(_) => f32::NEG_INFINITY,
             Self::Lengths(own) => {
                 let square = own.estimated_square(query, score);
@@ -167,7 +177,8 @@ impl PairBound {
             // A score can be as much too high as too low, and has started at that much.
             Self::Products(own) => match self.point_bias(point) {
                 bias if bias < own.ceiling => {
-                    2.02 * bias + own.error_floor + 2_f32.powi(-21) * score.abs() - score
+                    let error = 2.02 * bias + own.excess(query) * length_above(point.square);
+                    error + own.error_floor + 2_f32.powi(-21) * score.abs() - score
                 }
                 _ => f32::INFINITY,
             },
@@ -184,7 +195,9 @@ impl PairBound {
     #[inline(always)]
     pub fn cutoff_score(&self, spread: f32, query: RowFacts, radius: f32) -> f32 {
         let own = match self {
-            Self::Products(own) => return (-radius).max(-f32::MAX).min(own.ceiling / 2.0),
+            Self::Products(own) => {
+                return (-radius - own.excess(query) * spread).max(-f32::MAX).min(own.ceiling / 2.0);
+            }
             Self::Lengths(own) => own,
         };
         let norm = length_above(query.square);
@@ -206,7 +219,9 @@ impl PairBound {
     /// A guess: a point with this score is very likely within the radius. Finishing checks it.
     pub fn likely_radius(&self, spread: f32, query: RowFacts, score: f32) -> f32 {
         let own = match self {
-            Self::Products(own) => return own.likely_bias - score,
+            Self::Products(own) => {
+                return own.likely_bias + own.excess(query) * own.query_length - score;
+            }
             Self::Lengths(own) => own,
         };
         let (norm, square) = (length_above(query.square), own.estimated_square(query, score));

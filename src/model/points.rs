@@ -4,7 +4,7 @@ use std::convert::identity;
 use std::ops::Range;
 use std::sync::Arc;
 
-use half::f16;
+use half::{bf16, f16};
 use ndarray::{Array2, ArrayBase, ArrayView1, ArrayView2, Axis, Ix2, Slice, ViewRepr};
 
 /// The most points that an index holds, and the most queries in a call.
@@ -41,6 +41,8 @@ pub(crate) enum ElementType {
     F16,
     U8,
     I8,
+    /// Only a caller's tensor has it. On the host, its values are f32.
+    Bf16,
 }
 
 impl ElementType {
@@ -51,6 +53,7 @@ impl ElementType {
             Self::F16 => "half",
             Self::U8 => "uchar",
             Self::I8 => "char",
+            Self::Bf16 => "bfloat",
         }
     }
 
@@ -58,7 +61,7 @@ impl ElementType {
         match self {
             Self::F64 => 8,
             Self::F32 => 4,
-            Self::F16 => 2,
+            Self::F16 | Self::Bf16 => 2,
             Self::U8 | Self::I8 => 1,
         }
     }
@@ -83,6 +86,15 @@ impl ElementType {
             Self::F16 => filled::<f16>(shape, fill),
             Self::U8 => filled::<u8>(shape, fill),
             Self::I8 => filled::<i8>(shape, fill),
+            Self::Bf16 => filled::<f32>(shape, |bytes| {
+                fill(&mut bytes[..shape.0 * shape.1 * 2])?;
+                // From the end, so that no value is overwritten before it is read.
+                for at in (0..bytes.len() / 4).rev() {
+                    let value = bf16::from_ne_bytes([bytes[2 * at], bytes[2 * at + 1]]).to_f32();
+                    bytes[4 * at..][..4].copy_from_slice(&value.to_ne_bytes());
+                }
+                Ok(())
+            }),
         }
     }
 }

@@ -36,5 +36,7 @@ named_enum! {
         TensorInt8 = "tensor-int8",
         /// Register-tiled int8 sums, for GPUs that add up four products of bytes at once.
         TiledInt8 = "tiled-int8",
+        /// f16 on matrix units, straight from the caller's rows, for a small k on a GPU with fp64.
+        TensorFused = "tensor-fused",
     }
 }

@@ -20,6 +20,19 @@ impl ElementType {
             Self::F16 => "f16",
             Self::U8 => "u8",
             Self::I8 => "i8",
+            Self::Bf16 => "bf16",
+        }
+    }
+
+    /// Writes the bytes of the nearest value.
+    pub fn store(self, value: f64, to: &mut [u8]) {
+        match self {
+            Self::F64 => to.copy_from_slice(&value.to_ne_bytes()),
+            Self::F32 => to.copy_from_slice(&(value as f32).to_ne_bytes()),
+            Self::F16 => to.copy_from_slice(&half::f16::from_f64(value).to_ne_bytes()),
+            Self::Bf16 => to.copy_from_slice(&half::bf16::from_f64(value).to_ne_bytes()),
+            Self::U8 => to[0] = value as u8,
+            Self::I8 => to[0] = (value as i8).cast_unsigned(),
         }
     }
 

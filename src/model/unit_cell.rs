@@ -60,6 +60,14 @@ impl UnitCell {
         Self { periodic: axes, ..self }
     }
 
+    /// Its vectors, and a bit for each periodic one.
+    pub(crate) fn parts(&self) -> ([Vector; 3], u32) {
+        (
+            self.vectors,
+            self.periodic.iter().rfold(0, |bits, &is_periodic| 2 * bits + u32::from(is_periodic)),
+        )
+    }
+
     /// The same lattice in nearly orthogonal vectors, or else what is wrong with the cell.
     pub(super) fn short_basis(&self) -> Result<Basis, String> {
         for (row, vector) in self.vectors.iter().enumerate() {

@@ -58,6 +58,10 @@ impl<P> ProgramCache<P> {
         slot.insert(outcome).clone()
     }
 
+    pub(crate) fn has(&self, source: &Source) -> bool {
+        lock(&self.0).contains_key(source)
+    }
+
     fn slot(&self, source: &Source) -> Arc<Slot<P>> {
         let mut slots = lock(&self.0);
         match slots.get(source) {

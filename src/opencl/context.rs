@@ -70,6 +70,10 @@ impl Context {
         Pinned::new(&self.mapping_queue, bytes)
     }
 
+    pub(crate) fn has_built(&self, source: &Source) -> bool {
+        self.programs.has(source)
+    }
+
     /// Builds `source`, or gives the outcome of the earlier build.
     pub(crate) fn program(&self, source: &Source) -> Result<Arc<Program>> {
         self.programs.get_or_build(source, || Program::build(&self.core, source))

@@ -122,7 +122,10 @@ fn build_from_text(core: &Core, source: &Source) -> Built<Handle> {
         failure => failure,
     })?;
     let time = started.elapsed();
-    log::debug!("built {title} in {time:.0?} with {:?}", source.defines);
+    log::debug!(
+        "built {title} in {time:.0?} with {:?}",
+        Vec::from_iter(source.defines.lines().map(|line| line.trim_start_matches("#define ")))
+    );
     if time.as_secs() >= 1 {
         log::info!("compiling {title} took {time:.1?}; most drivers keep it for the next run");
     }

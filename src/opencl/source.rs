@@ -1,5 +1,6 @@
 //! The text of a program, and its identity in the cache.
 
+use std::fmt::{Display, Write};
 use std::hash::{Hash, Hasher};
 
 use crate::model::{Error, ErrorKind, KernelFile, Result};
@@ -8,6 +9,9 @@ use crate::model::{Error, ErrorKind, KernelFile, Result};
 /// it is built again from that. Only a driver whose binaries are text allows it.
 pub(crate) type BinaryRewrite = &'static [(&'static str, &'static str)];
 
+/// The parameters of most programs fit so many.
+const DEFINES_BYTES: usize = 640;
+
 /// What to build. Files are compared by name alone, since every search looks its programs up.
 #[derive(Clone, Default)]
 pub(crate) struct Source {
@@ -15,7 +19,8 @@ pub(crate) struct Source {
     pub hook: String,
     /// Names and texts, in the order in which they are joined.
     pub files: Vec<KernelFile>,
-    pub defines: Vec<(&'static str, String)>,
+    /// A line for each parameter.
+    pub defines: String,
     pub rewrite_binary: Option<BinaryRewrite>,
     /// Whether to leave rolled the loops that ask to be unrolled, for a quicker build.
     pub keeps_loops: bool,
@@ -27,20 +32,21 @@ impl Source {
         self
     }
 
-    pub fn define(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.defines.push((name, value.to_string()));
+    pub fn define(mut self, name: &'static str, value: impl Display) -> Self {
+        self.defines.reserve(DEFINES_BYTES.saturating_sub(self.defines.len()));
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.defines, "#define {name} {value}");
         self
     }
 
     /// The text as the compiler gets it. It needs no include path and no `-D` option.
     pub(crate) fn text(&self) -> String {
-        let defines = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
         let files = self.files.iter().map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n"));
         let files = files.map(|text| match self.keeps_loops {
             true => text.replace("#pragma unroll\n", "#pragma unroll 1\n"),
             false => text,
         });
-        std::iter::once(self.hook.clone()).chain(defines).chain(files).collect()
+        [self.hook.clone(), self.defines.clone()].into_iter().chain(files).collect()
     }
 
     /// The file names, for messages.
@@ -67,11 +73,8 @@ impl Eq for Source {}
 
 impl Hash for Source {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        // A hasher is slow to take many short texts, and a small search looks up several programs.
-        let values = self.defines.iter().map(|(_, value)| value.as_str());
-        let texts = self.files.iter().map(|&(name, _)| name).chain(values);
-        let mix = |mixed: u64, byte: u8| mixed.wrapping_mul(33) ^ u64::from(byte);
-        state.write_u64(texts.fold(0, |mixed, text| text.bytes().fold(mixed, mix)));
+        // A small search looks up several programs, and few differ in no more than this leaves out.
+        (&self.defines, self.files.len(), self.names().last()).hash(state);
         self.hook.hash(state);
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct Budget {
     pub transit_bytes: usize,
     pub work_bytes: usize,
     pub launch_time: Duration,
+    /// Whether the host may read what kernels have found. It may not while a CUDA graph is being captured.
+    pub may_read: bool,
 }
 
 impl Budget {
@@ -85,6 +87,7 @@ impl MemoryPlan {
             transit_bytes: share(self.transit),
             work_bytes: share(self.work),
             launch_time: launch_time(limits),
+            may_read: true,
         }
     }
 }

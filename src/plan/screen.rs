@@ -142,7 +142,11 @@ pub(crate) fn screen_seconds(
     let finishing = load.measuring(rates, measured, 1.0).max(gathering)
         + load.sorting(rates, first_wave)
         + load.space.columns as f64 * rates.column_alone;
-    let work = scanning + selecting + finishing + queries * per_query / rates.f32_products;
+    let work = packing(rates, load, queries)
+        + scanning
+        + selecting
+        + finishing
+        + queries * per_query / rates.f32_products;
     // A GPU works on the first stages while the host is still launching the last.
     let hidden = if limits.is_cpu() { 0.0 } else { (work / 2.0).min(6.0 * rates.launch) };
     (least_screen_seconds(rates) + work - hidden) * (1.0 + MISS_COST * experience.missed_share())
@@ -176,8 +180,11 @@ pub(crate) fn duplicates_seconds(rates: &Rates, load: &Load) -> f64 {
 pub(crate) fn packing_seconds(rates: &Rates, load: &Load) -> f64 {
     let dimensions = load.space.dimensions() as f64;
     let framing = 16.0 * dimensions * rates.column_alone;
-    rates.wait
-        + 14.0 * rates.launch
-        + framing
-        + 4.0 * load.points() * dimensions / rates.f64_products
+    rates.wait + 14.0 * rates.launch + framing + packing(rates, load, load.points())
+}
+
+/// The kernel's own seconds for so many rows.
+fn packing(rates: &Rates, load: &Load, rows: f64) -> f64 {
+    let values = rows * load.space.dimensions() as f64;
+    (4.0 * values / rates.f64_products).max(6.0 * values / rates.bytes)
 }

@@ -13,6 +13,8 @@ pub(crate) struct SlicePlan {
     pub slices: usize,
     /// The most queries in a launch.
     pub queries: usize,
+    /// The most work-groups for each slice. Each takes one block after another.
+    pub most_groups: usize,
 }
 
 /// As in the kernels.
@@ -21,6 +23,9 @@ const BLOCK: usize = 4;
 
 /// A slice with fewer columns than this for each work-item does not repay its merging.
 const LEAST_COLUMNS: usize = 128;
+
+/// What the slices' bests may take, for queries that will probably not need them.
+const MOST_UNSETTLED_BYTES: usize = 32 << 20;
 
 impl SlicePlan {
     /// `None` if the route for any k has to serve.
@@ -56,7 +61,28 @@ impl SlicePlan {
             .max(1);
         let fitting = budget.work_bytes / 2 / (queries * load.k * 16);
         let slices = (6 * units / queries.div_ceil(block)).min(most_slices).min(fitting).max(1);
-        Some(Self { group_size, block, slices, queries })
+        Some(Self { group_size, block, slices, queries, most_groups: usize::MAX })
+    }
+
+    /// For the queries that a kernel leaves of this load, while the host does not know their number. So many
+    /// are `expected`, and it has room for the `most`.
+    pub fn for_unsettled(
+        limits: &Limits,
+        load: &Load,
+        budget: &Budget,
+        (expected, most): (usize, usize),
+    ) -> Option<Self> {
+        // A processor has a plan only for several queries of one cloud.
+        let (clouds, queries) =
+            if limits.is_cpu() { (1, expected.max(2)) } else { (load.clouds, expected.max(1)) };
+        let plan = Self::new(limits, &Load { clouds, queries, ..*load }, budget)?;
+        let fitting = MOST_UNSETTLED_BYTES.min(budget.work_bytes / 4) / (most.max(1) * load.k * 16);
+        let slices = plan.slices.min(fitting).max(1);
+        // A few are soonest done apart.
+        let are_many = (expected * load.cloud_points) as f64 > Rates::of(limits).items;
+        let block = if load.clouds == 1 && are_many { plan.block } else { 1 };
+        let most_groups = (8 * limits.compute_units).div_ceil(slices);
+        Some(Self { block, slices, queries: most, most_groups, ..plan })
     }
 
     pub fn best_bytes(&self, k: usize) -> usize {

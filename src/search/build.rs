@@ -86,6 +86,9 @@ impl Building<'_> {
             forced => named(accelerator.limits(), space, forced),
         } {
             failed.push(choice.method.strategy());
+            if accelerator.record.is_first(choice.method.strategy(), space) {
+                accelerator.build_ahead(&choice.method.likely_sources(accelerator.limits(), &load));
+            }
             let built =
                 self.build_with_retries(choice, points, report).map_err(|error| {
                     match error.blame() {

@@ -145,7 +145,11 @@ impl Backend for OnDevice<'_, '_, '_> {
 
     fn lacking_duplicates(&self) -> Option<Need<'_>> {
         let cost = duplicates_seconds(&Rates::of(self.run.limits()), &self.on.load(1));
-        self.on.shard.lacking_duplicates()?.need(cost).filter(|_| self.on.search.harvest.is_none())
+        self.on
+            .shard
+            .lacking_duplicates()?
+            .need(cost)
+            .filter(|_| self.on.search.harvest.is_none() && self.run.budget.may_read)
     }
 
     fn find_duplicates(&mut self) -> Result<bool> {

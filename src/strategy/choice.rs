@@ -9,6 +9,7 @@ use super::pairwise::Pairwise;
 use super::pruned::Pruned;
 use super::screen::method::Screen;
 use super::tensor::Tensor;
+use super::tensor_fused::TensorFused;
 use super::tiled::Tiled;
 use super::vector::Vector;
 use super::vnni::Vnni;
@@ -27,6 +28,7 @@ pub(crate) const METHODS: &[&dyn Method] = &[
     &Fused,
     &Pairwise,
     &Pruned,
+    &TensorFused,
     &Screen(Hopper::INT8),
     &Screen(Tensor::INT8),
     &Screen(Vnni),
@@ -106,7 +108,11 @@ pub(crate) fn offers<'a>(
     need: impl Fn(Choice) -> Option<Need<'a>>,
 ) -> Vec<Offer<'a, Strategy>> {
     let (mut offers, mut to_beat, mut last_arithmetic) = (Vec::new(), f64::INFINITY, None);
-    let is_open = |&each: &Choice| each.method.can_take(&estimating.load) && is_open(each);
+    let is_open = |&each: &Choice| {
+        each.method.can_take(&estimating.load)
+            && (estimating.budget.may_read || each.method.runs_unsteered())
+            && is_open(each)
+    };
     for choice in serving(estimating.limits, estimating.load.space).filter(is_open) {
         if last_arithmetic.is_some() && choice.arithmetic() == last_arithmetic {
             continue;

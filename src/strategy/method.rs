@@ -5,7 +5,7 @@ use super::finish::contract::Finish;
 #[cfg(any(test, feature = "cli"))]
 use super::screen::scanner::Scanner;
 use super::shard_search::ShardSearch;
-use crate::compute::{Accelerator, Run};
+use crate::compute::{Accelerator, Run, Source};
 use crate::index::Structure;
 use crate::model::{Limits, Pending, Result, Space, Strategy};
 use crate::plan::{Budget, Experiences, Load};
@@ -44,6 +44,17 @@ pub(crate) trait Method: Sync {
 
     /// Whether it can take the queries that another strategy has left.
     fn can_follow(&self) -> bool;
+
+    /// Whether it can settle every query with no read by the host.
+    fn runs_unsteered(&self) -> bool {
+        false
+    }
+
+    /// The programs that its first search of such a load is likely to need, if they are several and are needed one
+    /// after another.
+    fn likely_sources(&self, _limits: &Limits, _load: &Load) -> Vec<Source> {
+        Vec::new()
+    }
 
     /// Is `Unsupported` if its kernels turn out not to work on the device.
     fn admit(&self, _accelerator: &Accelerator, _space: Space) -> Result<()> {

@@ -17,6 +17,7 @@ mod scratch;
 mod screen;
 mod shard_search;
 mod tensor;
+mod tensor_fused;
 mod tiled;
 mod vector;
 mod vnni;
@@ -26,7 +27,7 @@ pub(crate) use choice::serving;
 pub(crate) use choice::{Choice, METHODS, named, offers, offers_afresh, to_build_for};
 #[cfg(feature = "cli")]
 pub(crate) use choice::{Guess, guess};
-pub(crate) use consume::{Consuming, Exits, Kept, Outlet, list_images};
+pub(crate) use consume::{AllAtoms, Consuming, Exits, Kept, Outlet, list_images};
 #[cfg(test)]
 pub(crate) use direct::Direct;
 pub(crate) use finish::contract::{Finish, ResultSlots};
@@ -45,3 +46,5 @@ pub(crate) use screen::scanner::{Scan, ScanKernel, Scanner};
 #[cfg(test)]
 pub(crate) use screen::{bands::Bands, launches::Launches};
 pub(crate) use shard_search::ShardSearch;
+#[cfg(test)]
+pub(crate) use tensor_fused::Pass;

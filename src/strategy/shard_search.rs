@@ -69,6 +69,12 @@ impl<'a> ShardSearch<'a> {
             && self.query_starts == points.clouds.starts
     }
 
+    /// Whether each point and each query is in some pair.
+    pub(super) fn meets_all_rows(&self) -> bool {
+        let rises = |starts: &[u32]| starts.is_sorted_by(|a, b| a < b);
+        rises(&self.query_starts) && rises(&self.points().clouds.starts)
+    }
+
     pub(super) fn measured(&self) -> Measured {
         let (space, elements) =
             (self.search.space, [self.points().element(), self.queries.element]);

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    Measured, duplicates_source, exchange_source, finish_source, fused_source, hits_source,
-    images_source, inbox_source, lists_source, pack_source, pairwise_source, party_source,
-    prepare_source, probe_source, select_source, shortlist_source, tallies_source, tree_source,
-    vet_source, walk_source,
+    KeyedRows, Measured, all_atoms_source, duplicates_source, exchange_source, finish_source,
+    fused_source, hits_source, images_source, inbox_source, lists_source, pack_source,
+    pairwise_source, party_source, prepare_source, probe_source, select_source, shortlist_source,
+    slices_source, slopes_source, spoil_source, tallies_source, tree_source, vet_source,
+    walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
-use crate::plan::{FusedPlan, Load, Summing, TreePlan, WalkPlan, Walker};
-use crate::strategy::{Scan, serving};
+use crate::plan::{FusedPlan, Load, MemoryPlan, Summing, TreePlan, WalkPlan, Walker};
+use crate::strategy::{Pass, Scan, serving};
 
 /// A kernel that is built for its dimension has a variant for each; these span its regimes.
 const COLUMNS: [usize; 6] = [3, 32, 96, 128, 768, 4096];
@@ -104,6 +105,10 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
         for queries in [points, elements[0]] {
             let finish = finish_source(limits, metric, [points, queries], false, hook);
             programs.push((format!("finish-{name}"), finish));
+            programs.push((
+                "slices".to_owned(),
+                slices_source(limits, metric, [points, queries], false, hook),
+            ));
         }
         let space = Space { metric, columns: 32 };
         let wraps = metric == Metric::Euclidean && points == ElementType::F64;
@@ -112,6 +117,7 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
         if wraps {
             let space = Space::euclidean(3);
             let of_atoms = Measured { space, wraps: false, are_images: true, ..measured };
+            programs.push(("all-atoms".to_owned(), all_atoms_source(limits, points)));
             programs.push(("images".to_owned(), images_source(limits, points)));
             programs.push(("lists-images".to_owned(), lists_source(limits, of_atoms, None)));
             programs.push(("walk-images-party".to_owned(), party_source(limits, of_atoms, false)));
@@ -124,6 +130,29 @@ fn add_f64_work(programs: &mut Programs, limits: &Limits, metric: Metric) {
             let pairwise = pairwise_source(limits, metric, [points; 2], Summing::of(limits, space));
             programs.push((format!("pairwise-{name}"), pairwise));
         }
+    }
+}
+
+/// Each tiling and each way of selecting, and each type of row once.
+fn add_tensor_fused(programs: &mut Programs, limits: &Limits) {
+    use crate::model::ElementType::{Bf16, F16, F32, F64, U8};
+    use crate::model::Metric::{Cosine, Dot, Euclidean};
+    let budget = MemoryPlan::new(limits, None, None).unwrap().budget(limits, 1);
+    for (metric, element, [points, queries, columns, k], has_labels) in [
+        (Euclidean, F16, [4096, 1_000_000, 128, 1], false),
+        (Euclidean, F16, [4096, 1_000_000, 128, 1], true),
+        (Cosine, F32, [16_384, 1_000_000, 768, 1], false),
+        (Dot, Bf16, [1_000_000, 32, 768, 10], false),
+        (Euclidean, F32, [1024, 4096, 100, 20], true),
+        (Cosine, F64, [100_000, 1, 64, 10], false),
+        (Euclidean, U8, [1024, 100_000, 33, 4], false),
+    ] {
+        let space = Space { metric, columns };
+        let load = Load { queries, k, ..Load::expected(space, element, &Clouds::single(points)) };
+        let Some(pass) = Pass::new(limits, &load, &budget, has_labels) else { continue };
+        let [scan, finish] = pass.sources(limits, &KeyedRows { space, elements: [element; 2] });
+        let name = if scan.rewrite_binary.is_some() { "hopper" } else { "tensor" };
+        programs.extend([(format!("scan-{name}-fused"), scan), ("finish-keys".to_owned(), finish)]);
     }
 }
 
@@ -150,6 +179,20 @@ fn add_fused(programs: &mut Programs, limits: &Limits) {
 
 fn add_cuda_calls(programs: &mut Programs, limits: &Limits) {
     programs.extend([("exchange".into(), exchange_source()), ("probe".into(), probe_source())]);
+    programs.push(("slopes".into(), slopes_source(limits, Metric::Cosine, [ElementType::F16; 2])));
+    // Only a tensor has bf16, and no other test builds for it.
+    let (space, elements) = (Space::euclidean(3), [ElementType::Bf16; 2]);
+    let measured = Measured { space, elements, wraps: false, are_images: false };
+    programs.extend([
+        ("bf16-finish".into(), finish_source(limits, Metric::Cosine, elements, false, None)),
+        (
+            "bf16-pairwise".into(),
+            pairwise_source(limits, Metric::Dot, elements, Summing::ByMatrices),
+        ),
+        ("bf16-walk".into(), walk_source(limits, measured, Walker::Group, false)),
+        ("bf16-lists".into(), lists_source(limits, measured, None)),
+    ]);
+    programs.push(("spoil".into(), spoil_source(limits, Metric::Cosine, ElementType::Bf16)));
     for metric in [Metric::Euclidean, Metric::Cosine, Metric::Dot, Metric::Haversine] {
         let vet = |element| (format!("vet-{metric}"), vet_source(limits, metric, element));
         programs.extend(element_types(limits, metric).into_iter().map(vet));
@@ -175,6 +218,7 @@ fn programs(limits: &Limits) -> Programs {
     }
     if limits.fp64 {
         add_fused(&mut programs, limits);
+        add_tensor_fused(&mut programs, limits);
         programs.push(("inbox".to_owned(), inbox_source(limits)));
     }
     if limits.nvidia_capability.is_some() {

@@ -1,5 +1,6 @@
 //! Tests that span the crate and need more than its public API.
 
+mod all_atoms;
 mod bands;
 mod bounds;
 mod broken_kernels;
@@ -14,11 +15,12 @@ mod gpus;
 mod held_biases;
 mod host;
 mod kernel_sources;
+mod key_bound;
 mod labels;
 mod one_pass;
 mod planner;
 mod prepared;
-mod problem;
+pub(crate) mod problem;
 mod sides;
 mod tree_bound;
 mod vendor_instructions;

@@ -61,7 +61,7 @@ pub(super) fn scattered(rows: usize, seed: u64) -> Array2<f32> {
 }
 
 /// The OpenCL device under test.
-pub(super) fn device() -> Device {
+pub(crate) fn device() -> Device {
     let device = Selector::from_env().unwrap().resolve().unwrap().remove(0);
     assert_ne!(device.kind(), DeviceKind::Host, "this test needs an OpenCL device");
     device

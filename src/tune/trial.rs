@@ -35,6 +35,7 @@ fn shape(strategy: Strategy, size: u32) -> [usize; 3] {
         Strategy::Exact => [1024 << size, 32 << size, 64],
         Strategy::Pairwise => [2048, 32 << (3 * size / 2), 128],
         Strategy::Fused => [1024, 256 << (2 * size), 16],
+        Strategy::TensorFused => [1024, 256 << (2 * size), 128],
         Strategy::Pruned => [1024 << (3 * size / 2), 1024 << (3 * size / 2), 3],
         _ => [4096 << size, 96 << size, 512],
     }

@@ -1,5 +1,7 @@
 //! Sizes one below, at and one above each tile.
 
+use clknn::f16;
+
 use crate::support::data::normal;
 use crate::support::{Case, sized};
 
@@ -73,5 +75,14 @@ fn a_large_k_for_a_few_wide_queries() {
     for d in sized(vec![200, 257], vec![5]) {
         let (points, queries) = normal::<f32>(5, sized(6000, 200), 2, d);
         Case::new(&points, &queries).k(sized(400, 130)).check();
+    }
+}
+
+#[test]
+fn many_queries_take_their_nearest_centre() {
+    // A matrix kernel packs the centres, frames short queries once, and keeps only each tile's winner.
+    for d in sized(vec![8, 100, 128, 400], vec![24]) {
+        let (points, queries) = normal::<f16>(6, sized(2100, 200), sized(40_000, 300), d);
+        Case::new(&points, &queries).k(1).ordinary().check();
     }
 }

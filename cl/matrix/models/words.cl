@@ -11,9 +11,9 @@
 #define unit_from_lane(unit, lane) \
     (uint4)(from_lane((unit).x, lane), from_lane((unit).y, lane), from_lane((unit).z, lane), from_lane((unit).w, lane))
 
-// Packed halves are zero or normal.
+// It flushes denormals, as some cards do.
 INLINE float widen(uint bits) {
-    return bits & 0x7fff ? as_float((bits & 0x8000) << 16 | ((bits & 0x7fff) << 13) + (112 << 23)) : 0.0f;
+    return bits & 0x7c00 ? as_float((bits & 0x8000) << 16 | ((bits & 0x7fff) << 13) + (112 << 23)) : 0.0f;
 }
 
 // The product of two words, of four signed bytes or two halves each.

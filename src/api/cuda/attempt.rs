@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::filters::set_filters;
-use super::request::{CardAtoms, CardPoints, CardRows, Destination, Form, Request};
+use super::request::{CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Request};
+use super::spoil::Unchecked;
 use super::vet::vet;
 use crate::api::checked::{Checked, Wanted};
 use crate::api::device_points::DevicePoints;
@@ -11,9 +12,10 @@ use crate::api::engine::Engine;
 use crate::api::export::{Export, upload};
 use crate::api::index::{Index, IndexBuilder};
 use crate::api::input::Input;
-use crate::compute::Accelerator;
-use crate::cuda::{Call, Lifetime};
+use crate::compute::{Accelerator, Resident};
+use crate::cuda::{Call, Lifetime, refusal};
 use crate::index::{ResidentRows, Rows};
+use crate::kernels::Rounding;
 use crate::model::{Consumer, Division, Error, Metric, Result, Role, Route, Search};
 use crate::search::{Delivery, Found, Held, within_into};
 use crate::strategy::{Exits, Outlet};
@@ -35,6 +37,7 @@ pub(super) struct Attempt<'a> {
 /// The caller's rows, as an engine takes them.
 pub(super) struct Wrapped<'a> {
     rows: DevicePoints,
+    resident: ResidentRows,
     division: Division<'a>,
 }
 
@@ -56,7 +59,7 @@ impl Attempt<'_> {
         let of_points = points.on(self.accelerator, Role::Points)?;
         let of_queries =
             queries.map(|rows| rows.on(self.accelerator, Role::Queries)).transpose()?;
-        self.vet(&Vec::from_iter([&of_points].into_iter().chain(&of_queries)), metric)?;
+        self.vet([&of_points].into_iter().chain(&of_queries), metric);
         let queries = queries.zip(of_queries).map(|(given, rows)| self.wrapped(given, rows));
         Ok((self.wrapped(points, of_points), queries))
     }
@@ -68,17 +71,20 @@ impl Attempt<'_> {
     ) -> Result<Option<Wrapped<'r>>> {
         let Some(given) = queries else { return Ok(None) };
         let rows = given.on(self.accelerator, Role::Queries)?;
-        self.vet(&[&rows], metric).map(|()| Some(self.wrapped(given, rows)))
+        self.vet([&rows], metric);
+        Ok(Some(self.wrapped(given, rows)))
     }
 
-    fn vet(&self, all: &[&ResidentRows], metric: Metric) -> Result<()> {
-        if self.is_hopeful { vet(self.call, all, metric) } else { Ok(()) }
+    fn vet<'r>(&self, all: impl IntoIterator<Item = &'r ResidentRows>, metric: Metric) {
+        if self.is_hopeful {
+            vet(self.call, all.into_iter().cloned().collect(), metric);
+        }
     }
 
-    fn wrapped<'r>(&self, given: &CardRows<'r>, rows: ResidentRows) -> Wrapped<'r> {
-        let mut rows = DevicePoints::unchecked(self.engine, Rows::Device(rows));
+    fn wrapped<'r>(&self, given: &CardRows<'r>, resident: ResidentRows) -> Wrapped<'r> {
+        let mut rows = DevicePoints::unchecked(self.engine, Rows::Device(resident.clone()));
         rows.is_finite = self.is_hopeful;
-        Wrapped { rows, division: given.division }
+        Wrapped { rows, resident, division: given.division }
     }
 
     pub fn build(&self, given: &CardPoints<'_>, points: &Wrapped<'_>) -> Result<Index> {
@@ -91,12 +97,19 @@ impl Attempt<'_> {
         builder.used_once(self.lifetime == Lifetime::Brief).build()
     }
 
+    /// `points` are those of an index that is used once.
     pub fn search(
         &self,
-        index: &Index,
+        (index, points): (&Index, Option<&Wrapped<'_>>),
         queries: Option<Wrapped<'_>>,
         request: &Request<'_>,
     ) -> Result<Route> {
+        let is_captured = self.call.queue().is_captured();
+        if is_captured
+            && (index.admission.skips_invalid || !matches!(request.form, Form::Nearest { .. }))
+        {
+            return Err(refusal());
+        }
         let query = match &queries {
             Some(queries) => index.query(queries.input()),
             None => index.query_self().include_self(request.includes_self),
@@ -118,16 +131,30 @@ impl Attempt<'_> {
         let may_have_holes =
             index.are_valid().is_some() || index.admission.skips_invalid && !self.is_hopeful;
         let is_by_host = is_by_host || may_have_holes;
-        let _mask = set_filters(&mut options, self.accelerator, (request, count), is_by_host)?;
+        let _filters = set_filters(&mut options, self.accelerator, (request, count), is_by_host)?;
         options.run(wanted, |checked| {
             if count == 0 {
                 return self.wait().map(|()| Route::Whole);
             }
             // What a search adds to a lasting index is at once there for other streams, so those waits
             // are real. One that follows a read costs nothing.
-            self.call.queue().defer_waits(self.lifetime == Lifetime::Brief);
+            self.call.queue().defer_waits(self.lifetime == Lifetime::Brief || is_captured);
             match request.form {
-                Form::Nearest { k, .. } => self.nearest(checked, (index, k), request),
+                Form::Nearest { k, .. } => {
+                    let route = self.nearest(checked, (index, k), request)?;
+                    if is_captured {
+                        let [points, queries] =
+                            [points, queries.as_ref()].map(|own| Some(&own?.resident));
+                        let (indices, (distances, rounding)) =
+                            rows_of_results(&request.destination, count, k)?;
+                        Unchecked { points, queries }.spoil(
+                            (&checked.search(), k),
+                            &indices,
+                            (&distances, rounding),
+                        )?;
+                    }
+                    Ok(route)
+                }
                 _ => self.within(checked, request, is_by_host),
             }
         })
@@ -153,10 +180,7 @@ impl Attempt<'_> {
         };
         let destination = request.destination.clone();
         let write = move || {
-            let Exits { indices, distances, .. } =
-                Destination::exits(destination(0), [count, count * k, count * k])?;
-            let (distances, rounding) =
-                distances.ok_or_else(|| Error::invalid("the distances have nowhere to go"))?;
+            let (indices, (distances, rounding)) = rows_of_results(&destination, count, k)?;
             export.write(&accelerator, (&indices, true), (&distances, rounding))
         };
         let route = match count * k <= MOST_WRITTEN_EARLY {
@@ -223,4 +247,15 @@ impl Attempt<'_> {
         self.call.queue().defer_waits(false);
         self.call.queue().wait()
     }
+}
+
+/// Where the indices and the distances of so many queries go.
+fn rows_of_results(
+    destination: &Destinations,
+    count: usize,
+    k: usize,
+) -> Result<(Resident, (Resident, Rounding))> {
+    let Exits { indices, distances, .. } =
+        Destination::exits(destination(0), [count, count * k, count * k])?;
+    Ok((indices, distances.ok_or_else(|| Error::invalid("the distances have nowhere to go"))?))
 }

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::attempt::Attempt;
 use super::probe::probe;
-use super::request::{CardAtoms, CardPoints, Request};
+use super::replayed::list_for_replays;
+use super::request::{CardAtoms, CardPoints, Request, Weighted};
+use super::slopes::add_slopes;
 use crate::api::engine::Engine;
 use crate::api::index::Index;
 use crate::compute::{Accelerator, Context, Devices};
 use crate::cuda::{Lifetime, Stream};
 use crate::device::{Selector, device_of_card};
-use crate::kernels::exchange_source;
+use crate::kernels::{exchange_source, probe_source};
 use crate::model::{Error, ErrorKind, Finisher, Result, Route, Vendor, is_disabled};
 use crate::system::in_standard_mode;
 
@@ -39,7 +41,9 @@ impl Card {
         }
         in_standard_mode(|| {
             let context = Context::with_cuda(&device, ordinal)?;
+            let _relaxed = context.in_cuda()?.relax()?;
             let accelerator = Arc::new(Accelerator::in_context(context, device, None)?);
+            accelerator.build_ahead([&probe_source(), &exchange_source()]);
             probe(&accelerator)?;
             Ok(Self { engine: Engine::on(Devices::on(accelerator.clone(), None)), accelerator })
         })
@@ -83,7 +87,7 @@ impl Card {
         }
         self.call(stream, Lifetime::Lasting, |attempt| {
             let queries = attempt.wrap_queries(request.queries.as_ref(), index.metric())?;
-            attempt.search(index, queries, request).map(Route::name)
+            attempt.search((index, None), queries, request).map(Route::name)
         })
     }
 
@@ -99,7 +103,6 @@ impl Card {
         k: usize,
     ) -> Result<()> {
         let _call = self.accelerator.context.in_cuda()?.begin_call(stream, Lifetime::Lasting)?;
-        self.accelerator.context.program(&exchange_source())?;
         index.0.prepare(queries, k)
     }
 
@@ -117,7 +120,7 @@ impl Card {
             let (points, queries) =
                 attempt.wrap_both(&given.rows, request.queries.as_ref(), given.metric)?;
             let index = attempt.build(given, &points)?;
-            attempt.search(&index, queries, request).map(drop)
+            attempt.search((&index, Some(&points)), queries, request).map(drop)
         })
     }
 
@@ -127,8 +130,19 @@ impl Card {
     /// As [`Atoms::neighbour_list`](crate::Atoms::neighbour_list).
     pub fn neighbour_list(&self, stream: Stream, given: &CardAtoms<'_>) -> Result<()> {
         in_standard_mode(|| {
-            self.call(stream, Lifetime::Brief, |attempt| attempt.neighbour_list(given))
+            self.call(stream, Lifetime::Brief, |attempt| match &given.replayed {
+                Some(replayed) => list_for_replays(&self.accelerator, given, replayed),
+                None => attempt.neighbour_list(given),
+            })
         })
+    }
+
+    /// Queues the kernel that adds a weighted sum's gradients to those that are given.
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn add_slopes(&self, stream: Stream, given: &Weighted<'_>) -> Result<()> {
+        self.call(stream, Lifetime::Brief, |_| add_slopes(&self.accelerator, given))
     }
 
     /// If a value turns out to be suspect, the work starts again with the checks that name its row.

@@ -6,12 +6,16 @@ mod attempt;
 mod card;
 mod filters;
 mod probe;
+mod replayed;
 mod request;
+mod slopes;
+mod spoil;
 mod vet;
 
 pub use card::{Card, CardIndex};
 pub use request::{
-    CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Labelled, Request,
+    CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Labelled, Replayed, Request,
+    Weighted,
 };
 
 pub use crate::cuda::{Allocator, Memory, Stream};

@@ -12,13 +12,11 @@ const ONE_ITEM: Grid = Grid { groups: [1, 1], group_size: 1 };
 
 pub(super) fn probe(accelerator: &Accelerator) -> Result<()> {
     let program = accelerator.context.program(&probe_source())?;
-    let probed = accelerator.run(|run| {
-        run.is_metered = false;
+    accelerator.probe(|run| {
         GRIDS.into_iter().try_for_each(|grid| check_grid(run, &program, grid))?;
         check_arithmetic(run, &program)?;
         check_halt(run, &program)
-    });
-    probed.map(drop)
+    })
 }
 
 fn expect(is_right: bool, what: &str) -> Result<()> {

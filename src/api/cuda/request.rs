@@ -25,6 +25,11 @@ impl<'a> CardRows<'a> {
         Self { memory, element: ElementType::of::<T>(), shape, division: Division::None }
     }
 
+    /// So many rows and columns of bf16.
+    pub fn of_bf16(memory: Memory, shape: (usize, usize)) -> Self {
+        Self { memory, element: ElementType::Bf16, shape, division: Division::None }
+    }
+
     /// As [`IndexBuilder::batch`](crate::IndexBuilder::batch).
     pub fn batch(self, clouds: usize) -> Self {
         Self { division: Division::Equal(clouds), ..self }
@@ -95,10 +100,38 @@ pub struct CardAtoms<'a> {
     pub cells: &'a [UnitCell],
     pub radius: f64,
     pub is_half: bool,
+    /// Set for a stream that is being captured.
+    pub replayed: Option<Replayed>,
     pub destination: Destinations,
 }
 
-/// Labels of 32 bits.
+/// What each replay of a neighbour list reads anew, and its room. The number of pairs goes to the offsets.
+pub struct Replayed {
+    /// Nine f64 for each cell, which take the place of its own vectors.
+    pub vectors: Option<Memory>,
+    /// An i64 for each atom, which numbers its structure.
+    pub batch: Option<Memory>,
+    /// The pairs that there is room for.
+    pub capacity: usize,
+}
+
+/// The nearest that a search has found, and the weight of each distance in a sum whose gradient is wanted.
+pub struct Weighted<'a> {
+    /// The points, which may be a batch.
+    pub points: CardRows<'a>,
+    /// The queries, likewise.
+    pub queries: CardRows<'a>,
+    /// It is `euclidean`, `sqeuclidean`, `cosine` or `dot`.
+    pub metric: Metric,
+    /// The k indices of each query, as a search writes them.
+    pub indices: (Memory, usize),
+    /// These and the gradients are f64 if any rows are, and otherwise f32.
+    pub weights: Memory,
+    /// What the gradient by the points is added to, and that by the queries.
+    pub gradients: [Option<Memory>; 2],
+}
+
+/// Labels, which are integers.
 pub struct Labelled {
     /// One for each point.
     pub points: (Memory, usize),
@@ -106,6 +139,8 @@ pub struct Labelled {
     pub queries: (Memory, usize),
     /// Whether a match has the query's label, or else any other.
     pub wants_same: bool,
+    /// Whether they have 64 bits, or else 32.
+    pub are_wide: bool,
 }
 
 /// Room for the results. Its integers are `i64`.

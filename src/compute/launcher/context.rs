@@ -96,6 +96,14 @@ impl Context {
         }))
     }
 
+    /// Whether a build of `source` has been started.
+    pub fn has_built(&self, source: &Source) -> bool {
+        match self {
+            Self::OpenCl(context) => context.has_built(source),
+            Self::Cuda(context) => context.has_built(source),
+        }
+    }
+
     /// The most bytes that were in live buffers at once.
     pub fn peak_bytes(&self) -> u64 {
         match self {

@@ -80,6 +80,20 @@ impl Queue {
         }
     }
 
+    /// Whether its commands go into a CUDA graph, so that nothing can be read.
+    pub fn is_captured(&self) -> bool {
+        matches!(self, Self::Cuda(queue) if queue.is_captured())
+    }
+
+    /// Does work that takes any values in the caller's rows, and says whether all were valid. If they were, a check
+    /// of them that is still owed is dropped.
+    pub fn in_place_of_check<T>(&self, work: impl FnOnce() -> Result<(T, bool)>) -> Result<T> {
+        match self {
+            Self::OpenCl(_) => Ok(work()?.0),
+            Self::Cuda(queue) => queue.in_place_of_prologue(work),
+        }
+    }
+
     pub fn in_opencl(&self) -> Result<&opencl::Queue> {
         let Self::OpenCl(queue) = self else { return Err(of_other_launcher("queue")) };
         Ok(queue)

@@ -72,7 +72,7 @@ fn too_much_local_memory_is_an_error() {
         }";
     // Eight times the stated limit is also past what NVIDIA really allows.
     let words = device().limits().local_memory * 2;
-    let source = Source { defines: vec![("WORDS", words.to_string())], ..source("hoard.cl", text) };
+    let source = source("hoard.cl", text).define("WORDS", words);
     let context = context();
     let queue = context.queue().unwrap();
     let out = upload(&context, &queue, &[0, 0]).unwrap();

@@ -8,7 +8,7 @@ use crate::opencl::faults::Faults;
 fn defines_come_first_and_files_keep_their_line_numbers() {
     let source = Source {
         files: vec![("a.cl", "first"), ("b.cl", "second")],
-        defines: vec![("WIDTH", "8".to_owned())],
+        defines: "#define WIDTH 8\n".to_owned(),
         ..Source::default()
     };
     let expected = "#define WIDTH 8\n#line 1 \"a.cl\"\nfirst\n#line 1 \"b.cl\"\nsecond\n";
@@ -24,7 +24,7 @@ fn a_source_is_built_once_however_many_threads_ask() {
     });
     assert!(programs.iter().all(|program| Arc::ptr_eq(program, &programs[0])));
 
-    let with_define = Source { defines: vec![("UNUSED", "1".to_owned())], ..source };
+    let with_define = source.define("UNUSED", 1);
     assert!(!Arc::ptr_eq(&context.program(&with_define).unwrap(), &programs[0]));
 }
 

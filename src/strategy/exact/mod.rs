@@ -49,6 +49,10 @@ impl Method for Exact {
         true
     }
 
+    fn runs_unsteered(&self) -> bool {
+        true
+    }
+
     fn answer(
         &self,
         run: &mut Run<'_>,

@@ -1,9 +1,10 @@
-//! Compares queries with every point in f64, on the device. `cl/exact.cl` describes the rounds,
-//! and `cl/exact_slices.cl` the slices.
+//! Compares queries with every point in f64, on the device. `cl/exact.cl` describes the rounds.
 
+use super::candidates::f64_source;
 use super::contract::ResultSlots;
-use crate::compute::{Grid, Groups, Kernel, Program, Run};
-use crate::kernels::{Chunk, CompareSlices, KeepBest, MergeSlices, Offer};
+use super::slices::compare_in_slices;
+use crate::compute::{Grid, Groups, Run};
+use crate::kernels::{Chunk, KeepBest, Offer, finish_source};
 use crate::model::{Result, Search, Space};
 use crate::plan::{Budget, ExactPlan, Load, SlicePlan, measured_together};
 use crate::strategy::classes::Class;
@@ -14,7 +15,6 @@ const PRODUCTS_PER_WAIT: usize = 1 << 29;
 
 pub(super) fn compare_all(
     run: &mut Run<'_>,
-    program: &Program,
     on: &ShardSearch<'_>,
     class: &Class<'_>,
     ResultSlots { indices, distances }: ResultSlots<'_>,
@@ -32,16 +32,10 @@ pub(super) fn compare_all(
     let load =
         Load { clouds, cloud_points, most_points: cloud_points, k, ..on.load(class.rows.len()) };
     if let Some(plan) = SlicePlan::new(run.limits(), &load, &budget) {
-        return compare_in_slices(
-            run,
-            program,
-            on,
-            &class.rows,
-            plan,
-            ResultSlots { indices, distances },
-        );
+        return compare_in_slices(run, on, &class.rows, plan, ResultSlots { indices, distances });
     }
 
+    let program = &run.program(&f64_source(run.limits(), on, finish_source))?;
     let plan = ExactPlan::plan(run.limits(), &shape, &budget);
     let offers = Groups { count: usize::MAX, entries: 16 * shape.points };
     let group_size = run.group_size::<Offer>(program, offers)?;
@@ -99,61 +93,6 @@ pub(super) fn compare_all(
             }
         }
         lease.recycle();
-    }
-    Ok(())
-}
-
-fn compare_in_slices(
-    run: &mut Run<'_>,
-    program: &Program,
-    on: &ShardSearch<'_>,
-    rows: &[u32],
-    plan: SlicePlan,
-    ResultSlots { indices, distances }: ResultSlots<'_>,
-) -> Result<()> {
-    let (Search { k, radius, .. }, slices) = (on.search, plan.slices);
-    let allowed =
-        program.group_limit(CompareSlices::NAME)?.min(program.group_limit(MergeSlices::NAME)?);
-    let group_size = plan.group_size.min(allowed);
-    for rows in rows.chunks(plan.queries) {
-        let lease = run.lease([plan.best_bytes(k), plan.queries * 4, on.encoded_bytes()])?;
-        let [slice_bests, list, search] = &lease.buffers;
-        let search = run.table(&on.encoded, search)?;
-        let Chunk { list: chunk_rows, start: chunk_start, .. } = Chunk::new(run, rows, list)?;
-        let compare = CompareSlices {
-            points: &on.points().buffer,
-            queries: on.queries.buffer,
-            search,
-            slice_bests,
-            indices,
-            distances,
-            chunk_rows,
-            chunk_start,
-            query_count: rows.len(),
-            block_size: plan.block,
-            columns: on.search.space.columns,
-            k,
-            radius,
-        };
-        let grid = Grid { groups: [rows.len().div_ceil(plan.block), slices], group_size };
-        run.launch(on.stage_of_all_pairs(), program, grid, &compare)?;
-        if slices > 1 {
-            let merge = MergeSlices {
-                search,
-                slice_bests,
-                indices,
-                distances,
-                chunk_rows,
-                chunk_start,
-                slices,
-                round_length: group_size,
-                k,
-                radius,
-            };
-            run.launch("merge", program, Grid { groups: [rows.len(), 1], group_size }, &merge)?;
-        }
-        run.wait_and_recycle(lease)?;
-        on.search.progress.advance(rows.len(), on.points().count())?;
     }
     Ok(())
 }

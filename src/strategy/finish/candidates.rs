@@ -1,12 +1,10 @@
 //! Answers from a screen's candidates, on the device.
 
-use std::sync::Arc;
-
 use super::contract::ResultSlots;
-use crate::compute::{Grid, Groups, Program, Run};
+use crate::compute::{Grid, Groups, Run, Source};
 use crate::host::Outcome;
 use crate::kernels::{FinishCandidates, MeasureAhead, Totals, finish_source};
-use crate::model::Result;
+use crate::model::{ElementType, Hook, Limits, Metric, Result, Space};
 use crate::plan::groups_ahead;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
@@ -17,17 +15,23 @@ const LEAST_REFINED_COLUMNS: usize = 64;
 /// In shorter rows, more work-groups at once do better than more loads ahead.
 const LEAST_LONG_COLUMNS: usize = 128;
 
-pub(super) fn f64_program(run: &Run<'_>, on: &ShardSearch<'_>) -> Result<Arc<Program>> {
-    let (metric, hook) = (on.search.space.metric, on.search.post_hook);
-    let (limits, columns) = (run.limits(), on.search.space.columns);
+/// What puts together the source of a program that measures.
+type Assembly = fn(&Limits, Metric, [ElementType; 2], bool, Option<&Hook>) -> Source;
+
+pub(super) fn f64_source(limits: &Limits, on: &ShardSearch<'_>, assemble: Assembly) -> Source {
+    let (Space { metric, columns }, hook) = (on.search.space, on.search.post_hook);
     let elements = [on.points().element(), on.queries.element];
-    let source = finish_source(limits, metric, elements, on.search.wraps(), hook);
+    for_columns(assemble(limits, metric, elements, on.search.wraps(), hook), limits, columns)
+}
+
+/// Fits a program that measures to rows of this length.
+pub(crate) fn for_columns(source: Source, limits: &Limits, columns: usize) -> Source {
     // A processor has no use for the registers that further programs save.
     if limits.is_cpu() {
-        return run.program(&source);
+        return source;
     }
     let source = source.define("ALIGNED", u8::from(columns.is_multiple_of(4)));
-    run.program(&source.define("SHORT_ROWS", u8::from(columns < LEAST_LONG_COLUMNS)))
+    source.define("SHORT_ROWS", u8::from(columns < LEAST_LONG_COLUMNS))
 }
 
 pub(super) fn finish_candidates(
@@ -62,7 +66,7 @@ pub(super) fn finish_candidates(
         is_measured_ahead: groups_ahead > 0,
         radius: on.search.radius,
     };
-    let program = f64_program(run, on)?;
+    let program = run.program(&f64_source(run.limits(), on, finish_source))?;
     if groups_ahead > 0 {
         let many = Groups { count: usize::MAX, entries: plan.first_wave.div_ceil(groups_ahead) };
         let group_size = run.group_size::<MeasureAhead>(&program, many)?;

@@ -1,7 +1,7 @@
 //! Finishing on the device.
 
 use super::all_pairs::compare_all;
-use super::candidates::{f64_program, finish_candidates};
+use super::candidates::finish_candidates;
 use super::contract::{Finish, ResultSlots};
 use crate::compute::Run;
 use crate::host::{Originals, Outcome};
@@ -23,9 +23,7 @@ impl Finish for OnDevice<'_> {
     }
 
     fn all_pairs(&mut self, run: &mut Run<'_>, on: &ShardSearch<'_>, rows: &[u32]) -> Result<()> {
-        Class::all(on, rows)
-            .iter()
-            .try_for_each(|class| compare_all(run, &*f64_program(run, on)?, on, class, self.0))
+        Class::all(on, rows).iter().try_for_each(|class| compare_all(run, on, class, self.0))
     }
 
     fn on_host(&mut self) -> Option<(Originals<'_>, ResultRows<'_>)> {

@@ -6,3 +6,4 @@ pub(super) mod contract;
 pub(super) mod device;
 pub(super) mod host;
 pub(super) mod shortlist;
+pub(super) mod slices;

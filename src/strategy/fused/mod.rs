@@ -6,6 +6,7 @@ use crate::kernels::{SearchClouds, Totals, fused_source};
 use crate::model::{Arithmetic, Finisher, Limits, Pending, Result, Space, Strategy};
 use crate::plan::{FusedPlan, Rates};
 use crate::strategy::finish::contract::Finish;
+use crate::strategy::finish::slices::Unsettled;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
 use crate::strategy::shard_search::ShardSearch;
@@ -33,6 +34,10 @@ impl Method for Fused {
         false
     }
 
+    fn runs_unsteered(&self) -> bool {
+        true
+    }
+
     fn answer(
         &self,
         run: &mut Run<'_>,
@@ -53,13 +58,22 @@ impl Method for Fused {
 
         let (mut left, mut reported) = (Vec::new(), 0);
         for range in parallel::ranges(block_count, most) {
-            let lease = run.lease([range.len() * group_size * 4, 16, size_of_val(&words[..])])?;
-            let [unsettled, totals, search] = &lease.buffers;
+            let count = blocks.rows(&range).len();
+            let most = if run.budget.may_read { 0 } else { count };
+            let following = Unsettled::plan(run, on, (0, most));
+            let lease = run.lease([
+                count * 4,
+                16,
+                following.best_bytes(on.search.k),
+                size_of_val(&words[..]),
+            ])?;
+            let [unsettled, totals, slice_bests, search] = &lease.buffers;
+            let search = run.table(words, search)?;
             run.write(totals, &[0_u32; 4])?;
             let kernel = SearchClouds {
                 points: &points.buffer,
                 queries: on.queries.buffer,
-                search: run.table(words, search)?,
+                search,
                 indices: results.indices,
                 distances: results.distances,
                 unsettled,
@@ -73,10 +87,13 @@ impl Method for Fused {
                 radius: on.search.radius,
             };
             run.launch("fused", &program, Grid { groups: [range.len(), 1], group_size }, &kernel)?;
-            let totals = Totals::read(run, totals)?;
-            left.extend(run.read::<u32>(unsettled, totals.unsettled)?);
+            let unsettled =
+                Unsettled { list: unsettled, totals, search, plan: following, slice_bests };
+            unsettled.answer(run, on, results)?;
+            if run.budget.may_read {
+                left.extend(unsettled.left(run, on, &Totals::read(run, totals)?)?);
+            }
             run.wait_and_recycle(lease)?;
-            run.report.rescored += totals.scored;
             let done = (load.queries * range.end / block_count).saturating_sub(left.len());
             on.search.progress.advance(done.saturating_sub(reported), points.count())?;
             reported = reported.max(done);

@@ -1,12 +1,13 @@
 //! The `hopper` and `hopper-int8` strategies: `wgmma` on NVIDIA's compute capability 9.0.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::compute::Source;
+use crate::model::{Arithmetic, Format, LabelRule, Layout, Limits, Norm, Strategy, kernel_file};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
 pub(crate) struct Hopper(Format);
 
-const HOPPER_TILE: usize = 256;
+pub(super) const HOPPER_TILE: usize = 256;
 
 /// Instructions in a span, besides one for the biases. Longer spans leave the ring too few stages to
 /// hide the copies.
@@ -22,7 +23,7 @@ const RUN_COLUMNS: usize = 2048;
 const RING_BYTES: usize = 225 << 10;
 
 /// The size of a warp's `Stash` in `stash.cl`.
-const STASH_BYTES: usize = 2368;
+const STASH_BYTES: usize = 2432;
 
 impl Hopper {
     pub const F16: Self = Self(Format::F16);
@@ -36,9 +37,20 @@ impl Hopper {
         if steps <= MOST_STEPS {
             return (1, (dimensions + self.0.bias_columns()).div_ceil(step));
         }
-        let spans = steps.div_ceil(MOST_STEPS);
-        (spans, steps.div_ceil(spans))
+        spans_of(steps)
     }
+}
+
+/// Splits a row of so many instructions into equal spans, and gives their number and the instructions in each.
+pub(super) fn spans_of(steps: usize) -> (usize, usize) {
+    let spans = steps.div_ceil(MOST_STEPS);
+    (spans, steps.div_ceil(spans))
+}
+
+/// Has a source with `nvidia/wgmma.cl` built again, as that file describes.
+pub(super) fn for_sm_90a(source: Source) -> Source {
+    let rewrite = &[(".target sm_90", ".target sm_90a"), ("//sm_90a ", "")];
+    Source { rewrite_binary: Some(rewrite), ..source }
 }
 
 impl Scanner for Hopper {
@@ -79,7 +91,8 @@ impl Scanner for Hopper {
         let layout = self.layout(limits, scan.dimensions());
         let warpgroups = match scan.labels {
             _ if scan.queries <= 64 => 1,
-            // Labels need more registers than each of three warpgroups can have.
+            Some(LabelRule::Other) if spans <= MOST_UNROLLED_SPANS => 3,
+            // Labels for every pair need more registers than each of three warpgroups can have.
             Some(_) => 2,
             None => 3,
         };
@@ -125,7 +138,7 @@ impl Scanner for Hopper {
             ("SUMS_PER_QUERY", 64),
             ("INTEGER_SUMS", self.0.is_integer().into()),
         ];
-        let mut source = scan.source(
+        let source = scan.source(
             &[
                 kernel_file!("gpu/sums.cl"),
                 kernel_file!("nvidia/ptx.cl"),
@@ -136,12 +149,17 @@ impl Scanner for Hopper {
                 } else {
                     kernel_file!("nvidia/hits.cl")
                 },
+                kernel_file!("nvidia/wgmma.cl"),
                 kernel_file!("nvidia/hopper.cl"),
             ],
             &shape,
             &parameters,
         );
-        source.rewrite_binary = Some(&[(".target sm_90", ".target sm_90a"), ("//sm_90a ", "")]);
-        ScanKernel { source, group_size: warpgroups * 128, query_tile: block, shape }
+        ScanKernel {
+            source: for_sm_90a(source),
+            group_size: warpgroups * 128,
+            query_tile: block,
+            shape,
+        }
     }
 }

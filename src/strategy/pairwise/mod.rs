@@ -35,6 +35,10 @@ impl Method for Pairwise {
         false
     }
 
+    fn runs_unsteered(&self) -> bool {
+        true
+    }
+
     fn answer(
         &self,
         run: &mut Run<'_>,
@@ -53,7 +57,11 @@ impl Method for Pairwise {
         };
         let Search { k, radius, space, .. } = on.search;
         let (tile, pitch) = (plan.tile, load.most_points);
-        let excludes = on.search.has_filters() || on.search.skips_self || radius < f64::INFINITY;
+        // A captured search also meets rows that are not finite.
+        let excludes = on.search.has_filters()
+            || on.search.skips_self
+            || radius < f64::INFINITY
+            || !run.budget.may_read;
         let is_ranked_in_tiles = plan.ranks_in_tiles && !excludes;
         let elements = [points.element(), on.queries.element];
         let source = pairwise_source(limits, space.metric, elements, tile.summing);

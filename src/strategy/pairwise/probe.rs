@@ -1,14 +1,10 @@
 //! Decides whether a matrix instruction may measure. No vendor says in what order it adds, so it
 //! first has to give the host's bits for every pair of some rows.
 
-use std::sync::Arc;
-
 use crate::compute::{Grid, Run, Source};
 use crate::host::{Measurer, Pair};
 use crate::kernels::{MeasureTiles, encode_clouds};
-use crate::model::{
-    Clouds, ElementType, Error, ErrorKind, Metric, PointSource, Result, Strategy, if_usable,
-};
+use crate::model::{Clouds, ElementType, Error, ErrorKind, Metric, Result, Strategy, if_usable};
 use crate::plan::{ShardClouds, Tile};
 use crate::strategy::noise::noise_at;
 
@@ -24,7 +20,7 @@ pub(super) fn passes_probe(
     elements: [ElementType; 2],
 ) -> Result<bool> {
     let accelerator = run.accelerator;
-    let examine = || accelerator.run(|run| probe(run, source, metric, elements)).map(drop);
+    let examine = || accelerator.probe(|run| probe(run, source, metric, elements));
     let verdict = accelerator.record.verdict(Strategy::Pairwise, source, COLUMNS, examine);
     Ok(if_usable(verdict)?.is_some())
 }
@@ -35,17 +31,15 @@ fn probe(
     metric: Metric,
     [of_points, of_queries]: [ElementType; 2],
 ) -> Result<()> {
-    // A small memory limit is no reason to rule a strategy out.
-    run.is_metered = false;
-    let rows = [hostile_rows(of_points, metric, 0)?, hostile_rows(of_queries, metric, 1)?];
+    let bytes = [hostile_bytes(of_points, metric, 0), hostile_bytes(of_queries, metric, 1)];
+    let on_host = |element: ElementType, bytes: &[u8]| {
+        element.rows_from((ROWS, COLUMNS), |to| Ok(to.copy_from_slice(bytes)))
+    };
+    let rows = [on_host(of_points, &bytes[0])?, on_host(of_queries, &bytes[1])?];
     let [points, queries] = [rows[0].points(), rows[1].points()];
     let words = encode_clouds(&ShardClouds::new(&Clouds::single(ROWS), 0..ROWS), 1);
-    let (program, search) = (run.program(source)?, &run.resident(size_of_val(&words[..]))?);
-    let [sent_points, sent_queries] = [points, queries].map(|rows| ROWS * rows.row_bytes());
-    let (sent_points, sent_queries) = (&run.resident(sent_points)?, &run.resident(sent_queries)?);
-    run.write(search, &words)?;
-    run.upload(points, sent_points)?;
-    run.upload(queries, sent_queries)?;
+    let (program, search) = (run.program(source)?, &run.holding(&words)?);
+    let (sent_points, sent_queries) = (&run.holding(&bytes[0])?, &run.holding(&bytes[1])?);
 
     let pair = |at: usize| Pair { query: at / ROWS, point: at % ROWS, note: at };
     let mut expected = vec![0; ROWS * ROWS];
@@ -90,20 +84,19 @@ fn probe(
 
 /// Rows of mixed signs and sizes with full mantissas, whose sums change with any other order or
 /// rounding. Where the metric allows it, some have products that underflow.
-fn hostile_rows(element: ElementType, metric: Metric, seed: u64) -> Result<Arc<dyn PointSource>> {
-    element.rows_from((ROWS, COLUMNS), |bytes| {
-        for (at, to) in bytes.chunks_exact_mut(element.bytes()).enumerate() {
-            let noise = noise_at(2 * at as u64 + seed + 1);
-            let value = (noise as i64) as f64 * 2_f64.powi((noise >> 8) as i32 % 12 - 63);
-            let is_tiny = metric == Metric::Dot && at / COLUMNS % 8 == 7;
-            let scaled = |tiny: f64| if is_tiny { value * tiny } else { value };
-            match element {
-                ElementType::F64 => to.copy_from_slice(&scaled(1e-160).to_ne_bytes()),
-                ElementType::F32 => to.copy_from_slice(&(scaled(1e-40) as f32).to_ne_bytes()),
-                ElementType::F16 => to.copy_from_slice(&half::f16::from_f64(value).to_ne_bytes()),
-                ElementType::U8 | ElementType::I8 => to[0] = (noise >> 56) as u8,
-            }
+fn hostile_bytes(element: ElementType, metric: Metric, seed: u64) -> Vec<u8> {
+    let mut bytes = vec![0; ROWS * COLUMNS * element.bytes()];
+    for (at, to) in bytes.chunks_exact_mut(element.bytes()).enumerate() {
+        let noise = noise_at(2 * at as u64 + seed + 1);
+        let value = (noise as i64) as f64 * 2_f64.powi((noise >> 8) as i32 % 12 - 63);
+        let is_tiny = metric == Metric::Dot && at / COLUMNS % 8 == 7;
+        let scaled = |tiny: f64| if is_tiny { value * tiny } else { value };
+        match element {
+            ElementType::F64 => element.store(scaled(1e-160), to),
+            ElementType::F32 => element.store(scaled(1e-40), to),
+            ElementType::F16 | ElementType::Bf16 => element.store(value, to),
+            ElementType::U8 | ElementType::I8 => to[0] = (noise >> 56) as u8,
         }
-        Ok(())
-    })
+    }
+    bytes
 }

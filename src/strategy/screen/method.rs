@@ -7,14 +7,16 @@ use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use super::staging::Staging;
 use super::within::consume_hits;
-use crate::compute::{Accelerator, Run};
+use crate::compute::{Accelerator, Run, Source};
 use crate::index::{Duplicates, Structure};
-use crate::model::{Bound, Limits, Packing, Pending, Result, Space, Strategy, if_able};
+use crate::kernels::{finish_source, pack_source, select_source};
+use crate::model::{Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy, if_able};
 use crate::plan::{
     BandPlan, Experiences, Load, Rates, ScanShape, least_screen_seconds, screen_seconds,
 };
 use crate::strategy::consume::Consuming;
 use crate::strategy::exact::consume_all_pairs;
+use crate::strategy::finish::candidates::for_columns;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::ShardSearch;
@@ -76,6 +78,19 @@ impl<S: Scanner> Method for Screen<S> {
 
     fn can_follow(&self) -> bool {
         true
+    }
+
+    fn likely_sources(&self, limits: &Limits, load: &Load) -> Vec<Source> {
+        let (packing, finisher) = (self.served_packing(limits, load.space), Finisher::of(limits));
+        let (plain, element) = (Scan::plain(packing.bound), finisher.held_element(load.element));
+        let scans = [plain, Scan { queries: load.cloud_queries(), ..plain }]
+            .map(|scan| self.0.kernel(limits, &scan).source);
+        let others = [pack_source(limits, packing, element), select_source(limits, packing.bound)];
+        let finishes = finisher == Finisher::Device && !load.is_within;
+        let finish =
+            finishes.then(|| finish_source(limits, load.space.metric, [element; 2], false, None));
+        let finish = finish.map(|source| for_columns(source, limits, load.space.columns));
+        finish.into_iter().chain(scans).chain(others).collect()
     }
 
     fn admit(&self, accelerator: &Accelerator, space: Space) -> Result<()> {

@@ -7,8 +7,8 @@ use super::audit::{Audit, AuditRadius, Pair, failure};
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::{Accelerator, Kernel, Run};
 use crate::kernels::DistanceScores;
-use crate::model::{Bound, Format, Frame, Packing, Result, Space};
-use crate::strategy::noise::noise_at;
+use crate::model::{Bound, Frame, Packing, Result, Space};
+use crate::strategy::noise::hostile_rows;
 
 /// The probe fails if the hardware's sums use more than this share of the error allowed for them.
 const MOST_ERROR_SHARE: f64 = 0.5;
@@ -115,26 +115,4 @@ fn check_exact(rows: &Array2<f32>, pair: &Pair) -> Result<()> {
     }
     let Pair { query, point, score, .. } = pair;
     Err(failure(format!("query {query} scores {score} with point {point}, and should {expected}")))
-}
-
-/// Rows that are hard to sum: of one sign or of mixed signs, with full mantissas, and some with one
-/// value that dwarfs the rest, so that a truncating adder drops the most that it can. The kinds
-/// repeat every five rows, so that each lane of an instruction meets them all.
-fn hostile_rows(format: Format, rows: usize, dimensions: usize) -> Array2<f32> {
-    Array2::from_shape_fn((rows, dimensions), |(row, column)| {
-        let noise = noise_at((row * dimensions + column + 1) as u64) >> 40;
-        let sign = if matches!(row % 5, 0 | 4) && noise & 1 == 1 { -1.0 } else { 1.0 };
-        if format.is_integer() {
-            return sign
-                * if matches!(row % 5, 1 | 4) { 127 - noise % 3 } else { noise % 128 } as f32;
-        }
-        let mantissa = (1024 + noise / 2 % 1024) as f32 / 1024.0;
-        let exponent = match row % 5 {
-            2 | 3 if column == 0 => 12,
-            2 => -((row / 5 % 4) as i32),
-            3 | 4 => (noise >> 12) as i32 % 8 - 4,
-            _ => 5,
-        };
-        sign * mantissa * 2_f32.powi(exponent)
-    })
 }

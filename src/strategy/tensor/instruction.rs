@@ -4,7 +4,8 @@ use crate::model::MatrixUnit::{Ampere, Cdna2, Cdna3, Plain, Rdna3, Rdna4, Turing
 use crate::model::{Format, KernelFile, Limits, MatrixUnit, kernel_file};
 
 /// A product of a band of queries and a strip of points. `cl/matrix/tensor.cl` has the words.
-pub(super) struct Instruction {
+#[derive(Clone, Copy)]
+pub(crate) struct Instruction {
     pub unit: MatrixUnit,
     pub sub_group: usize,
     pub band: usize,
@@ -62,6 +63,12 @@ impl Instruction {
             Plain => kernel_file!("matrix/models/plain.cl"),
         });
         files
+    }
+
+    /// Unrolled, a vendor's model takes about twice as long to build. Oclgrind, which runs the plain one, refuses
+    /// that with its loops.
+    pub fn keeps_loops(&self, limits: &Limits) -> bool {
+        limits.instructions.is_modelled && self.unit != Plain
     }
 
     pub fn parameters(&self) -> Vec<(&'static str, usize)> {

@@ -3,7 +3,7 @@
 mod instruction;
 mod tiling;
 
-use instruction::Instruction;
+pub(super) use instruction::Instruction;
 use tiling::Tiling;
 
 use crate::model::{Arithmetic, Format, Layout, Limits, MatrixUnit, Norm, Strategy, kernel_file};
@@ -11,6 +11,13 @@ use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
 pub(crate) struct Tensor(Format);
+
+/// Whether a device has them, and room for their kernels.
+pub(super) fn has_matrix_units(limits: &Limits) -> bool {
+    limits.instructions.matrix.is_some()
+        && limits.max_group_size >= tiling::MOST_GROUP_SIZE
+        && limits.local_memory >= tiling::LEAST_LOCAL_MEMORY
+}
 
 impl Tensor {
     pub const F16: Self = Self(Format::F16);
@@ -39,9 +46,7 @@ impl Scanner for Tensor {
     }
 
     fn runs_on(&self, limits: &Limits) -> bool {
-        limits.instructions.matrix.is_some()
-            && limits.max_group_size >= tiling::MOST_GROUP_SIZE
-            && limits.local_memory >= tiling::LEAST_LOCAL_MEMORY
+        has_matrix_units(limits)
     }
 
     /// In few dimensions, looking at the scores takes longer than the products, whatever their type.
@@ -86,9 +91,7 @@ impl Scanner for Tensor {
         parameters.extend(instruction.parameters());
         parameters.extend(tiling.parameters(instruction));
         let mut source = scan.source(&files, &shape, &parameters);
-        // Unrolled, a vendor's model takes about twice as long to build. Oclgrind, which runs the
-        // plain one, refuses that with its loops.
-        source.keeps_loops = limits.instructions.is_modelled && unit != MatrixUnit::Plain;
+        source.keeps_loops = instruction.keeps_loops(limits);
         ScanKernel {
             source,
             group_size: tiling.group_size(instruction),

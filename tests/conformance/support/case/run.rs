@@ -13,6 +13,8 @@ use crate::support::{Answer, Target};
 
 const MOST_PRUNED_COLUMNS: usize = 12;
 const MOST_PAIRWISE_POINTS: usize = 1 << 16;
+/// What the fewest lists of any tiling hold.
+const MOST_TENSOR_FUSED_K: usize = 28;
 const MOST_FUSED_K: usize = 37;
 const MOST_FUSED_POINTS: usize = 1 << 15;
 
@@ -58,6 +60,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
                     && !matches!(self.terms.metric, Cosine | Dot | Hamming | Jaccard)
             }
             Strategy::Fused | Strategy::Pairwise => !is_on_bits,
+            Strategy::TensorFused => {
+                !is_on_bits && !matches!(self.terms.metric, Manhattan | Chebyshev)
+            }
             Strategy::Vnni
             | Strategy::TiledInt8
             | Strategy::Tensor
@@ -176,7 +181,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         let is_left_to_exact = match strategy {
             _ if self.terms.post_hook.is_some() => true,
             Strategy::Auto | Strategy::Pruned => false,
-            Strategy::Fused | Strategy::Pairwise if k == 0 => true,
+            Strategy::Fused | Strategy::TensorFused | Strategy::Pairwise if k == 0 => true,
             _ => self.terms.box_lengths.is_some(),
         };
         let strategy = if is_left_to_exact { Strategy::Exact } else { strategy };
@@ -198,6 +203,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             Strategy::Fused if self.is_past_fused(k, report.device().starts_with("host")) => {
                 return Ok(());
             }
+            Strategy::TensorFused if k > MOST_TENSOR_FUSED_K => return Ok(()),
             // It cuts long walks short, and those queries step down.
             Strategy::Pruned if report.device().starts_with("llvmpipe") => return Ok(()),
             _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",
