@@ -30,12 +30,15 @@ CardRequest: TypeAlias = tuple[
     tuple[str, int, bool],
     float,
     _Entries | None,
-    tuple[_Entries, _Entries, bool] | None,
+    tuple[_Entries, _Entries, bool, bool] | None,
     _CardResults,
 ]
 # The vectors of the cells with their periodic axes, the radius, and whether the list is a half one.
 Cells: TypeAlias = tuple[NDArray[np.float64], NDArray[np.bool_]]
 _AtomsRequest: TypeAlias = tuple[Cells, float, bool]
+# For a captured stream: the vectors and the batch if they are on the card, and the capacity.
+Replayed: TypeAlias = tuple[Any, Any, int]
+_CardAtomsRequest: TypeAlias = tuple[Cells, float, bool, Replayed | None]
 
 def neighbour_list(
     engine: Engine, positions: Rows, request: _AtomsRequest
@@ -50,7 +53,14 @@ class Card:
     def prepare(self, stream: int, index: CardIndex, queries: int, k: int) -> None: ...
     def search(self, stream: int, index: CardIndex, request: CardRequest) -> str: ...
     def neighbour_list(
-        self, stream: int, positions: CardRows, request: _AtomsRequest, results: _CardResults
+        self, stream: int, positions: CardRows, request: _CardAtomsRequest, results: _CardResults
+    ) -> None: ...
+    def add_slopes(
+        self,
+        stream: int,
+        rows: tuple[CardRows, CardRows, str],
+        found: tuple[Any, int, Any],
+        gradients: list[Any],
     ) -> None: ...
     def search_once(self, stream: int, points: CardPoints, request: CardRequest) -> None: ...
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use clknn::on_cuda::{
     self, CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Labelled, Memory,
-    Rounding, Stream,
+    Replayed, Rounding, Stream, Weighted,
 };
 use clknn::{ErrorKind, Selector};
 use numpy::PyReadonlyArray1;
@@ -26,6 +26,12 @@ use crate::logging::{DroppedWithoutGil, without_gil};
 
 /// Anything with a `data_ptr`: a tensor, or its storage.
 struct OnCard(Memory);
+
+impl OnCard {
+    fn memory(tensor: Option<Self>) -> Option<Memory> {
+        tensor.map(|Self(memory)| memory)
+    }
+}
 
 impl<'py> FromPyObject<'_, 'py> for OnCard {
     type Error = PyErr;
@@ -50,8 +56,10 @@ struct Rows<'py>(
 impl Rows<'_> {
     fn on_card(&self) -> PyResult<CardRows<'_>> {
         let Self(OnCard(memory), element, shape, batch, offsets) = self;
-        let rows =
-            with_element!(element.to_str()?, T => CardRows::new::<T>(memory.clone(), *shape));
+        let rows = match element.to_str()? {
+            "bf16" => CardRows::of_bf16(memory.clone(), *shape),
+            name => with_element!(name, T => CardRows::new::<T>(memory.clone(), *shape)),
+        };
         Ok(match (batch, offsets) {
             (Some(clouds), _) => rows.batch(*clouds),
             (_, Some(offsets)) => rows.offsets(offsets.as_slice()?),
@@ -80,7 +88,7 @@ impl Points<'_> {
 type Entries = (OnCard, usize);
 
 /// The queries, whether a point may find itself, the form of the results with its k or `min_points`
-/// and whether to pad, the radius, the mask, the labels with whether they are to be the same, and the results.
+/// and whether to pad, the radius, the mask, the labels with whether they are to be the same and have 64 bits, and the results.
 #[derive(FromPyObject)]
 struct Request<'py>(
     Option<Rows<'py>>,
@@ -88,7 +96,7 @@ struct Request<'py>(
     (Bound<'py, PyString>, usize, bool),
     f64,
     Option<Entries>,
-    Option<(Entries, Entries, bool)>,
+    Option<(Entries, Entries, bool, bool)>,
     Results<'py>,
 );
 
@@ -106,11 +114,13 @@ impl Request<'_> {
             other => return Err(PyTypeError::new_err(format!("{other} is no form of results"))),
         };
         let entries = |(OnCard(memory), length): &Entries| (memory.clone(), *length);
-        let labelled = |(points, queries, wants_same): &(Entries, Entries, bool)| Labelled {
-            points: entries(points),
-            queries: entries(queries),
-            wants_same: *wants_same,
-        };
+        let labelled =
+            |(points, queries, wants_same, are_wide): &(Entries, Entries, bool, bool)| Labelled {
+                points: entries(points),
+                queries: entries(queries),
+                wants_same: *wants_same,
+                are_wide: *are_wide,
+            };
         results.with(|destination| {
             search(&on_cuda::Request {
                 queries: queries.as_ref().map(Rows::on_card).transpose()?,
@@ -149,8 +159,7 @@ impl Results<'_> {
             let tensors = Python::try_attach(|py| call(results.bind(py), (entries,))?.extract())?;
             let (OnCard(indices), offsets, distances, shifts): Tensors =
                 tensors.map_err(|error| slot.set(error)).ok()?;
-            let [offsets, distances, shifts] =
-                [offsets, distances, shifts].map(|own| own.map(|OnCard(memory)| memory));
+            let [offsets, distances, shifts] = [offsets, distances, shifts].map(OnCard::memory);
             Some(Destination {
                 indices,
                 offsets,
@@ -259,15 +268,40 @@ impl Card {
         py: Python<'_>,
         stream: usize,
         positions: Rows<'_>,
-        request: (Cells<'_>, f64, bool),
+        request: (Cells<'_>, f64, bool, Option<(Option<OnCard>, Option<OnCard>, usize)>),
         results: Results<'_>,
     ) -> PyResult<()> {
         let (cells, radius, is_half) = (&request.0.list()?, request.1, request.2);
+        let replayed = request.3.map(|(vectors, batch, capacity)| {
+            let [vectors, batch] = [vectors, batch].map(OnCard::memory);
+            Replayed { vectors, batch, capacity }
+        });
         results.with(|destination| {
-            let atoms =
-                CardAtoms { positions: positions.on_card()?, cells, radius, is_half, destination };
+            let positions = positions.on_card()?;
+            let atoms = CardAtoms { positions, cells, radius, is_half, replayed, destination };
             self.on_stream(py, stream, |card, stream| card.neighbour_list(stream, &atoms))
         })
+    }
+
+    /// `found` has the indices, their k and their weights.
+    fn add_slopes(
+        &self,
+        py: Python<'_>,
+        stream: usize,
+        rows: (Rows<'_>, Rows<'_>, Bound<'_, PyString>),
+        found: (OnCard, usize, OnCard),
+        gradients: [Option<OnCard>; 2],
+    ) -> PyResult<()> {
+        let (OnCard(indices), k, OnCard(weights)) = found;
+        let weighted = Weighted {
+            points: rows.0.on_card()?,
+            queries: rows.1.on_card()?,
+            metric: rows.2.to_str()?.parse().map_err(exception)?,
+            indices: (indices, k),
+            weights,
+            gradients: gradients.map(OnCard::memory),
+        };
+        self.on_stream(py, stream, |card, stream| card.add_slopes(stream, &weighted))
     }
 
     fn search_once(

@@ -73,7 +73,7 @@ def test_the_variable_comes_before_the_card_and_the_argument_before_both(machine
     assert clknn.torch.knn(points, points, 1, device="host").indices.item() == 0
 
 
-def test_every_kernel_refuses_a_capture_before_it_reads_a_tensor(monkeypatch):
+def test_a_kernel_that_the_host_steers_refuses_a_capture_before_it_reads_a_tensor(monkeypatch):
     # A fake tensor has no values, so any read would raise another error.
     with FakeTensorMode():
         points = torch.empty(2, 3, 2, device="cuda")
@@ -81,7 +81,7 @@ def test_every_kernel_refuses_a_capture_before_it_reads_a_tensor(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
     search = Search(points, None, "euclidean", None)
     for kernel, *arguments in [
-        (_operators._nearest_kernel, 1, *search),
+        (_operators._nearest_kernel, 1, *search.but(skips_invalid=True)),
         (_operators._nearest_kernel, 1, *search.but(lengths=integers)),
         (_operators._within, search.but(handle=integers), "matches"),
         (_atoms._kernel, points, 1.0, points, None, False, None, integers, None, None),

@@ -163,3 +163,28 @@ def test_derivatives_and_transforms():
         leaf = clouds.clone().requires_grad_()
         function(leaf).backward()
         torch.testing.assert_close(leaf.grad.cpu(), expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_bfloat16_takes_every_way_that_other_types_do(shape):
+    points, queries, k = problem(shape)
+    points, queries = points.bfloat16(), queries.bfloat16()
+    assert_as_on_host(knn, points, queries, k, metric="cosine")
+    assert_as_on_host(knn, points, queries.float(), k, filter=points[..., 0] > 0)
+    assert_equal(Index(points).count(queries, 3.0), Index(points.float()).count(queries, 3.0))
+    points[..., 7, 1] = queries[..., 0, 2] = torch.nan
+    assert_as_on_host(knn, points, queries, k, invalid="skip")
+    assert_fails_as_on_host(knn, points, queries, k)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(("metric", "bad"), [("euclidean", torch.inf), ("cosine", 0)])
+@pytest.mark.parametrize("counts", [(300_000, 20), (600, 100_000)])
+def test_a_scan_that_checks_the_rows_itself_misses_none(counts, metric, bad, side):
+    rows = [normal(count, 96).half() for count in counts]
+    # A row that is only too long for the scan is no error.
+    rows[side][-2] *= 3000
+    assert_as_on_host(knn, *rows, 1, metric=metric)
+    rows[side][-1] = bad
+    assert_fails_as_on_host(knn, *rows, 1, metric=metric)
+    assert_fails_as_on_host(lambda *own, **options: Index(own[0], **options).search(own[1], 1), *rows, metric=metric)

@@ -1,4 +1,4 @@
-"""The order of the work, what reaches the host, and the capture of graphs."""
+"""The order of the work, and what reaches the host."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -81,20 +81,6 @@ def test_a_call_waits_once_and_copies_only_counts(shape, has_filters, tmp_path):
     assert "export_results" in names
     # The profiler lists PyTorch's waits, and not those of the driver's own interface.
     assert "cudaStreamSynchronize" not in names
-
-
-def test_a_capture_is_refused_and_survives():
-    points, graph = normal(500, 32), torch.cuda.CUDAGraph()
-    index = Index(points)
-    with torch.cuda.graph(graph):
-        doubled = points * 2
-        for call in (lambda: knn(points, points, 1), lambda: index.graph(1), lambda: Index(points)):
-            with pytest.raises(RuntimeError, match="while a CUDA graph is being captured"):
-                call()
-        total = doubled + 1
-    points.fill_(3)
-    graph.replay()
-    assert (total == 7).all()
 
 
 def test_a_search_leaves_another_threads_capture_alone():

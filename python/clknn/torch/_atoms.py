@@ -6,20 +6,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from clknn import _native
 from clknn._arrays import as_count, as_radius
 from clknn._atoms import as_axes, as_cells, check_cell, check_positions
 from clknn._devices import DeviceChoice
 from clknn._help import plain_signatures
 from clknn.torch._arguments import Values, as_integers, floats_from_host, of_points
 from clknn.torch._batch import runs_of
-from clknn.torch._card import refuse_capture
+from clknn.torch._card import card_for, is_capturing, refuse_capture
 from clknn.torch._derivatives import may_be_followed
 from clknn.torch._dlpack import Array, as_tensor, in_library, library_of
 from clknn.torch._library import define, is_recording, is_unobserved
+from clknn.torch._on_card import neighbours_for_replays
 from clknn.torch._pairs import MAY_LACK_FLOAT64
 from clknn.torch._search import Search, empty_parts
 from clknn.torch._searchers import neighbours_once
 from clknn.torch._through_host import to_numpy
+
+_MOST_IN_GRAPH = 2**13
 
 
 @plain_signatures
@@ -56,10 +60,22 @@ def neighbour_list(
     arguments = points.detach(), as_radius(r), *lattice, bool(half), *clouds, room, search.selector
     # Dispatching the operator takes a good part of a small search's time on a card.
     is_direct = points.is_cuda and is_unobserved(arguments)
-    pairs, shifts, exact, *count = (_untraced if is_direct else _listed)(*arguments)
+    operator = _listed_in_graph if _gains_from_graph(*arguments) else _listed
+    pairs, shifts, exact, *count = (_untraced if is_direct else operator)(*arguments)
     distances = _with_derivatives(points, cell, *clouds, pairs, shifts, exact, is_recording())
     parts = pairs, shifts, distances, *count
     return tuple([in_library(library, part) for part in parts[: 3 if room is None else 4]])
+
+
+def _gains_from_graph(positions: Tensor, *arguments: Any) -> bool:
+    """Whether a compiler should put the list in its CUDA graphs, where it meets every pair."""
+    if not (positions.is_cuda and torch.compiler.is_compiling()) or is_recording():
+        return False
+    _, cell, periodic, _, offsets, batch, capacity, selector = arguments
+    if capacity is None or any(each is not None for each in (periodic, offsets, selector)):
+        return False
+    are_on_card = all(each is None or each.is_cuda for each in (cell, batch))
+    return are_on_card and positions.is_floating_point() and 0 < len(positions) <= _MOST_IN_GRAPH
 
 
 def _as_axes(periodic: Any, has_cell: bool) -> Tensor | None:
@@ -90,11 +106,15 @@ def _kernel(
     capacity: int | None,
     selector: str | None,
 ) -> list[Tensor]:
+    search = Search(positions, None, "euclidean", selector, offsets=offsets, radius=radius)
+    can_be_replayed = capacity is not None and len(positions) > 0 and is_capturing(positions.device)
+    if can_be_replayed and (card := card_for(positions, selector)) is not None:
+        assert capacity is not None
+        return _for_replays(card, search, (cell, periodic, batch), half, capacity)
     refuse_capture(positions.device)
     cells = as_cells(_read(cell), _read(periodic))
     if batch is not None:
-        offsets = _offsets_of(batch, max(map(len, cells)))
-    search = Search(positions, None, "euclidean", selector, offsets=offsets, radius=radius)
+        search = search.but(offsets=_offsets_of(batch, max(map(len, cells))))
     pairs, _, distances, shifts = neighbours_once(search, cells, half)
     assert distances is not None and shifts is not None
     if capacity is None:
@@ -114,9 +134,30 @@ def _kernel(
 _untraced = torch.compiler.disable(_kernel)  # type: ignore[no-untyped-call, unused-ignore]
 
 
+def _for_replays(
+    card: _native.Card, search: Search, structures: tuple[Tensor | None, ...], half: bool, capacity: int
+) -> list[Tensor]:
+    """A cell and a batch that are on the card are read by each replay, and the others now."""
+    cell, periodic, batch = structures
+    vectors = cell if cell is not None and cell.device == search.points.device else None
+    cells = as_cells(_read(cell) if vectors is None else np.zeros(vectors.shape), _read(periodic))
+    count = max(map(len, cells))
+    if vectors is not None:
+        vectors = vectors.double().expand(count, 3, 3).contiguous()
+    if batch is not None and batch.device != search.points.device:
+        search, batch = search.but(offsets=_offsets_of(batch, count)), None
+    replayed = vectors, None if batch is None else batch.long().contiguous(), capacity
+    pairs, total, distances, shifts = neighbours_for_replays(card, search, cells, half, replayed)
+    assert total is not None and distances is not None and shifts is not None
+    return [pairs, shifts, distances, total]
+
+
 def _read(few: Tensor | None) -> Any:
     """So few values are not worth pinning memory for."""
-    return None if few is None else to_numpy(few.cpu())
+    if few is None:
+        return None
+    refuse_capture(few.device)
+    return to_numpy(few.cpu())
 
 
 def _offsets_of(batch: Tensor, cells: int) -> Tensor:
@@ -138,11 +179,13 @@ def _fake(positions: Tensor, *arguments: Any) -> list[Tensor | None]:
     return [pairs, shifts, distances] + ([] if capacity is None else [pairs.new_empty(())])
 
 
-_listed = define(
-    "neighbour_list(Tensor positions, float radius, Tensor? cell, Tensor? periodic, bool half, "
-    "Tensor? offsets, Tensor? batch, SymInt? capacity, str? selector) -> Tensor[]",
-    kernel=_kernel,
-    fake=_fake,
+_SCHEMA = (
+    "(Tensor positions, float radius, Tensor? cell, Tensor? periodic, bool half, "
+    "Tensor? offsets, Tensor? batch, SymInt? capacity, str? selector) -> Tensor[]"
+)
+_listed = define(f"neighbour_list{_SCHEMA}", kernel=_kernel, fake=_fake)
+_listed_in_graph = define(
+    f"neighbour_list_in_graph{_SCHEMA}", kernel=_kernel, fake=_fake, can_be_captured=True
 )
 
 

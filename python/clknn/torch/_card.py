@@ -66,12 +66,16 @@ def current_stream(tensor: Tensor) -> int:
     return stream
 
 
+def is_capturing(holder: torch.device) -> bool:
+    return holder.type == "cuda" and torch.cuda.is_current_stream_capturing()
+
+
 def refuse_capture(holder: torch.device) -> None:
     """To be called before anything waits for the card, since a wait would spoil the capture."""
-    if holder.type == "cuda" and torch.cuda.is_current_stream_capturing():
+    if is_capturing(holder):
         raise RuntimeError(
-            "clknn cannot search while a CUDA graph is being captured, because the host steers "
-            "the search; search outside the captured region"
+            "clknn cannot make this search while a CUDA graph is being captured, because the host "
+            "steers it; search outside the captured region"
         )
 
 

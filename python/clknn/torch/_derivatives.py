@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from clknn.torch._backward_on_card import gradients_on_card, has_kernel
 from clknn.torch._formulas import FORMULAS
 from clknn.torch._library import define, is_recording, is_transforming
 from clknn.torch._pairs import gradient_in_parts, plain_distances, plain_gradient
@@ -25,9 +26,18 @@ def with_derivatives(
     """The values of `exact`, as a function of the rows. Only a radius search has `offsets`, and
     for pairs, `indices` has both rows of each.
     """
-    rows = search.points, queries_of(search), search.query_offsets, search.box
+    points, queries = search.points, queries_of(search)
     # Whether an example's inputs need a gradient says nothing about a recorded program's.
-    add = _distances if is_recording() else _with_derivatives
+    is_recorded = is_recording()
+    is_eager = not (is_recorded or torch.compiler.is_compiling())
+    if is_eager and not (may_be_followed(points) or may_be_followed(queries)):
+        return exact
+    if offsets is None and has_kernel(search) and indices.shape == exact.shape:
+        with contextlib.suppress(_HasTangents):
+            nearest: Tensor = _Nearest.apply(points, queries, (search, indices, exact))  # type: ignore[no-untyped-call, unused-ignore]
+            return nearest
+    rows = points, queries, search.query_offsets, search.box
+    add = _distances if is_recorded else _with_derivatives
     distances: Tensor = add(*rows, search.metric, offsets, indices, exact)
     return distances
 
@@ -102,6 +112,13 @@ def _gradient(*arguments: Any) -> Tensor:
         return plain_gradient(*arguments)
 
 
+def _both_gradients(are_wanted: tuple[bool, ...], weights: Tensor, *pairs: Any) -> list[Tensor | None]:
+    """By the points and by the queries. It takes the arguments of `plain_distances`."""
+    points, queries, point_rows, query_rows, *rest = pairs
+    sides = (points, queries, point_rows, query_rows), (queries, points, query_rows, point_rows)
+    return [_gradient(weights, *side, *rest) if is_wanted else None for side, is_wanted in zip(sides, are_wanted, strict=True)]
+
+
 class _HasTangents(Exception):
     """Only a call of `jvp` shows a tangent that lies under other transforms."""
 
@@ -135,14 +152,36 @@ class _Distances(_OnPairs):
 
     @staticmethod
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        _, points, queries, point_rows, query_rows, is_match, box = context.saved_tensors
-        rest = is_match, box, context.metric
-        of_points = of_queries = None
-        if context.needs_input_grad[1]:
-            of_points = _gradient(weights, points, queries, point_rows, query_rows, *rest)
-        if context.needs_input_grad[2]:
-            of_queries = _gradient(weights, queries, points, query_rows, point_rows, *rest)
-        return None, of_points, of_queries, None, None, None, None, None
+        pairs = *context.saved_tensors[1:], context.metric
+        return None, *_both_gradients(context.needs_input_grad[1:3], weights, *pairs), *[None] * 5
+
+
+class _Nearest(torch.autograd.Function):
+    """Puts off all work on the pairs until the backward pass, which a card may do in one kernel."""
+
+    @staticmethod
+    def forward(context: Any, points: Tensor, queries: Tensor, found: tuple[Search, Tensor, Tensor]) -> Tensor:
+        search, indices, exact = found
+        context.options = search.metric, search.selector
+        # The caller may change the indices in place.
+        context.save_for_backward(points, queries, indices.clone())
+        return exact.detach()
+
+    @staticmethod
+    def jvp(context: Any, *tangents: Any) -> Tensor:
+        raise _HasTangents
+
+    @staticmethod
+    def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        (points, queries, indices), are_wanted = context.saved_tensors, context.needs_input_grad[:2]
+        search = Search(points, queries, *context.options)
+        if (on_card := gradients_on_card(search, indices, weights, are_wanted)) is not None:
+            return *on_card, None
+        rows, is_match = _rows_of_pairs(points, queries, None, None, indices), indices.flatten() >= 0
+        pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match, None, search.metric
+        flat = _both_gradients(are_wanted, weights.reshape(-1), *pairs)
+        shaped = [None if each is None else each.view_as(own) for each, own in zip(flat, (points, queries), strict=True)]
+        return *shaped, None
 
 
 class _Gradient(_OnPairs):

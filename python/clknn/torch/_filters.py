@@ -4,12 +4,18 @@ import torch
 from torch import Tensor
 
 from clknn._labels import as_labels
+from clknn.torch._card import refuse_capture
 from clknn.torch._search import Search, queries_of
 from clknn.torch._through_host import to_numpy
 
 Entries = tuple[Tensor, int]
 
 _NARROW = frozenset((torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32))
+
+
+def is_whole_on_card(values: Tensor) -> bool:
+    """Whether a mask or labels reach a search with no help from the host."""
+    return values.is_cuda and (values.dtype in _NARROW or values.dtype == torch.int64)
 
 
 def mask_on_card(mask: Tensor, points: Tensor) -> Entries:
@@ -19,7 +25,7 @@ def mask_on_card(mask: Tensor, points: Tensor) -> Entries:
     return _entries(mask, points)
 
 
-def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
+def labels_on_card(search: Search) -> tuple[Entries, Entries, bool, bool]:
     assert search.point_labels is not None and search.query_labels is not None
     points, queries = search.points, queries_of(search)
     sides = [
@@ -32,25 +38,16 @@ def labels_on_card(search: Search) -> tuple[Entries, Entries, bool]:
         # NaNs, and integers beside floats, are equal by rules that only the host has.
         arrays = as_labels((to_numpy(sides[0]), to_numpy(sides[1])), (points.shape, queries.shape))
         sides = [torch.from_numpy(side.view("i4")) for side in arrays]
-    elif torch.int64 in types:
-        sides = _numbered(*(side.to(points.device, torch.int64) for side in sides))
-    of_points, of_queries = (_entries(side.to(torch.int32), points) for side in sides)
+    are_wide = any(side.dtype == torch.int64 for side in sides)
+    whole = torch.int64 if are_wide else torch.int32
+    of_points, of_queries = (_entries(side.to(whole), points) for side in sides)
     # One address tells the search that the labels allow a pair either way round.
     return (
         of_points,
         of_points if are_alike and queries is points else of_queries,
         search.wants_same_label,
+        are_wide,
     )
-
-
-def _numbered(of_points: Tensor, of_queries: Tensor) -> list[Tensor]:
-    """Numbers each label by its place among the queries'. The labels that no query has get -1."""
-    if len(of_queries) == 0:
-        return [of_points, of_queries]
-    wanted = of_queries.sort().values
-    places = torch.searchsorted(wanted[:-1], of_points.contiguous())
-    numbers = torch.where(wanted[places] == of_points, places, -1)
-    return [numbers, torch.searchsorted(wanted, of_queries.contiguous())]
 
 
 def _flat(values: Tensor, rows: Tensor, what: str) -> Tensor:
@@ -61,4 +58,6 @@ def _flat(values: Tensor, rows: Tensor, what: str) -> Tensor:
 
 
 def _entries(values: Tensor, points: Tensor) -> Entries:
+    if values.device != points.device:
+        refuse_capture(points.device)
     return values.to(points.device).contiguous(), len(values)

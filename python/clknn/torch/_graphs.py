@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -108,18 +109,19 @@ def _edges_kernel(
     refuse_capture(points.device)
     if len(points) == 0:
         return points.new_empty((2, 0), dtype=torch.int64)
-    offsets = None if batch is None else torch.from_numpy(runs_of(batch)[0])
+    ends = np.array([0, len(points)]) if batch is None else runs_of(batch)[0]
+    offsets = None if batch is None else torch.from_numpy(ends)
     search = Search(
         points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius, box=box
     )
     if most is None:
         return answer_once(search, "edges", 0).indices
-    sizes = [len(points)] if offsets is None else offsets.diff().tolist()
-    if most >= max(sizes):
+    sizes = ends[1:] - ends[:-1]
+    if most >= sizes.max():
         # Such a limit leaves nothing out, and rows of that many might not fit in memory.
         return answer_once(search, "edges", 0).indices
     indices, _ = nearest_once(search, most)
-    if radius == math.inf and most < min(sizes):
+    if radius == math.inf and most < sizes.min():
         # Every row is full, so the card need not be asked how many edges there are.
         centres = torch.arange(len(points), device=points.device)
         return torch.stack([indices, centres.unsqueeze(1).expand_as(indices)]).flatten(1)

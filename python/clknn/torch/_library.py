@@ -8,12 +8,8 @@ import torch
 # The operators last only as long as this object does.
 _LIBRARY = torch.library.Library("clknn", "DEF")  # type: ignore[no-untyped-call, unused-ignore]
 
-# The second keeps an operator out of the CUDA graphs of `torch.compile`. Old versions lack it.
-_TAGS = [
-    getattr(torch.Tag, name)
-    for name in ("pt2_compliant_tag", "cudagraph_unsafe")
-    if hasattr(torch.Tag, name)
-]
+# This keeps an operator out of the CUDA graphs of `torch.compile`. Old versions lack it.
+_UNSAFE = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []
 
 _PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter, type(None), str, bool, int, float))
 
@@ -22,8 +18,11 @@ is_transforming = getattr(torch._C, "_are_functorch_transforms_active", lambda: 
 _has_dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", lambda: True)
 _has_function_modes = getattr(torch._C, "_len_torch_function_stack", lambda: True)
 
-# Old versions say only that they are compiling, also during an export.
-_is_exporting = getattr(torch.compiler, "is_exporting", torch.compiler.is_compiling)
+
+def _is_exporting() -> bool:
+    # Up to 2.11 at least, the public function is true under `torch.compile` too. Old versions lack
+    # the flag, and say only that they are compiling.
+    return bool(getattr(torch.compiler, "_is_exporting_flag", torch.compiler.is_compiling()))
 
 
 def is_recording() -> bool:
@@ -47,6 +46,7 @@ def define(
     fake: Callable[..., Any],
     vmap: Callable[..., Any] | None = None,
     autograd: Callable[..., Any] | None = None,
+    can_be_captured: bool = False,
 ) -> Callable[..., Any]:
     """`fake` gives the results' shapes to a compiler. `vmap` is `None` where they would differ.
 
@@ -54,7 +54,8 @@ def define(
     """
     name = schema.partition("(")[0]
     path = f"clknn::{name}"
-    torch.library.define(path, schema.removeprefix(name), lib=_LIBRARY, tags=_TAGS)
+    tags = [torch.Tag.pt2_compliant_tag, *([] if can_be_captured else _UNSAFE)]
+    torch.library.define(path, schema.removeprefix(name), lib=_LIBRARY, tags=tags)
     untraced = torch.compiler.disable(kernel)  # type: ignore[no-untyped-call, unused-ignore]
     torch.library.impl(path, "CompositeExplicitAutograd", untraced, lib=_LIBRARY)
     torch.library.register_fake(path, fake, lib=_LIBRARY)

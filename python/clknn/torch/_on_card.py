@@ -9,9 +9,9 @@ from clknn import _native
 from clknn._admission import as_box
 from clknn._arrays import as_bits, as_coordinates, as_offsets
 from clknn._metrics import ON_BITS
-from clknn.torch._card import current_stream
+from clknn.torch._card import current_stream, refuse_capture
 from clknn.torch._filters import labels_on_card, mask_on_card
-from clknn.torch._search import Parts, Search, distance_type, empty_parts
+from clknn.torch._search import Parts, Search, distance_type, empty_parts, queries_of
 from clknn.torch._through_host import to_numpy
 
 # The size of OpenCL C's widest type, to which kernels may take rows to be aligned.
@@ -21,15 +21,15 @@ _NAMES = {
     torch.float64: "f64",
     torch.float32: "f32",
     torch.float16: "f16",
+    torch.bfloat16: "bf16",
     torch.uint8: "u8",
     torch.int8: "i8",
 }
-_DISTANCE_NAMES = {**_NAMES, torch.bfloat16: "bf16"}
 
 # Each holds every value of the type that it stands in for, but for the largest 64-bit integers.
 _STAND_INS = {
     torch.bool: torch.uint8,
-    **dict.fromkeys((torch.bfloat16, torch.int16, torch.uint16), torch.float32),
+    **dict.fromkeys((torch.int16, torch.uint16), torch.float32),
     **dict.fromkeys((torch.int32, torch.uint32, torch.int64, torch.uint64), torch.float64),
 }
 
@@ -64,10 +64,32 @@ def neighbours_on_card(
     card: _native.Card, search: Search, cells: "_native.Cells", half: bool
 ) -> Parts:
     rows = _rows(search.points, search.offsets, "the positions", search.metric)
-    results, request = _Results(search, "neighbour list", 0), (cells, search.radius, half)
-    destination = results.allocate, _DISTANCE_NAMES[distance_type(search)]
+    results, request = _Results(search, "neighbour list", 0), (cells, search.radius, half, None)
+    destination = results.allocate, _NAMES[distance_type(search)]
     card.neighbour_list(current_stream(search.points), rows, request, destination)
     return results.parts()
+
+
+def neighbours_for_replays(
+    card: _native.Card, search: Search, cells: "_native.Cells", half: bool, replayed: "_native.Replayed"
+) -> Parts:
+    """The offsets hold the number of pairs."""
+    rows = _rows(search.points, search.offsets, "the positions", search.metric)
+    parts = empty_parts(search, "neighbour list", replayed[2])
+    parts = parts._replace(offsets=parts.indices.new_empty(()))
+    destination = lambda _: parts, _NAMES[distance_type(search)]
+    request = cells, search.radius, half, replayed
+    card.neighbour_list(current_stream(search.points), rows, request, destination)
+    return parts
+
+
+def add_slopes(
+    card: _native.Card, search: Search, indices: Tensor, weights: Tensor, gradients: list[Tensor | None]
+) -> None:
+    """The weights and the gradients are contiguous, and are float64 if any rows are, or else float32."""
+    points, queries = (_rows(own, None, "the rows", search.metric) for own in (search.points, queries_of(search)))
+    found = indices, indices.shape[-1], weights
+    card.add_slopes(current_stream(indices), (points, queries, search.metric), found, list(gradients))
 
 
 class _Results:
@@ -102,7 +124,7 @@ def _request(search: Search, form: str, number: int) -> tuple["_native.CardReque
     mask = None if search.filter is None else mask_on_card(search.filter, points)
     labels = None if search.point_labels is None else labels_on_card(search)
     results, wanted = _Results(search, form, number), (form, number, search.pads)
-    destination = results.allocate, _DISTANCE_NAMES[distance_type(search)]
+    destination = results.allocate, _NAMES[distance_type(search)]
     return (rows, search.include_self, wanted, search.radius, mask, labels, destination), results
 
 
@@ -127,6 +149,8 @@ def _as_coordinates(rows: Tensor, what: str) -> Tensor:
     if rows.dtype not in _STAND_INS:
         raise TypeError(f"{what} have the type {rows.dtype}; they must hold integers or floats")
     converted = rows.to(_STAND_INS[rows.dtype], memory_format=torch.contiguous_format)
+    if rows.element_size() == 8:
+        refuse_capture(rows.device)
     if rows.element_size() == 8 and (converted.abs() >= 2.0**53).any():
         as_coordinates(to_numpy(rows), what)
     return converted

@@ -6,25 +6,54 @@ import torch
 from torch import Tensor
 
 from clknn.torch._card import refuse_capture
+from clknn.torch._filters import is_whole_on_card
 from clknn.torch._handles import searcher_of
-from clknn.torch._library import define, is_unobserved
+from clknn.torch._library import define, is_recording, is_unobserved
 from clknn.torch._padding import nearest_in_padded
 from clknn.torch._search import FIELDS, SCHEMA, Parts, Search, detached, empty_parts, queries_of
 from clknn.torch._searchers import answer_once, nearest_once
+
+_MOST_K_IN_GRAPH, _MOST_PAIRS_IN_GRAPH = 32, 2**28
 
 
 def find_nearest(search: Search, k: int) -> tuple[Tensor, Tensor]:
     """The operator `nearest`. Dispatching it takes a good part of a small search's time on a card,
     so its kernel is called directly where nothing could tell."""
-    is_direct = search.points.is_cuda and is_unobserved(search)
-    found: tuple[Tensor, Tensor] = (
-        _untraced(search, k) if is_direct else nearest(k, *detached(search))
-    )
+    found: tuple[Tensor, Tensor]
+    if search.points.is_cuda and is_unobserved(search):
+        found = _untraced(search, k)
+    else:
+        operator = _nearest_in_graph if _gains_from_graph(search, k) else nearest
+        found = operator(k, *detached(search))
     return found
 
 
+def _gains_from_graph(search: Search, k: int) -> bool:
+    """Whether a compiler should put the search in its CUDA graphs. There it meets every pair and
+    raises nothing, so this is kept to searches that are plain and small."""
+    if not (search.points.is_cuda and torch.compiler.is_compiling()) or is_recording():
+        return False
+    others = search.handle, search.offsets, search.query_offsets, search.selector
+    if _is_steered(search) or any(each is not None for each in others):
+        return False
+    filters = search.filter, search.point_labels, search.query_labels
+    if any(each is not None and not is_whole_on_card(each) for each in filters):
+        return False
+    points, queries = search.points, queries_of(search)
+    pairs = points.shape[-2] * queries.numel() // queries.shape[-1]
+    are_floats = points.is_floating_point() and queries.is_floating_point()
+    return are_floats and k <= _MOST_K_IN_GRAPH and pairs <= _MOST_PAIRS_IN_GRAPH
+
+
+def _is_steered(search: Search) -> bool:
+    """Whether the host has a hand in it, whatever its size. Reading a tensor says so by itself."""
+    has_lengths = search.lengths is not None or search.query_lengths is not None
+    return has_lengths or search.box is not None or search.skips_invalid
+
+
 def _answer(search: Search, k: int) -> tuple[Tensor, Tensor]:
-    refuse_capture(search.points.device)
+    if _is_steered(search):
+        refuse_capture(search.points.device)
     if search.handle is not None:
         return _without_offsets(searcher_of(search.handle).answer(search, "nearest", k))
     if search.lengths is None and search.query_lengths is None:
@@ -107,6 +136,13 @@ nearest = define(
     kernel=_nearest_kernel,
     fake=_nearest_fake,
     vmap=_nearest_vmap,
+)
+_nearest_in_graph = define(
+    f"nearest_in_graph(SymInt k, {SCHEMA}) -> (Tensor, Tensor)",
+    kernel=_nearest_kernel,
+    fake=_nearest_fake,
+    vmap=_nearest_vmap,
+    can_be_captured=True,
 )
 within = define(
     f"within({SCHEMA}) -> (Tensor, Tensor, Tensor)",

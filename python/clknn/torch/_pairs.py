@@ -60,7 +60,7 @@ def _gradient_kernel(
     box: Tensor | None,
     metric: str,
 ) -> Tensor:
-    total = own.new_zeros(own.shape, dtype=_summing_type(own, other))
+    total = own.new_zeros(own.shape, dtype=summing_type(own, other))
     step = max(1, (_GATHERED_ON_CPU if own.is_cpu else _GATHERED_ON_GPU) // own.shape[1])
     for start in range(0, len(weights), step):
         part = slice(start, start + step)
@@ -132,10 +132,10 @@ def _gather(
 
 def _beside(values: Tensor, own: Tensor, other: Tensor) -> Tensor:
     """Brings what was computed from the gathered rows back to their device."""
-    return values.to(_summing_type(own, other)).to(own.device)
+    return values.to(summing_type(own, other)).to(own.device)
 
 
-def _summing_type(own: Tensor, other: Tensor) -> torch.dtype:
+def summing_type(own: Tensor, other: Tensor) -> torch.dtype:
     return torch.float64 if torch.float64 in (own.dtype, other.dtype) else torch.float32
 
 
@@ -146,4 +146,5 @@ gradient_in_parts = define(
     kernel=_gradient_kernel,
     fake=lambda weights, own, *_: own.new_empty(own.shape),
     vmap=_gradient_vmap,
+    can_be_captured=True,
 )
