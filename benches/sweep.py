@@ -17,6 +17,7 @@ MOST_WORK = {
     "gpu": {
         "hopper-int8": 1e13,
         "hopper": 1e13,
+        "tensor-fused": 1e13,
         "pruned": 1e13,
         "pairwise": 1e12,
         "fused": 3e10,
