@@ -10,7 +10,7 @@
 //   ROUNDS        1 if either side has more digits than f16
 //   ARE_BYTES     1 if both sides are bytes
 //   PTX_HALVES    1 where NVIDIA's own conversions are at hand, from compute capability 8.0 on
-//   WHOLE_UNITS   1 if eight divides the columns, so that rows are aligned for vector loads
+//   PIECE         the greatest of 1, 2, 4 and 8 that divides the columns. Rows are aligned for loads of so many
 
 // A framed value is value * scale - shift. The shifts of the columns follow this, padded with zeros.
 typedef struct {
@@ -28,33 +28,31 @@ INLINE global const float8 *shifts_of(global const Frame *frame) { return (globa
 #define NO_SCORE (-0x1p100f)
 INLINE bool is_score(float score) { return score > -0x1p99f; }
 
-// A unit is eight columns. Past the end of a row, a load repeats the last unit or the last column.
-#if WHOLE_UNITS
-#define DEFINE_UNIT(type, Unit)                                                      \
-    typedef Unit Unit_##type;                                                        \
-    INLINE Unit load_unit_##type(global const type *row, uint unit, uint columns) {  \
-        return ((global const Unit *)row)[min(unit, columns / 8 - 1)];               \
+// A unit is eight columns. Past the end of a row, a load repeats the last piece.
+#define WHOLE_UNITS (PIECE == 8)
+#define DEFINE_UNIT(type, Unit, Two, Four)                                                             \
+    typedef Unit Unit_##type;                                                                          \
+    INLINE Unit load_unit_##type(global const type *row, uint unit, uint columns) {                    \
+        typedef PASTE(PIECE_, PIECE)(One_##type, Two, Four, Unit) Piece;                               \
+        union {                                                                                        \
+            Unit all;                                                                                  \
+            Piece each[8 / PIECE];                                                                     \
+        } loaded;                                                                                      \
+        _Pragma("unroll") for (uint nth = 0; nth < 8 / PIECE; nth++) {                                 \
+            loaded.each[nth] = ((global const Piece *)row)[min(unit * (8 / PIECE) + nth, columns / PIECE - 1)]; \
+        }                                                                                              \
+        return loaded.all;                                                                             \
     }
-#else
-#define DEFINE_UNIT(type, Unit)                                                      \
-    typedef Unit Unit_##type;                                                        \
-    INLINE Unit load_unit_##type(global const type *row, uint unit, uint columns) {  \
-        union {                                                                      \
-            Unit all;                                                                \
-            One_##type each[8];                                                      \
-        } loaded;                                                                    \
-        _Pragma("unroll") for (uint nth = 0; nth < 8; nth++) {                       \
-            loaded.each[nth] = load1_##type(row, min(unit * 8 + nth, columns - 1));  \
-        }                                                                            \
-        return loaded.all;                                                           \
-    }
-#endif
-DEFINE_UNIT(double, double8)
-DEFINE_UNIT(float, float8)
-DEFINE_UNIT(half, uint4)
-DEFINE_UNIT(bfloat, uint4)
-DEFINE_UNIT(uchar, uint2)
-DEFINE_UNIT(char, uint2)
+#define PIECE_1(One, Two, Four, Unit) One
+#define PIECE_2(One, Two, Four, Unit) Two
+#define PIECE_4(One, Two, Four, Unit) Four
+#define PIECE_8(One, Two, Four, Unit) Unit
+DEFINE_UNIT(double, double8, double2, double4)
+DEFINE_UNIT(float, float8, float2, float4)
+DEFINE_UNIT(half, uint4, uint, uint2)
+DEFINE_UNIT(bfloat, uint4, uint, uint2)
+DEFINE_UNIT(uchar, uint2, ushort, uint)
+DEFINE_UNIT(char, uint2, ushort, uint)
 typedef PASTE(Unit_, POINT) PointUnit;
 typedef PASTE(Unit_, QUERY) QueryUnit;
 

@@ -94,8 +94,12 @@ impl Accelerator {
 
     /// What a call with one feeder may use.
     pub fn budget(&self) -> Budget {
-        let may_read = !self.context.callers_queue().is_some_and(|queue| queue.is_captured());
-        Budget { may_read, ..self.memory.budget(self.limits(), 1) }
+        let queue = self.context.callers_queue();
+        Budget {
+            may_read: !queue.as_ref().is_some_and(|queue| queue.is_captured()),
+            owes_check: queue.is_some_and(|queue| queue.owes_check()),
+            ..self.memory.budget(self.limits(), 1)
+        }
     }
 
     /// The bytes that resident data may still take, for a caller who wants about so many.

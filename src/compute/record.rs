@@ -1,11 +1,12 @@
 //! What an engine has learned about the kernels on one device.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Mutex;
 
 use crate::model::{Blame, Error, ErrorKind, Metric, Result, Space, Strategy};
 use crate::opencl::{Source, refuse_after_fork};
-use crate::system::lock;
+use crate::system::{Memo, lock};
 
 pub(crate) struct Record {
     device: String,
@@ -15,12 +16,24 @@ pub(crate) struct Record {
     retired: Mutex<HashMap<Strategy, Error>>,
     warnings: Mutex<HashSet<String>>,
     built_for: Mutex<HashSet<(Strategy, Metric, usize)>>,
+    plans: Memo,
 }
 
 impl Record {
     pub(super) fn new(device: String) -> Self {
-        let (verdicts, retired, warnings, built_for) = Default::default();
-        Self { device, verdicts, retired, warnings, built_for }
+        let (verdicts, retired, warnings, built_for, plans) = Default::default();
+        Self { device, verdicts, retired, warnings, built_for, plans }
+    }
+
+    /// The plan that was made for the same `needs` before, or a new one. Planning takes longer than a small search's
+    /// kernels, and a loop asks for the same again and again.
+    pub fn plan<N: Hash + Eq + Send + 'static, P: Clone + Send + 'static>(
+        &self,
+        needs: N,
+        make: impl FnOnce() -> Result<P>,
+    ) -> Result<P> {
+        refuse_after_fork()?;
+        self.plans.answer(needs, make)
     }
 
     /// Whether a scan can be used. `examine` finds out, the first time.

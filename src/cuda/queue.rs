@@ -220,6 +220,10 @@ impl Queue {
         *lock(&self.prologue) = Some(Box::new(prologue));
     }
 
+    pub(crate) fn has_prologue(&self) -> bool {
+        lock(&self.prologue).is_some()
+    }
+
     fn run_prologue(&self) -> Result<()> {
         let owed = lock(&self.prologue).take();
         owed.map_or(Ok(()), |prologue| self.without_waits(|| prologue(self)))

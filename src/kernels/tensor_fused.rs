@@ -103,13 +103,18 @@ pub(crate) struct KeyedRows {
 }
 
 impl KeyedRows {
+    /// The most columns, up to eight, that every row is aligned to.
+    pub fn piece(&self) -> usize {
+        1 << self.space.columns.trailing_zeros().min(3)
+    }
+
     fn with_rows(&self, limits: &Limits, source: Source) -> Source {
         source
             .with_files(&[kernel_file!("tensor_fused/rows.cl")])
             .define("ROUNDS", u8::from(self.elements.iter().any(|own| own.bytes() > 2)))
             .define("ARE_BYTES", u8::from(self.elements.iter().all(|own| own.bytes() == 1)))
             .define("PTX_HALVES", u8::from(limits.nvidia_capability >= Some((8, 0))))
-            .define("WHOLE_UNITS", u8::from(self.space.columns.is_multiple_of(8)))
+            .define("PIECE", self.piece())
     }
 
     /// What a scan's source starts with.

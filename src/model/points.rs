@@ -34,7 +34,7 @@ use crate::system::parallel;
 use crate::system::prefer_huge_pages;
 
 /// An element type, for rows whose bytes are on a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ElementType {
     F32,
     F64,

@@ -23,7 +23,7 @@ impl Role {
 }
 
 /// A metric, and the length of the rows that are stored for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Space {
     pub metric: Metric,
     pub columns: usize,

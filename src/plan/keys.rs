@@ -111,7 +111,7 @@ impl KeyPlan {
         let around = Self::least_seconds(rates)
             + packing_seconds(rates, load, scan)
             + merging_seconds(rates, load, slices, kept)
-            + finishing_seconds(rates, load, ties);
+            + finishing_seconds(rates, load, ties, kept);
         let plan = |(capacity, operations)| {
             let in_one_tile =
                 if capacity == WINNERS { ties / (tiles * scan.lists) as f64 } else { 0.0 };
@@ -119,7 +119,7 @@ impl KeyPlan {
             let unsettled =
                 queries * (in_one_tile + in_one_list + overflow((k, ties), 1, kept)).min(1.0);
             let per_tile = scan.per_tile(rates, operations);
-            let per_query = 10 * columns + scan.lists * (kept + 1) * (20 + 2 * capacity);
+            let per_query = 500 + 10 * columns + scan.lists * (kept + 1) * (20 + 2 * capacity);
             let busy = (blocks * tiles) as f64 * per_tile
                 + (groups * scan.block * per_query) as f64 / rates.f32_products;
             let turns = groups.div_ceil(scan.concurrent_groups) * tiles.div_ceil(slices);
@@ -204,10 +204,12 @@ fn merging_seconds(rates: &Rates, load: &Load, slices: usize, kept: usize) -> f6
     if slices > 1 { rates.launch + ranking } else { 0.0 }
 }
 
-fn finishing_seconds(rates: &Rates, load: &Load, ties: f64) -> f64 {
+fn finishing_seconds(rates: &Rates, load: &Load, ties: f64, kept: usize) -> f64 {
     let pairs = load.queries as f64 * (load.k as f64 + ties);
     let measuring =
         pairs * 1.3 * (2 * load.space.columns + 60 + 5 * load.k) as f64 / rates.f64_products;
     let alone = (0.6 * load.row_bytes() + 300.0) * rates.column_alone;
-    measuring.max(pairs * load.row_bytes() / rates.bytes / 2.0).max(alone)
+    // Each list is written and read, at half the speed of a plain copy.
+    let of_lists = (load.queries * 4 * 8 * (kept + 1)) as f64 / rates.bytes;
+    of_lists + measuring.max(pairs * load.row_bytes() / rates.bytes / 2.0).max(alone)
 }

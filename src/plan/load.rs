@@ -4,7 +4,7 @@ use super::rates::Rates;
 use crate::model::{Clouds, ElementType, Norm, Search, Space};
 
 /// A search of one shard.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Load {
     pub space: Space,
     /// The type of the points.

@@ -35,13 +35,15 @@ pub(crate) struct MemoryPlan {
 }
 
 /// What one call may use at a time. It leaves room for others beside it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Budget {
     pub transit_bytes: usize,
     pub work_bytes: usize,
     pub launch_time: Duration,
     /// Whether the host may read what kernels have found. It may not while a CUDA graph is being captured.
     pub may_read: bool,
+    /// Whether the caller's rows on the device are yet to be checked.
+    pub owes_check: bool,
 }
 
 impl Budget {
@@ -88,6 +90,7 @@ impl MemoryPlan {
             work_bytes: share(self.work),
             launch_time: launch_time(limits),
             may_read: true,
+            owes_check: false,
         }
     }
 }

@@ -82,7 +82,11 @@ impl Building<'_> {
         let estimating = Estimating::ordinary(accelerator.limits(), accelerator.budget(), load);
         let mut failed = Vec::new();
         while let Some(choice) = match wanted {
-            Strategy::Auto => to_build_for(&estimating, is_kept, &failed),
+            Strategy::Auto => accelerator
+                .record
+                .plan((load, estimating.budget, is_kept, failed.clone()), || {
+                    Ok(to_build_for(&estimating, is_kept, &failed))
+                })?,
             forced => named(accelerator.limits(), space, forced),
         } {
             failed.push(choice.method.strategy());

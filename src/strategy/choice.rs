@@ -137,15 +137,26 @@ pub(crate) fn offers_afresh(
 ) -> Vec<Offer<'static, Strategy>> {
     let (rates, load) = (&Rates::of(estimating.limits), &estimating.load);
     let has_trial = !is_kept && load.queries >= 10 * TRIAL_QUERIES;
-    let need = |choice: Choice| match choice.structure {
-        Structure::None => None,
+    let building = |choice: Choice| match choice.structure {
+        Structure::None => 0.0,
         Structure::Packed(_) if has_trial && choice.needs_trial(load) => {
-            Need::once(packing_seconds(rates, load) + least_screen_seconds(rates))
+            packing_seconds(rates, load) + least_screen_seconds(rates)
         }
-        Structure::Packed(_) => Need::once(packing_seconds(rates, load)),
+        Structure::Packed(_) => packing_seconds(rates, load),
         // A search can add a packed copy later, but no tree.
-        Structure::Tree => Need::once(packing_seconds(rates, load) / 2.0),
+        Structure::Tree => packing_seconds(rates, load) / 2.0,
     };
+    let checking = |choice: Choice| match estimating.budget.owes_check
+        && !is_kept
+        && !choice.method.checks_rows()
+    {
+        true => {
+            rates.launch + (load.points() + load.queries as f64) * load.row_bytes() / rates.bytes
+        }
+        false => 0.0,
+    };
+    let need =
+        |choice| Need::once(building(choice) + checking(choice)).filter(|need| need.owed() > 0.0);
     offers(estimating, |choice| !failed.contains(&choice.method.strategy()), need)
 }
 

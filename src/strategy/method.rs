@@ -50,6 +50,11 @@ pub(crate) trait Method: Sync {
         false
     }
 
+    /// Whether it sees every bad value as it reads the rows, so that they need no pass of their own.
+    fn checks_rows(&self) -> bool {
+        false
+    }
+
     /// The programs that its first search of such a load is likely to need, if they are several and are needed one
     /// after another.
     fn likely_sources(&self, _limits: &Limits, _load: &Load) -> Vec<Source> {

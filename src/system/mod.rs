@@ -3,6 +3,7 @@
 mod float_mode;
 mod fork;
 mod huge_pages;
+mod memo;
 pub(crate) mod parallel;
 mod pool;
 pub mod replace;
@@ -12,5 +13,6 @@ pub use float_mode::StandardMode;
 pub(crate) use float_mode::in_standard_mode;
 pub(crate) use fork::BriefLock;
 pub(crate) use huge_pages::prefer_huge_pages;
+pub(crate) use memo::Memo;
 pub(crate) use pool::{limit_threads, lock, threads, threads_from_env};
 pub(crate) use switches::test_switch;

@@ -112,7 +112,8 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     for (load, expected) in [
         (load(100, 16, 100, 2), Strategy::Exact),
         (load(4096, 64, 4096, 4096), Strategy::Pairwise),
-        (load(256, 8, 1_000_000, 1), Strategy::Fused),
+        (load(256, 3, 1_000_000, 1), Strategy::Fused),
+        (load(1024, 128, 1_000_000, 1), Strategy::TensorFused),
         (load(1_000_000, 768, 10_000, 10), Strategy::HopperInt8),
         (load(20_000, 12_288, 2000, 10), Strategy::Hopper),
         (load(23, 4315, 64, 5), Strategy::Pairwise),
@@ -132,7 +133,7 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
 
     let medium = load(10_000, 64, 100, 10);
     assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
-    assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorInt8);
+    assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorFused);
 }
 
 #[test]
@@ -142,9 +143,20 @@ fn an_index_for_one_short_search_takes_no_strategy_that_needs_a_trial() {
         let choice = to_build_for(&estimating(&hopper, load), !is_used_once, &[]);
         choice.unwrap().method.strategy()
     };
-    let (short, long) = (load(60_000, 128, 2100, 10), load(1_000_000, 128, 10_000, 10));
+    let (short, long) = (load(300_000, 256, 2100, 70), load(1_000_000, 128, 10_000, 10));
     assert_eq!(choose((short, true)), Strategy::Hopper);
     assert_eq!([(short, false), (long, true)].map(choose), [Strategy::HopperInt8; 2]);
+}
+
+#[test]
+fn rows_that_are_yet_to_be_checked_are_read_only_once() {
+    let [.., (_, hopper)] = gpus();
+    let choose = |owes_check| {
+        let own = estimating(&hopper, load(1_000_000, 768, 1, 10));
+        let own = Estimating { budget: Budget { owes_check, ..own.budget }, ..own };
+        to_build_for(&own, false, &[]).unwrap().method.strategy()
+    };
+    assert_eq!([false, true].map(choose), [Strategy::Exact, Strategy::TensorFused]);
 }
 
 #[test]

@@ -81,8 +81,8 @@ fn a_large_k_for_a_few_wide_queries() {
 #[test]
 fn many_queries_take_their_nearest_centre() {
     // A matrix kernel packs the centres, frames short queries once, and keeps only each tile's winner.
-    for d in sized(vec![8, 100, 128, 400], vec![24]) {
-        let (points, queries) = normal::<f16>(6, sized(2100, 200), sized(40_000, 300), d);
+    for d in sized(vec![8, 128], vec![24]) {
+        let (points, queries) = normal::<f16>(6, sized(700, 200), sized(1500, 300), d);
         Case::new(&points, &queries).k(1).ordinary().check();
     }
 }

@@ -85,6 +85,11 @@ impl Queue {
         matches!(self, Self::Cuda(queue) if queue.is_captured())
     }
 
+    /// Whether a check of the caller's rows is still to come before its first kernel.
+    pub fn owes_check(&self) -> bool {
+        matches!(self, Self::Cuda(queue) if queue.has_prologue())
+    }
+
     /// Does work that takes any values in the caller's rows, and says whether all were valid. If they were, a check
     /// of them that is still owed is dropped.
     pub fn in_place_of_check<T>(&self, work: impl FnOnce() -> Result<(T, bool)>) -> Result<T> {

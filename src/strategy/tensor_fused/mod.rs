@@ -6,10 +6,12 @@ mod probe;
 mod ring;
 mod tiling;
 
+use std::sync::Arc;
+
 pub(crate) use pass::Pass;
 use pass::{Programs, Work};
 
-use crate::compute::Run;
+use crate::compute::{Program, Run};
 use crate::index::Structure;
 use crate::kernels::{DeviceRows, KeyOutcome, KeyedRows};
 use crate::model::{Finisher, Limits, Norm, Pending, Result, Space, Strategy};
@@ -56,6 +58,10 @@ impl Method for TensorFused {
         true
     }
 
+    fn checks_rows(&self) -> bool {
+        true
+    }
+
     fn answer(
         &self,
         run: &mut Run<'_>,
@@ -63,27 +69,14 @@ impl Method for TensorFused {
         pending: Pending,
         finish: &mut dyn Finish,
     ) -> Result<Pending> {
-        let (load, limits) = (on.load(on.queries.count), run.limits());
-        // Queries of another type than the points' may be the wider ones.
-        let elements = [load.element, on.queries.element];
-        let widest = Load {
-            element: elements.into_iter().max_by_key(|own| own.bytes()).unwrap_or(load.element),
-            ..load
-        };
-        let pass = Pass::new(limits, &widest, &run.budget, on.search.scanned_labels().is_some());
-        let (Some(pass), Some(results), 1..) = (pass, finish.results(), on.pairs) else {
-            return Ok(pending);
-        };
-        let rows = KeyedRows { space: load.space, elements };
-        let [scanning, finishing] = pass.sources(limits, &rows);
-        let may_follow = pass.plan.most_unsettled(&Rates::of(limits), &load) > 0;
-        let following = may_follow.then(|| Unsettled::source(limits, on));
-        run.accelerator.build_ahead([&scanning, &finishing].into_iter().chain(&following));
-        let programs = [run.program(&scanning)?, run.program(&finishing)?];
-        let programs = [&*programs[0], &*programs[1]];
-        if !probe::passes_probe(run, (&pass, &rows), &scanning, programs)? {
-            return Ok(pending);
-        }
+        let (load, has_labels) = (on.load(on.queries.count), on.search.scanned_labels().is_some());
+        let (Some(results), 1..) = (finish.results(), on.pairs) else { return Ok(pending) };
+        let rows = KeyedRows { space: load.space, elements: [load.element, on.queries.element] };
+        let needs = (load, rows.elements, has_labels, run.budget);
+        let ready =
+            run.accelerator.record.plan(needs, || make_ready(run, on, (rows, load), has_labels))?;
+        let Some((pass, [scanning, finishing])) = ready else { return Ok(pending) };
+        let programs = [&*scanning, &*finishing];
         let search =
             |run: &mut Run<'_>| answer_in_chunks(run, on, (&pass, programs), (rows, load), results);
         let (queue, meets_all_rows) = (run.queue, on.meets_all_rows());
@@ -93,6 +86,28 @@ impl Method for TensorFused {
         };
         Ok(left.map_or(pending, Pending::Listed))
     }
+}
+
+/// The fastest pass and its programs, if there is one and it works.
+fn make_ready(
+    run: &Run<'_>,
+    on: &ShardSearch<'_>,
+    (rows, load): (KeyedRows, Load),
+    has_labels: bool,
+) -> Result<Option<(Pass, [Arc<Program>; 2])>> {
+    // Queries of another type than the points' may be the wider ones.
+    let element = rows.elements.into_iter().max_by_key(|own| own.bytes()).unwrap_or(load.element);
+    let limits = run.limits();
+    let Some(pass) = Pass::new(limits, &Load { element, ..load }, &run.budget, has_labels) else {
+        return Ok(None);
+    };
+    let [scanning, finishing] = pass.sources(limits, &rows);
+    let may_follow = pass.plan.most_unsettled(&Rates::of(limits), &load) > 0;
+    let following = may_follow.then(|| Unsettled::source(limits, on));
+    run.accelerator.build_ahead([&scanning, &finishing].into_iter().chain(&following));
+    let programs = [run.program(&scanning)?, run.program(&finishing)?];
+    let works = probe::passes_probe(run, (&pass, &rows), &scanning, [&programs[0], &programs[1]])?;
+    Ok(works.then_some((pass, programs)))
 }
 
 /// Gives the queries that are left, or `None` if a block of them has no room. It also says whether every row is tame.

@@ -25,7 +25,7 @@ pub(super) fn passes_probe(
     programs: Programs<'_>,
 ) -> Result<bool> {
     let (accelerator, columns) = (run.accelerator, rows.space.columns);
-    let columns = columns.min(MOST_COLUMNS + usize::from(!columns.is_multiple_of(8)));
+    let columns = columns.min(MOST_COLUMNS + rows.piece() % 8);
     let rows = KeyedRows { space: Space { columns, ..rows.space }, ..*rows };
     let examine = || accelerator.probe(|run| probe(run, pass, rows, programs));
     let verdict = accelerator.record.verdict(Strategy::TensorFused, source, columns, examine);

@@ -28,7 +28,9 @@ impl Tiling {
     pub fn new(limits: &Limits, load: &Load, packs_points: bool) -> Option<Self> {
         let instruction = Instruction::of(limits.instructions.matrix?);
         let (are_few, is_wide) = (load.cloud_queries() <= 32, load.element.bytes() > 2);
+        // The compilers of GeForce cards before Blackwell spill the largest tile.
         let are_many = packs_points
+            && matches!(limits.nvidia_capability, Some((_, 0)))
             && load.k == 1
             && load.element.bytes() < 8
             && load.queries >= 128 * limits.compute_units;

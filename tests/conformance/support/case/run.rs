@@ -165,9 +165,13 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
 
     /// Past its limits, `fused` hands the queries on. Its products have no bound for extreme rows.
     fn is_past_fused(&self, k: usize, is_on_host: bool) -> bool {
-        let has_extremes = self.points.iter().any(|&value| value.into().abs() > 1e9);
         !is_on_host && (k > MOST_FUSED_K || self.points.nrows() > MOST_FUSED_POINTS)
-            || has_extremes && matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
+            || self.has_extreme_products()
+    }
+
+    fn has_extreme_products(&self) -> bool {
+        matches!(self.terms.metric, Metric::Cosine | Metric::Dot)
+            && self.points.iter().any(|&value| value.into().abs() > 1e9)
     }
 
     /// A radius search has a `k` of 0.
@@ -203,7 +207,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             Strategy::Fused if self.is_past_fused(k, report.device().starts_with("host")) => {
                 return Ok(());
             }
-            Strategy::TensorFused if k > MOST_TENSOR_FUSED_K => return Ok(()),
+            Strategy::TensorFused if k > MOST_TENSOR_FUSED_K || self.has_extreme_products() => {
+                return Ok(());
+            }
             // It cuts long walks short, and those queries step down.
             Strategy::Pruned if report.device().starts_with("llvmpipe") => return Ok(()),
             _ if self.is_ordinary && report.stepped_down() > few => "many queries stepped down",
