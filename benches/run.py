@@ -19,6 +19,7 @@ BENCHMARKS = {
     "once-host": ("once_on_host", "arrays that are used once and small calls, on the processor"),
     "within-gpu": ("within_on_gpu", "the same on a GPU, with periodic graphs"),
     "once-gpu": ("once_on_gpu", "nearest centres, few queries and training steps, on tensors"),
+    "structure": ("with_structure", "graphs of clusters, sheets and series, on the processor"),
     "collection": ("changing", "a Collection as it changes"),
     "routes": ("routes", "the choice between the host and a GPU"),
     "publish": ("publish", "tables and a chart from the output of peers"),

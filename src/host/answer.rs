@@ -4,14 +4,20 @@ use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
 use super::{all_pairs, fused, tree};
 use crate::model::{
-    Instructions, Pending, Report, Result, ResultRows, Results, Search, SharedRows, Strategy,
+    Instructions, Pending, Report, Result, ResultRows, Results, Route, Search, SharedRows, Strategy,
 };
 use crate::plan::ledger::Offer;
 use crate::plan::{Experience, HostPlan, Load};
 use crate::system::threads;
 
 pub(crate) fn plan_for(load: Load, has_filters: bool) -> HostPlan {
-    HostPlan { load, has_filters, instructions: Instructions::best(), threads: threads() }
+    HostPlan {
+        load,
+        has_filters,
+        instructions: Instructions::best(),
+        threads: threads(),
+        cells: None,
+    }
 }
 
 impl Task<'_> {
@@ -79,6 +85,7 @@ impl HostShard {
         ordinary: bool,
         is_open: impl Fn(Strategy) -> bool,
     ) -> Vec<Offer<'_, Strategy>> {
+        let plan = HostPlan { cells: plan.cells.or(self.cell_plan(plan.load.k)), ..*plan };
         let offer = |way| {
             let experience = if ordinary { Experience::default() } else { self.experience(way) };
             let need = self.lacking(way).and_then(|own| own.need(plan.building_seconds(way)));
@@ -99,6 +106,7 @@ impl HostShard {
     ) -> Result<Pending> {
         self.retirement(strategy).cloned().map_or(Ok(()), Err)?;
         let (plan, rows) = (task.plan(queries.count()), &queries.into_rows());
+        let plan = HostPlan { cells: self.cell_plan(plan.load.k), ..plan };
         let threads = plan.threads_for(strategy, self.experience(strategy));
         let is_nearest = task.search.harvest.is_none();
         let screens = self.arithmetic(strategy).filter(|_| is_nearest);
@@ -111,6 +119,9 @@ impl HostShard {
         left.sort_unstable();
         if is_nearest && HostPlan::learns(strategy) && !rows.is_empty() {
             self.learn(strategy, plan.experience(strategy, outcome.scored, left.len()));
+        }
+        if plan.cells.is_some() && self.arithmetic(strategy).is_some() {
+            report.route = Route::Cells;
         }
         report.rescored += outcome.scored;
         report.exact_queries += if strategy == Strategy::Exact { rows.len() as u64 } else { 0 };

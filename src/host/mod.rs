@@ -7,7 +7,7 @@
 mod aligned;
 mod all_pairs;
 mod answer;
-mod cells;
+mod by_cells;
 mod crossing;
 mod doubts;
 mod duplicates;
@@ -20,6 +20,7 @@ mod images;
 mod norms;
 mod pairs;
 mod prepare;
+mod recentring;
 mod screen;
 mod shard;
 mod simd;
@@ -30,13 +31,13 @@ mod tiny_clouds;
 mod tree;
 
 pub(crate) use answer::{plan_for, search_all_pairs, search_in_place, take_all_pairs};
-pub(crate) use cells::{Cell, Effort, Survey};
 pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use images::{HostImages, NeighbourParts, objection_to};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
+pub(crate) use recentring::{Cell, Effort, Survey};
 #[cfg(test)]
-pub(crate) use screen::audit;
+pub(crate) use screen::{audit, audit_cells};
 pub(crate) use shard::{HostShard, STRATEGIES};
 pub(crate) use task::{Outcome, Task};

@@ -1,9 +1,10 @@
 //! A run of an index's points on the host, with what strategies have built on it so far.
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::screen::{Packed, Scanner, rounds, within};
+use super::by_cells::Structure;
+use super::screen::{Packed, Scanner, screening, within};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, fused, tree};
@@ -24,16 +25,12 @@ pub(crate) const STRATEGIES: [Strategy; 6] = {
 /// What one strategy has built and learned.
 #[derive(Default)]
 struct Slot {
-    built: OnceLock<Built>,
+    /// A screen's copy. One in the order of the cells replaces the first.
+    packed: Mutex<Option<Arc<Packed>>>,
     account: Account,
     experience: Mutex<Experience>,
     /// Why it is no longer used, if it was caught with a wrong bound.
     retired: OnceLock<Error>,
-}
-
-enum Built {
-    Packed(Box<Packed>),
-    Trees(Vec<Tree>),
 }
 
 pub(crate) struct HostShard {
@@ -43,10 +40,12 @@ pub(crate) struct HostShard {
     /// The first row of each cloud, and then the number of rows.
     clouds: Vec<u32>,
     slots: [Slot; STRATEGIES.len()],
+    trees: OnceLock<Vec<Tree>>,
+    pub(super) structure: Structure,
     pub duplicates: OnceLock<Repeats>,
     pub duplicates_account: Account,
     /// Says whether so many more bytes may be taken.
-    has_room: fn(usize) -> bool,
+    pub(super) has_room: fn(usize) -> bool,
 }
 
 impl HostShard {
@@ -62,6 +61,8 @@ impl HostShard {
             forced: None,
             clouds: clouds.starts_within(rows),
             slots: Default::default(),
+            trees: OnceLock::new(),
+            structure: Structure::default(),
             duplicates: OnceLock::new(),
             duplicates_account: Account::default(),
             has_room,
@@ -83,7 +84,7 @@ impl HostShard {
         Ok(self)
     }
 
-    fn scanner(&self, strategy: Strategy) -> Option<Scanner> {
+    pub(super) fn scanner(&self, strategy: Strategy) -> Option<Scanner> {
         Scanner::new(strategy, self.space, Instructions::best())
     }
 
@@ -109,7 +110,14 @@ impl HostShard {
     /// The account of what the strategy needs, unless that has been built.
     pub(super) fn lacking(&self, strategy: Strategy) -> Option<&Account> {
         let slot = self.slot(strategy);
-        (!HostPlan::reads_in_place(strategy) && slot.built.get().is_none()).then_some(&slot.account)
+        let is_current =
+            |packed: &Arc<Packed>| packed.cells.is_some() == self.structure.cells.get().is_some();
+        let is_built = match strategy {
+            _ if HostPlan::reads_in_place(strategy) => true,
+            Strategy::Pruned => self.trees.get().is_some(),
+            _ => lock(&slot.packed).as_ref().is_some_and(is_current),
+        };
+        (!is_built).then_some(&slot.account)
     }
 
     pub fn experience(&self, strategy: Strategy) -> Experience {
@@ -145,54 +153,56 @@ impl HostShard {
             return Ok(());
         }
         let (rows, scanner) = (points.rows(), self.scanner(strategy));
+        let (cells, slot) = (self.structure.cells.get(), self.slot(strategy));
         let bytes = match &scanner {
-            Some(scanner) => Packed::bytes(scanner, rows, self.clouds.len() - 1),
+            Some(scanner) => {
+                Packed::bytes(scanner, rows, cells.map_or(self.clouds.len() - 1, |own| own.count()))
+            }
             None => Tree::bytes(rows, points.columns()),
         };
         if !(self.has_room)(bytes) {
+            if lock(&slot.packed).is_some() {
+                return Ok(());
+            }
             let message =
                 format!("the host has no room for the {bytes} bytes that {strategy} needs");
             return Err(Error::out_of_memory(message));
         }
-        let built = match scanner {
-            Some(scanner) => {
-                let frame = match scanner.counts_bits {
-                    true => Frame { scale: 1.0, centre: Vec::new() },
-                    false => Frame::fit(points, self.space),
-                };
-                Built::Packed(Packed::new(&scanner, points, &self.clouds, frame)?.into())
-            }
-            None => {
-                let clouds = self.clouds.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
-                let threads = parallel::split(rows, 1, 1 << 12).len();
-                let trees =
-                    parallel::map_on(threads, clouds.collect(), |cloud| Tree::new(points, cloud));
-                Built::Trees(trees.into_iter().collect::<Result<_>>()?)
-            }
+        let Some(scanner) = scanner else {
+            let clouds = self.clouds.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+            let threads = parallel::split(rows, 1, 1 << 12).len();
+            let trees =
+                parallel::map_on(threads, clouds.collect(), |cloud| Tree::new(points, cloud));
+            let _ = self.trees.set(trees.into_iter().collect::<Result<_>>()?);
+            return Ok(());
         };
-        let _ = self.slot(strategy).built.set(built);
+        let in_frame = |frame| Packed::new(&scanner, points, &self.clouds, frame);
+        let packed = match cells {
+            Some(cells) => Packed::by_cell(&scanner, points, cells.clone()),
+            None if scanner.counts_bits => in_frame(Frame { scale: 1.0, centre: Vec::new() }),
+            None => in_frame(Frame::fit(points, self.space)),
+        }?;
+        // The old copy is freed once the lock is.
+        let _old = lock(&slot.packed).replace(packed.into());
         Ok(())
     }
 
     /// The tree of its only cloud, if that has been built.
     pub(super) fn sole_tree(&self) -> Option<&Tree> {
-        match self.slot(Strategy::Pruned).built.get()? {
-            Built::Trees(trees) if trees.len() == 1 => trees.first(),
-            _ => None,
-        }
+        self.trees.get().filter(|trees| trees.len() == 1)?.first()
     }
 
     pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
         let is_within = assignment.task.search.harvest.is_some();
-        match (self.slot(strategy).built.get(), self.scanner(strategy)) {
-            (Some(Built::Packed(packed)), Some(scanner)) if is_within => {
-                within::consume(assignment, &scanner, packed)
+        let packed = lock(&self.slot(strategy).packed).clone();
+        let trees = self.trees.get().filter(|_| strategy == Strategy::Pruned);
+        match (packed.zip(self.scanner(strategy)), trees) {
+            (Some((packed, scanner)), _) if is_within => {
+                within::consume(assignment, &scanner, &packed)
             }
-            (Some(Built::Trees(trees)), _) if is_within => tree::consume(assignment, trees),
-            (Some(Built::Packed(packed)), Some(scanner)) => {
-                rounds::search(assignment, &scanner, packed)
-            }
-            (Some(Built::Trees(trees)), _) => tree::search(assignment, trees),
+            (Some((packed, scanner)), _) => screening::search(assignment, &scanner, &packed),
+            (_, Some(trees)) if is_within => tree::consume(assignment, trees),
+            (_, Some(trees)) => tree::search(assignment, trees),
             _ if strategy == Strategy::Fused => fused::search(assignment),
             _ => all_pairs::search(assignment),
         }

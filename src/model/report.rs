@@ -43,8 +43,9 @@ impl Report {
     }
 
     /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
-    /// filter allows, `by-label` for a kept copy in the order of the labels, or `cells` for one of far
-    /// clusters. The names are for people and may change.
+    /// filter allows, `by-label` for a kept copy in the order of the labels, `cells` for those cells that
+    /// a bound leaves, or `recentred` for a copy of far clusters.
+    /// The names are for people and may change.
     pub fn route(&self) -> &str {
         self.route.name()
     }

@@ -11,12 +11,15 @@ pub(crate) enum Route {
     View,
     /// A copy of all the rows in the order of their labels, which the index keeps.
     ByLabel,
-    /// The second index of far clusters.
+    /// The index's cells, but for those that a bound rules out.
     Cells,
+    /// The second index of far clusters.
+    Recentred,
 }
 
 impl Route {
-    pub const ALL: [Self; 4] = [Self::Whole, Self::View, Self::ByLabel, Self::Cells];
+    pub const ALL: [Self; 5] =
+        [Self::Whole, Self::View, Self::ByLabel, Self::Cells, Self::Recentred];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -24,6 +27,7 @@ impl Route {
             Self::View => "view",
             Self::ByLabel => "by-label",
             Self::Cells => "cells",
+            Self::Recentred => "recentred",
         }
     }
 

@@ -1,6 +1,7 @@
 //! How long each strategy of the host takes. The figures are nanoseconds of one thread.
 //! They were fitted on a Zen 4 core, with and without AVX-512, and are guesses for Arm.
 
+use super::cells::CellPlan;
 use super::load::Load;
 use super::screen::Experience;
 use crate::model::{Arithmetic, Instructions, Norm, Space, Strategy};
@@ -31,6 +32,8 @@ pub(crate) struct HostPlan {
     pub has_filters: bool,
     /// The most that may share the work.
     pub threads: usize,
+    /// Set if the screens go by cells.
+    pub cells: Option<CellPlan>,
 }
 
 /// What one column of one pair costs.
@@ -217,6 +220,26 @@ impl HostPlan {
         self.shared(1e-9 * work)
     }
 
+    /// The time of the look that says what so many cells would rule out.
+    pub fn look_seconds(&self, cells: usize) -> f64 {
+        let ([_, _, d, _], sampled) = (self.sizes(), CellPlan::SAMPLED_PER_CELL * cells);
+        let probing = CellPlan::PROBES as f64 * (self.homing(sampled) + 4.0 * sampled as f64);
+        let alone = 511.0 * d * 8.0 + 2.0 * sampled as f64 * self.homing(0) + probing;
+        1e-9 * alone + self.cells_seconds(2 * sampled, cells)
+    }
+
+    /// The time that putting so many points in so many cells takes.
+    pub fn cells_seconds(&self, points: usize, cells: usize) -> f64 {
+        let of_planes = cells as f64 * (self.homing(cells) + 4.0 * cells as f64);
+        1e-9 * of_planes + self.shared(1e-9 * points as f64 * self.homing(cells))
+    }
+
+    /// Framing one row, and going through its scores for so many centres.
+    fn homing(&self, cells: usize) -> f64 {
+        let d = self.load.space.columns as f64;
+        60.0 + 0.8 * d + cells as f64 * (d + 8.0) * self.columns().f32
+    }
+
     /// The time that finding the duplicates takes. One thread sorts the fingerprints.
     pub fn duplicates_seconds(&self) -> f64 {
         let points = 1e-9 * self.load.points();
@@ -329,8 +352,18 @@ impl HostPlan {
     /// A screen whose columns cost so much and have so many bytes, and which leaves so many pairs.
     fn screen(&self, column: f64, bytes: f64, scored: f64) -> f64 {
         let [n, _, d, k] = self.sizes();
-        let reading = (BYTE / 2.0) * bytes * d / (self.load.cloud_queries() as f64).min(240.0);
-        let scan = n.max(64.0) * (0.03 + d * column + reading);
+        let (queries, share) =
+            (self.load.cloud_queries() as f64, self.cells.map_or(1.0, |own| own.share));
+        let reading = (BYTE / 2.0) * bytes * d / (queries * share).clamp(1.0, 240.0);
+        let per_point = 0.03 + d * column + reading;
+        let scan = match self.cells {
+            None => n.max(64.0) * per_point,
+            // A query is scored for its place in the order, and again for its bounds.
+            Some(CellPlan { cells, .. }) => {
+                let of_cell = 15.0 + 1.1 * (n / cells as f64 + 24.0) * per_point;
+                2.0 * self.homing(cells) + share * cells as f64 * of_cell
+            }
+        };
         let rounds = (n / 64.0).max(1.0).log(4.0).ceil();
         let hits = (64.0 + 3.0 * scored + 12.0 * rounds * (scored / k).sqrt()).min(n);
         let padded = scored.max(16.0 / self.load.cloud_queries() as f64);

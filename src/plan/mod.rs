@@ -1,6 +1,7 @@
 //! Pure functions from a device's limits and a shape to samples, chunks, shards and estimates of time.
 
 mod bands;
+mod cells;
 mod chunk;
 mod clouds;
 mod exact;
@@ -26,6 +27,7 @@ mod walk;
 mod within;
 
 pub(crate) use bands::BandPlan;
+pub(crate) use cells::CellPlan;
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
 pub(crate) use exact::{ExactPlan, exact_seconds};

@@ -69,12 +69,13 @@ pub(super) fn search_in_shards<'a>(
 /// Is `OutOfMemory` if a strategy that is worth building has no room, unless it `makes_do`.
 fn answer_shard(
     shard: &HostShard,
-    task: Task<'_>,
+    mut task: Task<'_>,
     results: &mut ResultRows<'_>,
     makes_do: bool,
     report: &mut Report,
 ) -> Result<()> {
     let (count, results) = (results.len(), results.share());
+    shard.consider_cells(&mut task)?;
     let mut host = OnHost { shard, task, results, makes_do, report };
     descend(&mut host, count, task.search.prepares).map(drop)
 }

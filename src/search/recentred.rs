@@ -1,5 +1,5 @@
 //! Keeps far clusters and far queries on a fast route. They are searched in a second index, of rows
-//! that `host/cells.rs` rewrites, and the host measures what that finds and proves the answer.
+//! that `host/recentring.rs` rewrites, and the host measures what that finds and proves the answer.
 
 use std::sync::Arc;
 
@@ -41,8 +41,8 @@ pub(super) fn nearest_however_awkward(
 ) -> Result<Found> {
     let Some((survey, recentred)) = if_able(recentred_for(replicas, &queries, &search))?.flatten()
     else {
-        if search.route == Some(Route::Cells) {
-            return Err(Route::Cells.inapplicable());
+        if search.route == Some(Route::Recentred) {
+            return Err(Route::Recentred.inapplicable());
         }
         let found = nearest_in_index(replicas, queries, search, delivery)?;
         replicas.survey_account.charge(found.report.lost_seconds);
@@ -52,7 +52,7 @@ pub(super) fn nearest_however_awkward(
     let mut results = Results::new(all.rows(), search.k)?;
     let proving = Proving { survey, recentred, queries: all, search };
     let (left, mut report) = proving.settle(&mut results)?;
-    report.route = Route::Cells;
+    report.route = Route::Recentred;
     if !left.is_empty() {
         let listed = search.indices_of(&left);
         let search = Search { indices: QueryIndices::Listed(&listed), ..search };
@@ -75,7 +75,8 @@ fn recentred_for<'a>(
     search: &Search<'_>,
 ) -> Result<Option<(&'a Survey, &'a Recentred)>> {
     let (space, count) = (search.space, replicas.clouds.total_rows());
-    let (is_forced, lost) = (search.route == Some(Route::Cells), replicas.survey_account.lost());
+    let (is_forced, lost) =
+        (search.route == Some(Route::Recentred), replicas.survey_account.lost());
     // A tree has no frame to suffer from. The first test spares a small search the estimate.
     let applies = (is_forced
         || search.route.is_none()

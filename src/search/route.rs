@@ -81,8 +81,9 @@ pub(super) fn choose_way(
         let copy = corpus.copy.get();
         bidding.bid((Side::Devices, machine), copy, labellings[1].as_deref(), &mut offers);
     }
-    // `follow` finds out whether cells apply.
-    let forced = search.route.map(|route| if route == Route::Cells { Route::Whole } else { route });
+    // Whether these apply is found out on the way.
+    let is_of_whole = |route| matches!(route, Route::Cells | Route::Recentred);
+    let forced = search.route.map(|route| if is_of_whole(route) { Route::Whole } else { route });
     offers.retain(|offer| forced.is_none_or(|route| route == offer.way.1));
     choose(&offers, search.prepares)
         .map(|taken| taken.way)

@@ -135,7 +135,7 @@ fn far_clusters_and_far_queries_are_answered_from_their_cells() {
             "{:?}",
             found.report()
         );
-        found.report().route() == "cells"
+        found.report().route() == "recentred"
     };
     let index = engine.index(&points).build().unwrap();
     assert!(!is_by_cells(index.query(&queries)));

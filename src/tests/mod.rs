@@ -4,6 +4,7 @@ mod all_atoms;
 mod bands;
 mod bounds;
 mod broken_kernels;
+mod cells;
 mod collection;
 mod cuda_kernels;
 mod drivers;

@@ -14,8 +14,8 @@ fn rows() -> (Array2<f32>, Array2<f32>) {
 /// The oracle checks some of the queries.
 fn check(engine: &Engine, points: &Array2<f32>, queries: &Array2<f32>, metric: Metric) {
     let index = engine.index(points).metric(metric).build().unwrap();
-    let found = index.query(queries).route("cells").nearest(5).unwrap();
-    assert_eq!(found.report().route(), "cells");
+    let found = index.query(queries).route("recentred").nearest(5).unwrap();
+    assert_eq!(found.report().route(), "recentred");
     let some = Vec::from_iter((0..queries.nrows()).step_by(queries.nrows() / 200 + 1));
     let answer =
         Answer::brute_force(points.view(), queries.select(Axis(0), &some).view(), 5, metric);
@@ -66,9 +66,9 @@ fn a_filtered_graph_of_far_clusters() {
         let index = target.engine.index(&points).build().unwrap();
         let query =
             || index.query_self().filter(&mask).other_labels(&labels, &labels).max_distance(3.0);
-        let all = query().route("cells").nearest(4).unwrap();
+        let all = query().route("recentred").nearest(4).unwrap();
         let few = query().route("whole").rows(0..20).nearest(4).unwrap();
-        assert_eq!([all.report().route(), few.report().route()], ["cells", "whole"]);
+        assert_eq!([all.report().route(), few.report().route()], ["recentred", "whole"]);
         assert_eq!(all.indices().slice(s![..20, ..]), few.indices(), "{target}");
         assert_eq!(all.distances().slice(s![..20, ..]), few.distances(), "{target}");
     }

@@ -2,8 +2,8 @@
 //! distance, and no point within a query's radius is missing.
 
 use super::packed::Packed;
-use super::rounds::{Guessing, Screening};
 use super::scanner::Scanner;
+use super::screening::{Guessing, Screening};
 use crate::host::finish::Case;
 use crate::host::fused::fused_cases;
 use crate::host::pairs::{Measurer, Pair};

@@ -8,7 +8,6 @@ pub(super) struct Hit {
     pub position: u32,
 }
 
-#[derive(Clone)]
 pub(super) struct HitList {
     pub facts: RowFacts,
     /// Every point within the radius reaches the cutoff, so none of them is missing.
@@ -17,8 +16,9 @@ pub(super) struct HitList {
     pub hits: Vec<Hit>,
     /// So many of the hits are known to be admitted.
     vetted: usize,
-    /// The score that the radius was guessed from.
+    /// The score that the radius was guessed from, and the hits that there were then.
     bar: f32,
+    weighed: usize,
     /// Whether it had too many hits, and was given up.
     pub is_overrun: bool,
 }
@@ -48,7 +48,25 @@ fn ordered(bits: i32) -> i32 {
 impl HitList {
     pub fn new(ruler: &Ruler, facts: RowFacts, radius: f32) -> Self {
         let (cutoff, bar) = (ruler.cutoff(facts, radius), f32::NEG_INFINITY);
-        Self { facts, radius, cutoff, hits: Vec::new(), vetted: 0, bar, is_overrun: false }
+        Self {
+            facts,
+            radius,
+            cutoff,
+            hits: Vec::new(),
+            vetted: 0,
+            bar,
+            weighed: 0,
+            is_overrun: false,
+        }
+    }
+
+    pub fn without_hits(&self) -> Self {
+        Self { hits: Vec::new(), vetted: 0, weighed: 0, ..*self }
+    }
+
+    /// Whether enough hits have come to move that of this rank much.
+    pub fn has_news(&self, rank: usize) -> bool {
+        self.hits.len() > self.weighed + rank / 4
     }
 
     /// Drops those of the new hits whose positions the query may not have.
@@ -70,7 +88,7 @@ impl HitList {
             kept += usize::from(is_kept(hit));
         }
         self.hits.truncate(kept);
-        self.vetted = kept;
+        (self.vetted, self.weighed) = (kept, self.weighed.min(kept));
     }
 
     /// Shrinks the radius to one that very likely holds the hit of this rank, counted from 1.
@@ -83,6 +101,7 @@ impl HitList {
             scratch[count] = ordered(hit.score.to_bits().cast_signed());
             count += usize::from(hit.score > self.bar);
         }
+        self.weighed = self.hits.len();
         let Some(below) = count.checked_sub(rank) else { return };
         self.bar =
             f32::from_bits(ordered(*scratch[..count].select_nth_unstable(below).1).cast_unsigned());
@@ -92,8 +111,7 @@ impl HitList {
     }
 
     pub fn give_up(&mut self) {
-        (self.hits, self.vetted, self.cutoff, self.is_overrun) =
-            (Vec::new(), 0, f32::INFINITY, true);
+        *self = Self { cutoff: f32::INFINITY, is_overrun: true, ..self.without_hits() };
     }
 
     /// Adds what a scan of other points has found.

@@ -1,9 +1,11 @@
-//! The points as a scan reads them. Each cloud starts a new tile, and is scattered within itself, so
-//! that any run of its positions is a fair sample.
+//! The points as a scan reads them. Each cloud or cell starts a new tile, and is scattered within
+//! itself, so that any run of its positions is a fair sample.
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::cells::Cells;
 use super::packer::Packer;
 use super::scanner::Scanner;
 use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
@@ -23,6 +25,8 @@ pub(super) struct Origin {
 
 pub(in crate::host) struct Packed {
     pub(super) frame: Frame,
+    /// If there are any, they take the place of the only cloud.
+    pub cells: Option<Arc<Cells>>,
     /// The tiles start after `padding` words.
     words: Vec<u32>,
     padding: usize,
@@ -46,6 +50,21 @@ impl Packed {
         scanner: &Scanner,
         points: Points<'_>,
         clouds: &[u32],
+        frame: Frame,
+    ) -> Result<Self> {
+        Self::in_order(scanner, points, (clouds, |row| row), frame)
+    }
+
+    pub fn by_cell(scanner: &Scanner, points: Points<'_>, cells: Arc<Cells>) -> Result<Self> {
+        let order = (&cells.starts[..], |nth| cells.rows[nth as usize]);
+        let packed = Self::in_order(scanner, points, order, cells.frame().clone())?;
+        Ok(Self { cells: Some(cells), ..packed })
+    }
+
+    fn in_order(
+        scanner: &Scanner,
+        points: Points<'_>,
+        (clouds, row_at): (&[u32], impl Fn(u32) -> u32 + Sync),
         frame: Frame,
     ) -> Result<Self> {
         let (layout, bound) = (scanner.packing.layout, PairBound::new(scanner.packing));
@@ -75,7 +94,7 @@ impl Packed {
                     let (scatter, to) =
                         (Scatter::new(size), &mut words[first * units..][..tile * units]);
                     for lane in 0..tile.min(size - within) {
-                        let row = clouds[cloud] + scatter.row(within + lane) as u32;
+                        let row = row_at(clouds[cloud] + scatter.row(within + lane) as u32);
                         let packed = packer.pack(points, row as usize);
                         to.chunks_exact_mut(tile)
                             .zip(packed.units)
@@ -89,10 +108,21 @@ impl Packed {
             },
         );
         let spread = spreads.into_iter().fold(0.0, f32::max);
-        Ok(Self { frame, words, padding, biases, origins, spread, starts, units, never })
+        Ok(Self {
+            frame,
+            cells: None,
+            words,
+            padding,
+            biases,
+            origins,
+            spread,
+            starts,
+            units,
+            never,
+        })
     }
 
-    /// The positions of a cloud's whole tiles.
+    /// The positions of a cloud's or a cell's whole tiles.
     pub(super) fn positions(&self, cloud: usize) -> Range<usize> {
         self.starts[cloud]..self.starts[cloud + 1]
     }

@@ -28,7 +28,18 @@ pub(super) struct Scan<'a> {
     pub first_position: usize,
     /// Row after row, one for each list.
     pub queries: &'a [u32],
+    /// The lists that take part.
+    pub members: &'a [u32],
     pub lists: &'a mut [HitList],
+    pub units: usize,
+}
+
+pub(super) struct Table<'a> {
+    pub tiles: &'a [u32],
+    pub biases: &'a [u32],
+    pub queries: &'a [u32],
+    /// For each query, one for each bias.
+    pub scores: &'a mut [u32],
     pub units: usize,
 }
 
@@ -45,53 +56,87 @@ pub(super) const fn units_in_step<L: Lanes, S: Score>() -> usize {
     if S::IS_ON_BYTES { L::BYTE_STEP } else { 1 }
 }
 
+/// Runs `$body` with `$queries` as the most queries that a kernel takes of so many, and gives that number.
+macro_rules! with_queries {
+    ($left:expr, $queries:ident => $body:expr) => {{
+        macro_rules! with {
+            ($count:expr) => {{
+                const $queries: usize = $count;
+                $body;
+                $queries
+            }};
+        }
+        match $left {
+            // Steps of two units need more registers for themselves.
+            MOST_QUERIES.. if units_in_step::<L, S>() == 1 => with!(MOST_QUERIES),
+            4.. => with!(4),
+            2.. => with!(2),
+            _ => with!(1),
+        }
+    }};
+}
+
 pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
     let lanes = L::new().expect("a scanner is made only for instructions that are present");
-    let Scan { tiles, biases, first_position, queries, lists, units } = scan;
+    let Scan { tiles, biases, first_position, queries, members, lists, units } = scan;
     let width = L::VECTORS * L::COUNT;
-    // Steps of two units need more registers for themselves.
-    let most = if units_in_step::<L, S>() == 2 { 4 } else { MOST_QUERIES };
     lanes.run(
         #[inline(always)]
         || {
             let tiles = tiles.chunks_exact(units * width).zip(biases.chunks_exact(width));
             for (nth, (values, biases)) in tiles.enumerate() {
                 let tile = Tile { values, biases, position: first_position + nth * width, units };
-                let mut done = 0;
-                while done < lists.len() {
-                    let (queries, lists) = (&queries[done * units..], &mut lists[done..]);
-                    done += match lists.len() {
-                        left if left >= most && most == 4 => {
-                            score::<L, S, 4>(lanes, tile, queries, lists)
-                        }
-                        left if left >= most => {
-                            score::<L, S, MOST_QUERIES>(lanes, tile, queries, lists)
-                        }
-                        1 => score::<L, S, 1>(lanes, tile, queries, lists),
-                        _ => score::<L, S, 2>(lanes, tile, queries, lists),
-                    };
+                let mut left = members;
+                while !left.is_empty() {
+                    left = &left[with_queries!(left.len(), QUERIES => {
+                        score::<L, S, QUERIES>(lanes, tile, queries, left, lists);
+                    })..];
                 }
             }
         },
     );
 }
 
-/// Takes the first `QUERIES` queries, and returns their number. The loops have constant lengths, so
-/// that the compiler unrolls them and keeps the arrays in registers.
+/// Writes the sums of every pair, and records no hits.
+pub(super) fn tabulate<L: Lanes, S: Score>(table: Table<'_>) {
+    let lanes = L::new().expect("a scanner is made only for instructions that are present");
+    let Table { tiles, biases: all, queries, scores, units } = table;
+    let (width, count) = (L::VECTORS * L::COUNT, queries.len() / units);
+    lanes.run(
+        #[inline(always)]
+        || {
+            let tiles = tiles.chunks_exact(units * width).zip(all.chunks_exact(width));
+            for (nth, (values, biases)) in tiles.enumerate() {
+                let (tile, mut done) = (Tile { values, biases, position: nth * width, units }, 0);
+                while done < count {
+                    done += with_queries!(count - done, QUERIES => {
+                        let members = std::array::from_fn(|nth| done + nth);
+                        for (member, sums) in (done..).zip(sum::<L, S, QUERIES>(lanes, tile, queries, members)) {
+                            let to = &mut scores[member * all.len() + tile.position..][..width];
+                            to.copy_from_slice(bytemuck::cast_slice(&sums[..L::VECTORS]));
+                        }
+                    });
+                }
+            }
+        },
+    );
+}
+
+/// The loops have constant lengths, so that the compiler unrolls them and keeps the arrays in registers.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-fn score<L: Lanes, S: Score, const QUERIES: usize>(
+fn sum<L: Lanes, S: Score, const QUERIES: usize>(
     lanes: L,
     tile: Tile<'_>,
     queries: &[u32],
-    lists: &mut [HitList],
-) -> usize {
+    members: [usize; QUERIES],
+) -> [[L::Vector; MOST_VECTORS]; QUERIES] {
     let (step, width) = (units_in_step::<L, S>(), L::VECTORS * L::COUNT);
-    let (lists, steps, zero) = (&mut lists[..QUERIES], tile.units / step, lanes.splat(0));
+    let (steps, zero) = (tile.units / step, lanes.splat(0));
     let mut sums = [[zero; MOST_VECTORS]; QUERIES];
     let mut rows = [queries; QUERIES];
     for query in 0..QUERIES {
-        rows[query] = &queries[query * tile.units..][..steps * step];
+        rows[query] = &queries[members[query] * tile.units..][..steps * step];
         for vector in 0..L::VECTORS {
             sums[query][vector] = S::start(lanes, lanes.load(&tile.biases[vector * L::COUNT..]));
         }
@@ -114,10 +159,24 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
             }
         }
     }
+    sums
+}
 
+/// Takes the first `QUERIES` of the members.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+fn score<L: Lanes, S: Score, const QUERIES: usize>(
+    lanes: L,
+    tile: Tile<'_>,
+    queries: &[u32],
+    members: &[u32],
+    lists: &mut [HitList],
+) {
+    let (members, zero) = (std::array::from_fn(|nth| members[nth] as usize), lanes.splat(0));
+    let sums = sum::<L, S, QUERIES>(lanes, tile, queries, members);
     let (mut scores, mut with_hits) = ([[zero; MOST_VECTORS]; QUERIES], 0);
     for query in 0..QUERIES {
-        let (list, mut top) = (&lists[query], zero);
+        let (list, mut top) = (&lists[members[query]], zero);
         for vector in 0..L::VECTORS {
             let biases = lanes.load(&tile.biases[vector * L::COUNT..]);
             let own = S::conclude(lanes, sums[query][vector], biases, list.facts.square);
@@ -128,9 +187,8 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
         with_hits |= u32::from(passing != 0) << query;
     }
     for query in set_bits(with_hits) {
-        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[query]);
+        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[members[query]]);
     }
-    QUERIES
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Picks the kernel, the layout and the bound for a strategy.
 
-use super::scan::{Scan, scan, units_in_step};
+use super::scan::{Scan, Table, scan, tabulate, units_in_step};
 use super::scores::{
     DifferingBits, DifferingShare, Dots, IntegerDots, Maxima, Score, Squares, Sums,
 };
@@ -15,6 +15,8 @@ pub(in crate::host) struct Scanner {
     /// Whether rows are packed as their own bits. The layout's columns are then words.
     pub counts_bits: bool,
     pub(super) scan: fn(Scan<'_>),
+    /// The products in f32 of rows in tiles of this width.
+    pub(super) tabulate: fn(Table<'_>),
 }
 
 impl Scanner {
@@ -84,6 +86,7 @@ impl Scanner {
         };
         let columns = units.next_multiple_of(units_in_step::<L, S>()) * format.unit();
         let layout = Layout::new(format, L::VECTORS * L::COUNT, columns);
-        Self { packing: Packing { layout, bound }, counts_bits, scan: scan::<L, S> }
+        let packing = Packing { layout, bound };
+        Self { packing, counts_bits, scan: scan::<L, S>, tabulate: tabulate::<L, Dots> }
     }
 }

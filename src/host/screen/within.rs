@@ -2,8 +2,8 @@
 
 use super::hit_list::HitList;
 use super::packed::Packed;
-use super::rounds::{Guessing, Screening};
 use super::scanner::Scanner;
+use super::screening::{Guessing, Screening};
 use crate::host::pairs::{Measurer, Pair};
 use crate::host::taker::Taker;
 use crate::host::task::{Assignment, Outcome};
@@ -15,7 +15,7 @@ pub(in crate::host) fn consume(
     packed: &Packed,
 ) -> Result<Outcome> {
     let (task, screening) = (&assignment.task, &Screening::new(assignment.task, scanner, packed));
-    assignment.share_out(screening.chunking(), |chunk| {
+    screening.share_out(assignment, |chunk| {
         let is_shown = |&&row: &&u32| !task.search.radius_of(row as usize).is_nan();
         let queries =
             Vec::from_iter(chunk.rows.iter().filter(is_shown).map(|&row| (row, f32::INFINITY)));

@@ -1,37 +1,28 @@
-//! A screened search on the host. The scan goes through the points in rounds of growing length. What
-//! it has seen so far is a fair sample, so after each round it guesses a smaller radius from the
-//! hits. Finishing then checks the last guess.
+//! A screened search on the host: its chunks, their attempts, and the candidates that those leave.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::hit_list::{HitList, Ruler};
 use super::packed::Packed;
 use super::packer::Packer;
-use super::scan::{QUERY_MULTIPLE, Scan};
+use super::pass::Pass;
+use super::scan::QUERY_MULTIPLE;
 use super::scanner::Scanner;
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
 use crate::model::{PairBound, Result, Role};
-use crate::system::parallel;
-
-const GROWTH: usize = 4;
-
-/// The most units, and the most points, between two looks at the lists and the progress callback.
-const UNITS_PER_LOOK: usize = 1 << 27;
-const POINTS_PER_LOOK: usize = 1 << 14;
 
 /// The units of a chunk of queries, which should stay in the second cache.
 const CHUNK_UNITS: usize = 1 << 16;
 
 pub(super) struct Screening<'a> {
     pub task: Task<'a>,
-    scanner: &'a Scanner,
+    pub scanner: &'a Scanner,
     pub packed: &'a Packed,
-    biases: Cow<'a, [u32]>,
+    pub biases: Cow<'a, [u32]>,
     pub ruler: Ruler,
     /// It counts a query's own point, where that is to be left out.
-    k: usize,
+    pub k: usize,
 }
 
 /// How a scan comes by its radii.
@@ -50,7 +41,7 @@ pub(in crate::host) fn search(
     packed: &Packed,
 ) -> Result<Outcome> {
     let screening = Screening::new(assignment.task, scanner, packed);
-    assignment.share_out(screening.chunking(), |chunk| screening.settle(assignment, &chunk))
+    screening.share_out(assignment, |chunk| screening.settle(assignment, &chunk))
 }
 
 impl<'a> Screening<'a> {
@@ -63,7 +54,20 @@ impl<'a> Screening<'a> {
         Self { task, scanner, packed, biases, ruler, k }
     }
 
-    pub fn chunking(&self) -> Chunking {
+    /// Gives `work` each chunk of the queries. With cells, a chunk's queries lie near each other.
+    pub fn share_out(
+        &self,
+        assignment: &Assignment<'_>,
+        work: impl Fn(Chunk<'_>) -> Result<Outcome> + Sync,
+    ) -> Result<Outcome> {
+        let cells = self.packed.cells.as_ref().filter(|_| assignment.rows.len() > QUERY_MULTIPLE);
+        let ordered =
+            cells.map(|cells| cells.in_order(self.task.queries, assignment.rows)).transpose()?;
+        let rows = ordered.as_deref().unwrap_or(assignment.rows);
+        Assignment { rows, ..*assignment }.share_out(self.chunking(), work)
+    }
+
+    fn chunking(&self) -> Chunking {
         let fitting = (CHUNK_UNITS / self.scanner.packing.layout.units()).clamp(48, 240);
         Chunking {
             most_queries: fitting.min((1 << 17) / self.k.max(1)).max(QUERY_MULTIPLE),
@@ -134,16 +138,8 @@ impl<'a> Screening<'a> {
             })
             .unzip();
 
-        let all = self.packed.positions(chunk.cloud);
-        let length = all.len().div_ceil(chunk.threads).next_multiple_of(layout.tile);
-        let parts = parallel::ranges(all.len(), length);
-        let parts = parts.map(|part| all.start + part.start..all.start + part.end).collect();
-        let pass = Pass { screening: self, chunk, queries, units: &units, guessing };
-        let mut found = parallel::map(parts, |part| pass.scan(part, lists.clone())).into_iter();
-        let mut lists = found.next().unwrap_or(Ok(lists))?;
-        for others in found {
-            lists.iter_mut().zip(others?).for_each(|(list, other)| list.absorb(other));
-        }
+        let rows = queries.iter().map(|&(row, _)| row).collect();
+        let lists = Pass { screening: self, chunk, rows, units: &units, guessing }.run(lists)?;
         Ok(lists.into_iter().zip(scales).collect())
     }
 
@@ -156,85 +152,5 @@ impl<'a> Screening<'a> {
             (self.ruler.bound.lower_bound(facts, point.facts, hit.score), point.row)
         });
         Candidates { list: candidates.collect(), radius, is_complete: !is_overrun }
-    }
-}
-
-/// One attempt for some queries of a chunk.
-struct Pass<'a> {
-    screening: &'a Screening<'a>,
-    chunk: &'a Chunk<'a>,
-    queries: &'a [(u32, f32)],
-    units: &'a [u32],
-    guessing: Guessing,
-}
-
-impl Pass<'_> {
-    fn scan(&self, part: Range<usize>, mut lists: Vec<HitList>) -> Result<Vec<HitList>> {
-        let Screening { task, scanner, packed, biases, ruler, k } = self.screening;
-        let (layout, size) = (scanner.packing.layout, self.chunk.points.len());
-        let (units, end_of_points) =
-            (layout.units(), packed.positions(self.chunk.cloud).start + size);
-        let per_look = (UNITS_PER_LOOK / self.units.len()).clamp(1, POINTS_PER_LOOK);
-        // Past this, measuring the candidates costs more than a more precise scan.
-        let is_within = task.search.harvest.is_some();
-        let most_hits = match is_within {
-            true => (size / 6).clamp(1 << 12, 1 << 16),
-            false => (size / 16).clamp(256, 1 << 14) + 8 * k,
-        };
-        let (mut seen, mut round_end, mut scratch) =
-            (0, 16_usize.next_multiple_of(layout.tile), Vec::new());
-        lists.iter_mut().for_each(|list| list.hits.reserve(size.min(128 + 4 * k)));
-
-        while seen < part.len() {
-            let end = round_end.min(seen + per_look.next_multiple_of(layout.tile)).min(part.len());
-            let positions = part.start + seen..part.start + end;
-            if lists.iter().any(|list| !list.is_overrun) {
-                let (tiles, biases) = (packed.tiles(positions.clone()), &biases[positions.clone()]);
-                let (first_position, queries, lists) =
-                    (positions.start, self.units, &mut lists[..]);
-                (scanner.scan)(Scan { tiles, biases, first_position, queries, lists, units });
-            }
-            seen = end;
-            let (ends_round, rank) = (seen == round_end || seen == part.len(), self.rank(seen));
-            for (list, &(row, _)) in lists.iter_mut().zip(self.queries) {
-                if !ends_round && list.hits.len() <= most_hits {
-                    continue;
-                }
-                if task.search.scanned_labels().is_some() {
-                    list.vet(|position| {
-                        task.admits(row, packed.origins[position as usize].row as usize)
-                    });
-                }
-                let is_crowded = list.hits.len() > most_hits;
-                if self.guessing != Guessing::Never && (is_crowded || seen < part.len()) {
-                    list.tighten(ruler, rank, &mut scratch);
-                }
-                if is_crowded {
-                    list.prune();
-                    if list.hits.len() > most_hits * 3 / 4 {
-                        list.give_up();
-                    }
-                }
-            }
-            round_end *= if seen == round_end { GROWTH } else { 1 };
-            // Padding is no progress, and neither is a second attempt.
-            let points = positions.end.min(end_of_points) - positions.start;
-            let is_first = is_within || self.guessing == Guessing::Boldly;
-            task.search.progress.advance(lists.len(), points * usize::from(is_first))?;
-        }
-        Ok(lists)
-    }
-
-    /// The number of the k nearest among so many points is binomial, and seldom reaches this.
-    fn rank(&self, seen: usize) -> usize {
-        let k = self.screening.k;
-        let share = (seen as f64 / self.chunk.points.len() as f64).min(1.0);
-        let (mean, own) = (k as f64 * share, usize::from(self.screening.task.search.skips_self));
-        match self.guessing {
-            Guessing::Boldly => {
-                k.min((mean + 3.5 * (mean * (1.0 - share)).sqrt()) as usize + 3 + own)
-            }
-            Guessing::Safely | Guessing::Never => k,
-        }
     }
 }

@@ -1,0 +1,160 @@
+//! Points in the order of their nearest centres, and the planes that part each cell from each centre.
+
+use super::centres::{Centres, Framed, best_of};
+use crate::model::{Frame, Points, Result, zeroed_vec};
+use crate::system::parallel;
+
+/// Each thread of a build has a table of its own. They take at most so many values together.
+const VALUES_OF_TABLES: usize = 1 << 24;
+
+const FLOOR: f32 = 1.0 / (1_u128 << 100) as f32;
+
+/// What framing may move two rows by, beside the part that grows with their norms.
+const LEAST_LENGTH: f32 = 1.0 / (1_u64 << 48) as f32;
+
+const ROUND_DOWN: f32 = 1.0 - 1.0 / (1 << 18) as f32;
+
+pub(in crate::host) struct Cells {
+    centres: Centres,
+    /// The points, cell after cell.
+    pub(in crate::host::screen) rows: Vec<u32>,
+    /// The first of `rows` in each cell, and then their number.
+    pub(in crate::host::screen) starts: Vec<u32>,
+    /// For each centre a and cell b, the least by which a point of b scores more for b than for a.
+    gaps: Vec<f32>,
+    /// At most one over the distance of the two centres.
+    inverses: Vec<f32>,
+    /// What a score may err by, with the sums that it enters, for each unit of a squared norm.
+    slack: f32,
+}
+
+/// Sorts rows by their homes. Gives them, and where each of so many cells starts.
+fn by_home(list: &[u32], homes: &[u32], cells: usize) -> Result<(Vec<u32>, Vec<u32>)> {
+    let mut starts = vec![0; cells + 1];
+    homes.iter().for_each(|&home| starts[home as usize + 1] += 1);
+    (0..cells).for_each(|cell| starts[cell + 1] += starts[cell]);
+    let (mut rows, mut next) = (zeroed_vec(list.len())?, starts.clone());
+    for (&row, &home) in list.iter().zip(homes) {
+        rows[next[home as usize] as usize] = row;
+        next[home as usize] += 1;
+    }
+    Ok((rows, starts))
+}
+
+#[inline(always)]
+fn lower(least: &mut f32, value: f32) {
+    *least = if value < *least { value } else { *least };
+}
+
+impl Cells {
+    /// What they keep, and as much again for the build.
+    pub fn bytes(rows: usize, cells: usize) -> usize {
+        16 * (rows + cells * cells)
+    }
+
+    /// The cells of the listed points. `middles` are the centres' own rows.
+    pub(super) fn new(
+        (centres, middles): (Centres, &Framed),
+        points: Points<'_>,
+        list: &[u32],
+    ) -> Result<Self> {
+        let slack = (centres.framer.columns() + 16) as f32 * f32::EPSILON;
+        Self::with_slack((centres, middles), points, list, slack)
+    }
+
+    pub(super) fn with_slack(
+        (centres, middles): (Centres, &Framed),
+        points: Points<'_>,
+        list: &[u32],
+        slack: f32,
+    ) -> Result<Self> {
+        let count = centres.count();
+        let shares = centres.shares(list.len(), VALUES_OF_TABLES / (count * count));
+        let found = parallel::map(shares, |share| {
+            let (mut homes, mut by_cell) =
+                (Vec::with_capacity(share.len()), vec![f32::INFINITY; count * count]);
+            centres.each(
+                points,
+                &list[share],
+                #[inline(always)]
+                |scores, square| {
+                    let home = best_of(scores);
+                    let own = scores[home] - (slack * square + FLOOR);
+                    for (least, other) in by_cell[home * count..].iter_mut().zip(scores) {
+                        lower(least, own - other);
+                    }
+                    homes.push(home as u32);
+                },
+            );
+            (homes, by_cell)
+        });
+        let (homes, tables): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let (rows, starts) = by_home(list, &homes.concat(), count)?;
+        let by_cell = tables.into_iter().reduce(|mut all, own| {
+            all.iter_mut().zip(own).for_each(|(least, value)| lower(least, value));
+            all
+        });
+        let by_cell = by_cell.unwrap_or_else(|| vec![f32::INFINITY; count * count]);
+
+        let (mut gaps, mut inverses) = (Vec::with_capacity(count * count), Vec::new());
+        centres.score(&middles.values, &mut inverses);
+        let slacks = Vec::from_iter(middles.squares.iter().map(|square| 2.0 * slack * square));
+        for (a, scores) in inverses.chunks_exact_mut(count).enumerate() {
+            let own = scores[a];
+            gaps.extend((0..count).map(|b| by_cell[b * count + a] - (slacks[a] + slacks[b])));
+            for (score, other) in scores.iter_mut().zip(&slacks) {
+                let square = 2.0 * (own - *score + (slacks[a] + other)) + FLOOR;
+                *score = ROUND_DOWN / square.sqrt();
+            }
+        }
+        Ok(Self { centres, rows, starts, gaps, inverses, slack })
+    }
+
+    pub fn count(&self) -> usize {
+        self.centres.count()
+    }
+
+    pub(in crate::host::screen) fn frame(&self) -> &Frame {
+        &self.centres.framer.frame
+    }
+
+    pub(super) fn size(&self, cell: usize) -> usize {
+        (self.starts[cell + 1] - self.starts[cell]) as usize
+    }
+
+    /// These queries in the order of their nearest centres, so that a chunk of them needs few cells.
+    pub(in crate::host::screen) fn in_order(
+        &self,
+        queries: Points<'_>,
+        list: &[u32],
+    ) -> Result<Vec<u32>> {
+        Ok(by_home(list, &self.centres.homes(queries, list), self.count())?.0)
+    }
+
+    /// For each listed query, its nearest centre, and a length for each cell that none of its points is
+    /// nearer than. Lengths are in the packed units of a format with this gain.
+    pub(super) fn bounds(
+        &self,
+        queries: Points<'_>,
+        list: &[u32],
+        gain: f32,
+    ) -> (Vec<u32>, Vec<f32>) {
+        let (count, mut homes) = (self.count(), Vec::with_capacity(list.len()));
+        let mut bounds = vec![0.0; list.len() * count];
+        self.centres.each(
+            queries,
+            list,
+            #[inline(always)]
+            |scores, square| {
+                let (home, to) = (best_of(scores), &mut bounds[homes.len() * count..][..count]);
+                let own = scores[home] - (self.slack * square + FLOOR);
+                let planes = self.gaps[home * count..].iter().zip(&self.inverses[home * count..]);
+                for ((to, other), (gap, inverse)) in to.iter_mut().zip(scores).zip(planes) {
+                    *to = ((own - other + gap) * inverse - LEAST_LENGTH) * gain;
+                }
+                homes.push(home as u32);
+            },
+        );
+        (homes, bounds)
+    }
+}
