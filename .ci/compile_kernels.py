@@ -20,6 +20,7 @@ CLANG_FLAGS = ["-x", "cl", "-cl-std=CL1.2", "-O3", "-w", "-S", "-o", "-"]
 LIBCLC = "/usr/lib/clc/nvptx64--nvidiacl.bc"
 HOPPER_SHARED_BYTES = 227 << 10
 # One GPU of each vendor. Without --all, the others get only the scans and the commonest walks.
+# Without --release too, those get one program of each name.
 FIRST_GPUS = ("gfx1100", "dg2", "sm_90")
 ON_EVERY_GPU = ("scan-", "walk-euclidean-3-Item", "walk-euclidean-3-party", "walk-euclidean-12-")
 # These are much like another here but for their instructions, and get one of each scan with those.
@@ -183,6 +184,13 @@ def is_usual(source: Path) -> bool:
     return source.name.startswith(ON_EVERY_GPU)
 
 
+def is_quick(source: Path) -> bool:
+    """Hopper's programs are also run on a card, so only those that must not spill are kept."""
+    if source.parent.name == "sm_90":
+        return is_hot(source) and ("hopper" in source.name or is_first_of_its_name(source))
+    return source.parent.name in FIRST_GPUS or is_first_of_its_name(source)
+
+
 def is_first_of_its_name(source: Path) -> bool:
     """The programs of one name differ in their parameters, and are numbered."""
     name, _, number = source.stem.rpartition("-")
@@ -214,12 +222,13 @@ def main() -> int:
     parser.add_argument("--rocm-libraries", type=Path, required=True)
     parser.add_argument("--ptxas", type=Path, required=True)
     parser.add_argument("--all", action="store_true", help="every program for every GPU")
+    parser.add_argument("--release", action="store_true", help="every scan for more GPUs")
     arguments = parser.parse_args()
     tools = Tools(arguments.rocm_libraries, arguments.ptxas)
 
     sources = sorted(arguments.folder.glob("*/*.cl"))
     if not arguments.all:
-        sources = list(filter(is_usual, sources))
+        sources = [own for own in sources if is_usual(own) and (arguments.release or is_quick(own))]
     if not sources:
         parser.error(f"{arguments.folder} holds no programs")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
