@@ -24,6 +24,9 @@ typedef struct clknn_engine clknn_engine;
 // Points that are ready to be searched, by any number of threads at once.
 typedef struct clknn_index clknn_index;
 
+// The points within a radius of each query: nearest first, and ties by lower index.
+typedef struct clknn_matches clknn_matches;
+
 // Options for any number of searches. Do not change it while a search is using it.
 typedef struct clknn_options clknn_options;
 
@@ -132,6 +135,17 @@ clknn_status clknn_index_build(const clknn_engine *engine,
                                const char *metric,
                                clknn_index **index);
 
+// Like clknn_index_build, in a box that wraps around.
+//
+// `lengths` has one for each of the `columns`. A column's values must lie from 0 to its length, and a
+// column of length 0 does not wrap.
+clknn_status clknn_index_build_in_box(const clknn_engine *engine,
+                                      const clknn_points *points,
+                                      const char *metric,
+                                      const double *lengths,
+                                      size_t columns,
+                                      clknn_index **index);
+
 // Releases an index, or does nothing for NULL.
 clknn_status clknn_index_release(clknn_index *index);
 
@@ -158,6 +172,14 @@ clknn_status clknn_points_from_host(const void *values,
                                     size_t columns,
                                     clknn_points **points);
 
+// Like clknn_points_from_host, for rows that start `stride` bytes apart, as in an array of structs.
+clknn_status clknn_points_from_host_strided(const void *values,
+                                            clknn_element_type element_type,
+                                            size_t rows,
+                                            size_t columns,
+                                            size_t stride,
+                                            clknn_points **points);
+
 // Takes the first `rows` x `columns` values of your cl_mem, which it retains, as points or queries.
 //
 // The engine must come from clknn_engine_from_queue, and this waits for every command on that
@@ -170,8 +192,54 @@ clknn_status clknn_points_from_buffer(const clknn_engine *engine,
                                       size_t columns,
                                       clknn_points **points);
 
+// Makes the points a batch, in which cloud i is the rows from `offsets[i]` to before `offsets[i + 1]`.
+//
+// It copies `clouds` + 1 offsets. Each cloud of queries is searched in its own cloud of points, and
+// indices are still rows of the whole.
+clknn_status clknn_points_set_clouds(clknn_points *points,
+                                     const size_t *offsets,
+                                     size_t clouds);
+
 // Releases points, or does nothing for NULL. An index that was built from them stays usable.
 clknn_status clknn_points_release(clknn_points *points);
+
+// Finds all the points within `radius` of each query, the edge included. `options` may be NULL.
+clknn_status clknn_radius(const clknn_index *index,
+                          const clknn_points *queries,
+                          double radius,
+                          const clknn_options *options,
+                          clknn_matches **matches);
+
+// Like clknn_radius, with the index's own points as the queries. Each leaves itself out.
+clknn_status clknn_radius_graph(const clknn_index *index,
+                                double radius,
+                                const clknn_options *options,
+                                clknn_matches **matches);
+
+// Gives the arrays of the matches, which are valid until those are released.
+//
+// Those of query i are at the positions from `offsets[i]` to before `offsets[i + 1]` of `indices` and
+// `distances`.
+clknn_status clknn_matches_view(const clknn_matches *matches,
+                                const size_t **offsets,
+                                const size_t **indices,
+                                const double **distances);
+
+// Releases matches, or does nothing for NULL.
+clknn_status clknn_matches_release(clknn_matches *matches);
+
+// Writes the number of the points within `radius` of each query, without listing them.
+clknn_status clknn_count(const clknn_index *index,
+                         const clknn_points *queries,
+                         double radius,
+                         const clknn_options *options,
+                         size_t *counts);
+
+// Like clknn_count, with the index's own points as the queries. Each leaves itself out.
+clknn_status clknn_count_graph(const clknn_index *index,
+                               double radius,
+                               const clknn_options *options,
+                               size_t *counts);
 
 // Finds the k nearest points to each query. `options` may be NULL.
 //

@@ -32,6 +32,30 @@ pub(crate) fn table<T>(
     Ok(NonNull::slice_from_raw_parts(start, length))
 }
 
+/// A list with at most about a value for each point.
+///
+/// # Safety
+/// `start` is null, or points to so many values.
+pub(crate) unsafe fn copy_of<T: Copy, U>(
+    start: *const T,
+    count: usize,
+    name: &str,
+    convert: impl Fn(T) -> U,
+) -> Outcome<Vec<U>> {
+    let (values, limit, mut copy) =
+        (table(start, (count, 1), name)?, clknn::MAX_POINTS, Vec::new());
+    if count > limit {
+        return Err(Failure::invalid(format!(
+            "`{name}` has {count} values, past the limit of {limit}"
+        )));
+    }
+    copy.try_reserve_exact(count)
+        .map_err(|_| Failure::no_room_for(&format!("a copy of `{name}`")))?;
+    // SAFETY: the caller vouches for the values.
+    copy.extend(unsafe { values.as_ref() }.iter().copied().map(convert));
+    Ok(copy)
+}
+
 /// # Safety
 /// `handle` is null or live for `'a`.
 pub(crate) unsafe fn borrow<'a, T>(handle: *const T, name: &str) -> Outcome<&'a T> {

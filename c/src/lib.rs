@@ -11,6 +11,7 @@ mod index;
 mod opencl;
 mod options;
 mod points;
+mod radius;
 mod search;
 mod status;
 

@@ -2,8 +2,8 @@
 
 use clknn::Query;
 
-use crate::arguments::{create, release, required, table};
-use crate::status::{status_of, Failure, Status};
+use crate::arguments::{copy_of, create, release, required};
+use crate::status::{status_of, Status};
 
 /// Options for any number of searches. Do not change it while a search is using it.
 #[derive(Default)]
@@ -53,18 +53,10 @@ pub unsafe extern "C" fn clknn_options_set_filter(
     allowed: *const u8,
     count: usize,
 ) -> Status {
-    status_of(|| {
-        let (mut options, mut copy) = (required(options, "options")?, Vec::new());
-        let allowed = table(allowed, (count, 1), "allowed")?;
-        if count > clknn::MAX_POINTS {
-            let limit = clknn::MAX_POINTS;
-            return Err(Failure::invalid(format!("`count` is {count}, past the limit of {limit}")));
-        }
-        copy.try_reserve_exact(count).map_err(|_| Failure::no_room_for("a copy of the filter"))?;
-        // SAFETY: the caller vouches for the pointers, and that no search is using the options.
-        let (options, allowed) = unsafe { (options.as_mut(), allowed.as_ref()) };
-        copy.extend(allowed.iter().map(|&byte| byte != 0));
-        options.allowed = Some(copy);
+    // SAFETY: the caller vouches for the pointers, and that no search is using the options.
+    status_of(|| unsafe {
+        let mut options = required(options, "options")?;
+        options.as_mut().allowed = Some(copy_of(allowed, count, "allowed", |byte| byte != 0)?);
         Ok(())
     })
 }

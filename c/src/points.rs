@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 
-use clknn::{f16, DevicePoints, Input};
+use clknn::ndarray::{ArrayView2, ShapeBuilder};
+use clknn::{f16, DevicePoints, Element, Input};
 
-use crate::arguments::{borrow, create, release, table};
+use crate::arguments::{borrow, copy_of, create, release, required, table};
 use crate::engine::Engine;
 use crate::opencl::{retain_buffer, CallersBuffer};
-use crate::status::{Failure, Status};
+use crate::status::{status_of, Failure, Outcome, Status};
 
 /// The type of a coordinate.
 pub type ElementType = i32;
@@ -44,26 +45,58 @@ macro_rules! with_element {
 }
 
 /// Points or queries, one to a row. It refers to your values, and is not a copy of them.
-pub enum Points {
+pub struct Points {
+    values: Values,
+    /// Where each cloud starts, and then the number of rows, if they are a batch.
+    pub(crate) offsets: Option<Vec<usize>>,
+}
+
+enum Values {
     /// The caller keeps the values for as long as it uses the handle, which no lifetime can say.
     Host(clknn::Points<'static>),
     Buffer(DevicePoints),
 }
 
 impl Points {
+    fn new(values: Values) -> Self {
+        Self { values, offsets: None }
+    }
+
     pub(crate) fn input(&self) -> Input<'_> {
-        match self {
-            Self::Host(points) => (*points).into(),
-            Self::Buffer(points) => points.into(),
+        match &self.values {
+            Values::Host(points) => (*points).into(),
+            Values::Buffer(points) => points.into(),
         }
     }
 
     pub(crate) fn rows(&self) -> usize {
-        match self {
-            Self::Host(points) => points.rows(),
-            Self::Buffer(points) => points.rows(),
+        match &self.values {
+            Values::Host(points) => points.rows(),
+            Values::Buffer(points) => points.rows(),
         }
     }
+}
+
+/// # Safety
+/// `values` is null, or each row's values are live for `'a`. What lies between the rows is never read.
+unsafe fn strided<'a, T: Element>(
+    values: *const T,
+    (rows, columns): (usize, usize),
+    stride_bytes: usize,
+) -> Outcome<clknn::Points<'a>> {
+    let (size, stride) = (size_of::<T>(), stride_bytes / size_of::<T>());
+    if !stride_bytes.is_multiple_of(size) || stride < columns {
+        return Err(Failure::invalid(format!(
+            "`stride` is {stride_bytes} bytes, and must be a multiple of {size} that holds {columns} values"
+        )));
+    }
+    let start = table(values, (rows, stride), "values")?.cast::<T>();
+    if rows == 0 || columns == 0 {
+        return Ok(clknn::Points::from_slice::<T>(&[], columns)?);
+    }
+    // SAFETY: the caller vouches for the rows, and `table` has checked their extent and alignment.
+    Ok(unsafe { ArrayView2::from_shape_ptr((rows, columns).strides((stride, 1)), start.as_ptr()) }
+        .into())
 }
 
 /// Takes `rows` x `columns` values in your memory, which lie row after row, as points or queries.
@@ -82,7 +115,27 @@ pub unsafe extern "C" fn clknn_points_from_host(
         create(points, "points", || {
             with_element!(element_type, T => {
                 let values = table(values.cast::<T>(), (rows, columns), "values")?;
-                Points::Host(clknn::Points::from_slice(values.as_ref(), columns)?)
+                Points::new(Values::Host(clknn::Points::from_slice(values.as_ref(), columns)?))
+            })
+        })
+    }
+}
+
+/// Like clknn_points_from_host, for rows that start `stride` bytes apart, as in an array of structs.
+#[no_mangle]
+pub unsafe extern "C" fn clknn_points_from_host_strided(
+    values: *const c_void,
+    element_type: ElementType,
+    rows: usize,
+    columns: usize,
+    stride: usize,
+    points: *mut *mut Points,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers.
+    unsafe {
+        create(points, "points", || {
+            with_element!(element_type, T => {
+                Points::new(Values::Host(strided(values.cast::<T>(), (rows, columns), stride)?))
             })
         })
     }
@@ -107,10 +160,29 @@ pub unsafe extern "C" fn clknn_points_from_buffer(
         create(points, "points", || {
             let (engine, buffer) = (borrow(engine, "engine")?, retain_buffer(buffer, "buffer")?);
             with_element!(element_type, T => {
-                Points::Buffer(engine.0.wrap::<T>(&buffer, (rows, columns), &[])?)
+                Points::new(Values::Buffer(engine.0.wrap::<T>(&buffer, (rows, columns), &[])?))
             })
         })
     }
+}
+
+/// Makes the points a batch, in which cloud i is the rows from `offsets[i]` to before `offsets[i + 1]`.
+///
+/// It copies `clouds` + 1 offsets. Each cloud of queries is searched in its own cloud of points, and
+/// indices are still rows of the whole.
+#[no_mangle]
+pub unsafe extern "C" fn clknn_points_set_clouds(
+    points: *mut Points,
+    offsets: *const usize,
+    clouds: usize,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers, and that no call is using the points.
+    status_of(|| unsafe {
+        let mut points = required(points, "points")?;
+        points.as_mut().offsets =
+            Some(copy_of(offsets, clouds.saturating_add(1), "offsets", |own| own)?);
+        Ok(())
+    })
 }
 
 /// Releases points, or does nothing for NULL. An index that was built from them stays usable.

@@ -13,15 +13,22 @@ use crate::status::{status_of, Outcome, Status};
 pub const CLKNN_NO_MATCH: u32 = 0xFFFF_FFFF;
 
 /// A query with its options, and the number of rows in its result.
-struct Request<'a> {
-    query: Query<'a>,
-    rows: usize,
+pub(crate) struct Request<'a> {
+    pub query: Query<'a>,
+    pub rows: usize,
 }
 
 impl<'a> Request<'a> {
-    fn new(index: &'a Index, queries: Option<&'a Points>, options: Option<&'a Options>) -> Self {
+    pub fn new(
+        index: &'a Index,
+        queries: Option<&'a Points>,
+        options: Option<&'a Options>,
+    ) -> Self {
         let (query, rows) = match queries {
-            Some(queries) => (index.0.query(queries.input()), queries.rows()),
+            Some(queries) => {
+                let (query, offsets) = (index.0.query(queries.input()), queries.offsets.as_deref());
+                (offsets.into_iter().fold(query, Query::offsets), queries.rows())
+            }
             None => (index.0.query_self(), index.0.rows()),
         };
         match options {

@@ -159,12 +159,84 @@ static void a_bad_search_writes_nothing(void) {
     clknn_index_release(index);
 }
 
+static void radii_list_and_count(void) {
+    clknn_index *index = index_of_four_points(NULL);
+    clknn_points *queries = points_of(four_points, CLKNN_F32, 2, 2);
+    clknn_matches *matches;
+    const size_t *offsets, *found;
+    const double *lengths;
+    size_t counts[4];
+    SUCCEEDS(clknn_radius(index, queries, 4.5, NULL, &matches));
+    SUCCEEDS(clknn_matches_view(matches, &offsets, &found, &lengths));
+    HOLDS(offsets, size_t, 0, 2, 4);
+    HOLDS(found, size_t, 0, 3, 1, 3);
+    HOLDS(lengths, double, 0, 1, 0);
+    REFUSED(clknn_matches_view(matches, &offsets, NULL, &lengths), "`indices` is null");
+    SUCCEEDS(clknn_matches_release(matches));
+    SUCCEEDS(clknn_radius_graph(index, 1, NULL, &matches));
+    SUCCEEDS(clknn_matches_view(matches, &offsets, &found, &lengths));
+    HOLDS(offsets, size_t, 0, 1, 1, 1, 2);
+    HOLDS(found, size_t, 3, 0);
+    SUCCEEDS(clknn_matches_release(matches));
+
+    SUCCEEDS(clknn_count(index, queries, 5, NULL, counts));
+    HOLDS(counts, size_t, 3, 4);
+    SUCCEEDS(clknn_count_graph(index, 5, NULL, counts));
+    HOLDS(counts, size_t, 2, 3, 1, 2);
+    REFUSED(clknn_count(index, queries, 5, NULL, NULL), "`counts` is null");
+    REFUSED(clknn_radius(index, NULL, 1, NULL, &matches), "`queries` is null");
+    REFUSED(clknn_radius_graph(index, NAN, NULL, &matches), "NaN");
+    EXPECT(!matches);
+    clknn_points_release(queries);
+    clknn_index_release(index);
+}
+
+static void structs_in_clouds_and_in_a_box(void) {
+    const struct {
+        float x, y;
+        float other[2];
+    } structs[] = {{1, 0, {NAN, NAN}}, {9, 0, {NAN, NAN}}, {4, 0, {NAN, NAN}}, {6, 0, {NAN, NAN}}};
+    clknn_engine *engine;
+    clknn_points *points, *refused;
+    clknn_index *index;
+    SUCCEEDS(clknn_engine_create("host", 0, &engine));
+    SUCCEEDS(clknn_points_from_host_strided(structs, CLKNN_F32, 4, 2, sizeof *structs, &points));
+    SUCCEEDS(clknn_index_build_in_box(engine, points, NULL, (double[]){10, 0}, 2, &index));
+    SUCCEEDS(clknn_search(index, points, 2, NULL, indices, distances));
+    HOLDS(indices, uint32_t, 0, 1, 1, 0, 2, 3, 3, 2);
+    HOLDS(distances, double, 0, 2, 0, 2);
+    clknn_index_release(index);
+    REFUSED(clknn_index_build_in_box(engine, points, NULL, (double[]){8, 0}, 2, &index), "row 1");
+    REFUSED(clknn_index_build_in_box(engine, points, NULL, (double[]){10}, 1, &index), "box");
+
+    SUCCEEDS(clknn_points_set_clouds(points, (size_t[]){0, 2, 4}, 2));
+    SUCCEEDS(clknn_index_build(engine, points, NULL, &index));
+    SUCCEEDS(clknn_graph(index, 1, NULL, indices, distances));
+    HOLDS(distances, double, 8, 8, 2, 2);
+    SUCCEEDS(clknn_search(index, points, 2, NULL, indices, distances));
+    HOLDS(indices, uint32_t, 0, 1, 1, 0, 2, 3, 3, 2);
+    clknn_index_release(index);
+    SUCCEEDS(clknn_points_set_clouds(points, (size_t[]){0, 2, 5}, 2));
+    REFUSED(clknn_index_build(engine, points, NULL, &index), "offsets");
+    REFUSED(clknn_points_set_clouds(points, NULL, 2), "`offsets` is null");
+    REFUSED(clknn_points_set_clouds(points, (size_t[]){0}, SIZE_MAX), "overflows");
+
+    REFUSED(clknn_points_from_host_strided(structs, CLKNN_F32, 4, 2, 4, &refused), "`stride` is 4");
+    REFUSED(clknn_points_from_host_strided(structs, CLKNN_F32, 4, 2, 10, &refused), "multiple of 4");
+    REFUSED(clknn_points_from_host_strided(structs, CLKNN_F32, 4, 0, 16, &refused), "0 dimensions");
+    REFUSED(clknn_points_from_host_strided(structs, CLKNN_U8, 4, 2, SIZE_MAX, &refused), "overflows");
+    clknn_points_release(points);
+    clknn_engine_release(engine);
+}
+
 int main(void) {
     EXPECT(!strcmp(clknn_last_error(), ""));
     EXPECT(!strcmp(clknn_version(), EXPECTED_VERSION));
     the_last_device_is_the_host();
     each_type_of_element_is_read_as_itself();
     options_shorten_rows();
+    radii_list_and_count();
+    structs_in_clouds_and_in_a_box();
     bad_points_are_refused();
     bad_engines_and_indexes_are_refused();
     a_bad_search_writes_nothing();
