@@ -157,7 +157,7 @@ impl Index {
         found: PyReadonlyArray2<'_, usize>,
     ) -> PyResult<usize> {
         let found = found.as_array();
-        request.run(py, &self.0, |query| query.count_hits(found))
+        request.run(py, &self.0, |query| query.count_hits(found).map(|[hits, _]| hits))
     }
 
     fn nearest<'py>(

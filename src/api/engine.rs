@@ -21,6 +21,13 @@ use crate::system::{in_standard_mode, threads_from_env};
 
 /// The device, or devices, on which indexes are built and searched.
 ///
+/// ```
+/// let engine = clknn::Engine::new("auto".parse()?)?; // or "gpu", "host", "0,1"
+/// let index = engine.index(&[[0.0, 0.0], [3.0, 4.0]]).build()?;
+/// assert_eq!(index.graph(1)?.distances()[[0, 0]], 5.0);
+/// # Ok::<(), clknn::Error>(())
+/// ```
+///
 /// Clones are cheap and are the same engine. Compiled kernels and scratch are kept for as long as
 /// the engine, or anything made by it, lives.
 ///

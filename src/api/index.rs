@@ -34,6 +34,15 @@ pub struct IndexBuilder<'a> {
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
+///
+/// ```
+/// use clknn::{Engine, Metric};
+///
+/// let points = [[1.0_f32, 0.0], [0.0, 1.0], [1.0, 1.0]];
+/// let index = Engine::new("auto".parse()?)?.index(&points).metric(Metric::Cosine).build()?;
+/// assert_eq!(index.search(&[[5.0, 4.0]], 1)?.indices()[[0, 0]], 2);
+/// # Ok::<(), clknn::Error>(())
+/// ```
 pub struct Index {
     engine: Engine,
     columns: usize,

@@ -5,6 +5,13 @@ use crate::model::{Lists, Report};
 /// The points within a radius of each query: best first, ties by lower index.
 ///
 /// Those of query `i` are at `offsets()[i]..offsets()[i + 1]` in the indices and the distances.
+///
+/// ```
+/// let index = clknn::Engine::new("auto".parse()?)?.index(&[[0.0], [1.0], [3.0]]).build()?;
+/// let matches = index.query_self().within(2.0)?;
+/// assert!(matches.rows().map(|(indices, _)| indices).eq([&[1][..], &[0, 2], &[1]]));
+/// # Ok::<(), clknn::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Matches(pub(crate) Lists, pub(crate) Report);
 

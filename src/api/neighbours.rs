@@ -14,6 +14,15 @@ const RENUMBERED_PER_THREAD: usize = 1 << 16;
 /// The nearest points of each query: a row for each, best first, ties by lower index.
 ///
 /// Where a filter, a radius or a short cloud leaves fewer than k, the row ends in [`NO_MATCH`].
+///
+/// ```
+/// let found = clknn::knn(&[[0.0], [1.0], [3.0]], &[[2.5], [0.0]], 2)?;
+/// for (indices, distances) in found.rows() {
+///     println!("{indices:?} at {distances:?}");
+/// }
+/// assert_eq!(found.rows().next(), Some((&[2, 1][..], &[0.5, 1.5][..])));
+/// # Ok::<(), clknn::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Neighbours {
     pub(crate) indices: Array2<usize>,
@@ -30,6 +39,16 @@ impl Neighbours {
     /// Their distances, in the same shape.
     pub fn distances(&self) -> ArrayView2<'_, f64> {
         self.distances.view()
+    }
+
+    /// The indices and the distances of each query in turn. A short row is given without its filler.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = (&[usize], &[f64])> {
+        self.indices.rows().into_iter().zip(self.distances.rows()).map(|(indices, distances)| {
+            let row = indices.to_slice().zip(distances.to_slice());
+            let (indices, distances) = row.expect("a row of results has no gaps");
+            let count = indices.partition_point(|&index| index != NO_MATCH);
+            (&indices[..count], &distances[..count])
+        })
     }
 
     /// The number of matches in each row.

@@ -16,6 +16,13 @@ use crate::search::Delivery;
 
 /// A search that has not started yet, from [`Index::query`] or [`Index::query_self`].
 ///
+/// ```
+/// let index = clknn::Engine::new("auto".parse()?)?.index(&[[0.0], [1.0], [3.0]]).build()?;
+/// let found = index.query(&[[0.0]]).filter(&[false, true, true]).max_distance(2.0).nearest(2)?;
+/// assert_eq!(found.rows().next(), Some((&[1][..], &[1.0][..])));
+/// # Ok::<(), clknn::Error>(())
+/// ```
+///
 /// Different options all apply, and giving one again replaces it. In a batch, masks,
 /// labels and hooks number the rows of all clouds together.
 #[must_use]

@@ -5,7 +5,7 @@ use ndarray::ArrayView2;
 use super::checked::Wanted;
 use super::query::Query;
 use crate::host::{Measurer, Pair};
-use crate::model::{Error, Result};
+use crate::model::{Error, NO_MATCH, Result};
 use crate::search::Delivery;
 use crate::system::parallel;
 
@@ -14,11 +14,12 @@ const VALUES_PER_THREAD: usize = 1 << 18;
 
 impl Query<'_> {
     /// Counts the distinct points in each query's row of `found` that are no farther than its true
-    /// k-th neighbour, where k is the row's length. An index past the last point is a miss.
+    /// k-th neighbour, where k is the row's length. An index past the last point is a miss. It also
+    /// gives the number of the true neighbours, of which filters may leave fewer than k.
     ///
     /// This is for the Python package and the program, and may change in any release.
     #[doc(hidden)]
-    pub fn count_hits(self, found: ArrayView2<'_, usize>) -> Result<usize> {
+    pub fn count_hits(self, found: ArrayView2<'_, usize>) -> Result<[usize; 2]> {
         let index = self.options.index;
         if index.clouds().is_batch {
             return Err(Error::invalid("recall needs 2-D points and queries, not batches"));
@@ -50,7 +51,10 @@ impl Query<'_> {
                 }
                 hits
             });
-            Ok(hits.iter().sum())
+            Ok([
+                hits.iter().sum(),
+                truth.indices.iter().filter(|&&index| index != NO_MATCH).count(),
+            ])
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The value of `--columns`.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,6 +8,16 @@ use anyhow::{Context, Result, bail, ensure};
 /// Names, numbers from 0, and inclusive ranges of numbers.
 #[derive(Clone, Debug)]
 pub struct Columns(Vec<String>);
+
+/// The error for a name that a file lacks.
+#[derive(Debug)]
+pub struct NoSuchColumn(pub String);
+
+impl fmt::Display for NoSuchColumn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 impl FromStr for Columns {
     type Err = anyhow::Error;
@@ -36,9 +47,13 @@ impl Columns {
                 (Some(position), _) => (position, position),
                 (None, Some(range)) => range,
                 (None, None) if names.is_empty() => {
-                    bail!("there is no header to find the column {item:?} in; give its number")
+                    bail!(NoSuchColumn(format!(
+                        "there is no header to find the column {item:?} in; give its number"
+                    )))
                 }
-                (None, None) => bail!("no column is named {item:?}; the header has {names:?}"),
+                (None, None) => bail!(NoSuchColumn(format!(
+                    "no column is named {item:?}; the header has {names:?}"
+                ))),
             };
             ensure!(first <= last, "the range of columns {item} runs backwards");
             ensure!(last < width, "there is no column {last}: the {width} columns count from 0");

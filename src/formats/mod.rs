@@ -53,7 +53,7 @@ use ndarray::Array2;
 
 use archive::Archives;
 pub use assembly::join;
-pub use columns::Columns;
+pub use columns::{Columns, NoSuchColumn};
 use format::Format;
 pub use label::Label;
 use layout::Scalar;
@@ -188,7 +188,7 @@ pub enum Indices {
 
 pub fn read_indices(path: &Path) -> Result<Indices> {
     let part = Part { role: Role::List, ..Part::default() };
-    if ["bin", "ibin"].iter().any(|own| has_extension(path, own)) {
+    if is_of_big_ann(path) {
         let read = || truth::read_indices(source::load(path)?)?.matrix.widened();
         return read().map(Indices::Rows).with_context(|| path.display().to_string());
     }
@@ -224,6 +224,50 @@ pub fn read_labels<T>(
         );
         Ok(values)
     })
+}
+
+/// The values of a table's column, as text.
+pub fn read_names(
+    path: &Path,
+    named: Option<NamedFormat>,
+    part: Part,
+    column: &str,
+) -> Result<Vec<String>> {
+    reading(path, named, part, |format, file, _| {
+        let (part, mut names) =
+            (Part { name: Some(column), role: Role::List, are_names: true, ..part }, Vec::new());
+        format.read_labels(file, part, &[], &mut |label| {
+            names.try_reserve(1).context("no room for the names")?;
+            names.push(match label {
+                Label::Integer(integer) => integer.to_string(),
+                Label::Text(text) => text,
+            });
+            Ok(())
+        })?;
+        Ok(names)
+    })
+}
+
+/// The indices of ground truth, with their distances if its layout has those.
+pub fn read_truth(path: &Path) -> Result<(Indices, Option<Array2<f64>>)> {
+    if matches!(known_extension(path), Some("hdf5" | "h5")) && file_and_array(path).1.is_none() {
+        let array = |name| {
+            reading(path, None, Part::default(), |format, file, part| {
+                format
+                    .read(file, Part { name: Some(name), role: Role::List, ..part })?
+                    .matrix
+                    .widened()
+            })
+        };
+        return Ok((Indices::Rows(array("neighbors")?), Some(array("distances")?)));
+    }
+    let indices = read_indices(path)?;
+    let distances = is_of_big_ann(path).then(|| truth::read_distances(&source::load(path)?));
+    Ok((indices, distances.transpose()?.flatten()))
+}
+
+fn is_of_big_ann(path: &Path) -> bool {
+    ["bin", "ibin"].iter().any(|own| has_extension(path, own))
 }
 
 /// A writer for the format that a file's name gives. `-` is CSV.

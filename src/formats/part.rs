@@ -19,6 +19,8 @@ pub struct Part<'a> {
     pub separator: Option<u8>,
     /// Whether an empty row of text is a hole, and so gets a number.
     pub keeps_holes: bool,
+    /// Whether labels are the names of rows. Those of text then stay as they are written, and may be empty.
+    pub are_names: bool,
 }
 
 /// What the numbers are read for, which decides what about them is doubted.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use super::bin::{self, Bin};
 use super::format::Format;
@@ -102,4 +102,17 @@ pub fn read_indices(file: Bytes) -> Result<Table> {
     let indices =
         if has_distances { file.narrowed(0, bin::HEADER_BYTES + 4 * values)? } else { file };
     Bin(Scalar::I32).read(Box::new(indices), Part::default()).context("expected indices as int32")
+}
+
+/// Those distances, if it has them.
+pub fn read_distances(file: &Bytes) -> Result<Option<Array2<f64>>> {
+    let (rows, columns) = bin::counts(file)?;
+    let body = &file[bin::HEADER_BYTES as usize..];
+    if Some(body.len() as u64) != (rows * columns).checked_mul(8) {
+        return Ok(None);
+    }
+    let (shape, values) = ([rows as usize, columns as usize], body[body.len() / 2..].as_chunks().0);
+    let mut distances = room_for(&shape)?;
+    distances.extend(values.iter().map(|&bytes| f64::from(f32::from_le_bytes(bytes))));
+    Ok(Some(Array2::from_shape_vec(shape, distances)?))
 }

@@ -9,6 +9,7 @@ mod filters;
 mod formats;
 mod graph;
 #[cfg(target_os = "linux")]
+mod joins;
 mod memory;
 mod metrics;
 mod outputs;

@@ -59,3 +59,47 @@ fn an_answer_to_another_question_is_refused() {
     }
     folder.fails("recall points.csv queries.csv", 2, "give three files");
 }
+
+#[test]
+fn filters_narrow_the_truth() {
+    let folder = with_ties();
+    folder.write("mask.txt", "0\n1\n1\n1\n1\n");
+    folder.write("of_points.txt", "1\n1\n1\n1\n2\n");
+    folder.write("of_queries.txt", "1\n2\n");
+    folder.write("found.npy", int64("(2, 2)", &[0, 3, 4, 1]));
+    let recall = |flags| folder.run(&format!("recall points.csv queries.csv found.npy {flags}"));
+    assert!(recall("--mask mask.txt").starts_with("0.75\n3 of 4"));
+    assert!(
+        recall("--point-labels of_points.txt --query-labels of_queries.txt")
+            .starts_with("1.0\n3 of 3")
+    );
+    folder.fails(
+        "recall points.csv queries.csv found.npy --point-labels mask.txt",
+        2,
+        "--query-labels",
+    );
+}
+
+#[test]
+fn stored_truth_counts_the_ties_that_it_shows() {
+    let folder = with_ties();
+    let search = "search points.csv queries.csv -k 4";
+    folder.write("truth.csv", folder.run(search));
+    for output in ["--truth truth.bin", "--truth truth.hdf5", "--indices truth.ivecs"] {
+        folder.run(&format!("{search} {output}"));
+    }
+    folder.write("found.npy", int64("(2, 2)", &[3, 0, 4, 4]));
+    for (truth, hits) in [("bin", 3), ("hdf5", 3), ("ivecs", 2), ("csv", 2)] {
+        let printed = folder.run(&format!("recall found.npy --truth truth.{truth}"));
+        assert!(
+            printed.ends_with(&format!("\n{hits} of 4 neighbours, for 2 queries and k = 2\n")),
+            "{truth}"
+        );
+    }
+    assert!(folder.run("recall found.npy --truth truth.bin -k 1").starts_with("0.5\n"));
+    folder.fails("recall truth.ivecs --truth found.npy", 1, "has 2 neighbours for each query");
+    folder.write("short.npy", int64("(1, 2)", &[0, 1]));
+    folder.fails("recall short.npy --truth truth.bin", 1, "1 rows, but there are 2 queries");
+    folder.fails("recall points.csv found.npy --truth truth.bin", 2, "only the file");
+    folder.fails("recall found.npy --truth truth.bin --rows 3", 2, "--rows");
+}

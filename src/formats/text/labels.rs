@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::number;
 use super::outline::Outline;
-use super::rows::{Dialect, clean, quote};
+use super::rows::{Dialect, Gap, clean, quote};
 use crate::formats::columns::Columns;
 use crate::formats::label::{Label, TakeLabel};
 use crate::formats::part::Part;
@@ -34,7 +34,11 @@ pub fn read_column(text: &str, wanted: &Columns, part: Part, take: TakeLabel) ->
     let (mut above, mut names) =
         outline.as_ref().map_or((1, vec![]), |own| (own.heading.rows, own.heading.names.clone()));
     let mut column = None;
-    dialect.visit_rows(text, |row| {
+    let name_holes = |gap: Gap, take: TakeLabel| {
+        let holes = if part.are_names && part.keeps_holes { gap.rows } else { 0 };
+        (0..holes).try_for_each(|_| take(Label::Text(String::new())))
+    };
+    let last_gap = dialect.visit_rows(text, |row| {
         if above > 0 {
             above -= 1;
             if outline.is_none() {
@@ -57,11 +61,15 @@ pub fn read_column(text: &str, wanted: &Columns, part: Part, take: TakeLabel) ->
         let has_moved = count > width || count < width && dialect.splits_at_blanks();
         ensure!(!has_moved, "{place} should have {width} values but has {count}");
         let cell = row.cells.get(column).filter(|cell| !cell.is_empty());
+        if part.are_names {
+            name_holes(row.gap_above, take)?;
+            return take(Label::Text(row.text_of(column).to_owned())).map(|()| true);
+        }
         let label = cell.context("the value is missing").map(|cell| label_of(cell));
         label.and_then(&mut *take).with_context(|| place.to_string())?;
         Ok(true)
     })?;
-    Ok(())
+    name_holes(last_gap, take)
 }
 
 /// Codes such as `007` and `12e4` are text, and `7.0` and `7.0e+00` are how floats are written.

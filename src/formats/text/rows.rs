@@ -19,6 +19,19 @@ pub struct Row<'text, 'row> {
     pub written_cells: usize,
     pub place: Place<'text>,
     pub gap_above: Gap<'text>,
+    /// The cells as the CSV parser gave them, unless they were split further.
+    parsed: Option<&'row StringRecord>,
+}
+
+impl Row<'_, '_> {
+    /// A cell with the quotes that are part of its text, as in `12"`.
+    pub fn text_of(&self, column: usize) -> &str {
+        let parsed = self.parsed.and_then(|record| record.get(column));
+        match parsed.filter(|cell| !cell.starts_with(char::is_whitespace)) {
+            Some(cell) if cell.contains('"') => cell.trim_end(),
+            _ => self.cells.get(column).copied().unwrap_or_default(),
+        }
+    }
 }
 
 /// What lies between two rows, apart from comments.
@@ -66,7 +79,8 @@ impl Dialect {
             let place = Place(&text[..end]);
             if !cells.is_empty() {
                 let gap_above = std::mem::take(&mut gap);
-                if !visit(Row { cells: &cells, written_cells, place, gap_above })? {
+                let parsed = Some(&record).filter(|_| !self.splits_at_blanks());
+                if !visit(Row { cells: &cells, written_cells, place, gap_above, parsed })? {
                     return Ok(gap);
                 }
             } else if written_cells > 0 && (record.len() > 1 || record[0].is_empty()) {

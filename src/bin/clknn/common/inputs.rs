@@ -8,6 +8,7 @@ use clknn::formats::{Columns, Header, Matrix, Part, Saved, Table};
 use clknn::{Metric, PointSource};
 
 use super::names::check_latitude_is_first;
+use super::options::WrongUsage;
 use super::reading::{HOW_TO_SKIP, Reading, name_of};
 
 pub struct Inputs {
@@ -38,11 +39,17 @@ pub fn read_files(
     queries_path: Option<&Path>,
     reading: Reading,
 ) -> Result<[PointFile; 2]> {
+    ensure!(
+        queries_path.is_some() || reading.query_columns.is_none(),
+        WrongUsage("--query-columns needs a file of queries".into())
+    );
     let points = PointFile::new(name_of(paths), reading.points(paths)?);
     let (name, n, d) = (&points.name, points.rows(), points.matrix.points().columns());
     log::info!("{name}: {n} points of {d} dimensions");
     ensure!(n > 0, "{name}: the file holds no points");
-    let is_other = |path: &&Path| paths != [*path] || reading.part.rows.is_some();
+    let is_other = |path: &&Path| {
+        paths != [*path] || reading.part.rows.is_some() || reading.query_columns.is_some()
+    };
     let queries = match queries_path.filter(is_other) {
         Some(path) => points.read_queries(path, reading)?,
         None => points.clone(),
@@ -112,6 +119,10 @@ impl PointFile {
             }
         }
         Ok(queries)
+    }
+
+    pub fn has_named_columns(&self) -> bool {
+        !self.names.is_empty() && self.saved.is_none()
     }
 
     pub fn rows(&self) -> usize {

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod exhaustion;
+pub mod filters;
 pub mod given;
 pub mod inputs;
 pub mod json;

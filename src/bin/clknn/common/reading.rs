@@ -18,6 +18,10 @@ pub struct ReadingArgs {
     #[arg(long, value_name = "A,B,...")]
     columns: Option<formats::Columns>,
 
+    /// The columns of the queries, where they are not those of --columns
+    #[arg(long, value_name = "A,B,...")]
+    query_columns: Option<formats::Columns>,
+
     /// The format of stdin or of files whose names do not give it: an extension, or kitti, glove or
     /// word2vec
     #[arg(long, value_name = "NAME")]
@@ -64,7 +68,8 @@ impl ReadingArgs {
         let Self { rows, separator, .. } = *self;
         let part =
             Part { columns: self.columns.as_ref(), rows, header, separator, ..Part::default() };
-        Reading { part, format: self.format.map(|format| (format, extension)), other_inputs: &[] }
+        let format = self.format.map(|format| (format, extension));
+        Reading { part, query_columns: self.query_columns.as_ref(), format, ..Reading::default() }
     }
 }
 
@@ -72,16 +77,21 @@ impl ReadingArgs {
 pub struct Reading<'a> {
     /// What is wanted of the points.
     pub part: Part<'a>,
+    pub query_columns: Option<&'a formats::Columns>,
     /// A format, and the known extension of the files that have it, or `None` for all the unknown.
     pub format: Option<(NamedFormat, Option<&'static str>)>,
     /// Masks, labels and radii, which may be columns of the same files.
     pub other_inputs: &'a [&'a Path],
+    /// The columns that name the rows.
+    pub id_columns: &'a [String],
 }
 
 impl Reading<'_> {
     /// Reads a whole file, with its columns in the order of `names` if it has the same ones.
     pub fn queries(self, path: &Path, names: &[String]) -> Result<Table> {
-        let table = self.one(path, Part { rows: None, role: Role::Queries, ..self.part })?;
+        let columns = self.query_columns.or(self.part.columns);
+        let table =
+            self.one(path, Part { rows: None, role: Role::Queries, columns, ..self.part })?;
         in_order_of(names, table).with_context(|| path.display().to_string())
     }
 
@@ -114,15 +124,25 @@ impl Reading<'_> {
         join(tables)
     }
 
+    /// The values of one column, for each row that a file has.
+    pub fn names(self, path: &Path, column: &str) -> Result<Vec<String>> {
+        let part = Part { keeps_holes: self.part.keeps_holes, ..self.of_lists() };
+        formats::read_names(path, self.format_of(path), part, column)
+    }
+
+    fn format_of(self, path: &Path) -> Option<NamedFormat> {
+        self.format.filter(|&(_, known)| known == formats::known_extension(path)).map(|own| own.0)
+    }
+
     fn one(self, path: &Path, part: Part) -> Result<Table> {
-        let named = self.format.filter(|&(_, known)| known == formats::known_extension(path));
         let others = self.other_inputs.iter().map(|other| formats::file_and_array(other));
         let left_out: Vec<_> = others
             .filter(|&(file, _)| is_same_file(file, path))
             .filter_map(|(_, name)| name)
+            .chain(self.id_columns.iter().map(String::as_str))
             .collect();
         let table =
-            formats::read(path, named.map(|own| own.0), Part { left_out: &left_out, ..part })?;
+            formats::read(path, self.format_of(path), Part { left_out: &left_out, ..part })?;
         if let Some(warning) = &table.warning {
             log::warn!("{}: {warning}", path.display());
         }

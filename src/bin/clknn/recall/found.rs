@@ -3,13 +3,28 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use clknn::NO_MATCH;
-use clknn::formats::{self, Indices, filled, room_for};
+use clknn::formats::{Indices, filled, room_for};
 use clknn::ndarray::{Array2, ArrayView2, Axis, Slice};
+use clknn::{MAX_POINTS, NO_MATCH};
+
+/// The number of queries that a file's indices are for, at least.
+pub fn queries_of(indices: &Indices) -> usize {
+    match indices {
+        Indices::Rows(rows) => rows.nrows(),
+        Indices::Listing(lines) => {
+            lines.column(0).fold(0.0, |most, &own| own.max(most)).min(MAX_POINTS as f64) as usize
+                + 1
+        }
+    }
+}
 
 /// A row of k indices for each query, with `NO_MATCH` for -1.
-pub fn read(path: &Path, points: usize, queries: usize, k: Option<usize>) -> Result<Array2<usize>> {
-    let indices = formats::read_indices(path)?;
+pub fn in_rows(
+    (path, indices): (&Path, Indices),
+    points: usize,
+    queries: usize,
+    k: Option<usize>,
+) -> Result<Array2<usize>> {
     let read = || {
         let numbers = match indices {
             Indices::Rows(rows) => rows,

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clknn::formats;
 use clknn::{Metric, Strategy};
 
-use super::filters::FilterArgs;
+use crate::common::filters::FilterArgs;
 use crate::common::given::IsMetricGiven;
 use crate::common::inputs::PointFile;
 use crate::common::options::{self, EngineArgs, WrongUsage};
@@ -59,6 +59,10 @@ pub struct SharedArgs {
     /// Let k be more than the number of points; the rows then end as short rows do
     #[arg(long)]
     pub pad: bool,
+
+    /// Print this column's values in place of row numbers; a second name is the queries' column
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',')]
+    pub id_column: Vec<String>,
 
     /// Write the indices here; .npy holds int64, and a short row ends in -1
     #[arg(long, value_name = "FILE")]

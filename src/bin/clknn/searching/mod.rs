@@ -2,10 +2,10 @@
 
 mod args;
 mod chunks;
-mod filters;
 mod printing;
 mod progress;
 mod radii;
+mod row_names;
 mod sink;
 mod truth;
 
@@ -24,6 +24,7 @@ pub use args::{NO_FILE, SharedArgs, after_help};
 use chunks::Chunks;
 pub use chunks::{Kind, Wanted};
 use progress::Progress;
+use row_names::RowNames;
 use sink::Sink;
 use truth::TruthFile;
 
@@ -77,6 +78,7 @@ impl<'args> Invocation<'args> {
         let mut reading =
             shared.reading.of_files(self.points, queries_path.unwrap_or(&self.points[0]));
         (reading.part.keeps_holes, reading.other_inputs) = (shared.skip_invalid, &lists);
+        reading.id_columns = &shared.id_column;
         let [points, queries] = read_files(self.points, queries_path, reading)?;
         self.check_points(&points)?;
         let (metric, of_lists) = (shared.metric_for(&points), reading.of_lists());
@@ -85,6 +87,8 @@ impl<'args> Invocation<'args> {
         let filters = shared.filters.read(&points, &queries, query_labels, of_lists)?;
         let radii =
             self.radii.map(|path| radii::read(path, of_lists, &queries, metric)).transpose()?;
+        let of_queries = queries_path.map(|path| (path, &queries));
+        sink.names = RowNames::read(reading, (self.points, &points), of_queries)?;
         sink.begin(&points, &queries, wanted.kind)?;
 
         let chunks = Chunks {

@@ -3,15 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clknn::formats::{Content, room_for};
 use clknn::ndarray::{ArrayView2, Axis, aview1};
 
 use super::args::SharedArgs;
 use super::chunks::{Found, Kind};
 use super::printing::print;
+use super::row_names::RowNames;
 use super::truth::TruthFile;
 use crate::common::inputs::PointFile;
+use crate::common::options::WrongUsage;
 use crate::common::results::ResultFile;
 use crate::common::staging::{Output, Staging};
 
@@ -29,6 +31,7 @@ pub struct Sink {
     are_pairs: bool,
     /// What stands for each index, if the points are a saved collection.
     ids: Option<Arc<Vec<usize>>>,
+    pub names: RowNames,
 }
 
 fn as_column<T>(list: &[T]) -> ArrayView2<'_, T> {
@@ -44,6 +47,12 @@ impl Sink {
     ) -> Result<Self> {
         let has_lists = shared.indices.is_some() || shared.distances_file().is_some();
         let is_printed = !has_lists && per_query.is_none() && truth.is_none();
+        ensure!(
+            is_printed || shared.id_column.is_empty(),
+            WrongUsage(
+                "--id-column is for the lines on stdout; files of results hold row numbers".into()
+            )
+        );
         if is_printed {
             staging.reserve_stdout("the results");
         }
@@ -60,6 +69,7 @@ impl Sink {
             length: None,
             are_pairs: false,
             ids: None,
+            names: RowNames::default(),
         })
     }
 
@@ -100,7 +110,7 @@ impl Sink {
         let ids = self.ids.as_deref().map_or(&[][..], Vec::as_slice);
         let id_of = |index: usize| ids.get(index).copied().unwrap_or(index);
         if self.is_printed {
-            return Ok(print(first_query, found, self.cloud_size, &id_of)?);
+            return Ok(print(first_query, found, self.cloud_size, &id_of, &self.names)?);
         }
         let before = self.length.unwrap_or(0);
         self.length = found.listed().map(|more| before + more);

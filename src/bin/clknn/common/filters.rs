@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clknn::Query;
 use clknn::formats::{self, Label, Part, filled};
 
-use crate::common::inputs::PointFile;
+use super::inputs::PointFile;
 
 /// The labels of the holes among the points, and among the queries.
 const OF_HOLES: [u32; 2] = [u32::MAX - 1, u32::MAX];
