@@ -81,7 +81,7 @@ fn a_large_k_for_a_few_wide_queries() {
 #[test]
 fn many_queries_take_their_nearest_centre() {
     // A matrix kernel packs the centres, frames short queries once, and keeps only each tile's winner.
-    for d in sized(vec![8, 128], vec![24]) {
+    for d in sized(vec![8, 128], vec![22]) {
         let (points, queries) = normal::<f16>(6, sized(700, 200), sized(1500, 300), d);
         Case::new(&points, &queries).k(1).ordinary().check();
     }
