@@ -68,9 +68,8 @@ impl Findings {
 
 impl Pass<'_> {
     /// Gives each list the hits of all the points that its radius may hold.
-    pub fn run(&self, mut lists: Vec<HitList>) -> Result<Vec<HitList>> {
+    pub fn run(&self, lists: Vec<HitList>) -> Result<Vec<HitList>> {
         let (packed, size) = (self.screening.packed, self.chunk.points.len());
-        lists.iter_mut().for_each(|list| list.hits.reserve(size.min(128 + 4 * self.screening.k)));
         let found = match &packed.cells {
             Some(cells) => cells.visit(self, Findings::new(lists))?,
             None => self.meet_all(Findings::new(lists))?,
@@ -99,12 +98,15 @@ impl Pass<'_> {
     /// Does each job on a thread with findings of its own, and joins those.
     pub fn share<J: Send>(
         &self,
-        findings: Findings,
+        mut findings: Findings,
         jobs: Vec<J>,
         work: impl Fn(J, &mut Findings) -> Result<()> + Sync,
     ) -> Result<Findings> {
-        if jobs.is_empty() {
-            return Ok(findings);
+        if jobs.len() <= 1 {
+            return jobs
+                .into_iter()
+                .try_for_each(|job| work(job, &mut findings))
+                .map(|()| findings);
         }
         let forks = Vec::from_iter((1..jobs.len()).map(|_| findings.fork()));
         let jobs = jobs.into_iter().zip([findings].into_iter().chain(forks)).collect();
@@ -121,6 +123,9 @@ impl Pass<'_> {
         let per_look = (UNITS_PER_LOOK / self.units.len()).clamp(1, POINTS_PER_LOOK);
         let first_round = sample_of.map_or(part.len(), |_| 16_usize.next_multiple_of(layout.tile));
         let (mut seen, mut round_end) = (0, first_round);
+        for &member in members.iter().filter(|_| sample_of.is_some()) {
+            findings.lists[member as usize].hits.reserve(self.chunk.points.len().min(128 + 4 * k));
+        }
         while seen < part.len() {
             let end = round_end.min(seen + per_look.next_multiple_of(layout.tile)).min(part.len());
             let (positions, lists) = (part.start + seen..part.start + end, &mut findings.lists[..]);

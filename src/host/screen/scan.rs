@@ -43,6 +43,15 @@ pub(super) struct Table<'a> {
     pub units: usize,
 }
 
+/// What each tile needs of a query that takes part.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    row: &'a [u32],
+    square: f32,
+    cutoff: f32,
+    list: usize,
+}
+
 /// One tile, and where it is.
 #[derive(Clone, Copy)]
 struct Tile<'a> {
@@ -80,16 +89,25 @@ pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
     let lanes = L::new().expect("a scanner is made only for instructions that are present");
     let Scan { tiles, biases, first_position, queries, members, lists, units } = scan;
     let width = L::VECTORS * L::COUNT;
+    let members = Vec::from_iter(members.iter().map(|&list| {
+        let (list, HitList { facts, cutoff, .. }) = (list as usize, &lists[list as usize]);
+        Member {
+            row: &queries[list * units..][..units],
+            square: facts.square,
+            cutoff: *cutoff,
+            list,
+        }
+    }));
     lanes.run(
         #[inline(always)]
         || {
             let tiles = tiles.chunks_exact(units * width).zip(biases.chunks_exact(width));
             for (nth, (values, biases)) in tiles.enumerate() {
                 let tile = Tile { values, biases, position: first_position + nth * width, units };
-                let mut left = members;
+                let mut left = &members[..];
                 while !left.is_empty() {
                     left = &left[with_queries!(left.len(), QUERIES => {
-                        score::<L, S, QUERIES>(lanes, tile, queries, left, lists);
+                        score::<L, S, QUERIES>(lanes, tile, left, lists);
                     })..];
                 }
             }
@@ -110,8 +128,8 @@ pub(super) fn tabulate<L: Lanes, S: Score>(table: Table<'_>) {
                 let (tile, mut done) = (Tile { values, biases, position: nth * width, units }, 0);
                 while done < count {
                     done += with_queries!(count - done, QUERIES => {
-                        let members = std::array::from_fn(|nth| done + nth);
-                        for (member, sums) in (done..).zip(sum::<L, S, QUERIES>(lanes, tile, queries, members)) {
+                        let rows = std::array::from_fn(|nth| &queries[(done + nth) * units..]);
+                        for (member, sums) in (done..).zip(sum::<L, S, QUERIES>(lanes, tile, rows)) {
                             let to = &mut scores[member * all.len() + tile.position..][..width];
                             to.copy_from_slice(bytemuck::cast_slice(&sums[..L::VECTORS]));
                         }
@@ -128,15 +146,13 @@ pub(super) fn tabulate<L: Lanes, S: Score>(table: Table<'_>) {
 fn sum<L: Lanes, S: Score, const QUERIES: usize>(
     lanes: L,
     tile: Tile<'_>,
-    queries: &[u32],
-    members: [usize; QUERIES],
+    mut rows: [&[u32]; QUERIES],
 ) -> [[L::Vector; MOST_VECTORS]; QUERIES] {
     let (step, width) = (units_in_step::<L, S>(), L::VECTORS * L::COUNT);
     let (steps, zero) = (tile.units / step, lanes.splat(0));
     let mut sums = [[zero; MOST_VECTORS]; QUERIES];
-    let mut rows = [queries; QUERIES];
     for query in 0..QUERIES {
-        rows[query] = &queries[members[query] * tile.units..][..steps * step];
+        rows[query] = &rows[query][..steps * step];
         for vector in 0..L::VECTORS {
             sums[query][vector] = S::start(lanes, lanes.load(&tile.biases[vector * L::COUNT..]));
         }
@@ -168,26 +184,25 @@ fn sum<L: Lanes, S: Score, const QUERIES: usize>(
 fn score<L: Lanes, S: Score, const QUERIES: usize>(
     lanes: L,
     tile: Tile<'_>,
-    queries: &[u32],
-    members: &[u32],
+    members: &[Member<'_>],
     lists: &mut [HitList],
 ) {
-    let (members, zero) = (std::array::from_fn(|nth| members[nth] as usize), lanes.splat(0));
-    let sums = sum::<L, S, QUERIES>(lanes, tile, queries, members);
+    let (members, zero) = (&members[..QUERIES], lanes.splat(0));
+    let sums = sum::<L, S, QUERIES>(lanes, tile, std::array::from_fn(|nth| members[nth].row));
     let (mut scores, mut with_hits) = ([[zero; MOST_VECTORS]; QUERIES], 0);
     for query in 0..QUERIES {
-        let (list, mut top) = (&lists[members[query]], zero);
+        let (Member { square, cutoff, .. }, mut top) = (members[query], zero);
         for vector in 0..L::VECTORS {
             let biases = lanes.load(&tile.biases[vector * L::COUNT..]);
-            let own = S::conclude(lanes, sums[query][vector], biases, list.facts.square);
+            let own = S::conclude(lanes, sums[query][vector], biases, square);
             top = if vector == 0 { own } else { lanes.max(top, own) };
             scores[query][vector] = own;
         }
-        let passing = lanes.at_least(top, lanes.splat(list.cutoff.to_bits()));
+        let passing = lanes.at_least(top, lanes.splat(cutoff.to_bits()));
         with_hits |= u32::from(passing != 0) << query;
     }
     for query in set_bits(with_hits) {
-        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[members[query]]);
+        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[members[query].list]);
     }
 }
 
