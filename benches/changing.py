@@ -1,17 +1,20 @@
-"""Time a Collection as it changes, beside faiss-cpu and beside a fresh Index.
+"""Time a Collection as it changes, beside faiss-cpu, SQLite and a fresh Index.
 
 The exit status is 1 if a target is missed, or an answer is not the fresh Index's. The row on memory
-reads /proc, so it needs Linux. It counts the host's memory, and not a device's.
+reads /proc, so it needs Linux. It counts the host's memory, and not a device's. The files go
+in the folder for temporary files, so let TMPDIR name one on the disk that you mean to time.
 """
 
 import argparse
 import multiprocessing
 import os
+import sqlite3
 import statistics
 import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,7 @@ from contest import timed
 from table import figure, line, markdown
 
 ADDED, QUERIES, K, THREADS, REPLACEMENTS = 10_000, 200, 10, 16, 10
+DURABLY_ADDED = 2000
 # The two sides take turns, so that both meet the same drift of the machine.
 TURNS = 5
 
@@ -136,6 +140,46 @@ def loading(problem: Problem) -> bool:
         )
 
 
+def opening(problem: Problem) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "points.clknn")
+        problem.holding(problem.points(0, problem.rows)).save(path)
+        return compare(
+            "opening to read",
+            lambda: clknn.Collection.open(path, read_only=True, device=problem.device),
+            "load",
+            lambda: clknn.Collection.load(path, device=problem.device),
+            0.25,
+        )
+
+
+def durable_adds(problem: Problem) -> list[bool]:
+    """Both sides start with all the rows, and each call is one transaction."""
+    points, added = problem.points(0, problem.rows), problem.points(1, DURABLY_ADDED)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(THREADS) as pool:
+        path = Path(folder, "points.clknn")
+        problem.holding(points).save(path)
+        database = sqlite3.connect(Path(folder, "points.db"), isolation_level=None)
+        with closing(database), clknn.Collection.open(path, device=problem.device) as collection:
+            database.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+                "CREATE TABLE points (id INTEGER PRIMARY KEY, label INTEGER, row BLOB)"
+            )
+            insert = "INSERT INTO points (label, row) VALUES (0, ?)"
+            database.execute("BEGIN")
+            database.executemany(insert, ([row.data] for row in points))
+            database.execute("COMMIT")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            ours = singly(collection.add, added)
+            theirs = singly(lambda row: database.execute(insert, [row.data]), added)
+            shares = [singly(collection.add, share) for share in np.split(added, THREADS)]
+            threaded = (lambda: list(pool.map(timed, shares)), "one thread", ours)
+            return [
+                compare("a durable add of one row", ours, "SQLite", theirs, 1, len(added)),
+                compare(f"a durable add among {THREADS} threads", *threaded, 0.5, len(added)),
+            ]
+
+
 def resident_mib() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
@@ -174,4 +218,5 @@ def main() -> int:
     problem = Problem(**vars(parser.parse_args()))
     print(markdown(["what", "clknn", "beside", "its figure", "ratio", "at most", "target"], []))
     verdicts = [*changes_and_searches(problem), loading(problem), memory(problem)]
+    verdicts += [opening(problem), *durable_adds(problem)]
     return 0 if all(verdicts) else 1

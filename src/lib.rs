@@ -41,7 +41,7 @@
 //! # Ok::<(), clknn::Error>(())
 //! ```
 //!
-//! A [`Collection`] holds points that change, knows them by id, and can be saved.
+//! A [`Collection`] holds points that change, knows them by id, and can live in a file.
 //!
 //! Rows are points. Results have a row for each query, best first, with ties in the order of their
 //! indices. [`Metric`] defines each distance.
@@ -95,7 +95,7 @@ pub use api::{
     Atoms, Clusters, Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index,
     IndexBuilder, Input, Matches, NeighbourList, Neighbours, Pairs, Query, knn, set_threads,
 };
-pub use collection::{Collection, CollectionQuery, NewRows};
+pub use collection::{Collection, CollectionBuilder, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
 pub use model::{

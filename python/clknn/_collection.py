@@ -30,13 +30,14 @@ class Collection(Closable[_native.Collection]):
 
     A search gives the answer of float64 brute force over the rows of one moment. Its `indices` are
     ids, and of two rows that tie, the lower id comes first. A call that raises changes nothing.
-    Changes live in memory only, until `save` writes them. The first frame that is added gives the
-    columns their names, and later frames are paired with those.
+    One from `Collection.open` has each change on the disk when its call returns. Any other lives in
+    memory, until `save` writes it. The first frame that is added gives the columns their names, and
+    later frames are paired with those.
 
     Args:
         dimensions: The number of coordinates in each row.
         dtype: float32, float64, float16, uint8 or int8. Rows of another type are converted, if
-            that changes none of their values.
+            that changes none of their values or the call has `round=True`.
         metric, device, memory_limit: As for an `Index`.
 
     >>> collection = Collection(2)
@@ -58,6 +59,52 @@ class Collection(Closable[_native.Collection]):
         columns, element = as_count(dimensions, "the number of dimensions"), element_of(dtype)
         engine, metric = engine_for(device, memory_limit), metric_named(metric)
         self._hold(_native.Collection(engine, columns, element, metric), device, memory_limit)
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        dimensions: int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        metric: str | None = None,
+        device: DeviceChoice = None,
+        memory_limit: int | None = None,
+        read_only: bool = False,
+    ) -> Self:
+        """Opens a collection that lives in a file, whose name should end in `.clknn`.
+
+        Each change is on the disk when its call returns, and is there after a kill or a power cut.
+        Until it is closed, a second writer gets a `BlockingIOError`.
+
+        Args:
+            dimensions: With these, a file that is missing is made.
+            dtype, metric: A new file's defaults are float32 and "euclidean". An old file must match
+                those that you give, and the dimensions.
+            read_only: Maps the file, so that processes share its pages, and refuses changes. The
+                collection has the changes that were made before this call, and no later ones.
+        """
+        columns = None if dimensions is None else as_count(dimensions, "the number of dimensions")
+        element = None if dtype is None else element_of(dtype)
+        named = None if metric is None else metric_named(metric)
+        engine, opened = engine_for(device, memory_limit), cls.__new__(cls)
+        native = _native.Collection.open(
+            engine, os.fspath(path), columns, element, named, bool(read_only)
+        )
+        opened._hold(native, device, memory_limit)
+        return opened
+
+    def close(self) -> None:
+        """Frees its memory, as soon as the calls under way have ended. Later calls are errors.
+
+        If it is open for writing, this folds its log into its file, and lets another writer have
+        that. After an `OSError` it is closed all the same, and its changes stay in the log.
+        """
+        try:
+            if (held := self._held) is not None:
+                held.close()
+        finally:
+            super().close()
 
     def _hold(self, native: _native.Collection, device: DeviceChoice, limit: int | None) -> None:
         self._choose(device, limit)
@@ -109,21 +156,34 @@ class Collection(Closable[_native.Collection]):
         return self._native.labels(wanted.ravel()).reshape(wanted.shape)
 
     def add(
-        self, points: ArrayLike, ids: Integers | None = None, labels: Integers | None = None
+        self,
+        points: ArrayLike,
+        ids: Integers | None = None,
+        labels: Integers | None = None,
+        *,
+        round: bool = False,
     ) -> NDArray[np.int64]:
         """Adds `(n, d)` points, and returns their ids. An id that exists is a `ValueError`.
 
         Without `ids`, they are counted out from above every id that was ever used. `labels` has an
-        integer for each row, or one for them all, and the default is 0.
+        integer for each row, or one for them all, and the default is 0. With `round`, points
+        of another type become the nearest values of the collection's.
         """
-        return self._native.add(*self._new_rows(points, ids, labels))
+        return self._native.add(*self._new_rows(points, ids, labels, round), bool(round))
 
-    def upsert(self, points: ArrayLike, ids: Integers, labels: Integers | None = None) -> None:
+    def upsert(
+        self,
+        points: ArrayLike,
+        ids: Integers,
+        labels: Integers | None = None,
+        *,
+        round: bool = False,
+    ) -> None:
         """Replaces the rows whose ids exist and adds the others, in one change.
 
-        Without `labels`, a row that is replaced keeps its label.
+        Without `labels`, a row that is replaced keeps its label. `round` is as for `add`.
         """
-        self._native.upsert(*self._new_rows(points, ids, labels))
+        self._native.upsert(*self._new_rows(points, ids, labels, round), bool(round))
 
     def remove(self, ids: Integers) -> int:
         """Removes the rows with these ids, and returns how many there were."""
@@ -172,13 +232,18 @@ class Collection(Closable[_native.Collection]):
         offsets, ids, distances, report = self._native.within(request, as_radius(radius))
         return Matches(offsets, ids, distances, report_from(report))
 
-    def save(self, path: Path, *, progress: Progress | None = None) -> None:
+    def save(
+        self, path: Path, *, overwrite: bool = False, progress: Progress | None = None
+    ) -> None:
         """Writes the rows of this moment to one file, whose name should end in `.clknn`.
 
         The file is on the disk when this returns. Whatever happens before then, the path has either
         the whole old file or the whole new one. A failure is an `OSError`.
+
+        A path that is open for writing is a `BlockingIOError`. A file that has changed since this
+        collection loaded or saved it is a `FileExistsError`, unless you give `overwrite=True`.
         """
-        self._native.save(os.fspath(path), as_progress(progress))
+        self._native.save(os.fspath(path), bool(overwrite), as_progress(progress))
 
     @classmethod
     def load(
@@ -189,7 +254,7 @@ class Collection(Closable[_native.Collection]):
         memory_limit: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Reads a file that `save` wrote, on any machine and any device.
+        """Reads a collection's file and its log into memory, on any machine and any device.
 
         A file that is cut short, damaged or of a newer format is a `ValueError` that says which.
         """
@@ -227,7 +292,7 @@ class Collection(Closable[_native.Collection]):
         return paired(rows, names, known, what, self._metric), None if known else list(names)
 
     def _new_rows(
-        self, points: ArrayLike, ids: Integers | None, labels: Integers | None
+        self, points: ArrayLike, ids: Integers | None, labels: Integers | None, may_round: bool
     ) -> tuple[NDArray[Any], NDArray[np.uintp] | None, NDArray[np.int64] | None, list[str] | None]:
         rows, names = self._rows(points, "the points")
         if rows.ndim != 2:
@@ -235,7 +300,8 @@ class Collection(Closable[_native.Collection]):
                 f"the points have the shape {rows.shape}; it must be (n, {self._dimensions})"
             )
         new_ids = None if ids is None else as_new_ids(ids)
-        return in_type(rows, self._dtype), new_ids, labels_for(rows.shape, labels), names
+        rows = rows if may_round else in_type(rows, self._dtype)
+        return rows, new_ids, labels_for(rows.shape, labels), names
 
     def _request(
         self,

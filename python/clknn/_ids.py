@@ -65,6 +65,7 @@ def in_type(points: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         row, column = np.unravel_index(is_changed.argmax(), is_changed.shape)
         raise ValueError(
             f"row {row}, column {column} of the points is {points[row, column]}, which the "
-            f"collection's {dtype} cannot hold; round them with astype, or choose another dtype"
+            f"collection's {dtype} cannot hold; give round=True to store the nearest values, "
+            "or choose another dtype"
         )
     return converted

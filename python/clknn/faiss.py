@@ -8,7 +8,6 @@
 ([[1.0, 18.0]], [[1, 0]])
 """
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -263,10 +262,10 @@ def normalize_L2(x: NDArray[np.float32]) -> None:
 
 
 def write_index(index: _Index, path: Path) -> None:
-    """Saves an index as `Collection.save` does. Faiss cannot read the file."""
+    """Saves an index as `Collection.save` does with `overwrite=True`. Faiss cannot read the file."""
     if not isinstance(index, _Index):
         raise TypeError(f"the index must be one of clknn.faiss, not {type(index)}")
-    index._held.save(path)
+    index._held.save(path, overwrite=True)
 
 
 def read_index(path: Path, *, device: DeviceChoice = None) -> Any:
@@ -276,16 +275,10 @@ def read_index(path: Path, *, device: DeviceChoice = None) -> Any:
         kind = flat._kind
         if (collection.metric, collection.dtype.type) == (kind.metric, kind.row_type):
             empty = flat(collection.dimensions * kind.dimensions_per_column, device=device)
-            index = empty if next_id_in(path) == len(collection) else IndexIDMap(empty)
+            index = empty if collection._native.next_id() == len(collection) else IndexIDMap(empty)
             index._hold(collection)
             return index
     raise ValueError(
         f"{path} has {collection.dtype} rows under {collection.metric}, and clknn.faiss needs "
         "float32 under sqeuclidean or dot, or bits under hamming; use clknn.Collection.load"
     )
-
-
-def next_id_in(path: Path) -> int:
-    with open(path, "rb") as file:
-        header = file.read(int.from_bytes(file.read(8), "little"))
-    return int(json.loads(header)["__metadata__"]["next_id"])

@@ -48,8 +48,9 @@ fn new_rows<'a>(
     ids: &'a Option<Ids>,
     labels: &'a Option<Labels>,
     column_names: Option<Vec<String>>,
+    may_round: bool,
 ) -> NewRows<'a> {
-    let mut rows = NewRows::new(points.points());
+    let mut rows = NewRows::new(points.points()).round(may_round);
     if let Some(ids) = ids {
         rows = rows.ids(ids.as_array());
     }
@@ -84,6 +85,33 @@ impl Collection {
     }
 
     #[staticmethod]
+    fn open(
+        py: Python<'_>,
+        engine: &Engine,
+        path: PathBuf,
+        columns: Option<usize>,
+        element: Option<&str>,
+        metric: Option<&str>,
+        is_read_only: bool,
+    ) -> PyResult<Self> {
+        let mut builder = clknn::Collection::open(&engine.0, path).read_only(is_read_only);
+        if let Some(columns) = columns {
+            builder = builder.columns(columns);
+        }
+        if let Some(element) = element {
+            builder = with_element!(element, T => builder.element::<T>());
+        }
+        if let Some(metric) = metric {
+            builder = builder.metric(metric.parse().map_err(exception)?);
+        }
+        watched(py, &None, |watch| builder.build_watched(watch).map(|opened| Self(opened.into())))
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        without_gil(py, || self.0.close())?.map_err(exception)
+    }
+
+    #[staticmethod]
     fn load(py: Python<'_>, engine: &Engine, path: PathBuf, progress: Progress) -> PyResult<Self> {
         watched(py, &progress, |watch| {
             let loaded = clknn::Collection::load_with_progress(&engine.0, path, watch);
@@ -97,8 +125,14 @@ impl Collection {
         without_gil(py, read)?.map_err(exception)
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf, progress: Progress) -> PyResult<()> {
-        watched_change(py, &progress, |watch| self.0.save_with_progress(path, watch))
+    fn save(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        overwrites: bool,
+        progress: Progress,
+    ) -> PyResult<()> {
+        watched_change(py, &progress, |watch| self.0.save_watched(&path, overwrites, watch))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -130,6 +164,10 @@ impl Collection {
         self.0.len()
     }
 
+    fn next_id(&self, py: Python<'_>) -> PyResult<usize> {
+        without_gil(py, || self.0.next_id())
+    }
+
     fn contains(&self, py: Python<'_>, id: usize) -> PyResult<bool> {
         without_gil(py, || self.0.contains(id))
     }
@@ -151,7 +189,7 @@ impl Collection {
         Ok(without_gil(py, || self.0.labels(ids))?.map_err(missing_key)?.into_pyarray(py))
     }
 
-    #[pyo3(signature = (points, ids, labels, column_names=None))]
+    #[pyo3(signature = (points, ids, labels, column_names=None, may_round=false))]
     fn add<'py>(
         &self,
         py: Python<'py>,
@@ -159,12 +197,13 @@ impl Collection {
         ids: Option<Ids<'py>>,
         labels: Option<Labels<'py>>,
         column_names: Option<Vec<String>>,
+        may_round: bool,
     ) -> PyResult<Indices<'py>> {
-        let rows = new_rows(&points, &ids, &labels, column_names);
+        let rows = new_rows(&points, &ids, &labels, column_names, may_round);
         Ok(signed(py, watched_change(py, &None, |watch| self.0.add_watched(rows, watch))?))
     }
 
-    #[pyo3(signature = (points, ids, labels, column_names=None))]
+    #[pyo3(signature = (points, ids, labels, column_names=None, may_round=false))]
     fn upsert(
         &self,
         py: Python<'_>,
@@ -172,8 +211,9 @@ impl Collection {
         ids: Option<Ids>,
         labels: Option<Labels>,
         column_names: Option<Vec<String>>,
+        may_round: bool,
     ) -> PyResult<()> {
-        let rows = new_rows(&points, &ids, &labels, column_names);
+        let rows = new_rows(&points, &ids, &labels, column_names, may_round);
         watched_change(py, &None, |watch| self.0.upsert_watched(rows, watch))
     }
 

@@ -16,7 +16,9 @@ mod logging;
 mod results;
 
 use clknn::ErrorKind;
-use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyBlockingIOError, PyFileExistsError, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
 use pyo3::prelude::*;
 
 #[pymodule]
@@ -48,6 +50,8 @@ fn exception(error: clknn::Error) -> PyErr {
     match error.kind() {
         ErrorKind::InvalidInput => PyValueError::new_err(message),
         ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        ErrorKind::Locked => PyBlockingIOError::new_err(message),
+        ErrorKind::Conflict => PyFileExistsError::new_err(message),
         ErrorKind::Io => match error.raw_os_error() {
             // Python picks the subclass by the first code, or on Windows by the last.
             Some(code) => PyOSError::new_err((code, message, None::<String>, code)),

@@ -31,6 +31,7 @@ pub struct IndexBuilder<'a> {
     may_stand_by: bool,
     is_kept: bool,
     may_check_later: bool,
+    is_vouched_for: bool,
 }
 
 /// Points that are built once and searched often, by any number of threads at once.
@@ -62,6 +63,7 @@ impl<'a> IndexBuilder<'a> {
             may_stand_by,
             is_kept: true,
             may_check_later: false,
+            is_vouched_for: false,
         }
     }
 
@@ -82,6 +84,11 @@ impl<'a> IndexBuilder<'a> {
     /// Lets the host answer where it is faster, even though the caller has named a device.
     pub(crate) fn with_standby(self) -> Self {
         Self { may_stand_by: true, ..self }
+    }
+
+    /// Says that the values have passed the metric's checks, so that they need not be read again.
+    pub(crate) fn vouched_for(self) -> Self {
+        Self { is_vouched_for: true, ..self }
     }
 
     /// Divides the points into so many clouds of equal size, as a 3-D array does.
@@ -150,6 +157,7 @@ impl<'a> IndexBuilder<'a> {
             may_stand_by,
             is_kept,
             may_check_later,
+            is_vouched_for,
         } = self;
         let CheckedInput { rows: points, origin, clouds, is_uploaded } =
             input.check(&engine, metric, Role::Points)?;
@@ -169,8 +177,9 @@ impl<'a> IndexBuilder<'a> {
             && !is_kept
             && strategy == Strategy::Auto
             && admission.can_wait_for(&points, origin);
+        let is_ready = waits || is_vouched_for && admission.can_wait_for(&points, origin);
         let points =
-            if waits { points } else { admission.prepare(points, origin, None, report)? };
+            if is_ready { points } else { admission.prepare(points, origin, None, report)? };
         let box_lengths =
             admission.periodic_box.iter().flat_map(|own| own.lengths.clone()).collect();
         let space = Space { metric, columns: points.columns() };

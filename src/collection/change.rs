@@ -1,5 +1,5 @@
 //! A change is first worked out beside the state, where it may take long and may fail. It is then
-//! applied in a moment, whole or not at all.
+//! applied to a copy of the state, whole or not at all.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::home::Home;
 use super::new_rows::NewRows;
 use super::room::{SPARE_BYTES, check_room, collected, reserved};
 use super::schema::{MAX_ID, Schema};
-use super::segment::{Row, Segment};
+use super::segment::{Marked, Row, Segment};
 use super::state::{Location, State};
 use super::tail::{Tail, TailRow};
 use crate::api::check_length;
@@ -23,16 +23,21 @@ const BYTES_TO_LEAVE: usize = 3 * SPARE_BYTES;
 pub(super) struct Change {
     /// They ascend, and none comes twice.
     removed: Vec<Location>,
+    /// The ids of those that no new row replaces.
+    pub removed_ids: Vec<usize>,
     added: Added,
-    next_id: usize,
+    pub next_id: usize,
     /// `None` leaves the names as they are.
-    column_names: Option<Arc<[String]>>,
+    pub column_names: Option<Arc<[String]>>,
 }
 
 enum Added {
     ToTail(Vec<TailRow>),
-    /// It has taken in the tail's rows too.
-    AsSegment(Box<Segment>),
+    /// It has taken in the tail's rows too, whose ids ascend.
+    AsSegment {
+        new: Marked,
+        from_tail: Vec<usize>,
+    },
 }
 
 /// What becomes of a row whose id is given again.
@@ -84,8 +89,13 @@ impl Change {
         let mut removed = collected(ids.len(), found)?;
         removed.sort_unstable();
         removed.dedup();
+        let id_at = |location: &Location| match *location {
+            Location::Tail { id } => id,
+            Location::Segment { nth, position } => state.segments[nth].segment.ids[position],
+        };
+        let removed_ids = collected(removed.len(), removed.iter().map(id_at))?;
         let (added, next_id) = (Added::ToTail(Vec::new()), state.next_id);
-        Ok(Self { removed, added, next_id, column_names: None })
+        Ok(Self { removed, removed_ids, added, next_id, column_names: None })
     }
 
     /// `bytes` has the checked values of a row for each id, and the ids are from [`ids_for`].
@@ -123,29 +133,30 @@ impl Change {
         } else {
             let stays =
                 |row: &Row<'_>| removed.binary_search(&Location::Tail { id: row.id }).is_err();
+            let staying = Vec::from_iter(state.tail.rows().filter(stays));
+            let from_tail = Vec::from_iter(staying.iter().map(|row| row.id));
             // In front, they leave the rows in order if the ids were counted out.
-            rows.splice(..0, Vec::from_iter(state.tail.rows().filter(stays)));
-            Added::AsSegment(Segment::from_rows(&home.engine, home.schema, rows)?.into())
+            rows.splice(..0, staying);
+            let new = Segment::from_rows(&home.engine, home.schema, rows)?.into();
+            Added::AsSegment { new, from_tail }
         };
         check_room(BYTES_TO_LEAVE)?;
         let next_id = ids.iter().fold(state.next_id, |next, id| next.max(id + 1));
-        Ok(Self { removed, added, next_id, column_names })
+        Ok(Self { removed, removed_ids: Vec::new(), added, next_id, column_names })
     }
 
-    pub fn removed_rows(&self) -> usize {
-        self.removed.len()
-    }
-
-    /// The live rows and all the rows of each segment, as they will be.
-    pub fn sizes_after(&self, state: &State) -> Vec<(usize, usize)> {
-        let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
-        let mut sizes = Vec::from_iter(sizes);
-        self.segments_struck().for_each(|nth| sizes[nth].0 -= 1);
-        if let Added::AsSegment(segment) = &self.added {
-            sizes.push((segment.len(), segment.len()));
+    /// The rows that the caller gave.
+    pub fn given_rows(&self) -> Box<dyn Iterator<Item = Row<'_>> + '_> {
+        match &self.added {
+            Added::ToTail(rows) => Box::new(rows.iter().map(TailRow::row)),
+            Added::AsSegment { new, from_tail } => {
+                Box::new(new.rows().filter(|row| from_tail.binary_search(&row.id).is_err()))
+            }
         }
-        sizes.sort_by_key(|&(live, _)| Reverse(live));
-        sizes
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        self.removed.is_empty() && self.column_names.is_none() && self.given_rows().next().is_none()
     }
 
     /// The segment of each removed row that lies in one.
@@ -156,24 +167,24 @@ impl Change {
         })
     }
 
-    pub fn apply(self, state: &mut State) -> Result<()> {
+    pub fn apply(&self, state: &mut State) -> Result<()> {
         self.segments_struck().try_for_each(|nth| state.segments[nth].own_mask())?;
-        for location in self.removed {
+        for &location in &self.removed {
             match location {
                 Location::Tail { id } => state.tail.remove(id),
                 Location::Segment { nth, position } => state.segments[nth].strike(position),
             }
         }
-        match self.added {
-            Added::ToTail(rows) => rows.into_iter().for_each(|row| state.tail.insert(row)),
-            Added::AsSegment(segment) => {
+        match &self.added {
+            Added::ToTail(rows) => rows.iter().for_each(|row| state.tail.insert(row.clone())),
+            Added::AsSegment { new, .. } => {
                 state.tail = Tail::default();
-                state.segments.push((*segment).into());
+                state.segments.push(new.clone());
             }
         }
         state.segments.sort_by_key(|marked| Reverse(marked.count));
         state.next_id = self.next_id;
-        state.column_names = self.column_names.or(state.column_names.take());
+        state.column_names = self.column_names.clone().or(state.column_names.take());
         state.changes += 1;
         Ok(())
     }

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ndarray::{Array2, ArrayView1, AsArray};
 
 use super::change::{Change, Existing, ids_for};
-use super::current::Current;
+use super::current::{Changes, Current};
 use super::home::Home;
 use super::merging;
 use super::new_rows::NewRows;
 use super::query::CollectionQuery;
 use super::room::{collected, reserved};
+use super::rounding::rounded;
 use super::schema::Schema;
 use super::search::{Asked, nearest};
 use super::sharing::Sharing;
@@ -28,7 +29,8 @@ use crate::system::in_standard_mode;
 /// Points that change, each known by an id. Any number of threads may change and search it at once.
 ///
 /// A search gives the answer of f64 brute force over the rows of one moment, with ties by lower id.
-/// Changes live in memory only, until [`save`](Self::save) writes them.
+/// One from [`open`](Self::open) has each change on the disk when its call returns. Any other lives in
+/// memory, until [`save`](Self::save) writes it.
 ///
 /// ```
 /// use clknn::{Collection, Engine, Metric, NO_MATCH, NewRows, ndarray::array};
@@ -42,7 +44,7 @@ use crate::system::in_standard_mode;
 /// ```
 pub struct Collection {
     pub(super) home: Home,
-    current: Current,
+    pub(super) current: Current,
     /// Whether a search has come since the last large merge.
     is_in_use: AtomicBool,
     pub(super) sharing: Sharing<Question, Neighbours>,
@@ -60,13 +62,13 @@ impl Collection {
     /// If `columns` is 0 or past the limit, or the metric is not defined on such rows.
     pub fn new<T: Element>(engine: &Engine, columns: usize, metric: Metric) -> Result<Self> {
         let schema = Schema::new(columns, ElementType::of::<T>(), metric)?;
-        Ok(Self::holding(Home::new(engine, schema)?, State::default()))
+        Ok(Self::holding(Home::new(engine, schema)?, Arc::default(), Changes::InMemory))
     }
 
-    pub(super) fn holding(home: Home, state: State) -> Self {
+    pub(super) fn holding(home: Home, state: Arc<State>, changes: Changes) -> Self {
         Self {
             home,
-            current: Current::new(state),
+            current: Current::new(state, changes),
             is_in_use: AtomicBool::new(false),
             sharing: Sharing::new(),
             saves: Saves::default(),
@@ -155,7 +157,8 @@ impl Collection {
     /// # Errors
     /// If an id exists, comes twice or is too large; if the type, the dimensions, the columns'
     /// names or the number of ids or labels do not match; if a value is not finite or the metric
-    /// refuses a row; or if memory or the driver fails. Nothing has then changed.
+    /// refuses a row; if memory, the driver or the disk fails; or if the collection is read-only or
+    /// closed. Nothing has then changed.
     pub fn add<'a>(&self, rows: impl Into<NewRows<'a>>) -> Result<Vec<usize>> {
         self.add_watched(rows.into(), unwatched)
     }
@@ -171,7 +174,8 @@ impl Collection {
     /// Removes the rows with these ids, and returns how many there were. An id need not exist.
     ///
     /// # Errors
-    /// If memory fails, or the process was forked during a change. Nothing has then changed.
+    /// If memory or the disk fails, the collection is read-only or closed, or the process was forked
+    /// during a change. Nothing has then changed.
     pub fn remove<'a>(&self, ids: impl AsArray<'a, usize>) -> Result<usize> {
         self.remove_watched(ids.into(), unwatched)
     }
@@ -221,9 +225,17 @@ impl Collection {
         existing: Existing,
         last_word: impl FnOnce(f64) -> ControlFlow<()>,
     ) -> Result<Vec<usize>> {
-        self.home.schema.check(new.points, Role::Points)?;
-        let copy = new.points.as_bytes().is_none().then(|| new.points.to_shared()).transpose()?;
-        let points = copy.as_ref().map_or(new.points, |copy| copy.points());
+        let (schema, given) = (self.home.schema, new.points);
+        let copy = if new.may_round && given.element_type() != schema.element {
+            Schema { element: given.element_type(), metric: Metric::Euclidean, ..schema }
+                .check(given, Role::Points)?;
+            let copy = rounded(given, schema.element)?;
+            schema.check(copy.points(), Role::Points).map(|()| Some(copy))?
+        } else {
+            schema.check(given, Role::Points)?;
+            given.as_bytes().is_none().then(|| given.to_shared()).transpose()?
+        };
+        let points = copy.as_ref().map_or(given, |copy| copy.points());
         let work_out = |state: &State| {
             let ids = ids_for(new, state)?;
             let rows = (new, &ids[..], points.as_bytes().unwrap_or_default());
@@ -238,30 +250,26 @@ impl Collection {
         work_out: impl Fn(&State) -> Result<(Change, T)>,
         last_word: impl FnOnce(f64) -> ControlFlow<()>,
     ) -> Result<T> {
-        let (turn, mut last_word) = (self.current.turn()?, Some(last_word));
-        // A callback or a log handler may have made a change of its own, and this one then starts again.
-        let mut may_stand = |before: Arc<State>| {
-            last_word.take().map_or(Ok(()), |callback| Error::unless_continued(callback(1.0)))?;
-            Result::Ok(self.state().changes == before.changes)
-        };
+        let mut last_word = Some(last_word);
+        // It starts again if a callback or a log handler has made a change of its own, or if the disk
+        // has refused one that it built on.
         loop {
-            let before = self.state();
-            let (change, outcome) = work_out(&before)?;
-            let Some(first) = merging::due(&self.home, &before, &change) else {
-                if may_stand(before)? {
-                    return turn.apply(change).map(|()| outcome);
-                }
-                continue;
+            let turn = self.current.turn()?;
+            let before = turn.latest()?;
+            let (change, outcome) = match work_out(&before) {
+                Ok(worked_out) => worked_out,
+                Err(error) if turn.confirm(&before)? => return Err(error),
+                Err(_) => continue,
             };
-            let mut after = State::clone(&before);
+            let mut after = turn.copy_of(&before);
             change.apply(&mut after)?;
             let is_in_use = || self.is_in_use.swap(false, Ordering::Relaxed);
-            let merged = merging::merge(&self.home, &mut after, first, is_in_use);
-            if may_stand(before)? {
-                turn.replace(after);
-                drop(turn);
+            let merged = merging::due(&self.home, &after)
+                .map(|first| merging::merge(&self.home, &mut after, first, is_in_use));
+            last_word.take().map_or(Ok(()), |callback| Error::unless_continued(callback(1.0)))?;
+            if turn.commit(before, change, after, merged.is_some())? {
                 // The change stands all the same, since a merge only saves time and memory.
-                if let Err(error) = merged {
+                if let Some(Err(error)) = merged {
                     log::warn!("the collection's segments are left unmerged for now: {error}");
                 }
                 return Ok(outcome);
@@ -276,6 +284,10 @@ impl Collection {
     pub fn try_ids(&self) -> Result<Vec<usize>> {
         let state = self.state();
         collected(state.len(), state.rows().map(|row| row.id))
+    }
+
+    pub fn next_id(&self) -> usize {
+        self.state().next_id
     }
 
     pub fn add_watched(
@@ -304,7 +316,7 @@ impl Collection {
     ) -> Result<usize> {
         let work_out = |state: &State| {
             let change = Change::removing(state, ids)?;
-            let count = change.removed_rows();
+            let count = change.removed_ids.len();
             Ok((change, count))
         };
         self.change(work_out, callback)

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::change::Change;
 use super::home::Home;
 use super::room::collected;
 use super::segment::{Marked, Segment, in_order};
@@ -40,14 +39,15 @@ fn first_to_merge(
     })
 }
 
-/// The first segment of the merge that this change will make due, if it does.
-pub(super) fn due(home: &Home, state: &State, change: &Change) -> Option<usize> {
+/// The first segment of the merge that is due, if one is.
+pub(super) fn due(home: &Home, state: &State) -> Option<usize> {
     if state.changes < state.merges_from {
         return None;
     }
     let least_rows =
         if home.engine.is_on_gpu() { LEAST_GPU_BYTES / home.schema.row_bytes() } else { 0 };
-    first_to_merge(change.sizes_after(state).into_iter(), least_rows)
+    let sizes = state.segments.iter().map(|marked| (marked.count, marked.segment.len()));
+    first_to_merge(sizes, least_rows)
 }
 
 /// Makes one segment of those from `first` on. If that fails, the state keeps them, and merges are put

@@ -21,6 +21,7 @@ pub struct NewRows<'a> {
     pub(super) ids: Option<Values<'a, usize>>,
     pub(super) labels: Option<Values<'a, i64>>,
     pub(super) column_names: Option<Arc<[String]>>,
+    pub(super) may_round: bool,
 }
 
 pub(super) fn contiguous<'a, T: Clone + 'a>(values: impl AsArray<'a, T>) -> Cow<'a, [T]> {
@@ -29,9 +30,16 @@ pub(super) fn contiguous<'a, T: Clone + 'a>(values: impl AsArray<'a, T>) -> Cow<
 }
 
 impl<'a> NewRows<'a> {
-    /// The points must have the collection's type and number of columns.
+    /// The points must have the collection's number of columns, and its type unless they may be
+    /// [rounded](Self::round).
     pub fn new(points: impl Into<Points<'a>>) -> Self {
-        Self { points: points.into(), ids: None, labels: None, column_names: None }
+        Self {
+            points: points.into(),
+            ids: None,
+            labels: None,
+            column_names: None,
+            may_round: false,
+        }
     }
 
     /// An id for each row, from 0 to `isize::MAX`. Without them, the collection counts ids out.
@@ -43,6 +51,12 @@ impl<'a> NewRows<'a> {
     /// that row's label.
     pub fn labels(self, labels: impl AsArray<'a, i64>) -> Self {
         Self { labels: Some(labels.into()), ..self }
+    }
+
+    /// Whether points of another type become the nearest values of the collection's. A value beyond
+    /// that type's range is still an error.
+    pub fn round(self, may_round: bool) -> Self {
+        Self { may_round, ..self }
     }
 
     /// A name for each column. A collection that has no names takes these with the rows, and keeps

@@ -4,15 +4,14 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use super::current::Changes;
 use super::handle::{Collection, unwatched};
-use super::home::Home;
+use super::reading::{Keeping, read_found, state_of};
 use super::room::reserved;
-use super::segment::Segment;
-use super::state::State;
-use super::stored::{Header, Reader, write};
+use super::stored::{Header, IfChanged, Place, Reader, write};
 use crate::api::Engine;
 use crate::model::{Error, Result};
-use crate::system::replace::sync;
+use crate::system::disk;
 
 impl Collection {
     /// Writes the rows of this moment to one file, whose name should end in `.clknn`.
@@ -21,9 +20,19 @@ impl Collection {
     /// the whole old file or the whole new one. Other threads may search and change meanwhile.
     ///
     /// # Errors
-    /// [`Io`](crate::ErrorKind::Io), if the system refuses.
+    /// [`Locked`](crate::ErrorKind::Locked) if the path is [open](Self::open) for writing.
+    /// [`Conflict`](crate::ErrorKind::Conflict) if this collection has loaded or saved that file, and
+    /// it has changed since. [`Io`](crate::ErrorKind::Io) if the system refuses.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_with_progress(path, unwatched)
+    }
+
+    /// Like [`save`](Self::save), and also replaces a file that another writer has changed.
+    ///
+    /// # Errors
+    /// As `save`, but never `Conflict`.
+    pub fn save_overwriting(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save_watched(path.as_ref(), true, unwatched)
     }
 
     /// Like [`save`](Self::save), and calls back with the share that is written, from 0 to 1. It
@@ -35,19 +44,31 @@ impl Collection {
     pub fn save_with_progress(
         &self,
         path: impl AsRef<Path>,
-        mut callback: impl FnMut(f64) -> ControlFlow<()>,
+        callback: impl FnMut(f64) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (path, schema) = (path.as_ref(), self.home.schema);
-        let fill = |mut file: File| {
-            let mut early = |share| if share < 1.0 { callback(share) } else { unwatched(share) };
-            write(&mut file, schema, &self.state(), &mut early)?;
-            sync(&file).map_err(Error::io)?;
-            Error::unless_continued(callback(1.0))
-        };
-        self.saves.replace(path, fill).map_err(|error| error.within(path.display()))
+        self.save_watched(path.as_ref(), false, callback)
     }
 
-    /// Reads a file that [`save`](Self::save) wrote, on any machine and any device.
+    /// For Python, which has both options at once.
+    #[doc(hidden)]
+    pub fn save_watched(
+        &self,
+        path: &Path,
+        overwrites: bool,
+        mut callback: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let fill = |file: File| {
+            let mut early = |share| if share < 1.0 { callback(share) } else { unwatched(share) };
+            let written =
+                write(&mut disk::Writer(&file), self.home.schema, &self.state(), &mut early)?;
+            disk::sync(&file).map_err(Error::io)?;
+            Error::unless_continued(callback(1.0)).map(|()| written)
+        };
+        let if_changed = if overwrites { IfChanged::Overwrite } else { IfChanged::Refuse };
+        self.saves.replace(path, if_changed, fill).map_err(|error| error.within(path.display()))
+    }
+
+    /// Reads a collection's file into memory, with the changes in its log, on any machine and any device.
     ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the file is not a collection, is cut
@@ -67,13 +88,12 @@ impl Collection {
         mut callback: impl FnMut(f64) -> ControlFlow<()>,
     ) -> Result<Self> {
         let mut read = || {
-            // Opening a pipe would wait for its writer.
-            if !path.as_ref().metadata().map_err(Error::io)?.is_file() {
-                return Err(Error::invalid("this is not a regular file"));
-            }
-            let mut file = File::open(&path).map_err(Error::io)?;
-            let length = file.metadata().map_err(Error::io)?.len();
-            Self::read(engine, Reader::new(&mut file, length, &mut callback)?)
+            let place = Place::to_read(path.as_ref());
+            let (home, state, version) =
+                read_found(engine, place.find()?, Keeping::Copied, &mut callback)?;
+            let loaded = Self::holding(home, state.into(), Changes::InMemory);
+            loaded.saves.remember(&place, version);
+            Result::Ok(loaded)
         };
         read().map_err(|error| error.within(path.as_ref().display()))
     }
@@ -86,7 +106,7 @@ impl Collection {
         let state = self.state();
         let length = Header::of(self.home.schema, &state).file_length();
         let mut bytes = reserved(usize::try_from(length).unwrap_or(usize::MAX))?;
-        write(&mut bytes, self.home.schema, &state, &mut unwatched).map(|()| bytes)
+        write(&mut bytes, self.home.schema, &state, &mut unwatched).map(|_| bytes)
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) or [`save`](Self::save) wrote.
@@ -95,16 +115,20 @@ impl Collection {
     /// As [`load`](Self::load).
     pub fn from_bytes(engine: &Engine, mut bytes: &[u8]) -> Result<Self> {
         let length = bytes.len() as u64;
-        Self::read(engine, Reader::new(&mut bytes, length, &mut unwatched)?)
+        let contents = Reader::new(&mut bytes, length, &mut unwatched)?.read_all()?;
+        let (home, state) = state_of(engine, contents)?;
+        Ok(Self::holding(home, state.into(), Changes::InMemory))
     }
+}
 
-    fn read(engine: &Engine, reader: Reader<'_>) -> Result<Self> {
-        let Header { schema, rows, next_id, column_names } = reader.header.clone();
-        let (ids, labels, points) = reader.read_all()?;
-        let mut state = State { next_id, column_names, ..State::default() };
-        if rows > 0 {
-            state.segments.push(Segment::new(engine, schema, ids, labels, points)?.into());
-        }
-        Ok(Self::holding(Home::new(engine, schema)?, state))
+/// The bytes that a file would have with its log folded in. `None` if it has no log.
+#[cfg(feature = "formats")]
+pub(crate) fn with_its_log(path: &Path) -> Result<Option<Vec<u8>>> {
+    let place = Place::to_read(path);
+    if !place.has_log() {
+        return Ok(None);
     }
+    let host = Engine::new("host".parse()?)?;
+    let (home, state, _) = read_found(&host, place.find()?, Keeping::Mapped, &mut unwatched)?;
+    Collection::holding(home, state.into(), Changes::Refused).to_bytes().map(Some)
 }

@@ -2,7 +2,7 @@
 
 use crate::api::check_form;
 use crate::host::check_rows;
-use crate::model::{ElementType, Error, Metric, Points, Result, Role, check_shape};
+use crate::model::{Element, ElementType, Error, Metric, Points, Result, Role, check_shape};
 use crate::system::in_standard_mode;
 
 /// Ids are int64 in Python and in files, and indices in results.
@@ -40,14 +40,35 @@ impl Schema {
         }
         if role == Role::Points && element != self.element {
             let (given, own) = (element.name(), self.element.name());
-            let message = format!("the points are {given} and the collection holds {own}");
+            let message = format!(
+                "the points are {given} and the collection holds {own}; NewRows::round converts them"
+            );
             return Err(Error::invalid(message));
         }
         check_shape((rows.rows(), columns), what)?;
         check_form(self.metric, (element, columns), what)?;
-        let whose = format!(" of the {what}");
-        rows.check_values(&whose, 0)?;
-        in_standard_mode(|| check_rows(rows, self.metric, &whose, 0))
+        self.check_values(rows, role, 0)
+    }
+
+    /// In the messages, the rows count from `first_row`.
+    pub fn check_values(self, rows: Points<'_>, role: Role, first_row: usize) -> Result<()> {
+        let whose = format!(" of the {}", role.name());
+        rows.check_values(&whose, first_row)?;
+        in_standard_mode(|| check_rows(rows, self.metric, &whose, first_row))
+    }
+
+    /// The rows that these bytes are, if they are aligned for their type.
+    pub fn view(self, bytes: &[u8]) -> Option<Points<'_>> {
+        fn of<T: Element>(bytes: &[u8], columns: usize) -> Option<Points<'_>> {
+            Points::from_slice::<T>(bytemuck::try_cast_slice(bytes).ok()?, columns).ok()
+        }
+        match self.element {
+            ElementType::F32 | ElementType::Bf16 => of::<f32>(bytes, self.columns),
+            ElementType::F64 => of::<f64>(bytes, self.columns),
+            ElementType::F16 => of::<half::f16>(bytes, self.columns),
+            ElementType::U8 => of::<u8>(bytes, self.columns),
+            ElementType::I8 => of::<i8>(bytes, self.columns),
+        }
     }
 
     pub fn check_names(self, names: &[String]) -> Result<()> {

@@ -72,7 +72,7 @@ impl Segment {
         Self::new(engine, schema, ids, labels, points)
     }
 
-    /// The ids ascend, and the points lie row after row.
+    /// The ids ascend, and the points lie row after row and have passed the schema's check.
     pub fn new(
         engine: &Engine,
         schema: Schema,
@@ -81,7 +81,7 @@ impl Segment {
         points: Arc<dyn PointSource>,
     ) -> Result<Self> {
         check_room(SPARE_BYTES)?;
-        let builder = engine.index_shared(points.clone()).metric(schema.metric);
+        let builder = engine.index_shared(points.clone()).metric(schema.metric).vouched_for();
         // The host has the rows anyway, and is the faster for a small segment or a selective filter.
         let index = if engine.is_on_gpu() { builder.with_standby() } else { builder }.build()?;
         let mut by_label = collected(ids.len(), 0..ids.len() as u32)?;

@@ -22,11 +22,17 @@ pub(super) struct Tail {
 }
 
 /// A copy of a row, ready for the tail.
+#[derive(Clone)]
 pub(super) struct TailRow(usize, (i64, Arc<Vec<u8>>));
 
 impl TailRow {
     pub fn new(Row { id, label, bytes }: Row<'_>) -> Result<Self> {
         Ok(Self(id, (label, collected(bytes.len(), bytes.iter().copied())?.into())))
+    }
+
+    pub fn row(&self) -> Row<'_> {
+        let Self(id, (label, bytes)) = self;
+        Row { id: *id, label: *label, bytes }
     }
 }
 

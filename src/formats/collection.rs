@@ -1,5 +1,7 @@
 //! A saved collection, `.clknn`. Its rows are in the order of their ids.
 
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,15 +12,25 @@ use super::format::Format;
 use super::layout::{Layout, Scalar};
 use super::matrix::{Bytes, Matrix};
 use super::part::Part;
+use super::source;
 use super::table::{Saved, Table};
-use crate::collection::stored::Reader;
+use crate::collection::stored::{InPlace, Reader};
+use crate::collection::with_its_log;
 use crate::model::ElementType;
 
 pub struct Collection;
 
 impl Format for Collection {
+    fn load(&self, path: &Path) -> Result<Bytes> {
+        match with_its_log(path)? {
+            Some(folded) => Ok(Box::new(folded)),
+            None => Ok(source::load(path)?),
+        }
+    }
+
     fn read(&self, file: Bytes, part: Part) -> Result<Table> {
-        let (header, ids, offset) = Reader::check_in_place(&file)?;
+        let InPlace { header, ids, rows: Range { start: offset, .. }, .. } =
+            Reader::check_in_place(&file, &mut |_| ControlFlow::Continue(()))?;
         let (rows, schema) = (header.rows, header.schema);
         let scalar = match schema.element {
             ElementType::F32 | ElementType::Bf16 => Scalar::F32,

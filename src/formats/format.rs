@@ -1,15 +1,23 @@
 //! What every format provides.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use super::label::TakeLabel;
 use super::matrix::Bytes;
 use super::part::Part;
+use super::source;
 use super::table::Table;
 use super::writer::{Content, Encoding};
 
 /// A kind of file. The caller adds the file's name to any error.
 pub trait Format: Sync {
+    /// The bytes that a path stands for.
+    fn load(&self, path: &Path) -> Result<Bytes> {
+        Ok(source::load(path)?)
+    }
+
     /// Reads a part, and may leave it to the caller to drop the rows that are not wanted. Whatever
     /// the file holds, this must not panic, nor allocate for a size that it has not checked.
     fn read(&self, file: Bytes, part: Part) -> Result<Table>;

@@ -48,7 +48,7 @@ mod xyz;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use ndarray::Array2;
 
 use archive::Archives;
@@ -256,16 +256,20 @@ fn name_when_unzipped(path: &Path) -> &Path {
 /// An input's format, and its bytes once they are unzipped.
 fn open(path: &Path, named: Option<NamedFormat>) -> Result<(&'static dyn Format, Bytes)> {
     ensure!(!path.is_dir(), "it is a folder; name its files, which then count as one");
-    let (file, name) = (source::load(path)?, name_when_unzipped(path));
+    let name = name_when_unzipped(path);
     let format = match named {
-        Some(named) => named.format,
+        Some(named) => Ok(named.format),
         // Pipes have no extension.
-        None if name.extension().is_none() => CSV,
-        None if has_extension(name, "bin") => bail!(
+        None if name.extension().is_none() => Ok(CSV),
+        None if has_extension(name, "bin") => Err(anyhow!(
             "many formats end in .bin; say which this is, as with --format kitti or --format fbin"
-        ),
-        None => format_of(name).map_err(|error| anyhow!("{error}, or --format must name it"))?,
+        )),
+        None => format_of(name).map_err(|error| anyhow!("{error}, or --format must name it")),
     };
+    // That a file is missing matters more than that its name says no format.
+    let format =
+        format.or_else(|unknown| source::load(path).map_err(Into::into).and(Err(unknown)))?;
     let is_gzipped = has_extension(path, "gz") || named.is_some_and(|named| named.is_gzipped);
+    let file = format.load(path)?;
     Ok((format, if is_gzipped { unpack::gunzip(&file)? } else { file }))
 }

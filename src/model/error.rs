@@ -26,6 +26,10 @@ pub enum ErrorKind {
     Cancelled,
     /// A file could not be read or written.
     Io,
+    /// Another writer has the collection's file open.
+    Locked,
+    /// A save would undo what another writer has put in the file.
+    Conflict,
 }
 
 /// An error with a [`kind`](Error::kind) and a message that names the cause.

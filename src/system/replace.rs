@@ -8,6 +8,8 @@ use std::{iter, thread};
 
 use tempfile::TempPath;
 
+use super::disk::{folder_of, rename};
+
 /// No system follows more links than this.
 const MOST_LINKS: usize = 64;
 
@@ -33,6 +35,25 @@ pub fn links(path: &Path) -> impl Iterator<Item = io::Result<PathBuf>> {
     iter::successors(Some(in_its_folder(path)), next).take(MOST_LINKS)
 }
 
+/// The one spelling of the file that `path` names or would name, and its metadata if it exists. It is
+/// an error if that is read-only or not a regular file.
+pub(crate) fn replaceable(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
+    // The system follows the links here, so one that it forbids is an error.
+    match fs::metadata(path) {
+        Ok(old) if !old.is_file() => {
+            Err(io::Error::new(ErrorKind::InvalidInput, "this is not a regular file"))
+        }
+        Ok(old) if old.permissions().readonly() => {
+            Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"))
+        }
+        Ok(old) => Ok((path.canonicalize()?, Some(old))),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Ok((links(path).last().unwrap_or(Err(error))?, None))
+        }
+        Err(error) => Err(error),
+    }
+}
+
 impl Replacement {
     /// Makes the new file beside the old, with its owner and permissions. If `path` is a link, the
     /// link stays, and the file that it names is replaced or made.
@@ -40,32 +61,34 @@ impl Replacement {
     /// # Errors
     /// If the old file is read-only or not a regular one, or the system refuses.
     pub fn begin(path: &Path) -> io::Result<(Self, File)> {
-        // The system follows the links here, so one that it forbids is an error.
-        let (target, old) = match fs::metadata(path) {
-            Ok(old) if !old.is_file() => {
-                return Err(io::Error::new(ErrorKind::InvalidInput, "this is not a regular file"));
-            }
-            Ok(old) if old.permissions().readonly() => {
-                return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
-            }
-            Ok(old) => (path.canonicalize()?, Some(old)),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                (links(path).last().unwrap_or(Err(error))?, None)
-            }
-            Err(error) => return Err(error),
-        };
+        let (target, old) = replaceable(path)?;
+        Self::make(tempfile::Builder::new().prefix(".clknn-"), target, old.as_ref())
+    }
+
+    /// The same for a caller who alone may use the name `temporary`, in the folder of `target`, and so
+    /// can clear up after a kill. The new file has the owner and permissions of `model`.
+    pub(crate) fn begin_as(
+        temporary: &Path,
+        target: &Path,
+        model: Option<&Metadata>,
+    ) -> io::Result<(Self, File)> {
+        let name = temporary.file_name().unwrap_or_default();
+        Self::make(tempfile::Builder::new().prefix(name).rand_bytes(0), target.to_owned(), model)
+    }
+
+    fn make(
+        names: &tempfile::Builder<'_, '_>,
+        target: PathBuf,
+        model: Option<&Metadata>,
+    ) -> io::Result<(Self, File)> {
         let mut options = File::options();
-        // Nobody else may open it before it has the old one's permissions. With none, the umask decides.
+        // Nobody else may open it before it has the model's permissions. With none, the umask decides.
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(
-            &mut options,
-            old.as_ref().map_or(0o666, |_| 0o600),
-        );
-        let (file, temporary) = tempfile::Builder::new()
-            .prefix(".clknn-")
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, model.map_or(0o666, |_| 0o600));
+        let (file, temporary) = names
             .make_in(folder_of(&target), |name| options.write(true).create_new(true).open(name))?
             .into_parts();
-        old.map_or(Ok(()), |old| inherit(&file, &old))?;
+        model.map_or(Ok(()), |model| inherit(&file, model))?;
         Ok((Self { temporary, target }, file))
     }
 
@@ -84,7 +107,7 @@ impl Replacement {
         let is_in_use =
             |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32));
         let mut pauses = (0..10).map(|nth| Duration::from_millis(1 << nth));
-        while let Err(error) = fs::rename(&self.temporary, &self.target) {
+        while let Err(error) = rename(&self.temporary, &self.target) {
             thread::sleep(pauses.next().filter(|_| is_in_use(&error)).ok_or(error)?);
         }
         self.temporary.disable_cleanup(true);
@@ -92,13 +115,9 @@ impl Replacement {
     }
 }
 
-fn folder_of(file: &Path) -> &Path {
-    file.parent().unwrap_or(file)
-}
-
 /// Only root may give a file away, and others may give it only to a group that they are in.
 #[cfg(unix)]
-fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
+pub(super) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
     let (group, mut mode) = (Some(old.gid()), old.mode());
@@ -111,41 +130,6 @@ fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
+pub(super) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
     new.set_permissions(old.permissions())
-}
-
-/// Waits until the file's contents are on the disk.
-pub(crate) fn sync(file: &File) -> io::Result<()> {
-    match file.sync_all() {
-        // There it asks the drive to empty its cache too, which an SMB share and others refuse.
-        #[cfg(target_vendor = "apple")]
-        Err(error)
-            if matches!(
-                error.raw_os_error(),
-                Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)
-            ) =>
-        {
-            // SAFETY: the descriptor is open.
-            let status = unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) };
-            if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-        }
-        synced => synced,
-    }
-}
-
-/// Waits until a file's new name is on the disk. Windows cannot open a folder as a file, nor can a
-/// user who may only write to it, and some file systems cannot sync one.
-pub(crate) fn sync_name(file: &Path) -> io::Result<()> {
-    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-
-    if !cfg!(unix) {
-        return Ok(());
-    }
-    match File::open(folder_of(file)).and_then(|folder| sync(&folder)) {
-        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
-            Ok(())
-        }
-        synced => synced,
-    }
 }

@@ -2,18 +2,24 @@
 
 use std::cmp::Ordering;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
 use super::tally::{BLOCK_BYTES, Tally, Watch};
 use crate::collection::room::collected;
-use crate::model::{Error, PointSource, Result, zeroed_vec};
+use crate::model::{Error, PointSource, Result, Role, zeroed_vec};
+use crate::system::{parallel, threads};
 
 /// The limit of every safetensors file.
 const MOST_HEADER_BYTES: u64 = 100_000_000;
 
 /// The format's key lies within so many bytes of the start of a file that this release wrote.
 const OPENING_BYTES: u64 = 64;
+
+/// A thread checks so many blocks of a mapped file in a row, and so many such runs between two calls back.
+const BLOCKS_IN_A_RUN: usize = 8;
+const RUNS_IN_A_ROUND: usize = 8;
 
 /// A file whose header has been read, and whose length is the one that the header implies.
 pub(crate) struct Reader<'a> {
@@ -22,8 +28,21 @@ pub(crate) struct Reader<'a> {
     tally: Tally<'a>,
 }
 
-/// The ids, the labels and the points.
-type Contents = (Vec<usize>, Vec<i64>, Arc<dyn PointSource>);
+/// All of a file, checked.
+pub(crate) struct Contents {
+    pub header: Header,
+    pub ids: Vec<usize>,
+    pub labels: Vec<i64>,
+    pub points: Arc<dyn PointSource>,
+}
+
+/// The same, with the places of the labels and the rows in the file.
+pub(crate) struct InPlace {
+    pub header: Header,
+    pub ids: Vec<usize>,
+    pub labels: Range<usize>,
+    pub rows: Range<usize>,
+}
 
 fn cut_short(length: u64, rest: &str) -> Error {
     Error::invalid(format!("the file is cut short: it has {length} bytes, {rest}"))
@@ -66,24 +85,59 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read_all(mut self) -> Result<Contents> {
-        let Header { schema, rows, .. } = self.header;
+        let header @ Header { schema, rows, .. } = self.header.clone();
         let (ids, labels) = (self.integers()?, self.integers()?);
         let points = schema.element.rows_from((rows, schema.columns), |bytes| self.fill(bytes))?;
-        Ok((self.verify(ids)?, labels, points))
+        let ids = self.verify(ids)?;
+        schema.check(points.points(), Role::Points)?;
+        Ok(Contents { header, ids, labels, points })
     }
 
-    /// Checks the whole of a mapped file. Gives its ids, and the offset of its rows.
-    #[cfg(feature = "formats")]
-    pub fn check_in_place(file: &[u8]) -> Result<(Header, Vec<usize>, usize)> {
-        let (mut rest, mut unwatched) = (file, |_| std::ops::ControlFlow::Continue(()));
-        let mut reader = Reader::new(&mut rest, file.len() as u64, &mut unwatched)?;
+    /// Checks the whole of a mapped file in one pass, since it may be larger than memory. The values
+    /// of its rows are checked only if they are aligned.
+    pub fn check_in_place(file: &[u8], callback: Watch<'_>) -> Result<InPlace> {
+        let mut rest = file;
+        let mut reader = Reader::new(&mut rest, file.len() as u64, callback)?;
         let (header, ids) = (reader.header.clone(), reader.integers()?);
         let start = file.len() - header.ends()[3] as usize;
         let [ids_end, labels_end, rows_end, _] = header.ends().map(|end| start + end as usize);
-        reader.tally.add(&file[ids_end..rows_end])?;
+        reader.tally.add(&file[ids_end..labels_end])?;
+        let values = reader.add_rows(&file[labels_end..rows_end])?;
         let mut checksum = &file[rows_end..];
         reader.source = &mut checksum;
-        Ok((header, reader.verify(ids)?, labels_end))
+        let ids = reader.verify(ids)?;
+        values.map(|()| InPlace {
+            header,
+            ids,
+            labels: ids_end..labels_end,
+            rows: labels_end..rows_end,
+        })
+    }
+
+    /// Gives the outcome of the values' check, which counts only if the checksum then matches.
+    fn add_rows(&mut self, rows: &[u8]) -> Result<Result<()>> {
+        let (schema, mut values) = (self.header.schema, Ok(()));
+        let block_rows = (BLOCK_BYTES / schema.row_bytes()).max(1);
+        let run_rows = block_rows * BLOCKS_IN_A_RUN;
+        let runs =
+            Vec::from_iter(rows.chunks(run_rows * schema.row_bytes()).zip((0..).step_by(run_rows)));
+        for round in runs.chunks(RUNS_IN_A_ROUND * threads()) {
+            let outcomes = parallel::map(round.to_vec(), |(run, first): (&[u8], usize)| {
+                let (mut sum, mut values) = (crc32fast::Hasher::new(), Ok(()));
+                let firsts = (first..).step_by(block_rows);
+                for (block, first) in run.chunks(block_rows * schema.row_bytes()).zip(firsts) {
+                    sum.update(block);
+                    let check = |rows| schema.check_values(rows, Role::Points, first);
+                    values = values.and(schema.view(block).map_or(Ok(()), check));
+                }
+                (sum, run.len(), values)
+            });
+            for (sum, bytes, own) in outcomes {
+                self.tally.add_summed(&sum, bytes)?;
+                values = values.and(own);
+            }
+        }
+        Ok(values)
     }
 
     fn integers(&mut self) -> Result<Vec<i64>> {

@@ -1,5 +1,7 @@
 //! Follows the bytes of a file as they are read or written: their checksum, and their progress.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 
 use super::header::CHECKSUM_BYTES;
@@ -9,6 +11,25 @@ use crate::model::{Error, ErrorKind, Result};
 pub(super) const BLOCK_BYTES: usize = 1 << 19;
 
 pub(super) type Watch<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
+
+/// Tells one collection's file from another, with no need to read either.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::collection) struct Fingerprint {
+    pub length: u64,
+    pub checksum: [u8; CHECKSUM_BYTES],
+}
+
+impl Fingerprint {
+    /// It leaves the file at its start.
+    pub fn of(mut file: &File) -> io::Result<Self> {
+        let (length, mut checksum) = (file.metadata()?.len(), [0; CHECKSUM_BYTES]);
+        if let Some(start) = length.checked_sub(CHECKSUM_BYTES as u64) {
+            file.seek(SeekFrom::Start(start))?;
+            file.read_exact(&mut checksum)?;
+        }
+        file.rewind().map(|()| Self { length, checksum })
+    }
+}
 
 pub(super) struct Tally<'a> {
     hasher: crc32fast::Hasher,
@@ -31,7 +52,17 @@ impl<'a> Tally<'a> {
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         self.hasher.update(bytes);
-        self.done += bytes.len() as u64;
+        self.advance(bytes.len())
+    }
+
+    /// For the next bytes, which another thread has summed.
+    pub fn add_summed(&mut self, sum: &crc32fast::Hasher, bytes: usize) -> Result<()> {
+        self.hasher.combine(sum);
+        self.advance(bytes)
+    }
+
+    fn advance(&mut self, bytes: usize) -> Result<()> {
+        self.done += bytes as u64;
         Error::unless_continued((self.callback)(self.done as f64 / self.total as f64))
     }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::header::Header;
-use super::tally::{BLOCK_BYTES, Tally, Watch};
+use super::tally::{BLOCK_BYTES, Fingerprint, Tally, Watch};
 use crate::collection::schema::Schema;
 use crate::collection::state::State;
 use crate::model::{Error, Result};
@@ -14,9 +14,10 @@ pub(in crate::collection) fn write(
     schema: Schema,
     state: &State,
     callback: Watch<'_>,
-) -> Result<()> {
+) -> Result<Fingerprint> {
     let header = Header::of(schema, state);
-    let (mut tally, mut block) = (Tally::new(header.file_length(), callback)?, Vec::new());
+    let length = header.file_length();
+    let (mut tally, mut block) = (Tally::new(length, callback)?, Vec::new());
     // It asks for no memory to spare, since it may be what rescues the rows.
     let no_room = |_| Error::out_of_memory("the host has no room for a block of the file");
     block.try_reserve_exact(BLOCK_BYTES).map_err(no_room)?;
@@ -36,5 +37,7 @@ pub(in crate::collection) fn write(
     state.rows().try_for_each(|row| put(&row.label.to_le_bytes()))?;
     state.rows().try_for_each(|row| put(row.bytes))?;
     tally.add(&block)?;
-    to.write_all(&block).and_then(|()| to.write_all(&tally.checksum())).map_err(Error::io)
+    let checksum = tally.checksum();
+    to.write_all(&block).and_then(|()| to.write_all(&checksum)).map_err(Error::io)?;
+    Ok(Fingerprint { length, checksum })
 }
