@@ -20,6 +20,7 @@ BENCHMARKS = {
     "within-gpu": ("within_on_gpu", "the same on a GPU, with periodic graphs"),
     "once-gpu": ("once_on_gpu", "nearest centres, few queries and training steps, on tensors"),
     "collection": ("changing", "a Collection as it changes"),
+    "filters": ("filtering", "tenants, ids to leave out and candidates, on any device"),
     "routes": ("routes", "the choice between the host and a GPU"),
     "publish": ("publish", "tables and a chart from the output of peers"),
 }

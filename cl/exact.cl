@@ -2,7 +2,8 @@
 //
 // A query's points come in rounds of scattered positions. `offer` appends those that beat its k-th
 // best so far, and `keep_best` sorts and cuts back to k. A round is never longer than the room
-// behind the entries kept, so nothing overflows whatever the data.
+// behind the entries kept, so nothing overflows whatever the data. If the search lists each query's rows,
+// the positions are those of its list.
 //
 //     entry_space[query]:  k best | this round's offers ... | as much again, for sorting
 
@@ -13,7 +14,7 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
                   uint round_start, uint round_end, ulong radius) {
     const uint slot = get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
     const Rule rule = rule_for(search, query);
-    const uint size = rule.end - rule.start, end = min(round_end, size);
+    const uint size = search->listed_at ? search->listed_width : rule.end - rule.start, end = min(round_end, size);
     const uint first = round_start + (get_group_id(1) * get_local_size(0) + get_local_id(0)) * TOGETHER;
     if (first >= end) return;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
@@ -21,10 +22,16 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
 
     uint rows[TOGETHER];
     double measured[TOGETHER];
+    uint present = 0;
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        rows[each] = rule.start + scattered_row(first + each, cloud_strides(search)[rule.cloud], size);
+        const uint position = min(first + each, end - 1);
+        const uint row = search->listed_at ? listed_row(search, &rule, position)
+                                           : rule.start + scattered_row(position, cloud_strides(search)[rule.cloud], size);
+        present |= (uint)(first + each < end && row != NO_ROW) << each;
+        rows[each] = row == NO_ROW ? 0 : row;
     }
+    if (!present) return;
     global const QUERY *own = queries + (ulong)query * columns;
 #ifdef WRAPS
 #pragma unroll
@@ -34,7 +41,7 @@ kernel void offer(global const POINT *points, global const QUERY *queries, globa
 #endif
 #pragma unroll
     for (uint each = 0; each < TOGETHER; each++) {
-        if (first + each >= end) continue;
+        if (!(present >> each & 1)) continue;
         const ulong2 entry = entry_if_admitted(search, &rule, rows[each], measured[each]);
         if (precedes(entry, kth)) entries[atomic_inc(counts + slot)] = entry;
     }

@@ -15,6 +15,7 @@ typedef struct {
     uint cloud_count, first_point_index, first_query_index, skips_self, query_starts_at, query_indices_at;
     Labels same, other;
     uint mask_at, hook_data_at, box_at;
+    uint listed_at, listed_width, listed_stride;
 } Search;
 
 // Where the launcher defines HAS_ADDRESSES, such a field may have this bit set. The table then lies
@@ -106,6 +107,14 @@ INLINE Rule rule_for(global const Search *search, uint query) {
     const bool skips_self = search->skips_self && rule.index >= search->first_point_index;
     rule.self = skips_self ? rule.index - search->first_point_index : NO_ROW;
     return rule;
+}
+
+// Where queries come with their rows, each has `listed_width` of them, which are numbered as in the whole index. This is
+// the one at a position, or NO_ROW if that is empty or has no row of the query's cloud in this shard.
+INLINE uint listed_row(global const Search *search, const Rule *rule, uint position) {
+    const uint index = table(search, search->listed_at)[(ulong)rule->query * search->listed_stride + position];
+    const uint row = index - search->first_point_index;
+    return row >= rule->start && row < rule->end ? row : NO_ROW;
 }
 
 INLINE bool passes_mask(global const Search *search, uint row) {

@@ -16,7 +16,7 @@ from clknn._columns import Names, column_names, paired
 from clknn._devices import DeviceChoice, engine_for
 from clknn._elements import DTYPES, element_of
 from clknn._help import plain_signatures
-from clknn._ids import INT64, Integers, as_ids, as_new_ids, in_type, labels_for
+from clknn._ids import INT64, Integers, as_candidates, as_ids, as_label, as_new_ids, in_type, labels_for, query_labels
 from clknn._metrics import metric_named
 from clknn._progress import Progress, as_progress
 from clknn._results import Matches, Neighbours, report_from
@@ -94,9 +94,9 @@ class Collection(Closable[_native.Collection]):
     def __iter__(self) -> Iterator[int]:
         return map(int, self.ids())
 
-    def ids(self) -> NDArray[np.int64]:
-        """The ids of all rows, from the lowest."""
-        return self._native.ids()
+    def ids(self, *, label: int | None = None) -> NDArray[np.int64]:
+        """The ids of all rows, or of those with this label, from the lowest."""
+        return self._native.ids() if label is None else self._native.ids_with_label(as_label(label))
 
     def get(self, ids: Integers) -> NDArray[Any]:
         """A copy of the rows with these ids. An id that no row has is a `KeyError`."""
@@ -139,7 +139,9 @@ class Collection(Closable[_native.Collection]):
         k: int,
         *,
         only: Integers | None = None,
+        exclude: Integers | None = None,
         same_label: Integers | None = None,
+        candidates: Integers | None = None,
         max_distance: float = math.inf,
         progress: Progress | None = None,
     ) -> Neighbours:
@@ -149,11 +151,16 @@ class Collection(Closable[_native.Collection]):
 
         Args:
             only: The ids that may be found. They need not exist.
+            exclude: The ids that may not.
             same_label: A label for each query, or one for them all. Only rows with it are searched.
+                For several labels, give each query a list of them, or give one set for all.
+            candidates: `(m, c)` ids, such as the hits of an approximate index. Each query searches
+                only its own row of them. An id may come twice, and need not exist, as -1 does not.
             max_distance: Leaves out rows that are farther.
             progress: As for a search of an `Index`.
         """
-        (request, shape), k = self._request(queries, only, same_label, progress), as_count(k, "k")
+        request, shape = self._request(queries, (only, exclude), same_label, candidates, progress)
+        k = as_count(k, "k")
         ids, distances, report = self._native.nearest(request, k, as_radius(max_distance))
         shape = (*shape[:-1], k)
         return Neighbours(ids.reshape(shape), distances.reshape(shape), report_from(report))
@@ -164,11 +171,12 @@ class Collection(Closable[_native.Collection]):
         radius: float,
         *,
         only: Integers | None = None,
+        exclude: Integers | None = None,
         same_label: Integers | None = None,
         progress: Progress | None = None,
     ) -> Matches:
         """Finds all rows at this distance or less from each query. The options are `search`'s."""
-        request, _ = self._request(queries, only, same_label, progress)
+        request, _ = self._request(queries, (only, exclude), same_label, None, progress)
         offsets, ids, distances, report = self._native.within(request, as_radius(radius))
         return Matches(offsets, ids, distances, report_from(report))
 
@@ -240,12 +248,18 @@ class Collection(Closable[_native.Collection]):
     def _request(
         self,
         queries: ArrayLike,
-        only: Integers | None,
+        only_and_excluded: tuple[Integers | None, Integers | None],
         labels: Integers | None,
+        candidates: Integers | None,
         progress: Progress | None,
     ) -> tuple["_native.CollectionRequest", tuple[int, ...]]:
         """The request, and the shape in which the caller holds the queries."""
         rows, _ = self._rows(queries, "the queries")
-        shape, ids = rows.shape, None if only is None else as_ids(only).ravel()
+        shape, (only, excluded) = rows.shape, only_and_excluded
+        ids = (
+            None if only is None else as_ids(only).ravel(),
+            None if excluded is None else as_ids(excluded).ravel(),
+        )
         matrix = rows if rows.ndim == 2 else rows.reshape(math.prod(shape[:-1]), shape[-1])
-        return (matrix, ids, labels_for(shape, labels), as_progress(progress)), shape
+        own = query_labels(shape, labels), as_candidates(candidates, shape)
+        return (matrix, ids, *own, as_progress(progress)), shape

@@ -1,5 +1,6 @@
-"""Brings the ids, labels and rows of a collection into their types, with no change of value."""
+"""Brings ids, labels, candidates and a collection's rows into their types, with no change of value."""
 
+import math
 from collections.abc import Collection
 from collections.abc import Set as AbstractSet
 from typing import Any
@@ -13,6 +14,7 @@ from clknn._exact import in_standard_mode
 
 Integers = ArrayLike | Collection[int]
 INT64 = np.iinfo(np.int64)
+ROWS = (list, tuple, AbstractSet)
 
 
 def as_int64(values: Integers, what: str) -> NDArray[np.int64]:
@@ -43,6 +45,13 @@ def as_new_ids(values: Integers) -> NDArray[np.uintp]:
     return ids.view(np.uintp)
 
 
+def as_label(value: int) -> int:
+    label = as_int64(value, "the labels")
+    if label.ndim:
+        raise TypeError(f"the label has the shape {label.shape}; it must be one integer")
+    return int(label)
+
+
 def labels_for(shape: tuple[int, ...], labels: Integers | None) -> NDArray[np.int64] | None:
     """A label for each row of an array of this shape. One label serves them all."""
     if labels is None:
@@ -51,6 +60,55 @@ def labels_for(shape: tuple[int, ...], labels: Integers | None) -> NDArray[np.in
     if integers.ndim == 0:
         integers = np.full(shape[:-1], integers)
     return one_for_each(integers, shape, "the labels")
+
+
+def query_labels(
+    shape: tuple[int, ...], labels: Integers | None
+) -> tuple[NDArray[np.int64] | None, NDArray[np.int64] | None]:
+    """For queries of this shape, either a label for each, or a row of labels for each or for all."""
+    if labels is None:
+        return None, None
+    # The checks below take a good part of a small search's time.
+    if type(labels) is int and -(2**63) <= labels < 2**63:
+        return None, np.array([[labels]], np.int64)
+    integers = as_int64(_in_equal_rows(labels), "the labels")
+    if isinstance(labels, AbstractSet) or integers.ndim == 0 or integers.ndim == len(shape) == 1:
+        return None, integers.reshape(1, -1)
+    if integers.ndim != len(shape):
+        return labels_for(shape, integers), None
+    return None, _row_for_each(integers, shape, "the labels")
+
+
+def _in_equal_rows(labels: Integers) -> Any:
+    """Lists or sets of labels, each made as long as the longest by repeating one."""
+    if not isinstance(labels, list | tuple) or not all(isinstance(own, ROWS) for own in labels):
+        return labels
+    rows: list[Any] = [list(own) for own in labels]  # type: ignore[arg-type, unused-ignore]
+    width = max(map(len, rows), default=0)
+    if width and [] in rows:
+        raise ValueError(f"query {rows.index([])} has no labels; give it one that no row has")
+    return [own + own[:1] * (width - len(own)) for own in rows]
+
+
+def as_candidates(values: Integers | None, shape: tuple[int, ...]) -> NDArray[np.uintp] | None:
+    """A row for each query of an array of this shape."""
+    if values is None:
+        return None
+    table = as_int64(values, "the candidates")
+    if table.ndim != 2:
+        table = _row_for_each(table, shape, "the candidates")
+    return table.view(np.uintp)
+
+
+def _row_for_each(
+    table: NDArray[np.int64], shape: tuple[int, ...], what: str
+) -> NDArray[np.int64]:
+    if table.ndim == 0 or table.shape[:-1] != shape[:-1]:
+        raise ValueError(
+            f"{what} have the shape {table.shape}; they need a row for each of the queries, "
+            f"whose shape is {shape}"
+        )
+    return table.reshape(math.prod(shape[:-1]), table.shape[-1])
 
 
 @in_standard_mode

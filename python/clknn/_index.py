@@ -14,6 +14,7 @@ from clknn._columns import column_names
 from clknn._devices import DeviceChoice, engine_for
 from clknn._elements import element_of
 from clknn._help import plain_signatures
+from clknn._ids import as_candidates
 from clknn._metrics import metric_named
 from clknn._request import Options, Request
 from clknn._results import Matches, Neighbours, brief_neighbours, report_from
@@ -141,6 +142,7 @@ class Index(Closable[_native.Index]):
         query_offsets: ArrayLike | None = None,
         max_distance: float | ArrayLike = math.inf,
         pad: bool = False,
+        candidates: ArrayLike | None = None,
         **options: Unpack[Options],
     ) -> Neighbours:
         """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`.
@@ -148,12 +150,16 @@ class Index(Closable[_native.Index]):
         The results have the shape of the queries, with `k` in place of `d`. `query_offsets`
         divides the queries into clouds, as `offsets` does the points. With `pad`, `k` may be more
         than the number of points. Here and below, a distance is one number, or one for each query.
+
+        With `candidates`, of the shape `(m, c)`, each query searches only the points in its own
+        row, such as the hits of an approximate index. -1 is none, and a repeat counts once.
         """
-        if not options and query_offsets is None:
+        if not options and query_offsets is None and candidates is None:
             answer = self._native.search_in_tree(queries, k, max_distance)
             if answer is not None:
                 return brief_neighbours(answer)
         request = Request(self.shape, self._queries(queries, query_offsets), options)
+        request.candidates = as_candidates(candidates, request.shape)
         return self._nearest(request, k, max_distance, pad)
 
     def graph(
@@ -285,6 +291,7 @@ def knn(
     pad: bool = False,
     box: ArrayLike | None = None,
     invalid: Literal["raise", "skip"] = "raise",
+    candidates: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
@@ -297,9 +304,10 @@ def knn(
         filter: A bool for each point. Only those that are true are searched.
         same_label, other_labels: The points' labels and the queries' labels, as a pair. A query
             finds only points with its own label, or only points without it.
+        candidates: `(m, c)` indices, or -1 for none. Each query searches only its own row of them.
     """
     is_plain = offsets is None and query_offsets is None and box is None and invalid == "raise"
-    if is_plain and not options:
+    if is_plain and not options and candidates is None:
         answer = engine_for(device, None).search_if_brief(points, queries, metric, k, max_distance)
         if answer is not None:
             return brief_neighbours(answer)
@@ -307,5 +315,5 @@ def knn(
         points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid
     )
     return index.search(
-        queries, k, query_offsets=query_offsets, max_distance=max_distance, pad=pad, **options
+        queries, k, query_offsets=query_offsets, max_distance=max_distance, pad=pad, candidates=candidates, **options
     )

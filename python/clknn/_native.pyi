@@ -16,8 +16,14 @@ def set_threads(count: int) -> None: ...
 
 _Ids: TypeAlias = NDArray[np.uintp]
 _Labels: TypeAlias = NDArray[np.int64]
-# The queries, the only ids allowed, the queries' labels, and the caller's function.
-CollectionRequest: TypeAlias = tuple[NDArray[Any], _Ids | None, _Labels | None, Progress | None]
+# `collection.rs` says what each part is.
+CollectionRequest: TypeAlias = tuple[
+    NDArray[Any],
+    tuple[_Ids | None, _Ids | None],
+    tuple[_Labels | None, _Labels | None],
+    _Ids | None,
+    Progress | None,
+]
 
 # In these, `Any` is a tensor. `card.rs` says what each part is.
 CardRows: TypeAlias = tuple[Any, str, tuple[int, int], int | None, NDArray[np.uintp] | None]
@@ -31,6 +37,7 @@ CardRequest: TypeAlias = tuple[
     float,
     _Entries | None,
     tuple[_Entries, _Entries, bool, bool] | None,
+    tuple[Any, tuple[int, int]] | None,
     _CardResults,
 ]
 # The vectors of the cells with their periodic axes, the radius, and whether the list is a half one.
@@ -83,6 +90,7 @@ class Collection:
     def rows(self) -> int: ...
     def contains(self, id: int) -> bool: ...
     def ids(self) -> NDArray[np.int64]: ...
+    def ids_with_label(self, label: int) -> NDArray[np.int64]: ...
     def get(self, ids: _Ids) -> NDArray[Any]: ...
     def labels(self, ids: _Ids) -> _Labels: ...
     # A collection with no names takes `column_names` in the same change as the rows. One that has

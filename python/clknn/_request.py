@@ -63,6 +63,7 @@ class Request:
         self.queries, self.include_self = queries, bool(include_self)
         self.pad = False
         self.radii: NDArray[np.float64] | None = None
+        self.candidates: NDArray[np.uintp] | None = None
         self.shape = points_shape if queries is None else queries.shape
 
         mask = options.get("filter")

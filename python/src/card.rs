@@ -88,7 +88,8 @@ impl Points<'_> {
 type Entries = (OnCard, usize);
 
 /// The queries, whether a point may find itself, the form of the results with its k or `min_points`
-/// and whether to pad, the radius, the mask, the labels with whether they are to be the same and have 64 bits, and the results.
+/// and whether to pad, the radius, the mask, the labels with whether they are to be the same and have 64 bits,
+/// the candidates with their shape, and the results.
 #[derive(FromPyObject)]
 struct Request<'py>(
     Option<Rows<'py>>,
@@ -97,13 +98,22 @@ struct Request<'py>(
     f64,
     Option<Entries>,
     Option<(Entries, Entries, bool, bool)>,
+    Option<(OnCard, (usize, usize))>,
     Results<'py>,
 );
 
 impl Request<'_> {
     fn run<T>(&self, search: impl FnOnce(&on_cuda::Request<'_>) -> PyResult<T>) -> PyResult<T> {
-        let Self(queries, includes_self, (form, number, pads), radius, mask, labels, results) =
-            self;
+        let Self(
+            queries,
+            includes_self,
+            (form, number, pads),
+            radius,
+            mask,
+            labels,
+            candidates,
+            results,
+        ) = self;
         let form = match form.to_str()? {
             "nearest" => Form::Nearest { k: *number, pads: *pads },
             "matches" | "edges" => Form::Matches,
@@ -129,6 +139,9 @@ impl Request<'_> {
                 radius: *radius,
                 mask: mask.as_ref().map(entries),
                 labels: labels.as_ref().map(labelled),
+                candidates: candidates
+                    .as_ref()
+                    .map(|(OnCard(memory), shape)| (memory.clone(), *shape)),
                 destination,
             })
         })

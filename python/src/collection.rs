@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clknn::{CollectionQuery, ErrorKind, NewRows};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -20,9 +20,16 @@ use crate::results::{Indices, Matches, Neighbours, matches, neighbours};
 type Ids<'py> = PyReadonlyArray1<'py, usize>;
 type Labels<'py> = PyReadonlyArray1<'py, i64>;
 
-/// All of a search but its k or its radius.
+/// All of a search but its k or its radius: the queries, the only ids and those to leave out, one label or several for
+/// each query, and the candidates.
 #[derive(FromPyObject)]
-struct Request<'py>(Matrix<'py>, Option<Ids<'py>>, Option<Labels<'py>>, Progress<'py>);
+struct Request<'py>(
+    Matrix<'py>,
+    (Option<Ids<'py>>, Option<Ids<'py>>),
+    (Option<Labels<'py>>, Option<PyReadonlyArray2<'py, i64>>),
+    Option<PyReadonlyArray2<'py, usize>>,
+    Progress<'py>,
+);
 
 impl Request<'_> {
     fn run<'a, T: Send>(
@@ -31,13 +38,22 @@ impl Request<'_> {
         collection: &'a clknn::Collection,
         search: impl FnOnce(CollectionQuery<'a>) -> clknn::Result<T> + Send,
     ) -> PyResult<T> {
-        let Self(queries, only, labels, progress) = self;
+        let Self(queries, (only, excluded), (labels, several), candidates, progress) = self;
         let mut query = collection.query(queries.points());
         if let Some(ids) = only {
             query = query.only(ids.as_array());
         }
         if let Some(labels) = labels {
             query = query.same_label(labels.as_array());
+        }
+        if let Some(labels) = several {
+            query = query.any_label(labels.as_array());
+        }
+        if let Some(ids) = excluded {
+            query = query.exclude(ids.as_array());
+        }
+        if let Some(ids) = candidates {
+            query = query.candidates(ids.as_array());
         }
         watched(py, progress, |watch| search(query.on_progress(watch)))
     }
@@ -136,6 +152,10 @@ impl Collection {
 
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
         Ok(signed(py, without_gil(py, || self.0.try_ids())?.map_err(exception)?))
+    }
+
+    fn ids_with_label<'py>(&self, py: Python<'py>, label: i64) -> PyResult<Indices<'py>> {
+        Ok(signed(py, without_gil(py, || self.0.ids_with_label(label))?.map_err(exception)?))
     }
 
     fn get<'py>(&self, py: Python<'py>, ids: Ids<'py>) -> PyResult<Bound<'py, PyAny>> {

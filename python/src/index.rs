@@ -51,6 +51,7 @@ struct Request<'py> {
     mask: Option<PyReadonlyArray1<'py, bool>>,
     same_label: Option<Labels<'py>>,
     other_labels: Option<Labels<'py>>,
+    candidates: Option<PyReadonlyArray2<'py, usize>>,
     pre_hook: Option<Bound<'py, Hook>>,
     post_hook: Option<Bound<'py, Hook>>,
     progress: Progress<'py>,
@@ -78,6 +79,9 @@ impl Request<'_> {
         }
         if let Some((points, queries)) = &self.other_labels {
             query = query.other_labels(points.as_array(), queries.as_array());
+        }
+        if let Some(rows) = &self.candidates {
+            query = query.candidates(rows.as_array());
         }
         if let Some(hook) = &self.pre_hook {
             query = query.pre_hook(&hook.get().0);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::admission::Admitted;
+use super::candidates::{Candidates, candidates_need_k};
 use super::input::CheckedInput;
 use super::neighbours::DeviceNeighbours;
 use super::options::{GivenLabels, Options};
@@ -102,6 +103,12 @@ impl<'a> Checked<'a> {
         options.radius = options.radius.min(options.check_radii(count)?);
         options.check_filters(count)?;
         options.check_hooks()?;
+        if let Some(candidates) = options.candidates.take() {
+            if k == 0 {
+                return Err(candidates_need_k());
+            }
+            options.candidates = Some(candidates.checked(point_clouds, &query_clouds)?);
+        }
         let rows = options.rows.clone().unwrap_or(0..count);
         if rows.start > rows.end || rows.end > count {
             return Err(Error::invalid(format!("rows {rows:?} are not among the {count} queries")));
@@ -190,6 +197,8 @@ impl<'a> Checked<'a> {
             same_label: options.same_label.as_ref().map(GivenLabels::borrowed),
             other_labels: options.other_labels.as_ref().map(GivenLabels::borrowed),
             only: None,
+            group: None,
+            listed: options.candidates.as_ref().and_then(Candidates::listed),
             addressed: options.addressed,
             post_hook: options.post_hook,
             point_clouds: options.index.clouds(),

@@ -3,6 +3,7 @@
 mod admission;
 mod atoms;
 mod brief;
+mod candidates;
 mod checked;
 mod clusters;
 mod counts;
@@ -32,6 +33,7 @@ mod threads;
 mod within;
 
 pub use atoms::Atoms;
+pub(crate) use candidates::{candidates_need_k, check_candidates};
 pub use clusters::Clusters;
 pub use counts::Counts;
 pub use device_points::DevicePoints;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::candidates::Candidates;
 use super::index::Index;
 use super::input::Input;
 use crate::compute::OpenDevice;
@@ -30,6 +31,7 @@ pub(super) struct Options<'a> {
     pub other_labels: Option<GivenLabels<'a>>,
     /// In place of those three, if the filters are on the device.
     pub addressed: AddressedFilters,
+    pub candidates: Option<Candidates<'a>>,
     pub route: Option<Result<Route>>,
     pub pre_hook: Option<&'a Hook>,
     pub post_hook: Option<&'a Hook>,

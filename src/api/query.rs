@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::{ControlFlow, Range};
 
-use ndarray::{ArrayView1, AsArray};
+use ndarray::{ArrayView1, AsArray, Ix2};
 
+use super::candidates::Candidates;
 use super::checked::Wanted;
 use super::index::Index;
 use super::input::Input;
@@ -41,6 +42,7 @@ impl<'a> Query<'a> {
             same_label: None,
             other_labels: None,
             addressed: AddressedFilters::default(),
+            candidates: None,
             route: None,
             own_division: Division::None,
             pre_hook: None,
@@ -126,6 +128,15 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// Searches for each query only the points in its row of this array, such as the hits of an approximate index.
+    ///
+    /// They are numbered as results are. [`NO_MATCH`](crate::NO_MATCH) stands for none, and a repeat counts once.
+    /// Only a search for the k nearest takes them.
+    pub fn candidates(self, rows: impl AsArray<'a, usize, Ix2>) -> Self {
+        let candidates = Some(Candidates::Given(rows.into().into()));
+        Self { options: Options { candidates, ..self.options } }
+    }
+
     /// Maps each coordinate of the points and the queries before distances are taken.
     ///
     /// The index keeps an f64 copy of the mapped points, and maps them again when the hook or its
@@ -162,8 +173,8 @@ impl<'a> Query<'a> {
     ///
     /// # Errors
     /// If `k` is 0 or, outside a batch and without [`pad`](Self::pad), more than the number of
-    /// points; if the dimensions, the clouds or the lengths of a filter do not match; if a value is
-    /// not finite, the metric refuses a row, or a query is outside the periodic box;
+    /// points; if the dimensions, the clouds or the lengths of a filter do not match; if a candidate is not a
+    /// point; if a value is not finite, the metric refuses a row, or a query is outside the periodic box;
     /// if the queries are another engine's; if a hook does not compile; if the search is
     /// cancelled; or if the driver fails.
     pub fn nearest(self, k: usize) -> Result<Neighbours> {

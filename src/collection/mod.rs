@@ -4,6 +4,7 @@
 //! its segments few. A `query` picks the `allowed` rows of one state, and `search` ranks them.
 
 mod allowed;
+mod askers;
 mod change;
 mod current;
 mod handle;

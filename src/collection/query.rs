@@ -4,13 +4,17 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::ControlFlow;
 
-use ndarray::AsArray;
+use ndarray::{ArrayView2, AsArray, Axis, Ix2};
 
+use super::allowed::{Filters, run_of};
 use super::handle::Collection;
 use super::new_rows::contiguous;
+use super::room::collected;
 use super::search::{Asked, nearest, within};
 use super::together::{Question, answer_all, most_passes};
-use crate::api::{Matches, Neighbours, check_length, check_radius};
+use crate::api::{
+    Matches, Neighbours, candidates_need_k, check_candidates, check_length, check_radius,
+};
 use crate::model::{Callback, Error, MAX_POINTS, Points, Result, Role, Watcher};
 use crate::system::in_standard_mode;
 
@@ -23,7 +27,10 @@ pub struct CollectionQuery<'a> {
     queries: Points<'a>,
     radius: f64,
     only: Option<Cow<'a, [usize]>>,
-    labels: Option<Cow<'a, [i64]>>,
+    excluded: Cow<'a, [usize]>,
+    /// With whether one row may serve all the queries.
+    labels: Option<(ArrayView2<'a, i64>, bool)>,
+    candidates: Option<ArrayView2<'a, usize>>,
     callback: Option<Callback<'a>>,
 }
 
@@ -34,7 +41,9 @@ impl<'a> CollectionQuery<'a> {
             queries,
             radius: f64::INFINITY,
             only: None,
+            excluded: Cow::default(),
             labels: None,
+            candidates: None,
             callback: None,
         }
     }
@@ -44,9 +53,28 @@ impl<'a> CollectionQuery<'a> {
         Self { only: Some(contiguous(ids)), ..self }
     }
 
+    /// Leaves out the rows with these ids. An id may come twice, and need not exist.
+    pub fn exclude(self, ids: impl AsArray<'a, usize>) -> Self {
+        Self { excluded: contiguous(ids), ..self }
+    }
+
     /// Gives each query a label, and searches only the rows that have it.
     pub fn same_label(self, query_labels: impl AsArray<'a, i64>) -> Self {
-        Self { labels: Some(contiguous(query_labels)), ..self }
+        Self { labels: Some((query_labels.into().insert_axis(Axis(1)), false)), ..self }
+    }
+
+    /// In the place of [`same_label`](Self::same_label), gives each query a row of labels, and searches only the rows
+    /// that have one of them. A single row serves all the queries. A query with fewer labels repeats one.
+    pub fn any_label(self, query_labels: impl AsArray<'a, i64, Ix2>) -> Self {
+        Self { labels: Some((query_labels.into(), true)), ..self }
+    }
+
+    /// Searches for each query only the ids in its row of this array, such as the hits of an approximate index.
+    ///
+    /// An id may come twice, and need not exist, as [`NO_MATCH`](crate::NO_MATCH) does not. Only a search for the k
+    /// nearest takes them.
+    pub fn candidates(self, ids: impl AsArray<'a, usize, Ix2>) -> Self {
+        Self { candidates: Some(ids.into()), ..self }
     }
 
     /// Leaves out rows that are farther than this, in the metric's own unit.
@@ -64,7 +92,7 @@ impl<'a> CollectionQuery<'a> {
     /// ends in [`NO_MATCH`](crate::NO_MATCH).
     ///
     /// # Errors
-    /// If `k` is 0; if the dimensions or the number of labels do not match; if a value is not finite
+    /// If `k` is 0; if the dimensions or the rows of labels or candidates do not match; if a value is not finite
     /// or the metric refuses a row; if the search is cancelled; or if the driver fails.
     pub fn nearest(mut self, k: usize) -> Result<Neighbours> {
         let (collection, callback) = (self.collection, self.callback.take());
@@ -95,6 +123,9 @@ impl<'a> CollectionQuery<'a> {
         let (collection, callback) = (self.collection, self.callback.take());
         in_standard_mode(|| {
             let asked = self.checked(radius)?;
+            if self.candidates.is_some() {
+                return Err(candidates_need_k());
+            }
             within(&collection.home, &collection.state_to_search(), asked, callback)
         })
     }
@@ -104,11 +135,43 @@ impl<'a> CollectionQuery<'a> {
         schema.check(queries, Role::Queries)?;
         let radius =
             check_radius(radius, schema.metric)?.min(check_radius(self.radius, schema.metric)?);
-        let (only, labels) = (self.only.as_deref(), self.labels.as_deref());
-        labels.map_or(Ok(()), |own| {
-            check_length(own.len(), "query labels", queries.rows(), "queries")
-        })?;
-        Ok(Asked { radius, only, labels, ..Asked::plain(queries) })
+        if let Some((labels, are_several)) = self.labels
+            && !(are_several && labels.nrows() == 1)
+        {
+            let what = if are_several { "rows of query labels" } else { "query labels" };
+            check_length(labels.nrows(), what, queries.rows(), "queries")?;
+        }
+        self.candidates.iter().try_for_each(|ids| check_candidates(ids.dim(), queries.rows()))?;
+        let filters = Filters {
+            only: self.only.as_deref(),
+            excluded: &self.excluded,
+            labels: self.labels.as_ref().map(|(labels, _)| labels.view()),
+            candidates: self.candidates.as_ref().map(|ids| ids.view()),
+        };
+        Ok(Asked { radius, filters, ..Asked::plain(queries) })
+    }
+}
+
+impl Collection {
+    /// The ids of the rows with this label, from the lowest.
+    ///
+    /// # Errors
+    /// If the host has no room for them.
+    pub fn ids_with_label(&self, label: i64) -> Result<Vec<usize>> {
+        let state = self.state();
+        let runs = Vec::from_iter(state.segments.iter().map(|marked| {
+            let by_label = &marked.segment.by_label;
+            (marked, &by_label[run_of(label, by_label, &marked.segment)])
+        }));
+        let in_segments = runs.iter().flat_map(|&(marked, run)| {
+            let live = run.iter().map(|&at| at as usize).filter(|&at| marked.counts(at));
+            live.map(|at| marked.segment.ids[at])
+        });
+        let in_tail = state.tail.rows().filter(|row| row.label == label).map(|row| row.id);
+        let most = runs.iter().map(|(_, run)| run.len()).sum::<usize>() + state.tail.len();
+        let mut ids = collected(most, in_segments.chain(in_tail))?;
+        ids.sort_unstable();
+        Ok(ids)
     }
 }
 

@@ -103,13 +103,6 @@ impl Segment {
         })
     }
 
-    /// Those with this label, which ascend, among some positions that are in the order of their labels.
-    pub fn labelled_among<'a>(&self, positions: &'a [u32], label: i64) -> &'a [u32] {
-        let label_of = |position: &u32| self.labels[*position as usize];
-        let from = &positions[positions.partition_point(|at| label_of(at) < label)..];
-        &from[..from.partition_point(|at| label_of(at) == label)]
-    }
-
     /// Searches for some of its own rows. The host packs points only once a search needs that, and
     /// this spares a caller's search the wait.
     pub fn warm_up(&self) -> Result<()> {

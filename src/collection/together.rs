@@ -4,8 +4,9 @@ use std::num::NonZero;
 use std::sync::{Arc, LazyLock};
 use std::thread;
 
-use ndarray::{Zip, s};
+use ndarray::Array2;
 
+use super::allowed::Filters;
 use super::home::Home;
 use super::search::{Asked, nearest};
 use super::state::State;
@@ -16,30 +17,40 @@ use crate::system::threads;
 /// A larger search gains little from company, and would hold the others up.
 const MOST_QUERIES: usize = 8;
 const MOST_K: usize = 128;
+const MOST_EXCLUDED: usize = 16;
 
 /// With fewer values a pass is over before a thread could wake, and with fewer columns a tree
 /// answers each query by itself.
 const LEAST_VALUES: usize = 1 << 21;
 const LEAST_COLUMNS: usize = 16;
 
-/// A search with no filter, which another thread may run.
+/// A search with no filter but a few ids to leave out, which another thread may run.
 pub(super) struct Question {
     queries: Arc<dyn PointSource>,
     k: usize,
     radius: f64,
+    excluded: Vec<usize>,
 }
 
 impl Question {
     /// `None` if the search is better off alone, among so many rows.
     pub fn new(asked: Asked<'_>, k: usize, rows: usize) -> Result<Option<Self>> {
-        let Asked { queries, radius, only, labels, .. } = asked;
+        let Asked {
+            queries, radius, filters: Filters { only, excluded, labels, candidates }, ..
+        } = asked;
         let gains = only.is_none()
             && labels.is_none()
+            && candidates.is_none()
+            && excluded.len() <= MOST_EXCLUDED
             && (1..=MOST_QUERIES).contains(&queries.rows())
             && k <= MOST_K
             && queries.columns() >= LEAST_COLUMNS
             && rows.saturating_mul(queries.columns()) >= LEAST_VALUES;
-        gains.then(|| Ok(Self { queries: queries.to_shared()?, k, radius })).transpose()
+        gains
+            .then(|| {
+                Ok(Self { queries: queries.to_shared()?, k, radius, excluded: excluded.to_vec() })
+            })
+            .transpose()
     }
 }
 
@@ -56,7 +67,7 @@ pub(super) fn answer_all(
     state: &State,
     questions: &[Question],
 ) -> Result<Vec<Neighbours>> {
-    let k = questions.iter().fold(1, |k, question| k.max(question.k));
+    let k = questions.iter().fold(1, |k, question| k.max(question.k + question.excluded.len()));
     let radius = questions.iter().fold(f64::NEG_INFINITY, |most, each| most.max(each.radius));
     let queries = stacked(questions, home.schema.columns)?;
     let asked = Asked { radius, ..Asked::plain(queries.points()) };
@@ -64,15 +75,20 @@ pub(super) fn answer_all(
 
     let mut first = 0;
     let part_for = |question: &Question| {
-        let end = first + question.queries.points().rows();
-        let own = s![std::mem::replace(&mut first, end)..end, ..question.k];
+        let shape = (question.queries.points().rows(), question.k);
         let (mut indices, mut distances) =
-            (all.indices.slice(own).to_owned(), all.distances.slice(own).to_owned());
-        Zip::from(&mut indices).and(&mut distances).for_each(|index, distance| {
-            if *distance > question.radius {
-                (*index, *distance) = (NO_MATCH, f64::INFINITY);
+            (Array2::from_elem(shape, NO_MATCH), Array2::from_elem(shape, f64::INFINITY));
+        for row in 0..shape.0 {
+            let found =
+                all.indices.row(first + row).into_iter().zip(all.distances.row(first + row));
+            let wanted = found.filter(|&(id, &distance)| {
+                distance <= question.radius && !question.excluded.contains(id)
+            });
+            for (rank, (&id, &distance)) in wanted.take(question.k).enumerate() {
+                (indices[[row, rank]], distances[[row, rank]]) = (id, distance);
             }
-        });
+        }
+        first += shape.0;
         Neighbours { indices, distances, report: all.report.clone() }
     };
     Ok(questions.iter().map(part_for).collect())

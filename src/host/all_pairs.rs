@@ -7,7 +7,7 @@ use super::gather::group_from;
 use super::norms::lesser;
 use super::taker::Taker;
 use super::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use super::tiny_clouds;
+use super::{listed, tiny_clouds};
 use crate::model::{Best, Column, Entry, Result, Sums, TOGETHER, vectorised};
 use crate::system::parallel;
 
@@ -70,6 +70,9 @@ pub(super) fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
 
 pub(super) fn search(assignment: &Assignment<'_>) -> Result<Outcome> {
     let (task, k) = (&assignment.task, assignment.task.search.k);
+    if let Some(rows) = task.search.listed {
+        return listed::search(assignment, rows);
+    }
     let columns = task.points.columns();
     let clouds = task.search.point_clouds;
     let is_within = task.search.harvest.is_some();

@@ -17,6 +17,7 @@ mod floats;
 mod fused;
 mod gather;
 mod images;
+mod listed;
 mod norms;
 mod pairs;
 mod prepare;

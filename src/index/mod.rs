@@ -20,9 +20,7 @@ pub(crate) use packed::Packed;
 pub(crate) use points::ShardPoints;
 pub(crate) use prepare::{Mapping, prepare};
 pub(crate) use replica::{DeviceReplica, Shards};
-pub(crate) use replicas::{
-    HostReplica, Labelling, Recentred, Replica, Replicas, View, has_room_on_host,
-};
+pub(crate) use replicas::{HostReplica, Recentred, Replica, Replicas, View, has_room_on_host};
 pub(crate) use resident::{Origin, ResidentRows};
 pub(crate) use rows::{HostRows, Rows};
 pub(crate) use shard::Shard;

@@ -8,7 +8,7 @@ use super::resident::ResidentRows;
 use super::rows::{HostRows, Rows};
 use super::shard::Shard;
 use crate::compute::{Accelerator, Run};
-use crate::model::{Clouds, PointSource, Points, Result, refuse_wait_in_callback};
+use crate::model::{Clouds, Listed, PointSource, Points, Result, Search, refuse_wait_in_callback};
 use crate::system::{lock, parallel};
 
 pub(crate) struct DeviceReplica {
@@ -75,8 +75,12 @@ impl DeviceReplica {
     }
 
     /// The scratch that one query takes on its way in and out.
-    pub fn transit_bytes(&self, queries: Points<'_>, k: usize) -> usize {
-        self.design.row_bytes(queries.element_type()) + 12 * k.min(self.shard_rows())
+    pub fn transit_bytes(&self, queries: Points<'_>, search: &Search<'_>) -> usize {
+        let listed =
+            search.listed.filter(|own| matches!(own, Listed::Own(_))).map_or(0, Listed::width);
+        self.design.row_bytes(queries.element_type())
+            + 12 * search.k.min(self.shard_rows())
+            + 4 * listed
     }
 
     pub fn shard_rows(&self) -> usize {

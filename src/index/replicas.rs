@@ -1,11 +1,11 @@
 //! Checked points, ready to be searched on each of an engine's devices.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
-use crate::compute::OpenDevice;
+use crate::compute::{OpenDevice, Resident};
 use crate::device::host_memory_left;
 use crate::host::{Cell, HostShard, Survey};
 use crate::model::{Clouds, PointSource, Result};
@@ -35,23 +35,16 @@ pub(crate) struct Replicas {
     pub survey: OnceLock<Survey>,
     pub survey_account: Account,
     pub recentred: OnceLock<Option<Box<Recentred>>>,
-    /// The points' labels in the latest search by `same_label`.
-    pub labelling: Mutex<Option<Arc<Labelling>>>,
 }
 
 /// A batch of some of the points, and the index of each of its rows.
 pub(crate) struct View {
     pub replicas: Replicas,
     pub rows: Vec<u32>,
-}
-
-#[derive(Default)]
-pub(crate) struct Labelling {
+    /// The same, once results have stayed on the device.
+    pub rows_on_device: OnceLock<Resident>,
+    /// If it is kept for labels, that of each cloud, in order. The last cloud has none, and is empty.
     pub labels: Vec<u32>,
-    /// The distinct labels in order, and a view of all the points with a cloud for each and then an
-    /// empty one.
-    pub by_label: OnceLock<(Vec<u32>, View)>,
-    pub account: Account,
 }
 
 /// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
@@ -65,8 +58,8 @@ pub(crate) struct Recentred {
 
 impl Replicas {
     pub fn new(clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
-        let (survey, survey_account, recentred, labelling) = Default::default();
-        Self { clouds, list, survey, survey_account, recentred, labelling }
+        let (survey, survey_account, recentred) = Default::default();
+        Self { clouds, list, survey, survey_account, recentred }
     }
 
     /// A range of the points, as they are stored.

@@ -47,6 +47,43 @@ kernels! {
         are_queries: bool,
     }
 
+    /// A work-group for each query.
+    ListCandidates = "list_candidates" {
+        candidates: &'a Buffer,
+        tables: &'a Buffer,
+        rows: &'a Buffer,
+        halt: &'a Buffer,
+        notice: &'a Buffer,
+        first_query: usize,
+        width: usize,
+        slot_bits: u32,
+        size: usize,
+        cloud_queries: usize,
+    }
+
+    /// Any number of work-items.
+    CompareWords = "compare_words" {
+        one: &'a Buffer,
+        other: &'a Buffer,
+        length: u64,
+        copied: &'a Buffer,
+        to: &'a Buffer,
+        count: usize,
+    }
+
+    /// Any number of work-items.
+    RenumberResults = "renumber_results" {
+        indices: &'a Buffer,
+        distances: &'a Buffer,
+        rows: &'a Buffer,
+        order: &'a Buffer,
+        to_indices: &'a Buffer,
+        to_distances: &'a Buffer,
+        entries: u64,
+        found: usize,
+        k: usize,
+    }
+
     /// Any number of work-items.
     ExportResults = "export_results" {
         indices: &'a Buffer,

@@ -29,7 +29,10 @@ pub(crate) use cuda::{
 };
 pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
 pub use exchange::Rounding;
-pub(crate) use exchange::{ExportResults, NumberLabels, PackMask, exchange_source};
+pub(crate) use exchange::{
+    CompareWords, ExportResults, ListCandidates, NumberLabels, PackMask, RenumberResults,
+    exchange_source,
+};
 pub(crate) use finish::{
     CompareSlices, FinishCandidates, KeepBest, MeasureAhead, MergeSlices, Offer, finish_source,
     slices_source,

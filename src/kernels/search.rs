@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::model::{FRAME_LIMIT, Frame, LabelRule, QueryIndices, Search, vectorised};
+use crate::model::{
+    FRAME_LIMIT, Frame, LabelRule, Listed, NO_ROW, QueryIndices, Search, vectorised,
+};
 use crate::plan::ShardClouds;
 
 /// As in `search.cl`.
@@ -24,6 +26,9 @@ enum Header {
     MaskAt,
     HookDataAt,
     BoxAt,
+    ListedAt,
+    ListedWidth,
+    ListedStride,
     End,
 }
 
@@ -94,7 +99,29 @@ pub(crate) fn encode_search(
             );
         }
     }
+    if let Some(listed) = search.listed {
+        append_listed(&mut words, listed, (0..queries).map(|row| search.query_index(row)));
+    }
     words
+}
+
+/// For the queries with these indices of the caller's. It comes last, since it may be long.
+fn append_listed(words: &mut Vec<u32>, listed: Listed<'_>, queries: impl Iterator<Item = usize>) {
+    let width = listed.width();
+    words[Header::ListedWidth as usize] = width as u32;
+    match listed {
+        Listed::Shared(rows) => return append(words, Header::ListedAt, rows),
+        Listed::Addressed { address, .. } => append_address(words, Header::ListedAt, address),
+        Listed::Own(_) => {
+            words[Header::ListedAt as usize] = words.len() as u32;
+            words.reserve_exact(queries.size_hint().0 * width);
+            for rows in queries.map(|query| listed.of(query)) {
+                words.extend_from_slice(rows);
+                words.resize(words.len() + width - rows.len(), NO_ROW);
+            }
+        }
+    }
+    words[Header::ListedStride as usize] = width as u32;
 }
 
 /// Eight entries to a byte, from its lowest bit.

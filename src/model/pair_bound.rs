@@ -196,7 +196,9 @@ impl PairBound {
     pub fn cutoff_score(&self, spread: f32, query: RowFacts, radius: f32) -> f32 {
         let own = match self {
             Self::Products(own) => {
-                return (-radius - own.excess(query) * spread).max(-f32::MAX).min(own.ceiling / 2.0);
+                return (-radius - own.excess(query) * spread)
+                    .max(-f32::MAX)
+                    .min(own.ceiling / 2.0);
             }
             Self::Lengths(own) => own,
         };

@@ -43,7 +43,8 @@ impl Report {
     }
 
     /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
-    /// filter allows, `by-label` for a kept copy in the order of the labels, or `cells` for one of far
+    /// filter allows, `kept` for such a copy that the index keeps, `listed` for rows that are measured
+    /// where they lie, or `cells` for one of far
     /// clusters. The names are for people and may change.
     pub fn route(&self) -> &str {
         self.route.name()

@@ -9,20 +9,23 @@ pub(crate) enum Route {
     Whole,
     /// A copy of the rows that the filters allow, made for this search.
     View,
-    /// A copy of all the rows in the order of their labels, which the index keeps.
-    ByLabel,
+    /// Such a copy that the index keeps, for a filter that comes again. For labels it has all the rows, in their order.
+    Kept,
+    /// The caller's candidates, or the rows that the filters allow, each measured where it lies.
+    Listed,
     /// The second index of far clusters.
     Cells,
 }
 
 impl Route {
-    pub const ALL: [Self; 4] = [Self::Whole, Self::View, Self::ByLabel, Self::Cells];
+    pub const ALL: [Self; 5] = [Self::Whole, Self::View, Self::Kept, Self::Listed, Self::Cells];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Whole => "whole",
             Self::View => "view",
-            Self::ByLabel => "by-label",
+            Self::Kept => "kept",
+            Self::Listed => "listed",
             Self::Cells => "cells",
         }
     }

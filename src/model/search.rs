@@ -4,6 +4,7 @@ use super::clouds::Clouds;
 use super::error::Result;
 use super::harvest::Harvest;
 use super::hook::Hook;
+use super::listed::Listed;
 use super::points::zeroed_vec;
 use super::progress::Progress;
 use super::route::Route;
@@ -30,9 +31,13 @@ pub(crate) struct Search<'a> {
     /// Only a radius search knows.
     pub is_mutual: bool,
     pub mask: Option<&'a [bool]>,
-    /// In place of the other filters, the ascending rows that are allowed. The route makes a view or
-    /// a mask of them, so no strategy sees this.
+    /// In place of labels, the ascending rows that are allowed. The route makes a view, a list or a mask of
+    /// them, so no strategy sees this.
     pub only: Option<&'a [u32]>,
+    /// Set if those are a group of the points.
+    pub group: Option<Group>,
+    /// The rows that each query meets, unless it meets all. Only `exact` takes them, and only for the k nearest.
+    pub listed: Option<Listed<'a>>,
     pub same_label: Option<Labels<'a>>,
     pub other_labels: Option<Labels<'a>>,
     /// In place of the mask and the labels, if the filters are on the device.
@@ -61,6 +66,13 @@ pub(crate) trait Check: Sync {
 pub(crate) struct Labels<'a> {
     pub points: &'a [u32],
     pub queries: &'a [u32],
+}
+
+/// One of so many sets of an index's rows, which never change and have no row in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Group {
+    pub number: usize,
+    pub count: usize,
 }
 
 /// Filters that the host cannot read, by their addresses on the one device that searches. Only a
@@ -118,6 +130,8 @@ impl<'a> Search<'a> {
             is_mutual: false,
             mask: None,
             only: None,
+            group: None,
+            listed: None,
             same_label: None,
             other_labels: None,
             addressed: AddressedFilters::default(),
@@ -163,11 +177,13 @@ impl<'a> Search<'a> {
         has_mask || self.only.is_some() || self.scanned_labels().is_some()
     }
 
-    /// The listed rows as a mask, if there are any.
-    pub fn mask_of_listed(&self) -> Result<Option<Vec<bool>>> {
+    /// The rows of `only` that pass the mask, as a mask of their own.
+    pub fn mask_of_only(&self) -> Result<Option<Vec<bool>>> {
         let Some(rows) = self.only else { return Ok(None) };
         let mut mask = zeroed_vec(self.point_clouds.total_rows())?;
-        rows.iter().for_each(|&row| mask[row as usize] = true);
+        for row in rows.iter().map(|&row| row as usize) {
+            mask[row] = self.mask.is_none_or(|given| given[row]);
+        }
         Ok(Some(mask))
     }
 

@@ -51,9 +51,17 @@ impl ExactPlan {
 /// The seconds that the exact route takes, by whichever of its two ways.
 pub(crate) fn exact_seconds(limits: &Limits, load: &Load, budget: &Budget) -> f64 {
     let rates = &Rates::of(limits);
-    if let Some(slices) = SlicePlan::new(limits, load, budget) {
-        return slices.seconds(rates, load);
-    }
+    let slices = SlicePlan::new(limits, load, budget);
+    slices.map_or_else(|| rounds_seconds(rates, load), |slices| slices.seconds(rates, load))
+}
+
+/// The same, if each query meets so many listed rows.
+pub(crate) fn listing_seconds(limits: &Limits, load: &Load, width: usize) -> f64 {
+    let (cloud_points, k) = (width.max(1), load.k.min(width.max(1)));
+    rounds_seconds(&Rates::of(limits), &Load { cloud_points, k, ..*load })
+}
+
+fn rounds_seconds(rates: &Rates, load: &Load) -> f64 {
     let (points, k) = (load.cloud_points as f64, load.k as f64);
     let rounds = 1.0 + (points / k.max(512.0)).max(1.0).log(32.0).ceil();
     let offers = (k.max(512.0) + 31.0 * k * (rounds - 1.0)).min(points);

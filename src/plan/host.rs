@@ -101,6 +101,21 @@ impl HostPlan {
         self.threads_worth(self.work(strategy, experience))
     }
 
+    /// How long `exact` takes, if each query meets so many listed rows.
+    pub fn listing_seconds(&self, width: usize) -> f64 {
+        self.shared(self.listing(width))
+    }
+
+    pub fn listing_threads(&self, width: usize) -> usize {
+        self.threads_worth(self.listing(width))
+    }
+
+    fn listing(&self, width: usize) -> f64 {
+        let ([_, m, d, k], width) = (self.sizes(), width as f64);
+        let offered = (k * (1.0 + (width / k).max(1.0).ln())).min(width);
+        1e-9 * (CALL + m * (40.0 + 0.2 * d + width * self.gathered_pair() + self.ranking(offered)))
+    }
+
     fn threads_worth(&self, work: f64) -> usize {
         let least = 1 + usize::from(work >= SECONDS_FOR_A_HELPER);
         ((work / SECONDS_PER_THREAD) as usize).max(least).min(self.threads)

@@ -19,6 +19,11 @@ pub(crate) fn transit_seconds(load: &Load) -> f64 {
     LEAST_CALL_SECONDS + bytes / TRANSIT_RATE
 }
 
+/// What sending lists of so many rows in all takes.
+pub(crate) fn lists_seconds(rows: usize) -> f64 {
+    4.0 * rows as f64 / TRANSIT_RATE
+}
+
 pub(crate) fn upload_seconds(load: &Load) -> f64 {
     LEAST_CALL_SECONDS / 2.0 + load.points() * load.row_bytes() / UPLOAD_RATE
 }

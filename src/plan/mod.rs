@@ -28,7 +28,7 @@ mod within;
 pub(crate) use bands::BandPlan;
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
-pub(crate) use exact::{ExactPlan, exact_seconds};
+pub(crate) use exact::{ExactPlan, exact_seconds, listing_seconds};
 pub(crate) use fused::FusedPlan;
 pub(crate) use groups::{first_merge_width, groups_ahead, measured_together, query_group_size};
 pub(crate) use host::HostPlan;

@@ -1,4 +1,4 @@
-//! The ways to serve a filter: in the index as it is, or among a new or a kept copy of the rows that it allows.
+//! The ways to serve a filter: in the index as it is, by a list of rows, or among a new or a kept copy of the rows that it allows.
 
 use super::load::Load;
 use super::tree::TreePlan;
@@ -14,6 +14,8 @@ pub(crate) struct SubsetPlan {
     /// Whether the rows come as a list, and need no finding.
     pub is_listed: bool,
     pub is_on_gpu: bool,
+    /// Whether the queries are on the device, so that no row and no result need leave it.
+    pub is_resident: bool,
 }
 
 impl SubsetPlan {
@@ -45,17 +47,31 @@ impl SubsetPlan {
         1e-9 * if is_walked { self.whole.points().min(met) } else { self.whole.points() }
     }
 
-    /// Finding the rows, copying them, and putting the results in their places.
-    pub fn gathering_seconds(&self) -> f64 {
-        let (whole, row) = (&self.whole, self.row_nanos());
+    pub fn finding_seconds(&self) -> f64 {
         let sorting = if self.has_labels { self.mask_share } else { 0.0 };
-        let finding = if self.is_listed { 0.0 } else { whole.points() * (sorting + 0.1) };
-        1e-9 * (finding + self.gathered().points() * row) + self.ordering_seconds()
+        if self.is_listed { 0.0 } else { 1e-9 * self.whole.points() * (sorting + 0.1) }
     }
 
-    /// The same where a copy of so many groups has been kept. Each adds a little, even with no query.
-    pub fn kept_seconds(&self, groups: usize) -> f64 {
-        1e-9 * (0.4 * self.whole.points() + 30.0 * groups as f64) + self.ordering_seconds()
+    /// Finding the rows, copying them, and putting the results in their places.
+    pub fn gathering_seconds(&self) -> f64 {
+        let copying = 1e-9 * self.gathered().points() * self.row_nanos();
+        self.finding_seconds() + copying + self.ordering_seconds()
+    }
+
+    /// The same where a copy of so many groups has been kept. Each adds a little, even with no query, and so does each
+    /// row to which a mask is applied there.
+    pub fn kept_seconds(&self, groups: usize, masked_rows: f64) -> f64 {
+        1e-9 * (30.0 * groups as f64 + 2.0 * masked_rows) + self.ordering_seconds()
+    }
+
+    /// Whether knowing its filter again by so many bytes takes little beside a search of so many seconds.
+    pub fn repays_comparing(bytes: usize, seconds: f64) -> bool {
+        0.3e-9 * (bytes as f64) < seconds
+    }
+
+    /// The same search by its labels alone.
+    pub fn unmasked(&self) -> Self {
+        Self { mask_share: 1.0, pair_share: self.pair_share / self.mask_share, ..*self }
     }
 
     /// The same search, if it had a query for each label at least.
@@ -66,11 +82,13 @@ impl SubsetPlan {
 
     fn ordering_seconds(&self) -> f64 {
         let sorting = if self.has_labels { self.row_nanos() } else { 0.0 };
-        1e-9 * (5e3 + self.whole.queries as f64 * (sorting + 10.0 + 4.0 * self.whole.k as f64))
+        let renumbering = if self.is_resident { 0.0 } else { 4.0 * self.whole.k as f64 };
+        1e-9 * (5e3 + self.whole.queries as f64 * (sorting + 10.0 + renumbering))
     }
 
     /// What copying a row takes.
     fn row_nanos(&self) -> f64 {
-        8.0 + 0.2 * self.whole.row_bytes()
+        let byte = if self.is_resident && self.is_on_gpu { 0.005 } else { 0.2 };
+        8.0 + byte * self.whole.row_bytes()
     }
 }

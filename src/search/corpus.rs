@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::build::{Blueprint, build_replicas};
 use super::costs::Machine;
+use super::selections::Selections;
 use crate::compute::{Devices, OpenDevice};
 use crate::index::{HostRows, Replicas, Rows};
 use crate::model::{ElementType, Report, Result, Space, Strategy};
@@ -29,6 +30,7 @@ pub(crate) struct Corpus {
     pub copy: OnceLock<Replicas>,
     pub(super) account: Account,
     copying: Mutex<()>,
+    pub selections: Selections,
 }
 
 impl Corpus {
@@ -85,9 +87,20 @@ impl Corpus {
         standby: Option<Replicas>,
         copy: Option<Replicas>,
     ) -> Self {
-        let (copy, (account, copying)) =
+        let (copy, (account, copying, selections)) =
             (copy.map_or_else(OnceLock::new, Into::into), Default::default());
-        Self { devices, space, element, blueprint, source, standby, copy, account, copying }
+        Self {
+            devices,
+            space,
+            element,
+            blueprint,
+            source,
+            standby,
+            copy,
+            account,
+            copying,
+            selections,
+        }
     }
 
     /// A range of the points, as they are stored.
@@ -99,15 +112,22 @@ impl Corpus {
         }
     }
 
+    /// What a search of so many queries for the k nearest takes on its device, with no filter.
+    pub fn seconds_on_device(&self, queries: usize, k: usize) -> Result<f64> {
+        let load = Load { queries, k, ..self.blueprint.expected_load(self.space, self.element) };
+        Ok(Machine::of(&self.devices.opened()?[0]).cost(load, false, true).searching)
+    }
+
     /// The points before the devices have them.
     pub(super) fn source(&self) -> Option<&Rows<'static>> {
         self.source.as_ref()
     }
 
-    /// The devices' replicas, which this builds if need be. `load` is that of the search which needs them.
+    /// The devices' replicas, which this builds if need be. `load` is that of the search which needs them,
+    /// and one that `has_lists` needs nothing but the points.
     pub(super) fn copied(
         &self,
-        load: impl FnOnce() -> Load,
+        (load, has_lists): (impl FnOnce() -> Load, bool),
         report: &mut Report,
     ) -> Result<&Replicas> {
         let opened = self.devices.opened()?;
@@ -117,7 +137,11 @@ impl Corpus {
         // Threads that each made a copy might not find room for them all.
         let _turn = lock(&self.copying);
         if let (None, Some(source)) = (self.copy.get(), &self.source) {
-            let built = build_replicas(opened, source.clone(), (&self.blueprint, load()), report);
+            let mut blueprint = self.blueprint.clone();
+            if has_lists && !blueprint.is_kept {
+                blueprint.strategy = Strategy::Exact;
+            }
+            let built = build_replicas(opened, source.clone(), (&blueprint, load()), report);
             let _ = self.copy.set(built.inspect_err(|_| self.account.reset())?);
         }
         Ok(self.copy.get().expect("the points are somewhere"))

@@ -3,10 +3,14 @@
 use crate::compute::OpenDevice;
 use crate::device::Device;
 use crate::host::{HostShard, plan_for};
-use crate::model::{Clouds, Limits};
+use crate::model::{Clouds, Finisher, Limits};
 use crate::plan::ledger::{cheapest, fastest};
-use crate::plan::{Budget, Load, MemoryPlan};
+use crate::plan::{Budget, Load, MemoryPlan, listing_seconds};
 use crate::strategy::{Estimating, offers_afresh};
+
+/// A device's memory is the caller's too, so a kept view takes at most one of so many parts of it, or else so many bytes.
+const KEPT_PARTS: u64 = 16;
+const KEPT_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) enum Machine<'a> {
@@ -40,6 +44,24 @@ impl<'a> Machine<'a> {
 
     pub fn is_gpu(self) -> bool {
         matches!(self, Self::Device(limits, _) if !limits.is_cpu())
+    }
+
+    /// The seconds of a search in which each query meets so many listed rows.
+    pub fn listing_seconds(self, load: Load, width: usize) -> f64 {
+        match self {
+            Self::Device(limits, _) if Finisher::of(limits) == Finisher::Device => {
+                listing_seconds(limits, &load, width)
+            }
+            _ => plan_for(load, false).listing_seconds(width),
+        }
+    }
+
+    /// Whether it may keep a copy of so many bytes of the points. The host is asked only when the copy is due.
+    pub fn may_keep(self, bytes: f64) -> bool {
+        match self {
+            Self::Host => true,
+            Self::Device(limits, _) => bytes <= (limits.memory / KEPT_PARTS).max(KEPT_BYTES) as f64,
+        }
     }
 
     /// That of the strategy which would be done first with its building, or if the index `is_kept`,

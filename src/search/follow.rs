@@ -2,12 +2,13 @@
 
 use super::corpus::Corpus;
 use super::found::{Delivery, Found};
+use super::groups::allowed_rows;
 use super::recentred::nearest_however_awkward;
-use super::route::{Side, Way, choose_way, needs_device};
-use super::view::{nearest_by_label, nearest_in_new_view};
+use super::route::{Chosen, Side, choose_way, needs_device};
+use super::view::{nearest_in_kept_view, nearest_in_new_view};
 use crate::compute::OpenDevice;
 use crate::index::Rows;
-use crate::model::{Report, Result, Route, Search, if_able};
+use crate::model::{Listed, Report, Result, Route, Search, if_able};
 use crate::plan::Load;
 
 /// If `auto`'s device fails, the host takes its place for this search.
@@ -17,13 +18,13 @@ pub(super) fn follow_route(
     search: Search<'_>,
     delivery: Delivery<'_>,
 ) -> Result<Found> {
-    let way = choose_way(corpus, &queries, &search, true)?;
-    let can_stand_in = way.0 == Side::Devices && corpus.standby.is_some();
-    match search.tentatively(|search| follow(corpus, &queries, search, way, delivery)) {
+    let chosen @ ((side, _), _) = &choose_way(corpus, &queries, &search, true)?;
+    let can_stand_in = *side == Side::Devices && corpus.standby.is_some();
+    match search.tentatively(|search| follow(corpus, &queries, search, chosen, delivery)) {
         Err(error) if can_stand_in && !needs_device(&queries, &search) => {
             corpus.devices.excuse(error)?;
-            let way = choose_way(corpus, &queries, &search, false)?;
-            follow(corpus, &queries, search, way, delivery)
+            let chosen = &choose_way(corpus, &queries, &search, false)?;
+            follow(corpus, &queries, search, chosen, delivery)
         }
         done => done,
     }
@@ -47,7 +48,7 @@ fn follow(
     corpus: &Corpus,
     queries: &Rows<'_>,
     search: Search<'_>,
-    (side, route): Way,
+    &((side, route), ref selection): &Chosen,
     delivery: Delivery<'_>,
 ) -> Result<Found> {
     let built = if side == Side::Standby { corpus.standby.as_ref() } else { corpus.copy.get() };
@@ -56,36 +57,45 @@ fn follow(
         side == Side::Standby || matches!(corpus.devices.opened()?, [OpenDevice::Host]);
     let search = if is_on_host && route == Route::Whole { search } else { search.checked()? };
     let all = 0..search.point_clouds.total_rows();
-    let in_view = || match (route, built) {
-        (Route::ByLabel, Some(replicas)) => nearest_by_label(replicas, queries, search),
-        (_, Some(replicas)) => nearest_in_new_view(
-            &replicas.devices(),
-            &replicas.points(all.clone())?,
-            queries,
-            search,
-        ),
-        (_, None) => nearest_in_new_view(
-            corpus.devices.opened()?,
-            &corpus.points(all.clone())?,
-            queries,
-            search,
-        ),
+    let ground = || match built {
+        Some(replicas) => Ok((replicas.devices(), replicas.points(all.clone())?)),
+        None => Ok((corpus.devices.opened()?.to_vec(), corpus.points(all.clone())?)),
     };
     // A view that has no room is passed over.
-    if route != Route::Whole
-        && let Some(found) = if_able(in_view())?
+    if let (Route::Kept, Some(selection)) = (route, selection) {
+        let kept = (&selection.sides[side as usize], ground);
+        if let Some(found) = if_able(nearest_in_kept_view(kept, queries, search, delivery))? {
+            return Ok(found);
+        }
+    }
+    if matches!(route, Route::Kept | Route::View)
+        && let Some(found) = if_able(
+            ground().and_then(|ground| nearest_in_new_view(&ground, queries, search, delivery)),
+        )?
     {
         return Ok(found);
     }
 
-    let mut building = Report::for_times();
-    let copied = || corpus.copied(|| load_of(corpus, queries, &search), &mut building);
+    let (mut building, has_lists) = (Report::for_times(), route == Route::Listed);
+    let copied = || corpus.copied((|| load_of(corpus, queries, &search), has_lists), &mut building);
     let replicas = built.map_or_else(copied, Ok)?;
     // A device that has the points needs no copy of them as queries, and can meet each pair once.
     let queries = if is_graph(corpus, queries) { replicas.points(all)? } else { queries.clone() };
-    let mask = search.mask_of_listed()?;
-    let search = Search { mask: mask.as_deref().or(search.mask), only: None, ..search };
+    let (rows, mask);
+    let search = if has_lists && search.listed.is_none() {
+        rows = allowed_rows(&search, queries.rows());
+        Search { listed: Some(Listed::Shared(&rows)), mask: None, same_label: None, ..search }
+    } else {
+        mask = search.mask_of_only()?;
+        // Labels that the device has are not sent again.
+        let same_label = search.same_label.filter(|_| search.addressed.labels.is_none());
+        Search { mask: mask.as_deref().or(search.mask), same_label, ..search }
+    };
+    let search = Search { only: None, group: None, ..search };
     let mut found = nearest_however_awkward(replicas, queries, search, delivery)?;
     found.report.add_times(&building);
+    if has_lists {
+        found.report.route = Route::Listed;
+    }
     Ok(found)
 }

@@ -1,5 +1,6 @@
 //! Sorts a filtered search into groups: queries that may all find the same points.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::model::{Clouds, Labels, Search};
@@ -56,8 +57,10 @@ impl GroupByLabel {
 /// with `same_label` for each label within it.
 pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Groups; 2] {
     if let Some(rows) = search.only {
-        let one_group = |rows: Vec<u32>| Sorted { sizes: vec![rows.len()], rows }.into_batch();
-        return [rows.to_vec(), (0..queries as u32).collect()].map(one_group);
+        let passes = |&row: &u32| search.mask.is_none_or(|mask| mask[row as usize]);
+        let of_points = one_group(rows.iter().copied().filter(passes).collect());
+        let of_queries = all_in_first(queries, of_points.1.count());
+        return [of_points, of_queries];
     }
     let own_label =
         |row: usize| search.same_label.map_or(0, |labels| labels.queries[search.query_index(row)]);
@@ -92,6 +95,30 @@ pub(super) fn groups_of(search: &Search<'_>, queries: usize) -> [Groups; 2] {
     [of_points, of_queries].map(Sorted::into_batch)
 }
 
+/// An index needs a point, so if there are no rows, a second group has one.
+pub(super) fn one_group(rows: Vec<u32>) -> Groups {
+    match rows.len() {
+        0 => (vec![0], Clouds::of_sizes([0, 1])),
+        count => (rows, Clouds::single(count)),
+    }
+}
+
+/// So many rows, all in the first of so many groups.
+pub(super) fn all_in_first(rows: usize, groups: usize) -> Groups {
+    let sizes = (0..groups).map(|group| if group == 0 { rows } else { 0 });
+    ((0..rows as u32).collect(), Clouds::of_sizes(sizes))
+}
+
+/// The rows that the filters allow, where that is the same for all these queries.
+pub(super) fn allowed_rows<'a>(search: &Search<'a>, queries: usize) -> Cow<'a, [u32]> {
+    if let (Some(rows), None) = (search.only, search.mask) {
+        return rows.into();
+    }
+    let [(mut rows, clouds), _] = groups_of(search, queries);
+    rows.truncate(clouds.rows(0).end);
+    rows.into()
+}
+
 /// A group for each of the ascending labels, and a last one for the rows with none of them.
 pub(super) fn groups_by_label(
     distinct: &[u32],
@@ -99,7 +126,11 @@ pub(super) fn groups_by_label(
     label_of: impl Fn(usize) -> u32 + Sync,
 ) -> Groups {
     let (mut sorted, last) = (Sorted::default(), distinct.len());
-    let group_of = |row| Some(distinct.binary_search(&label_of(row)).unwrap_or(last));
+    // Labels that count from 0 are their own place.
+    let group_of = |row| match label_of(row) {
+        label if distinct.get(label as usize) == Some(&label) => Some(label as usize),
+        label => Some(distinct.binary_search(&label).unwrap_or(last)),
+    };
     sorted.append(0..rows, None, last + 1, group_of);
     sorted.into_batch()
 }

@@ -20,8 +20,10 @@ mod on_host;
 mod plain;
 mod prepare;
 mod recentred;
+mod renumber;
 mod route;
 mod schedule;
+mod selections;
 mod shards;
 mod view;
 mod within;
@@ -35,4 +37,5 @@ pub(crate) use nearest::nearest;
 #[cfg(test)]
 pub(crate) use on_host::search_on_host;
 pub(crate) use prepare::{prepare, rehearsed_rows};
+pub(crate) use selections::Selection;
 pub(crate) use within::{count, count_in_bins, list, list_as, within_into};

@@ -62,10 +62,10 @@ impl OnDevice<'_, '_, '_> {
 impl Backend for OnDevice<'_, '_, '_> {
     fn forced(&self) -> Option<Strategy> {
         let design = &self.on.points().design;
-        // Nothing bounds what a post hook returns.
-        let for_hook = self.on.search.post_hook.map(|_| Strategy::Exact);
+        // Nothing bounds what a post hook returns, and no scan follows a list of rows.
+        let needs_exact = self.on.search.post_hook.is_some() || self.on.search.listed.is_some();
         let own = || if self.can_take(design.strategy) { design.strategy } else { Strategy::Exact };
-        for_hook.or(design.is_forced.then(own))
+        needs_exact.then_some(Strategy::Exact).or(design.is_forced.then(own))
     }
 
     fn planned(&self) -> Option<Strategy> {

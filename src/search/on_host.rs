@@ -99,6 +99,9 @@ impl OnHost<'_> {
 
 impl Backend for OnHost<'_> {
     fn forced(&self) -> Option<Strategy> {
+        if self.task.search.listed.is_some() {
+            return Some(Strategy::Exact);
+        }
         let forced = self.shard.forced?;
         Some(if self.task.plan(1).can_take(forced) { forced } else { Strategy::Exact })
     }

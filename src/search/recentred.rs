@@ -86,6 +86,7 @@ fn recentred_for<'a>(
         && replicas.clouds.count() == 1
         && search.post_hook.is_none()
         && search.harvest.is_none()
+        && search.listed.is_none()
         && !search.wraps()
         && search.addressed == AddressedFilters::default()
         && replicas.has_points_at_hand()

@@ -1,12 +1,15 @@
 //! The one choice of where a search runs, and among which rows. Each side offers each route that
 //! applies, with its time and the aids that it lacks, and the ledger takes one.
 
+use std::sync::Arc;
+
 use super::corpus::Corpus;
 use super::costs::Machine;
-use super::view::{labelling_of, needs_own_points, subset_plan};
+use super::selections::{Key, Selection};
+use super::view::{needs_own_points, subset_plan};
 use crate::host::plan_for;
-use crate::index::{Labelling, Replica, Replicas, Rows};
-use crate::model::{Result, Route, Search, Strategy};
+use crate::index::{Replica, Replicas, Rows};
+use crate::model::{Listed, Result, Route, Search, Strategy};
 use crate::plan::ledger::{Need, Offer, cheapest, choose};
 use crate::plan::{Load, SubsetPlan, link};
 
@@ -19,8 +22,13 @@ pub(super) enum Side {
 
 pub(super) type Way = (Side, Route);
 
-/// Larger points are not doubled in case their labels come again.
-const MOST_BYTES_BY_LABEL: f64 = (256 << 20) as f64;
+/// A way, with what the corpus knows of the search's filter, if it could keep a view for that.
+pub(super) type Chosen = (Way, Option<Arc<Selection>>);
+
+/// No view is kept for a filter that allows more of the points than this. One by labels serves all of them, and so
+/// repays its memory sooner than one for a mask.
+const MOST_KEPT_BY_LABEL: f64 = 0.75;
+const MOST_KEPT_SHARE: f64 = 0.55;
 
 struct Bidding<'a> {
     corpus: &'a Corpus,
@@ -37,25 +45,27 @@ pub(super) fn choose_way(
     queries: &Rows<'_>,
     search: &Search<'_>,
     may_use_devices: bool,
-) -> Result<Way> {
+) -> Result<Chosen> {
     let standby = corpus.standby.as_ref().filter(|_| !needs_device(queries, search));
     // A post hook sees the points' indices, and whoever forces a strategy is testing its filters.
     let may_view = (search.mask.is_some() || search.only.is_some() || search.same_label.is_some())
         && search.post_hook.is_none()
+        && search.listed.is_none()
         && (search.is_mutual || !needs_own_points(search))
         && queries.rows() > 0
         && corpus.blueprint.strategy == Strategy::Auto;
     if standby.is_none() && !may_view && search.route.is_none() {
-        return Ok((Side::Devices, Route::Whole));
+        let route = if search.listed.is_some() { Route::Listed } else { Route::Whole };
+        return Ok(((Side::Devices, route), None));
     }
     let load = Load::of(search, corpus.element, queries.rows());
-    let subset = may_view.then(|| subset_plan(load, search, queries.rows()));
+    let subset = may_view.then(|| subset_plan(load, search, queries));
     let bidding = Bidding { corpus, search, load, subset };
-    let labellings = [standby, corpus.copy.get()].map(|own| bidding.labelling(own?));
+    let selection = bidding.selection();
 
     let mut offers = Vec::new();
     if standby.is_some() {
-        bidding.bid((Side::Standby, Machine::Host), standby, labellings[0].as_deref(), &mut offers);
+        bidding.bid((Side::Standby, Machine::Host), standby, selection.as_deref(), &mut offers);
     }
     let devices = &corpus.devices;
     let least = link::transit_seconds(&load);
@@ -79,14 +89,13 @@ pub(super) fn choose_way(
     };
     if let Some(machine) = machine {
         let copy = corpus.copy.get();
-        bidding.bid((Side::Devices, machine), copy, labellings[1].as_deref(), &mut offers);
+        bidding.bid((Side::Devices, machine), copy, selection.as_deref(), &mut offers);
     }
     // `follow` finds out whether cells apply.
     let forced = search.route.map(|route| if route == Route::Cells { Route::Whole } else { route });
     offers.retain(|offer| forced.is_none_or(|route| route == offer.way.1));
-    choose(&offers, search.prepares)
-        .map(|taken| taken.way)
-        .ok_or_else(|| forced.unwrap_or(Route::Whole).inapplicable())
+    let way = choose(&offers, search.prepares).map(|taken| taken.way);
+    Ok((way.ok_or_else(|| forced.unwrap_or(Route::Whole).inapplicable())?, selection))
 }
 
 pub(super) fn needs_device(queries: &Rows<'_>, search: &Search<'_>) -> bool {
@@ -94,16 +103,27 @@ pub(super) fn needs_device(queries: &Rows<'_>, search: &Search<'_>) -> bool {
 }
 
 impl<'a> Bidding<'a> {
-    /// What a side knows of the search's labels, if it could keep its points by them, and that could
-    /// save more than comparing the labels takes.
-    fn labelling(&self, replicas: &Replicas) -> Option<std::sync::Arc<Labelling>> {
-        let (search, plan) = (self.search, self.subset?);
-        let applies = self.corpus.blueprint.is_kept
-            && search.mask.is_none()
-            && replicas.clouds.count() == 1
-            && self.load.points() * (self.load.row_bytes() + 8.0) <= MOST_BYTES_BY_LABEL
-            && (plan.pair_share < 0.75 || search.route.is_some());
-        labelling_of(replicas, search.same_label.filter(|_| applies)?.points)
+    /// What the corpus knows of the search's filter, if it could keep a view for that, and the view could save more
+    /// than knowing the filter again takes.
+    fn selection(&self) -> Option<Arc<Selection>> {
+        let Self { corpus, search, .. } = self;
+        let (plan, key) = (self.subset?, Key::of(search)?);
+        let is_selective = || match key {
+            Key::Labels(_) => plan.unmasked().pair_share < MOST_KEPT_BY_LABEL,
+            Key::Group(_) => plan.pair_share < MOST_KEPT_BY_LABEL,
+            Key::Rows(_) | Key::Mask(_) => plan.pair_share < MOST_KEPT_SHARE,
+        };
+        let repays = || {
+            let whole = || Machine::Host.cost(plan.in_place(), true, true).searching;
+            key.bytes() == 0
+                || SubsetPlan::repays_comparing(key.bytes(), plan.filtering_seconds() + whole())
+        };
+        let applies = corpus.blueprint.is_kept
+            && search.point_clouds.count() == 1
+            && search
+                .route
+                .map_or_else(|| is_selective() && repays(), |route| route == Route::Kept);
+        applies.then(|| corpus.selections.recall(key)).flatten()
     }
 
     /// Adds the offers of a side, which has these replicas so far.
@@ -111,7 +131,7 @@ impl<'a> Bidding<'a> {
         &self,
         (side, machine): (Side, Machine<'_>),
         replicas: Option<&'a Replicas>,
-        labelling: Option<&'a Labelling>,
+        selection: Option<&'a Selection>,
         offers: &mut Vec<Offer<'a, Way>>,
     ) {
         let Self { corpus, search, load, .. } = *self;
@@ -131,6 +151,18 @@ impl<'a> Bidding<'a> {
             });
         };
 
+        // The points are read where they lie, so a device must have them all.
+        let listing = |width: usize, lists: usize| {
+            let sending = if is_device { link::lists_seconds(width * lists) } else { 0.0 };
+            let copy = corpus.account.need(upload(&load)).filter(|_| replicas.is_none());
+            (sending + machine.listing_seconds(load, width), copy)
+        };
+        if let Some(listed) = search.listed {
+            let lists = if matches!(listed, Listed::Own(_)) { load.queries } else { 0 };
+            let (seconds, copy) = listing(listed.width(), lists);
+            return offer(Route::Listed, seconds, copy);
+        }
+
         let (whole, filtering) =
             subset.map_or((load, 0.0), |plan| (plan.in_place(), plan.filtering_seconds()));
         if let Some(Replica::Host(host)) = replicas.map(|replicas| &replicas.list[0]) {
@@ -143,18 +175,41 @@ impl<'a> Bidding<'a> {
             offer(Route::Whole, filtering + cost.searching, copy.filter(|_| replicas.is_none()));
         }
 
-        let has_points = replicas.is_none_or(Replicas::has_points_at_hand);
-        let Some(plan) = subset.filter(|_| has_points) else { return };
+        let Some(plan) = subset else { return };
+        let has_one_list =
+            search.point_clouds.count() == 1 && (!plan.has_labels || load.queries == 1);
+        if has_one_list && search.harvest.is_none() {
+            let (seconds, copy) = listing(plan.gathered().cloud_points, 1);
+            offer(Route::Listed, plan.finding_seconds() + seconds, copy);
+        }
+
+        if !replicas.is_none_or(Replicas::has_points_at_hand) {
+            return;
+        }
         let viewing = |plan: SubsetPlan| {
             let rows = plan.gathered();
             plan.gathering_seconds() + upload(&rows) + machine.cost(rows, false, false).in_all()
         };
-        offer(Route::View, viewing(plan), None);
-        if let Some(Labelling { by_label, account, .. }) = labelling {
-            let groups = by_label.get().map(|(distinct, _)| distinct.len());
-            let searching = machine.cost(plan.gathered(), false, true).searching;
-            let need = account.need(viewing(plan.for_all_labels())).filter(|_| groups.is_none());
-            offer(Route::ByLabel, plan.kept_seconds(groups.unwrap_or(0)) + searching, need);
+        let once = viewing(plan);
+        offer(Route::View, once, None);
+
+        let (Some(selection), Some(key)) = (selection, Key::of(search)) else { return };
+        let plan = if plan.has_labels { plan.unmasked() } else { plan };
+        let rows = load.points() * if plan.has_labels { 1.0 } else { plan.pair_share };
+        let in_all = if matches!(key, Key::Group(_)) { load.points() } else { rows };
+        if machine.may_keep(in_all * (load.row_bytes() + 8.0)) {
+            let kept = &selection.sides[side as usize];
+            let groups = kept.view.get().map(|view| view.labels.len());
+            let is_masked = search.mask.is_some() && !matches!(key, Key::Mask(_));
+            let seconds = plan
+                .kept_seconds(groups.unwrap_or(0), if is_masked { rows } else { 0.0 })
+                + machine.cost(plan.gathered(), is_masked, true).searching;
+            let cost = || if plan.has_labels { viewing(plan.for_all_labels()) } else { once };
+            offer(
+                Route::Kept,
+                seconds,
+                groups.is_none().then(|| kept.account.need(cost())).flatten(),
+            );
         }
     }
 }

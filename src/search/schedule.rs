@@ -45,7 +45,7 @@ pub(super) fn share_out(
     search: Search<'_>,
     rows: ResultRows<'_>,
 ) -> Result<Report> {
-    let (k, is_shared) = (search.k, replicas.len() > 1);
+    let is_shared = replicas.len() > 1;
     let waiting = Mutex::new(Waiting { first: 0, rows });
     let schedule = Schedule { queries, search, is_shared, waiting };
 
@@ -53,7 +53,7 @@ pub(super) fn share_out(
         (Vec::new(), Vec::from_iter(replicas.iter().map(|_| Mutex::new(()))));
     for (replica, turns) in replicas.iter().zip(&turns) {
         let count = match replica {
-            Replica::Device(replica) if overlaps(replica, queries, k) => 2,
+            Replica::Device(replica) if overlaps(replica, queries, &search) => 2,
             _ => 1,
         };
         feeders.extend(std::iter::repeat_n((replica, count, turns), count));
@@ -73,16 +73,16 @@ pub(super) fn share_out(
     Ok(report)
 }
 
-fn overlaps(replica: &DeviceReplica, queries: Points<'_>, k: usize) -> bool {
+fn overlaps(replica: &DeviceReplica, queries: Points<'_>, search: &Search<'_>) -> bool {
     // A host that finishes reads k points for each query, which the device's work can hide too.
     let finished = if replica.originals.is_some() {
-        k.min(replica.shard_rows()) * queries.row_bytes()
+        search.k.min(replica.shard_rows()) * queries.row_bytes()
     } else {
         0
     };
     !replica.accelerator.limits().unified_memory
         && !replica.is_streamed()
-        && queries.rows() * (replica.transit_bytes(queries, k) + finished) >= OVERLAP_BYTES
+        && queries.rows() * (replica.transit_bytes(queries, search) + finished) >= OVERLAP_BYTES
 }
 
 /// Runs `attempt` again, with smaller tiles, while it runs out of memory.
@@ -137,7 +137,7 @@ impl<'a> Schedule<'a> {
     ) -> Result<Report> {
         let (accelerator, limits) = (&replica.accelerator, replica.accelerator.limits());
         let mut budget = accelerator.memory.budget(limits, feeders);
-        let transit_bytes = replica.transit_bytes(self.queries, self.search.k);
+        let transit_bytes = replica.transit_bytes(self.queries, &self.search);
         let fitting = |budget: Budget| (budget.transit_bytes / transit_bytes).max(1);
         // Two feeders take two chunks each, so that one is computing while the other copies.
         let total = self.queries.rows().max(1);

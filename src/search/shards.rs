@@ -7,13 +7,14 @@ use crate::compute::{ResultBuffers, Run};
 use crate::host::{Originals, Task};
 use crate::index::{DeviceReplica, Shard};
 use crate::kernels::DeviceRows;
-use crate::model::{Points, Report, Result, ResultRows, Role, Search};
+use crate::model::{Listed, Points, Report, Result, ResultRows, Role, Search};
 use crate::plan::{Budget, may_be_short};
 use crate::strategy::{Kept, OnDevice, OnHost, Outlet, ResultSlots, ShardSearch};
 use crate::system::lock;
 
 fn is_short(replica: &DeviceReplica, queries: usize, search: &Search<'_>) -> bool {
-    let pairs = queries as f64 * search.point_clouds.mean_size() as f64;
+    let met = search.listed.map_or(search.point_clouds.mean_size(), Listed::width);
+    let pairs = queries as f64 * met as f64;
     may_be_short(replica.accelerator.limits(), pairs * search.space.columns as f64)
 }
 

@@ -1,25 +1,31 @@
 //! Searches a copy of some rows in the place of the index, and gives each match its own number again.
 //!
 //! The copy is a batch, with a cloud for each group of queries that may all find the same points. It is
-//! made for one search, except that the points' labels seldom change, so a view by label is kept.
+//! made for one search, or kept for a filter that comes again.
 
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use super::build::{Blueprint, build_replicas};
-use super::found::{Delivery, Found, Held};
-use super::groups::{Groups, groups_by_label, groups_of, picked};
-use super::recentred::nearest_however_awkward;
-use crate::compute::OpenDevice;
-use crate::index::{Labelling, Replica, Replicas, Rows, View, has_room_on_host};
-use crate::model::{
-    Clouds, Error, Labels, NO_MATCH, Report, Result, Results, Route, Scatter, Search, Strategy,
+use super::found::{Delivery, Found};
+use super::groups::{
+    Groups, all_in_first, allowed_rows, groups_by_label, groups_of, one_group, picked,
 };
+use super::recentred::nearest_however_awkward;
+use super::renumber::renumbered;
+use super::selections::{Kept, Key};
+use crate::compute::OpenDevice;
+use crate::index::{Replica, Rows, View, has_room_on_host};
+use crate::model::{Clouds, Error, Labels, Report, Result, Route, Scatter, Search, Strategy};
 use crate::plan::{Load, SubsetPlan};
+
+/// The devices on which a view is built, and all the points as those can read them.
+pub(super) type Ground = (Vec<OpenDevice>, Rows<'static>);
 
 /// The pairs from which the share that a filter allows is guessed.
 const SAMPLED_PAIRS: usize = 128;
 
-pub(super) fn subset_plan(whole: Load, search: &Search<'_>, queries: usize) -> SubsetPlan {
+pub(super) fn subset_plan(whole: Load, search: &Search<'_>, queries: &Rows<'_>) -> SubsetPlan {
+    let (is_resident, queries) = (matches!(queries, Rows::Device(_)), queries.rows());
     let (mut masked, mut allowed) = (0, 0);
     for nth in (0..SAMPLED_PAIRS).take_while(|_| search.only.is_none()) {
         let row = nth * queries / SAMPLED_PAIRS;
@@ -37,76 +43,85 @@ pub(super) fn subset_plan(whole: Load, search: &Search<'_>, queries: usize) -> S
     let sampled = |count: usize| (count as f64).max(0.25) / SAMPLED_PAIRS as f64;
     let [mask_share, pair_share] = [masked, allowed].map(|count| listed.unwrap_or(sampled(count)));
     let (has_labels, is_listed) = (search.same_label.is_some(), listed.is_some());
-    SubsetPlan { whole, mask_share, pair_share, has_labels, is_listed, is_on_gpu: false }
-}
-
-/// What an index knows of these labels. If they are new, it forgets the last ones.
-pub(super) fn labelling_of(replicas: &Replicas, labels: &[u32]) -> Option<Arc<Labelling>> {
-    // No thread waits for another here, since in a forked child that would be for ever.
-    let latest = replicas.labelling.try_lock().ok()?.clone();
-    if let Some(known) = latest.filter(|latest| latest.labels == labels) {
-        return Some(known);
+    SubsetPlan {
+        whole,
+        mask_share,
+        pair_share,
+        has_labels,
+        is_listed,
+        is_on_gpu: false,
+        is_resident,
     }
-    let new = Arc::new(Labelling { labels: labels.to_vec(), ..Labelling::default() });
-    let forgotten = replicas.labelling.try_lock().ok()?.replace(new.clone());
-    drop(forgotten);
-    Some(new)
 }
 
 pub(super) fn nearest_in_new_view(
-    devices: &[OpenDevice],
-    points: &Rows<'_>,
+    ground: &Ground,
     queries: &Rows<'_>,
     search: Search<'_>,
+    delivery: Delivery<'_>,
 ) -> Result<Found> {
     let ([of_points, of_queries], mut building) =
         (groups_of(&search, queries.rows()), Report::for_times());
-    let view =
-        gather((devices, points), of_points, (&search, &of_queries.1), false, &mut building)?;
-    nearest_in_view(&view, queries, of_queries, search, (Route::View, building))
+    let view = gather(ground, of_points, (&search, &of_queries.1), false, &mut building)?;
+    let search = Search { mask: None, ..search };
+    nearest_in_view(&view, (queries, of_queries), (search, delivery), (Route::View, building))
 }
 
-/// The search has `same_label`. The view is made if it is missing.
-pub(super) fn nearest_by_label(
-    replicas: &Replicas,
+/// The view is made if it is missing.
+pub(super) fn nearest_in_kept_view(
+    (kept, ground): (&Kept, impl FnOnce() -> Result<Ground>),
     queries: &Rows<'_>,
     search: Search<'_>,
+    delivery: Delivery<'_>,
 ) -> Result<Found> {
-    let no_room = || Error::out_of_memory("there is no room for the points by label");
-    let labels = search.same_label.expect("the route was offered for its labels");
-    let labelling = labelling_of(replicas, labels.points).ok_or_else(no_room)?;
-    let own_label = |row: usize| labels.queries[search.query_index(row)];
+    let no_room = || Error::out_of_memory("there is no room to keep a view");
+    let key = Key::of(&search).expect("the route was offered for its filter");
+    let of_queries = |labels: &[u32], groups: usize| match search.same_label {
+        Some(own) => {
+            groups_by_label(labels, queries.rows(), |row| own.queries[search.query_index(row)])
+        }
+        None => all_in_first(queries.rows(), groups),
+    };
     let mut building = Report::for_times();
-    if labelling.by_label.get().is_none() {
+    if kept.view.get().is_none() {
         // Other threads do not make it too, and a failure is not repeated at once.
-        labelling.account.reset();
-        let mut distinct = labels.points.to_vec();
-        distinct.sort_unstable();
-        distinct.dedup();
-        distinct.shrink_to_fit();
-        let points = replicas.points(0..labels.points.len())?;
-        let of_points = groups_by_label(&distinct, points.rows(), |row| labels.points[row]);
-        let (_, clouds) = groups_by_label(&distinct, queries.rows(), own_label);
-        let view = gather(
-            (&replicas.devices(), &points),
-            of_points,
-            (&search, &clouds),
-            true,
-            &mut building,
-        )?;
+        kept.account.reset();
+        let ground @ (_, points) = &ground()?;
+        let (labels, of_points) = match key {
+            Key::Labels(own) => {
+                let mut distinct = own.to_vec();
+                distinct.sort_unstable();
+                distinct.dedup();
+                distinct.shrink_to_fit();
+                let of_points = groups_by_label(&distinct, own.len(), |row| own[row]);
+                (distinct, of_points)
+            }
+            Key::Mask(_) => (Vec::new(), one_group(allowed_rows(&search, 1).into_owned())),
+            Key::Group(_) | Key::Rows(_) => {
+                (Vec::new(), one_group(search.only.unwrap_or_default().into()))
+            }
+        };
+        // The other groups may follow, and each copy is packed too.
+        let rows = if matches!(key, Key::Group(_)) { points.rows() } else { of_points.0.len() };
+        if !has_room_on_host(2 * rows * points.columns() * points.element().bytes()) {
+            return Err(no_room());
+        }
+        let (_, clouds) = of_queries(&labels, of_points.1.count());
+        let view = gather(ground, of_points, (&search, &clouds), true, &mut building)?;
         let is_streamed = |one: &Replica| matches!(one, Replica::Device(one) if one.is_streamed());
         if !view.replicas.list.iter().any(is_streamed) {
-            let _ = labelling.by_label.set((distinct, view));
+            let _ = kept.view.set(View { labels, ..view });
         }
     }
-    let (distinct, view) = labelling.by_label.get().ok_or_else(no_room)?;
-    let of_queries = groups_by_label(distinct, queries.rows(), own_label);
-    nearest_in_view(view, queries, of_queries, search, (Route::ByLabel, building))
+    let view = kept.view.get().ok_or_else(no_room)?;
+    let of_queries = of_queries(&view.labels, view.replicas.clouds.count());
+    let search = Search { mask: search.mask.filter(|_| !matches!(key, Key::Mask(_))), ..search };
+    nearest_in_view(view, (queries, of_queries), (search, delivery), (Route::Kept, building))
 }
 
 /// Builds the view for such a search by such groups of queries. Its kernels' times go to `report`.
 fn gather(
-    (devices, points): (&[OpenDevice], &Rows<'_>),
+    (devices, points): &Ground,
     (rows, clouds): Groups,
     (search, query_clouds): (&Search<'_>, &Clouds),
     is_kept: bool,
@@ -121,7 +136,7 @@ fn gather(
     let (clouds, box_lengths) = (clouds.into(), search.box_lengths.to_vec());
     let blueprint = Blueprint { strategy: Strategy::Auto, clouds, is_kept, box_lengths };
     let replicas = build_replicas(devices, points.select(&rows)?, (&blueprint, load), report)?;
-    Ok(View { replicas, rows })
+    Ok(View { replicas, rows, rows_on_device: OnceLock::new(), labels: Vec::new() })
 }
 
 /// Whether it is a radius search whose queries must know their own points. In a view they do so only if
@@ -130,12 +145,11 @@ pub(super) fn needs_own_points(search: &Search<'_>) -> bool {
     search.harvest.is_some() && (search.skips_self || search.takes_later)
 }
 
-/// Searches each group of the queries in its cloud of the view.
+/// Searches each group of the queries in its cloud of the view. The search has a mask only if the view has not heeded it.
 fn nearest_in_view(
-    View { replicas, rows }: &View,
-    queries: &Rows<'_>,
-    of_queries: Groups,
-    search: Search<'_>,
+    view @ View { replicas, rows, .. }: &View,
+    (queries, of_queries): (&Rows<'_>, Groups),
+    (search, delivery): (Search<'_>, Delivery<'_>),
     (route, building): (Route, Report),
 ) -> Result<Found> {
     let (point_clouds, are_own) = (Clouds::clone(&replicas.clouds), needs_own_points(&search));
@@ -145,6 +159,7 @@ fn nearest_in_view(
     let other_labels = search
         .other_labels
         .map(|labels| [picked(labels.points, rows), picked(labels.queries, &indices)]);
+    let mask = search.mask.map(|mask| picked(mask, rows));
     let harvest = search.harvest.map(|harvest| harvest.child(rows.len()));
     let radii = search.radii.filter(|_| harvest.is_some()).map(|radii| picked(radii, &indices));
     // Otherwise a query's own point has another index in the view, so it is found, and left out afterwards.
@@ -158,6 +173,7 @@ fn nearest_in_view(
         skips_self: are_own && search.skips_self,
         takes_later: search.takes_later,
         is_mutual: are_own,
+        mask: mask.as_deref(),
         other_labels: other_labels.as_ref().map(|[points, queries]| Labels { points, queries }),
         ..Search::plain(search.space, k, &clouds, search.progress)
     };
@@ -176,13 +192,5 @@ fn nearest_in_view(
     if let Some(harvest) = harvest {
         return harvest.join_renumbered(&indices, rows).map(|()| Found { held, report });
     }
-
-    let (found, mut results) = (held.into_host()?, Results::new(order.len(), search.k)?);
-    for (nth, (&row, &own)) in order.iter().zip(&indices).enumerate() {
-        let matches = found.row(nth).filter(|&(index, _)| index != NO_MATCH);
-        let matches = matches.map(|(index, distance)| (rows[index] as usize, distance));
-        let is_wanted = |&(index, _): &(usize, f64)| !search.skips_self || index != own as usize;
-        results.set_row(row as usize, matches.filter(is_wanted));
-    }
-    Ok(Found { held: Held::Host(results), report })
+    Ok(Found { held: renumbered(held, (view, &order), &search, delivery)?, report })
 }

@@ -22,7 +22,7 @@ impl<'a> Class<'a> {
         while let Some(&first) = pending.get(start) {
             let cloud = on.query_starts.partition_point(|&row| row <= first) - 1;
             let end = pending.partition_point(|&row| row < on.query_starts[cloud + 1]);
-            let magnitude = on.points().clouds.size(cloud).div_ceil(128).checked_ilog(4);
+            let magnitude = on.points_met(cloud).div_ceil(128).checked_ilog(4);
             let class = classes.entry(magnitude).or_default();
             // Usually there is one class, and nothing to copy.
             if class.rows.len() == start {
@@ -37,7 +37,7 @@ impl<'a> Class<'a> {
     }
 
     pub fn shape(&self, on: &ShardSearch<'_>, columns: usize, k: usize) -> Shape {
-        let sizes = || self.runs.iter().map(|&(cloud, _)| on.points().clouds.size(cloud));
+        let sizes = || self.runs.iter().map(|&(cloud, _)| on.points_met(cloud));
         let (points, fewest_points) = (sizes().max().unwrap_or(0), sizes().min().unwrap_or(0));
         Shape { points, fewest_points, queries: self.rows.len(), columns, k }
     }

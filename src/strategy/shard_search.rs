@@ -3,7 +3,7 @@
 use crate::compute::Buffer;
 use crate::index::{Shard, ShardPoints};
 use crate::kernels::{DeviceImages, DeviceRows, Measured, encode_search};
-use crate::model::Search;
+use crate::model::{Listed, Search};
 use crate::plan::Load;
 
 pub(crate) struct ShardSearch<'a> {
@@ -35,6 +35,11 @@ impl<'a> ShardSearch<'a> {
 
     pub fn points(&self) -> &'a ShardPoints {
         &self.shard.points
+    }
+
+    /// How many of them a query of this cloud meets.
+    pub(super) fn points_met(&self, cloud: usize) -> usize {
+        self.search.listed.map_or_else(|| self.points().clouds.size(cloud), Listed::width)
     }
 
     /// The size of the search for so many of its queries.

@@ -1,10 +1,34 @@
-//! The view that an index keeps of its points by their labels.
+//! The view that an index keeps of its points by their labels, or for a mask.
 
 use ndarray::s;
 
 use super::problem::{device, scattered};
 use crate::api::{Engine, Query};
 use crate::model::Strategy;
+
+#[test]
+fn a_mask_that_comes_again_gets_a_view_which_no_other_mask_uses() {
+    let (host, rows) = (Engine::new("host".parse().unwrap()).unwrap(), scattered(20_000, 1));
+    let (index, query) = (host.index(&rows).build().unwrap(), rows.slice(s![..1, ..]));
+    let exact = host.index(&rows).strategy(Strategy::Exact).build().unwrap();
+    let route = |mask: &[bool]| {
+        let [found, expected] =
+            [&index, &exact].map(|index| index.query(query).filter(mask).nearest(3).unwrap());
+        assert_eq!(
+            (found.indices(), found.distances()),
+            (expected.indices(), expected.distances())
+        );
+        let [count, expected] = [&index, &exact]
+            .map(|index| index.query_self().filter(mask).rows(0..2).count(1e6).unwrap());
+        assert_eq!(count.counts(), expected.counts());
+        found.report().route()
+    };
+    let mut mask = Vec::from_iter((0..20_000).map(|row| row % 9 == 1));
+    let searches = (0..100).take_while(|_| route(&mask) != "kept").count();
+    assert!((1..100).contains(&searches), "{searches}");
+    mask[0] = true;
+    assert_ne!(route(&mask), "kept");
+}
 
 #[test]
 fn labels_that_come_again_get_a_view_which_no_other_labels_use() {
@@ -30,7 +54,7 @@ fn labels_that_come_again_get_a_view_which_no_other_labels_use() {
             });
             assert_eq!(found.indices(), expected.indices(), "{engine:?}");
             assert_eq!(found.distances(), expected.distances(), "{engine:?}");
-            found.report().route() == "by-label"
+            found.report().route() == "kept"
         };
         let searches = (0..40).take_while(|_| !check(&theirs, 5, false)).count();
         assert!((1..40).contains(&searches), "{searches} on {engine:?}");

@@ -6,6 +6,7 @@
 mod distance;
 mod errors;
 mod files;
+mod filters;
 mod histories;
 mod model;
 mod support;

@@ -12,6 +12,7 @@ mod support;
 mod atoms;
 mod awkward;
 mod batches;
+mod candidates;
 mod clouds;
 mod combinations;
 mod coverage;

@@ -16,8 +16,15 @@ fn few_allowed_rows_give_the_same_answer() {
         for mask in &masks {
             case().filter(mask).searches([(m, 10), (1, 10)]).check();
         }
+        for (route, mask) in [("listed", 0), ("listed", 2), ("kept", 0), ("kept", 2)] {
+            case().by_route(route).filter(&masks[mask]).searches([(9.min(m), 10), (1, 10)]).check();
+        }
         let [theirs, own] = [n, m].map(|rows| random.labels(rows, 500));
-        for route in ["view", "by-label", "whole"] {
+        let half = random.mask(n, 0.5);
+        let both = || case().filter(&half).labels(&theirs, &own, true);
+        both().by_route("listed").searches([(1, 10)]).check();
+        both().by_route("kept").uploaded().searches([(9.min(m), 100), (m, 10)]).check();
+        for route in ["view", "kept", "whole"] {
             case().by_route(route).labels(&theirs, &own, true).k(10).check();
         }
         case().unforced().filter(&masks[0]).k(10).check();
@@ -39,8 +46,9 @@ fn a_graph_among_few_rows_leaves_out_each_points_own() {
     for includes_self in [false, true] {
         let case = || Case::graph(&points).include_self(includes_self).by_route("view");
         case().labels(&labels, &labels, true).ks([1, 60]).check();
-        case().by_route("by-label").labels(&labels, &labels, true).ks([1, 60]).check();
+        case().by_route("kept").labels(&labels, &labels, true).ks([1, 60]).check();
         case().filter(&mask).k(2).check();
+        case().by_route("listed").filter(&mask).k(2).check();
     }
 }
 

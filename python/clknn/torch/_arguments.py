@@ -102,6 +102,19 @@ def with_limits(
     )
 
 
+def with_candidates(search: Search, candidates: Values) -> Search:
+    if candidates is None:
+        return search
+    table, shape = as_integers(candidates, "candidates"), queries_of(search).shape
+    assert table is not None
+    if table.shape[:-1] != shape[:-1]:
+        raise ValueError(
+            f"the candidates have the shape {tuple(table.shape)}; they need a row for each of the "
+            f"queries, whose shape is {tuple(shape)}"
+        )
+    return search.but(candidates=table)
+
+
 def as_integers(values: Values, name: str, count: int | None = None) -> Tensor | None:
     if values is None:
         return None

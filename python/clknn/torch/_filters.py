@@ -1,8 +1,9 @@
-"""Brings masks and labels into the forms that a search on a CUDA card reads, with no wait."""
+"""Brings masks, labels and candidates into the forms that a search on a CUDA card reads, with no wait."""
 
 import torch
 from torch import Tensor
 
+from clknn._ids import as_int64
 from clknn._labels import as_labels
 from clknn.torch._card import refuse_capture
 from clknn.torch._search import Search, queries_of
@@ -48,6 +49,14 @@ def labels_on_card(search: Search) -> tuple[Entries, Entries, bool, bool]:
         search.wants_same_label,
         are_wide,
     )
+
+
+def candidates_on_card(candidates: Tensor, points: Tensor) -> tuple[Tensor, tuple[int, int]]:
+    if candidates.dtype == torch.uint64:
+        # int64 would turn the largest into -1, which is none.
+        candidates = torch.from_numpy(as_int64(to_numpy(candidates), "the candidates"))
+    table, count = _entries(candidates.flatten(0, -2).to(torch.int64), points)
+    return table, (count, table.shape[1])
 
 
 def _flat(values: Tensor, rows: Tensor, what: str) -> Tensor:

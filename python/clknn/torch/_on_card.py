@@ -10,7 +10,7 @@ from clknn._admission import as_box
 from clknn._arrays import as_bits, as_coordinates, as_offsets
 from clknn._metrics import ON_BITS
 from clknn.torch._card import current_stream, refuse_capture
-from clknn.torch._filters import labels_on_card, mask_on_card
+from clknn.torch._filters import candidates_on_card, labels_on_card, mask_on_card
 from clknn.torch._search import Parts, Search, distance_type, empty_parts, queries_of
 from clknn.torch._through_host import to_numpy
 
@@ -125,7 +125,9 @@ def _request(search: Search, form: str, number: int) -> tuple["_native.CardReque
     labels = None if search.point_labels is None else labels_on_card(search)
     results, wanted = _Results(search, form, number), (form, number, search.pads)
     destination = results.allocate, _NAMES[distance_type(search)]
-    return (rows, search.include_self, wanted, search.radius, mask, labels, destination), results
+    listed = None if search.candidates is None else candidates_on_card(search.candidates, points)
+    filters = mask, labels, listed
+    return (rows, search.include_self, wanted, search.radius, *filters, destination), results
 
 
 def _rows(rows: Tensor, offsets: Tensor | None, what: str, metric: str) -> "_native.CardRows":

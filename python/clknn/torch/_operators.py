@@ -33,7 +33,7 @@ def _gains_from_graph(search: Search, k: int) -> bool:
     raises nothing, so this is kept to searches that are plain and small."""
     if not (search.points.is_cuda and torch.compiler.is_compiling()) or is_recording():
         return False
-    others = search.handle, search.offsets, search.query_offsets, search.selector
+    others = search.handle, search.offsets, search.query_offsets, search.selector, search.candidates
     if _is_steered(search) or any(each is not None for each in others):
         return False
     filters = search.filter, search.point_labels, search.query_labels
@@ -97,7 +97,7 @@ def _nearest_vmap(
 def _as_one_search(search: Search, mapped: set[str], k: int) -> Search | None:
     """One search that does the work of all, where there is one. Mapped dimensions come first."""
     points, queries = search.points, queries_of(search)
-    per_row = search.offsets, search.query_offsets, search.point_labels
+    per_row = search.offsets, search.query_offsets, search.point_labels, search.candidates
     if any(field is not None for field in per_row):
         return None
     if mapped == {"queries"} and points.ndim == 2:

@@ -26,6 +26,7 @@ def nearest_in_padded(search: Search, k: int) -> tuple[Tensor, Tensor]:
         filter=_flat(search.filter, points),
         point_labels=_flat(search.point_labels, points),
         query_labels=_flat(search.query_labels, queries),
+        candidates=_in_all_clouds(search.candidates, points.shape[1]),
     )
     indices, distances = nearest_once(divided, k)
     shape = (*queries.shape[:-1], k)
@@ -47,6 +48,21 @@ def _ends(clouds: Tensor, lengths: Tensor | None, name: str) -> tuple[Tensor, Te
             f"{name}[{cloud}] is {int(lengths[cloud])}; it must be from 0 to the padded size, {size}"
         )
     return start + lengths, start + size
+
+
+def _in_all_clouds(candidates: Tensor | None, size: int) -> Tensor | None:
+    """Numbers them through all the clouds, of which each has so many rows."""
+    if candidates is None:
+        return None
+    table = candidates.to(torch.int64).flatten(0, 1)
+    for query, place in ((table < -1) | (table >= size)).nonzero()[:1].tolist():
+        raise ValueError(
+            f"query {query} has the candidate {int(table[query, place])}; it must be from 0 to "
+            f"{size - 1}, or -1 for none"
+        )
+    clouds = torch.arange(len(candidates), device=table.device)
+    starts = clouds.repeat_interleave(candidates.shape[1]).unsqueeze(1) * size
+    return torch.where(table < 0, table, table + starts)
 
 
 def _offsets(*ends: Tensor) -> Tensor:

@@ -30,6 +30,8 @@ class Search(NamedTuple):
     box: Tensor | None = None
     pads: bool = False
     skips_invalid: bool = False
+    candidates: Tensor | None = None
+    """They have the shape of the queries, but for the last dimension."""
 
     def but(self, **changes: Any) -> "Search":
         """Does what `_replace` does, which PyTorch 2.5 cannot compile."""
@@ -45,7 +47,8 @@ SCHEMA = (
     "Tensor points, Tensor? queries, str metric, str? selector, Tensor? handle, Tensor? offsets, "
     "Tensor? query_offsets, Tensor? lengths, Tensor? query_lengths, Tensor? filter, "
     "Tensor? point_labels, Tensor? query_labels, bool wants_same_label, bool include_self, "
-    "float radius, Tensor? box=None, bool pads=False, bool skips_invalid=False"
+    "float radius, Tensor? box=None, bool pads=False, bool skips_invalid=False, "
+    "Tensor? candidates=None"
 )
 
 

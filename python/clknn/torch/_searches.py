@@ -14,6 +14,7 @@ from clknn.torch._arguments import (
     Values,
     of_points,
     with_admission,
+    with_candidates,
     with_lengths,
     with_limits,
     with_queries,
@@ -59,6 +60,7 @@ def knn(
     filter: Values = None,
     same_label: Labels = None,
     other_labels: Labels = None,
+    candidates: Values = None,
 ) -> Neighbours:
     """Finds the `k` nearest points for each query, as `clknn.knn` does.
 
@@ -70,16 +72,19 @@ def knn(
     `lengths` and `query_lengths` give the number of real rows in each cloud of a padded batch. The
     padding may hold anything. It is never found, and as a query it finds nothing.
 
+    With `candidates`, of the shape `(m, c)`, each query searches only the points in its own row.
+    -1 is none, and a repeat counts once.
+
     `device` is where to search. The default is `CLKNN_DEVICE`, or else the card that holds the
     tensors, or else `auto`.
     """
     search = with_queries(of_points(points, metric, device, offsets), queries, query_offsets)
     search = with_lengths(with_admission(search, box, invalid), lengths, query_lengths)
-    if queries is points and offsets is None and query_offsets is None:
+    if queries is points and offsets is None and query_offsets is None and candidates is None:
         # The rows then travel to the search only once.
         search = search.but(queries=None, include_self=True)
     search = with_limits(search, max_distance, filter, same_label, other_labels)
-    return _nearest(search, k, pad, library_of(queries))
+    return _nearest(with_candidates(search, candidates), k, pad, library_of(queries))
 
 
 @plain_signatures
@@ -129,11 +134,12 @@ class Index:
         filter: Values = None,
         same_label: Labels = None,
         other_labels: Labels = None,
+        candidates: Values = None,
     ) -> Neighbours:
         """Finds the `k` nearest points for each query, leaving out any beyond `max_distance`."""
         search = with_queries(self._search, queries, query_offsets)
         search = with_limits(search, max_distance, filter, same_label, other_labels)
-        return _nearest(search, k, pad, library_of(queries))
+        return _nearest(with_candidates(search, candidates), k, pad, library_of(queries))
 
     def graph(
         self,

@@ -1,8 +1,9 @@
 //! One try at a call on the caller's stream.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::filters::set_filters;
+use super::filters::{set_candidates, set_filters};
 use super::request::{CardAtoms, CardPoints, CardRows, Destination, Destinations, Form, Request};
 use super::spoil::Unchecked;
 use super::vet::vet;
@@ -110,6 +111,7 @@ impl Attempt<'_> {
         {
             return Err(refusal());
         }
+        let known_labels = OnceCell::new();
         let query = match &queries {
             Some(queries) => index.query(queries.input()),
             None => index.query_self().include_self(request.includes_self),
@@ -131,7 +133,15 @@ impl Attempt<'_> {
         let may_have_holes =
             index.are_valid().is_some() || index.admission.skips_invalid && !self.is_hopeful;
         let is_by_host = is_by_host || may_have_holes;
-        let _filters = set_filters(&mut options, self.accelerator, (request, count), is_by_host)?;
+        let _filters = set_filters(
+            (&mut options, &known_labels),
+            self.accelerator,
+            (request, count),
+            is_by_host,
+        )?;
+        let guarded = (self.is_hopeful && !is_by_host).then(|| self.call.queue());
+        let _candidates =
+            set_candidates(&mut options, self.accelerator, (request, count), guarded)?;
         options.run(wanted, |checked| {
             if count == 0 {
                 return self.wait().map(|()| Route::Whole);

@@ -84,6 +84,8 @@ pub struct Request<'a> {
     pub mask: Option<(Memory, usize)>,
     /// A filter by labels.
     pub labels: Option<Labelled>,
+    /// As [`Query::candidates`](crate::Query::candidates), in `i64` with these rows and columns.
+    pub candidates: Option<(Memory, (usize, usize))>,
     /// Where the results go.
     pub destination: Destinations,
 }

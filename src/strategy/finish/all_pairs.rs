@@ -21,7 +21,7 @@ pub(super) fn compare_all(
 ) -> Result<()> {
     let Search { k, radius, space: Space { columns, .. }, .. } = on.search;
     let (points, shape) = (on.points(), class.shape(on, columns, k));
-    let pairs = class.runs.iter().map(|&(cloud, count)| (points.clouds.size(cloud) * count) as u64);
+    let pairs = class.runs.iter().map(|&(cloud, count)| (on.points_met(cloud) * count) as u64);
     run.report.rescored += pairs.sum::<u64>();
 
     let budget = Budget {
@@ -31,7 +31,9 @@ pub(super) fn compare_all(
     let (clouds, cloud_points) = (class.runs.len(), shape.points.max(1));
     let load =
         Load { clouds, cloud_points, most_points: cloud_points, k, ..on.load(class.rows.len()) };
-    if let Some(plan) = SlicePlan::new(run.limits(), &load, &budget) {
+    if on.search.listed.is_none()
+        && let Some(plan) = SlicePlan::new(run.limits(), &load, &budget)
+    {
         return compare_in_slices(run, on, &class.rows, plan, ResultSlots { indices, distances });
     }
 
@@ -85,7 +87,8 @@ pub(super) fn compare_all(
             let queries = Groups { count: rows.len(), entries: (8 * k.max(64)).min(shape.points) };
             run.launch_groups("exact", program, queries, &keep_best)?;
 
-            let reached = if is_last_round { points.count() } else { round.end };
+            let reached =
+                if is_last_round { points.count() } else { round.end.min(points.count()) };
             if is_last_round || (reached - reported) * rows.len() * columns > PRODUCTS_PER_WAIT {
                 run.wait()?;
                 on.search.progress.advance(rows.len(), reached - reported)?;

@@ -161,6 +161,11 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
         self
     }
 
+    pub fn candidates(mut self, rows: ArrayView2<'a, usize>) -> Self {
+        self.terms.candidates = Some(rows);
+        self
+    }
+
     /// The oracle runs `model` in the hook's place. A device that has no hooks must refuse.
     pub fn pre_hook(mut self, hook: &'a Hook, model: PreModel<'a>) -> Self {
         self.terms.pre_hook = Some((hook, model));

@@ -82,8 +82,15 @@ impl Answer {
                     && terms.radii.is_none_or(|radii| distance <= radii[query]);
                 is_near.then_some((point - first, distance))
             };
-            let mut all: Row =
-                cloud.filter(|&point| terms.admits(query, point)).filter_map(score).collect();
+            let is_listed = |point: usize| {
+                terms
+                    .candidates
+                    .is_none_or(|all| all.row(query).iter().any(|&own| own == point - first))
+            };
+            let mut all: Row = cloud
+                .filter(|&point| terms.admits(query, point) && is_listed(point))
+                .filter_map(score)
+                .collect();
             if k < all.len() {
                 all.select_nth_unstable_by(k, order);
                 all.truncate(k);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clknn::ndarray::ArrayView2;
 use clknn::{Hook, Metric};
 
 /// A pre hook's body in Rust: `value`, `row`, `column` and `is_query`.
@@ -40,6 +41,8 @@ pub struct Terms<'a> {
     pub pads: bool,
     pub mask: Option<&'a [bool]>,
     pub labels: Option<Labels<'a>>,
+    /// It may have more rows than there are queries.
+    pub candidates: Option<ArrayView2<'a, usize>>,
     pub pre_hook: Option<(&'a Hook, PreModel<'a>)>,
     pub post_hook: Option<(&'a Hook, PostModel<'a>)>,
 }

@@ -134,6 +134,9 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             let with = if are_same { Query::same_label } else { Query::other_labels };
             query = with(query, points, &queries[..m]);
         }
+        if let Some(rows) = terms.candidates {
+            query = query.candidates(rows.slice_move(s![..m, ..]));
+        }
         if let Some((hook, _)) = terms.pre_hook {
             query = query.pre_hook(hook);
         }
@@ -179,7 +182,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         k: usize,
     ) -> Result<(), String> {
         let is_left_to_exact = match strategy {
-            _ if self.terms.post_hook.is_some() => true,
+            _ if self.terms.post_hook.is_some() || self.terms.candidates.is_some() => true,
             Strategy::Auto | Strategy::Pruned => false,
             Strategy::Fused | Strategy::TensorFused | Strategy::Pairwise if k == 0 => true,
             _ => self.terms.box_lengths.is_some(),
