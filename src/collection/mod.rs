@@ -5,6 +5,7 @@
 //! If the collection lives in a file, `commits` has each change `stored` before a search can see it.
 
 mod allowed;
+mod askers;
 mod change;
 mod commits;
 mod current;
