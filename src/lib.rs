@@ -95,6 +95,8 @@ pub use api::{
     Atoms, Clusters, Counts, DeviceNeighbours, DevicePoints, Engine, EngineBuilder, Index,
     IndexBuilder, Input, Matches, NeighbourList, Neighbours, Pairs, Query, knn, set_threads,
 };
+#[doc(hidden)]
+pub use api::{scale_to_unit_length, threads};
 pub use collection::{Collection, CollectionBuilder, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;
@@ -107,6 +109,5 @@ pub use ndarray;
 pub use ocl;
 #[doc(hidden)]
 pub use system::StandardMode;
-#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use system::replace;

@@ -74,3 +74,8 @@ pub fn devices(py: Python<'_>) -> PyResult<Vec<Device>> {
 pub fn set_threads(count: usize) -> PyResult<()> {
     clknn::set_threads(count).map_err(exception)
 }
+
+#[pyfunction]
+pub fn threads() -> usize {
+    clknn::threads()
+}

@@ -8,6 +8,7 @@ mod card;
 mod collection;
 mod elements;
 mod engine;
+mod faiss;
 mod float_mode;
 mod in_place;
 mod index;
@@ -32,7 +33,9 @@ mod _native {
     #[pymodule_export]
     use crate::collection::Collection;
     #[pymodule_export]
-    use crate::engine::{Engine, devices, set_threads};
+    use crate::engine::{Engine, devices, set_threads, threads};
+    #[pymodule_export]
+    use crate::faiss::{NewFile, scale_to_unit_length};
     #[pymodule_export]
     use crate::float_mode::StandardMode;
     #[pymodule_export]

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,10 @@ def test_the_scipy_example_runs():
 
 def test_the_faiss_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The page puts the stand-in in Faiss's place, and other tests need the real one.
+    monkeypatch.setitem(sys.modules, "faiss", None)
     names = run_examples((ROOT / "docs/faiss.md").read_text())
+    assert sys.modules["faiss"] is names["faiss"]
     assert names["I"][:, 0].tolist() == [5000, 5001] and np.allclose(names["D"][:, 0], 1)
 
 

@@ -30,6 +30,7 @@ mod postponed;
 mod query;
 mod recall;
 mod threads;
+mod unit_rows;
 mod within;
 
 pub use atoms::Atoms;
@@ -48,4 +49,5 @@ pub use neighbours::{DeviceNeighbours, Neighbours};
 pub(crate) use options::{check_length, check_radius};
 pub use pairs::Pairs;
 pub use query::Query;
-pub use threads::set_threads;
+pub use threads::{set_threads, threads};
+pub use unit_rows::scale_to_unit_length;

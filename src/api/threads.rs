@@ -13,3 +13,8 @@ use crate::system::limit_threads;
 pub fn set_threads(count: usize) -> Result<()> {
     limit_threads(count).map_err(Error::invalid)
 }
+
+/// How many threads a search may use on the host.
+pub fn threads() -> usize {
+    crate::system::threads()
+}

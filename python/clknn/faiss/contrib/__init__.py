@@ -1,0 +1,1 @@
+"""The part of Faiss's `contrib` that flat indexes use."""
