@@ -13,6 +13,7 @@ from suites import Tally, run_and_exit
 
 import clknn.sklearn
 
+CLASSES = [name for name in clknn.sklearn.__all__ if name[0].isupper()]
 # The other files test trees and estimators that clknn does not stand in for.
 FILES = ["test_neighbors", "test_graph", "test_lof", "test_neighbors_pipeline"]
 # These compare one `algorithm` with another, which for us is one search with itself, and would take
@@ -43,7 +44,7 @@ DIFFERENCES = {
 
 
 def swap_classes():
-    for name in clknn.sklearn.__all__:
+    for name in CLASSES:
         setattr(sklearn.neighbors, name, getattr(clknn.sklearn, name))
     # The functions `kneighbors_graph` and `radius_neighbors_graph` have imported it already.
     sklearn.neighbors._graph.NearestNeighbors = clknn.sklearn.NearestNeighbors
@@ -52,7 +53,7 @@ def swap_classes():
 def main():
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
     swap_classes()
-    builders = [(getattr(clknn.sklearn, name), "_fit") for name in clknn.sklearn.__all__]
+    builders = [(getattr(clknn.sklearn, name), "_fit") for name in CLASSES]
     modules = [f"sklearn.neighbors.tests.{name}" for name in FILES]
     selection = ["-k", f"not ({LEFT_OUT})", "--pyargs", *modules]
     tally = Tally(builders, DIFFERENCES)

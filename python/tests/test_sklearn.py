@@ -24,6 +24,7 @@ from clknn.sklearn import KNeighborsTransformer, LocalOutlierFactor, NearestNeig
 # No test here may pass because scikit-learn did the searching, unless it expects the warning.
 pytestmark = pytest.mark.filterwarnings("error:clknn does not search")
 
+CLASSES = [name for name in clknn.sklearn.__all__ if name[0].isupper()]
 SKIPPED_CHECKS = {
     # It needs SciPy's experimental support for other array libraries to be switched on.
     "check_array_api_input",
@@ -37,7 +38,7 @@ def blobs():
     return make_blobs(120, n_features=12, random_state=0)[0]
 
 
-@pytest.mark.parametrize("name", clknn.sklearn.__all__)
+@pytest.mark.parametrize("name", CLASSES)
 def test_estimator_checks(name):
     with warnings.catch_warnings():
         # Some checks pass sparse rows, and some pass rows that scikit-learn itself warns of.
@@ -74,7 +75,7 @@ def test_a_fit_that_fails_leaves_nothing_to_search(blobs):
         estimator.kneighbors(blobs)
 
 
-@pytest.mark.parametrize("name", clknn.sklearn.__all__)
+@pytest.mark.parametrize("name", CLASSES)
 def test_a_class_is_scikit_learns_with_a_device(name):
     ours, theirs = getattr(clknn.sklearn, name), getattr(neighbors, name)
     assert issubclass(ours, theirs)
@@ -234,3 +235,22 @@ def test_it_feeds_tsne(blobs):
     tsne = TSNE(perplexity=5, metric="precomputed", init="random", max_iter=300, random_state=0)
     embedded = make_pipeline(KNeighborsTransformer(n_neighbors=16), tsne).fit_transform(blobs)
     assert trustworthiness(blobs, embedded) > 0.9
+
+
+@pytest.mark.parametrize("include_self", [False, True, "auto"])
+@pytest.mark.parametrize("options", [{}, {"mode": "distance", "p": 1}, {"metric": "chebyshev"}])
+@pytest.mark.parametrize(("name", "size"), [("kneighbors_graph", 4), ("radius_neighbors_graph", 9)])
+def test_a_graph_is_scikit_learns(blobs, name, size, options, include_self):
+    ours, theirs = getattr(clknn.sklearn, name), getattr(neighbors, name)
+    assert [*inspect.signature(ours).parameters] == [
+        *inspect.signature(theirs).parameters,
+        "device",
+    ]
+    expected = theirs(blobs, size, include_self=include_self, **options)
+    fitted = NearestNeighbors(**{key: options[key] for key in options.keys() - {"mode"}})
+    for given in (blobs, fitted.set_params(device="host").fit(blobs)):
+        graph = ours(given, size, include_self=include_self, device="host", **options)
+        assert (type(graph), graph.nnz) == (type(expected), expected.nnz) and graph.nnz > 200
+        assert_allclose(graph.toarray(), expected.toarray(), rtol=1e-12)
+    with pytest.raises(RuntimeError, match="abacus"):
+        ours(blobs, size, device="name:abacus")

@@ -1,6 +1,6 @@
-"""scikit-learn's neighbours estimators, with clknn's exact search under them.
+"""scikit-learn's neighbours estimators and graphs, with clknn's exact search under them.
 
-Each is a subclass of the class whose name it has, with one more argument, `device`, which
+Each estimator is a subclass of the class whose name it has, with one more argument, `device`, which
 `clknn.Index` describes. What clknn does not compute, such as sparse points or a callable metric,
 goes to scikit-learn's own code with an `EfficiencyWarning`. Only then do `algorithm`, `leaf_size`
 and `n_jobs` have an effect.
@@ -30,6 +30,8 @@ __all__ = [
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
     "RadiusNeighborsTransformer",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
 ]
 
 _Metric = str | Callable[..., float]
@@ -293,3 +295,45 @@ class LocalOutlierFactor(NearestSearches, neighbors.LocalOutlierFactor):  # type
         # scikit-learn makes an array of `X` before `kneighbors` can look at it.
         is_ours = self._fitted and not sparse.issparse(X)
         return super().score_samples(self._as_given(X, lambda: check_array(X)) if is_ours else X)
+
+
+def kneighbors_graph(
+    X: Any,
+    n_neighbors: int,
+    *,
+    mode: str = "connectivity",
+    metric: _Metric = "minkowski",
+    p: float | None = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+    device: DeviceChoice = None,
+) -> Any:
+    """`sklearn.neighbors.kneighbors_graph`, searching on `device` unless `X` is an estimator."""
+    options: dict[str, Any] = {"metric": metric, "p": p, "metric_params": metric_params}
+    if not hasattr(type(X), "kneighbors_graph"):
+        X = NearestNeighbors(n_jobs=n_jobs, device=device, **options).fit(X)
+    return neighbors.kneighbors_graph(
+        X, n_neighbors, mode=mode, include_self=include_self, **options
+    )
+
+
+def radius_neighbors_graph(
+    X: Any,
+    radius: float,
+    *,
+    mode: str = "connectivity",
+    metric: _Metric = "minkowski",
+    p: float | None = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+    device: DeviceChoice = None,
+) -> Any:
+    """`sklearn.neighbors.radius_neighbors_graph`, with `device` as in `kneighbors_graph`."""
+    options: dict[str, Any] = {"metric": metric, "p": p, "metric_params": metric_params}
+    if not hasattr(type(X), "radius_neighbors_graph"):
+        X = NearestNeighbors(n_jobs=n_jobs, device=device, **options).fit(X)
+    return neighbors.radius_neighbors_graph(
+        X, radius, mode=mode, include_self=include_self, **options
+    )

@@ -55,7 +55,7 @@ def faiss_indexes():
 
 def estimators():
     options = {"n_neighbors": 2, "radius": 5.0, "device": "host", "novelty": True}
-    for name in clknn.sklearn.__all__:
+    for name in [each for each in clknn.sklearn.__all__ if each[0].isupper()]:
         for metric, columns in [("minkowski", ["x", "y"]), ("cosine", None), ("jaccard", None)]:
             estimator = getattr(clknn.sklearn, name)(metric=metric)
             estimator.set_params(
