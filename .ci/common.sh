@@ -4,7 +4,6 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/scripts/common.sh"
 
 tools=$target/tools
-# shellcheck disable=SC2034
 libraries=$tools/python-libraries
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 # A check builds each crate once, and needs no debugger.
@@ -17,6 +16,31 @@ unpack_released() {
     git cat-file -e "$commit" || fail "the released commit is missing; run git fetch --unshallow"
     mkdir "$1"
     git archive "$commit" | tar -x -C "$1"
+}
+
+# install_libraries FOLDER CONDA-LIST PYPI-LIST makes a Python with them, unless the folder has it.
+# PyPI's torch for Linux brings gigabytes of CUDA, and conda-forge has a build without.
+install_libraries() {
+    cat "$2" "$3" | cmp -s - "$1/installed" && return
+    echo "Installing $2 from conda-forge, and $3 from PyPI"
+    rm -rf "$1"
+    micromamba create --quiet --yes --prefix "$1" --override-channels -c conda-forge --file "$2"
+    "$1/bin/python" -m pip install --quiet --no-deps --no-compile --target "$1/wheels" -r "$3"
+    cat "$2" "$3" > "$1/installed"
+}
+
+# make_package puts the Python package together in the scratch folder.
+make_package() {
+    cargo build "${one_build[@]}"
+    mkdir "$scratch/package"
+    cp -r python/clknn "$scratch/package"
+    cp "$target/debug/lib_native.so" "$scratch/package/clknn/_native.abi3.so"
+}
+
+# with_package ARGUMENT... runs the Python of $libraries with that package, away from the checkout.
+with_package() {
+    cd "$scratch" || return
+    PYTHONPATH=$scratch/package:$libraries/wheels "$libraries/bin/python" "$@"
 }
 
 # use_rust VERSION [TARGET...] points the commands that follow at conda-forge's build of that Rust,

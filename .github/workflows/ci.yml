@@ -28,6 +28,7 @@ jobs:
           - .ci/formats
           - .ci/python
           - .ci/python --release
+          - .ci/callers
           - .ci/compatibility
           - .ci/least-rust
           - .ci/snippets
