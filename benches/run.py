@@ -21,6 +21,7 @@ BENCHMARKS = {
     "once-gpu": ("once_on_gpu", "nearest centres, few queries and training steps, on tensors"),
     "collection": ("changing", "a Collection as it changes"),
     "filters": ("filtering", "tenants, ids to leave out and candidates, on any device"),
+    "stand-ins": ("standing_in", "clknn.faiss beside Faiss, and each stand-in beside an Index"),
     "routes": ("routes", "the choice between the host and a GPU"),
     "publish": ("publish", "tables and a chart from the output of peers"),
 }

@@ -62,7 +62,8 @@ class KDTree:
         *,
         device: DeviceChoice = None,
     ) -> None:
-        self.data = as_finite(data, "the points").astype(np.float64, order="C")
+        self.data = as_real(data, "the points").astype(np.float64, order="C")
+        refuse_infinite(self.data, "the points")
         if self.data.ndim != 2:
             raise ValueError(f"the points have the shape {self.data.shape}; it must be (n, m)")
         self.n, self.m = self.data.shape
@@ -107,14 +108,22 @@ class KDTree:
         ranks = np.asarray(k)
         if ranks.dtype.kind not in "iuf" or ranks.ndim > 1 or not is_rank(ranks):
             raise ValueError(f"k must be an integer or a list of integers, from 1 up; it is {k!r}")
-        (queries, shape), bound = self._queries(x), as_radius(distance_upper_bound)
+        index_checks = p in METRICS and self.n > 0 and self.boxsize is None
+        queries, shape = self._queries(x, may_be_infinite=index_checks)
+        bound = as_radius(distance_upper_bound)
         if p not in METRICS:
             given = queries.reshape(*shape, self.m)
             return self._in_scipy(p).query(given, k, 0.0, p, bound, workers)
-        index = self._index(p)
-        indices, distances = index.search(queries, int(ranks.max()), max_distance=bound, pad=True)
-        is_missing = distances >= bound
-        indices[is_missing], distances[is_missing] = self.n, math.inf
+        index, most = self._index(p), int(ranks.max())
+        try:
+            indices, distances = index.search(queries, most, max_distance=bound, pad=True)
+        except ValueError:
+            # SciPy's callers expect its words.
+            refuse_infinite(queries.reshape(*shape, self.m), "the queries")
+            raise
+        if distances[:, -1].max(initial=-math.inf) >= bound:
+            is_missing = distances >= bound
+            indices[is_missing], distances[is_missing] = self.n, math.inf
         if ranks.ndim:
             columns = ranks.astype(np.intp) - 1
             indices, distances = indices[:, columns], distances[:, columns]
@@ -244,9 +253,13 @@ class KDTree:
         # SciPy refuses a value that equals the box's length.
         return SciPyTree(into_box(rows, self.boxsize), boxsize=self.boxsize)
 
-    def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
+    def _queries(
+        self, x: ArrayLike, may_be_infinite: bool = False
+    ) -> tuple[NDArray[Any], tuple[int, ...]]:
         """The queries as rows within the box, and the shape in which the caller holds them."""
-        given = as_finite(x, "the queries")
+        given = as_real(x, "the queries")
+        if not may_be_infinite:
+            refuse_infinite(given, "the queries")
         if given.shape[-1:] != (self.m,):
             raise ValueError(f"the queries have the shape {given.shape}; it must end in {self.m}")
         given = paired(given, column_names(x, given.ndim), self._columns, "the queries")
@@ -280,15 +293,19 @@ class KDTree:
         return as_weights(own, self.n), as_weights(others, other.n)
 
 
-def as_finite(values: ArrayLike, what: str) -> NDArray[Any]:
+def as_real(values: ArrayLike, what: str) -> NDArray[Any]:
     array = as_array(values, what)
     if np.iscomplexobj(array):
         raise TypeError(f"{what} are complex data; they must be real")
-    array = as_coordinates(array, what)
+    return as_coordinates(array, what)
+
+
+def refuse_infinite(array: NDArray[Any], what: str) -> None:
     if not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0].tolist()
-        raise ValueError(f"{what} must be finite, and have {array[tuple(place)]} at {place}")
-    return array
+        raise ValueError(
+            f"{what} must be finite, and have {array[tuple(place)]} at {place}"
+        ) from None
 
 
 def as_weights(weights: ArrayLike | None, points: int) -> Floats | None:

@@ -2,18 +2,43 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clknn::replace::Replacement;
-use numpy::{PyReadwriteArray2, PyUntypedArrayMethods};
+use numpy::{
+    PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray2, PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
+use crate::calls::call;
 use crate::logging::without_gil;
 
 #[pyfunction]
 pub fn scale_to_unit_length(py: Python<'_>, mut rows: PyReadwriteArray2<f32>) -> PyResult<()> {
     let (columns, values) = (rows.shape()[1], rows.as_slice_mut()?);
     without_gil(py, || clknn::scale_to_unit_length(values, columns))
+}
+
+/// Rounds in one pass, and gives a missing match the worst finite distance. Between rows of f32, only
+/// a missing match is infinitely far in f64.
+#[pyfunction]
+pub fn faiss_distances<'py>(
+    exact: PyReadonlyArrayDyn<'py, f64>,
+    negates: bool,
+) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
+    // NumPy's own constructor raises a `MemoryError`, where the crate's would panic.
+    static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let empty = EMPTY.import(exact.py(), "numpy", "empty")?;
+    let rounded = call(empty, (exact.shape(), "f"))?.cast_into::<PyArrayDyn<f32>>()?;
+    let (mut writable, _mode) = (rounded.try_readwrite()?, clknn::StandardMode::enter());
+    for (to, &distance) in writable.as_slice_mut()?.iter_mut().zip(exact.as_slice()?) {
+        let finite = if distance == f64::INFINITY { f32::MAX } else { distance as f32 };
+        // Unlike negation, subtraction makes no -0.
+        *to = if negates { 0.0 - finite } else { finite };
+    }
+    Ok(rounded)
 }
 
 /// A file that takes its path only when it is whole and on the disk.
@@ -24,10 +49,10 @@ pub struct NewFile {
 }
 
 /// Python picks the subclass by the code.
-fn os_error(error: io::Error, path: &std::path::Path) -> PyErr {
+fn os_error(error: io::Error, path: &Path) -> PyErr {
     let message = format!("{}: {error}", path.display());
     match error.raw_os_error() {
-        Some(code) => pyo3::exceptions::PyOSError::new_err((code, message, None::<String>, code)),
+        Some(code) => PyOSError::new_err((code, message, None::<String>, code)),
         None => io::Error::new(error.kind(), message).into(),
     }
 }

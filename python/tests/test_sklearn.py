@@ -254,3 +254,18 @@ def test_a_graph_is_scikit_learns(blobs, name, size, options, include_self):
         assert_allclose(graph.toarray(), expected.toarray(), rtol=1e-12)
     with pytest.raises(RuntimeError, match="abacus"):
         ours(blobs, size, device="name:abacus")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "jaccard"])
+@pytest.mark.parametrize(
+    "queries", [[[1, np.nan]], [[np.inf, 1]], [[1.0]], [1.0, 2], np.ones((0, 2))]
+)
+def test_a_bad_array_of_queries_gets_scikit_learns_words(metric, queries):
+    points, words = np.eye(2, dtype=bool), []
+    for estimator in NearestNeighbors(device="host"), neighbors.NearestNeighbors():
+        estimator.set_params(metric=metric, n_neighbors=1).fit(points)
+        for search in estimator.kneighbors, estimator.radius_neighbors:
+            with pytest.raises(ValueError) as raised:
+                search(np.array(queries))
+            words.append(str(raised.value))
+    assert words[:2] == words[2:]

@@ -19,6 +19,7 @@ from clknn.faiss._indexes import *
 from clknn.faiss._kinds import *
 from clknn.faiss._kinds import Kind  # noqa: F401 - released pickles look for it here.
 from clknn.faiss._refused import refusing_class as __getattr__  # noqa: F401
+from clknn.faiss._rows import Rows
 from clknn.faiss._selectors import *
 
 __version__ = "1.16.1"
@@ -34,5 +35,5 @@ __all__ += _kinds.__all__
 __all__ += _selectors.__all__
 
 # Pickles name a class by its module, and should outlast the files of this package.
-for _public in filter(callable, map(vars().get, __all__)):
+for _public in [Rows, *filter(callable, map(vars().get, __all__))]:
     _public.__module__ = __name__

@@ -66,7 +66,7 @@ def search_once(
         empty = no_rows(kind, shape[1] * kind.dimensions_per_column, device)
         return flat_of(empty).search(xq, k, D=D, I=I)
     found = clknn.knn(points, queries, k, metric=kind.metric, device=device, pad=True)
-    distances = kind.nearest(found.distances, found.indices)
+    distances = kind.distances(found.distances)
     return handed_over(xq, D=(distances, D), I=(found.indices, I))
 
 

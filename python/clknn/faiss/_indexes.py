@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clknn import _native
 from clknn._arrays import as_count, as_radius
 from clknn._collection import Collection
 from clknn._devices import DeviceChoice
@@ -164,7 +165,7 @@ class AnyIndex:
         reach = 0.0 if sign > 0 and radius < 0 else radius
         offsets, keys, exact = self._rows.collection.radius(queries, reach, **self._filter(params))
         # The rounded distances decide, so that each one that is returned keeps the rule.
-        distances, ids = self._kind.distances(exact, np.float32), self._ids_of(keys)
+        distances, ids = _native.faiss_distances(exact, sign < 0), self._ids_of(keys)
         kept = np.flatnonzero(sign * distances < radius)
         limits = np.searchsorted(kept, offsets)
         kept = kept[order_within_runs(ids[kept], limits)]
@@ -199,7 +200,7 @@ class AnyIndex:
     ) -> tuple[NDArray[Any], Numbers]:
         queries = self._kind.rows(x, "the queries")
         found = self._rows.collection.search(queries, k, **self._filter(params))
-        return self._kind.nearest(found.distances, found.indices), found.indices
+        return self._kind.distances(found.distances), found.indices
 
     def _filter(self, params: SearchParameters | None) -> dict[str, Any]:
         if params is None:

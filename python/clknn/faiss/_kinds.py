@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clknn import _native
 from clknn._arrays import as_coordinates
 from clknn._collection import Collection
 from clknn._columns import Named, column_names
@@ -29,9 +30,7 @@ class Kind:
     metric_type: int
     row_type: type[np.generic] = np.float32
     dimensions_per_column: int = 1
-    distance_type: type[np.generic] = np.float32
     sign: int = 1
-    farthest: float = float(np.finfo(np.float32).max)
 
     def rows(self, x: ArrayLike, what: str) -> NDArray[Any] | Named:
         """The caller's rows in this kind's type, with any names of their columns."""
@@ -49,23 +48,14 @@ class Kind:
             raise ValueError(f"{what} have the shape {array.shape}; it must be (n, d)")
         return Named(array.astype(self.row_type, copy=False), column_names(x))
 
-    def nearest(self, exact: NDArray[np.float64], ids: NDArray[np.int64]) -> NDArray[Any]:
-        """The distances of a search for the k nearest, whose short rows end in the id -1."""
-        if ids[:, -1].min(initial=0) < 0:
-            exact[ids < 0] = self.farthest
-        return self.distances(exact, self.distance_type)
-
-    @in_standard_mode
-    @np.errstate(over="ignore")
-    def distances(self, exact: NDArray[np.float64], dtype: type[np.generic]) -> NDArray[Any]:
-        rounded: NDArray[Any] = exact.astype(dtype)
-        if self.sign < 0:
-            # Unlike negation, subtraction makes no -0.
-            np.subtract(0, rounded, out=rounded)
-        return rounded
+    def distances(self, exact: NDArray[np.float64]) -> NDArray[Any]:
+        """Those of a search for the k nearest. A missing match gets the worst that the type holds."""
+        if self is BINARY:
+            return np.minimum(exact, 2**31 - 1, out=exact).astype(np.int32)
+        return _native.faiss_distances(exact, self.sign < 0)
 
 
-BINARY = Kind("hamming", METRIC_L2, np.uint8, 8, np.int32, farthest=2**31 - 1)
+BINARY = Kind("hamming", METRIC_L2, np.uint8, 8)
 OF_FLOATS = (
     Kind("sqeuclidean", METRIC_L2),
     Kind("dot", METRIC_INNER_PRODUCT, sign=-1),

@@ -35,7 +35,7 @@ class Rows:
         return Rows, (self.collection, self.device, self.ids_in)
 
     def listing(self) -> tuple[Numbers, Numbers]:
-        """The keys by position, and the ids that a map gives them. It is kept until a change."""
+        """The keys by position, and the ids that a map gives them. It is kept until rows are added."""
         listing = self._listing
         if listing is None or len(listing[0]) != len(self.collection):
             keys = self.collection.ids()
@@ -103,8 +103,13 @@ class Rows:
             self._start_again(renumbered, "labels")
 
     def remove(self, keys: Numbers) -> int:
-        self._listing, self._has_gaps = None, True
-        return self.collection.remove(keys)
+        listing, self._listing, self._has_gaps = self._listing, None, True
+        removed = self.collection.remove(keys)
+        if listing is not None:
+            # This is many times as fast as listing the collection again.
+            stays = np.isin(listing[0], keys, invert=True)
+            self._listing = listing[0][stays], listing[1][stays]
+        return removed
 
     def clear(self) -> None:
         self._start_again(self._new_collection(), self.ids_in and "keys")

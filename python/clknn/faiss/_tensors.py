@@ -40,8 +40,7 @@ def handed_over(given: object, **results: tuple[NDArray[Any], Any]) -> tuple[Any
         if place is not None:
             _check_place(name, array, place)
     return tuple(
-        like(given, array) if place is None else _filled(place, array)
-        for array, place in results.values()
+        [like(given, own) if to is None else _filled(to, own) for own, to in results.values()]
     )
 
 

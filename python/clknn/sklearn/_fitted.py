@@ -51,7 +51,8 @@ class _Fitted:
             indices, distances = self.index.graph(k)
         else:
             indices, distances = self.index.search(self.encoding.encode(queries), k)
-        distances /= self.encoding.unit
+        if self.encoding.unit != 1:
+            distances /= self.encoding.unit
         return indices, distances
 
     @in_standard_mode

@@ -61,7 +61,8 @@ class Encoding:
 
 class Cosine(Encoding):
     def encode(self, rows: NDArray[Any]) -> NDArray[Any]:
-        if not rows.any(axis=1).all():
+        # The first column nearly always settles it.
+        if not (rows[:, :1].all() or rows.any(axis=1).all()):
             raise NotComputed("the metric 'cosine' on a row of zeros")
         return rows
 
@@ -140,6 +141,11 @@ ENCODINGS: dict[str, type[Encoding]] = {
     "jaccard": Jaccard,
     "hamming": Hamming,
 }
+
+
+def keeps_values(name: str) -> bool:
+    """Whether clknn's own checks see the rows as they were given."""
+    return ENCODINGS.get(name, Cosine) is Cosine
 
 
 def encoding_for(name: str, points: NDArray[Any]) -> Encoding:

@@ -5,10 +5,11 @@ methods can take over any call, and any of its helpers can read the estimator.
 """
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,9 +25,10 @@ from clknn._containers import as_array
 from clknn._devices import DeviceChoice
 from clknn._exact import LARGEST_EXACT_INTEGER, in_float64, in_standard_mode
 from clknn.sklearn._fitted import Matches, _Fitted
-from clknn.sklearn._metrics import NotComputed, metric_name
+from clknn.sklearn._metrics import NotComputed, keeps_values, metric_name
 
 MODES = ("connectivity", "distance")
+Found = TypeVar("Found")
 
 
 @contextlib.contextmanager
@@ -101,12 +103,29 @@ class Searches(BaseEstimator):  # type: ignore[misc]
         if fitted := state.get("_fitted"):
             self._fit_X, self._fit_method, self._tree = fitted.points, "brute", None
 
-    def _queries(self, X: ArrayLike | None) -> NDArray[Any] | None:
+    def _check_is_fitted(self) -> None:
+        # scikit-learn's check takes longer than a small search does.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _search(self, search: Callable[..., Found], X: ArrayLike | None, limit: object) -> Found:
         if X is None:
-            return None
+            return search(None, limit)
+        if self._is_plain(X):
+            # clknn checks these itself. Only if it refuses them is scikit-learn asked, for its words.
+            with contextlib.suppress(ValueError):
+                return search(X, limit)
         if sparse.issparse(X):
             raise NotComputed("sparse queries")
-        return self._as_given(X, lambda: validate_data(self, X, reset=False))
+        return search(self._as_given(X, lambda: validate_data(self, X, reset=False)), limit)
+
+    def _is_plain(self, X: object) -> bool:
+        assert self._fitted
+        if type(X) is not np.ndarray or X.dtype not in (np.float32, np.float64):
+            return False
+        has_shape = X.shape[1:] == (self.n_features_in_,) and len(X) > 0
+        has_names = bool(self._fitted.columns) or hasattr(self, "feature_names_in_")
+        return has_shape and keeps_values(self._fitted.metric) and not has_names
 
     @in_standard_mode
     def _as_given(self, X: ArrayLike, check: Callable[[], NDArray[Any]]) -> NDArray[Any]:
@@ -137,11 +156,11 @@ class NearestSearches(Searches):
 
         Without `X`, each fitted point is a query, and leaves itself out.
         """
-        check_is_fitted(self)
+        self._check_is_fitted()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if self._fitted and isinstance(k, Integral) and 0 < int(k) <= self._most_neighbours(X):
             with or_else_scikit_learn():
-                indices, distances = self._fitted.nearest(self._queries(X), int(k))
+                indices, distances = self._search(self._fitted.nearest, X, int(k))
                 return (distances, indices) if return_distance else indices
         return super().kneighbors(X, n_neighbors, return_distance)
 
@@ -149,7 +168,7 @@ class NearestSearches(Searches):
         self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """The neighbours as a CSR matrix of ones, or of distances if `mode` is `distance`."""
-        check_is_fitted(self)
+        self._check_is_fitted()
         if not self._fitted or mode not in MODES:
             return super().kneighbors_graph(X, n_neighbors, mode)
         distances, indices = self.kneighbors(X, n_neighbors)
@@ -190,11 +209,11 @@ class RadiusSearches(Searches):
         return self._graph(matches, mode)
 
     def _within(self, X: ArrayLike | None, radius: ArrayLike | None) -> Matches | None:
-        check_is_fitted(self)
+        self._check_is_fitted()
         if self._fitted:
             with or_else_scikit_learn():
                 radius = self.radius if radius is None else radius
-                return self._fitted.within(self._queries(X), radius)
+                return self._search(self._fitted.within, X, radius)
         return None
 
 
@@ -212,7 +231,7 @@ class Votes(Searches):
             return super().predict_proba(X)
 
     def _without_shortcut(self) -> Any:
-        check_is_fitted(self)
+        self._check_is_fitted()
         return config_context(enable_cython_pairwise_dist=False if self._fitted else None)
 
 
@@ -229,4 +248,6 @@ def settled(
 
 
 def split(values: NDArray[Any], offsets: NDArray[Any]) -> NDArray[np.object_]:
-    return np.fromiter(np.split(values, offsets[1:-1]), dtype=object, count=len(offsets) - 1)
+    # `np.split` takes several times as long for each row.
+    rows = (values[start:end] for start, end in itertools.pairwise(offsets.tolist()))
+    return np.fromiter(rows, dtype=object, count=len(offsets) - 1)
