@@ -53,7 +53,7 @@ def write_index(index: AnyIndex, path: Path, io_flags: int = 0) -> None:
     try:
         for block in blocks:
             new.write(block)
-        _settle(FilePath(os.path.realpath(path)))
+        _settle(FilePath(os.path.realpath(os.fsdecode(path))))
         new.commit()
     finally:
         new.discard()
