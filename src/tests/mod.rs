@@ -6,6 +6,8 @@ mod bounds;
 mod broken_kernels;
 mod collection;
 mod cuda_kernels;
+#[cfg(unix)]
+mod disk;
 mod drivers;
 mod edge_bounds;
 mod estimates;

@@ -28,6 +28,16 @@ fn a_search_gives_ids_by_the_saved_metric_or_the_one_that_is_named() {
 }
 
 #[test]
+fn a_search_sees_the_changes_in_the_log_of_a_collection_that_is_open() {
+    let (folder, engine) = (folder(), Engine::new("host".parse().unwrap()).unwrap());
+    let open = Collection::open(&engine, folder.path("saved.clknn")).build().unwrap();
+    open.remove(&[2]).unwrap();
+    open.upsert(NewRows::new(&array![[1_f32, 0.0], [0.0, 9.0]]).ids(&[5, 8])).unwrap();
+    let found = neighbours(&folder.run("search saved.clknn origin.csv -k 3"));
+    assert_eq!(found, [(5, 1.0), (1 << 40, 3.0), (8, 9.0)]);
+}
+
+#[test]
 fn a_negative_radius_goes_by_the_saved_metric() {
     let (folder, engine) = (folder(), Engine::new("host".parse().unwrap()).unwrap());
     let products = Collection::new::<i8>(&engine, 1, Metric::Dot).unwrap();

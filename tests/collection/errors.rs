@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use clknn::ndarray::{Array2, array};
-use clknn::{Collection, Engine, ErrorKind, Metric, NewRows};
+use clknn::{Collection, Element, Engine, ErrorKind, Metric, NewRows, Points, f16};
 
-use crate::support::{assert_error, assert_invalid, holding, host, uniform};
+use crate::support::{Site, assert_error, assert_invalid, holding, host, uniform};
 
 #[test]
 fn a_change_with_one_bad_row_changes_nothing() {
@@ -33,6 +33,29 @@ fn a_change_with_one_bad_row_changes_nothing() {
     assert_invalid(collection.get::<f32>(&[3, 400]), "no row has the id 400");
     assert_invalid(collection.get::<f64>(&[3]), "f32, and not f64");
     assert_eq!(collection.to_bytes().unwrap(), before);
+}
+
+#[test]
+fn rounding_stores_the_nearest_value_or_names_one_beyond_the_range() {
+    fn stored<T: Element>(values: &[f64]) -> clknn::Result<Vec<f64>> {
+        let collection = Collection::new::<T>(&host(), values.len(), Metric::Euclidean)?;
+        collection.add(NewRows::new(Points::from_slice(values, values.len())?).round(true))?;
+        Ok(collection.get::<T>(&[0])?.iter().map(|&value| value.into()).collect())
+    }
+    assert_eq!(stored::<f32>(&[0.1, 1e-46]).unwrap(), [f64::from(0.1_f32), 0.0]);
+    // By way of f32, the second would become the tie that the first is.
+    let (tie, step) = (1.0 + 2_f64.powi(-11), 2_f64.powi(-10));
+    let halves = stored::<f16>(&[tie, tie + 1e-12, -tie - step + 1e-12, 65_519.999_999]).unwrap();
+    assert_eq!(halves, [1.0, 1.0 + step, -1.0 - step, 65_504.0]);
+    assert_eq!(stored::<u8>(&[-0.5, 2.5, 3.5, 255.4]).unwrap(), [0.0, 2.0, 4.0, 255.0]);
+    assert_eq!(stored::<i8>(&[-128.5, -1.6, 127.4]).unwrap(), [-128.0, -2.0, 127.0]);
+    assert_invalid(stored::<f32>(&[0.0, 1e39]), "column 1 of the points is 1e39, which is beyond");
+    assert_invalid(stored::<f16>(&[65_520.0]), "beyond the range of f16");
+    assert_invalid(stored::<u8>(&[255.5]), "beyond the range of u8");
+    assert_invalid(stored::<i8>(&[f64::NAN]), "is NaN");
+    let cosine = Collection::new::<f32>(&host(), 1, Metric::Cosine).unwrap();
+    assert_invalid(cosine.add(&array![[0.1]]), "NewRows::round");
+    assert_invalid(cosine.add(NewRows::new(&array![[1e-50]]).round(true)), "is zero");
 }
 
 #[test]
@@ -104,7 +127,15 @@ fn progress_reaches_one_and_can_cancel() {
 
 #[test]
 fn a_change_can_be_cancelled_to_the_last_and_can_follow_one_from_its_own_callback() {
-    let collection = holding(&uniform(1, 1000, 2));
+    let site = Site::new();
+    holding(&uniform(1, 1000, 2)).save(&site.path).unwrap();
+    cancel_and_nest(&site.load().unwrap());
+    let open = site.open().build().unwrap();
+    cancel_and_nest(&open);
+    assert_eq!(site.load().unwrap().to_bytes().unwrap(), open.to_bytes().unwrap());
+}
+
+fn cancel_and_nest(collection: &Collection) {
     // These go to the tail, become a segment, and bring a merge.
     for count in [3, 260, 2000] {
         let (rows, ids) = (uniform(2, count, 2), Vec::from_iter(0..count));

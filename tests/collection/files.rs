@@ -11,10 +11,9 @@ use clknn::ndarray::array;
 use clknn::{Collection, ErrorKind, Metric, NewRows};
 use rand::RngExt;
 
-use crate::support::{assert_error, assert_invalid, holding, host, seeded, uniform};
-
-/// Every later release must read this file, so it is never written again.
-const FORMAT_1: &[u8] = include_bytes!("format-1.clknn");
+use crate::support::{
+    FORMAT_1, Site, assert_error, assert_invalid, holding, host, seeded, uniform,
+};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
@@ -110,6 +109,34 @@ fn a_file_that_is_cut_damaged_or_newer_says_which() {
 }
 
 #[test]
+fn a_mapped_file_is_checked_as_a_loaded_one_is() {
+    let map = |file: &[u8]| {
+        let site = Site::new();
+        fs::write(&site.path, file).unwrap();
+        site.open().read_only(true).build().and_then(|mapped| mapped.to_bytes())
+    };
+    assert_invalid(map(&[]), "cut short");
+    assert_invalid(map(&FORMAT_1[..FORMAT_1.len() - 1]), "cut short");
+    assert_invalid(map(&edited(&5_i64.to_le_bytes(), &2_i64.to_le_bytes())), "ids do not ascend");
+    assert_invalid(map(&edited(&3_f32.to_le_bytes(), &f32::NAN.to_le_bytes())), "row 1, column 0");
+    // One more blank in its header leaves the rows unaligned.
+    assert_eq!(map(&with_entries(r#""1" "#)).unwrap(), FORMAT_1);
+
+    // Several threads check this one.
+    let large = holding(&uniform(1, 4500, 500)).to_bytes().unwrap();
+    assert!(map(&large).unwrap() == large);
+    for at in [40_000, 5 << 20, large.len() - 8] {
+        let mut file = large.clone();
+        file[at..at + 4].fill(0xff);
+        assert_invalid(map(&file), "checksum does not match");
+    }
+    let mut file = large[..large.len() - 8].to_vec();
+    file.extend(f32::INFINITY.to_le_bytes());
+    file.extend(crc32fast::hash(&file).to_le_bytes());
+    assert_invalid(map(&file), "row 4499, column 499");
+}
+
+#[test]
 fn a_save_that_fails_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let (path, collection) = (folder.path().join("a.clknn"), holding(&uniform(1, 4000, 100)));
@@ -191,7 +218,11 @@ fn a_process_that_is_killed_while_it_saves_leaves_a_whole_file() {
     if let Some(path) = env::var_os(SAVE_TO) {
         println!("\nsaving");
         // It ends by itself if the test that started it has gone.
-        return both.iter().cycle().take(5000).for_each(|each| each.save(&path).unwrap());
+        return both
+            .iter()
+            .cycle()
+            .take(5000)
+            .for_each(|each| each.save_overwriting(&path).unwrap());
     }
 
     let folder = tempfile::tempdir().unwrap();

@@ -1,4 +1,4 @@
-//! Random histories of changes, saves and loads, with searches between them, beside the model.
+//! Random histories of changes, saves, loads, openings and kills, with searches between them, beside the model.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -8,10 +8,13 @@ use clknn::{Collection, Element, Engine, Metric, NO_MATCH, NewRows, f16};
 use rand::RngExt;
 
 use crate::model::Model;
-use crate::support::{Random, engines, host, seeded};
+use crate::support::{Random, Site, engines, host, seeded};
 
 struct History<T> {
     collection: Collection,
+    /// Whether the collection lives at the site.
+    is_open: bool,
+    site: Site,
     model: Model,
     random: Random,
     /// Gets a number from 1 to 6. So few values make many ties.
@@ -83,10 +86,20 @@ impl<T: Element + Debug> History<T> {
     }
 
     fn restart(&mut self) {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("saved.clknn");
-        self.collection.save(&path).unwrap();
-        self.collection = Collection::load(self.collection.engine(), &path).unwrap();
+        let (engine, path) = (self.collection.engine().clone(), self.site.path.clone());
+        match (self.is_open, self.random.random_bool(0.7)) {
+            (true, true) => self.site.kill(&self.collection),
+            (true, false) => self.collection.close().unwrap(),
+            (false, _) => self.collection.save(&path).unwrap(),
+        }
+        self.collection = Collection::open(&engine, &path).read_only(true).build().unwrap();
+        self.compare_contents();
+        self.compare_a_search();
+        self.is_open = self.random.random_bool(0.7);
+        self.collection = match self.is_open {
+            true => Collection::open(&engine, &path).build().unwrap(),
+            false => Collection::load(&engine, &path).unwrap(),
+        };
     }
 
     fn compare_contents(&self) {
@@ -148,8 +161,19 @@ fn check<T: Element + Debug>(
     value: fn(u8) -> T,
     (seed, steps): (u64, usize),
 ) {
+    let (site, is_open) = (Site::in_memory(), seed % 2 == 1);
+    let collection = match is_open {
+        true => Collection::open(engine, &site.path)
+            .columns(columns)
+            .element::<T>()
+            .metric(metric)
+            .build(),
+        false => Collection::new::<T>(engine, columns, metric),
+    };
     let mut history = History {
-        collection: Collection::new::<T>(engine, columns, metric).unwrap(),
+        collection: collection.unwrap(),
+        is_open,
+        site,
         model: Model { metric, rows: Default::default(), next_id: 0 },
         random: seeded(seed),
         value,
@@ -158,8 +182,8 @@ fn check<T: Element + Debug>(
     for step in 0..steps {
         history.compare_a_search();
         match history.random.random_range(0..20) {
-            0 => history.restart(),
-            1..7 => history.remove(),
+            0..2 => history.restart(),
+            2..8 => history.remove(),
             _ => history.insert(),
         }
         assert_eq!(history.collection.len(), history.model.rows.len());

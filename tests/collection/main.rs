@@ -7,6 +7,8 @@ mod distance;
 mod errors;
 mod files;
 mod histories;
+mod logs;
 mod model;
 mod support;
 mod threads;
+mod writers;

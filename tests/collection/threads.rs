@@ -7,17 +7,24 @@ use std::thread;
 use clknn::ndarray::{Array2, s};
 use clknn::{Collection, Metric, NO_MATCH, NewRows};
 
-use crate::support::{assert_invalid, holding, host, uniform};
+use crate::support::{Site, assert_invalid, holding, host, uniform};
 
 const THREADS: usize = 16;
 const BLOCK: usize = 48;
 const ROUNDS: usize = 40;
 
-/// Each thread owns a block of ids, which it replaces or removes as a whole. In round `r` its rows lie
-/// at the distance `r` from the origin, so a search shows which round of each block it saw.
 #[test]
 fn sixteen_threads_see_only_states_that_existed() {
-    let collection = Collection::new::<f32>(&host(), 1, Metric::Euclidean).unwrap();
+    change_and_search(&Collection::new::<f32>(&host(), 1, Metric::Euclidean).unwrap());
+    let site = Site::new();
+    let open = site.open().columns(1).build().unwrap();
+    change_and_search(&open);
+    assert_eq!(site.load().unwrap().to_bytes().unwrap(), open.to_bytes().unwrap());
+}
+
+/// Each thread owns a block of ids, which it replaces or removes as a whole. In round `r` its rows lie
+/// at the distance `r` from the origin, so a search shows which round of each block it saw.
+fn change_and_search(collection: &Collection) {
     let (origin, start) = (Array2::<f32>::zeros((1, 1)), Barrier::new(THREADS));
     let [begun, ended] = [(); 2].map(|()| [(); THREADS].map(|()| AtomicUsize::new(0)));
     let is_absent = |round: usize| round.is_multiple_of(5);

@@ -123,3 +123,21 @@ fn a_child_that_is_forked_during_a_change_has_whole_rows_and_cannot_change_them(
     });
     assert_eq!(statuses, [0; 100]);
 }
+
+#[test]
+fn a_forked_child_neither_writes_to_an_open_collection_nor_closes_it() {
+    let _alone = alone();
+    let (folder, engine) = (tempfile::tempdir().unwrap(), empty(2).engine().clone());
+    let open = || Collection::open(&engine, folder.path().join("a.clknn")).columns(2).build();
+    let mut inherited = Some(open().unwrap());
+    inherited.iter().for_each(|collection| _ = collection.add(&rows(3, 2)).unwrap());
+    let child = || {
+        let collection = inherited.take().unwrap();
+        let refused = collection.add(&rows(1, 2)).unwrap_err().to_string();
+        refused.contains("forked") && collection.search(&rows(1, 2), 1).is_ok()
+    };
+    assert_eq!(in_a_fork(child), 0);
+    assert_eq!(open().unwrap_err().kind(), ErrorKind::Locked);
+    assert!(folder.path().join("a.clknn-wal").exists());
+    assert_eq!(inherited.unwrap().add(&rows(1, 2)).unwrap(), [3]);
+}

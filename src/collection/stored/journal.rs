@@ -20,8 +20,8 @@ use crate::system::{LockFile, disk};
 /// few times what the changes did, and a reader has little to replay beside the file.
 const FILE_BYTES_PER_LOGGED: u64 = 2;
 
-/// A fold's syncs are not worth it for less.
-const LEAST_BYTES_TO_FOLD: u64 = 4 << 20;
+/// A fold's syncs are not worth it for less. The tests that fail each step in turn need few steps.
+const LEAST_BYTES_TO_FOLD: u64 = if cfg!(test) { 4 << 10 } else { 4 << 20 };
 
 /// The right to write to a place.
 pub(in crate::collection) struct Claim {
@@ -51,11 +51,19 @@ impl Claim {
 
     /// Makes the file of an empty collection.
     pub fn create(&self, schema: Schema) -> Result<()> {
-        self.place.discard_log().map_err(Error::io)?;
-        self.replace_file(schema, &State::default()).map(drop)
+        // The log of an earlier empty file would count beside this one, even if it is gone already but
+        // a power cut brings it back.
+        let place = &self.place;
+        place.discard_log().and_then(|()| disk::sync_name(&place.file)).map_err(Error::io)?;
+        self.replace_file(None, schema, &State::default()).map(drop)
     }
 
-    fn replace_file(&self, schema: Schema, state: &State) -> Result<Fingerprint> {
+    fn replace_file(
+        &self,
+        old: Option<Fingerprint>,
+        schema: Schema,
+        state: &State,
+    ) -> Result<Fingerprint> {
         let (place, model) = (&self.place, self.place.metadata()?);
         let (new, file) = Replacement::begin_as(&place.draft(), &place.file, model.as_ref())
             .map_err(Error::io)?;
@@ -63,17 +71,22 @@ impl Claim {
             std::ops::ControlFlow::Continue(())
         })?;
         disk::sync(&file).map_err(Error::io)?;
-        self.check()?;
+        self.check(old)?;
         new.commit().map(|()| fingerprint).map_err(Error::io)
     }
 
-    /// Once the lock's file is gone, the path may be another writer's.
-    fn check(&self) -> Result<()> {
-        let message = "the collection's files were moved or deleted while it was open; \
-            save it to keep its rows";
+    /// Once the lock's file is gone, the path may be another writer's. A file other than `own` has been
+    /// put there by a program that takes no lock, and no log of this writer's would count beside it.
+    fn check(&self, own: Option<Fingerprint>) -> Result<()> {
         let is_held = self.lock.is_held().map_err(Error::io)?;
-        is_held.then_some(()).ok_or_else(|| Error::new(ErrorKind::Io, message))
+        (is_held && self.place.fingerprint()? == own).then_some(()).ok_or_else(disturbed)
     }
+}
+
+fn disturbed() -> Error {
+    let message = "the collection's files were replaced, moved or deleted while it was open; \
+        save it to another path to keep its rows";
+    Error::new(ErrorKind::Io, message)
 }
 
 impl Journal {
@@ -112,7 +125,10 @@ impl Journal {
             return Ok(());
         }
         self.naming_the_file(|journal| {
-            journal.claim.check()?;
+            journal.claim.check(Some(journal.file))?;
+            if journal.log.is_some() && !journal.place().has_log() {
+                return Err(disturbed());
+            }
             let log = journal.log.take().map_or_else(|| journal.start_log(), Ok)?;
             let length = entries.iter().map(|entry| entry.bytes() as u64).sum();
             let log = journal.log.insert(log);
@@ -148,9 +164,10 @@ impl Journal {
     pub fn fold(&mut self, state: &State) -> Result<()> {
         self.failed_at = self.logged_bytes();
         self.naming_the_file(|journal| {
-            journal.claim.check()?;
+            journal.claim.check(Some(journal.file))?;
             if journal.logged_bytes() > 0 {
-                journal.file = journal.claim.replace_file(journal.schema, state)?;
+                journal.file =
+                    journal.claim.replace_file(Some(journal.file), journal.schema, state)?;
             }
             (journal.log, journal.failed_at) = (None, 0);
             journal.place().discard_log().map_err(Error::io)

@@ -29,7 +29,7 @@ const HEADER_BYTES: usize = 5 * WORD;
 const FRAME_BYTES: u64 = 3 * WORD as u64;
 
 /// A sync takes about twice as long if the file has grown, so the log grows by so many zeros at once.
-const ZEROS: u64 = 256 << 10;
+const ZEROS: u64 = if cfg!(test) { 128 } else { 256 << 10 };
 const BUFFER_BYTES: u64 = 64 << 10;
 
 /// Where the whole records of a log end.

@@ -91,6 +91,14 @@ impl Place {
         Ok(replaceable(&self.file).map_err(refusal)?.1)
     }
 
+    /// `None` if the file is missing.
+    pub(super) fn fingerprint(&self) -> Result<Option<Fingerprint>> {
+        match open_regular(&self.file) {
+            Err(error) if is_missing(&error) => Ok(None),
+            file => file.and_then(|file| Fingerprint::of(&file)).map(Some).map_err(Error::io),
+        }
+    }
+
     pub(super) fn lock_to_write(&self) -> Result<LockFile> {
         let lock =
             LockFile::take(&self.temporary("lock"), Term::Lasting, self.metadata()?.as_ref());

@@ -9,7 +9,7 @@ use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
 use super::tally::{BLOCK_BYTES, Tally, Watch};
 use crate::collection::room::collected;
 use crate::model::{Error, PointSource, Result, Role, zeroed_vec};
-use crate::system::{parallel, threads};
+use crate::system::{parallel, prefer_huge_pages, threads};
 
 /// The limit of every safetensors file.
 const MOST_HEADER_BYTES: u64 = 100_000_000;
@@ -87,7 +87,10 @@ impl<'a> Reader<'a> {
     pub fn read_all(mut self) -> Result<Contents> {
         let header @ Header { schema, rows, .. } = self.header.clone();
         let (ids, labels) = (self.integers()?, self.integers()?);
-        let points = schema.element.rows_from((rows, schema.columns), |bytes| self.fill(bytes))?;
+        let points = schema.element.rows_from((rows, schema.columns), |bytes| {
+            prefer_huge_pages(bytes);
+            self.fill(bytes)
+        })?;
         let ids = self.verify(ids)?;
         schema.check(points.points(), Role::Points)?;
         Ok(Contents { header, ids, labels, points })
