@@ -42,16 +42,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (engine, folder) = (Engine::new(Selector::from_env()?)?, tempfile::tempdir()?);
     let (path, question) = (folder.path().join("documents.clknn"), "how to change the oil");
 
-    let documents = Collection::new::<f32>(&engine, DIMENSIONS, Metric::Cosine)?;
+    // The first start makes the file. Each change is on the disk when its call returns.
+    let start =
+        || Collection::open(&engine, &path).columns(DIMENSIONS).metric(Metric::Cosine).build();
+    let documents = start()?;
     for (id, owner, text) in DOCUMENTS {
         documents.add(NewRows::new(&embed(&[text])).ids(&[id]).labels(&[owner]))?;
     }
     assert_eq!(ask(&documents, GARAGE, question)?, 201);
     documents.remove(&[201])?;
-    documents.save(&path)?;
-    drop(documents);
+    documents.close()?;
 
-    let documents = Collection::load(&engine, &path)?;
+    let documents = start()?;
     let answers = [ask(&documents, GARAGE, question)?, ask(&documents, BAKERY, question)?];
     assert_eq!(answers, [202, 101]);
     println!("After the restart, {} documents answer {question:?}:", documents.len());

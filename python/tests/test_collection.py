@@ -53,6 +53,15 @@ def test_changes_and_filters_give_the_answer_of_brute_force(random, dtype):
     assert_array_equal(collection.radius(queries, 4, same_label=asked).indices, ids[ids >= 0])
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rounding_stores_the_values_that_numpy_rounds_to(random, dtype):
+    points, collection = random.uniform(0, 127, (300, 3)), Collection(3, dtype=dtype, device="host")
+    collection.add(points[:200].tolist(), round=True)
+    collection.upsert(np.asfortranarray(points[100:]), range(100, 300), round=True)
+    nearest = points if dtype[0] == "f" else points.round()
+    assert_array_equal(collection.get(range(300)), nearest.astype(dtype), strict=True)
+
+
 def test_results_have_the_shape_of_the_queries_and_of_the_ids(random):
     points, collection = grid(random, 30, 3), Collection(3, device="host")
     collection.add(points, labels=np.arange(30) % 2)
@@ -85,6 +94,8 @@ def test_one_label_serves_all_rows_and_one_id_needs_no_list():
         ),
         (lambda c: c.add([[1, 0.1]]), ValueError, "0.1, which the collection's float32 cannot"),
         (lambda c: c.add([[1, 1e300]]), ValueError, "float32 cannot hold"),
+        (lambda c: c.upsert([[1, 0.1]], [0]), ValueError, "give round=True"),
+        (lambda c: c.add([[1, 1e300]], round=True), ValueError, "beyond the range of f32"),
         (lambda c: c.add([1, 2]), ValueError, "it must be (n, 2)"),
         (lambda c: c.add([[1, 2], [3, 4]], [9, 0]), ValueError, "the id 0 exists"),
         (lambda c: c.add([[1, 2]], [-4]), ValueError, "the id -4 is negative"),
@@ -177,3 +188,6 @@ def test_the_manual_runs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)  # noqa: S102
     assert isinstance(names["documents"], clknn.Collection)
     assert names["ids"].tolist() == [[12, 13, -1]]
+    assert names["urls"] == ["/rolls", "/tyres"]
+    names["vectors"].close()
+    names["records"].close()
