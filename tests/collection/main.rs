@@ -8,6 +8,8 @@ mod errors;
 mod files;
 mod filters;
 mod histories;
+mod logs;
 mod model;
 mod support;
 mod threads;
+mod writers;
