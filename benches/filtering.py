@@ -27,6 +27,7 @@ QUERIES, CANDIDATES, THREADS = 2000, 100, 8
 # So many calls earn the aids that a steady state has.
 WARMING_CALLS = 100
 CHECKED_QUERIES = 8
+ON_ITS_OWN = "a collection of its own"
 
 
 @cache
@@ -78,20 +79,23 @@ def one_thread() -> Iterator[None]:
     clknn.set_threads(0)
 
 
+def tenant(device: str) -> Iterator[Job]:
+    _, labels, queries = problem()
+    rows, query = np.flatnonzero(labels == 0), queries[:1]
+    ours = partial(everyone(device).search, query, K, same_label=0)
+    theirs = partial(holding(device, rows).search, query, K)
+    name, is_right = f"one query by one of {TENANTS} tenants", is_among(ours, query, lambda _: rows)
+    yield Job(name, ours, ON_ITS_OWN, theirs, 0.5, is_right)
+
+
 def tenants(device: str) -> Iterator[Job]:
     (_, labels, queries), shared = problem(), everyone(device)
-    rows = [np.flatnonzero(labels == tenant) for tenant in range(TENANTS)]
-    own, query = [holding(device, each) for each in rows], queries[:1]
-    peer = "a collection of its own"
-
-    ours: Call = partial(shared.search, query, K, same_label=0)
-    is_right = is_among(ours, query, lambda _: rows[0])
-    name = f"one query by one of {TENANTS} tenants"
-    yield Job(name, ours, peer, partial(own[0].search, query, K), 0.5, is_right)
+    rows = [np.flatnonzero(labels == label) for label in range(TENANTS)]
+    own, query, peer = [holding(device, each) for each in rows], queries[:1], ON_ITS_OWN
 
     def in_turn(first: int = 0) -> Any:
         turns = np.roll(np.arange(TENANTS), -first).tolist()
-        return [shared.search(query, K, same_label=tenant) for tenant in turns][-1]
+        return [shared.search(query, K, same_label=label) for label in turns][-1]
 
     def each_its_own(first: int = 0) -> Any:
         return [each.search(query, K) for each in own[first:] + own[:first]]
@@ -101,15 +105,17 @@ def tenants(device: str) -> Iterator[Job]:
 
     with ThreadPoolExecutor(THREADS) as pool:
         firsts = [nth * TENANTS // THREADS for nth in range(THREADS)]
-        ours = lambda: list(pool.map(in_turn, firsts))[0]
-        theirs = lambda: list(map(in_turn, firsts))
+        ours: Call = lambda: list(pool.map(in_turn, reversed(firsts)))[-1]
+        theirs: Call = lambda: list(map(in_turn, firsts))
         is_right = is_among(ours, query, lambda _: rows[-1])
         yield Job(f"that from each of {THREADS} threads", ours, "one thread", theirs, 0.9, is_right)
 
     ours = partial(shared.search, query, K, same_label={0, 1, 2})
     three = np.flatnonzero(labels < 3)
     theirs = partial(holding(device, three).search, query, K)
-    yield Job("one query by 3 tenants", ours, peer, theirs, 0.5, is_among(ours, query, lambda _: three))
+    yield Job(
+        "one query by 3 tenants", ours, peer, theirs, 0.5, is_among(ours, query, lambda _: three)
+    )
 
     asking = np.arange(QUERIES) % TENANTS
     ours = partial(shared.search, queries, K, same_label=asking)
@@ -123,7 +129,7 @@ def exclusions(device: str) -> Iterator[Job]:
     theirs = partial(shared.search, query, K)
     with one_thread():
         for count in (3, 1000):
-            ids = shared.search(query, count).indices[0]
+            ids = shared.search(query, count).indices[0].tolist()
             ours = partial(shared.search, query, K, exclude=ids)
             is_right = is_among(ours, query, lambda _: np.setdiff1d(np.arange(ROWS), ids))  # noqa: B023
             name = f"one query that leaves out {count} ids, one thread"
@@ -145,7 +151,9 @@ def shares(device: str) -> Iterator[Job]:
         for name, call, cost in [("a new", anew, 8), ("the same", again, 2)]:
             target = 1 / min(cost * share + 0.1, 1.3)
             call = warmed(call, 200) if call is again else call
-            yield Job(f"one query, {name} mask of {share:.1%}", call, "no filter", plain, target, is_right)
+            yield Job(
+                f"one query, {name} mask of {share:.1%}", call, "no filter", plain, target, is_right
+            )
 
 
 def candidates(device: str) -> Iterator[Job]:
@@ -153,7 +161,10 @@ def candidates(device: str) -> Iterator[Job]:
     table = np.random.default_rng(2).integers(ROWS, size=(QUERIES, CANDIDATES))
     peer, theirs = by_faiss(table) if device == "host" else by_host(table)
     with one_thread():
-        for name, held in [("Index", clknn.Index(points, device=device)), ("collection", everyone(device))]:
+        for name, held in [
+            ("Index", clknn.Index(points, device=device)),
+            ("collection", everyone(device)),
+        ]:
             ours = partial(held.search, queries, K, candidates=table)
             is_right = is_among(ours, queries, lambda nth: np.unique(table[nth]))
             name = f"{CANDIDATES} candidates for each of {QUERIES} queries, {name}, one thread"
@@ -207,5 +218,5 @@ def main() -> int:
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--device", default="host")
     given, sys.argv[1:] = parser.parse_known_args()
-    parts = tenants, exclusions, shares, candidates, tensors
+    parts = tenant, tenants, exclusions, shares, candidates, tensors
     return run_parts(__doc__, {part.__name__: partial(part, given.device) for part in parts})

@@ -46,12 +46,20 @@ def is_as_on_host(found: Any, points: Any, queries: Any, k: int, **options: Any)
 
 
 def search(
-    name: str, problem: tuple[Any, Any, int], peer: tuple[str, Call, float], index: Any = None, **options: Any
+    name: str,
+    problem: tuple[Any, Any, int],
+    peer: tuple[str, Call, float],
+    index: Any = None,
+    **options: Any,
 ) -> Job:
     """`peer` has its name, its call and the target. An `index` of the points has the metric."""
     points, queries, k = problem
     filters = {name: value for name, value in options.items() if name != "metric"}
-    ours = partial(index.search, queries, k, **filters) if index else partial(clknn.torch.knn, *problem, **options)
+    ours = (
+        partial(index.search, queries, k, **filters)
+        if index
+        else partial(clknn.torch.knn, *problem, **options)
+    )
     is_right = lambda: is_as_on_host(ours(), points, queries, k, **options)
     return Job(name, waited(ours), peer[0], waited(peer[1]), peer[2], is_right)
 
@@ -68,7 +76,10 @@ def by_products(points: Any, queries: Any, k: int, metric: str) -> list[Any]:
         return scores.max(-1) if k == 1 else scores.topk(k)
 
     rows = max(1, CHUNK_ENTRIES // points[..., 0].numel())
-    return [best(chunk) for chunk in ([queries] if rows >= queries.shape[-2] else queries.split(rows, -2))]
+    return [
+        best(chunk)
+        for chunk in ([queries] if rows >= queries.shape[-2] else queries.split(rows, -2))
+    ]
 
 
 def assignments() -> Iterator[Job]:
@@ -80,7 +91,11 @@ def assignments() -> Iterator[Job]:
         points, queries = (normal(own, columns, dtype=torch.float16) for own in (centres, count))
         squares = queries.square().sum(-1)
         theirs = partial(euclid_assign_triton, queries[None], points[None], squares[None])
-        yield search(f"{count} x {centres} x {columns}", (points, queries, 1), ("Flash-KMeans", theirs, target))
+        yield search(
+            f"{count} x {centres} x {columns}",
+            (points, queries, 1),
+            ("Flash-KMeans", theirs, target),
+        )
 
 
 def few_queries() -> Iterator[Job]:
@@ -88,7 +103,12 @@ def few_queries() -> Iterator[Job]:
     for dtype in (torch.bfloat16, torch.float16):
         points, queries = unit.to(dtype).split(MILLION)
         problem = points, queries[:32], 10
-        yield search(f"32 queries, {dtype}", problem, ("torch", partial(by_products, *problem, "dot"), 1.2), metric="dot")
+        yield search(
+            f"32 queries, {dtype}",
+            problem,
+            ("torch", partial(by_products, *problem, "dot"), 1.2),
+            metric="dot",
+        )
     index = clknn.torch.Index(points, metric="dot")
     for count, target in [(10_000, 7), (32, 2), (1, 2)]:
         problem = points, queries[:count], 10
@@ -107,7 +127,14 @@ def steps() -> Iterator[Job]:
     table = torch.nn.utils.rnn.pad_sequence(x.split(sizes.tolist()), True, 1e6)
     graph = partial(clknn.torch.knn_graph, x, 8, batch)
     theirs = waited(partial(by_torch, table, table, 9))
-    yield Job("knn_graph of 256 molecules", waited(graph), "torch, padded", theirs, 1.5, lambda: torch.equal(graph(), graph(device="host")))
+    yield Job(
+        "knn_graph of 256 molecules",
+        waited(graph),
+        "torch, padded",
+        theirs,
+        1.5,
+        lambda: torch.equal(graph(), graph(device="host")),
+    )
 
     clouds = [torch.rand(32, 2048, 3, device="cuda", requires_grad=True) for _ in range(2)]
 
@@ -117,14 +144,24 @@ def steps() -> Iterator[Job]:
 
     def by_cdist() -> Any:
         distances = torch.cdist(*clouds)
-        return torch.autograd.grad(distances.min(1).values.mean() + distances.min(2).values.mean(), clouds)
+        return torch.autograd.grad(
+            distances.min(1).values.mean() + distances.min(2).values.mean(), clouds
+        )
 
     is_right = lambda: all(map(partial(torch.allclose, atol=1e-10), chamfer(), chamfer("host")))
-    yield Job("chamfer, with its backward pass", waited(chamfer), "cdist", waited(by_cdist), 4, is_right)
+    yield Job(
+        "chamfer, with its backward pass", waited(chamfer), "cdist", waited(by_cdist), 4, is_right
+    )
 
     rows, labels = normal(4096, 512), torch.randint(512, (4096,), device="cuda")
-    mined = lambda: torch.cdist(rows, rows).masked_fill_(labels[:, None] == labels, math.inf).topk(5, largest=False)
-    yield search("5 hard negatives", (rows, rows, 5), ("torch", mined, 2), other_labels=(labels, labels))
+    mined = lambda: (
+        torch.cdist(rows, rows)
+        .masked_fill_(labels[:, None] == labels, math.inf)
+        .topk(5, largest=False)
+    )
+    yield search(
+        "5 hard negatives", (rows, rows, 5), ("torch", mined, 2), other_labels=(labels, labels)
+    )
 
 
 def labelled() -> Iterator[Job]:
@@ -162,7 +199,9 @@ def sweep(seed: int = 27, count: int = 100) -> Iterator[Job]:
         dtype = (torch.float32, torch.float16, torch.float32, torch.bfloat16)[count % 4]
         problem = *(normal(*clouds, own, columns, dtype=dtype) for own in (size, queries)), k
         is_cdist = metric == "euclidean" and dtype == torch.float32
-        theirs: Callable[[], Any] = partial(by_torch, *problem) if is_cdist else partial(by_products, *problem, metric)
+        theirs: Callable[[], Any] = (
+            partial(by_torch, *problem) if is_cdist else partial(by_products, *problem, metric)
+        )
         name = f"{times} x {queries} x {size} x {columns}, k={k}, {metric}, {str(dtype)[6:]}"
         yield search(name, problem, ("torch", theirs, 0.9), metric=metric)
 

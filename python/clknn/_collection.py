@@ -16,7 +16,17 @@ from clknn._columns import Names, column_names, paired
 from clknn._devices import DeviceChoice, engine_for
 from clknn._elements import DTYPES, element_of
 from clknn._help import plain_signatures
-from clknn._ids import INT64, Integers, as_candidates, as_ids, as_label, as_new_ids, in_type, labels_for, query_labels
+from clknn._ids import (
+    INT64,
+    Integers,
+    as_candidates,
+    as_ids,
+    as_label,
+    as_new_ids,
+    in_type,
+    labels_for,
+    query_labels,
+)
 from clknn._metrics import metric_named
 from clknn._progress import Progress, as_progress
 from clknn._results import Matches, Neighbours, report_from

@@ -71,7 +71,7 @@ def query_labels(
     # The checks below take a good part of a small search's time.
     if type(labels) is int and -(2**63) <= labels < 2**63:
         return None, np.array([[labels]], np.int64)
-    integers = as_int64(_in_equal_rows(labels), "the labels")
+    integers = as_int64(_in_equal_rows(labels) if len(shape) == 2 else labels, "the labels")
     if isinstance(labels, AbstractSet) or integers.ndim == 0 or integers.ndim == len(shape) == 1:
         return None, integers.reshape(1, -1)
     if integers.ndim != len(shape):
@@ -94,15 +94,15 @@ def as_candidates(values: Integers | None, shape: tuple[int, ...]) -> NDArray[np
     """A row for each query of an array of this shape."""
     if values is None:
         return None
-    table = as_int64(values, "the candidates")
+    # No copy is made of what an approximate index has given.
+    is_ready = type(values) is np.ndarray and values.dtype == np.int64 and values.flags.aligned
+    table = np.asarray(values) if is_ready else as_int64(values, "the candidates")
     if table.ndim != 2:
         table = _row_for_each(table, shape, "the candidates")
     return table.view(np.uintp)
 
 
-def _row_for_each(
-    table: NDArray[np.int64], shape: tuple[int, ...], what: str
-) -> NDArray[np.int64]:
+def _row_for_each(table: NDArray[np.int64], shape: tuple[int, ...], what: str) -> NDArray[np.int64]:
     if table.ndim == 0 or table.shape[:-1] != shape[:-1]:
         raise ValueError(
             f"{what} have the shape {table.shape}; they need a row for each of the queries, "

@@ -315,5 +315,11 @@ def knn(
         points, metric=metric, device=device, offsets=offsets, box=box, invalid=invalid
     )
     return index.search(
-        queries, k, query_offsets=query_offsets, max_distance=max_distance, pad=pad, candidates=candidates, **options
+        queries,
+        k,
+        query_offsets=query_offsets,
+        max_distance=max_distance,
+        pad=pad,
+        candidates=candidates,
+        **options,
     )

@@ -52,7 +52,11 @@ def test_candidates_on_tensors_go_with_lengths_derivatives_and_transforms(random
 
     rows = x.detach().numpy()
     expected = among(rows, rows, table.numpy(), 2)
-    for call in (search, torch.vmap(search), torch.compile(search, backend="aot_eager", fullgraph=True)):
+    for call in (
+        search,
+        torch.vmap(search),
+        torch.compile(search, backend="aot_eager", fullgraph=True),
+    ):
         assert_same(as_arrays(call(x, table)), expected)
     real = table.where(table < lengths.view(3, 1, 1), -1).numpy()
     assert_same(as_arrays(search(x, table, lengths=lengths)), among(rows, rows, real, 2))
@@ -60,7 +64,9 @@ def test_candidates_on_tensors_go_with_lengths_derivatives_and_transforms(random
         search(x, torch.full_like(table, 9), lengths=lengths)
 
     points = torch.tensor([[1.0, 1.0], [3.0, 4.0]], requires_grad=True)
-    clknn.torch.knn(points, torch.zeros(1, 2), 1, candidates=[[1]], device="host").distances.backward()
+    clknn.torch.knn(
+        points, torch.zeros(1, 2), 1, candidates=[[1]], device="host"
+    ).distances.backward()
     torch.testing.assert_close(points.grad, torch.tensor([[0, 0], [0.6, 0.8]]))
 
 

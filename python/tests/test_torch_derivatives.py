@@ -266,7 +266,9 @@ def test_a_recorded_program_keeps_its_gradient(recorder, is_example_followed):
 def test_a_backward_pass_that_a_card_may_take_has_every_other_derivative(monkeypatch):
     monkeypatch.setattr("clknn.torch._derivatives.has_kernel", lambda _: True)
     generator = torch.Generator().manual_seed(0)
-    rows = [torch.randn(2, count, 3, generator=generator).double().requires_grad_() for count in (5, 2)]
+    rows = [
+        torch.randn(2, count, 3, generator=generator).double().requires_grad_() for count in (5, 2)
+    ]
 
     def distances(points, queries):
         found = clknn.torch.knn(points, queries, 2, device="host")

@@ -139,9 +139,13 @@ mod tests {
             assert_eq!(expected.is_ok(), (0..50).contains(&odd_one));
             let Ok(expected) = expected else { continue };
             for (query, own) in read(&rows, given.len()).chunks(width).enumerate() {
-                let mut own = Vec::from_iter(own.iter().copied().filter(|&row| row != NO_ROW));
-                own.sort_unstable();
-                assert_eq!(own, Listed::Own(&expected).of(query));
+                let [own, expected] = [own, Listed::Own(&expected).of(query)].map(|rows| {
+                    let mut rows =
+                        Vec::from_iter(rows.iter().copied().filter(|&row| row != NO_ROW));
+                    rows.sort_unstable();
+                    rows
+                });
+                assert_eq!(own, expected);
             }
         }
     }

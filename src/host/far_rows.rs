@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::gather::{Group, STRETCH};
-use crate::model::{Points, prefetch_past};
+use crate::model::{Points, TOGETHER, prefetch_past};
 
 const LINE: usize = 64;
 
@@ -38,10 +38,35 @@ impl<'a> FarRows<'a> {
         }
     }
 
+    /// Asks for the start of each row of a group, and gives the rest, unless they would not stay in the second cache.
+    #[inline]
+    pub fn start_on(self, group: &Group) -> Option<FarGroup<'a>> {
+        let Self { start, row_bytes, value_bytes } = self;
+        (TOGETHER * row_bytes <= MOST_EXPECTED).then(|| {
+            group.iter().for_each(|row| prefetch_past(start, row * row_bytes));
+            FarGroup { start, firsts: group.map(|row| row * row_bytes + LINE - 1), value_bytes }
+        })
+    }
+
     /// These rows, unless they would not stay in the second cache.
     pub fn run_of(self, rows: Range<usize>) -> Option<Run<'a>> {
         let (first, bytes) = (rows.start * self.row_bytes, rows.len() * self.row_bytes);
         (bytes <= MOST_EXPECTED).then_some(Run { start: self.start, first, bytes })
+    }
+}
+
+/// Rows that a kernel asks for one line at a time, as it goes through the columns of the group before them.
+pub(super) struct FarGroup<'a> {
+    start: &'a u8,
+    firsts: Group,
+    value_bytes: usize,
+}
+
+impl FarGroup<'_> {
+    #[inline(always)]
+    pub fn expect_beside(&self, column: usize) {
+        let (lane, passed) = (column % TOGETHER, column / TOGETHER * TOGETHER);
+        prefetch_past(self.start, self.firsts[lane] + passed * self.value_bytes);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::pairs::Pair;
 use super::task::{Assignment, Outcome, Task};
-use crate::model::{Best, Entry, Listed, Result};
+use crate::model::{Best, Entry, Listed, Result, TOGETHER};
 use crate::system::parallel;
 
 /// The pairs that are measured together, so that short lists still fill the vectors.
@@ -55,11 +55,13 @@ fn rank(
     let search = &task.search;
     let mut bests = vec![Best::new(search.k, search.radius); rows.len()];
     let (mut measurer, mut scored, mut unseen) = (task.measurer(), 0, 0);
-    let mut measure = |pairs: &mut Vec<Pair<usize>>| {
+    let mut measure = |pairs: &mut Vec<Pair<Option<u32>>>| {
         measurer.each(pairs, |Pair { point, note, .. }, distance| {
-            bests[note].offer(Entry::new(distance, point))
+            if let Some(nth) = note {
+                bests[nth as usize].offer(Entry::new(distance, point));
+                scored += 1;
+            }
         });
-        scored += pairs.len() as u64;
         unseen += pairs.drain(..).len() * task.points.columns();
         if unseen < PRODUCTS_PER_LOOK {
             return Ok(());
@@ -67,19 +69,25 @@ fn rank(
         unseen = 0;
         search.progress.advance(0, 0)
     };
-    let mut pairs = Vec::with_capacity(PAIRS_AT_ONCE.min(rows.len() * part.len()));
-    for (nth, &row) in rows.iter().enumerate() {
+    let is_choosy = search.has_filters() || search.skips_self;
+    let mut pairs = Vec::with_capacity(PAIRS_AT_ONCE.min(rows.len() * part.len()) + TOGETHER);
+    for (nth, &row) in (0..).zip(rows) {
         let query = row as usize;
         let (cloud, own) =
             (task.points_of(search.cloud_of(query)), listed.of(search.query_index(query)));
-        for &point in own.iter().take(part.end).skip(part.start) {
-            let point = (point as usize).wrapping_sub(task.offset);
-            if cloud.contains(&point) && task.admits(row, point) {
-                pairs.push(Pair { query, point, note: nth });
-            }
-            if pairs.len() == PAIRS_AT_ONCE {
+        let own = &own[part.start.min(own.len())..part.end.min(own.len())];
+        for &point in own {
+            if pairs.len() >= PAIRS_AT_ONCE {
                 measure(&mut pairs)?;
             }
+            let point = (point as usize).wrapping_sub(task.offset);
+            if cloud.contains(&point) && (!is_choosy || task.admits(row, point)) {
+                pairs.push(Pair { query, point, note: Some(nth) });
+            }
+        }
+        // A group of one query's pairs takes half as long as one of several, so a long list fills its last.
+        if let Some(&last) = pairs.last().filter(|_| own.len() >= TOGETHER) {
+            pairs.resize(pairs.len().next_multiple_of(TOGETHER), Pair { note: None, ..last });
         }
     }
     measure(&mut pairs)?;

@@ -58,30 +58,46 @@ impl<'a> Measurer<'a> {
     pub fn each<T: Copy>(&mut self, pairs: &[Pair<T>], mut take: impl FnMut(Pair<T>, f64)) {
         let points_from =
             |first: usize| group_from(pairs.iter().skip(first).map(|pair| pair.point));
-        let mut points = points_from(0);
+        let (mut points, mut is_expected) = (points_from(0), false);
         for (nth, group) in pairs.chunks(TOGETHER).enumerate() {
             let (next, mut sums) = (points_from((nth + 1) * TOGETHER), [Sums::default()]);
             let queries = group_from(group.iter().map(|pair| pair.query));
-            match self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]) {
-                true => self.measure_one(queries[0], [&points, &next], &mut sums),
-                false => self.measure_each(&queries, [&points, &next], &mut sums),
+            if self.box_lengths.is_empty() && queries.iter().all(|&query| query == queries[0]) {
+                is_expected =
+                    self.measure_one(queries[0], ([&points, &next], is_expected), &mut sums);
+            } else {
+                self.measure_each(&queries, [&points, &next], &mut sums);
+                is_expected = false;
             }
             group.iter().zip(sums[0][0]).for_each(|(&pair, distance)| take(pair, distance));
             points = next;
         }
     }
 
-    fn measure_one(&mut self, query: usize, groups: [&Group; 2], sums: &mut [Sums; 1]) {
+    /// It is told whether the group's rows have been asked for, and says whether those of the next have.
+    fn measure_one(
+        &mut self,
+        query: usize,
+        (groups, is_expected): ([&Group; 2], bool),
+        sums: &mut [Sums; 1],
+    ) -> bool {
         let ((widened_row, widened), columns) = (&mut self.widened, self.points.columns());
         if widened_row.replace(query) != Some(query) {
             widened.resize(columns, 0.0);
             self.queries.widen_row(query, widened);
         }
+        let next = self
+            .far
+            .filter(|_| self.summing.is_some() && columns > STRETCH)
+            .and_then(|far| far.start_on(groups[1]));
         for stretch in parallel::ranges(columns, STRETCH) {
-            self.far.inspect(|far| far.expect_after(groups, &stretch));
+            self.far.filter(|_| !is_expected).inspect(|far| far.expect_after(groups, &stretch));
             let values = &widened[stretch.clone()];
             if let Some(summing) = &mut self.summing {
-                summing.add(&mut sums[0], groups[0], stretch, Others::Row(values));
+                let others = next
+                    .as_ref()
+                    .map_or(Others::Row(values), |next| Others::RowAndExpect(values, next));
+                summing.add(&mut sums[0], groups[0], stretch, others);
                 continue;
             }
             let own = self.point_columns.room_for(stretch.len());
@@ -89,6 +105,7 @@ impl<'a> Measurer<'a> {
             (self.formula.add_across)(sums, own, Strided { values, stride: columns });
         }
         (self.formula.conclude)(sums);
+        next.is_some()
     }
 
     fn measure_each(&mut self, queries: &Group, groups: [&Group; 2], sums: &mut [Sums]) {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::far_rows::FarGroup;
 use super::floats::Floats;
 use super::gather::{FLOATS, FloatRows, Group, widened};
 use super::simd::{Lanes, in_lanes};
@@ -15,7 +16,9 @@ use crate::model::{
 pub(super) enum Others<'a> {
     /// One row for all.
     Row(&'a [f64]),
-    /// The same, and the group's columns are stored too.
+    /// The same, and these rows are asked for meanwhile.
+    RowAndExpect(&'a [f64], &'a FarGroup<'a>),
+    /// One row for all, and the group's columns are stored too.
     RowAndStore(&'a [f64], &'a mut [Column]),
     /// A row for each.
     Columns(&'a [Column]),
@@ -66,7 +69,7 @@ impl<'a> Summing<'a> {
         stretch: Range<usize>,
         others: Others<'_>,
     ) {
-        let rows = FloatRows::new(self.rows, group, stretch, &mut self.room);
+        let rows = (stretch.start, FloatRows::new(self.rows, group, stretch, &mut self.room));
         match self.terms {
             Terms::Squares => add(sums, &rows, others, add_square),
             Terms::Products => add(sums, &rows, others, add_product),
@@ -77,7 +80,7 @@ impl<'a> Summing<'a> {
 
 fn add<const SUMS: usize>(
     sums: &mut Sums,
-    rows: &FloatRows<'_>,
+    &(first, ref rows): &(usize, FloatRows<'_>),
     others: Others<'_>,
     add_column: impl Fn([f64; SUMS], f64, f64) -> [f64; SUMS],
 ) {
@@ -90,6 +93,10 @@ fn add<const SUMS: usize>(
     }
     match others {
         Others::Row(row) => paired_with!(lanes, |at, _| [row[at]; TOGETHER]),
+        Others::RowAndExpect(row, next) => paired_with!(lanes, |at, _| {
+            next.expect_beside(first + at);
+            [row[at]; TOGETHER]
+        }),
         Others::RowAndStore(row, to) => paired_with!(lanes, |at, column| {
             to[at] = *column;
             [row[at]; TOGETHER]

@@ -92,6 +92,10 @@ impl Replicas {
         self.list.iter().map(device_of).collect()
     }
 
+    pub fn is_streamed(&self) -> bool {
+        self.list.iter().any(|one| matches!(one, Replica::Device(one) if one.is_streamed()))
+    }
+
     pub fn is_forced(&self) -> bool {
         match &self.list[0] {
             Replica::Host(replica) => replica.shard.forced.is_some(),

@@ -44,8 +44,7 @@ impl Report {
 
     /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
     /// filter allows, `kept` for such a copy that the index keeps, `listed` for rows that are measured
-    /// where they lie, or `cells` for one of far
-    /// clusters. The names are for people and may change.
+    /// where they lie, or `cells` for a copy of far clusters. The names are for people and may change.
     pub fn route(&self) -> &str {
         self.route.name()
     }

@@ -81,6 +81,13 @@ impl HostPlan {
         queries * (columns + 128) <= 6 * columns + 256
     }
 
+    /// Whether a screen does better to look up its hits in a mask that allows this share, than to put all the mask in
+    /// its own order. A query may have the rows that are left out all around it, so that is only for a few.
+    pub fn vets_mask(&self, share: f64) -> bool {
+        let [n, m, _, k] = self.sizes();
+        m <= 8.0 && m * (1000.0 + 100.0 * k) < n * share
+    }
+
     /// Whether a strategy builds nothing, and checks the caller's rows as it reads them.
     pub fn reads_in_place(strategy: Strategy) -> bool {
         matches!(strategy, Strategy::Fused | Strategy::Exact)

@@ -178,7 +178,8 @@ impl<'a> Bidding<'a> {
         let Some(plan) = subset else { return };
         let has_one_list =
             search.point_clouds.count() == 1 && (!plan.has_labels || load.queries == 1);
-        if has_one_list && search.harvest.is_none() {
+        if has_one_list && search.harvest.is_none() && !replicas.is_some_and(Replicas::is_streamed)
+        {
             let (seconds, copy) = listing(plan.gathered().cloud_points, 1);
             offer(Route::Listed, plan.finding_seconds() + seconds, copy);
         }
@@ -210,6 +211,81 @@ impl<'a> Bidding<'a> {
                 seconds,
                 groups.is_none().then(|| kept.account.need(cost())).flatten(),
             );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::Engine;
+    use crate::index::HostRows;
+    use crate::model::{Clouds, Group, Labels, Metric, Space, Watcher};
+    use crate::plan::MemoryPlan;
+    use crate::plan::ledger::fastest;
+    use crate::tests::gpus::gpus;
+
+    /// The route of a search on Hopper that has come often enough to earn its aids.
+    fn steady_route(search: Search<'_>, is_resident: bool) -> Route {
+        let (.., limits) = &gpus().into_iter().find(|(name, _)| *name == "sm_90").unwrap();
+        let budget = MemoryPlan::new(limits, None, None).unwrap().budget(limits, 1);
+        let row = ndarray::Array2::<f32>::zeros((1, 1));
+        let index = Engine::new("host".parse().unwrap()).unwrap().index(&row).build().unwrap();
+        let count = search.query_clouds.total_rows();
+        let queries = Rows::Host(HostRows::Borrowed(row.broadcast((count, 1)).unwrap().into()));
+        let load = Load::of(&search, index.corpus.element, count);
+        let subset = Some(SubsetPlan { is_resident, ..subset_plan(load, &search, &queries) });
+        let bidding = Bidding { corpus: &index.corpus, search: &search, load, subset };
+        let (selection, mut offers) = (bidding.selection(), Vec::new());
+        let side = (Side::Devices, Machine::Device(limits, budget));
+        bidding.bid(side, None, selection.as_deref(), &mut offers);
+        let best = fastest(&offers).unwrap().way.1;
+        if !is_resident {
+            bidding.bid((Side::Standby, Machine::Host), None, selection.as_deref(), &mut offers);
+        } //DEBUG
+        eprintln!("{load:?}");
+        for o in &offers {
+            eprintln!(
+                "  {:?} {:.4} ms, needs {:?}",
+                o.way,
+                1e3 * o.seconds,
+                o.needs[0].map(|n| 1e3 * n.cost)
+            );
+        } //DEBUG
+        let g = subset.unwrap().gathered();
+        eprintln!(
+            "  alone: host {:.4} gpu {:.4} + {:.4}; whole {:.4}",
+            1e3 * Machine::Host.cost(g, false, true).searching,
+            1e3 * side.1.cost(g, false, true).searching,
+            1e3 * link::transit_seconds(&g),
+            1e3 * side.1.cost(load, false, true).searching
+        ); //DEBUG
+        let t = std::time::Instant::now();
+        for _ in 0..100 {
+            bidding.bid(side, None, selection.as_deref(), &mut Vec::new());
+        }
+        eprintln!("  bid {:?}", t.elapsed() / 100); //DEBUG
+        best
+    }
+
+    #[test]
+    fn on_hopper_a_filter_that_allows_few_rows_earns_a_view() {
+        let watcher = Watcher::new(0, 0, None);
+        let space = |columns| Space { metric: Metric::Euclidean, columns };
+        let (tenant, group) = (Vec::from_iter(0..6060), Some(Group { number: 0, count: 1 }));
+        for queries in [1, 60] {
+            let clouds = [200_000, queries].map(Clouds::single);
+            let plain = Search::plain(space(384), 10, &clouds, &watcher);
+            let search = Search { only: Some(&tenant), group, ..plain };
+            assert_eq!(steady_route(search, false), Route::Kept, "{queries}");
+        }
+
+        for n in [500_000, 1_000_000] {
+            let labels = Vec::from_iter((0..n as u32).map(|row| row % (n as u32 / 1000)));
+            let clouds = [labels.len(), 10_000].map(Clouds::single);
+            let same_label = Some(Labels { points: &labels, queries: &labels[..10_000] });
+            let search = Search { same_label, ..Search::plain(space(128), 10, &clouds, &watcher) };
+            assert_eq!(steady_route(search, true), Route::Kept);
         }
     }
 }

@@ -14,7 +14,7 @@ use super::recentred::nearest_however_awkward;
 use super::renumber::renumbered;
 use super::selections::{Kept, Key};
 use crate::compute::OpenDevice;
-use crate::index::{Replica, Rows, View, has_room_on_host};
+use crate::index::{Rows, View, has_room_on_host};
 use crate::model::{Clouds, Error, Labels, Report, Result, Route, Scatter, Search, Strategy};
 use crate::plan::{Load, SubsetPlan};
 
@@ -108,8 +108,7 @@ pub(super) fn nearest_in_kept_view(
         }
         let (_, clouds) = of_queries(&labels, of_points.1.count());
         let view = gather(ground, of_points, (&search, &clouds), true, &mut building)?;
-        let is_streamed = |one: &Replica| matches!(one, Replica::Device(one) if one.is_streamed());
-        if !view.replicas.list.iter().any(is_streamed) {
+        if !view.replicas.is_streamed() {
             let _ = kept.view.set(View { labels, ..view });
         }
     }

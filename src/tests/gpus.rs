@@ -67,7 +67,7 @@ fn nvidia(capability: (u32, u32), compute_units: usize, memory: u64) -> Limits {
 }
 
 /// Each under the name that its vendor's offline compiler has for it.
-pub(super) fn gpus() -> [(&'static str, Limits); 16] {
+pub(crate) fn gpus() -> [(&'static str, Limits); 16] {
     [
         ("gfx906", amd("gfx906", 60, 16 * GIB)),
         ("gfx90a", amd("gfx90a", 104, 64 * GIB)),

@@ -21,7 +21,7 @@ fn a_mask_that_comes_again_gets_a_view_which_no_other_mask_uses() {
         let [count, expected] = [&index, &exact]
             .map(|index| index.query_self().filter(mask).rows(0..2).count(1e6).unwrap());
         assert_eq!(count.counts(), expected.counts());
-        found.report().route()
+        found.report().route().to_owned()
     };
     let mut mask = Vec::from_iter((0..20_000).map(|row| row % 9 == 1));
     let searches = (0..100).take_while(|_| route(&mask) != "kept").count();

@@ -11,7 +11,7 @@ mod edge_bounds;
 mod estimates;
 mod faults;
 mod few_queries;
-mod gpus;
+pub(crate) mod gpus;
 mod held_biases;
 mod host;
 mod kernel_sources;

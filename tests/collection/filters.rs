@@ -71,7 +71,7 @@ fn check(
     queries: ArrayView2<'_, f32>,
     filters: &Filters,
     k: usize,
-) -> &'static str {
+) -> String {
     let found = filters.apply(collection.query(queries)).nearest(k).unwrap();
     let matches = filters
         .candidates
@@ -95,7 +95,7 @@ fn check(
             collection.engine()
         );
     }
-    found.report().route()
+    found.report().route().to_owned()
 }
 
 fn drawn(random: &mut Random, (queries, ids): (usize, usize), nearest: &[usize]) -> Filters {
@@ -155,8 +155,16 @@ fn a_label_that_is_asked_for_again_gets_a_view_which_heeds_later_changes() {
         ..Filters::default()
     };
     for label in [2, 3] {
-        let route =
-            || both.0.query(&query).same_label(&[label]).nearest(5).unwrap().report().route();
+        let route = || {
+            both.0
+                .query(&query)
+                .same_label(&[label])
+                .nearest(5)
+                .unwrap()
+                .report()
+                .route()
+                .to_owned()
+        };
         let searches = (0..200).take_while(|_| route() != "kept").count();
         assert!((1..200).contains(&searches), "{searches}");
         assert_eq!(check(&both, query.view(), &of_label(label, &[]), 5), "kept");
@@ -199,21 +207,14 @@ fn searches_that_share_a_pass_leave_out_their_own_ids() {
 #[test]
 fn labels_and_candidates_need_a_row_for_each_query() {
     let (collection, queries) = (holding(&uniform(5, 9, 2)), uniform(6, 3, 2));
+    let (labels, ids, few_ids) = (array![[0], [0]], array![[0], [1], [2]], array![[0]]);
+    let (no_labels, no_ids) = (Array2::zeros((3, 0)), Array2::zeros((3, 0)));
     let query = || collection.query(&queries);
-    assert_invalid(
-        query().any_label(&array![[0], [0]]).nearest(1),
-        "2 rows of query labels for 3 queries",
-    );
+    assert_invalid(query().any_label(&labels).nearest(1), "2 rows of query labels for 3 queries");
     assert_invalid(query().same_label(&[0]).nearest(1), "1 query labels for 3 queries");
-    assert_invalid(
-        query().candidates(&array![[0]]).nearest(1),
-        "1 rows of candidates for 3 queries",
-    );
-    assert_invalid(query().candidates(&array![[0], [1], [2]]).within(1.0), "k nearest");
-    let none = query().any_label(&Array2::zeros((3, 0))).nearest(1).unwrap();
-    assert_eq!(none.indices(), array![[NO_MATCH], [NO_MATCH], [NO_MATCH]]);
-    assert_eq!(
-        query().candidates(&Array2::zeros((3, 0))).nearest(1).unwrap().indices(),
-        none.indices()
-    );
+    assert_invalid(query().candidates(&few_ids).nearest(1), "1 rows of candidates for 3 queries");
+    assert_invalid(query().candidates(&ids).within(1.0), "k nearest");
+    for none in [query().any_label(&no_labels), query().candidates(&no_ids)] {
+        assert_eq!(none.nearest(1).unwrap().indices(), Array2::from_elem((3, 1), NO_MATCH));
+    }
 }

@@ -187,4 +187,6 @@ def test_a_scan_that_checks_the_rows_itself_misses_none(counts, metric, bad, sid
     assert_as_on_host(knn, *rows, 1, metric=metric)
     rows[side][-1] = bad
     assert_fails_as_on_host(knn, *rows, 1, metric=metric)
-    assert_fails_as_on_host(lambda *own, **options: Index(own[0], **options).search(own[1], 1), *rows, metric=metric)
+    assert_fails_as_on_host(
+        lambda *own, **options: Index(own[0], **options).search(own[1], 1), *rows, metric=metric
+    )

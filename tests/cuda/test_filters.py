@@ -20,7 +20,11 @@ def table(end, *shape):
 
 @pytest.mark.parametrize(("width", "k"), [(0, 2), (1, 3), (100, 10), (5000, 700)])
 def test_candidates_with_gaps_and_repeats(width, k):
-    points, queries, own = normal(3000, 128).round(), normal(300, 128).round(), table(3000, 300, width)
+    points, queries, own = (
+        normal(3000, 128).round(),
+        normal(300, 128).round(),
+        table(3000, 300, width),
+    )
     expected, index = on_host(knn, points, queries, k, candidates=own), Index(points)
     for form in (own, own.int(), own.cpu()):
         assert_equal(knn(points, queries, k, candidates=form), expected)
@@ -48,7 +52,9 @@ def test_a_candidate_that_is_no_point_is_named(bad):
     assert_fails_as_on_host(knn, points, queries, 5, candidates=wrong)
     with pytest.raises(ValueError, match=f"query 17 has the candidate {bad}"):
         index.search(queries, 5, candidates=wrong)
-    assert_equal(index.search(queries, 5, candidates=own), on_host(knn, points, queries, 5, candidates=own))
+    assert_equal(
+        index.search(queries, 5, candidates=own), on_host(knn, points, queries, 5, candidates=own)
+    )
 
 
 def test_a_replay_reads_new_candidates():
@@ -71,7 +77,9 @@ def test_labels_that_come_again_get_a_view_until_one_changes(dtype):
     def route():
         found = index.search(queries, 10, same_label=labels)
         some = labels[0], labels[1][::25]
-        assert_equal([part[::25] for part in found], on_host(knn, points, queries[::25], 10, same_label=some))
+        assert_equal(
+            [part[::25] for part in found], on_host(knn, points, queries[::25], 10, same_label=some)
+        )
         return index._built.searcher.latest_route
 
     assert route() == "whole"

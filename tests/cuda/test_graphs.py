@@ -29,7 +29,9 @@ def test_a_replay_is_exact_on_new_rows_however_awkward(shape):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize(("metric", "bad"), [("euclidean", torch.nan), ("dot", -torch.inf), ("cosine", 0)])
+@pytest.mark.parametrize(
+    ("metric", "bad"), [("euclidean", torch.nan), ("dot", -torch.inf), ("cosine", 0)]
+)
 @pytest.mark.parametrize(("size", "k"), [(50, 3), (3000, 3), (3000, 300)])
 def test_a_replay_spoils_the_rows_that_a_refused_row_touches(size, k, metric, bad, dtype):
     points, queries = normal(3, size, 40).to(dtype), normal(3, 200, 40).to(dtype)
@@ -57,7 +59,10 @@ def test_a_kept_index_with_filters_and_a_backward_pass():
 
     replay = captured(lambda: step(index.search))
     queries.data.normal_(), mask.logical_not_(), labels[1].neg_()
-    found, expected = replay(), step(lambda *own, **options: knn(points, *own, **options, device="host"))
+    found, expected = (
+        replay(),
+        step(lambda *own, **options: knn(points, *own, **options, device="host")),
+    )
     assert_equal(found[:2], expected[:2])
     torch.testing.assert_close(found[2], expected[2])
 

@@ -8,7 +8,7 @@ import torch
 from clknn.torch import Index, knn
 from torch.profiler import ProfilerActivity, profile
 
-from beside_host import SHAPES, assert_equal, normal, on_host, problem
+from beside_host import SHAPES, assert_equal, on_host, problem
 
 # About 30 ms, which is far longer than it takes to queue a search.
 BUSY_CYCLES = 50_000_000

@@ -135,7 +135,11 @@ _untraced = torch.compiler.disable(_kernel)  # type: ignore[no-untyped-call, unu
 
 
 def _for_replays(
-    card: _native.Card, search: Search, structures: tuple[Tensor | None, ...], half: bool, capacity: int
+    card: _native.Card,
+    search: Search,
+    structures: tuple[Tensor | None, ...],
+    half: bool,
+    capacity: int,
 ) -> list[Tensor]:
     """A cell and a batch that are on the card are read by each replay, and the others now."""
     cell, periodic, batch = structures

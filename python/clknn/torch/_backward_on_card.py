@@ -39,4 +39,7 @@ def gradients_on_card(
         for own, is_wanted in zip(rows, are_wanted, strict=True)
     ]
     add_slopes(card, search, indices, weights.to(real).resolve_neg().contiguous(), sums)
-    return [None if total is None else total.to(own.dtype) for own, total in zip(rows, sums, strict=True)]
+    return [
+        None if total is None else total.to(own.dtype)
+        for own, total in zip(rows, sums, strict=True)
+    ]

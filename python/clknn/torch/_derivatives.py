@@ -112,11 +112,16 @@ def _gradient(*arguments: Any) -> Tensor:
         return plain_gradient(*arguments)
 
 
-def _both_gradients(are_wanted: tuple[bool, ...], weights: Tensor, *pairs: Any) -> list[Tensor | None]:
+def _both_gradients(
+    are_wanted: tuple[bool, ...], weights: Tensor, *pairs: Any
+) -> list[Tensor | None]:
     """By the points and by the queries. It takes the arguments of `plain_distances`."""
     points, queries, point_rows, query_rows, *rest = pairs
     sides = (points, queries, point_rows, query_rows), (queries, points, query_rows, point_rows)
-    return [_gradient(weights, *side, *rest) if is_wanted else None for side, is_wanted in zip(sides, are_wanted, strict=True)]
+    return [
+        _gradient(weights, *side, *rest) if is_wanted else None
+        for side, is_wanted in zip(sides, are_wanted, strict=True)
+    ]
 
 
 class _HasTangents(Exception):
@@ -160,7 +165,9 @@ class _Nearest(torch.autograd.Function):
     """Puts off all work on the pairs until the backward pass, which a card may do in one kernel."""
 
     @staticmethod
-    def forward(context: Any, points: Tensor, queries: Tensor, found: tuple[Search, Tensor, Tensor]) -> Tensor:
+    def forward(
+        context: Any, points: Tensor, queries: Tensor, found: tuple[Search, Tensor, Tensor]
+    ) -> Tensor:
         search, indices, exact = found
         context.options = search.metric, search.selector
         # The caller may change the indices in place.
@@ -177,10 +184,16 @@ class _Nearest(torch.autograd.Function):
         search = Search(points, queries, *context.options)
         if (on_card := gradients_on_card(search, indices, weights, are_wanted)) is not None:
             return *on_card, None
-        rows, is_match = _rows_of_pairs(points, queries, None, None, indices), indices.flatten() >= 0
+        rows, is_match = (
+            _rows_of_pairs(points, queries, None, None, indices),
+            indices.flatten() >= 0,
+        )
         pairs = points.flatten(0, -2), queries.flatten(0, -2), *rows, is_match, None, search.metric
         flat = _both_gradients(are_wanted, weights.reshape(-1), *pairs)
-        shaped = [None if each is None else each.view_as(own) for each, own in zip(flat, (points, queries), strict=True)]
+        shaped = [
+            None if each is None else each.view_as(own)
+            for each, own in zip(flat, (points, queries), strict=True)
+        ]
         return *shaped, None
 
 

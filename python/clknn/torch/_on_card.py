@@ -71,7 +71,11 @@ def neighbours_on_card(
 
 
 def neighbours_for_replays(
-    card: _native.Card, search: Search, cells: "_native.Cells", half: bool, replayed: "_native.Replayed"
+    card: _native.Card,
+    search: Search,
+    cells: "_native.Cells",
+    half: bool,
+    replayed: "_native.Replayed",
 ) -> Parts:
     """The offsets hold the number of pairs."""
     rows = _rows(search.points, search.offsets, "the positions", search.metric)
@@ -84,12 +88,20 @@ def neighbours_for_replays(
 
 
 def add_slopes(
-    card: _native.Card, search: Search, indices: Tensor, weights: Tensor, gradients: list[Tensor | None]
+    card: _native.Card,
+    search: Search,
+    indices: Tensor,
+    weights: Tensor,
+    gradients: list[Tensor | None],
 ) -> None:
     """The weights and the gradients are contiguous, and are float64 if any rows are, or else float32."""
-    points, queries = (_rows(own, None, "the rows", search.metric) for own in (search.points, queries_of(search)))
+    points, queries = (
+        _rows(own, None, "the rows", search.metric) for own in (search.points, queries_of(search))
+    )
     found = indices, indices.shape[-1], weights
-    card.add_slopes(current_stream(indices), (points, queries, search.metric), found, list(gradients))
+    card.add_slopes(
+        current_stream(indices), (points, queries, search.metric), found, list(gradients)
+    )
 
 
 class _Results:

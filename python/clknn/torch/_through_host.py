@@ -64,7 +64,9 @@ class HostSearcher:
             if queries is None:
                 nearest = index.graph(number, **options)
             else:
-                nearest = index.search(queries, number, candidates=_if_given(search.candidates), **options)
+                nearest = index.search(
+                    queries, number, candidates=_if_given(search.candidates), **options
+                )
             return nearest.indices, None, nearest.distances
         if queries is None:
             found = index.radius_graph(radius, **options)

@@ -12,7 +12,7 @@ use super::scan::{QUERY_MULTIPLE, Scan};
 use super::scanner::Scanner;
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{PairBound, Result, Role};
+use crate::model::{PairBound, Result, Role, Scatter};
 use crate::system::parallel;
 
 const GROWTH: usize = 4;
@@ -24,11 +24,16 @@ const POINTS_PER_LOOK: usize = 1 << 14;
 /// The units of a chunk of queries, which should stay in the second cache.
 const CHUNK_UNITS: usize = 1 << 16;
 
+/// The rows from which the share that a mask allows is guessed.
+const SAMPLED_ROWS: usize = 64;
+
 pub(super) struct Screening<'a> {
     pub task: Task<'a>,
     scanner: &'a Scanner,
     pub packed: &'a Packed,
     biases: Cow<'a, [u32]>,
+    /// Whether the hits still have to pass the filters.
+    vets: bool,
     pub ruler: Ruler,
     /// It counts a query's own point, where that is to be left out.
     k: usize,
@@ -58,9 +63,15 @@ impl<'a> Screening<'a> {
         let is_integer = scanner.packing.layout.format.is_integer();
         let floor = if is_integer { -(2_f32.powi(29)) } else { -f32::MAX };
         let ruler = Ruler { bound: PairBound::new(scanner.packing), spread: packed.spread, floor };
-        let biases = packed.biases(task.search.mask.map(|mask| &mask[task.offset..]));
+        let (mask, rows) = (task.search.mask.map(|mask| &mask[task.offset..]), task.points.rows());
+        let is_vetted = mask.is_some_and(|mask| {
+            let sample = (0..SAMPLED_ROWS).filter(|&nth| mask[Scatter::roughly(nth, rows)]);
+            task.plan(task.queries.rows()).vets_mask(sample.count() as f64 / SAMPLED_ROWS as f64)
+        });
+        let biases = packed.biases(mask.filter(|_| !is_vetted));
+        let vets = is_vetted || task.search.scanned_labels().is_some();
         let k = task.search.k + usize::from(task.search.skips_self);
-        Self { task, scanner, packed, biases, ruler, k }
+        Self { task, scanner, packed, biases, vets, ruler, k }
     }
 
     pub fn chunking(&self) -> Chunking {
@@ -170,7 +181,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn scan(&self, part: Range<usize>, mut lists: Vec<HitList>) -> Result<Vec<HitList>> {
-        let Screening { task, scanner, packed, biases, ruler, k } = self.screening;
+        let Screening { task, scanner, packed, biases, vets, ruler, k } = self.screening;
         let (layout, size) = (scanner.packing.layout, self.chunk.points.len());
         let (units, end_of_points) =
             (layout.units(), packed.positions(self.chunk.cloud).start + size);
@@ -200,7 +211,7 @@ impl Pass<'_> {
                 if !ends_round && list.hits.len() <= most_hits {
                     continue;
                 }
-                if task.search.scanned_labels().is_some() {
+                if *vets {
                     list.vet(|position| {
                         task.admits(row, packed.origins[position as usize].row as usize)
                     });
