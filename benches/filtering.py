@@ -195,23 +195,26 @@ def tensors(_device: str) -> Iterator[Job]:
     import torch  # type: ignore[import-not-found, unused-ignore]
 
     from on_tensors import waited
-    from once_on_gpu import normal, search
 
-    points, queries = (torch.from_numpy(problem()[at]).cuda() for at in (0, 2))
+    def is_as_on_host(call: Callable[[], Any], rows: Any, asking: Any, **options: Any) -> bool:
+        expected = clknn.torch.knn(rows, asking[:CHECKED_QUERIES], K, device="host", **options)
+        return all(map(torch.equal, (part[:CHECKED_QUERIES] for part in call()), expected))
+
+    points, queries = (torch.from_numpy(problem()[at]).to("cuda") for at in (0, 2))
     table = torch.randint(ROWS, (QUERIES, CANDIDATES), device="cuda")
     ours = partial(clknn.torch.Index(points).search, queries, K, candidates=table)
     theirs = lambda: (points[table] - queries[:, None]).square().sum(-1).topk(K, largest=False)
-    on_host = partial(clknn.torch.knn, points, queries, K, candidates=table, device="host")
-    is_right = lambda: all(map(torch.equal, ours(), on_host()))
+    is_right = partial(is_as_on_host, ours, points, queries, candidates=table[:CHECKED_QUERIES])
     name = f"{CANDIDATES} candidates for each of {QUERIES} queries, tensors"
     yield Job(name, waited(ours), "torch", waited(theirs), 1, is_right)
 
-    dense = points, queries, _ = normal(1_000_000, 128), normal(10_000, 128), K
-    index = clknn.torch.Index(points)
-    labels = tuple(torch.randint(1000, (len(own),), device="cuda") for own in (points, queries))
-    warmed(partial(index.search, queries, K, same_label=labels), 30)
-    peer = "no filter", partial(index.search, queries, K), 2
-    yield search("kept, dense-128, same_label of 1000", dense, peer, index, same_label=labels)
+    dense, asking = (torch.randn(count, 128, device="cuda") for count in (1_000_000, 10_000))
+    labels = tuple(torch.randint(1000, (len(own),), device="cuda") for own in (dense, asking))
+    plain = partial(clknn.torch.Index(dense).search, asking, K)
+    ours, checked = partial(plain, same_label=labels), (labels[0], labels[1][:CHECKED_QUERIES])
+    is_right = partial(is_as_on_host, ours, dense, asking, same_label=checked)
+    name = "kept, dense-128, same_label of 1000, tensors"
+    yield Job(name, warmed(waited(ours), 30), "no filter", waited(plain), 2, is_right)
 
 
 def main() -> int:

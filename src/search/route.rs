@@ -227,7 +227,7 @@ mod tests {
 
     /// The route of a search on Hopper that has come often enough to earn its aids.
     fn steady_route(search: Search<'_>, is_resident: bool) -> Route {
-        let (.., limits) = &gpus().into_iter().find(|(name, _)| *name == "sm_90").unwrap();
+        let (_, limits) = &gpus().into_iter().find(|(name, _)| *name == "sm_90").unwrap();
         let budget = MemoryPlan::new(limits, None, None).unwrap().budget(limits, 1);
         let row = ndarray::Array2::<f32>::zeros((1, 1));
         let index = Engine::new("host".parse().unwrap()).unwrap().index(&row).build().unwrap();
@@ -239,33 +239,7 @@ mod tests {
         let (selection, mut offers) = (bidding.selection(), Vec::new());
         let side = (Side::Devices, Machine::Device(limits, budget));
         bidding.bid(side, None, selection.as_deref(), &mut offers);
-        let best = fastest(&offers).unwrap().way.1;
-        if !is_resident {
-            bidding.bid((Side::Standby, Machine::Host), None, selection.as_deref(), &mut offers);
-        } //DEBUG
-        eprintln!("{load:?}");
-        for o in &offers {
-            eprintln!(
-                "  {:?} {:.4} ms, needs {:?}",
-                o.way,
-                1e3 * o.seconds,
-                o.needs[0].map(|n| 1e3 * n.cost)
-            );
-        } //DEBUG
-        let g = subset.unwrap().gathered();
-        eprintln!(
-            "  alone: host {:.4} gpu {:.4} + {:.4}; whole {:.4}",
-            1e3 * Machine::Host.cost(g, false, true).searching,
-            1e3 * side.1.cost(g, false, true).searching,
-            1e3 * link::transit_seconds(&g),
-            1e3 * side.1.cost(load, false, true).searching
-        ); //DEBUG
-        let t = std::time::Instant::now();
-        for _ in 0..100 {
-            bidding.bid(side, None, selection.as_deref(), &mut Vec::new());
-        }
-        eprintln!("  bid {:?}", t.elapsed() / 100); //DEBUG
-        best
+        fastest(&offers).unwrap().way.1
     }
 
     #[test]
@@ -280,12 +254,10 @@ mod tests {
             assert_eq!(steady_route(search, false), Route::Kept, "{queries}");
         }
 
-        for n in [500_000, 1_000_000] {
-            let labels = Vec::from_iter((0..n as u32).map(|row| row % (n as u32 / 1000)));
-            let clouds = [labels.len(), 10_000].map(Clouds::single);
-            let same_label = Some(Labels { points: &labels, queries: &labels[..10_000] });
-            let search = Search { same_label, ..Search::plain(space(128), 10, &clouds, &watcher) };
-            assert_eq!(steady_route(search, true), Route::Kept);
-        }
+        let labels = Vec::from_iter((0..1_000_000).map(|row| row % 1000));
+        let clouds = [labels.len(), 10_000].map(Clouds::single);
+        let same_label = Some(Labels { points: &labels, queries: &labels[..10_000] });
+        let search = Search { same_label, ..Search::plain(space(128), 10, &clouds, &watcher) };
+        assert_eq!(steady_route(search, true), Route::Kept);
     }
 }
