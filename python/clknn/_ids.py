@@ -1,5 +1,6 @@
 """Brings ids, labels, candidates and a collection's rows into their types, with no change of value."""
 
+import contextlib
 import math
 from collections.abc import Collection
 from collections.abc import Set as AbstractSet
@@ -19,6 +20,10 @@ ROWS = (list, tuple, AbstractSet)
 
 def as_int64(values: Integers, what: str) -> NDArray[np.int64]:
     """Takes one integer, or an array, a sequence or a set of them, and keeps their shape."""
+    # The checks below take as long as a small search.
+    if isinstance(values, ROWS) and set(map(type, values)) == {int}:
+        with contextlib.suppress(OverflowError):
+            return np.fromiter(values, np.int64, len(values))
     array = as_array(list(values) if isinstance(values, AbstractSet) else values, what)
     if array.dtype.kind != "i" and array.size:
         types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}

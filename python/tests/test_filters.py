@@ -145,12 +145,19 @@ def test_ids_are_left_out_and_listed_by_label(line):
         ({"same_label": {0.5}}, TypeError, "must be integers"),
         ({"same_label": 2**63}, ValueError, "int64 cannot hold"),
         ({"exclude": [0.5]}, TypeError, "must be integers"),
+        ({"exclude": [1, True]}, TypeError, "must be integers"),
+        ({"exclude": [1, 2**63]}, ValueError, "int64 cannot hold"),
         ({"candidates": [1, 2]}, ValueError, "need a row for each of the queries"),
     ],
 )
 def test_a_collection_refuses_bad_filters(line, options, error, words):
     with pytest.raises(error, match=words):
         line.search([[0], [0]], 1, **options)
+
+
+def test_labels_of_queries_in_three_dimensions_are_not_padded(line):
+    with pytest.raises(ValueError, match="labels"):
+        line.search(np.zeros((2, 2, 1)), 1, same_label=[[1, 2], [0]])
 
 
 def test_ids_takes_one_integer_label(line):

@@ -85,8 +85,8 @@ fn rank(
                 pairs.push(Pair { query, point, note: Some(nth) });
             }
         }
-        // A group of one query's pairs takes half as long as one of several, so a long list fills its last.
-        if let Some(&last) = pairs.last().filter(|_| own.len() >= TOGETHER) {
+        // A group of one query's pairs takes half as long as one of several, so all but a short list fills its last.
+        if let Some(&last) = pairs.last().filter(|_| 2 * own.len() > TOGETHER) {
             pairs.resize(pairs.len().next_multiple_of(TOGETHER), Pair { note: None, ..last });
         }
     }

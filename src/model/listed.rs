@@ -47,7 +47,7 @@ impl<'a> Listed<'a> {
     }
 }
 
-/// A hash table of one list's rows. It takes a fifth of the time that sorting them would.
+/// A hash table of one list's rows, which finds their repeats sooner than sorting them would.
 #[derive(Default)]
 struct Seen(Vec<u32>);
 

@@ -1,6 +1,6 @@
 //! Masks and labels.
 
-use clknn::ndarray::{Array2, array, s};
+use clknn::ndarray::{Array2, ArrayView1, array, s};
 use clknn::{ErrorKind, Strategy};
 
 use crate::support::data::{Random, normal};
@@ -21,6 +21,14 @@ fn each_strategy_applies_a_mask_itself() {
             assert_eq!(case.k(10).ordinary().check().counts()[0], allowed.min(10));
         }
     }
+}
+
+#[test]
+fn a_few_queries_heed_a_mask_that_leaves_out_all_around_them() {
+    let (points, queries) = normal::<f32>(5, sized(10_000, 300), 2, 8);
+    let is_far = |row: ArrayView1<'_, f32>| row.dot(&queries.row(0)) < 1.0;
+    let mask = Vec::from_iter(points.rows().into_iter().map(is_far));
+    Case::new(&points, &queries).filter(&mask).searches([(1, 10), (2, 1)]).check();
 }
 
 #[test]
