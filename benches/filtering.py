@@ -144,16 +144,14 @@ def shares(device: str) -> Iterator[Job]:
     plain = partial(index.search, query, K)
     for share in (0.001, 0.03, 0.1, 0.3, 0.9):
         masks = random.random((2, ROWS)) < share
-        again = partial(index.search, query, K, filter=masks[0])
+        again: Call = partial(index.search, query, K, filter=masks[0])
         is_right = is_among(again, query, lambda _: np.flatnonzero(masks[0]))  # noqa: B023
         turns = itertools.cycle(masks)
-        anew = lambda: index.search(query, K, filter=next(turns))  # noqa: B023
-        for name, call, cost in [("a new", anew, 8), ("the same", again, 2)]:
+        anew: Call = lambda: index.search(query, K, filter=next(turns))  # noqa: B023
+        for name, call, calls, cost in [("a new", anew, 0, 8), ("the same", again, 200, 2)]:
             target = 1 / min(cost * share + 0.1, 1.3)
-            call = warmed(call, 200) if call is again else call
-            yield Job(
-                f"one query, {name} mask of {share:.1%}", call, "no filter", plain, target, is_right
-            )
+            name = f"one query, {name} mask of {share:.1%}"
+            yield Job(name, warmed(call, calls), "no filter", plain, target, is_right)
 
 
 def candidates(device: str) -> Iterator[Job]:

@@ -197,7 +197,8 @@ def sweep(seed: int = 27, count: int = 100) -> Iterator[Job]:
             continue
         count -= 1
         dtype = (torch.float32, torch.float16, torch.float32, torch.bfloat16)[count % 4]
-        problem = *(normal(*clouds, own, columns, dtype=dtype) for own in (size, queries)), k
+        points, asking = (normal(*clouds, own, columns, dtype=dtype) for own in (size, queries))
+        problem = points, asking, k
         is_cdist = metric == "euclidean" and dtype == torch.float32
         theirs: Callable[[], Any] = (
             partial(by_torch, *problem) if is_cdist else partial(by_products, *problem, metric)

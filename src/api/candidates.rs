@@ -2,14 +2,10 @@
 
 use ndarray::{ArrayView2, CowArray, Ix2};
 
-use super::options::check_length;
 use crate::compute::{Accelerator, Buffer, Groups, Resident};
 use crate::kernels::{ListCandidates, exchange_source};
 use crate::model::{Clouds, Error, Listed, NO_MATCH, Result, RowLists};
 use crate::system::parallel;
-
-/// With more for one query, a device could not number the slots of its table.
-const MOST_CANDIDATES: usize = 1 << 29;
 
 pub(super) enum Candidates<'a> {
     Given(CowArray<'a, usize, Ix2>),
@@ -19,16 +15,6 @@ pub(super) enum Candidates<'a> {
         address: u64,
         width: usize,
     },
-}
-
-/// Refuses a table that does not have a row for each of so many queries.
-pub(crate) fn check_candidates((rows, width): (usize, usize), queries: usize) -> Result<()> {
-    if width > MOST_CANDIDATES {
-        let message =
-            format!("{width} candidates for a query are past the limit of {MOST_CANDIDATES}");
-        return Err(Error::invalid(message));
-    }
-    check_length(rows, "rows of candidates", queries, "queries")
 }
 
 /// The error for a radius search that has them.
@@ -56,7 +42,6 @@ impl Candidates<'_> {
 }
 
 fn lists_of(given: ArrayView2<'_, usize>, points: &Clouds, queries: &Clouds) -> Result<RowLists> {
-    check_candidates(given.dim(), queries.total_rows())?;
     let size = points.equal_size.unwrap_or(points.total_rows());
     RowLists::new(given.dim(), |query, rows| {
         let start = points.equal_size.map_or(0, |size| size * queries.holding(query));

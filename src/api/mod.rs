@@ -33,7 +33,7 @@ mod threads;
 mod within;
 
 pub use atoms::Atoms;
-pub(crate) use candidates::{candidates_need_k, check_candidates};
+pub(crate) use candidates::candidates_need_k;
 pub use clusters::Clusters;
 pub use counts::Counts;
 pub use device_points::DevicePoints;
@@ -45,7 +45,7 @@ pub use knn::knn;
 pub use matches::Matches;
 pub use neighbour_list::NeighbourList;
 pub use neighbours::{DeviceNeighbours, Neighbours};
-pub(crate) use options::{check_length, check_radius};
+pub(crate) use options::{check_candidates, check_length, check_radius};
 pub use pairs::Pairs;
 pub use query::Query;
 pub use threads::set_threads;

@@ -14,6 +14,9 @@ use crate::model::{
     MAX_POINTS, Metric, Norm, Result, Route,
 };
 
+/// With more for one query, a device could not number the slots of its table.
+const MOST_CANDIDATES: usize = 1 << 29;
+
 /// A query's options, as the caller gave them.
 pub(super) struct Options<'a> {
     pub index: &'a Index,
@@ -141,6 +144,9 @@ impl Options<'_> {
         if let Some(mask) = &self.mask {
             check_length(mask.len(), "entries in the mask", points, "points")?;
         }
+        if let Some(Candidates::Given(table)) = &self.candidates {
+            check_candidates(table.dim(), queries)?;
+        }
         self.same_label.iter().chain(&self.other_labels).try_for_each(|labels| {
             check_length(labels.points.len(), "point labels", points, "points")?;
             check_length(labels.queries.len(), "query labels", queries, "queries")
@@ -194,6 +200,16 @@ pub(crate) fn check_radius(radius: f64, metric: Metric) -> Result<f64> {
     }
     // Adding zero makes the two zeros one.
     Ok(radius + 0.0)
+}
+
+/// Refuses candidates in a table that lacks a row for each of so many queries.
+pub(crate) fn check_candidates((rows, width): (usize, usize), queries: usize) -> Result<()> {
+    if width > MOST_CANDIDATES {
+        let message =
+            format!("{width} candidates for a query are past the limit of {MOST_CANDIDATES}");
+        return Err(Error::invalid(message));
+    }
+    check_length(rows, "rows of candidates", queries, "queries")
 }
 
 /// Refuses a list that does not have an entry for each of so many rows.

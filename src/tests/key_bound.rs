@@ -47,7 +47,12 @@ fn audit(
         .chunks_exact_mut(element.bytes())
         .zip(values)
         .for_each(|(to, &value)| element.store(value, to));
-    let on_host = element.rows_from(values.dim(), |to| Ok(to.copy_from_slice(&bytes))).unwrap();
+    let on_host = element
+        .rows_from(values.dim(), |to| {
+            to.copy_from_slice(&bytes);
+            Ok(())
+        })
+        .unwrap();
     let rows = KeyedRows { space: Space { metric, columns }, elements: [element; 2] };
     let source = rows.finish_source(accelerator.limits()).with_files(&[("audit.cl", ALL_PAIRS)]);
     let launch = |run: &mut Run<'_>| {

@@ -57,7 +57,7 @@ fn the_other_options_apply_too() {
 }
 
 #[test]
-fn they_reach_across_shards_and_chunks() {
+fn they_reach_across_streaming_shards_and_chunks() {
     let (points, queries) = normal::<f32>(4, 40_001, sized(300, 2), 8);
     let own = table(&mut Random::new(5), (queries.nrows(), 500), points.nrows());
     under_limit(MIB, |target| {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::request::{Form, Labelled, Request, borrowed};
-use crate::api::candidates::{Candidates, check_candidates, list_on_device};
+use crate::api::candidates::{Candidates, list_on_device};
 use crate::api::labels::{numbered, recalled};
-use crate::api::options::{GivenLabels, Options, check_length};
+use crate::api::options::{GivenLabels, Options, check_candidates, check_length};
 use crate::compute::{Accelerator, Buffer, Resident};
 use crate::cuda::Queue;
 use crate::kernels::{PackMask, exchange_source};

@@ -33,7 +33,10 @@ fn probe(
 ) -> Result<()> {
     let bytes = [hostile_bytes(of_points, metric, 0), hostile_bytes(of_queries, metric, 1)];
     let on_host = |element: ElementType, bytes: &[u8]| {
-        element.rows_from((ROWS, COLUMNS), |to| Ok(to.copy_from_slice(bytes)))
+        element.rows_from((ROWS, COLUMNS), |to| {
+            to.copy_from_slice(bytes);
+            Ok(())
+        })
     };
     let rows = [on_host(of_points, &bytes[0])?, on_host(of_queries, &bytes[1])?];
     let [points, queries] = [rows[0].points(), rows[1].points()];
