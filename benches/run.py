@@ -21,6 +21,8 @@ BENCHMARKS = {
     "once-gpu": ("once_on_gpu", "nearest centres, few queries and training steps, on tensors"),
     "structure": ("with_structure", "graphs of clusters, sheets and series, on the processor"),
     "collection": ("changing", "a Collection as it changes"),
+    "filters": ("filtering", "tenants, ids to leave out and candidates, on any device"),
+    "stand-ins": ("standing_in", "clknn.faiss beside Faiss, and each stand-in beside an Index"),
     "routes": ("routes", "the choice between the host and a GPU"),
     "publish": ("publish", "tables and a chart from the output of peers"),
 }

@@ -8,6 +8,7 @@ mod card;
 mod collection;
 mod elements;
 mod engine;
+mod faiss;
 mod float_mode;
 mod in_place;
 mod index;
@@ -16,7 +17,9 @@ mod logging;
 mod results;
 
 use clknn::ErrorKind;
-use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyBlockingIOError, PyFileExistsError, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
 use pyo3::prelude::*;
 
 #[pymodule]
@@ -30,7 +33,9 @@ mod _native {
     #[pymodule_export]
     use crate::collection::Collection;
     #[pymodule_export]
-    use crate::engine::{Engine, devices, set_threads};
+    use crate::engine::{Engine, devices, set_threads, threads};
+    #[pymodule_export]
+    use crate::faiss::{NewFile, faiss_distances, scale_to_unit_length};
     #[pymodule_export]
     use crate::float_mode::StandardMode;
     #[pymodule_export]
@@ -48,6 +53,8 @@ fn exception(error: clknn::Error) -> PyErr {
     match error.kind() {
         ErrorKind::InvalidInput => PyValueError::new_err(message),
         ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        ErrorKind::Locked => PyBlockingIOError::new_err(message),
+        ErrorKind::Conflict => PyFileExistsError::new_err(message),
         ErrorKind::Io => match error.raw_os_error() {
             // Python picks the subclass by the first code, or on Windows by the last.
             Some(code) => PyOSError::new_err((code, message, None::<String>, code)),

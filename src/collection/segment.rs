@@ -72,7 +72,7 @@ impl Segment {
         Self::new(engine, schema, ids, labels, points)
     }
 
-    /// The ids ascend, and the points lie row after row.
+    /// The ids ascend, and the points lie row after row and have passed the schema's check.
     pub fn new(
         engine: &Engine,
         schema: Schema,
@@ -81,7 +81,7 @@ impl Segment {
         points: Arc<dyn PointSource>,
     ) -> Result<Self> {
         check_room(SPARE_BYTES)?;
-        let builder = engine.index_shared(points.clone()).metric(schema.metric);
+        let builder = engine.index_shared(points.clone()).metric(schema.metric).vouched_for();
         // The host has the rows anyway, and is the faster for a small segment or a selective filter.
         let index = if engine.is_on_gpu() { builder.with_standby() } else { builder }.build()?;
         let mut by_label = collected(ids.len(), 0..ids.len() as u32)?;
@@ -101,13 +101,6 @@ impl Segment {
             label: self.labels[at],
             bytes: &bytes[at * length..][..length],
         })
-    }
-
-    /// Those with this label, which ascend, among some positions that are in the order of their labels.
-    pub fn labelled_among<'a>(&self, positions: &'a [u32], label: i64) -> &'a [u32] {
-        let label_of = |position: &u32| self.labels[*position as usize];
-        let from = &positions[positions.partition_point(|at| label_of(at) < label)..];
-        &from[..from.partition_point(|at| label_of(at) == label)]
     }
 
     /// Searches for some of its own rows. The host packs points only once a search needs that, and

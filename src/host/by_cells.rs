@@ -38,6 +38,7 @@ impl HostShard {
             && CellPlan::applies(&plan.load)
             && task.search.point_clouds.count() == 1
             && points.rows() > 0
+            && task.search.listed.is_none()
             && (is_forced || may_pay());
         let Some(scanner) = applies.then(|| self.scanner(Strategy::Vector)).flatten() else {
             return Ok(());

@@ -84,6 +84,13 @@ impl HostPlan {
         queries * (columns + 128) <= 6 * columns + 256
     }
 
+    /// Whether a screen does better to look up its hits in a mask that allows this share, than to put all the mask in
+    /// its own order. A query may have the rows that are left out all around it, so that is only for a few.
+    pub fn vets_mask(&self, share: f64) -> bool {
+        let [n, m, _, k] = self.sizes();
+        m <= 8.0 && m * (1000.0 + 100.0 * k) < n * share
+    }
+
     /// Whether a strategy builds nothing, and checks the caller's rows as it reads them.
     pub fn reads_in_place(strategy: Strategy) -> bool {
         matches!(strategy, Strategy::Fused | Strategy::Exact)
@@ -102,6 +109,21 @@ impl HostPlan {
     /// The threads that a strategy's work is worth.
     pub fn threads_for(&self, strategy: Strategy, experience: Experience) -> usize {
         self.threads_worth(self.work(strategy, experience))
+    }
+
+    /// How long `exact` takes, if each query meets so many listed rows.
+    pub fn listing_seconds(&self, width: usize) -> f64 {
+        self.shared(self.listing(width))
+    }
+
+    pub fn listing_threads(&self, width: usize) -> usize {
+        self.threads_worth(self.listing(width))
+    }
+
+    fn listing(&self, width: usize) -> f64 {
+        let ([_, m, d, k], width) = (self.sizes(), width as f64);
+        let offered = (k * (1.0 + (width / k).max(1.0).ln())).min(width);
+        1e-9 * (CALL + m * (40.0 + 0.2 * d + width * self.gathered_pair() + self.ranking(offered)))
     }
 
     fn threads_worth(&self, work: f64) -> usize {

@@ -7,12 +7,14 @@ mod broken_kernels;
 mod cells;
 mod collection;
 mod cuda_kernels;
+#[cfg(unix)]
+mod disk;
 mod drivers;
 mod edge_bounds;
 mod estimates;
 mod faults;
 mod few_queries;
-mod gpus;
+pub(crate) mod gpus;
 mod held_biases;
 mod host;
 mod kernel_sources;

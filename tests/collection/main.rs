@@ -6,7 +6,10 @@
 mod distance;
 mod errors;
 mod files;
+mod filters;
 mod histories;
+mod logs;
 mod model;
 mod support;
 mod threads;
+mod writers;

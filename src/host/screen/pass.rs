@@ -161,7 +161,7 @@ impl Pass<'_> {
 
     /// Shrinks the radius of each list that is crowded, or of all that have news if that is `wanted`.
     fn look_at_lists(&self, findings: &mut Findings, members: &[u32], wanted: bool, rank: usize) {
-        let Screening { task, packed, ruler, k, .. } = self.screening;
+        let Screening { task, packed, vets, ruler, k, .. } = self.screening;
         // Past this, measuring the candidates costs more than a more precise scan.
         let most_hits = match task.search.harvest {
             Some(_) => (self.chunk.points.len() / 6).clamp(1 << 12, 1 << 16),
@@ -172,7 +172,7 @@ impl Pass<'_> {
             if !(wanted && list.has_news(rank)) && list.hits.len() <= most_hits {
                 continue;
             }
-            if task.search.scanned_labels().is_some() {
+            if *vets {
                 list.vet(|position| {
                     task.admits(row, packed.origins[position as usize].row as usize)
                 });

@@ -10,16 +10,21 @@ use super::scan::QUERY_MULTIPLE;
 use super::scanner::Scanner;
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{PairBound, Result, Role};
+use crate::model::{PairBound, Result, Role, Scatter};
 
 /// The units of a chunk of queries, which should stay in the second cache.
 const CHUNK_UNITS: usize = 1 << 16;
+
+/// The rows from which the share that a mask allows is guessed.
+const SAMPLED_ROWS: usize = 64;
 
 pub(super) struct Screening<'a> {
     pub task: Task<'a>,
     pub scanner: &'a Scanner,
     pub packed: &'a Packed,
     pub biases: Cow<'a, [u32]>,
+    /// Whether the hits still have to pass the filters.
+    pub vets: bool,
     pub ruler: Ruler,
     /// It counts a query's own point, where that is to be left out.
     pub k: usize,
@@ -49,9 +54,15 @@ impl<'a> Screening<'a> {
         let is_integer = scanner.packing.layout.format.is_integer();
         let floor = if is_integer { -(2_f32.powi(29)) } else { -f32::MAX };
         let ruler = Ruler { bound: PairBound::new(scanner.packing), spread: packed.spread, floor };
-        let biases = packed.biases(task.search.mask.map(|mask| &mask[task.offset..]));
+        let (mask, rows) = (task.search.mask.map(|mask| &mask[task.offset..]), task.points.rows());
+        let is_vetted = mask.is_some_and(|mask| {
+            let sample = (0..SAMPLED_ROWS).filter(|&nth| mask[Scatter::roughly(nth, rows)]);
+            task.plan(task.queries.rows()).vets_mask(sample.count() as f64 / SAMPLED_ROWS as f64)
+        });
+        let biases = packed.biases(mask.filter(|_| !is_vetted));
+        let vets = is_vetted || task.search.scanned_labels().is_some();
         let k = task.search.k + usize::from(task.search.skips_self);
-        Self { task, scanner, packed, biases, ruler, k }
+        Self { task, scanner, packed, biases, vets, ruler, k }
     }
 
     /// Gives `work` each chunk of the queries. With cells, a chunk's queries lie near each other.
