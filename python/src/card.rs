@@ -87,6 +87,9 @@ impl Points<'_> {
 /// A flat tensor, and its length.
 type Entries = (OnCard, usize);
 
+/// The vectors of the cells, the batch and the capacity of a neighbour list that a graph replays.
+type GivenForReplays = (Option<OnCard>, Option<OnCard>, usize);
+
 /// The queries, whether a point may find itself, the form of the results with its k or `min_points`
 /// and whether to pad, the radius, the mask, the labels with whether they are to be the same and have 64 bits,
 /// the candidates with their shape, and the results.
@@ -281,7 +284,7 @@ impl Card {
         py: Python<'_>,
         stream: usize,
         positions: Rows<'_>,
-        request: (Cells<'_>, f64, bool, Option<(Option<OnCard>, Option<OnCard>, usize)>),
+        request: (Cells<'_>, f64, bool, Option<GivenForReplays>),
         results: Results<'_>,
     ) -> PyResult<()> {
         let (cells, radius, is_half) = (&request.0.list()?, request.1, request.2);
