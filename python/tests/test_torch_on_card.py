@@ -24,8 +24,8 @@ from clknn.torch._search import Search
 def test_labels_get_equal_numbers_only_if_they_are_equal(of_points, of_queries):
     rows = (torch.zeros(len(each), 1) for each in (of_points, of_queries))
     search = Search(*rows, "euclidean", None, point_labels=of_points, query_labels=of_queries)
-    (numbers, _), (query_numbers, _), _ = labels_on_card(search)
-    assert numbers.dtype == query_numbers.dtype == torch.int32
+    (numbers, _), (query_numbers, _), _, are_wide = labels_on_card(search)
+    assert numbers.dtype == query_numbers.dtype == (torch.int64 if are_wide else torch.int32)
     expected = [[a == b for b in of_queries.tolist()] for a in of_points.tolist()]
     assert (numbers[:, None] == query_numbers).tolist() == expected
 
