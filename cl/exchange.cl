@@ -81,9 +81,8 @@ kernel void compare_words(global const uint *one, global const uint *other, ulon
 INLINE uint number_of(ulong label, global const ulong *of_queries, volatile global uint *slots, uint slot_bits, uint newcomer) {
     if (label < LEAST_SLOT_NUMBER) return (uint)label;
     for (uint slot = (label ^ label >> 32) * 0x9e3779b97f4a7c15ul >> (64 - slot_bits);; slot = (slot + 1) & ((1u << slot_bits) - 1)) {
-        uint holder = slots[slot];
+        const uint holder = newcomer ? atomic_cmpxchg(slots + slot, 0, newcomer) : slots[slot];
         if (!holder && !newcomer) return UINT_MAX;
-        if (!holder) holder = atomic_cmpxchg(slots + slot, 0, newcomer);
         if (!holder || of_queries[holder - 1] == label) return LEAST_SLOT_NUMBER + slot;
     }
 }
