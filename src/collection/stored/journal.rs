@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::entry::NewEntry;
 use super::log::Appender;
@@ -35,6 +36,8 @@ pub(in crate::collection) struct Journal {
     claim: Claim,
     schema: Schema,
     file: Fingerprint,
+    /// The file's length and its time of change, when it was last found to be this one.
+    stamp: Option<(u64, SystemTime)>,
     /// The log's length when a fold last failed, or 0.
     failed_at: u64,
 }
@@ -78,8 +81,11 @@ impl Claim {
     /// Once the lock's file is gone, the path may be another writer's. A file other than `own` has been
     /// put there by a program that takes no lock, and no log of this writer's would count beside it.
     fn check(&self, own: Option<Fingerprint>) -> Result<()> {
-        let is_held = self.lock.is_held().map_err(Error::io)?;
-        (is_held && self.place.fingerprint()? == own).then_some(()).ok_or_else(disturbed)
+        (self.is_held()? && self.place.fingerprint()? == own).then_some(()).ok_or_else(disturbed)
+    }
+
+    fn is_held(&self) -> Result<bool> {
+        self.lock.is_held().map_err(Error::io)
     }
 }
 
@@ -104,6 +110,7 @@ impl Journal {
             claim,
             schema,
             file: version.file,
+            stamp: None,
             failed_at: 0,
         })
     }
@@ -125,16 +132,24 @@ impl Journal {
             return Ok(());
         }
         self.naming_the_file(|journal| {
-            journal.claim.check(Some(journal.file))?;
-            if journal.log.is_some() && !journal.place().has_log() {
-                return Err(disturbed());
-            }
+            journal.check_files()?;
             let log = journal.log.take().map_or_else(|| journal.start_log(), Ok)?;
             let length = entries.iter().map(|entry| entry.bytes() as u64).sum();
             let log = journal.log.insert(log);
             log.append(length, |put| entries.iter().try_for_each(|entry| entry.write(put)))
                 .map_err(Error::io)
         })
+    }
+
+    /// Every change pays for this, so it reads the file only if that looks different.
+    fn check_files(&mut self) -> Result<()> {
+        let found = self.place().file.metadata().ok();
+        let stamp = found.and_then(|found| Some((found.len(), found.modified().ok()?)));
+        if stamp.is_none() || stamp != self.stamp || !self.claim.is_held()? {
+            self.claim.check(Some(self.file))?;
+            self.stamp = stamp;
+        }
+        (self.log.is_none() || self.place().has_log()).then_some(()).ok_or_else(disturbed)
     }
 
     fn start_log(&self) -> Result<Appender> {

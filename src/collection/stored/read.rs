@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use super::header::{CHECKSUM_BYTES, Header, damaged, names_the_format};
 use super::tally::{BLOCK_BYTES, Tally, Watch};
-use crate::collection::room::collected;
 use crate::model::{Error, PointSource, Result, Role, zeroed_vec};
 use crate::system::{parallel, prefer_huge_pages, threads};
 
@@ -166,6 +165,7 @@ impl<'a> Reader<'a> {
         if !ids.iter().all(in_range) || !ids.is_sorted_by(|one, next| one < next) {
             return Err(damaged("its ids do not ascend from 0 to below its next id"));
         }
-        collected(ids.len(), ids.into_iter().map(|id| id as usize))
+        // This keeps the vector's memory.
+        Ok(ids.into_iter().map(|id| id as usize).collect())
     }
 }
