@@ -93,6 +93,7 @@ impl Replacement {
     }
 
     /// The one spelling of the name that the file will take.
+    #[cfg(feature = "cli")]
     pub fn target(&self) -> &Path {
         &self.target
     }
