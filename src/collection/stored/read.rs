@@ -16,9 +16,12 @@ const MOST_HEADER_BYTES: u64 = 100_000_000;
 /// The format's key lies within so many bytes of the start of a file that this release wrote.
 const OPENING_BYTES: u64 = 64;
 
-/// A thread checks so many blocks of a mapped file in a row, and so many such runs between two calls back.
-const BLOCKS_IN_A_RUN: usize = 8;
-const RUNS_IN_A_ROUND: usize = 8;
+/// A mapped file's values are checked in pieces that the checksum has just brought into the cache.
+const PIECE_BYTES: usize = 64 << 10;
+
+/// A thread checks so many pieces in a row, and so many such runs between two calls back.
+const PIECES_IN_A_RUN: usize = 32;
+const RUNS_IN_A_ROUND: usize = 32;
 
 /// A file whose header has been read, and whose length is the one that the header implies.
 pub(crate) struct Reader<'a> {
@@ -119,18 +122,18 @@ impl<'a> Reader<'a> {
     /// Gives the outcome of the values' check, which counts only if the checksum then matches.
     fn add_rows(&mut self, rows: &[u8]) -> Result<Result<()>> {
         let (schema, mut values) = (self.header.schema, Ok(()));
-        let block_rows = (BLOCK_BYTES / schema.row_bytes()).max(1);
-        let run_rows = block_rows * BLOCKS_IN_A_RUN;
+        let piece_rows = (PIECE_BYTES / schema.row_bytes()).max(1);
+        let run_rows = piece_rows * PIECES_IN_A_RUN;
         let runs =
             Vec::from_iter(rows.chunks(run_rows * schema.row_bytes()).zip((0..).step_by(run_rows)));
         for round in runs.chunks(RUNS_IN_A_ROUND * threads()) {
             let outcomes = parallel::map(round.to_vec(), |(run, first): (&[u8], usize)| {
                 let (mut sum, mut values) = (crc32fast::Hasher::new(), Ok(()));
-                let firsts = (first..).step_by(block_rows);
-                for (block, first) in run.chunks(block_rows * schema.row_bytes()).zip(firsts) {
-                    sum.update(block);
+                let firsts = (first..).step_by(piece_rows);
+                for (piece, first) in run.chunks(piece_rows * schema.row_bytes()).zip(firsts) {
+                    sum.update(piece);
                     let check = |rows| schema.check_values(rows, Role::Points, first);
-                    values = values.and(schema.view(block).map_or(Ok(()), check));
+                    values = values.and(schema.view(piece).map_or(Ok(()), check));
                 }
                 (sum, run.len(), values)
             });
