@@ -1,18 +1,15 @@
 //! What `clknn.faiss` needs beside a collection.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clknn::replace::Replacement;
 use numpy::{
     PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray2, PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::calls::call;
+use crate::exception;
 use crate::logging::without_gil;
 
 #[pyfunction]
@@ -41,50 +38,14 @@ pub fn faiss_distances<'py>(
     Ok(rounded)
 }
 
-/// A file that takes its path only when it is whole and on the disk.
-#[pyclass(module = "clknn._native")]
-pub struct NewFile {
-    path: PathBuf,
-    unfinished: Option<(Replacement, File)>,
-}
-
-/// Python picks the subclass by the code.
-fn os_error(error: io::Error, path: &Path) -> PyErr {
-    let message = format!("{}: {error}", path.display());
-    match error.raw_os_error() {
-        Some(code) => PyOSError::new_err((code, message, None::<String>, code)),
-        None => io::Error::new(error.kind(), message).into(),
-    }
-}
-
-#[pymethods]
-impl NewFile {
-    #[new]
-    fn new(path: PathBuf) -> PyResult<Self> {
-        let begun = Replacement::begin(&path).map_err(|error| os_error(error, &path))?;
-        Ok(Self { path, unfinished: Some(begun) })
-    }
-
-    fn write(&mut self, py: Python<'_>, bytes: &[u8]) -> PyResult<()> {
-        let write = || self.unfinished.as_mut().ok_or_else(ended)?.1.write_all(bytes);
-        without_gil(py, write)?.map_err(|error| os_error(error, &self.path))
-    }
-
-    fn commit(&mut self, py: Python<'_>) -> PyResult<()> {
-        let commit = || {
-            let (replacement, file) = self.unfinished.take().ok_or_else(ended)?;
-            replacement.commit_durably(file)
-        };
-        without_gil(py, commit)?.map_err(|error| os_error(error, &self.path))
-    }
-
-    /// Deletes it, unless it was committed.
-    fn discard(&mut self) {
-        // Windows deletes no file that is open.
-        drop(self.unfinished.take().map(|(replacement, _file)| replacement));
-    }
-}
-
-fn ended() -> io::Error {
-    io::Error::other("the new file was committed or discarded")
+/// Saves a collection's file, whose blocks `next_block` gives until one is empty.
+#[pyfunction]
+pub fn save_blocks(py: Python<'_>, path: PathBuf, next_block: Py<PyAny>) -> PyResult<()> {
+    let mut raised = None;
+    let block = |py: Python<'_>| Ok(call(next_block.bind(py), ())?.extract::<&[u8]>()?.to_vec());
+    let next = || Python::try_attach(block)?.map_err(|error: PyErr| raised = Some(error)).ok();
+    let blocks = std::iter::repeat_with(next)
+        .take_while(|own| own.as_ref().is_none_or(|own| !own.is_empty()));
+    let saved = without_gil(py, || clknn::Collection::save_pieces(&path, blocks))?;
+    raised.map_or(saved.map_err(exception), Err)
 }

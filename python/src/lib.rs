@@ -35,7 +35,7 @@ mod _native {
     #[pymodule_export]
     use crate::engine::{Engine, devices, set_threads, threads};
     #[pymodule_export]
-    use crate::faiss::{NewFile, faiss_distances, scale_to_unit_length};
+    use crate::faiss::{faiss_distances, save_blocks, scale_to_unit_length};
     #[pymodule_export]
     use crate::float_mode::StandardMode;
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! The calls that write a collection down and bring it back.
 
 use std::fs::File;
+use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -8,9 +9,9 @@ use super::current::Changes;
 use super::handle::{Collection, unwatched};
 use super::reading::{Keeping, read_found, state_of};
 use super::room::reserved;
-use super::stored::{Header, IfChanged, Place, Reader, write};
+use super::stored::{Fingerprint, Header, IfChanged, Place, Reader, Saves, write};
 use crate::api::Engine;
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result};
 use crate::system::disk;
 
 impl Collection {
@@ -66,6 +67,24 @@ impl Collection {
         };
         let if_changed = if overwrites { IfChanged::Overwrite } else { IfChanged::Refuse };
         self.saves.replace(path, if_changed, fill).map_err(|error| error.within(path.display()))
+    }
+
+    /// Saves a file of these pieces, as a new collection would save its own. It is for `clknn.faiss`, whose
+    /// files have ids and entries that no collection has. A piece that is `None` cancels it.
+    #[doc(hidden)]
+    pub fn save_pieces(path: &Path, pieces: impl Iterator<Item = Option<Vec<u8>>>) -> Result<()> {
+        let fill = |file: File| {
+            for piece in pieces {
+                let piece = piece
+                    .ok_or_else(|| Error::new(ErrorKind::Cancelled, "the save was cancelled"))?;
+                disk::Writer(&file).write_all(&piece).map_err(Error::io)?;
+            }
+            // Nothing will ask whether the file has changed since.
+            disk::sync(&file).map(|()| Fingerprint::default()).map_err(Error::io)
+        };
+        Saves::default()
+            .replace(path, IfChanged::Overwrite, fill)
+            .map_err(|error| error.within(path.display()))
     }
 
     /// Reads a collection's file into memory, with the changes in its log, on any machine and any device.

@@ -65,7 +65,9 @@ impl HostShard {
                 return Ok(());
             }
             task.search = task.search.checked()?;
-            if_able(Look::new(scanner, points))?.map(|own| look.set(own));
+            if let Some(own) = if_able(Look::new(scanner, points))? {
+                let _ = look.set(own);
+            }
         }
         let Some(look) = look.get() else { return Ok(()) };
         let expected = look.plan(plan.load.k);

@@ -8,7 +8,7 @@ use std::{iter, thread};
 
 use tempfile::TempPath;
 
-use super::disk::{folder_of, rename, sync, sync_name};
+use super::disk::{folder_of, rename};
 
 /// No system follows more links than this.
 const MOST_LINKS: usize = 64;
@@ -113,17 +113,6 @@ impl Replacement {
         }
         self.temporary.disable_cleanup(true);
         Ok(())
-    }
-
-    /// The same, and waits until the new `file` and its name are on the disk.
-    ///
-    /// # Errors
-    /// If the system refuses.
-    pub fn commit_durably(self, file: File) -> io::Result<()> {
-        let target = self.target.clone();
-        sync(&file)?;
-        drop(file);
-        self.commit().and_then(|()| sync_name(&target))
     }
 }
 

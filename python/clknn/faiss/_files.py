@@ -1,9 +1,7 @@
 """Writes and reads indexes, as files or as bytes."""
 
-import contextlib
 import io
 import os
-from pathlib import Path as FilePath
 from typing import Any
 
 import numpy as np
@@ -49,23 +47,8 @@ def write_index(index: AnyIndex, path: Path, io_flags: int = 0) -> None:
 
     Whatever happens, the path has either the whole old file or the whole new one.
     """
-    blocks, new = _own_format.blocks(checked_index(index)), _native.NewFile(os.fspath(path))
-    try:
-        for block in blocks:
-            new.write(block)
-        _settle(FilePath(os.path.realpath(os.fsdecode(path))))
-        new.commit()
-    finally:
-        new.discard()
-
-
-def _settle(file: FilePath) -> None:
-    """Refuses a file that is open for writing, and folds in a log that a writer has left."""
-    beside = file.with_name(f".clknn-lock-{file.name}"), file.with_name(f"{file.name}-wal")
-    if any(map(os.path.lexists, beside)):
-        # Nothing is lost with a file that is missing or is no collection.
-        with contextlib.suppress(FileNotFoundError, ValueError):
-            Collection.open(file, device="host").close()
+    blocks = filter(None, _own_format.blocks(checked_index(index)))
+    _native.save_blocks(os.fspath(path), lambda: next(blocks, b""))
 
 
 @plain_signatures

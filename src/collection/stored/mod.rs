@@ -28,4 +28,5 @@ pub(super) use read::Contents;
 pub(crate) use read::InPlace;
 pub(crate) use read::Reader;
 pub(super) use saves::{IfChanged, Saves};
+pub(super) use tally::Fingerprint;
 pub(super) use write::write;

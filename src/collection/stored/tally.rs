@@ -13,7 +13,7 @@ pub(super) const BLOCK_BYTES: usize = 1 << 19;
 pub(super) type Watch<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
 
 /// Tells one collection's file from another, with no need to read either.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(in crate::collection) struct Fingerprint {
     pub length: u64,
     pub checksum: [u8; CHECKSUM_BYTES],
