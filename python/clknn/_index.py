@@ -296,15 +296,15 @@ def knn(
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
 
-    It is one search of an `Index`, with no copy of the points. `help(clknn.Index)` describes every argument.
+    It is one search of an `Index`, with no copy. `help(clknn.Index)` describes every argument.
 
     Args:
         points, queries: `(n, d)` and `(m, d)` arrays, lists or frames.
-        max_distance: Leaves out points that are farther. A short row ends in the index -1.
-        filter: A bool for each point. Only those that are true are searched.
-        same_label, other_labels: The points' labels and the queries' labels, as a pair. A query
-            finds only points with its own label, or only points without it.
-        candidates: `(m, c)` indices, or -1 for none. Each query searches only its own row of them.
+        max_distance: Leaves out points that are farther. A short row ends in -1.
+        filter: A bool for each point, which is true if it may be found.
+        same_label, other_labels: The points' labels and the queries', as a pair. A query
+            finds only points with its own label, or only those without it.
+        candidates: `(m, c)` indices or -1. Each query searches only its own row.
     """
     is_plain = offsets is None and query_offsets is None and box is None and invalid == "raise"
     if is_plain and not options and candidates is None:

@@ -1,22 +1,11 @@
 //! When a shard looks at its points, and when it divides them into cells. Both are aids.
 
-use std::sync::{Arc, OnceLock};
-
 use super::screen::{Cells, Look};
-use super::shard::HostShard;
+use super::shard::{HostShard, Structure};
 use super::task::Task;
 use crate::model::{Result, Route, Strategy, if_able};
-use crate::plan::ledger::{Account, Need, Offer, cheapest, choose, fastest};
+use crate::plan::ledger::{Need, Offer, cheapest, choose, fastest};
 use crate::plan::{CellPlan, HostPlan};
-
-/// What is known of how a shard's points lie.
-#[derive(Default)]
-pub(super) struct Structure {
-    look: OnceLock<Look>,
-    look_account: Account,
-    pub cells: OnceLock<Arc<Cells>>,
-    cells_account: Account,
-}
 
 impl HostShard {
     /// What the screens meet of the cells, if there are any.

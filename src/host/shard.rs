@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::by_cells::Structure;
-use super::screen::{Packed, Scanner, screening, within};
+use super::screen::{Cells, Look, Packed, Scanner, attempts, within};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, fused, tree};
@@ -31,6 +30,15 @@ struct Slot {
     experience: Mutex<Experience>,
     /// Why it is no longer used, if it was caught with a wrong bound.
     retired: OnceLock<Error>,
+}
+
+/// What is known of how a shard's points lie.
+#[derive(Default)]
+pub(super) struct Structure {
+    pub look: OnceLock<Look>,
+    pub look_account: Account,
+    pub cells: OnceLock<Arc<Cells>>,
+    pub cells_account: Account,
 }
 
 pub(crate) struct HostShard {
@@ -200,7 +208,7 @@ impl HostShard {
             (Some((packed, scanner)), _) if is_within => {
                 within::consume(assignment, &scanner, &packed)
             }
-            (Some((packed, scanner)), _) => screening::search(assignment, &scanner, &packed),
+            (Some((packed, scanner)), _) => attempts::search(assignment, &scanner, &packed),
             (_, Some(trees)) if is_within => tree::consume(assignment, trees),
             (_, Some(trees)) => tree::search(assignment, trees),
             _ if strategy == Strategy::Fused => fused::search(assignment),

@@ -1,9 +1,10 @@
 //! The screens of the host: `int8`, `vector` and `direct`.
 //!
 //! `scores` has each kind of arithmetic, and `scan` the one blocked loop that runs any of them on any
-//! instructions. `packed` lays the points out for it, `screening` takes queries through it in a
+//! instructions. `packed` lays the points out for it, `attempts` takes queries through it in a
 //! `pass` or two, and `cells` rule out most of its tiles on data with structure.
 
+pub(super) mod attempts;
 #[cfg(test)]
 mod audit;
 mod cells;
@@ -14,7 +15,7 @@ mod pass;
 mod scan;
 mod scanner;
 mod scores;
-pub(super) mod screening;
+mod screening;
 pub(super) mod within;
 
 #[cfg(test)]

@@ -1,0 +1,99 @@
+//! Takes a chunk's queries through a pass or two, and proves their answers from the candidates.
+
+use super::hit_list::HitList;
+use super::packed::Packed;
+use super::packer::Packer;
+use super::pass::Pass;
+use super::scanner::Scanner;
+use super::screening::{Guessing, Screening};
+use crate::host::finish::{Candidates, Case, Originals, Provenance};
+use crate::host::task::{Assignment, Chunk, Outcome};
+use crate::model::{Result, Role};
+
+pub(in crate::host) fn search(
+    assignment: &Assignment<'_>,
+    scanner: &Scanner,
+    packed: &Packed,
+) -> Result<Outcome> {
+    let screening = Screening::new(assignment.task, scanner, packed);
+    screening.share_out(assignment, |chunk| screening.settle(assignment, &chunk))
+}
+
+impl Screening<'_> {
+    /// A query whose guess was too small gets a second attempt.
+    fn settle(&self, assignment: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<Outcome> {
+        let originals = Originals { task: self.task, frame: &self.packed.frame };
+        let gain = self.scanner.packing.layout.format.gain();
+        let provenance = Provenance { first_wave: self.k, gain, prefers_low_rows: false };
+        let mut outcome = Outcome::default();
+        let mut attempt = |queries: &[(u32, f32)], guessing| {
+            let (mut cases, overrun): (Vec<_>, Vec<_>) = self
+                .screen(chunk, queries, guessing)?
+                .into_iter()
+                .partition(|case| case.candidates.is_complete);
+            let own = originals.prove(&mut cases, provenance, assignment.results)?;
+            outcome.unsettled.extend(overrun.iter().map(|case| (case.row, f32::INFINITY)));
+            outcome.scored += own.scored;
+            Result::Ok(own.unsettled)
+        };
+        let all = Vec::from_iter(chunk.rows.iter().map(|&row| (row, f32::INFINITY)));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            attempt(&all, Guessing::Boldly)?.into_iter().partition(|(_, reach)| reach.is_finite());
+        let mut left = Vec::new();
+        for (queries, guessing) in [(known, Guessing::Never), (unknown, Guessing::Safely)] {
+            if !queries.is_empty() {
+                left.extend(attempt(&queries, guessing)?);
+            }
+        }
+        outcome.unsettled.extend(left);
+        Ok(outcome)
+    }
+
+    /// Finds the candidates of each query, which comes with a radius that holds its answer.
+    pub fn screen(
+        &self,
+        chunk: &Chunk<'_>,
+        queries: &[(u32, f32)],
+        guessing: Guessing,
+    ) -> Result<Vec<Case>> {
+        let lists = self.find_hits(chunk, queries, guessing)?;
+        let case = |(&(row, _), (list, scale))| Case { row, scale, candidates: self.select(list) };
+        Ok(queries.iter().zip(lists).map(case).collect())
+    }
+
+    /// The hits of each, and its scale from placed lengths to packed ones.
+    pub fn find_hits(
+        &self,
+        chunk: &Chunk<'_>,
+        queries: &[(u32, f32)],
+        guessing: Guessing,
+    ) -> Result<Vec<(HitList, f64)>> {
+        let (search, layout) = (&self.task.search, self.scanner.packing.layout);
+        let mut packer = Packer::new(self.scanner, &self.packed.frame, Role::Queries);
+        let mut units = Vec::with_capacity(queries.len() * layout.units());
+        let (lists, scales): (Vec<_>, Vec<_>) = (queries.iter())
+            .map(|&(row, radius)| {
+                let packed = packer.pack(self.task.queries, row as usize);
+                units.extend_from_slice(packed.units);
+                let own = search.scanned_radius(row as usize);
+                let radius = radius.min(search.space.packed_length(own, packed.scale));
+                (HitList::new(&self.ruler, packed.facts, radius), packed.scale)
+            })
+            .unzip();
+
+        let rows = queries.iter().map(|&(row, _)| row).collect();
+        let lists = Pass { screening: self, chunk, rows, units: &units, guessing }.run(lists)?;
+        Ok(lists.into_iter().zip(scales).collect())
+    }
+
+    /// Gives each hit its lower bound.
+    fn select(&self, mut list: HitList) -> Candidates {
+        list.prune();
+        let HitList { facts, radius, hits, is_overrun, .. } = list;
+        let candidates = hits.into_iter().map(|hit| {
+            let point = self.packed.origins[hit.position as usize];
+            (self.ruler.bound.lower_bound(facts, point.facts, hit.score), point.row)
+        });
+        Candidates { list: candidates.collect(), radius, is_complete: !is_overrun }
+    }
+}
