@@ -296,11 +296,11 @@ def knn(
 ) -> Neighbours:
     """Finds the `k` nearest points for each query. The result unpacks as `indices, distances`.
 
-    It is one search of an `Index`, with no copy. `help(clknn.Index)` describes every argument.
+    It is one search of an `Index`, with no copy. `help(clknn.Index)` has every argument.
 
     Args:
         points, queries: `(n, d)` and `(m, d)` arrays, lists or frames.
-        max_distance: Leaves out points that are farther. A short row ends in -1.
+        max_distance: Leaves out farther points. A short row ends in -1.
         filter: A bool for each point, which is true if it may be found.
         same_label, other_labels: The points' labels and the queries', as a pair. A query
             finds only points with its own label, or only those without it.

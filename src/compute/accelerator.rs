@@ -8,7 +8,7 @@ use super::record::Record;
 use super::store::{Resident, Store};
 use crate::cuda;
 use crate::device::{Device, host_memory, host_memory_left};
-use crate::model::{DeviceKind, Error, Limits, Result};
+use crate::model::{Error, Limits, Result};
 use crate::opencl::Pinned;
 use crate::opencl::Source;
 use crate::plan::{Budget, MemoryPlan};
@@ -86,9 +86,8 @@ impl Accelerator {
     pub fn build_ahead<'s>(&self, sources: impl IntoIterator<Item = &'s Source>) {
         let new =
             Vec::from_iter(sources.into_iter().filter(|source| !self.context.has_built(source)));
-        // The drivers of processors build one at a time, and Oclgrind crashes if it is given two.
-        let kind = self.limits().kind;
-        if new.len() > 1 && matches!(kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu) {
+        // Most drivers build one at a time, and Oclgrind crashes if it is given two. NVIDIA's is known to gain.
+        if new.len() > 1 && self.limits().nvidia_capability.is_some() {
             parallel::map_apart(new, |source| drop(self.context.program(source)));
         }
     }

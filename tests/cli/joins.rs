@@ -40,6 +40,11 @@ fn two_tables_are_joined_by_their_own_columns_and_names() {
             "{flags}"
         );
     }
+    folder.write("none.csv", "shop,x,y\n");
+    assert_eq!(
+        folder.run("search cities.csv none.csv -k 1 --id-column name,shop").lines().count(),
+        1
+    );
     let printed = folder.run("search cities.csv plain.csv -k 1 --id-column name");
     assert!(printed.ends_with("0,0,7.0,1.0\n1,0,,1.0\n"), "{printed}");
 }

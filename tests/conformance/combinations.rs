@@ -4,7 +4,7 @@ use clknn::Metric;
 
 use crate::hooks::{penalty, stretch};
 use crate::support::data::Random;
-use crate::support::{Case, MIB, Target, sized, targets, under_limit};
+use crate::support::{Case, MIB, Target, seeds, sized, targets, under_limit};
 
 /// Few metrics, types and dimensions, since each is another kernel to compile.
 const METRICS: [Metric; 4] = [Metric::Euclidean, Metric::Euclidean, Metric::Cosine, Metric::Dot];
@@ -83,8 +83,7 @@ fn check_seed(seed: u64, (least_points, most_points): (usize, usize), targets: &
 #[test]
 fn random_options_match_the_oracle() {
     let targets = Vec::from_iter(targets());
-    (0..sized(80, 8))
-        .for_each(|seed| check_seed(seed, (sized(101, 16), sized(3000, 150)), &targets));
+    seeds(80, 8).for_each(|seed| check_seed(seed, (sized(101, 16), sized(3000, 150)), &targets));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `CLKNN_DEVICE` | the devices to test; by default, all that are usable |
 //! | `CLKNN_TEST_REQUIRE` | strategies, with commas between, that must run on one of them |
-//! | `CLKNN_TEST_SIZE` | `full`, the default, or `small` for a simulator |
+//! | `CLKNN_TEST_SIZE` | `full`, the default, `long` for more random cases, or `small` for a simulator |
 //! | `CLKNN_DATA` | the folder of data sets, for the ignored tests in `real_data` |
 
 mod support;

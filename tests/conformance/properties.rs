@@ -4,7 +4,7 @@ use clknn::Metric;
 use clknn::ndarray::{Array2, s};
 
 use crate::support::data::Random;
-use crate::support::{Answer, Case, sized};
+use crate::support::{Answer, Case, seeds, sized};
 
 #[derive(Clone, Copy, Debug)]
 enum Distribution {
@@ -70,5 +70,5 @@ fn check_seed(seed: u64) {
 
 #[test]
 fn random_searches_match_the_oracle() {
-    (0..sized(120, 6)).for_each(check_seed);
+    seeds(120, 6).for_each(check_seed);
 }

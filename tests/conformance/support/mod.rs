@@ -21,10 +21,16 @@ use clknn::ErrorKind;
 /// Picks by `CLKNN_TEST_SIZE`. A simulator runs about a thousandth of the pairs in the same time.
 pub fn sized<T>(full: T, small: T) -> T {
     match std::env::var("CLKNN_TEST_SIZE").unwrap_or_default().as_str() {
-        "" | "full" => full,
+        "" | "full" | "long" => full,
         "small" => small,
-        other => panic!("CLKNN_TEST_SIZE is {other:?}; use full or small"),
+        other => panic!("CLKNN_TEST_SIZE is {other:?}; use full, long or small"),
     }
+}
+
+/// The seeds of a random test. Nearly each needs new kernels, so only a `long` run takes them all.
+pub fn seeds(long: u64, small: u64) -> std::ops::Range<u64> {
+    let is_long = std::env::var("CLKNN_TEST_SIZE").is_ok_and(|size| size == "long");
+    0..sized(if is_long { long } else { long / 3 }, small)
 }
 
 /// Expects an error of this kind whose message holds each of `words`.

@@ -57,6 +57,9 @@ fn names(
     column: &str,
     most: Option<usize>,
 ) -> Result<Vec<String>> {
+    if file.rows() == 0 {
+        return Ok(Vec::new());
+    }
     let name = &file.name;
     ensure!(
         file.has_named_columns(),

@@ -68,6 +68,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
             && matches!(self.terms.metric, Euclidean | SqEuclidean | Cosine | Haversine)
             && !matches!(self.terms.clouds, Clouds::Equal(_) | Clouds::Ragged { .. })
             && self.terms.box_lengths.is_none()
+            && self.terms.candidates.is_none()
     }
 
     /// Where it does not, the strategy must be refused.
