@@ -9,9 +9,9 @@ from torch import Tensor
 
 from clknn.torch._batch import runs_of
 from clknn.torch._card import refuse_capture
+from clknn.torch._graphs import edges_of
 from clknn.torch._library import define, is_unobserved
 from clknn.torch._search import SCHEMA, Search, detached, queries_of
-from clknn.torch._searchers import answer_once, nearest_once
 
 
 def edges_between(
@@ -50,16 +50,7 @@ def _kernel(
         search = search.but(
             offsets=torch.from_numpy(offsets), query_offsets=torch.from_numpy(query_offsets)
         )
-    sizes = np.diff(offsets)
-    if most is None or most >= sizes.max():
-        # Such a limit leaves nothing out, and rows of that many might not fit in memory.
-        return answer_once(search, "edges", 0).indices.flip(0)
-    indices, _ = nearest_once(search, most)
-    rows = torch.arange(len(queries), device=points.device).unsqueeze(1).expand_as(indices)
-    edges = torch.stack([rows, indices]).flatten(1)
-    # If every row is full, the card need not be asked how many edges there are.
-    is_full = search.radius == np.inf and most <= sizes.min()
-    return edges if is_full else edges[:, edges[1] >= 0]
+    return edges_of(search, most, np.diff(offsets), flips=True)
 
 
 _untraced = torch.compiler.disable(_kernel)  # type: ignore[no-untyped-call, unused-ignore]

@@ -1,9 +1,11 @@
 """Graphs in the form of PyTorch Geometric: a sorted `batch` vector in, an `edge_index` out."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from clknn._arrays import as_count, as_radius
@@ -68,6 +70,14 @@ def _positive(value: int, name: str) -> int:
     return count
 
 
+def as_matrix(rows: object, name: str) -> Tensor:
+    if not isinstance(rows, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(rows).__name__}")
+    if rows.ndim not in (1, 2):
+        raise ValueError(f"{name} has the shape {tuple(rows.shape)}; it must be (n, d) or (n,)")
+    return rows.unsqueeze(1) if rows.ndim == 1 else rows
+
+
 def _edge_index(
     x: Array,
     batch: Array | None,
@@ -81,12 +91,8 @@ def _edge_index(
 ) -> Tensor:
     if flow not in ("source_to_target", "target_to_source"):
         raise ValueError(f"flow is {flow!r}; it must be 'source_to_target' or 'target_to_source'")
-    library, x = library_of(x), as_tensor(x)
-    if not isinstance(x, Tensor):
-        raise TypeError(f"x must be a tensor, not {type(x).__name__}")
-    if x.ndim not in (1, 2):
-        raise ValueError(f"x has the shape {tuple(x.shape)}; it must be (n, d) or (n,)")
-    search = of_points(x.unsqueeze(1) if x.ndim == 1 else x, metric, device, None)
+    library, x = library_of(x), as_matrix(as_tensor(x), "x")
+    search = of_points(x, metric, device, None)
     points, clouds = search.points.detach(), as_integers(batch, "batch", x.shape[0])
     lengths = with_admission(search, box).box
     arguments = points, clouds, most, radius, bool(loop), metric, search.selector, lengths
@@ -114,19 +120,24 @@ def _edges_kernel(
     search = Search(
         points, None, metric, selector, offsets=offsets, include_self=loop, radius=radius, box=box
     )
-    if most is None:
-        return answer_once(search, "edges", 0).indices
-    sizes = ends[1:] - ends[:-1]
-    if most >= sizes.max():
+    return edges_of(search, most, ends[1:] - ends[:-1])
+
+
+def edges_of(search: Search, most: int | None, sizes: NDArray[Any], flips: bool = False) -> Tensor:
+    """The points and then their queries, or flipped the reverse. The clouds have these `sizes`."""
+    if most is None or most >= sizes.max():
         # Such a limit leaves nothing out, and rows of that many might not fit in memory.
-        return answer_once(search, "edges", 0).indices
+        edges = answer_once(search, "edges", 0).indices
+        return edges.flip(0) if flips else edges
     indices, _ = nearest_once(search, most)
-    if radius == math.inf and most < sizes.min():
+    # A point that is its own query may leave itself out.
+    if search.radius == math.inf and most + (search.queries is None) <= sizes.min():
         # Every row is full, so the card need not be asked how many edges there are.
-        centres = torch.arange(len(points), device=points.device)
-        return torch.stack([indices, centres.unsqueeze(1).expand_as(indices)]).flatten(1)
-    centres, ranks = (indices >= 0).nonzero(as_tuple=True)
-    return torch.stack([indices[centres, ranks], centres])
+        centres = torch.arange(len(indices), device=indices.device).unsqueeze(1).expand_as(indices)
+    else:
+        centres, ranks = (indices >= 0).nonzero(as_tuple=True)
+        indices = indices[centres, ranks]
+    return torch.stack([centres, indices] if flips else [indices, centres]).flatten(1)
 
 
 _untraced = torch.compiler.disable(_edges_kernel)  # type: ignore[no-untyped-call, unused-ignore]

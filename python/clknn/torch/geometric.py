@@ -118,20 +118,12 @@ def _between(
     device: DeviceChoice,
     box: Values,
 ) -> Tensor:
-    x, y = _as_matrix(sets[0], "x"), _as_matrix(sets[1], "y")
+    x, y = _graphs.as_matrix(sets[0], "x"), _graphs.as_matrix(sets[1], "y")
     search = of_points(x, "cosine" if cosine else "euclidean", device, None)
     search = with_admission(with_queries(search, y, None), box)
     batch_x = as_integers(batches[0], "batch_x", x.shape[0])
     batch_y = as_integers(batches[1], "batch_y", y.shape[0])
     return edges_between(search, batch_x, batch_y, *limits)
-
-
-def _as_matrix(rows: Tensor, name: str) -> Tensor:
-    if not isinstance(rows, Tensor):
-        raise TypeError(f"{name} must be a tensor, not {type(rows).__name__}")
-    if rows.ndim not in (1, 2):
-        raise ValueError(f"{name} has the shape {tuple(rows.shape)}; it must be (n, d) or (n,)")
-    return rows.unsqueeze(1) if rows.ndim == 1 else rows
 
 
 def _missing(name: str) -> Callable[..., NoReturn]:
