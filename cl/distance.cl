@@ -10,7 +10,8 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
 
     float bar = initial_bar(cutoffs, query, share.query_end, sampling);
     uint hits = 0;
-    for (uint tile = share.first_tile; tile < share.tile_end && hits <= pocket_room; tile++) {
+    for (uint turn = share.first_turn; turn < share.turn_end && hits <= pocket_room; turn++) {
+        const uint tile = tile_at(share, turn);
         global const float8 *columns = (global const float8 *)points + (ulong)tile * units;
         float8 sums = biases[tile];
         for (uint column = 0; column < units; column++) {

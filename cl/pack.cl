@@ -193,12 +193,16 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     return (float4)(squares.x, residual, KEEPS_LEANS ? sums.w - doubt : sums.w, length_above(squares.z));
 }
 
-// Each cloud starts a new tile, and is scattered within itself. If `order_at` is not 0, a table there
-// gives the row for each position instead.
+// How the rows of the points follow from `order`, if they do.
+#define BY_POSITION 1
+#define BY_CLOUD 2
+
+// Each cloud starts a new tile, and is scattered within itself. BY_CLOUD, the clouds are runs of `order`, and if
+// `frames_at` is not 0, a table there has the number of each one's frame.
 kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
                         global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
                         uint units, uint tile_rows, uint team, global uint *biases,
-                        volatile global uint *spread, uint order_at, float8 bound) {
+                        volatile global uint *spread, global const uint *order, uint ordering, uint frames_at, float8 bound) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team);
     const uint cloud = cloud_holding(cloud_positions(search), search->cloud_count, position);
@@ -206,7 +210,9 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     const uint within = position - cloud_positions(search)[cloud];
     const uint stride = cloud_strides(search)[cloud];
     uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
-    if (order_at) source = position < padded_count ? table(search, order_at)[position] : NO_ROW;
+    if (ordering == BY_POSITION) source = position < padded_count ? order[position] : NO_ROW;
+    if (ordering == BY_CLOUD && source != NO_ROW) source = order[source];
+    if (frames_at) frame += table(search, frames_at)[cloud] * (dimensions + 1);
 
     Factor factor;
     const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false, &factor);
@@ -224,15 +230,18 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
 }
 
 // Each block starts a new tile. A query also gets its label, its scale from placed to packed units
-// and, if `sets_radii`, the caller's radius in those units.
+// and, if `sets_radii`, the caller's radius in those units. If `regions_at` is not 0, each block has a region there,
+// whose last word is the number of its frame.
 kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
                          global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
                          uint units, uint tile_rows, uint team, global const uint *chunk_rows, uint chunk_start,
                          global const uint4 *blocks, uint block_size, uint query_count, global uint *labels,
-                         global ulong *scales, global float *radii, uint sets_radii, ulong radius) {
+                         global ulong *scales, global float *radii, uint sets_radii, ulong radius, uint regions_at) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team), within = position % block_size;
-    const uint4 block = block_at(blocks, block_size, query_count, min(position, padded_count - 1) / block_size);
+    const uint number = min(position, padded_count - 1) / block_size;
+    const uint4 block = block_at(blocks, block_size, query_count, number);
+    if (regions_at) frame += blocks[regions_at + number].w * (dimensions + 1);
     const uint slot = block.x + within;
     const uint source = position < padded_count && within < block.y ? row_in_chunk(chunk_rows, chunk_start, slot) : NO_ROW;
 

@@ -11,8 +11,12 @@
 //
 // Pockets need no global atomics, and fill evenly because the points are in scattered order.
 //
+// With LISTS_TILES, each block has a list of its own tiles, which lies in the buffer of the blocks. The slices take turns
+// along it, and some may get none.
+//
 // Parameters
 //   LANES
+//   LISTS_TILES                 if defined, the points are packed by cell
 //   SAME_LABEL or OTHER_LABELS  if defined, other pairs count as having the lowest score
 //   one of bound.cl's SCORE_ names, where the kernel can score in several ways
 
@@ -39,17 +43,33 @@
 #define LABELS_ALLOW(points, query) ((points) != (query))
 #endif
 
-// The queries and tiles of this work-group. The planner leaves no slice empty.
+// The queries of this work-group, and its turns at a tile. Only a list leaves a slice with none.
 typedef struct {
-    uint first_query, query_end, first_tile, tile_end;
+    uint first_query, query_end, first_turn, turn_end;
+    global const uint *list;
 } Share;
 
 INLINE Share own_share(global const uint4 *blocks, uint block_size, uint query_count, uint tiles) {
     const uint4 block = block_at(blocks, block_size, query_count, get_group_id(0));
+#ifdef LISTS_TILES
+    const uint slice = get_group_id(1), slices = get_num_groups(1);
+    const Share share = {block.x, block.x + block.y, 0, (block.w + slices - 1 - slice) / slices,
+                         (global const uint *)blocks + block.z + slice};
+#else
     const ulong own_tiles = min(tiles, block.w), slice = get_group_id(1), slices = get_num_groups(1);
     const Share share = {block.x, block.x + block.y, block.z + (uint)(own_tiles * slice / slices),
-                         block.z + (uint)(own_tiles * (slice + 1) / slices)};
+                         block.z + (uint)(own_tiles * (slice + 1) / slices), (global const uint *)blocks};
+#endif
     return share;
+}
+
+// A turn past the last has some tile that may be read.
+INLINE uint tile_at(Share share, uint turn) {
+#ifdef LISTS_TILES
+    return turn < share.turn_end ? share.list[turn * (uint)get_num_groups(1)] : 0;
+#else
+    return turn;
+#endif
 }
 
 // The planner keeps the scratch of a chunk within 32-bit indices.

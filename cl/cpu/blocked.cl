@@ -33,7 +33,8 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
         }
     }
 
-    for (uint tile = share.first_tile; tile < share.tile_end; tile++) {
+    for (uint turn = share.first_turn; turn < share.turn_end; turn++) {
+        const uint tile = tile_at(share, turn);
         global const SCORES *columns = (global const SCORES *)points + (ulong)tile * units * VECTORS;
         for (uint passed = 0; passed < query_end - first_query; passed += QUERY_TILE) {
             global const SCORE *own = block + (ulong)passed * units;

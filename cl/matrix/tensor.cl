@@ -109,7 +109,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
     const uint own_row = seat.query + FIRST_QUERY(seat.lane), own_point = seat.point + FIRST_POINT(seat.lane);
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_query = share.first_query + own_row;
-    const uint spans = RESIDENT ? 1 : units / (STEPS * 2), start = share.first_tile, end = share.tile_end;
+    const uint spans = RESIDENT ? 1 : units / (STEPS * 2);
     global const uint4 *block = queries + (ulong)get_group_id(0) * spans * QUERY_UNITS;
 
     for (uint at = get_local_id(0); at < BLOCK; at += GROUP_SIZE) tallies[at] = 0;
@@ -121,7 +121,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
     Queries resident[STEPS][BANDS];
     if (RESIDENT) load_resident(resident, block, ring, seat);
 
-    Feed feed = {points + (ulong)start * spans * POINT_UNITS, biases + (ulong)start * BIAS_UNITS, block, spans, (end - start) * spans, 0, 0};
+    Feed feed = start_feed(points, biases, block, spans, share);
     Waiting waiting;
 #pragma unroll 1
     for (uint ahead = 1; ahead < STAGES; ahead++) fetch(&feed, &waiting, ring);
@@ -130,7 +130,8 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
     if (LOADS_AHEAD) next = load_operands(current_stage(&feed, ring), 0, seat);
 
 #pragma unroll 1
-    for (uint tile = start; tile < end; tile++) {
+    for (uint turn = share.first_turn; turn < share.turn_end; turn++) {
+        const uint tile = tile_at(share, turn);
         BandSums sums[BANDS];
 #pragma unroll
         for (uint strip = 0; strip < STRIPS; strip++) {

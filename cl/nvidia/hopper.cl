@@ -46,20 +46,26 @@ typedef struct {
     global const uint4 *points, *queries;
     global const SUM2 *biases;
     uint spans_in_row, spans;
+    Share share;
 } Slice;
 
 // Starts the copies of the slice's `nth` span.
 INLINE void fetch(local Ring *ring, uint nth, Slice slice) {
-    const uint stage = nth % STAGES, tile = nth / slice.spans_in_row, span = nth % slice.spans_in_row;
-    const bool with_queries = !RESIDENT || tile == 0;
+    const uint stage = nth % STAGES, turn = nth / slice.spans_in_row, span = nth % slice.spans_in_row;
+#ifdef LISTS_TILES
+    const uint tile = tile_at(slice.share, turn), nth_packed = tile * slice.spans_in_row + span;
+#else
+    const uint tile = turn, nth_packed = nth;
+#endif
+    const bool with_queries = !RESIDENT || turn == 0;
     const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (span == 0 ? 1024 : 0);
     local ulong *filled = ring->filled + stage;
     expect_bytes(filled, bytes);
-    bulk_copy(ring->points[stage], slice.points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
+    bulk_copy(ring->points[stage], slice.points + (ulong)nth_packed * POINT_UNITS, 16 * POINT_UNITS, filled);
     if (with_queries) {
         bulk_copy(ring->queries[RESIDENT ? span : stage], slice.queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
     }
-    if (span == 0) bulk_copy(ring->biases[tile % BIAS_SLOTS], slice.biases + (ulong)tile * 128, 1024, filled);
+    if (span == 0) bulk_copy(ring->biases[turn % BIAS_SLOTS], slice.biases + (ulong)tile * 128, 1024, filled);
 }
 
 INLINE void await_span(local Ring *ring, uint nth) { await_stage(ring->filled + nth % STAGES, nth / STAGES); }
@@ -91,9 +97,9 @@ INLINE bool start_at_biases(SUM *sums, local const SUM2 *biases) {
     return true;
 }
 
-// Sums the products of a tile's spans from `first` to `end`, and waits for them. They replace what `sums` holds,
+// Sums the products of a turn's spans from `first` to `end`, and waits for them. They replace what `sums` holds,
 // unless it `has_start`.
-INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, uint warpgroup, uint tile, uint first,
+INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, uint warpgroup, uint turn, uint first,
                       uint end) {
 #if IS_UNROLLED
 #pragma unroll
@@ -101,7 +107,7 @@ INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, 
 #pragma unroll 1
 #endif
     for (uint span = first; span < end; span++) {
-        const uint nth = tile * slice.spans_in_row + span, stage = nth % STAGES;
+        const uint nth = turn * slice.spans_in_row + span, stage = nth % STAGES;
         if (span > 0) await_span(ring, nth);
         start_products(sums, ring->queries[RESIDENT ? span : stage] + warpgroup * 64, BLOCK, ring->points[stage], has_start | (span > first));
         if (span > first) await_earlier_products();
@@ -109,7 +115,7 @@ INLINE void add_spans(local Ring *ring, Slice slice, SUM *sums, uint has_start, 
         if (RESIDENT ? nth > 0 : span > first) depart(ring, nth - 1, slice);
     }
     await_products(sums);
-    if (!RESIDENT) depart(ring, tile * slice.spans_in_row + end - 1, slice);
+    if (!RESIDENT) depart(ring, turn * slice.spans_in_row + end - 1, slice);
 }
 
 // These are two loops so that the loads overlap. With a store after each, they wait for each other.
@@ -138,10 +144,10 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     const uint item = get_local_id(0), lane = item % 32, warpgroup = own_warpgroup();
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_query = share.first_query + item / 32 * 16 + lane / 4;
-    const uint start = share.first_tile, slice_tiles = share.tile_end - start;
+    const uint start = share.first_turn, turns = share.turn_end - start;
     const uint spans = spans_in_row(units);
     const Slice slice = {points + (ulong)start * spans * POINT_UNITS, queries + (ulong)get_group_id(0) * spans * QUERY_UNITS,
-                         biases + (ulong)start * 128, spans, slice_tiles * spans};
+                         biases + (ulong)start * 128, spans, turns * spans, share};
 
     if (item == 0) {
         for (uint stage = 0; stage < STAGES; stage++) {
@@ -167,26 +173,27 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
 
     SUM sums[128];
 #pragma unroll 1
-    for (uint tile = 0; tile < slice_tiles; tile++) {
-        await_span(&ring, tile * spans);
-        const bool has_start = start_at_biases(sums, ring.biases[tile % BIAS_SLOTS]);
+    for (uint turn = 0; turn < turns; turn++) {
+        const uint tile = tile_at(share, start + turn);
+        await_span(&ring, turn * spans);
+        const bool has_start = start_at_biases(sums, ring.biases[turn % BIAS_SLOTS]);
 #if RUN_SPANS
         // There are no registers to spare, and a run takes long enough for memory to do.
         volatile SUM4 earlier_runs[32];
         uint run = 0;
 #pragma unroll 1
         for (; run + RUN_SPANS < spans; run += RUN_SPANS) {
-            add_spans(&ring, slice, sums, has_start && run == 0, warpgroup, tile, run, run + RUN_SPANS);
+            add_spans(&ring, slice, sums, has_start && run == 0, warpgroup, turn, run, run + RUN_SPANS);
             if (run > 0) add_earlier_runs(sums, earlier_runs);
             set_aside(sums, earlier_runs);
         }
-        add_spans(&ring, slice, sums, false, warpgroup, tile, run, spans);
+        add_spans(&ring, slice, sums, false, warpgroup, turn, run, spans);
         add_earlier_runs(sums, earlier_runs);
 #else
-        add_spans(&ring, slice, sums, has_start, warpgroup, tile, 0, spans);
+        add_spans(&ring, slice, sums, has_start, warpgroup, turn, 0, spans);
 #endif
 
-        const uint first_position = (start + tile) * 256 + lane % 4 * 2;
+        const uint first_position = tile * 256 + lane % 4 * 2;
 #define APPLY_LABELS()                                                                                  \
     apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)], \
                  query_labels[min(own_query + 8, share.query_end - 1)])

@@ -60,17 +60,17 @@ INLINE bool judge_hit(const Judge *judge, Taker *taker, global uint2 *hit, bool 
     return true;
 }
 
-// A query that has lost hits is cut.
+// A query is cut if it has lost hits, or if its radius has become a NaN.
 kernel void take_hits(global const POINT *points, global const QUERY *queries, global uint2 *hits,
                       global const uint *counts, global const float4 *query_facts, global const uint4 *point_facts,
-                      global const ulong *scales, global const uint *chunk_rows, uint chunk_start, uint columns,
+                      global const ulong *scales, global const float *radii, global const uint *chunk_rows, uint chunk_start, uint columns,
                       uint dimensions, uint slices, uint pocket_room, uint gain, float8 bound, CONSUMER_PARAMETERS) {
     local Shared shared;
     local uint overflows, met, waiting[MOST_WAITING], waiting_total;
     const uint slot = first + get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
     const uint item = get_local_id(0), items = get_local_size(0);
     Taker taker = taker_for(&shared, query, dimensions, scale_of(scales, slot, gain), CONSUMER_ARGUMENTS);
-    if (item == 0) overflows = met = waiting_total = 0;
+    if (item == 0) overflows = isnan(radii[slot]), met = waiting_total = 0;
     MEET(CLK_LOCAL_MEM_FENCE);
     for (uint slice = item; slice < slices; slice += items) {
         const uint count = counts[slot * slices + slice];

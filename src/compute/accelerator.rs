@@ -142,11 +142,6 @@ impl Accelerator {
         self.context.callers_queue().is_some()
     }
 
-    /// Whether that call's waits are put off, so that nothing can pass through the host.
-    pub fn defers_waits(&self) -> bool {
-        matches!(self.context.callers_queue(), Some(Queue::Cuda(queue)) if queue.defers_waits())
-    }
-
     /// Releases all memory that is only kept for reuse.
     pub fn release_idle(&self) {
         self.store.release_idle();

@@ -211,10 +211,6 @@ impl Queue {
         self.defers_waits.store(defers, SeqCst);
     }
 
-    pub(crate) fn defers_waits(&self) -> bool {
-        self.defers_waits.load(SeqCst)
-    }
-
     /// Has `prologue` queue its kernels just before the next kernel, read or wait.
     pub(crate) fn owe(&self, prologue: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
         *lock(&self.prologue) = Some(Box::new(prologue));

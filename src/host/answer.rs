@@ -6,8 +6,8 @@ use super::{all_pairs, fused, tree};
 use crate::model::{
     Instructions, Pending, Report, Result, ResultRows, Results, Route, Search, SharedRows, Strategy,
 };
-use crate::plan::ledger::Offer;
-use crate::plan::{Experience, HostPlan, Load};
+use crate::plan::ledger::{Need, Offer};
+use crate::plan::{Experience, HostPlan, Load, Tactic};
 use crate::system::threads;
 
 pub(crate) fn plan_for(load: Load, has_filters: bool) -> HostPlan {
@@ -77,22 +77,42 @@ impl HostShard {
         None
     }
 
-    /// An offer from each strategy that is open. They count how the points have turned out so far,
+    /// An offer from each tactic that is open. They count how the points have turned out so far,
     /// unless those are taken to be `ordinary`.
     pub fn offers(
         &self,
         plan: &HostPlan,
         ordinary: bool,
-        is_open: impl Fn(Strategy) -> bool,
-    ) -> Vec<Offer<'_, Strategy>> {
-        let plan = HostPlan { cells: plan.cells.or(self.cell_plan(plan.load.k)), ..*plan };
-        let offer = |way| {
-            let experience = if ordinary { Experience::default() } else { self.experience(way) };
-            let need = self.lacking(way).and_then(|own| own.need(plan.building_seconds(way)));
-            Offer { way, seconds: plan.seconds(way, experience), needs: [need, None] }
+        is_open: impl Fn(Tactic) -> bool,
+    ) -> Vec<Offer<'_, Tactic>> {
+        let cells = plan.cells.or_else(|| self.structure.plan(plan));
+        let has_cells = self.structure.cells.get().is_some();
+        let offer = |way @ Tactic { strategy, by_cells }| {
+            let may_be = match cells.and_then(|cells| Some((cells, self.arithmetic(strategy)?))) {
+                None => !by_cells,
+                Some((cells, own)) if !ordinary && cells.blurs(own, plan.load.space.columns) => {
+                    false
+                }
+                Some(_) if has_cells => by_cells,
+                Some((cells, _)) => !by_cells || !cells.is_hopeless(),
+            };
+            let works = || self.retirement(strategy).is_none() && self.is_served_by(strategy);
+            if !(may_be && works() && is_open(way)) {
+                return None;
+            }
+            let plan = HostPlan { cells: cells.filter(|_| by_cells), ..*plan };
+            let experience =
+                if ordinary { Experience::default() } else { self.experience(strategy) };
+            let building = plan.building_seconds(strategy);
+            let need =
+                match plan.cells.and_then(|cells| self.structure.lacking_cells(&plan, &cells)) {
+                    Some(need) => Some(Need { cost: need.cost + building, ..need }),
+                    None => self.lacking(strategy).and_then(|own| own.need(building)),
+                };
+            Some(Offer { way, seconds: plan.seconds(strategy, experience), needs: [need, None] })
         };
-        let works = |&way: &Strategy| self.retirement(way).is_none() && self.is_served_by(way);
-        STRATEGIES.into_iter().filter(|way| works(way) && is_open(*way)).map(offer).collect()
+        let tactics = STRATEGIES.map(|own| [Tactic::whole(own), Tactic::by_cells(own)]);
+        tactics.into_iter().flatten().filter_map(offer).collect()
     }
 
     /// Writes the answers that a strategy can prove, and returns the other queries. What it needs must
@@ -106,7 +126,10 @@ impl HostShard {
     ) -> Result<Pending> {
         self.retirement(strategy).cloned().map_or(Ok(()), Err)?;
         let (plan, rows) = (task.plan(queries.count()), &queries.into_rows());
-        let plan = HostPlan { cells: self.cell_plan(plan.load.k), ..plan };
+        let plan = HostPlan {
+            cells: self.structure.cells.get().and_then(|_| self.structure.plan(&plan)),
+            ..plan
+        };
         let threads = plan.threads_for(strategy, self.experience(strategy));
         let is_nearest = task.search.harvest.is_none();
         let screens = self.arithmetic(strategy).filter(|_| is_nearest);

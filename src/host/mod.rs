@@ -18,10 +18,10 @@ mod fused;
 mod gather;
 mod images;
 mod listed;
+mod look;
 mod norms;
 mod pairs;
 mod prepare;
-mod recentring;
 mod screen;
 mod shard;
 mod simd;
@@ -35,9 +35,9 @@ pub(crate) use answer::{plan_for, search_all_pairs, search_in_place, take_all_pa
 pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use images::{HostImages, NeighbourParts, objection_to};
+pub(crate) use look::Look;
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
-pub(crate) use recentring::{Cell, Effort, Survey};
 #[cfg(test)]
 pub(crate) use screen::{audit, audit_cells};
 pub(crate) use shard::{HostShard, STRATEGIES};

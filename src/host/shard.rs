@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::screen::{Cells, Look, Packed, Scanner, attempts, within};
+use super::by_cells::Structure;
+use super::screen::{Packed, Scanner, attempts, within};
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, fused, tree};
@@ -32,15 +33,6 @@ struct Slot {
     retired: OnceLock<Error>,
 }
 
-/// What is known of how a shard's points lie.
-#[derive(Default)]
-pub(super) struct Structure {
-    pub look: OnceLock<Look>,
-    pub look_account: Account,
-    pub cells: OnceLock<Arc<Cells>>,
-    pub cells_account: Account,
-}
-
 pub(crate) struct HostShard {
     space: Space,
     /// The strategy that every query meets first, if the caller forced one.
@@ -49,7 +41,7 @@ pub(crate) struct HostShard {
     clouds: Vec<u32>,
     slots: [Slot; STRATEGIES.len()],
     trees: OnceLock<Vec<Tree>>,
-    pub(super) structure: Structure,
+    pub structure: Structure,
     pub duplicates: OnceLock<Repeats>,
     pub duplicates_account: Account,
     /// Says whether so many more bytes may be taken.
@@ -193,6 +185,15 @@ impl HostShard {
         // The old copy is freed once the lock is.
         let _old = lock(&slot.packed).replace(packed.into());
         Ok(())
+    }
+
+    pub fn look(&self, points: Points<'_>) {
+        self.scanner(Strategy::Vector).into_iter().for_each(|own| self.structure.look(own, points));
+    }
+
+    /// All screens go by them from then on.
+    pub fn build_cells(&self, points: Points<'_>) -> Result<()> {
+        self.structure.build(points, self.has_room)
     }
 
     /// The tree of its only cloud, if that has been built.

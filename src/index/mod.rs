@@ -1,5 +1,6 @@
 //! Points as they lie on a device: shards, packed copies and trees. It searches nothing.
 
+mod cells;
 mod curve;
 mod design;
 mod duplicates;
@@ -13,14 +14,15 @@ mod rows;
 mod shard;
 mod tree;
 
+pub(crate) use cells::{Cells, Homed, framed_bytes};
 pub(crate) use curve::CurveSort;
 pub(crate) use design::{Design, Structure};
 pub(crate) use duplicates::Duplicates;
-pub(crate) use packed::Packed;
+pub(crate) use packed::{ByCell, Packed};
 pub(crate) use points::ShardPoints;
 pub(crate) use prepare::{Mapping, prepare};
 pub(crate) use replica::{DeviceReplica, Shards};
-pub(crate) use replicas::{HostReplica, Recentred, Replica, Replicas, View, has_room_on_host};
+pub(crate) use replicas::{HostReplica, Replica, Replicas, View, has_room_on_host};
 pub(crate) use resident::{Origin, ResidentRows};
 pub(crate) use rows::{HostRows, Rows};
 pub(crate) use shard::Shard;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::cells::{Cells, Regions};
 use super::points::ShardPoints;
-use crate::compute::{Program, Resident, Run};
+use crate::compute::{Buffer, Program, Resident, Run};
 use crate::kernels::{PackPoints, Teams, encode_clouds, pack_source};
-use crate::model::{Capacity, ElementType, Packing, Result};
+use crate::model::{Arithmetic, Capacity, ElementType, Packing, Result};
 use crate::plan::ShardClouds;
 
 pub(crate) struct Packed {
@@ -14,6 +15,31 @@ pub(crate) struct Packed {
     pub facts: Resident,
     pub biases: Resident,
     pub spread: Resident,
+    pub by_cell: Option<ByCell>,
+}
+
+/// Where a copy has the points of each cell.
+pub(crate) struct ByCell {
+    pub cells: Arc<Cells>,
+    /// That of each cell, and then the number of tiles.
+    pub first_tiles: Vec<u32>,
+    pub first_tiles_on_device: Resident,
+    has_regions: bool,
+}
+
+/// As in `pack.cl`.
+#[derive(Clone, Copy)]
+enum Ordering {
+    Scattered,
+    ByPosition,
+    ByCloud,
+}
+
+impl ByCell {
+    /// Those that it has packed in frames of their own.
+    pub fn regions(&self) -> Option<&Regions> {
+        self.cells.regions.as_ref().filter(|_| self.has_regions)
+    }
 }
 
 impl Packed {
@@ -29,7 +55,46 @@ impl Packed {
             facts: run.resident(facts)?,
             biases: run.resident(biases)?,
             spread: run.resident(spread)?,
+            by_cell: None,
         })
+    }
+
+    /// Differences need no frames of their own. In one, they settle the queries that reach several regions.
+    pub fn by_cell(
+        run: &mut Run<'_>,
+        points: &ShardPoints,
+        packing: Packing,
+        cells: &Arc<Cells>,
+    ) -> Result<Self> {
+        let (tile, positions) = (packing.layout.tile, cells.clouds.positions(packing.layout.tile));
+        let first_tiles = Vec::from_iter(positions.iter().map(|position| position / tile as u32));
+        let capacity = Capacity { rows: positions[positions.len() - 1] as usize, clouds: 1 };
+        let by_cell = ByCell {
+            cells: cells.clone(),
+            first_tiles_on_device: run.holding(&first_tiles)?,
+            first_tiles,
+            has_regions: packing.bound.arithmetic != Arithmetic::Differences,
+        };
+        let packed = Self { by_cell: Some(by_cell), ..Self::allocate(run, packing, capacity)? };
+        packed.fill(run, points).map(|()| packed)
+    }
+
+    pub(super) fn is(&self, packing: Packing, by_cell: bool) -> bool {
+        self.packing == packing && self.by_cell.is_some() == by_cell
+    }
+
+    /// That of the points, or one for each region.
+    pub fn frames<'a>(&'a self, points: &'a ShardPoints) -> &'a Buffer {
+        self.regions().map_or(&points.frame, |regions| &regions.frames)
+    }
+
+    pub fn regions(&self) -> Option<&Regions> {
+        self.by_cell.as_ref()?.regions()
+    }
+
+    /// The runs of points that each start a tile.
+    fn clouds<'a>(&'a self, points: &'a ShardPoints) -> &'a ShardClouds {
+        self.by_cell.as_ref().map_or(&points.clouds, |own| &own.cells.clouds)
     }
 
     /// The kernels that pack rows of this type.
@@ -38,7 +103,8 @@ impl Packed {
     }
 
     /// The number of packed rows, with those that fill each cloud's last tile.
-    pub fn padded_count(&self, clouds: &ShardClouds) -> usize {
+    pub fn padded_count(&self, points: &ShardPoints) -> usize {
+        let clouds = self.clouds(points);
         let padded = |cloud| clouds.size(cloud).next_multiple_of(self.packing.layout.tile);
         (0..clouds.count()).map(padded).sum()
     }
@@ -68,17 +134,26 @@ impl Packed {
 
     fn pack(&self, run: &mut Run<'_>, points: &ShardPoints, order: Option<&[u32]>) -> Result<()> {
         let (layout, program) = (self.packing.layout, self.program(run, points.element())?);
-        let mut words = encode_clouds(&points.clouds, layout.tile);
-        let order_at = order.map_or(0, |_| words.len());
-        words.extend(order.unwrap_or_default());
-        let lease = run.lease([size_of_val(&words[..])])?;
-        let [search] = &lease.buffers;
+        let mut words = encode_clouds(self.clouds(points), layout.tile);
+        let frames_at = self.regions().map_or(0, |_| words.len());
+        for (number, cells) in (0..).zip(self.regions().map_or(&[][..], |own| &own.cells)) {
+            words.extend(cells.clone().map(|_| number));
+        }
+        let lease = run.lease([size_of_val(&words[..]), order.map_or(0, size_of_val)])?;
+        let [search, listed] = &lease.buffers;
         run.write(search, &words)?;
-        let padded_count = order.map_or_else(|| self.padded_count(&points.clouds), <[u32]>::len);
+        let (rows, ordering) = match (order, &self.by_cell) {
+            (Some(order), _) => {
+                run.write(listed, order).map(|()| (listed, Ordering::ByPosition))?
+            }
+            (None, Some(own)) => (&*own.cells.rows, Ordering::ByCloud),
+            (None, None) => (search, Ordering::Scattered),
+        };
+        let padded_count = order.map_or_else(|| self.padded_count(points), <[u32]>::len);
         let teams = Teams::new::<PackPoints>(run, &program, padded_count, layout.units())?;
         let kernel = PackPoints {
             rows: &points.buffer,
-            frame: &points.frame,
+            frame: self.frames(points),
             search,
             packed: &self.values,
             facts: &self.facts,
@@ -89,7 +164,9 @@ impl Packed {
             team: teams.size,
             biases: &self.biases,
             spread: &self.spread,
-            order_at,
+            order: rows,
+            ordering: ordering as u32,
+            frames_at,
             bound: self.packing.constants(),
         };
         run.launch("pack", &program, teams.grid, &kernel)?;

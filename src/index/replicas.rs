@@ -7,9 +7,8 @@ use super::replica::DeviceReplica;
 use super::rows::{HostRows, Rows};
 use crate::compute::{OpenDevice, Resident};
 use crate::device::host_memory_left;
-use crate::host::{Cell, HostShard, Survey};
+use crate::host::HostShard;
 use crate::model::{Clouds, PointSource, Result};
-use crate::plan::ledger::Account;
 
 /// An index as one device holds it.
 pub(crate) enum Replica {
@@ -27,14 +26,10 @@ pub(crate) fn has_room_on_host(bytes: usize) -> bool {
     bytes <= 16 << 20 || host_memory_left().is_none_or(|left| bytes as u64 <= left / 2)
 }
 
-/// An index on each device of one side, with the aids that belong to no single strategy.
+/// An index on each device of one side.
 pub(crate) struct Replicas {
     pub clouds: Arc<Clouds>,
     pub list: Vec<Replica>,
-    /// What long searches have learned of awkward points, and built for them.
-    pub survey: OnceLock<Survey>,
-    pub survey_account: Account,
-    pub recentred: OnceLock<Option<Box<Recentred>>>,
 }
 
 /// A batch of some of the points, and the index of each of its rows.
@@ -47,21 +42,7 @@ pub(crate) struct View {
     pub labels: Vec<u32>,
 }
 
-/// A second index of the same points: a batch with a cloud for each cell, seen from its centre.
-pub(crate) struct Recentred {
-    pub replicas: Replicas,
-    pub cells: Vec<Cell>,
-    /// The index of each of its rows, and the points as they were.
-    pub rows: Vec<u32>,
-    pub originals: Arc<dyn PointSource>,
-}
-
 impl Replicas {
-    pub fn new(clouds: Arc<Clouds>, list: Vec<Replica>) -> Self {
-        let (survey, survey_account, recentred) = Default::default();
-        Self { clouds, list, survey, survey_account, recentred }
-    }
-
     /// A range of the points, as they are stored.
     pub fn points(&self, range: Range<usize>) -> Result<Rows<'static>> {
         match &self.list[..] {
@@ -94,13 +75,6 @@ impl Replicas {
 
     pub fn is_streamed(&self) -> bool {
         self.list.iter().any(|one| matches!(one, Replica::Device(one) if one.is_streamed()))
-    }
-
-    pub fn is_forced(&self) -> bool {
-        match &self.list[0] {
-            Replica::Host(replica) => replica.shard.forced.is_some(),
-            Replica::Device(replica) => replica.design.is_forced,
-        }
     }
 
     /// The one replica, if it can answer for this k without the host.

@@ -1,17 +1,19 @@
 //! A run of consecutive points on the device, with what strategies have built on them.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use super::cells::Cells;
 use super::design::{Design, Structure};
 use super::duplicates::Duplicates;
 use super::packed::Packed;
 use super::points::ShardPoints;
 use super::tree::Tree;
-use crate::compute::{Accelerator, Resident, Run};
+use crate::compute::{Accelerator, Program, Resident, Run};
+use crate::host::Look;
 use crate::model::{Capacity, Clouds, Packing, Points, Result, Role, Strategy};
-use crate::plan::ShardClouds;
 use crate::plan::ledger::Account;
+use crate::plan::{Experiences, ShardClouds, Tactic};
 use crate::system::lock;
 
 pub(crate) struct Shard {
@@ -27,8 +29,15 @@ pub(crate) struct Shard {
 struct Learned {
     packed: Mutex<Vec<Arc<Packed>>>,
     duplicates: Mutex<Option<Arc<Duplicates>>>,
-    /// For each strategy, that of its packed copy.
-    accounts: [Account; Strategy::ALL.len()],
+    has_frame: Mutex<bool>,
+    look: OnceLock<Look>,
+    cells: Mutex<Option<Arc<Cells>>>,
+    /// Those by cells, without filters and with.
+    experiences: [Mutex<Experiences>; 2],
+    /// For each strategy, those of its packed copies: the whole one, and that by cell.
+    accounts: [[Account; 2]; Strategy::ALL.len()],
+    look_account: Account,
+    cells_account: Account,
     duplicates_account: Account,
 }
 
@@ -90,10 +99,25 @@ impl Shard {
         self.tree.as_ref().map_or(Ok(()), |tree| tree.fill(run, &self.points))
     }
 
-    /// The points in this packing. It is an `OutOfMemory` error if they have not been packed so
-    /// yet, and the limit has no room for that.
-    pub fn packed(&self, run: &mut Run<'_>, packing: Packing) -> Result<Arc<Packed>> {
-        let is_wanted = |known: &&Arc<Packed>| known.packing == packing;
+    /// A design with no structure has fitted none so far.
+    fn fit_frame(&self, run: &mut Run<'_>, program: &Program) -> Result<()> {
+        let mut has_frame = lock(&self.learned.has_frame);
+        if matches!(self.points.design.structure, Structure::None) && !*has_frame {
+            self.points.fit_frame(run, program)?;
+            *has_frame = run.wait().map(|()| true)?;
+        }
+        Ok(())
+    }
+
+    /// The points in this packing, and in the order of these cells. It is an `OutOfMemory` error if they have not been
+    /// packed so yet, and the limit has no room for that.
+    pub fn packed(
+        &self,
+        run: &mut Run<'_>,
+        packing: Packing,
+        cells: Option<&Arc<Cells>>,
+    ) -> Result<Arc<Packed>> {
+        let is_wanted = |known: &&Arc<Packed>| known.is(packing, cells.is_some());
         if let Some(first) = self.first_packed.as_ref().filter(is_wanted) {
             return Ok(first.clone());
         }
@@ -101,14 +125,60 @@ impl Shard {
         if let Some(known) = later.iter().find(is_wanted) {
             return Ok(known.clone());
         }
-        let capacity = Capacity { rows: self.points.count(), clouds: self.points.clouds.occupied };
-        let packed = Arc::new(Packed::allocate(run, packing, capacity)?);
-        if matches!(self.points.design.structure, Structure::None) && later.is_empty() {
-            self.points.fit_frame(run, &*packed.program(run, self.points.element())?)?;
-        }
-        packed.fill(run, &self.points)?;
+        let packed = Arc::new(match cells {
+            Some(cells) => Packed::by_cell(run, &self.points, packing, cells)?,
+            None => {
+                let (rows, clouds) = (self.points.count(), self.points.clouds.occupied);
+                let packed = Packed::allocate(run, packing, Capacity { rows, clouds })?;
+                self.fit_frame(run, &*packed.program(run, self.points.element())?)?;
+                packed.fill(run, &self.points).map(|()| packed)?
+            }
+        });
         later.push(packed.clone());
         Ok(packed)
+    }
+
+    /// Takes the look, for about so many cells.
+    pub fn take_look(&self, run: &mut Run<'_>, cells: usize) -> Result<&Look> {
+        self.fit_frame(run, &*self.points.framing(run, self.points.element())?)?;
+        let look = self.points.look(run, cells)?;
+        Ok(self.learned.look.get_or_init(|| look))
+    }
+
+    /// The look, or else its account.
+    pub fn look(&self) -> std::result::Result<&Look, &Account> {
+        self.learned.look.get().ok_or(&self.learned.look_account)
+    }
+
+    /// The cells that the look has found.
+    pub fn cells(&self, run: &mut Run<'_>, look: &Look) -> Result<Arc<Cells>> {
+        let mut known = lock(&self.learned.cells);
+        if let Some(cells) = &*known {
+            return Ok(cells.clone());
+        }
+        let slack = Cells::slack_for(self.points.design.space.dimensions());
+        let cells = Cells::new(run, &self.points, look, slack);
+        Ok(known.insert(cells.inspect_err(|_| self.learned.cells_account.reset())?.into()).clone())
+    }
+
+    /// Their account, unless they have been built.
+    pub fn lacking_cells(&self) -> Option<&Account> {
+        let are_built = self.learned.cells.try_lock().is_ok_and(|known| known.is_some());
+        (!are_built).then_some(&self.learned.cells_account)
+    }
+
+    /// How the coarse formats have fared. By cells, a filter can leave a query's own cell with no sample.
+    pub fn experiences(&self, by_cells: bool, has_filters: bool) -> &Mutex<Experiences> {
+        match by_cells {
+            true => &self.learned.experiences[usize::from(has_filters)],
+            false => &self.points.design.experiences,
+        }
+    }
+
+    pub fn forget_experiences(&self) {
+        for known in self.learned.experiences.iter().chain([&self.points.design.experiences]) {
+            *lock(known) = Experiences::default();
+        }
     }
 
     /// A thread that is still looking for them is not worth waiting for.
@@ -134,12 +204,16 @@ impl Shard {
         self.known_duplicates().is_none().then_some(&self.learned.duplicates_account)
     }
 
-    /// The account of a strategy's packed copy, unless the points are packed so.
-    pub fn lacking(&self, strategy: Strategy, packing: Packing) -> Option<&Account> {
+    /// The account of a tactic's packed copy, unless the points are packed so.
+    pub fn lacking(
+        &self,
+        Tactic { strategy, by_cells }: Tactic,
+        packing: Packing,
+    ) -> Option<&Account> {
         // A thread that is packing holds the lock, and is not worth waiting for.
         let later = self.learned.packed.try_lock();
         let mut known = self.first_packed.iter().chain(later.iter().flat_map(|later| later.iter()));
-        let is_missing = known.all(|known| known.packing != packing);
-        is_missing.then_some(&self.learned.accounts[strategy as usize])
+        let is_missing = known.all(|known| !known.is(packing, by_cells));
+        is_missing.then_some(&self.learned.accounts[strategy as usize][usize::from(by_cells)])
     }
 }

@@ -34,6 +34,7 @@ macro_rules! arguments {
 arguments! {
     u32 => Arg::U32;
     u64 => Arg::U64;
+    f32 => Arg::F32;
     bool => |flag| Arg::U32(u32::from(flag));
     // As its bits in a `ulong`, which a device without fp64 can also take.
     f64 => |value| Arg::U64(f64::to_bits(value));

@@ -1,5 +1,6 @@
 //! A struct of named arguments for each kernel of `cl/`, and the source of each program.
 
+mod cells;
 mod cuda;
 mod duplicates;
 mod exchange;
@@ -23,6 +24,9 @@ mod totals;
 mod tree;
 mod within;
 
+pub(crate) use cells::{
+    FindHomes, ListTiles, MarkCells, MeasureGaps, SetReaches, StartPlanes, cell_of, cells_source,
+};
 pub(crate) use cuda::{
     AddSlopes, NoteRefused, ProbeArithmetic, ProbeGrid, ProbeHalt, SpoilResults, VetRows,
     VetValues, probe_source, slopes_source, spoil_source, vet_source,
@@ -43,7 +47,7 @@ pub(crate) use images::{
 };
 pub(crate) use inbox::{EmptyInboxes, ExchangeCandidates, FillInboxes, inbox_source};
 pub(crate) use job::{EncodedJob, Slot, Takings};
-pub(crate) use pack::{FitFrame, PackPoints, PackQueries, Teams, pack_source};
+pub(crate) use pack::{FitFrame, FrameRows, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use pairwise::{MeasureTiles, PickNearest, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
 pub(crate) use rows::{Chunk, DeviceRows, LISTED};

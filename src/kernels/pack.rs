@@ -15,6 +15,20 @@ kernels! {
         dimensions: usize,
     }
 
+    /// A work-item for each row of the tiles.
+    FrameRows = "frame_rows" {
+        rows: &'a Buffer,
+        frame: &'a Buffer,
+        tiles: &'a Buffer,
+        keys: &'a Buffer,
+        squares: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        count: usize,
+        dimensions: usize,
+        tile_rows: usize,
+    }
+
     /// A team of work-items for each row.
     PackPoints = "pack_points" {
         rows: &'a Buffer,
@@ -29,7 +43,9 @@ kernels! {
         team: usize,
         biases: &'a Buffer,
         spread: &'a Buffer,
-        order_at: usize,
+        order: &'a Buffer,
+        ordering: u32,
+        frames_at: usize,
         bound: [f32; 8],
     }
 
@@ -55,6 +71,7 @@ kernels! {
         radii: &'a Buffer,
         sets_radii: bool,
         radius: f64,
+        regions_at: usize,
     }
 }
 

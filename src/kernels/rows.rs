@@ -17,7 +17,6 @@ pub(crate) struct DeviceRows<'a> {
 /// The queries that go through a strategy's launches together.
 #[derive(Clone, Copy)]
 pub(crate) struct Chunk<'a> {
-    /// They ascend.
     pub rows: &'a [u32],
     /// The `chunk_rows` argument. It holds `rows`, unless they are consecutive.
     pub list: &'a Buffer,
@@ -26,11 +25,15 @@ pub(crate) struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
+    /// The rows ascend.
     pub fn new(run: &mut Run<'_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
         if ((rows[rows.len() - 1] - rows[0]) as usize) < rows.len() {
             return Ok(Self { rows, list, start: rows[0] });
         }
-        run.write(list, rows)?;
-        Ok(Self { rows, list, start: LISTED })
+        Self::in_any_order(run, rows, list)
+    }
+
+    pub fn in_any_order(run: &mut Run<'_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
+        run.write(list, rows).map(|()| Self { rows, list, start: LISTED })
     }
 }

@@ -62,6 +62,7 @@ kernels! {
         query_facts: &'a Buffer,
         point_facts: &'a Buffer,
         scales: &'a Buffer,
+        radii: &'a Buffer,
         chunk_rows: &'a Buffer,
         chunk_start: u32,
         columns: usize,

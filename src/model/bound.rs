@@ -28,6 +28,16 @@ impl Arithmetic {
         matches!(norm, Norm::Euclidean | Norm::Product).then_some(self)
     }
 
+    /// How many times the error of one sum its estimates have, for each unit of the squared norms.
+    pub fn roundoffs(self) -> f32 {
+        match self {
+            Self::IntegerDots => 1.0,
+            Self::TruncatedDots => 5.0,
+            Self::RoundedDots => 2.0,
+            Self::Differences => 0.0,
+        }
+    }
+
     /// Whether it needs special instructions, and so a probe before it is trusted.
     pub fn needs_probe(self) -> bool {
         self < Self::RoundedDots
@@ -68,16 +78,11 @@ impl Bound {
     }
 
     fn constants(self, layout: Layout) -> [f32; 8] {
-        let roundoffs = match self.arithmetic {
-            Arithmetic::IntegerDots => 1.0,
-            Arithmetic::TruncatedDots => 5.0,
-            Arithmetic::RoundedDots => 2.0,
-            Arithmetic::Differences => 0.0,
-        };
         // The relative error of an f32 sum of so many products, and of the few steps that follow.
         let sum_error = 1.01 * (layout.additions() + 8) as f32 * ROUNDOFF;
         let error_floor = if layout.format.is_integer() { 2.0 } else { 2_f32.powi(-100) };
-        let (error_per_norm, root) = (roundoffs * sum_error, (layout.columns as f32).sqrt());
+        let (error_per_norm, root) =
+            (self.arithmetic.roundoffs() * sum_error, (layout.columns as f32).sqrt());
         let (error_per_distance, likely_share) = match (self.arithmetic, self.space.norm()) {
             (_, Norm::Product) => return self.for_products(layout, error_per_norm, error_floor),
             (_, Norm::Sum | Norm::Maximum) => (2.1 * sum_error, 1.0),

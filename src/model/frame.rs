@@ -82,6 +82,14 @@ impl Frame {
         Some(Self { scale: f64::from(multiple) / 127.0, centre: centre.collect() })
     }
 
+    /// About the frame that does what this one does, and then another.
+    pub fn followed_by(&self, other: &Self) -> Self {
+        let centre =
+            self.centre.iter().zip(&other.centre).map(|(own, other)| own + other / self.scale);
+        let scale = (self.scale * other.scale).clamp(LARGEST_SCALE.recip(), LARGEST_SCALE);
+        Self { scale, centre: centre.map(|value| value.clamp(f64::MIN, f64::MAX)).collect() }
+    }
+
     /// The scale, then the centre, as `space.cl` reads them.
     pub fn to_values(&self) -> Vec<f64> {
         std::iter::once(self.scale).chain(self.centre.iter().copied()).collect()

@@ -5,7 +5,7 @@ use super::bound::{Arithmetic, Packing};
 use super::metric::definition::Norm;
 
 const ROUND_UP: f32 = 1.0 + 1.0 / (1 << 18) as f32;
-const ROUND_DOWN: f32 = 1.0 - 1.0 / (1 << 18) as f32;
+pub(crate) const ROUND_DOWN: f32 = 1.0 - 1.0 / (1 << 18) as f32;
 
 /// What packing measures of a row.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Zeroable)]

@@ -306,15 +306,6 @@ impl<'a> Points<'a> {
         typed!(self, view => widen(view.row(row), to));
     }
 
-    /// All the rows as f64.
-    pub(crate) fn widened(&self) -> Array2<f64> {
-        let mut all = Array2::zeros((self.rows(), self.columns()));
-        for (row, to) in all.rows_mut().into_iter().enumerate() {
-            self.widen_row(row, to.into_slice().expect("a new array's rows have no gaps"));
-        }
-        all
-    }
-
     /// Whether a row's first value shows that it is longer than 1e-70, in a type that keeps it far
     /// shorter than 1e70.
     pub(crate) fn is_surely_moderate(&self, row: usize) -> bool {

@@ -16,8 +16,6 @@ pub struct Report {
     pub(crate) stepped_down: u64,
     pub(crate) exact_queries: u64,
     pub(crate) scratch_bytes: u64,
-    /// By the estimates, how much longer it took than it would have on ordinary data.
-    pub(crate) lost_seconds: f64,
 }
 
 const DEVICE_SEPARATOR: &str = " + ";
@@ -33,7 +31,6 @@ impl Report {
             stepped_down: 0,
             exact_queries: 0,
             scratch_bytes: 0,
-            lost_seconds: 0.0,
         }
     }
 
@@ -44,7 +41,7 @@ impl Report {
 
     /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
     /// filter allows, `kept` for such a copy that the index keeps, `listed` for rows that are measured
-    /// where they lie, `cells` for those that a bound leaves, or `recentred` for a copy of far clusters.
+    /// where they lie, or `cells` for those that a bound leaves.
     /// The names are for people and may change.
     pub fn route(&self) -> &str {
         self.route.name()
@@ -91,7 +88,9 @@ impl Report {
         self.rescored += other.rescored;
         self.stepped_down += other.stepped_down;
         self.exact_queries += other.exact_queries;
-        self.lost_seconds += other.lost_seconds;
+        if other.route == Route::Cells {
+            self.route = Route::Cells;
+        }
         self.scratch_bytes = self.scratch_bytes.max(other.scratch_bytes);
     }
 

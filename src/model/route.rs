@@ -15,13 +15,10 @@ pub(crate) enum Route {
     Listed,
     /// The index's cells, but for those that a bound rules out.
     Cells,
-    /// The second index of far clusters.
-    Recentred,
 }
 
 impl Route {
-    pub const ALL: [Self; 6] =
-        [Self::Whole, Self::View, Self::Kept, Self::Listed, Self::Cells, Self::Recentred];
+    pub const ALL: [Self; 5] = [Self::Whole, Self::View, Self::Kept, Self::Listed, Self::Cells];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -30,7 +27,6 @@ impl Route {
             Self::Kept => "kept",
             Self::Listed => "listed",
             Self::Cells => "cells",
-            Self::Recentred => "recentred",
         }
     }
 

@@ -1,32 +1,88 @@
 //! How many cells the points are divided into, and what a search has to meet of them.
 
 use super::load::Load;
-use crate::model::Norm;
+use super::rates::Rates;
+use super::screen::{Experience, screen_seconds};
+use super::shape::ScanShape;
+use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search, Strategy};
 
-/// Each cell has a plane for each other one, so more would take many megabytes.
+/// Each cell has a plane for each other one, so more would take many megabytes. A key has room for twice as many.
 const MOST_CELLS: usize = 1024;
 
-/// Every scanner's tile divides this.
-const CELL_MULTIPLE: usize = 64;
+/// On a GPU a cell has several tiles, so that a query's own gives it enough samples.
+const POINTS_IN_GPU_CELL: usize = 1000;
+
+/// What the host takes to put a row in the order of the cells.
+const SORTING_SECONDS: f64 = 3e-9;
+
+/// A strategy, with the tiles that it meets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tactic {
+    pub strategy: Strategy,
+    pub by_cells: bool,
+}
+
+impl Tactic {
+    pub fn whole(strategy: Strategy) -> Self {
+        Self { strategy, by_cells: false }
+    }
+
+    pub fn by_cells(strategy: Strategy) -> Self {
+        Self { strategy, by_cells: true }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CellPlan {
     pub cells: usize,
-    /// The share of the pairs that their bound leaves.
+    /// The share of the pairs that their bound leaves, and of those that lie in one region.
     pub share: f64,
+    pub region_share: f64,
+    /// How many of its radii a usual cell lies from the centre of its region, and from that of all the points.
+    pub remoteness: f64,
+    pub remoteness_in_one_frame: f64,
 }
 
 impl CellPlan {
     /// The look is due once it is this share of the time that searches have taken.
     pub const SHARE_FOR_LOOK: f64 = 0.04;
 
-    /// The size of each of its two samples, and the points whose searches it foretells.
-    pub const SAMPLED_PER_CELL: usize = 8;
-    pub const PROBES: usize = 48;
+    /// The points whose searches the look foretells.
+    pub const PROBES: usize = 32;
+
+    /// Centres come in tiles of so many, which every tile of the host divides.
+    pub const MULTIPLE: usize = 64;
 
     /// A query meets every centre, and the points of a few cells. This makes the two about equal.
     pub fn cells_for(points: usize) -> usize {
-        (points.isqrt() + 1).next_multiple_of(CELL_MULTIPLE).min(MOST_CELLS)
+        (points.isqrt() + 1).min(MOST_CELLS)
+    }
+
+    pub fn cells_on(limits: &Limits, points: usize) -> usize {
+        if let Ok(cells) = std::env::var("CLKNN_CELLS") {
+            return cells.parse().unwrap();
+        } // TUNING
+        let fitting = if limits.is_cpu() { usize::MAX } else { points / POINTS_IN_GPU_CELL };
+        Self::cells_for(points).min(fitting.max(8))
+    }
+
+    /// Far clusters get a cell each, even if that makes more than were wanted.
+    pub fn most_cells(wanted: usize) -> usize {
+        (2 * wanted).max(256)
+    }
+
+    /// It has several rows of each of a hundred clusters.
+    pub fn sample_size(points: usize, cells: usize) -> usize {
+        (8 * cells).max(2048).min(points)
+    }
+
+    /// Whether a search may go by cells: it is in one cloud, and may meet any of its points.
+    pub fn serves(search: &Search<'_>, load: &Load) -> bool {
+        search.point_clouds.count() == 1
+            && search.listed.is_none()
+            && search.post_hook.is_none()
+            && search.route.is_none_or(|route| route == Route::Cells)
+            && Self::applies(load)
     }
 
     /// Whether the points are placed where their distances are plain lengths.
@@ -34,20 +90,93 @@ impl CellPlan {
         load.space.norm() == Norm::Euclidean && !load.space.is_on_bits() && !load.wraps
     }
 
-    /// Among fewer points the samples would be most of them, and in fewer columns a tree is always faster.
+    /// Among fewer points the sample would be most of them, and in fewer columns a tree is always faster.
     pub fn may_pay(load: &Load) -> bool {
         load.cloud_points >= 2048 && load.space.columns > 4
     }
 
     /// Whether they rule out so little that no estimate is needed.
     pub fn is_hopeless(&self) -> bool {
-        self.share > 0.6
+        self.share > 0.7 && self.region_share == 1.0
     }
 
     /// The best that a look could find.
-    pub fn ideal(load: &Load) -> Self {
-        let cells = Self::cells_for(load.cloud_points);
-        let share = 2.0 / cells as f64 + 2.0 * load.k as f64 / load.cloud_points as f64;
-        Self { cells, share: share.min(1.0) }
+    pub fn ideal(load: &Load, cells: usize) -> Self {
+        let share = (2.0 / cells as f64 + 2.0 * load.k as f64 / load.cloud_points as f64).min(1.0);
+        Self { cells, share, region_share: 1.0, remoteness: 0.0, remoteness_in_one_frame: 0.0 }
+    }
+
+    /// The same where the regions have no frames of their own.
+    pub fn in_one_frame(self) -> Self {
+        Self { region_share: 1.0, remoteness: self.remoteness_in_one_frame, ..self }
+    }
+
+    /// Whether an arithmetic's error would hide the differences among a point's neighbours.
+    pub fn blurs(&self, arithmetic: Arithmetic, dimensions: usize) -> bool {
+        let (dimensions, square) = (dimensions as f64, 4.0 * self.remoteness.powi(2));
+        let sum_error = (dimensions + 8.0) * f64::from(f32::EPSILON) / 2.0;
+        match arithmetic {
+            Arithmetic::IntegerDots => self.remoteness > 8.0,
+            _ => {
+                f64::from(arithmetic.roundoffs()) * sum_error * square * (dimensions / 2.0).sqrt()
+                    > 1.0
+            }
+        }
+    }
+
+    /// The points that a block of so many neighbouring queries meets. Few queries lie far apart.
+    pub fn points_met(&self, load: &Load, block: usize) -> usize {
+        let homes = (self.cells * block.min(load.queries)) as f64 / load.queries as f64;
+        let homes = homes.min(block.min(load.queries) as f64 - 1.0);
+        let missed = (1.0 - (self.share / self.region_share).min(1.0)).powf(1.0 + homes / 2.0);
+        let points = self.region_share * (1.0 - missed) * load.cloud_points as f64;
+        (points as usize).max(8 * load.k).max(256).min(load.cloud_points)
+    }
+
+    /// How many regions a search of many queries has to fill blocks for.
+    pub fn usual_regions(&self) -> usize {
+        self.region_share.recip().round() as usize
+    }
+
+    /// What it takes a device to score so many rows against the centres.
+    fn homing_seconds(&self, rates: &Rates, load: &Load, rows: f64) -> f64 {
+        let centres = self.cells.next_multiple_of(Self::MULTIPLE) as f64;
+        let columns = load.space.dimensions() as f64;
+        let products = rows * centres * (1.6 * columns + 6.0);
+        4.0 * rates.launch + 4.0 * columns * rates.column_alone + products / rates.f32_products
+    }
+
+    /// What it takes a device to put the points in their cells.
+    pub fn building_seconds(&self, rates: &Rates, load: &Load) -> f64 {
+        let homing = self.homing_seconds(rates, load, load.points());
+        4.0 * rates.wait + 2.0 * homing + load.points() * SORTING_SECONDS
+    }
+
+    /// The time of a device's screen by cells.
+    pub fn screen_seconds(
+        &self,
+        limits: &Limits,
+        load: &Load,
+        (scan, layout): (&ScanShape, Layout),
+        experience: Experience,
+    ) -> f64 {
+        let (rates, queries) = (&Rates::of(limits), load.queries as f64);
+        // The last tile of each cell is half empty.
+        let padding = 1.0 + (self.cells * scan.point_tile) as f64 / (2.0 * load.points());
+        let cloud_points = (padding * self.points_met(load, scan.block) as f64) as usize;
+        let met = Load { clouds: self.usual_regions().min(load.queries), cloud_points, ..*load };
+        let passes = if load.is_graph { 1.0 } else { 2.0 };
+        // A cell with too few lanes for the k nearest gives a loose radius.
+        let lanes = (load.cloud_points / self.cells).div_ceil(scan.point_tile) * scan.lanes;
+        let loose = if load.is_within || lanes >= load.k {
+            0
+        } else {
+            load.k * scan.point_tile / scan.lanes
+        };
+        let needless = queries * loose as f64 * scan.products_per_hit / scan.products_per_second;
+        screen_seconds(limits, &met, scan, layout, experience)
+            + passes * (rates.wait + self.homing_seconds(rates, load, queries))
+            + queries * SORTING_SECONDS
+            + needless
     }
 }

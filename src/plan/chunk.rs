@@ -63,10 +63,11 @@ impl ChunkPlan {
     pub fn plan(
         scan: &ScanShape,
         shape: &Shape,
-        attempt: Attempt,
+        (attempt, by_cells): (Attempt, bool),
         own_bytes: impl Fn(usize) -> usize,
         budget: &Budget,
     ) -> Self {
+        let sized = if by_cells { Self::by_cells } else { Self::whole };
         let products = shape.points as f64 * shape.columns.max(32) as f64;
         let in_time =
             (budget.launch_time.as_secs_f64() * scan.products_per_second / products) as usize;
@@ -76,15 +77,7 @@ impl ChunkPlan {
             if queries > scan.block {
                 queries = queries.next_multiple_of(scan.block).min(shape.queries);
             }
-            let sized = Shape { queries, ..*shape };
-            let chunk = match attempt {
-                Attempt::First => Self::with_sampling(scan, &sized, Sampling::plan(scan, &sized)),
-                Attempt::Second => Self::roomy(scan, &sized),
-                Attempt::Within(hits) => {
-                    let roomy = Self::with_room(scan, &sized, [hits; 2]);
-                    Self { list_room: 0, entry_room: 0, finished: hits, ..roomy }
-                }
-            };
+            let chunk = sized(scan, &Shape { queries, ..*shape }, attempt);
             let bytes = chunk.buffer_sizes().iter().sum::<usize>() + own_bytes(queries);
             if bytes <= budget.work_bytes || most == 1 {
                 return chunk;
@@ -94,6 +87,54 @@ impl ChunkPlan {
             if most > scan.block {
                 most -= most % scan.block;
             }
+        }
+    }
+
+    fn whole(scan: &ScanShape, shape: &Shape, attempt: Attempt) -> Self {
+        match attempt {
+            Attempt::First => Self::with_sampling(scan, shape, Sampling::plan(scan, shape)),
+            Attempt::Second => Self::roomy(scan, shape),
+            Attempt::Within(hits) => {
+                let roomy = Self::with_room(scan, shape, [hits; 2]);
+                Self { list_room: 0, entry_room: 0, finished: hits, ..roomy }
+            }
+        }
+    }
+
+    /// The shape's points are those that a usual block meets. A query's hits lie in a few tiles, and so in few slices.
+    fn by_cells(scan: &ScanShape, shape: &Shape, attempt: Attempt) -> Self {
+        let sampling = (attempt == Attempt::First).then(|| Sampling::of_homes(scan, shape));
+        let expected = sampling.map_or(0, |own| (own.within_radius * scan.hit_inflation) as usize);
+        let (usual, most) = match attempt {
+            Attempt::First => ((3 * expected).max(128), (12 * expected).max(LEAST_HIT_ROOM / 2)),
+            Attempt::Second => {
+                ((8 * shape.k).max(LEAST_HIT_ROOM), (32 * shape.k).max(4 * LEAST_HIT_ROOM))
+            }
+            Attempt::Within(hits) => (0, hits),
+        };
+        // The lists of the blocks differ in length, and a long one must not hold up a GPU.
+        let least = if scan.concurrent_groups > 32 { 3 } else { 1 };
+        let least = std::env::var("CLKNN_SLICES").map_or(least, |own| own.parse().unwrap()); // TUNING
+        let slices = scan.slices(shape.queries, shape.points.div_ceil(scan.point_tile), least);
+        let pocket_room = most.div_ceil(slices.min(3));
+        let samples_per_query = sampling.map_or(0, |own| own.slices * scan.lanes);
+        let whole = Self::with_room(scan, shape, [usual, most]);
+        let own = Self {
+            sampling,
+            samples_per_query,
+            slices,
+            pocket_room,
+            salvage: (usual / slices).max(2 * shape.k).min(pocket_room),
+            list_room: (shape.queries * usual + 16 * most).min(shape.queries * most),
+            entry_room: whole.first_wave + shape.k / 4 + usual / 4,
+            ..whole
+        };
+        match attempt {
+            Attempt::First if scan.suits_item_per_query(shape, expected + samples_per_query) => {
+                own.with_item_per_query(shape)
+            }
+            Attempt::Within(hits) => Self { list_room: 0, entry_room: 0, finished: hits, ..own },
+            Attempt::First | Attempt::Second => own,
         }
     }
 
@@ -151,7 +192,11 @@ impl ChunkPlan {
         if !scan.suits_item_per_query(shape, hits[0] + samples_per_query + roomy.slices) {
             return roomy;
         }
-        Self { has_item_per_query: true, first_wave: shape.k, entry_room: shape.k, ..roomy }
+        roomy.with_item_per_query(shape)
+    }
+
+    fn with_item_per_query(self, shape: &Shape) -> Self {
+        Self { has_item_per_query: true, first_wave: shape.k, entry_room: shape.k, ..self }
     }
 
     /// With more hits than this, a tighter screen is the cheaper way.

@@ -244,14 +244,17 @@ impl HostPlan {
 
     /// The time of the look that says what so many cells would rule out.
     pub fn look_seconds(&self, cells: usize) -> f64 {
-        let ([_, _, d, _], sampled) = (self.sizes(), CellPlan::SAMPLED_PER_CELL * cells);
-        let probing = CellPlan::PROBES as f64 * (self.homing(sampled) + 4.0 * sampled as f64);
-        let alone = 511.0 * d * 8.0 + 2.0 * sampled as f64 * self.homing(0) + probing;
-        1e-9 * alone + self.cells_seconds(2 * sampled, cells)
+        let sampled = CellPlan::sample_size(self.load.cloud_points, cells) as f64;
+        let (levels, square) = ((cells as f64).log2(), 4.0 + 0.2 * self.load.space.columns as f64);
+        // The first halvings have few threads.
+        let alone = sampled * (4.0 * square + 60.0);
+        let squares = 5.0 * levels + 2.0 * CellPlan::PROBES as f64;
+        1e-9 * alone + self.shared(1e-9 * sampled * (squares * square + 20.0 * levels))
     }
 
     /// The time that putting so many points in so many cells takes.
     pub fn cells_seconds(&self, points: usize, cells: usize) -> f64 {
+        let cells = cells.next_multiple_of(CellPlan::MULTIPLE);
         let of_planes = cells as f64 * (self.homing(cells) + 4.0 * cells as f64);
         1e-9 * of_planes + self.shared(1e-9 * points as f64 * self.homing(cells))
     }
@@ -383,7 +386,8 @@ impl HostPlan {
             // A query is scored for its place in the order, and again for its bounds.
             Some(CellPlan { cells, .. }) => {
                 let of_cell = 15.0 + 1.1 * (n / cells as f64 + 24.0) * per_point;
-                2.0 * self.homing(cells) + share * cells as f64 * of_cell
+                2.0 * self.homing(cells.next_multiple_of(CellPlan::MULTIPLE))
+                    + share * cells as f64 * of_cell
             }
         };
         let rounds = (n / 64.0).max(1.0).log(4.0).ceil();

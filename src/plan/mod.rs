@@ -27,7 +27,7 @@ mod walk;
 mod within;
 
 pub(crate) use bands::BandPlan;
-pub(crate) use cells::CellPlan;
+pub(crate) use cells::{CellPlan, Tactic};
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
 pub(crate) use exact::{ExactPlan, exact_seconds, listing_seconds};

@@ -40,6 +40,15 @@ impl Sampling {
             .filter(|best| cost(best) < shape.fewest_points as f64 * scan.products_per_hit)
     }
 
+    /// That of a query's own cell, which has `tiles` if it is to give two samples for each of the k. The k-th best of
+    /// those is surely no nearer than the k-th of all.
+    pub fn of_homes(scan: &ScanShape, shape: &Shape) -> Self {
+        let tiles = (2 * shape.k).div_ceil(scan.lanes);
+        let slices = scan.slices(shape.queries, shape.points.div_ceil(2 * scan.point_tile), 1);
+        let within_radius = (3 * shape.k + 4) as f64;
+        Self { tiles, slices: slices.max(tiles), rank: shape.k, within_radius }
+    }
+
     fn of_size(scan: &ScanShape, shape: &Shape, tiles: usize) -> Option<Self> {
         let (points, k) = (shape.fewest_points as f64, shape.k.min(shape.fewest_points) as f64);
         let share = (tiles * scan.point_tile) as f64 / points;

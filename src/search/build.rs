@@ -65,7 +65,7 @@ pub(super) fn build_replicas(
             Ok(Replica::Host(HostReplica { source, shard }.into()))
         }
     };
-    Ok(Replicas::new(clouds.clone(), devices.iter().map(build).collect::<Result<_>>()?))
+    Ok(Replicas { clouds: clouds.clone(), list: devices.iter().map(build).collect::<Result<_>>()? })
 }
 
 impl Building<'_> {

@@ -4,7 +4,7 @@ use crate::compute::OpenDevice;
 use crate::device::Device;
 use crate::host::{HostShard, plan_for};
 use crate::model::{Clouds, Finisher, Limits};
-use crate::plan::ledger::{cheapest, fastest};
+use crate::plan::ledger::{Offer, cheapest, fastest};
 use crate::plan::{Budget, Load, MemoryPlan, listing_seconds};
 use crate::strategy::{Estimating, offers_afresh};
 
@@ -26,6 +26,14 @@ pub(super) struct Cost {
 }
 
 impl Cost {
+    fn of_best<W: Copy>(offers: &[Offer<'_, W>], is_kept: bool) -> Self {
+        let best = if is_kept { fastest(offers) } else { cheapest(offers) };
+        best.map_or(Self { searching: f64::INFINITY, building: 0.0 }, |best| Self {
+            searching: best.seconds,
+            building: best.price() - best.seconds,
+        })
+    }
+
     pub fn in_all(self) -> f64 {
         self.searching + self.building
     }
@@ -67,20 +75,15 @@ impl<'a> Machine<'a> {
     /// That of the strategy which would be done first with its building, or if the index `is_kept`,
     /// without it.
     pub fn cost(self, load: Load, has_filters: bool, is_kept: bool) -> Cost {
-        let bare;
-        let offers = match self {
+        match self {
             Self::Host => {
-                bare = HostShard::new(load.space, &Clouds::single(0), 0..0, |_| true);
-                bare.offers(&plan_for(load, has_filters), true, |_| true)
+                let bare = HostShard::new(load.space, &Clouds::single(0), 0..0, |_| true);
+                Cost::of_best(&bare.offers(&plan_for(load, has_filters), true, |_| true), is_kept)
             }
             Self::Device(limits, budget) => {
-                offers_afresh(&Estimating::ordinary(limits, budget, load), is_kept, &[])
+                let estimating = Estimating::ordinary(limits, budget, load);
+                Cost::of_best(&offers_afresh(&estimating, is_kept, &[]), is_kept)
             }
-        };
-        let best = if is_kept { fastest(&offers) } else { cheapest(&offers) };
-        best.map_or(Cost { searching: f64::INFINITY, building: 0.0 }, |best| Cost {
-            searching: best.seconds,
-            building: best.price() - best.seconds,
-        })
+        }
     }
 }

@@ -5,8 +5,8 @@
 //! `exact` has had its turn.
 
 use crate::model::{Arithmetic, Error, Pending, Report, Result, Strategy};
-use crate::plan::TRIAL_QUERIES;
-use crate::plan::ledger::{Need, Offer, cheapest, choose};
+use crate::plan::ledger::{Account, Need, Offer, cheapest, choose};
+use crate::plan::{CellPlan, TRIAL_QUERIES, Tactic};
 
 /// With a forced strategy, more queries than this go to every screen before they are all measured.
 const FEW_QUERIES: usize = 8;
@@ -19,32 +19,42 @@ pub(super) trait Backend {
     /// The strategy that the shard was built for, if it was built for this very search.
     fn planned(&self) -> Option<Strategy>;
 
-    /// An offer from each strategy that is open and can take these queries. They count how the points
+    /// Whether a test has asked for cells, and they apply. A screen by cells then takes the first turn.
+    fn forces_cells(&self) -> bool;
+
+    /// An offer from each tactic that is open and can take these queries. They count how the points
     /// have turned out so far, unless those are taken to be `ordinary`.
     fn offers(
         &self,
         queries: &Pending,
         ordinary: bool,
-        is_open: &dyn Fn(Strategy) -> bool,
-    ) -> Vec<Offer<'_, Strategy>>;
+        is_open: &dyn Fn(Tactic) -> bool,
+    ) -> Vec<Offer<'_, Tactic>>;
 
     /// How a strategy scores pairs, if it is a screen.
     fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic>;
 
     /// Whether a strategy's time depends on the data, and it has not met these points or this radius yet.
-    fn needs_trial(&self, strategy: Strategy) -> bool;
+    fn needs_trial(&self, tactic: Tactic) -> bool;
 
     /// Whether a strategy has found the points harder than the estimates expect.
     fn is_awkward(&self) -> bool;
 
     /// Builds what a strategy needs. It is false if that has no room, or the strategy does not work.
-    fn make_ready(&mut self, strategy: Strategy) -> Result<bool>;
+    fn make_ready(&mut self, tactic: Tactic) -> Result<bool>;
 
     /// Writes the answers that a strategy can prove, and returns the other queries.
-    fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending>;
+    fn answer(&mut self, tactic: Tactic, queries: Pending) -> Result<Pending>;
 
     /// Warns that a strategy has failed, and gives the error for a caller who forced it.
     fn complain(&self, strategy: Strategy, cause: &Error) -> Error;
+
+    /// What a look at the points takes, unless that has been done or is of no use here. A small search that is used
+    /// once has use for it only if it `has_lost` time to its data.
+    fn lacking_look(&self, has_lost: bool) -> Option<Need<'_>>;
+
+    /// Takes the look, unless even the best cells would take these queries `to_beat` seconds. Says whether it has.
+    fn look(&mut self, queries: &Pending, to_beat: f64) -> Result<bool>;
 
     /// What finding the duplicates takes, unless they are known.
     fn lacking_duplicates(&self) -> Option<Need<'_>>;
@@ -59,23 +69,30 @@ struct Descent<'a, B> {
     backend: &'a mut B,
     prepares: bool,
     pending: Pending,
-    /// The strategies that have had their trial, and those that have had their turn or cannot have it.
-    tried: Vec<Strategy>,
-    spent: Vec<Strategy>,
-    /// The first strategy that had its turn, and whether another has followed it.
-    first: Option<Strategy>,
+    /// The tactics that have had their trial, and those that have had their turn or cannot have it.
+    tried: Vec<Tactic>,
+    spent: Vec<Tactic>,
+    /// The first that had its turn, and whether another strategy has followed it.
+    first: Option<Tactic>,
     has_stepped_down: bool,
-    /// The tightest arithmetic of the screens that have had their turn.
-    tightest: Option<Arithmetic>,
+    /// The tightest arithmetic of the screens that have had their turn: on the whole, and by cells.
+    tightest: [Option<Arithmetic>; 2],
     has_sought_duplicates: bool,
+    has_sought_look: bool,
+    has_looked: bool,
 }
 
-/// Answers so many queries, and gives the strategy that they met first.
-pub(super) fn descend(
-    backend: &mut impl Backend,
-    count: usize,
-    prepares: bool,
-) -> Result<Strategy> {
+/// The next tactic. Its price is known unless it was given.
+#[derive(Clone, Copy)]
+struct Next {
+    tactic: Tactic,
+    price: Option<f64>,
+    /// The seconds of its turn that ordinary data would not have needed.
+    loss: f64,
+}
+
+/// Answers so many queries, and gives the tactic that they met first.
+pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) -> Result<Tactic> {
     let mut descent = Descent {
         backend,
         prepares,
@@ -84,47 +101,75 @@ pub(super) fn descend(
         spent: Vec::new(),
         first: None,
         has_stepped_down: false,
-        tightest: None,
+        tightest: [None; 2],
         has_sought_duplicates: false,
+        has_sought_look: false,
+        has_looked: false,
     };
     loop {
         // With no queries, the report still names a strategy.
         if let Some(first) = descent.first.filter(|_| descent.pending.count() == 0) {
-            descent.backend.report().strategy = first;
+            descent.backend.report().strategy = first.strategy;
             return Ok(first);
         }
-        let (strategy, loss) = descent.choose();
-        if !descent.starts_anew_after(loss)? {
-            descent.step(strategy)?;
+        let next = descent.choose();
+        if !descent.looks_before(next)? && !descent.starts_anew_after(next.loss)? {
+            descent.step(next.tactic)?;
         }
     }
 }
 
 impl<B: Backend> Descent<'_, B> {
-    /// The next strategy, and the seconds of its turn that ordinary data would not have needed.
-    fn choose(&self) -> (Strategy, f64) {
+    fn choose(&self) -> Next {
         let Self { backend, pending, spent, .. } = self;
-        let is_new = spent.is_empty() && matches!(pending, Pending::All(_));
-        let given = backend.forced().or(backend.planned().filter(|_| is_new));
-        if let Some(strategy) = given.filter(|strategy| !spent.contains(strategy)) {
-            return (strategy, 0.0);
+        let is_new = spent.is_empty() && matches!(pending, Pending::All(_)) && !self.has_looked;
+        let wants_cells = spent.is_empty() && backend.forces_cells();
+        let given = backend.forced().or(backend.planned().filter(|_| is_new && !wants_cells));
+        if let Some(strategy) = given.filter(|&own| spent.iter().all(|each| each.strategy != own)) {
+            let by_cells = wants_cells && backend.arithmetic(strategy).is_some();
+            return Next { tactic: Tactic { strategy, by_cells }, price: None, loss: 0.0 };
         }
-        let is_open = |strategy| match backend.arithmetic(strategy) {
-            _ if spent.contains(&strategy) => false,
+        let is_open = |tactic: Tactic| match backend.arithmetic(tactic.strategy) {
+            _ if spent.contains(&tactic) || wants_cells && !tactic.by_cells => false,
             None => backend.forced().is_none() || pending.count() <= FEW_QUERIES,
-            own => own > self.tightest,
+            own => own > self.tightest[usize::from(tactic.by_cells)],
         };
         let offers = backend.offers(pending, false, &is_open);
         let taken = choose(&offers, self.prepares && self.first.is_none());
-        let (strategy, seconds) =
-            taken.map_or((Strategy::Exact, 0.0), |taken| (taken.way, taken.price()));
+        let (tactic, seconds) =
+            taken.map_or((Tactic::whole(Strategy::Exact), 0.0), |taken| (taken.way, taken.price()));
         let ordinary = || cheapest(&backend.offers(pending, true, &|_| true));
         let loss = match self.tightest {
-            Some(_) => seconds.max(f64::MIN_POSITIVE),
-            None if backend.is_awkward() => seconds - ordinary().map_or(0.0, |own| own.price()),
-            None => 0.0,
+            [None, None] if backend.is_awkward() => {
+                seconds - ordinary().map_or(0.0, |own| own.price())
+            }
+            [None, None] => 0.0,
+            _ => seconds.max(f64::MIN_POSITIVE),
         };
-        (strategy, loss)
+        Next { tactic, price: Some(seconds), loss }
+    }
+
+    /// Takes the look if it is due, and says whether there is then a new choice to make. Nothing shows that points have
+    /// structure until they are looked at, so a share of every search's time counts as lost.
+    fn looks_before(&mut self, Next { tactic, price, loss }: Next) -> Result<bool> {
+        let (backend, has_lost) = (&*self.backend, self.first.is_some() || loss > 0.0);
+        let Some(need) = backend.lacking_look(has_lost).filter(|_| !self.has_sought_look) else {
+            return Ok(false);
+        };
+        let own = || cheapest(&backend.offers(&self.pending, false, &|way| way == tactic));
+        let price = match backend.forces_cells() {
+            true => f64::INFINITY,
+            false => price.or_else(|| Some(own()?.price())).unwrap_or(0.0),
+        };
+        let lost =
+            if self.first.is_some() { price } else { loss.max(CellPlan::SHARE_FOR_LOOK * price) };
+        if !self.prepares && !need.is_due_after(lost) {
+            return Ok(false);
+        }
+        need.account.inspect(|&account| Account::reset(account));
+        self.has_sought_look = true;
+        self.has_looked = self.backend.look(&self.pending, price)?;
+        Ok(self.has_looked)
     }
 
     /// Counts a loss, which may be for want of the duplicates. If they are due, and turn out to matter,
@@ -138,51 +183,51 @@ impl<B: Backend> Descent<'_, B> {
             !self.has_sought_duplicates && self.backend.lacking_duplicates().is_some_and(is_due);
         self.has_sought_duplicates |= seeks;
         if !seeks || !self.backend.find_duplicates()? {
-            self.backend.report().lost_seconds += loss;
             return Ok(false);
         }
-        self.spent.retain(|&strategy| self.backend.arithmetic(strategy).is_none());
-        (self.tried, self.tightest) = (Vec::new(), None);
+        self.spent.retain(|tactic| self.backend.arithmetic(tactic.strategy).is_none());
+        (self.tried, self.tightest) = (Vec::new(), [None; 2]);
         Ok(true)
     }
 
-    fn step(&mut self, strategy: Strategy) -> Result<()> {
+    fn step(&mut self, tactic @ Tactic { strategy, by_cells }: Tactic) -> Result<()> {
         let (backend, count) = (&mut *self.backend, self.pending.count());
         let (is_forced, is_last_resort) =
             (backend.forced() == Some(strategy), strategy == Strategy::Exact);
-        if !is_forced && !is_last_resort && !backend.make_ready(strategy)? {
-            self.spent.push(strategy);
+        if (by_cells || !is_forced && !is_last_resort) && !backend.make_ready(tactic)? {
+            self.spent.push(tactic);
             return Ok(());
         }
         let is_on_trial = count >= 10 * TRIAL_QUERIES
             && !is_forced
-            && !self.tried.contains(&strategy)
-            && backend.needs_trial(strategy);
+            && !self.tried.contains(&tactic)
+            && backend.needs_trial(tactic);
         let trial = is_on_trial.then(|| self.pending.sample(TRIAL_QUERIES));
         let taken = trial.clone().map_or_else(|| self.pending.clone(), Pending::Listed);
-        let left = match backend.answer(strategy, taken) {
+        let left = match backend.answer(tactic, taken) {
             // None of its answers can be trusted, so all the queries stay pending.
             Err(error) if error.blame().is_some() && !is_last_resort => {
                 let error = backend.complain(strategy, &error);
-                self.spent.push(strategy);
+                self.spent.push(tactic);
                 return if is_forced { Err(error) } else { Ok(()) };
             }
             left => left?,
         };
         if let Some(trial) = trial {
-            self.tried.push(strategy);
+            self.tried.push(tactic);
             self.pending = self.pending.clone().after(&trial, left);
             return Ok(());
         }
 
-        if *self.first.get_or_insert(strategy) != strategy {
+        if self.first.get_or_insert(tactic).strategy != strategy {
             log::debug!("{count} queries stepped down to {strategy}");
             if !std::mem::replace(&mut self.has_stepped_down, true) {
                 backend.report().stepped_down += count as u64;
             }
         }
-        self.spent.push(strategy);
-        (self.pending, self.tightest) = (left, self.tightest.max(backend.arithmetic(strategy)));
+        self.spent.push(tactic);
+        let tightest = &mut self.tightest[usize::from(by_cells)];
+        (self.pending, *tightest) = (left, backend.arithmetic(strategy).max(*tightest));
         Ok(())
     }
 }
@@ -205,17 +250,17 @@ mod tests {
             &self,
             _: &Pending,
             _: bool,
-            is_open: &dyn Fn(Strategy) -> bool,
-        ) -> Vec<Offer<'_, Strategy>> {
+            is_open: &dyn Fn(Tactic) -> bool,
+        ) -> Vec<Offer<'_, Tactic>> {
             let offer = |(&(way, _), seconds): (&_, u8)| Offer {
-                way,
+                way: Tactic::whole(way),
                 seconds: seconds.into(),
                 needs: [None; 2],
             };
             STEPS.iter().zip(1..).map(offer).filter(|offer| is_open(offer.way)).collect()
         }
 
-        fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
+        fn answer(&mut self, Tactic { strategy, .. }: Tactic, queries: Pending) -> Result<Pending> {
             self.0.push(strategy);
             Ok(if strategy == Strategy::Exact { Pending::All(0) } else { queries })
         }
@@ -230,13 +275,22 @@ mod tests {
         fn planned(&self) -> Option<Strategy> {
             None
         }
-        fn needs_trial(&self, _: Strategy) -> bool {
+        fn needs_trial(&self, _: Tactic) -> bool {
             false
+        }
+        fn forces_cells(&self) -> bool {
+            false
+        }
+        fn lacking_look(&self, _: bool) -> Option<Need<'_>> {
+            None
+        }
+        fn look(&mut self, _: &Pending, _: f64) -> Result<bool> {
+            Ok(false)
         }
         fn is_awkward(&self) -> bool {
             false
         }
-        fn make_ready(&mut self, _: Strategy) -> Result<bool> {
+        fn make_ready(&mut self, _: Tactic) -> Result<bool> {
             Ok(true)
         }
         fn complain(&self, _: Strategy, cause: &Error) -> Error {

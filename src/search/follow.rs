@@ -3,7 +3,7 @@
 use super::corpus::Corpus;
 use super::found::{Delivery, Found};
 use super::groups::allowed_rows;
-use super::recentred::nearest_however_awkward;
+use super::plain::nearest_in_index;
 use super::route::{Chosen, Side, choose_way, needs_device};
 use super::view::{nearest_in_kept_view, nearest_in_new_view};
 use crate::compute::OpenDevice;
@@ -92,7 +92,7 @@ fn follow(
         Search { mask: mask.as_deref().or(search.mask), same_label, ..search }
     };
     let search = Search { only: None, group: None, ..search };
-    let mut found = nearest_however_awkward(replicas, queries, search, delivery)?;
+    let mut found = nearest_in_index(replicas, queries, search, delivery)?;
     found.report.add_times(&building);
     if has_lists {
         found.report.route = Route::Listed;

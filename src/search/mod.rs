@@ -3,7 +3,7 @@
 //! From the outside in: `nearest` and `within` are the entries, and `route` chooses a side of the `corpus`
 //! and its rows. `schedule` shares the queries out, `shards` takes a chunk through the shards of one
 //! device, and `descent` through the strategies on one shard. `clusters` is made of three searches, and
-//! `recentred` turns its kind of search into plain ones. `brief` has the searches that need no route.
+//! `brief` has the searches that need no route.
 
 mod brief;
 mod build;
@@ -19,7 +19,6 @@ mod on_device;
 mod on_host;
 mod plain;
 mod prepare;
-mod recentred;
 mod renumber;
 mod route;
 mod schedule;

@@ -4,11 +4,11 @@ use super::descent::{Backend, descend};
 use crate::host::{HostShard, STRATEGIES, Task};
 use crate::index::{HostReplica, Rows, has_room_on_host};
 use crate::model::{
-    Arithmetic, Error, ErrorKind, Pending, Points, Report, Result, ResultRows, Search, SharedRows,
-    Strategy,
+    Arithmetic, Error, ErrorKind, Pending, Points, Report, Result, ResultRows, Route, Search,
+    SharedRows, Strategy, if_able,
 };
-use crate::plan::HostPlan;
-use crate::plan::ledger::{Need, Offer};
+use crate::plan::ledger::{Need, Offer, fastest};
+use crate::plan::{CellPlan, HostPlan, Tactic};
 use crate::system::parallel;
 
 /// The points that are searched at a time, when the host has no room to keep anything on them all.
@@ -69,13 +69,12 @@ pub(super) fn search_in_shards<'a>(
 /// Is `OutOfMemory` if a strategy that is worth building has no room, unless it `makes_do`.
 fn answer_shard(
     shard: &HostShard,
-    mut task: Task<'_>,
+    task: Task<'_>,
     results: &mut ResultRows<'_>,
     makes_do: bool,
     report: &mut Report,
 ) -> Result<()> {
     let (count, results) = (results.len(), results.share());
-    shard.consider_cells(&mut task)?;
     let mut host = OnHost { shard, task, results, makes_do, report };
     descend(&mut host, count, task.search.prepares).map(drop)
 }
@@ -86,6 +85,10 @@ struct OnHost<'a> {
     results: SharedRows<'a>,
     makes_do: bool,
     report: &'a mut Report,
+}
+
+fn ideal_cells(plan: &HostPlan) -> CellPlan {
+    CellPlan::ideal(&plan.load, CellPlan::cells_for(plan.load.cloud_points))
 }
 
 impl OnHost<'_> {
@@ -115,16 +118,43 @@ impl Backend for OnHost<'_> {
         &self,
         queries: &Pending,
         ordinary: bool,
-        is_open: &dyn Fn(Strategy) -> bool,
-    ) -> Vec<Offer<'_, Strategy>> {
-        self.shard.offers(&self.task.plan(queries.count()), ordinary, is_open)
+        is_open: &dyn Fn(Tactic) -> bool,
+    ) -> Vec<Offer<'_, Tactic>> {
+        let plan = self.task.plan(queries.count());
+        // Whoever asks for cells is testing them, however little they rule out.
+        let cells = self.forces_cells().then(|| ideal_cells(&plan));
+        self.shard.offers(&HostPlan { cells, ..plan }, ordinary, is_open)
+    }
+
+    fn forces_cells(&self) -> bool {
+        let search = &self.task.search;
+        search.route == Some(Route::Cells) && CellPlan::serves(search, &self.task.plan(1).load)
+    }
+
+    fn lacking_look(&self, _has_lost: bool) -> Option<Need<'_>> {
+        let plan = self.task.plan(1);
+        let may_pay = CellPlan::may_pay(&plan.load) && self.shard.forced.is_none();
+        let is_wanted = may_pay && CellPlan::serves(&self.task.search, &plan.load);
+        (is_wanted || self.forces_cells()).then(|| self.shard.structure.lacking_look(&plan))?
+    }
+
+    fn look(&mut self, queries: &Pending, to_beat: f64) -> Result<bool> {
+        let plan = self.task.plan(queries.count());
+        let ideal = HostPlan { cells: Some(ideal_cells(&plan)), ..plan };
+        let best = fastest(&self.shard.offers(&ideal, true, |way| way.by_cells));
+        if best.is_none_or(|best| best.seconds >= to_beat) {
+            return Ok(false);
+        }
+        self.task.search = self.task.search.checked()?;
+        self.shard.look(self.task.points);
+        Ok(true)
     }
 
     fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic> {
         self.shard.arithmetic(strategy)
     }
 
-    fn needs_trial(&self, strategy: Strategy) -> bool {
+    fn needs_trial(&self, Tactic { strategy, .. }: Tactic) -> bool {
         match self.task.search.harvest {
             Some(harvest) => self.arithmetic(strategy).is_some() && !harvest.is_telling(),
             None => HostPlan::learns(strategy) && self.shard.experience(strategy).is_untried(),
@@ -135,15 +165,18 @@ impl Backend for OnHost<'_> {
         STRATEGIES.into_iter().any(|strategy| self.shard.experience(strategy).is_awkward())
     }
 
-    fn make_ready(&mut self, strategy: Strategy) -> Result<bool> {
+    fn make_ready(&mut self, Tactic { strategy, by_cells }: Tactic) -> Result<bool> {
         self.check_for(strategy)?;
+        if by_cells && if_able(self.shard.build_cells(self.task.points))?.is_none() {
+            return Ok(false);
+        }
         match self.shard.build(strategy, self.task.points) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.makes_do => Ok(false),
             built => built.map(|()| true),
         }
     }
 
-    fn answer(&mut self, strategy: Strategy, queries: Pending) -> Result<Pending> {
+    fn answer(&mut self, Tactic { strategy, .. }: Tactic, queries: Pending) -> Result<Pending> {
         self.check_for(strategy)?;
         let (shard, task, results) = (self.shard, self.task, self.results);
         task.search.tentatively(|search| {

@@ -10,7 +10,7 @@ use super::found::{Delivery, Found};
 use super::groups::{
     Groups, all_in_first, allowed_rows, groups_by_label, groups_of, one_group, picked,
 };
-use super::recentred::nearest_however_awkward;
+use super::plain::nearest_in_index;
 use super::renumber::renumbered;
 use super::selections::{Kept, Key};
 use crate::compute::OpenDevice;
@@ -182,7 +182,7 @@ fn nearest_in_view(
         false => queries.select(&order)?,
     };
     let Found { held, mut report } =
-        nearest_however_awkward(replicas, ordered, in_view, Delivery::WithQueries)?;
+        nearest_in_index(replicas, ordered, in_view, Delivery::WithQueries)?;
     let all_points = search.point_clouds.total_rows();
     search.progress.advance(order.len(), all_points - rows.len())?;
     search.progress.advance(queries.rows() - order.len(), all_points)?;

@@ -73,6 +73,12 @@ impl Choice {
         Some(packing.bound.arithmetic)
     }
 
+    /// The same for any strategy that rounds rows in a frame.
+    pub fn framed_arithmetic(self) -> Option<Arithmetic> {
+        let is_fused = self.method.strategy() == Strategy::TensorFused;
+        self.arithmetic().or(is_fused.then_some(Arithmetic::TruncatedDots))
+    }
+
     /// Whether it depends on the data so much that it should first be tried on a few of the queries.
     pub fn needs_trial(self, load: &Load) -> bool {
         self.arithmetic() == Some(Arithmetic::IntegerDots) && load.clouds == 1
@@ -195,8 +201,7 @@ pub(crate) fn guess(
         let estimating = Estimating::ordinary(limits, budget, load);
         return Some(Guess::Search { seconds: choice.seconds(&estimating, f64::INFINITY) });
     };
-    let scan =
-        super::screen::scanner::Scan { bound: packing.bound, queries: load.queries, labels: None };
+    let scan = super::screen::scanner::Scan::plain(packing.bound).of(load.queries);
     Some(Guess::Scan {
         products_per_second: scanner.kernel(limits, &scan).shape.products_per_second,
     })

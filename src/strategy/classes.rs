@@ -9,10 +9,12 @@ use crate::plan::Shape;
 /// Queries whose clouds differ in size by less than a factor of four.
 #[derive(Default)]
 pub(super) struct Class<'a> {
-    /// They ascend.
+    /// They ascend, unless they are in the order of their cells.
     pub rows: Cow<'a, [u32]>,
-    /// Each cloud, and how many of the rows are its queries.
+    /// Each cloud or region, and how many of the rows are its queries.
     pub runs: Vec<(usize, usize)>,
+    /// In the order of the cells, that of each row.
+    pub keys: Vec<u32>,
 }
 
 impl<'a> Class<'a> {

@@ -8,7 +8,7 @@ use super::shard_search::ShardSearch;
 use crate::compute::{Accelerator, Run, Source};
 use crate::index::Structure;
 use crate::model::{Limits, Pending, Result, Space, Strategy};
-use crate::plan::{Budget, Experiences, Load};
+use crate::plan::{Budget, CellPlan, Experiences, Load};
 
 /// What a strategy estimates its time from.
 #[derive(Clone, Copy)]
@@ -17,12 +17,14 @@ pub(crate) struct Estimating<'a> {
     pub budget: Budget,
     pub load: Load,
     pub experiences: Experiences,
+    /// Set if the screens are to go by cells.
+    pub cells: Option<CellPlan>,
 }
 
 impl<'a> Estimating<'a> {
     /// For data that behaves as the estimates expect.
     pub fn ordinary(limits: &'a Limits, budget: Budget, load: Load) -> Self {
-        Self { limits, budget, load, experiences: Experiences::default() }
+        Self { limits, budget, load, experiences: Experiences::default(), cells: None }
     }
 }
 

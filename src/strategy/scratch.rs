@@ -45,6 +45,7 @@ scratch! {
     search,
     filtered_biases,
     point_labels,
+    framed,
 }
 
 /// A chunk of queries on its way through a screen.

@@ -1,11 +1,14 @@
 //! A search as it applies to one shard, with its queries on the device.
 
-use crate::compute::Buffer;
-use crate::index::{Shard, ShardPoints};
-use crate::kernels::{DeviceImages, DeviceRows, Measured, encode_search};
-use crate::model::{Listed, Search};
-use crate::plan::Load;
+use std::sync::{Arc, Mutex};
 
+use crate::compute::{Buffer, Run};
+use crate::index::{Cells, Packed, Shard, ShardPoints};
+use crate::kernels::{DeviceImages, DeviceRows, Measured, encode_search};
+use crate::model::{Listed, Packing, Result, Search};
+use crate::plan::{CellPlan, Experiences, Load};
+
+#[derive(Clone)]
 pub(crate) struct ShardSearch<'a> {
     /// Its k is at most the shard's number of points.
     pub search: Search<'a>,
@@ -13,6 +16,8 @@ pub(crate) struct ShardSearch<'a> {
     pub queries: DeviceRows<'a>,
     /// Set if the points are images of atoms, whose pairs go to a neighbour list.
     pub images: Option<&'a DeviceImages>,
+    /// Set if a screen is to go by them, with what it should expect.
+    pub(super) cells: Option<(Arc<Cells>, CellPlan)>,
     /// The first row of each cloud's queries, and then their number.
     pub(super) query_starts: Vec<u32>,
     /// Of a query and a point of its cloud.
@@ -30,14 +35,26 @@ impl<'a> ShardSearch<'a> {
             u64::from(own[1] - own[0]) * points.clouds.size(cloud) as u64
         };
         let pairs: u64 = query_starts.windows(2).enumerate().map(pairs).sum();
-        Self { search, shard, queries, images: None, query_starts, pairs, encoded }
+        Self { search, shard, queries, images: None, cells: None, query_starts, pairs, encoded }
     }
 
     pub fn points(&self) -> &'a ShardPoints {
         &self.shard.points
     }
 
-    /// How many of them a query of this cloud meets.
+    pub fn by(&self, cells: Arc<Cells>, plan: CellPlan) -> Self {
+        Self { cells: Some((cells, plan)), ..self.clone() }
+    }
+
+    pub fn packed(&self, run: &mut Run<'_>, packing: Packing) -> Result<Arc<Packed>> {
+        self.shard.packed(run, packing, self.cells.as_ref().map(|(cells, _)| cells))
+    }
+
+    pub(super) fn experiences(&self) -> &Mutex<Experiences> {
+        self.shard.experiences(self.cells.is_some(), self.search.has_filters())
+    }
+
+    /// How many of the points a query of this cloud meets.
     pub(super) fn points_met(&self, cloud: usize) -> usize {
         self.search.listed.map_or_else(|| self.points().clouds.size(cloud), Listed::width)
     }

@@ -1,10 +1,13 @@
-//! The bound of the host's cells, and when `auto` builds them. The conformance suite checks their answers.
+//! The bound of the cells, on the host and on a device, and when `auto` builds them. The conformance suite checks their answers.
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, Axis, s};
 
 use super::bounds::HOSTILE;
+use super::problem::device;
 use crate::host::audit_cells;
-use crate::model::{Metric, Space};
+use crate::index::Cells;
+use crate::model::{Frame, Metric, Points, Result, Space, Strategy};
+use crate::strategy::{Audit, AuditRadius, Scan, named};
 use crate::{Engine, Index};
 
 const POINTS: usize = 400;
@@ -31,13 +34,59 @@ fn the_bound_holds_for_each_pair_of_hostile_rows() {
     }
 }
 
-/// On a line, the bound is the very distance to each cell's first point.
+/// Each of a few queries has each point in turn at the very end of its radius, and must find it.
+fn audit_on_device(engine: &Engine, metric: Metric, rows: &Array2<f64>, slack: f32) -> Result<()> {
+    let (accelerator, points) =
+        (engine.accelerators().next().unwrap(), rows.slice(s![..POINTS, ..]));
+    let (space, points) = (Space { metric, columns: rows.ncols() }, Points::from(points));
+    let asking = Vec::from_iter((0..4 * POINTS).map(|nth| POINTS - 2 + nth / POINTS));
+    let (queries, partners) =
+        (rows.select(Axis(0), &asking), Vec::from_iter((0..asking.len()).map(|nth| nth % POINTS)));
+    let (scanner, packing) =
+        named(accelerator.limits(), space, Strategy::Direct).unwrap().screen().unwrap();
+    let scan = Scan { by_cells: true, ..Scan::plain(packing.bound) };
+    let audit = Audit {
+        scanner,
+        scan,
+        points,
+        queries: (&queries).into(),
+        frame: Frame::fit(points, space),
+    };
+    accelerator
+        .run(|run| audit.check(run, AuditRadius::To { partners: &partners, slack }))
+        .map(drop)
+}
+
+#[test]
+fn a_device_lists_the_tile_of_each_point_in_reach_and_a_wrong_bound_is_caught() {
+    let engine = Engine::open(vec![device()], None).unwrap();
+    for metric in [Metric::Euclidean, Metric::Cosine] {
+        for ((name, value), columns) in HOSTILE.into_iter().flat_map(|kind| [(kind, 2), (kind, 5)])
+        {
+            let audited = audit_on_device(
+                &engine,
+                metric,
+                &rows_of(columns, value),
+                Cells::slack_for(columns),
+            );
+            audited.unwrap_or_else(|error| {
+                panic!("{name}, with {metric} in {columns} columns: {error}")
+            });
+        }
+    }
+    let is_right = |slack| audit_on_device(&engine, Metric::Euclidean, &on_a_line(), slack).is_ok();
+    assert_eq!([Cells::slack_for(20), -1e-4].map(is_right), [true, false]);
+}
+
+/// There the bound is the very distance to each cell's first point.
+fn on_a_line() -> Array2<f64> {
+    rows_of(20, |row, column| (row * 37 % 431) as f64 * (1.0 + 0.1 * column as f64))
+}
+
 #[test]
 fn a_bound_with_no_slack_for_rounding_is_caught() {
-    let on_a_line =
-        rows_of(20, |row, column| (row * 37 % 431) as f64 * (1.0 + 0.1 * column as f64));
     assert_eq!(
-        [true, false].map(|slack| audit(Metric::Euclidean, &on_a_line, slack)[1] > 0),
+        [true, false].map(|slack| audit(Metric::Euclidean, &on_a_line(), slack)[1] > 0),
         [false, true]
     );
 }
@@ -69,4 +118,19 @@ fn short_searches_earn_cells_in_time_and_their_answers_stay() {
     assert_eq!(first.report().route(), "whole");
     let later = (0..500).map(|_| search()).find(|found| found.report().route() == "cells").unwrap();
     assert_eq!((first.indices(), first.distances()), (later.indices(), later.distances()));
+}
+
+#[test]
+fn far_clusters_earn_cells_that_settle_their_queries() {
+    let (points, _) = blobs(1e4);
+    for engine in [Engine::new("host".parse().unwrap()), Engine::open(vec![device()], None)] {
+        let index = engine.unwrap().index(&points).build().unwrap();
+        let search = || index.search(points.slice(s![..300, ..]), 5).unwrap();
+        let first = search();
+        let later = (0..50)
+            .map(|_| search())
+            .find(|found| found.report().route() == "cells" && found.report().stepped_down() == 0);
+        let later = later.unwrap_or_else(|| panic!("{:?}", search().report()));
+        assert_eq!((first.indices(), first.distances()), (later.indices(), later.distances()));
+    }
 }

@@ -121,31 +121,3 @@ fn a_wrong_bound_retires_its_strategy() {
     assert_ne!(strategy, first);
     assert_eq!(results.indices, problem.expected.indices());
 }
-
-/// The conformance suite checks such answers, by a route that it forces.
-#[test]
-fn far_clusters_and_far_queries_are_answered_from_their_cells() {
-    let engine = crate::Engine::new("host".parse().unwrap()).unwrap();
-    let [mut points, queries] = [(5000, 1), (5000 * crate::system::threads(), 2)]
-        .map(|(rows, seed)| super::problem::scattered(rows, seed) / 1e7);
-    let is_by_cells = |query: crate::Query<'_>| {
-        let found = query.nearest(K).unwrap();
-        assert!(
-            found.report().stepped_down() < queries.nrows() as u64 / 10,
-            "{:?}",
-            found.report()
-        );
-        found.report().route() == "recentred"
-    };
-    let index = engine.index(&points).build().unwrap();
-    assert!(!is_by_cells(index.query(&queries)));
-    assert!(is_by_cells(index.query(&(&queries + 1e4))));
-
-    points.slice_mut(ndarray::s![..;2, 0]).mapv_inplace(|value| value + 1e4);
-    let index = engine.index(&points).build().unwrap();
-    assert!(is_by_cells(index.query(&queries)));
-    // These labels leave no query a point of its own cell. That is no reason to do without cells later.
-    let (theirs, own) = (Vec::from_iter((0..5000).map(|row| row % 2)), vec![1; queries.nrows()]);
-    index.query(&queries).other_labels(&theirs, &own).nearest(K).unwrap();
-    assert!(is_by_cells(index.query(&queries)));
-}

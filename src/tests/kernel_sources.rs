@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use super::gpus::gpus;
 use crate::kernels::{
-    KeyedRows, Measured, all_atoms_source, duplicates_source, exchange_source, finish_source,
-    fused_source, hits_source, images_source, inbox_source, lists_source, pack_source,
-    pairwise_source, party_source, prepare_source, probe_source, select_source, shortlist_source,
-    slices_source, slopes_source, spoil_source, tallies_source, tree_source, vet_source,
-    walk_source,
+    KeyedRows, Measured, all_atoms_source, cells_source, duplicates_source, exchange_source,
+    finish_source, fused_source, hits_source, images_source, inbox_source, lists_source,
+    pack_source, pairwise_source, party_source, prepare_source, probe_source, select_source,
+    shortlist_source, slices_source, slopes_source, spoil_source, tallies_source, tree_source,
+    vet_source, walk_source,
 };
 use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
 use crate::opencl::Source;
@@ -48,9 +48,17 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
         };
         for &labels in rules {
             for queries in QUERY_COUNTS {
-                let source = scanner.kernel(limits, &Scan { bound, queries, labels }).source;
-                programs.push((format!("scan-{}", scanner.strategy()), source));
+                let scan = Scan { queries, labels, ..Scan::plain(bound) };
+                programs.push((
+                    format!("scan-{}", scanner.strategy()),
+                    scanner.kernel(limits, &scan).source,
+                ));
             }
+        }
+        if space.metric == Metric::Euclidean && [32, 768].contains(&space.columns) {
+            let source =
+                scanner.kernel(limits, &Scan { by_cells: true, ..Scan::plain(bound) }).source;
+            programs.push((format!("scan-{}", scanner.strategy()), source));
         }
         programs.push(("select".to_owned(), select_source(limits, bound)));
         let elements = [element_types(limits, space.metric)[0]; 2];
@@ -204,6 +212,7 @@ fn programs(limits: &Limits) -> Programs {
     let duplicates = |word_bytes| ("duplicates".to_owned(), duplicates_source(limits, word_bytes));
     let mut programs = [1, 2, 4, 8].map(duplicates).to_vec();
     programs.push(("tallies".to_owned(), tallies_source(limits)));
+    programs.push(("cells".to_owned(), cells_source(limits)));
     for &metric in Metric::ALL {
         let columns = if metric == Metric::Euclidean { &COLUMNS[..] } else { &[32] };
         for &columns in columns {

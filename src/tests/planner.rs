@@ -203,7 +203,7 @@ fn chunks_fit_the_budget_the_buffers_and_the_grid() {
             [(None, Attempt::First), (Some(256 << 20), Attempt::First), (None, Attempt::Second)]
         {
             let budget = budget(limits, user_limit);
-            let plan = ChunkPlan::plan(&kernel.shape, work, attempt, |_| 0, &budget);
+            let plan = ChunkPlan::plan(&kernel.shape, work, (attempt, false), |_| 0, &budget);
             let (sizes, context) = (plan.buffer_sizes(), format!("{context}: {plan:?}"));
             assert!((1..=work.queries).contains(&plan.queries), "{context}");
             assert!(sizes.iter().sum::<usize>() <= budget.work_bytes, "{context}");
@@ -265,8 +265,13 @@ fn a_graph_takes_no_bands_where_sending_its_hits_costs_what_they_save() {
 #[test]
 fn launches_are_short_enough_for_a_watchdog() {
     for_each_scan(|limits, kernel, work, context| {
-        let plan =
-            ChunkPlan::plan(&kernel.shape, work, Attempt::First, |_| 0, &budget(limits, None));
+        let plan = ChunkPlan::plan(
+            &kernel.shape,
+            work,
+            (Attempt::First, false),
+            |_| 0,
+            &budget(limits, None),
+        );
         let products = (plan.queries * work.points * work.columns) as f64;
         let seconds = products / kernel.shape.products_per_second;
         assert!(seconds < 0.7, "{context}: {seconds} s");
@@ -278,7 +283,8 @@ fn one_query_still_fills_the_device() {
     for (gpu, limits) in gpus() {
         let work = work(1_000_000, 128, 1, 10);
         let shape = kernel(&limits, screens(&limits, 128)[0], 1).shape;
-        let plan = ChunkPlan::plan(&shape, &work, Attempt::First, |_| 0, &budget(&limits, None));
+        let plan =
+            ChunkPlan::plan(&shape, &work, (Attempt::First, false), |_| 0, &budget(&limits, None));
         // On Intel's cards a work-group spreads over several compute units.
         let enough = limits.compute_units.min(shape.concurrent_groups);
         assert!(plan.slices >= enough, "{gpu}: {plan:?}");

@@ -10,9 +10,9 @@
 mod support;
 
 mod atoms;
-mod awkward;
 mod batches;
 mod candidates;
+mod cells;
 mod clouds;
 mod combinations;
 mod coverage;

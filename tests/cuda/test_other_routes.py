@@ -83,7 +83,7 @@ def test_a_kept_index_of_far_clusters_is_searched_by_its_cells():
     index, expected = Index(points), on_host(knn, points, queries, 5)
     for _ in range(6):
         assert_equal(index.search(queries, 5), expected)
-    assert index._built.searcher.latest_route == "recentred"
+    assert index._built.searcher.latest_route == "cells"
 
 
 def test_a_prepared_index_adds_nothing_in_its_searches():

@@ -52,6 +52,7 @@ fn in_rust() -> Signatures {
             "&'a Buffer" => "*",
             "usize" | "u32" | "bool" => "uint",
             "u64" | "f64" => "ulong",
+            "f32" => "float",
             "[f32; 8]" => "float8",
             other => panic!("{other} is no type of argument"),
         };

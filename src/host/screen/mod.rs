@@ -22,6 +22,6 @@ pub(super) mod within;
 pub(crate) use audit::audit;
 #[cfg(test)]
 pub(crate) use cells::audit_cells;
-pub(super) use cells::{Cells, Look};
+pub(super) use cells::{Cells, Framer};
 pub(super) use packed::Packed;
 pub(super) use scanner::Scanner;

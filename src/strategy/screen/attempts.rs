@@ -66,11 +66,11 @@ impl Attempts<'_> {
         let Staging { on, packed, duplicates, scanner } = self.0;
         let (load, layout) = (on.load(pending.len()), packed.packing.layout);
         // Leaving out duplicates is a filter too.
-        if !load.is_mutual || duplicates.is_some() {
+        if !load.is_mutual || duplicates.is_some() || on.cells.is_some() {
             return Ok(None);
         }
         let Some(kernel) = &self.0.kernel(run, pending.len())? else { return Ok(None) };
-        let experience = lock(&on.points().design.experiences).of(layout.format).copied();
+        let experience = lock(on.experiences()).of(layout.format).copied();
         let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
         let Some(plan) = &BandPlan::new(device, &load, scan, experience.unwrap_or_default()) else {
             return Ok(None);
@@ -87,7 +87,7 @@ impl Attempts<'_> {
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
         let mut unsettled = Unsettled::new();
-        for class in Class::all(self.0.on, pending) {
+        for class in self.0.classes(run, pending)? {
             match self.attempt_class(run, &class, radii, finish)? {
                 Some(left) => unsettled.extend(left),
                 None => unsettled.extend(class.rows.iter().map(|&row| (row, f32::INFINITY))),
@@ -123,9 +123,7 @@ impl Attempts<'_> {
             let outcome = finish.candidates(run, on, screened)?;
             run.wait_and_recycle(lease)?;
             run.report.rescored += outcome.scored;
-            if is_first
-                && let Some(experience) = lock(&on.points().design.experiences).of(layout.format)
-            {
+            if is_first && let Some(experience) = lock(on.experiences()).of(layout.format) {
                 let queries = blocks.rows.len() as u64;
                 experience.add(Experience {
                     queries,

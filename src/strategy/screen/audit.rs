@@ -8,14 +8,15 @@ use ndarray::Array2;
 use super::blocks::Blocking;
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
+use super::staging::Staging;
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
-use crate::index::{Design, Packed, Shard, Structure};
+use crate::index::{Cells, Design, Packed, Shard, ShardPoints, Structure};
 use crate::model::{
-    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Packing, Pending,
-    Points, Result, Role, Search, Watcher,
+    Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Layout, NO_ROW,
+    Packing, Pending, Points, Result, Role, Search, Watcher,
 };
-use crate::plan::{ChunkPlan, Shape};
+use crate::plan::{CellPlan, ChunkPlan, Shape};
 use crate::strategy::scratch::{Scratch, Screened};
 use crate::strategy::shard_search::ShardSearch;
 
@@ -54,19 +55,24 @@ pub(crate) struct Audit<'a> {
 }
 
 /// The radius within which an audit screens.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum AuditRadius {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AuditRadius<'a> {
     Sampled,
     Infinite,
+    /// By cells: each query is a block of its own, and just reaches its partner. The cells' sums have this slack.
+    To {
+        partners: &'a [usize],
+        slack: f32,
+    },
     /// The one that thinning all pairs out for this k leaves, where the host finishes.
     #[cfg(test)]
     Shortlisted(usize),
 }
 
-impl AuditRadius {
+impl AuditRadius<'_> {
     fn k(self) -> usize {
         match self {
-            Self::Sampled | Self::Infinite => 1,
+            Self::Sampled | Self::Infinite | Self::To { .. } => 1,
             #[cfg(test)]
             Self::Shortlisted(k) => k,
         }
@@ -75,7 +81,7 @@ impl AuditRadius {
 
 impl Audit<'_> {
     /// Screens, and returns the pairs that were checked.
-    pub fn check(&self, run: &mut Run<'_>, radius: AuditRadius) -> Result<Vec<Pair>> {
+    pub fn check(&self, run: &mut Run<'_>, radius: AuditRadius<'_>) -> Result<Vec<Pair>> {
         let sampled = radius == AuditRadius::Sampled;
         // A small memory limit is no reason to rule a strategy out.
         run.is_metered = false;
@@ -148,7 +154,7 @@ impl Audit<'_> {
         &self,
         run: &mut Run<'_>,
         search: Search<'_>,
-        radius: AuditRadius,
+        radius: AuditRadius<'_>,
     ) -> Result<Findings> {
         let Self { scanner, scan, points, queries, .. } = *self;
         let (limits, rows, count) = (run.limits(), points.rows(), queries.rows());
@@ -168,7 +174,17 @@ impl Audit<'_> {
         let mut shard = Shard::allocate(run, &design, Capacity { rows, clouds: 1 }, None)?;
         shard.load(run.accelerator, Some(points), search.point_clouds, 0..rows)?;
         shard.build(run)?;
-        let packed = &*shard.packed(run, packing)?;
+        let slack = match radius {
+            AuditRadius::To { slack, .. } => slack,
+            _ => Cells::slack_for(scan.dimensions()),
+        };
+        let mut by_cells = || {
+            let look = shard.take_look(run, CellPlan::cells_for(rows))?;
+            let cells = Cells::new(run, &shard.points, look, slack)?;
+            Result::Ok(Arc::new(Cells { regions: None, ..cells }))
+        };
+        let cells = scan.by_cells.then(&mut by_cells).transpose()?;
+        let packed = &*shard.packed(run, packing, cells.as_ref())?;
 
         let buffer = &run.resident(count * design.row_bytes(queries.element_type()))?;
         let queries = design.upload(run.accelerator, queries, Role::Queries, buffer)?;
@@ -182,41 +198,65 @@ impl Audit<'_> {
             // The other pass takes one work-group through all the tiles.
             plan.slices = plan.tiles.min(3);
         }
-        let blocking =
-            Blocking { size: kernel.shape.block, most_blocks: kernel.shape.blocks(count) };
+        let all = Pending::All(count).into_rows();
+        let staging = Staging { scanner, on, packed, duplicates: None };
+        let (mut class, mut radii) =
+            (staging.classes(run, &all)?.remove(0), vec![f32::INFINITY; count]);
+        if let AuditRadius::To { partners, .. } = radius {
+            (class.runs, radii) =
+                (vec![(0, 1); count], self.lengths_to(partners, &class.rows, layout));
+        }
+        let most_blocks = class.runs.iter().map(|&(_, queries)| kernel.shape.blocks(queries)).sum();
+        let blocking = Blocking { size: kernel.shape.block, most_blocks };
+        let blocks = &blocking.chunks(&class, count, &shard.points.clouds, layout.tile)[0];
         let launches = Launches { on, packed, kernel, duplicates: None };
         let lease = run.lease(launches.scratch_sizes(plan, blocking))?;
-        let all = Pending::All(count).into_rows();
-        let blocks = blocking.unlisted(&all);
-        let (scratch, radii) = (Scratch::new(&lease.buffers), vec![f32::INFINITY; count]);
-        let screened = launches.screen(run, &blocks, plan, scratch, Some(&radii))?;
-        let (scores, squares) = read_scores(run, packed, screened, rows)?;
+        let scratch = Scratch::new(&lease.buffers);
+        let screened = launches.screen(run, blocks, plan, scratch, Some(&radii))?;
+        let (scores, squares) = read_scores(run, (packed, &shard.points), screened)?;
+        let mut slots = Vec::from_iter(0..count);
+        slots.sort_unstable_by_key(|&slot| class.rows[slot]);
         let lists = match radius {
-            AuditRadius::Sampled | AuditRadius::Infinite => {
-                screened.read_candidates(run, &Vec::from_iter(0..count))?
+            AuditRadius::Sampled | AuditRadius::Infinite | AuditRadius::To { .. } => {
+                screened.read_candidates(run, &slots)?
             }
             #[cfg(test)]
             AuditRadius::Shortlisted(_) => {
                 let shortlists = crate::strategy::finish::shortlist::shortlist(run, on, screened)?;
-                (0..count).map(|slot| shortlists.of(slot)).collect()
+                slots.into_iter().map(|slot| shortlists.of(slot)).collect()
             }
         };
         Ok(Findings { lists, scores, squares })
+    }
+
+    /// The packed length from each of these queries to its partner.
+    fn lengths_to(&self, partners: &[usize], queries: &[u32], layout: Layout) -> Vec<f32> {
+        let (space, mut lengths) = (self.scan.bound.space, Vec::new());
+        let scale = self.frame.packed_scale(space, 1.0, layout.format.gain());
+        let pair = |&query: &u32| host::Pair {
+            query: query as usize,
+            point: partners[query as usize],
+            note: (),
+        };
+        Measurer::new(space.metric, self.points, self.queries)
+            .each(&Vec::from_iter(queries.iter().map(pair)), |_, distance| {
+                lengths.push(space.packed_length(distance, scale))
+            });
+        lengths
     }
 }
 
 /// The scores of a scan's hits and the points' squared norms, in the order of the points' rows.
 fn read_scores(
     run: &Run<'_>,
-    packed: &Packed,
+    (packed, points): (&Packed, &ShardPoints),
     Screened { chunk, plan, scratch, .. }: Screened<'_>,
-    rows: usize,
 ) -> Result<(Array2<f32>, Vec<f32>)> {
-    // Rows that only pad the last tile come after the others.
-    let facts = run.read::<[u32; 4]>(&packed.facts, rows)?;
+    let (rows, facts) =
+        (points.count(), run.read::<[u32; 4]>(&packed.facts, packed.padded_count(points))?);
     let row_at = Vec::from_iter(facts.iter().map(|facts| facts[3] as usize));
     let mut squares = vec![0.0; rows];
-    for (&row, [square, ..]) in row_at.iter().zip(facts) {
+    for (&row, [square, ..]) in row_at.iter().zip(facts).filter(|(_, own)| own[3] != NO_ROW) {
         let stray = || failure(format!("it packed a stray row {row}"));
         *squares.get_mut(row).ok_or_else(stray)? = f32::from_bits(square);
     }
@@ -225,8 +265,8 @@ fn read_scores(
     let mut scores = Array2::from_elem((chunk.rows.len(), rows), f32::NAN);
     for (pocket, (hits, count)) in hits.chunks(plan.pocket_room).zip(counts).enumerate() {
         for &[score, position] in hits.iter().take(count as usize) {
-            if let Some(&row) = row_at.get(position as usize) {
-                scores[[pocket / plan.slices, row]] = f32::from_bits(score);
+            if let Some(&row) = row_at.get(position as usize).filter(|&&row| row < rows) {
+                scores[[chunk.rows[pocket / plan.slices] as usize, row]] = f32::from_bits(score);
             }
         }
     }

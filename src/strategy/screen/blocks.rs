@@ -16,8 +16,10 @@ pub(super) struct Blocking {
 pub(super) struct Blocks<'a> {
     pub rows: &'a [u32],
     pub size: usize,
-    /// As in `common.cl`. There is no list if the index is one cloud.
+    /// As in `common.cl`, but by cells with a region in the place of the first tile. There is no list if the index is one cloud.
     pub list: Vec<[u32; 4]>,
+    /// By cells, that of each row.
+    pub keys: &'a [u32],
 }
 
 impl Blocks<'_> {
@@ -50,7 +52,7 @@ impl Blocking {
 
     /// A chunk of an index that is one cloud.
     pub fn unlisted(self, rows: &[u32]) -> Blocks<'_> {
-        Blocks { rows, size: self.size, list: Vec::new() }
+        Blocks { rows, size: self.size, list: Vec::new(), keys: &[] }
     }
 
     /// Cuts a class into chunks, for points that are packed in tiles of this size.
@@ -62,14 +64,16 @@ impl Blocking {
         tile: usize,
     ) -> Vec<Blocks<'c>> {
         let Self { size, most_blocks } = self;
-        if clouds.count() == 1 {
+        if clouds.count() == 1 && class.keys.is_empty() {
             return class.rows.chunks(most_queries).map(|rows| self.unlisted(rows)).collect();
         }
         let positions = clouds.positions(tile);
         let (mut chunks, mut list, mut start, mut slots) = (Vec::new(), Vec::new(), 0, 0);
         for &(cloud, mut left) in &class.runs {
-            let (first_tile, tiles) =
-                (positions[cloud] as usize / tile, clouds.size(cloud).div_ceil(tile));
+            let (first_tile, tiles) = match class.keys.is_empty() {
+                true => (positions[cloud] as usize / tile, clouds.size(cloud).div_ceil(tile)),
+                false => (cloud, 0),
+            };
             while left > 0 {
                 let taken = left.min(size).min(most_queries - slots);
                 list.push([slots, taken, first_tile, tiles].map(|value| value as u32));
@@ -77,7 +81,8 @@ impl Blocking {
                 let is_full = slots == most_queries || list.len() == most_blocks;
                 if is_full || start + slots == class.rows.len() {
                     let rows = &class.rows[start..start + slots];
-                    chunks.push(Blocks { rows, size, list: std::mem::take(&mut list) });
+                    let keys = class.keys.get(start..start + slots).unwrap_or_default();
+                    chunks.push(Blocks { rows, size, list: std::mem::take(&mut list), keys });
                     (start, slots) = (start + slots, 0);
                 }
             }

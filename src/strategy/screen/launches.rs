@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::blocks::{Blocking, Blocks};
 use super::scanner::ScanKernel;
+use super::tile_lists::TileLists;
 use crate::compute::{Grid, Groups, Program, Run};
 use crate::index::{Duplicates, Packed};
 use crate::kernels::{
@@ -33,12 +34,18 @@ enum Pass {
 }
 
 impl Launches<'_> {
+    fn tile_lists(&self) -> Option<TileLists<'_>> {
+        TileLists::of(self.on, self.packed)
+    }
+
     fn filters_points(&self) -> bool {
         self.duplicates.is_some() || self.on.search.has_filters()
     }
 
     /// The sizes of the scratch that follows the plan's own.
-    pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 9] {
+    pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 10] {
+        let plain = [blocking.most_blocks * 16, 0];
+        let [blocks, framed] = self.tile_lists().map_or(plain, |own| own.sizes(queries, blocking));
         let per_point = |is_needed| if is_needed { self.packed.biases.bytes() } else { 0 };
         [
             blocking.most_blocks * blocking.size * self.packed.packing.layout.row_bytes(),
@@ -46,10 +53,11 @@ impl Launches<'_> {
             queries * 4,
             queries * 4,
             queries * 8,
-            blocking.most_blocks * 16,
+            blocks,
             self.on.encoded_bytes(),
             per_point(self.filters_points()),
             per_point(self.on.search.scanned_labels().is_some()),
+            framed,
         ]
     }
 
@@ -86,6 +94,7 @@ impl Launches<'_> {
         screened: Screened<'_>,
     ) -> Result<Arc<Program>> {
         let program = self.set_cutoffs(run, blocks, screened)?;
+        self.tile_lists().map_or(Ok(()), |own| own.list(run, blocks, screened))?;
         self.scan(run, blocks, screened, Pass::All).map(|()| program)
     }
 
@@ -111,7 +120,16 @@ impl Launches<'_> {
         radii: Option<&[f32]>,
     ) -> Result<Screened<'s>> {
         let scratch = Scratch { search: run.table(&self.on.encoded, scratch.search)?, ..scratch };
-        let chunk = Chunk::new(run, blocks.rows, scratch.query_rows)?;
+        let chunk = match self.tile_lists() {
+            Some(lists) => {
+                run.write(scratch.blocks, &lists.words(blocks, plan))?;
+                Chunk::in_any_order(run, blocks.rows, scratch.query_rows)
+            }
+            None => {
+                run.write(scratch.blocks, &blocks.list)?;
+                Chunk::new(run, blocks.rows, scratch.query_rows)
+            }
+        }?;
         let screened = Screened { chunk, plan, format: self.packed.packing.layout.format, scratch };
         self.pack_queries(run, blocks, screened, radii).map(|()| screened)
     }
@@ -192,14 +210,13 @@ impl Launches<'_> {
         radii: Option<&[f32]>,
     ) -> Result<()> {
         let (on, units) = (self.on, self.packed.packing.layout.units());
-        run.write(scratch.blocks, &blocks.list)?;
         run.write(scratch.radii, radii.unwrap_or_default())?;
         let program = self.packed.program(run, on.queries.element)?;
         let padded_count = blocks.count() * blocks.size;
         let teams = Teams::new::<PackQueries>(run, &program, padded_count, units)?;
         let kernel = PackQueries {
             rows: on.queries.buffer,
-            frame: &on.points().frame,
+            frame: self.packed.frames(on.points()),
             search: scratch.search,
             packed: scratch.query_values,
             facts: scratch.query_facts,
@@ -218,6 +235,7 @@ impl Launches<'_> {
             radii: scratch.radii,
             sets_radii: radii.is_none(),
             radius: on.search.radius,
+            regions_at: self.packed.regions().map_or(0, |_| blocks.count()),
         };
         run.launch("pack", &program, teams.grid, &kernel)
     }
@@ -237,7 +255,7 @@ impl Launches<'_> {
             earlier_duplicates: duplicates.map_or(scratch.search, |known| &known.earlier),
             filtered_biases: scratch.filtered_biases,
             labels: scratch.point_labels,
-            padded_count: packed.padded_count(&on.points().clouds),
+            padded_count: packed.padded_count(on.points()),
             has_duplicates: duplicates.is_some(),
             enough: on.search.scanned_k(),
             never: packed.packing.layout.format.never(),

@@ -11,16 +11,13 @@ use crate::compute::{Accelerator, Run, Source};
 use crate::index::{Duplicates, Structure};
 use crate::kernels::{finish_source, pack_source, select_source};
 use crate::model::{Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy, if_able};
-use crate::plan::{
-    BandPlan, Experiences, Load, Rates, ScanShape, least_screen_seconds, screen_seconds,
-};
+use crate::plan::{BandPlan, Load, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::consume::Consuming;
 use crate::strategy::exact::consume_all_pairs;
 use crate::strategy::finish::candidates::for_columns;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::shard_search::ShardSearch;
-use crate::system::lock;
 
 /// A strategy that rules points out by a scan's estimates and their bound.
 pub(crate) struct Screen<S>(pub S);
@@ -49,21 +46,23 @@ impl<S: Scanner> Method for Screen<S> {
     }
 
     fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
-        let Estimating { limits, ref budget, ref load, mut experiences } = *estimating;
+        let Estimating { limits, ref budget, ref load, mut experiences, cells } = *estimating;
         if !self.0.suits(limits, load.space.dimensions())
             || least_screen_seconds(&Rates::of(limits)) >= to_beat
         {
             return f64::INFINITY;
         }
         let Packing { layout, bound } = self.served_packing(limits, load.space);
-        let scan = self
-            .0
-            .tuned_kernel(limits, &Scan { bound, queries: load.cloud_queries(), labels: None });
+        let queries = load.cloud_queries().div_ceil(cells.map_or(1, |own| own.usual_regions()));
+        let scan = self.0.tuned_kernel(limits, &Scan::plain(bound).of(queries));
         let experience = experiences.of(layout.format).copied().unwrap_or_default();
         // A processor pays only for the tiles of a block that hold queries.
         let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
-        let whole =
-            screen_seconds(limits, load, &ScanShape { block, ..scan.shape }, layout, experience);
+        let shape = &ScanShape { block, ..scan.shape };
+        if let Some(cells) = cells {
+            return cells.screen_seconds(limits, load, (shape, layout), experience);
+        }
+        let whole = screen_seconds(limits, load, shape, layout, experience);
         // Bands save less than half, and take a while to plan.
         if whole / 2.0 >= to_beat {
             return whole;
@@ -83,8 +82,8 @@ impl<S: Scanner> Method for Screen<S> {
     fn likely_sources(&self, limits: &Limits, load: &Load) -> Vec<Source> {
         let (packing, finisher) = (self.served_packing(limits, load.space), Finisher::of(limits));
         let (plain, element) = (Scan::plain(packing.bound), finisher.held_element(load.element));
-        let scans = [plain, Scan { queries: load.cloud_queries(), ..plain }]
-            .map(|scan| self.0.kernel(limits, &scan).source);
+        let scans =
+            [plain, plain.of(load.cloud_queries())].map(|scan| self.0.kernel(limits, &scan).source);
         let others = [pack_source(limits, packing, element), select_source(limits, packing.bound)];
         let finishes = finisher == Finisher::Device && !load.is_within;
         let finish =
@@ -105,7 +104,7 @@ impl<S: Scanner> Method for Screen<S> {
         pending: Pending,
         finish: &mut dyn Finish,
     ) -> Result<Pending> {
-        let packed = &*on.shard.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let packed = &*on.packed(run, self.served_packing(run.limits(), on.search.space))?;
         let [pending, without_points] = by_having_points(on, pending);
         if !without_points.is_empty() {
             finish.all_pairs(run, on, &without_points)?;
@@ -122,7 +121,7 @@ impl<S: Scanner> Method for Screen<S> {
         pending: Pending,
     ) -> Result<Pending> {
         let on = consuming.on;
-        let packed = &*on.shard.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let packed = &*on.packed(run, self.served_packing(run.limits(), on.search.space))?;
         let [pending, without_points] = by_having_points(on, pending);
         consume_all_pairs(run, consuming, &without_points)?;
         let staging = Staging { scanner: &self.0, on, packed, duplicates: None };
@@ -155,7 +154,7 @@ pub(crate) fn find_duplicates(
     let found = if_able(on.shard.find_duplicates(run, originals))?;
     let matter = needless_duplicates(run, on, found)?.is_some();
     if matter {
-        *lock(&on.points().design.experiences) = Experiences::default();
+        on.shard.forget_experiences();
     }
     Ok(matter)
 }

@@ -11,4 +11,5 @@ pub(super) mod method;
 pub(super) mod probe;
 pub(super) mod scanner;
 mod staging;
+mod tile_lists;
 mod within;

@@ -1,4 +1,4 @@
-//! Decides whether a scan kernel may be used. One with special instructions first has to get a
+//! Decides whether a scan kernel may be used. One with special instructions, or that skips tiles, first has to get a
 //! known answer right, pair by pair.
 
 use ndarray::Array2;
@@ -6,6 +6,7 @@ use ndarray::Array2;
 use super::audit::{Audit, AuditRadius, Pair, failure};
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::{Accelerator, Kernel, Run};
+use crate::index::Cells;
 use crate::kernels::DistanceScores;
 use crate::model::{Bound, Frame, Packing, Result, Space};
 use crate::strategy::noise::hostile_rows;
@@ -35,6 +36,9 @@ fn examine(
 ) -> Result<()> {
     let program = accelerator.context.program(&kernel.source)?;
     program.check_fits(DistanceScores::NAME, kernel.group_size)?;
+    if scan.by_cells {
+        accelerator.run(|run| probe_cells(run, scanner, scan))?;
+    }
     if scan.bound.arithmetic.needs_probe() {
         let (share, _) = accelerator.run(|run| probe(run, scanner, kernel, scan))?;
         log::debug!(
@@ -43,6 +47,27 @@ fn examine(
         );
     }
     Ok(())
+}
+
+/// A tile that is skipped is never measured, so no search can notice that it should not have been. These points lie on a
+/// line, where the bound of the cells is tight, and each query must find a point at the very end of its radius.
+fn probe_cells(run: &mut Run<'_>, scanner: &dyn Scanner, scan: &Scan) -> Result<()> {
+    let (dimensions, queries) = (scan.bound.space.dimensions(), 24);
+    let bound = Bound { space: Space::euclidean(dimensions), ..scan.bound };
+    let count = ((1 << 17) / dimensions).clamp(64, 600);
+    let place = |row: usize| (row * 211 % count) as f32 / count as f32;
+    let rows = Array2::from_shape_fn((count, dimensions), |(row, column)| {
+        place(row) - 0.1 * (column % 7) as f32
+    });
+    let audit = Audit {
+        scanner,
+        scan: Scan { bound, ..*scan },
+        points: (&rows).into(),
+        queries: rows.slice(ndarray::s![..queries, ..]).into(),
+        frame: Frame { scale: 1.0, centre: vec![0.0; dimensions] },
+    };
+    let partners = &Vec::from_iter((0..queries).map(|query| (queries + query * query) % count));
+    audit.check(run, AuditRadius::To { partners, slack: Cells::slack_for(dimensions) }).map(drop)
 }
 
 /// Screens values that the format holds exactly, so that any error is the arithmetic's, and returns

@@ -12,12 +12,17 @@ pub(crate) struct Scan {
     /// The queries of one cloud.
     pub queries: usize,
     pub labels: Option<LabelRule>,
+    pub by_cells: bool,
 }
 
 impl Scan {
-    /// Many queries and no labels.
+    /// Many queries, no labels, and all the tiles.
     pub fn plain(bound: Bound) -> Self {
-        Self { bound, queries: usize::MAX, labels: None }
+        Self { bound, queries: usize::MAX, labels: None, by_cells: false }
+    }
+
+    pub fn of(self, queries: usize) -> Self {
+        Self { queries, ..self }
     }
 
     pub fn dimensions(&self) -> usize {
@@ -49,7 +54,9 @@ impl Scan {
             LabelRule::Same => "SAME_LABEL",
             LabelRule::Other => "OTHER_LABELS",
         });
-        let flags = labels.into_iter().chain([self.bound.score_macro()]).map(|name| (name, 1));
+        let flags =
+            [labels, self.by_cells.then_some("LISTS_TILES"), Some(self.bound.score_macro())];
+        let flags = flags.into_iter().flatten().map(|name| (name, 1));
         let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
         let source = scan_source().with_files(files);
         defines.fold(source, |source, (name, value)| source.define(name, value))

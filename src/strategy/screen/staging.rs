@@ -4,6 +4,7 @@ use super::blocks::{Blocking, Blocks};
 use super::launches::Launches;
 use super::probe::admit;
 use super::scanner::{Scan, ScanKernel, Scanner};
+use super::tile_lists::TileLists;
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
 use crate::model::{Result, if_usable};
@@ -30,11 +31,20 @@ pub(super) struct Staged<'a> {
 }
 
 impl<'a> Staging<'a> {
+    /// The queries in groups that can share their launches.
+    pub fn classes<'p>(&self, run: &mut Run<'_>, pending: &'p [u32]) -> Result<Vec<Class<'p>>> {
+        match TileLists::of(self.on, self.packed).filter(|_| !pending.is_empty()) {
+            Some(lists) => Ok(vec![lists.class(run, pending)?]),
+            None => Ok(Class::all(self.on, pending)),
+        }
+    }
+
     /// The kernel for so many queries in a cloud, or else the one for many, if that works.
     pub fn kernel(&self, run: &Run<'_>, queries: usize) -> Result<Option<ScanKernel>> {
         let labels = self.on.search.scanned_labels();
         for queries in [queries, usize::MAX] {
-            let scan = Scan { bound: self.packed.packing.bound, queries, labels };
+            let (bound, by_cells) = (self.packed.packing.bound, self.packed.by_cell.is_some());
+            let scan = Scan { bound, queries, labels, by_cells };
             if let Some(kernel) = if_usable(admit(run.accelerator, self.scanner, &scan))? {
                 return Ok(Some(kernel));
             }
@@ -52,9 +62,15 @@ impl<'a> Staging<'a> {
         own_bytes: impl Fn(usize) -> usize,
     ) -> Result<Option<Staged<'a>>> {
         let Self { on, packed, duplicates, .. } = self;
-        let shape = class.shape(on, packed.packing.layout.columns, on.search.scanned_k().max(1));
-        let Some(kernel) = self.kernel(run, shape.queries / class.runs.len())? else {
-            return Ok(None);
+        let (queries, columns, k) =
+            (class.rows.len(), packed.packing.layout.columns, on.search.scanned_k().max(1));
+        let Some(kernel) = self.kernel(run, queries / class.runs.len())? else { return Ok(None) };
+        let shape = match &on.cells {
+            Some((_, plan)) => {
+                let points = plan.points_met(&on.load(queries), kernel.shape.block);
+                Shape { points, fewest_points: points, queries, columns, k }
+            }
+            None => class.shape(on, columns, k),
         };
         let launches = Launches { on, packed, kernel: &kernel, duplicates };
         let blocking = |queries| Blocking::new(&kernel, class, queries);
@@ -66,7 +82,7 @@ impl<'a> Staging<'a> {
         let plan = ChunkPlan::plan(
             &ScanShape { block, ..kernel.shape },
             &shape,
-            attempt,
+            (attempt, on.cells.is_some()),
             |queries| {
                 launches.own_sizes(queries, blocking(queries)).iter().sum::<usize>()
                     + own_bytes(queries)

@@ -37,7 +37,7 @@ pub(super) fn consume_hits(
     let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);
     for &hits in if is_trial { &[TRIAL_ROOM][..] } else { &rooms } {
         let mut left = Vec::new();
-        for class in Class::all(on, &pending) {
+        for class in staging.classes(run, &pending)? {
             let own = attempt(run, staging, consuming, &class, hits)?;
             left.extend(own.unwrap_or_else(|| class.rows.to_vec()));
         }
@@ -119,6 +119,7 @@ fn take_chunk(
             query_facts: scratch.query_facts,
             point_facts: &packed.facts,
             scales,
+            radii: scratch.radii,
             chunk_rows,
             chunk_start,
             columns: space.columns,

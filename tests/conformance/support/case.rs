@@ -14,7 +14,10 @@ use super::targets::{default_target, is_held_to_strategies};
 use super::terms::{Clouds, Labels, PostModel, PreModel, Terms};
 use super::{Answer, Target, targets};
 
+const CELLS: &str = "cells";
+
 #[must_use]
+#[derive(Clone)]
 pub struct Case<'a, P, Q> {
     points: ArrayView2<'a, P>,
     queries: ArrayView2<'a, Q>,
@@ -105,6 +108,11 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     /// The same, by this route.
     pub fn by_route(self, name: &'static str) -> Self {
         Self { route: Some(name), ..self.unforced() }
+    }
+
+    /// Runs only the screens, and those by cells. On the host, every case runs them so as well.
+    pub fn by_cells(self) -> Self {
+        Self { route: Some(CELLS), ..self }
     }
 
     pub fn pruned(self) -> Self {
@@ -222,7 +230,9 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
                 .filter(|&&each| each != Strategy::Auto && !target.strategies.is_empty());
             let unforced = (self.only == Some(Strategy::Auto) || !is_held_to_strategies())
                 .then_some(&Strategy::Auto);
-            for &strategy in forced.chain(unforced) {
+            let may_run =
+                |&&each: &&Strategy| self.route != Some(CELLS) || self.can_go_by_cells(each);
+            for &strategy in forced.chain(unforced).filter(may_run) {
                 runs += 1;
                 if let Err(failure) = self.run(target, strategy, &answer) {
                     failures.push(format!("{strategy} on {target}: {failure}"));

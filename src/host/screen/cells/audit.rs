@@ -1,6 +1,6 @@
 //! Holds the bound of the cells to its promise, pair by pair: no point is nearer to a query than its cell's bound.
 
-use super::centres::{Centres, Framer};
+use super::centres::Framer;
 use super::planes::Cells;
 use crate::host::pairs::{Measurer, Pair};
 use crate::host::screen::scanner::Scanner;
@@ -14,24 +14,25 @@ pub(crate) fn audit_cells(
     queries: Points<'_>,
     slack: bool,
 ) -> [usize; 2] {
-    let [all, asked] = [points, queries].map(|rows| Vec::from_iter(0..rows.rows() as u32));
+    let asked = Vec::from_iter(0..queries.rows() as u32);
     let (frame, mut counts) = (Frame::fit(points, space), [0; 2]);
     for instructions in Instructions::present() {
         let scanner = Scanner::new(Strategy::Vector, space, instructions).unwrap();
-        let (centres, middles) =
-            Centres::fit(Framer { scanner, frame: frame.clone() }, points, &all[..128], 64);
+        let framer = Framer { scanner, frame: frame.clone() };
+        let (look, mut pairs) = (framer.look(points, 64), Vec::new());
         let cells = match slack {
-            true => Cells::new((centres, &middles), points, &all),
-            false => Cells::with_slack((centres, &middles), points, &all, 0.0),
+            true => Cells::new(&framer, &look, points),
+            false => Cells::with_slack(&framer, &look, points, 0.0),
         };
-        let (cells, mut pairs) = (cells.unwrap(), Vec::new());
-        for (query, bounds) in cells.bounds(queries, &asked, 127.0).1.chunks(64).enumerate() {
+        for (query, bounds) in
+            cells.bounds(queries, &asked, 127.0).1.chunks(cells.count()).enumerate()
+        {
             for (ends, &note) in cells.starts.windows(2).zip(bounds) {
                 let rows = &cells.rows[ends[0] as usize..ends[1] as usize];
                 pairs.extend(rows.iter().map(|&row| Pair { query, point: row as usize, note }));
             }
         }
-        assert_eq!(pairs.len(), all.len() * asked.len());
+        assert_eq!(pairs.len(), points.rows() * asked.len());
         Measurer::new(space.metric, points, queries).each(
             &pairs,
             |Pair { note: bound, .. }, distance| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::host::look::Look;
 use crate::host::screen::packer::Packer;
 use crate::host::screen::scan::{QUERY_MULTIPLE, Table};
 use crate::host::screen::scanner::Scanner;
@@ -16,7 +17,7 @@ const BLOCK: usize = 2 * QUERY_MULTIPLE;
 
 /// How rows come to be in f32, in the frame that the screens share.
 #[derive(Clone)]
-pub(super) struct Framer {
+pub(in crate::host) struct Framer {
     /// That of `vector`.
     pub scanner: Scanner,
     pub frame: Frame,
@@ -42,10 +43,11 @@ impl Framer {
         self.scanner.packing.layout.columns
     }
 
-    pub fn frame(&self, rows: Points<'_>, list: impl IntoIterator<Item = u32>) -> Framed {
-        let mut framed = Framed::default();
-        framed.fill(&mut self.packer(), rows, list);
-        framed
+    /// Takes the look at these points, for about so many cells.
+    pub fn look(&self, points: Points<'_>, cells: usize) -> Look {
+        let mut sample = Framed::default();
+        sample.fill(&mut self.packer(), points, Look::sampled_rows(points.rows(), cells));
+        Look::new(&sample.values, points.rows(), cells)
     }
 
     fn packer(&self) -> Packer<'_> {
@@ -54,6 +56,12 @@ impl Framer {
 }
 
 impl Framed {
+    pub fn of(values: &[f32], columns: usize) -> Self {
+        let squares =
+            values.chunks_exact(columns).map(|row| row.iter().map(|value| value * value).sum());
+        Self { values: values.to_vec(), squares: squares.collect() }
+    }
+
     fn fill(&mut self, packer: &mut Packer, rows: Points<'_>, list: impl IntoIterator<Item = u32>) {
         self.values.clear();
         self.squares.clear();
@@ -93,27 +101,6 @@ impl Centres {
         }
         let biases = rows.squares.iter().map(|square| (-0.5 * square).to_bits()).collect();
         Self { framer, tiles, biases }
-    }
-
-    /// Starts from the first `count` rows of the sample, and moves each to the mean of those that are
-    /// nearest to it. A second such step would rule out only a few percent more.
-    pub fn fit(framer: Framer, points: Points<'_>, sample: &[u32], count: usize) -> (Self, Framed) {
-        let (columns, mut rows) =
-            (framer.columns(), framer.frame(points, sample[..count].to_vec()));
-        let homes = Self::new(framer.clone(), &rows).homes(points, &sample[count..]);
-        let (mut packer, mut sizes) = (framer.packer(), vec![1.0; count]);
-        for (&row, home) in sample[count..].iter().zip(homes) {
-            let values: &[f32] = bytemuck::cast_slice(packer.pack(points, row as usize).units);
-            let sums = rows.values[home as usize * columns..].iter_mut();
-            sums.zip(values).for_each(|(sum, value)| *sum += value);
-            sizes[home as usize] += 1.0;
-        }
-        let means = rows.values.chunks_exact_mut(columns).zip(sizes);
-        for ((mean, size), square) in means.zip(&mut rows.squares) {
-            mean.iter_mut().for_each(|sum| *sum /= size);
-            *square = mean.iter().map(|value| value * value).sum();
-        }
-        (Self::new(framer, &rows), rows)
     }
 
     pub fn count(&self) -> usize {

@@ -1,7 +1,8 @@
 //! Points in the order of their nearest centres, and the planes that part each cell from each centre.
 
-use super::centres::{Centres, Framed, best_of};
-use crate::model::{Frame, Points, Result, zeroed_vec};
+use super::centres::{Centres, Framed, Framer, best_of};
+use crate::host::look::Look;
+use crate::model::{Frame, Points, ROUND_DOWN, Sorted};
 use crate::system::parallel;
 
 /// Each thread of a build has a table of its own. They take at most so many values together.
@@ -11,8 +12,6 @@ const FLOOR: f32 = 1.0 / (1_u128 << 100) as f32;
 
 /// What framing may move two rows by, beside the part that grows with their norms.
 const LEAST_LENGTH: f32 = 1.0 / (1_u64 << 48) as f32;
-
-const ROUND_DOWN: f32 = 1.0 - 1.0 / (1 << 18) as f32;
 
 pub(in crate::host) struct Cells {
     centres: Centres,
@@ -28,19 +27,6 @@ pub(in crate::host) struct Cells {
     slack: f32,
 }
 
-/// Sorts rows by their homes. Gives them, and where each of so many cells starts.
-fn by_home(list: &[u32], homes: &[u32], cells: usize) -> Result<(Vec<u32>, Vec<u32>)> {
-    let mut starts = vec![0; cells + 1];
-    homes.iter().for_each(|&home| starts[home as usize + 1] += 1);
-    (0..cells).for_each(|cell| starts[cell + 1] += starts[cell]);
-    let (mut rows, mut next) = (zeroed_vec(list.len())?, starts.clone());
-    for (&row, &home) in list.iter().zip(homes) {
-        rows[next[home as usize] as usize] = row;
-        next[home as usize] += 1;
-    }
-    Ok((rows, starts))
-}
-
 #[inline(always)]
 fn lower(least: &mut f32, value: f32) {
     *least = if value < *least { value } else { *least };
@@ -52,22 +38,14 @@ impl Cells {
         16 * (rows + cells * cells)
     }
 
-    /// The cells of the listed points. `middles` are the centres' own rows.
-    pub(super) fn new(
-        (centres, middles): (Centres, &Framed),
-        points: Points<'_>,
-        list: &[u32],
-    ) -> Result<Self> {
-        let slack = (centres.framer.columns() + 16) as f32 * f32::EPSILON;
-        Self::with_slack((centres, middles), points, list, slack)
+    pub fn new(framer: &Framer, look: &Look, points: Points<'_>) -> Self {
+        Self::with_slack(framer, look, points, (framer.columns() + 16) as f32 * f32::EPSILON)
     }
 
-    pub(super) fn with_slack(
-        (centres, middles): (Centres, &Framed),
-        points: Points<'_>,
-        list: &[u32],
-        slack: f32,
-    ) -> Result<Self> {
+    pub(super) fn with_slack(framer: &Framer, look: &Look, points: Points<'_>, slack: f32) -> Self {
+        let (middles, list) =
+            (Framed::of(&look.centres, framer.columns()), Vec::from_iter(0..points.rows() as u32));
+        let centres = Centres::new(framer.clone(), &middles);
         let count = centres.count();
         let shares = centres.shares(list.len(), VALUES_OF_TABLES / (count * count));
         let found = parallel::map(shares, |share| {
@@ -89,7 +67,9 @@ impl Cells {
             (homes, by_cell)
         });
         let (homes, tables): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let (rows, starts) = by_home(list, &homes.concat(), count)?;
+        let homes = homes.concat();
+        let (rows, cells) = Sorted::by(homes.len(), count, |row| homes[row] as usize);
+        let starts = cells.starts_within(0..rows.len());
         let by_cell = tables.into_iter().reduce(|mut all, own| {
             all.iter_mut().zip(own).for_each(|(least, value)| lower(least, value));
             all
@@ -107,7 +87,7 @@ impl Cells {
                 *score = ROUND_DOWN / square.sqrt();
             }
         }
-        Ok(Self { centres, rows, starts, gaps, inverses, slack })
+        Self { centres, rows, starts, gaps, inverses, slack }
     }
 
     pub fn count(&self) -> usize {
@@ -123,12 +103,10 @@ impl Cells {
     }
 
     /// These queries in the order of their nearest centres, so that a chunk of them needs few cells.
-    pub(in crate::host::screen) fn in_order(
-        &self,
-        queries: Points<'_>,
-        list: &[u32],
-    ) -> Result<Vec<u32>> {
-        Ok(by_home(list, &self.centres.homes(queries, list), self.count())?.0)
+    pub(in crate::host::screen) fn in_order(&self, queries: Points<'_>, list: &[u32]) -> Vec<u32> {
+        let homes = self.centres.homes(queries, list);
+        let (order, _) = Sorted::by(list.len(), self.count(), |nth| homes[nth] as usize);
+        order.into_iter().map(|nth| list[nth as usize]).collect()
     }
 
     /// For each listed query, its nearest centre, and a length for each cell that none of its points is

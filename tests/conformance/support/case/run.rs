@@ -18,9 +18,6 @@ const MOST_TENSOR_FUSED_K: usize = 28;
 const MOST_FUSED_K: usize = 37;
 const MOST_FUSED_POINTS: usize = 1 << 15;
 
-/// A strategy, with the route that is forced.
-type Way = (Strategy, Option<&'static str>);
-
 impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     pub(super) fn run(
         &self,
@@ -38,33 +35,31 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         if has_hook && !target.runs_hooks() {
             return expect_refusal(self.ask(&index, all, |query| query.nearest(1)));
         }
-        self.search(&index, (strategy, self.route), answer)?;
-        if target.device().kind() == DeviceKind::Host && self.can_go_by_cells(strategy) {
+        self.search(&index, strategy, answer)?;
+        // On a device, that takes other programs.
+        let is_wanted = target.device().kind() == DeviceKind::Host
+            || std::env::var_os("CLKNN_TEST_CELLS").is_some() && !has_hook;
+        if is_wanted && self.route.is_none() && self.can_go_by_cells(strategy) {
             let by_cells = |failure| format!("by cells, {failure}");
-            self.search(&index, (strategy, Some("cells")), answer).map_err(by_cells)?;
+            self.clone().by_cells().search(&index, strategy, answer).map_err(by_cells)?;
         }
         Ok(())
     }
 
-    fn search(&self, index: &Index, way: Way, answer: &Answer) -> Result<(), String> {
+    fn search(&self, index: &Index, strategy: Strategy, answer: &Answer) -> Result<(), String> {
         for &(m, k) in &self.searches {
-            self.nearest(index, way, (m, k), &answer.prefix(m, k))
+            self.nearest(index, strategy, (m, k), &answer.prefix(m, k))
                 .map_err(|failure| format!("with {m} queries and k = {k}, {failure}"))?;
         }
         let Some(radius) = self.terms.radius.filter(|_| self.wants_all) else { return Ok(()) };
-        // An index that has been made to build its cells keeps to them.
-        if let (_, Some(route @ "cells")) = way {
-            let counted =
-                self.ask(index, self.queries.nrows(), |own| own.route(route).count(radius));
-            counted.map_err(|error| error.to_string())?;
-        }
-        self.all_within(index, way.0, radius, answer)
+        self.all_within(index, strategy, radius, answer)
             .map_err(|failure| format!("within {radius}, {failure}"))
     }
 
-    fn can_go_by_cells(&self, strategy: Strategy) -> bool {
+    pub(super) fn can_go_by_cells(&self, strategy: Strategy) -> bool {
         use Metric::{Cosine, Euclidean, Haversine, SqEuclidean};
-        matches!(strategy, Strategy::Int8 | Strategy::Vector | Strategy::Direct)
+        use Strategy::{Auto, Exact, Fused, Pairwise, Pruned, TensorFused};
+        !matches!(strategy, Auto | Exact | Fused | Pairwise | Pruned | TensorFused)
             && matches!(self.terms.metric, Euclidean | SqEuclidean | Cosine | Haversine)
             && !matches!(self.terms.clouds, Clouds::Equal(_) | Clouds::Ragged { .. })
             && self.terms.box_lengths.is_none()
@@ -174,18 +169,18 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
     fn nearest(
         &self,
         index: &Index,
-        (strategy, route): Way,
+        strategy: Strategy,
         (m, k): (usize, usize),
         answer: &Answer,
     ) -> Result<(), String> {
         let found = self.ask(index, m, |query| {
             let query = self.terms.radius.into_iter().fold(query, Query::max_distance);
-            let query = route.into_iter().fold(query, Query::route);
+            let query = self.route.into_iter().fold(query, Query::route);
             if self.is_uploaded { query.nearest_on_device(k)?.download() } else { query.nearest(k) }
         });
         let found = found.map_err(|error| error.to_string())?;
         answer.compare(&found)?;
-        if route.is_some_and(|route| route != found.report().route() && m > 0) {
+        if self.route.is_some_and(|route| route != found.report().route() && m > 0) {
             return Err(format!("another route ran: {:?}", found.report()));
         }
         self.check_report(found.report(), strategy, found.indices().nrows() as u64, k)
