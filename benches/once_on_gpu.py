@@ -180,7 +180,7 @@ def batches() -> Iterator[Job]:
     yield search("batch-64", (x, x, 20), ("FlashLib", partial(flash_knn, x, x, 20), 4))
 
 
-def sweep(seed: int = 27, count: int = 100) -> Iterator[Job]:
+def sweep(seed: int = 270104, count: int = 100) -> Iterator[Job]:
     """Random shapes, of which half have 16 bits, beside torch in the same type."""
     random = np.random.default_rng(seed)
 

@@ -20,6 +20,7 @@ BENCHMARKS = {
     "within-gpu": ("within_on_gpu", "the same on a GPU, with periodic graphs"),
     "once-gpu": ("once_on_gpu", "nearest centres, few queries and training steps, on tensors"),
     "structure": ("with_structure", "graphs of clusters, sheets and series, on the processor"),
+    "structure-gpu": ("structure_on_gpu", "the same on a GPU, with far clusters"),
     "collection": ("changing", "a Collection as it changes"),
     "filters": ("filtering", "tenants, ids to leave out and candidates, on any device"),
     "stand-ins": ("standing_in", "clknn.faiss beside Faiss, and each stand-in beside an Index"),
@@ -31,7 +32,7 @@ BENCHMARKS = {
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"{name:12}{topic}" for name, (_, topic) in BENCHMARKS.items()),
+        epilog="\n".join(f"{name:14}{topic}" for name, (_, topic) in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK")

@@ -23,26 +23,26 @@ def normal(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def blobs() -> Array:
-    chosen = np.random.default_rng(1).integers(200, size=ROWS)
-    return np.asarray(4 * normal(200, 30, seed=2)[chosen] + normal(ROWS, 30))
+def blobs(rows: int = ROWS) -> Array:
+    chosen = np.random.default_rng(1).integers(200, size=rows)
+    return np.asarray(4 * normal(200, 30, seed=2)[chosen] + normal(rows, 30))
 
 
-def sheet() -> Array:
-    return np.sin(3 * np.random.default_rng(1).random((ROWS, 4)) @ normal(4, 64))
+def sheet(rows: int = ROWS) -> Array:
+    return np.sin(3 * np.random.default_rng(1).random((rows, 4)) @ normal(4, 64))
 
 
-def lorenz() -> Array:
+def lorenz(rows: int = ROWS) -> Array:
     """Its x, in 24 delays of 3 steps."""
     (x, y, z), series = (1.0, 1.0, 1.0), []
-    for _ in range(1000 + ROWS + 69):
+    for _ in range(1000 + rows + 69):
         x, y, z = x + 0.1 * (y - x), y + 0.01 * (x * (28 - z) - y), z + 0.01 * (x * y - 8 / 3 * z)
         series.append(x)
     return sliding_window_view(np.array(series[1000:]), 70)[:, ::3]
 
 
-def random_walk() -> Array:
-    return sliding_window_view(normal(ROWS + 15).cumsum(), 16)
+def random_walk(rows: int = ROWS) -> Array:
+    return sliding_window_view(normal(rows + 15).cumsum(), 16)
 
 
 def patches() -> Array:

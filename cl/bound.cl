@@ -6,6 +6,7 @@
 // Parameters
 //   SCORE_DOTS     the score is query . point - |point|^2 / 2
 //   SCORE_SQUARES  it is minus the sum of the squared differences
+//   SCORE_SHARES   it is the count of shared bits, times the point's weight. A row's square is then the count of its own
 //   SCORE_SUMS     it is minus the sum of the absolute differences, and norms are such sums too
 //   SCORE_MAXIMA   it is minus the largest absolute difference, and likewise
 
@@ -18,6 +19,9 @@
 #define LIKELY_SHARE(bound) (bound).s6  // of the residuals, that lies along a pair's direction
 #define KNOWS_LEANS(bound) (bound).s7
 
+// A point's weight is at least this, over its length.
+#define ONE_SHARE 0x1p14f
+
 // No point's residual exceeds this times the index's measured `spread`.
 INLINE float residual_model(float8 bound, float norm) {
     return RESIDUAL_SLOPE(bound) * norm + RESIDUAL_FLOOR(bound);
@@ -28,6 +32,8 @@ INLINE float estimated_square(float4 query, float score) {
     return fmax(query.x - 2.0f * score, 0.0f);
 #elif defined(SCORE_SQUARES)
     return -score;
+#elif defined(SCORE_SHARES)
+    return query.x > 0.0f ? fmax(2.0f - 2.0f * score / (ONE_SHARE * sqrt(query.x)), 0.0f) : 0.0f;
 #else
     return score * score;
 #endif
@@ -38,15 +44,19 @@ INLINE float score_of_square(float4 query, float square) {
     return 0.5f * (query.x - square);
 #elif defined(SCORE_SQUARES)
     return -square;
+#elif defined(SCORE_SHARES)
+    return (1.0f - 0.5f * square) * ONE_SHARE * sqrt(query.x);
 #else
     return -sqrt(square) * ROUND_UP;
 #endif
 }
 
-// The value at which a point's scores start.
+// The value at which a point's scores start, or its weight.
 INLINE float point_bias(float8 bound, float4 point) {
 #ifdef SCORE_DOTS
     return -0.5f * point.x;
+#elif defined(SCORE_SHARES)
+    return point.x > 0.0f ? ONE_SHARE / sqrt(point.x) * ROUND_UP : 0.0f;
 #else
     return 0.0f;
 #endif

@@ -1,15 +1,15 @@
 // Puts rows in the cells of their nearest centres, and lists the tiles that a block of queries may need.
 // docs/bounds.md derives the bound.
 //
-//     points:   find_homes -> start_planes -> measure_gaps
-//     queries:  find_homes -> ... -> set_reaches -> mark_cells -> list_tiles
+//     any rows:  start_homes -> find_homes -> count_homes -> place_rows
+//     points:    start_planes -> leave_homes -> measure_gaps
+//     queries:   leave_homes -> set_reaches -> mark_cells -> list_tiles
 //
-// Rows and centres come from `frame_rows`, in tiles of 64. A work-item sums the squared differences of eight rows
-// and a *strip* of eight centres at a time, and 64 neighbouring work-items share a tile of each.
+// Rows come from `frame_rows`, in tiles of 64. So do the centres, whose last column is half of their square. A work-item
+// multiplies eight rows by a *strip* of eight centres at a time, and 64 neighbouring work-items share a tile of each.
 //
-// A row's *key* is its square to the nearest centre, with that cell's number in the last bits. `planes` has two rows of
-// words for each centre a, with a word for each cell b: the order key of the gap, and the *span*, which is at least
-// twice the distance of the centres.
+// `planes` has two rows of words for each centre a, with a word for each cell b: the order key of their gap, and then their
+// *span*, which is at least the distance of the centres. `slack` is what a sum of products may err by.
 
 #define CELL_MASK 0x7ffu
 #define UNDERFLOW 0x1p-100f
@@ -20,60 +20,116 @@
 #define CELL_END(region) (region).y
 #define TO_FRAMED(region) as_float((region).z)
 
-INLINE global const float8 *eight_of(global const float8 *tiles, uint nth, uint dimensions) {
-    return tiles + (ulong)(nth / 8) * dimensions * 8 + nth % 8;
-}
+// What is known of a row in a slot. Its products start at its lift.
+typedef struct __attribute__((aligned(16))) {
+    float lift, reach;
+    uint home, block;
+} Note;
 
-INLINE void sum_squares(global const float8 *rows, uint eight, global const float8 *centres, uint strip, uint dimensions,
-                        float8 squares[8]) {
-    global const float8 *own = eight_of(rows, eight, dimensions), *others = eight_of(centres, strip, dimensions);
+INLINE ulong value_at(uint row, uint column, uint columns) { return ((ulong)(row / 64) * columns + column) * 64 + row % 64; }
+
+// Gives each row's lift less its product with each centre. The last row stands in for those that pad its tile.
+INLINE void take_products(global const float8 *rows, global const Note *notes, uint first, uint count, global const float8 *centres,
+                          uint strip, uint dimensions, float8 sums[8]) {
+    global const float8 *own = rows + value_at(first, 0, dimensions) / 8, *others = centres + value_at(strip * 8, 0, dimensions + 1) / 8;
 #pragma unroll
-    for (uint nth = 0; nth < 8; nth++) squares[nth] = 0.0f;
-#pragma unroll 2
+    for (uint nth = 0; nth < 8; nth++) sums[nth] = notes[min(first + nth, count - 1)].lift;
+#pragma unroll 4
     for (uint column = 0; column < dimensions; column++) {
         const float8 a = own[column * 8], b = others[column * 8];
         const float values[8] = {a.s0, a.s1, a.s2, a.s3, a.s4, a.s5, a.s6, a.s7};
 #pragma unroll
-        for (uint nth = 0; nth < 8; nth++) squares[nth] = fma(b - values[nth], b - values[nth], squares[nth]);
+        for (uint nth = 0; nth < 8; nth++) sums[nth] = fma((float8)(-values[nth]), b, sums[nth]);
     }
 }
 
-// Where a work-item starts. So many `parts` of 64 work-items have the same rows, and the others follow `tiles` on.
+// A work-item's first row and first strip. So many `parts` of 64 work-items have the same rows, and the next have those `tiles` on.
 typedef struct {
-    uint eight, strip;
+    uint row, strip;
 } Seat;
 
 INLINE Seat own_seat(uint parts, uint tiles) {
     const uint item = get_global_id(0);
-    const Seat seat = {item / 64 / parts * tiles * 8 + item % 8, item / 64 % parts * 8 + item / 8 % 8};
+    const Seat seat = {item / 64 / parts * tiles * 64 + item % 8 * 8, item / 64 % parts * 8 + item / 8 % 8};
     return seat;
 }
 
-// No less than the true square that a key stands for.
-INLINE float square_above(uint key, float slack) { return as_float(key | CELL_MASK) * (1.0f + slack) + UNDERFLOW; }
+// A row's key is half of its square to a centre, with that cell's number in the last bits.
+kernel void start_homes(global const float *rows, global Note *notes, global uint *keys, uint count, uint dimensions) {
+    const uint slot = get_global_id(0);
+    if (slot >= count) return;
+    float square = 0.0f;
+#pragma unroll 8
+    for (uint column = 0; column < dimensions; column++) {
+        const float value = rows[value_at(slot, column, dimensions)];
+        square = fma(value, value, square);
+    }
+    notes[slot].lift = 0.5f * square;
+    keys[slot] = UINT_MAX;
+}
 
-// The keys start at their highest.
-kernel void find_homes(global const float8 *rows, global const float8 *centres, volatile global uint *keys, uint count,
-                       uint dimensions, uint cells, uint parts) {
+// The bound holds whichever cell a row is put in, so rounding does no harm here.
+kernel void find_homes(global const float8 *rows, global const Note *notes, global const float8 *centres, volatile global uint *keys,
+                       uint count, uint dimensions, uint cells, uint parts) {
     const Seat seat = own_seat(parts, 1);
-    if (seat.eight * 8 >= count) return;
+    if (seat.row >= count) return;
     uint least[8];
 #pragma unroll
     for (uint nth = 0; nth < 8; nth++) least[nth] = UINT_MAX;
     for (uint strip = seat.strip; strip < cells / 8; strip += parts * 8) {
-        float8 squares[8];
-        sum_squares(rows, seat.eight, centres, strip, dimensions, squares);
+        float8 sums[8];
+        take_products(rows, notes, seat.row, count, centres, strip, dimensions, sums);
+        const float8 halves = centres[value_at(strip * 8, dimensions, dimensions + 1) / 8];
 #pragma unroll
         for (uint nth = 0; nth < 8; nth++) {
-            const uint8 eight = (as_uint8(squares[nth]) & ~CELL_MASK) | (strip * 8 + (uint8)(0, 1, 2, 3, 4, 5, 6, 7));
+            const uint8 eight = (as_uint8(sums[nth] + halves) & (INT_MAX - CELL_MASK)) | (strip * 8 + (uint8)(0, 1, 2, 3, 4, 5, 6, 7));
             const uint4 four = min(eight.lo, eight.hi);
             least[nth] = min(least[nth], min(min(four.x, four.y), min(four.z, four.w)));
         }
     }
 #pragma unroll
     for (uint nth = 0; nth < 8; nth++) {
-        if (seat.eight * 8 + nth < count) atomic_min(keys + seat.eight * 8 + nth, least[nth]);
+        if (seat.row + nth < count) atomic_min(keys + seat.row + nth, least[nth]);
     }
+}
+
+// Counts the rows in each cell. If it `has_keys`, it first writes each row's home.
+kernel void count_homes(global const uint *keys, global uint *homes, volatile global uint *sizes, global const uint *chunk_rows,
+                        uint chunk_start, uint first, uint count, uint has_keys) {
+    const uint slot = get_global_id(0);
+    if (slot >= count) return;
+    const uint row = row_in_chunk(chunk_rows, chunk_start, first + slot);
+    if (has_keys) homes[row] = keys[slot] & CELL_MASK;
+    atomic_inc(sizes + homes[row]);
+}
+
+// `places` start as the first of each cell.
+kernel void place_rows(global const uint *homes, volatile global uint *places, global uint *order, global const uint *chunk_rows,
+                       uint chunk_start, uint count) {
+    if (get_global_id(0) >= count) return;
+    const uint row = row_in_chunk(chunk_rows, chunk_start, get_global_id(0));
+    order[atomic_inc(places + homes[row])] = row;
+}
+
+// Takes each row from its own centre, so that the error of its products grows only with its distance from that. Its lift
+// is its product with that centre, less that error, and its reach is what framing may have moved it and a point by.
+kernel void leave_homes(global float *rows, global const float *centres, global const uint *homes, global Note *notes,
+                        global const uint *chunk_rows, uint chunk_start, uint first, uint count, uint dimensions, float slack) {
+    const uint slot = get_global_id(0);
+    if (slot / 64 * 64 >= count) return;
+    const uint home = homes[row_in_chunk(chunk_rows, chunk_start, first + min(slot, count - 1))];
+    float product = 0.0f, square = 0.0f;
+#pragma unroll 8
+    for (uint column = 0; column < dimensions; column++) {
+        const float centre = centres[value_at(home, column, dimensions + 1)], step = rows[value_at(slot, column, dimensions)] - centre;
+        rows[value_at(slot, column, dimensions)] = step;
+        product = fma(step, centre, product);
+        square = fma(step, step, square);
+    }
+    const float own = length_above(square + UNDERFLOW);
+    const float centre = length_above(2.0f * centres[value_at(home, dimensions, dimensions + 1)] + UNDERFLOW);
+    const Note note = {product - slack * own * (3.0f * centre + 0.5f * own) - 2.0f * UNDERFLOW, 0x1p-21f * (own + centre) + 0x1p-48f, home, 0};
+    if (slot < count) notes[slot] = note;
 }
 
 kernel void start_planes(global const float *centres, global uint *planes, uint dimensions, uint cells, float slack) {
@@ -81,12 +137,11 @@ kernel void start_planes(global const float *centres, global uint *planes, uint 
     if (a >= cells) return;
     float square = 0.0f;
     for (uint column = 0; column < dimensions; column++) {
-        const float step = centres[((ulong)(a / 64) * dimensions + column) * 64 + a % 64] -
-                           centres[((ulong)(b / 64) * dimensions + column) * 64 + b % 64];
+        const float step = centres[value_at(a, column, dimensions + 1)] - centres[value_at(b, column, dimensions + 1)];
         square = fma(step, step, square);
     }
     planes[2 * a * cells + b] = order_key(as_uint(INFINITY));
-    planes[(2 * a + 1) * cells + b] = as_uint(2.0f * sqrt(square * (1.0f + slack) + UNDERFLOW) * ROUND_UP);
+    planes[(2 * a + 1) * cells + b] = as_uint(sqrt(square * (1.0f + slack) + UNDERFLOW) * ROUND_UP);
 }
 
 INLINE void lower_gaps(volatile global uint *planes, uint cells, uint strip, uint cell, float8 least) {
@@ -95,51 +150,48 @@ INLINE void lower_gaps(volatile global uint *planes, uint cells, uint strip, uin
     for (uint nth = 0; nth < 8; nth++) atomic_min(planes + 2 * (strip * 8 + nth) * cells + cell, order_key(as_uint(gaps[nth])));
 }
 
-// The gap of a centre and a cell is the least by which a point of the cell has a greater square to that centre than
-// to its own. The points come cell after cell, so a work-item has few cells in its `tiles`.
-kernel void measure_gaps(global const float8 *rows, global const float8 *centres, global const uint *keys,
-                         volatile global uint *planes, uint count, uint dimensions, uint cells, uint tiles, float slack) {
+// The gap of a centre and a cell is the least sum that a point of the cell has for that centre. The points come cell
+// after cell, so a work-item has few cells in its `tiles`.
+kernel void measure_gaps(global const float8 *rows, global const Note *notes, global const float8 *centres, volatile global uint *planes,
+                         uint count, uint dimensions, uint cells, uint tiles) {
     const Seat seat = own_seat(cells / 64, tiles);
-    if (seat.eight * 8 >= count) return;
-    uint cell = keys[seat.eight * 8] & CELL_MASK;
+    if (seat.row >= count) return;
+    uint cell = notes[seat.row].home;
     float8 least = INFINITY;
-    for (uint eight = seat.eight; eight < seat.eight + tiles * 8 && eight * 8 < count; eight += 8) {
-        float8 squares[8];
-        sum_squares(rows, eight, centres, seat.strip, dimensions, squares);
+    for (uint first = seat.row; first < min(seat.row + tiles * 64, count); first += 64) {
+        float8 sums[8];
+        take_products(rows, notes, first, count, centres, seat.strip, dimensions, sums);
 #pragma unroll
         for (uint nth = 0; nth < 8; nth++) {
-            const uint key = keys[min(eight * 8 + nth, count - 1)];
-            if ((key & CELL_MASK) != cell) {
+            const uint home = notes[min(first + nth, count - 1)].home;
+            if (home != cell) {
                 lower_gaps(planes, cells, seat.strip, cell, least);
-                cell = key & CELL_MASK;
+                cell = home;
                 least = INFINITY;
             }
-            least = fmin(least, squares[nth] * (1.0f - slack) - square_above(key, slack));
+            least = fmin(least, sums[nth]);
         }
     }
     lower_gaps(planes, cells, seat.strip, cell, least);
 }
 
-// A work-group for each block. It gives each query (its cell, its square to that, its reach, its block), where the
-// reach is its radius among the framed rows. No cell is marked yet.
-kernel void set_reaches(global uint4 *blocks, global const uint *keys, global const float *squares, global const float *radii,
-                        global uint4 *reaches, uint cells, uint regions_at, uint marks_at, float slack) {
+// A work-group for each block. It adds each query's radius to its reach, and leaves no cell marked.
+kernel void set_reaches(global uint4 *blocks, global const float *radii, global Note *notes, uint cells, uint regions_at, uint marks_at) {
     const uint number = get_group_id(0);
     const uint4 block = blocks[number], region = blocks[regions_at + number];
     for (uint slot = block.x + get_local_id(0); slot < block.x + block.y; slot += get_local_size(0)) {
-        const float framing = 0x1p-21f * length_above(squares[slot]) + 0x1p-48f;
-        const float reach = (radii[slot] * TO_FRAMED(region) + framing) * ROUND_UP;
-        reaches[slot] = (uint4)(keys[slot] & CELL_MASK, as_uint(square_above(keys[slot], slack)), as_uint(reach), number);
+        notes[slot].reach = (radii[slot] * TO_FRAMED(region) + notes[slot].reach) * ROUND_UP;
+        notes[slot].block = number;
     }
     for (uint at = get_local_id(0); at < cells / 32; at += get_local_size(0)) WORDS(blocks)[marks_at + number * (cells / 32) + at] = 0;
 }
 
-// A bit for each cell of a strip that the query may need, given its squares to their centres.
-INLINE uint cells_in_reach(global const uint8 *planes, uint cells, uint strip, uint4 query, float8 squares, float slack) {
-    const uint8 keys = planes[2 * query.x * (cells / 8) + strip];
+// A bit for each cell of a strip that a query may need, given its sums for their centres.
+INLINE uint cells_in_reach(global const uint8 *planes, uint cells, uint strip, Note query, float8 sums, float slack) {
+    const uint8 keys = planes[2 * query.home * (cells / 8) + strip];
     const float8 gaps = as_float8(keys ^ (~as_uint8(as_int8(keys) >> 31) | 0x80000000u));
-    const float8 spans = as_float8(planes[(2 * query.x + 1) * (cells / 8) + strip]);
-    const int8 is_beyond = gaps + (squares * (1.0f - slack) - as_float(query.y)) > spans * as_float(query.z);
+    const float8 spans = as_float8(planes[(2 * query.home + 1) * (cells / 8) + strip]);
+    const int8 is_beyond = gaps + sums > spans * (query.reach - spans * (1.0f - 4.0f * slack - 0x1p-16f));
     const int8 bits = ~is_beyond & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
     const int4 four = bits.lo | bits.hi;
     return four.x | four.y | four.z | four.w;
@@ -148,25 +200,25 @@ INLINE uint cells_in_reach(global const uint8 *planes, uint cells, uint strip, u
 INLINE uint cells_below(uint end, uint strip) { return (1u << min(sub_sat(end, strip * 8), 8u)) - 1; }
 
 // A query that may need a cell of another region cannot be settled in its own frame, and gets a NaN for its radius.
-kernel void mark_cells(global const float8 *rows, global const float8 *centres, global const uint8 *planes,
-                       global const uint4 *reaches, global uint4 *blocks, global float *radii, uint count, uint dimensions,
-                       uint cells, uint parts, uint regions_at, uint marks_at, float slack) {
+kernel void mark_cells(global const float8 *rows, global const Note *notes, global const float8 *centres, global const uint8 *planes,
+                       global uint4 *blocks, global float *radii, uint count, uint dimensions, uint cells, uint parts,
+                       uint regions_at, uint marks_at, float slack) {
     const Seat seat = own_seat(parts, 1);
-    if (seat.eight * 8 >= count) return;
+    if (seat.row >= count) return;
     for (uint strip = seat.strip; strip < cells / 8; strip += parts * 8) {
-        float8 squares[8];
-        sum_squares(rows, seat.eight, centres, strip, dimensions, squares);
+        float8 sums[8];
+        take_products(rows, notes, seat.row, count, centres, strip, dimensions, sums);
         volatile global uint *marks = WORDS(blocks) + marks_at + strip / 4;
-        uint block = reaches[seat.eight * 8].w, needed = 0;
+        uint block = 0, needed = 0;
 #pragma unroll
         for (uint nth = 0; nth < 8; nth++) {
-            const uint slot = min(seat.eight * 8 + nth, count - 1);
-            const uint4 query = reaches[slot];
-            const uint own = cells_in_reach(planes, cells, strip, query, squares[nth], slack);
+            const uint slot = min(seat.row + nth, count - 1);
+            const Note query = notes[slot];
+            const uint own = cells_in_reach(planes, cells, strip, query, sums[nth], slack);
             if (!own) continue;
-            if (query.w != block && needed) atomic_or(marks + block * (cells / 32), needed << strip % 4 * 8);
-            needed = query.w == block ? needed | own : own;
-            block = query.w;
+            if (query.block != block && needed) atomic_or(marks + block * (cells / 32), needed << strip % 4 * 8);
+            needed = query.block == block ? needed | own : own;
+            block = query.block;
             const uint4 region = blocks[regions_at + block];
             if (own & (cells_below(FIRST_CELL(region), strip) | ~cells_below(CELL_END(region), strip))) radii[slot] = NAN;
         }

@@ -1,23 +1,18 @@
 // Fits a frame to a sample of the points, from medians and a high quantile, which a few outliers
 // do not move. It affects the speed, never the answer. One work-group does it all.
 
-// Writes some rows in f32, in tiles, the last of which repeats the last row. Each gets its square, and the highest key.
+// Writes some rows of a chunk in f32, in tiles, the last of which repeats the last row.
 kernel void frame_rows(global const ELEMENT *restrict rows, global const ulong *restrict frame, global float *restrict tiles,
-                       global uint *keys,
-                       global float *squares, global const uint *chunk_rows, uint chunk_start, uint count, uint dimensions,
-                       uint tile_rows) {
+                       global const uint *chunk_rows, uint chunk_start, uint first, uint count, uint dimensions, uint tile_rows) {
     const uint slot = get_global_id(0), tile = slot / tile_rows;
     if (tile * tile_rows >= count) return;
-    global const ELEMENT *row = rows + (ulong)row_in_chunk(chunk_rows, chunk_start, min(slot, count - 1)) * ELEMENTS_IN_ROW(dimensions);
+    const uint source = row_in_chunk(chunk_rows, chunk_start, first + min(slot, count - 1));
+    global const ELEMENT *row = rows + (ulong)source * ELEMENTS_IN_ROW(dimensions);
     const Factor factor = row_factor(row, dimensions, false);
-    float square = 0.0f;
 #pragma unroll 8
     for (uint column = 0; column < dimensions; column++) {
-        const float value = framed(row, column, factor, frame, false);
-        tiles[((ulong)tile * dimensions + column) * tile_rows + slot % tile_rows] = value;
-        square += value * value;
+        tiles[((ulong)tile * dimensions + column) * tile_rows + slot % tile_rows] = framed(row, column, factor, frame, false);
     }
-    if (slot < count) keys[slot] = UINT_MAX, squares[slot] = square;
 }
 
 // Where the host finishes, it also fits the frame.

@@ -11,7 +11,7 @@
 // took from it. `team` work-items share a row.
 //
 // Parameters
-//   FORMAT_F32, FORMAT_F16 or FORMAT_I8, and UNIT
+//   FORMAT_F32, FORMAT_F16, FORMAT_I8 or FORMAT_BITS, and UNIT
 //   GAIN, LIMIT   the format's extra scale, and where it clamps
 //   QUERY_OFFSET  is added to int8 queries, for an instruction that takes them as unsigned
 //   NEVER         the bias of a point that never passes
@@ -149,6 +149,41 @@ INLINE Factor team_factor(global const ELEMENT *row, uint dimensions, bool is_qu
 #endif
 }
 
+#ifdef FORMAT_BITS
+// Eight of a row's bits. Where the host has framed them, those that differ from the frame's centre count as set, which changes no distance.
+INLINE uint byte_of(global const ELEMENT *row, uint at) {
+#if FP64
+    return row[at];
+#else
+    uint bits = 0;
+    for (uint bit = 0; bit < 8; bit++) bits |= (row[8 * at + bit] != 0.0f) << bit;
+    return bits;
+#endif
+}
+
+// As the one below. Nothing is framed or rounded, so the only fact is the count of set bits.
+INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
+                       local float4 *shares, uint padded_count, uint dimensions, uint units,
+                       uint tile_rows, uint team, uint source, bool is_query, Factor *used) {
+    const uint item = get_local_id(0), position = own_position(team);
+    global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
+    uint count = 0;
+    for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
+        STORED stored[UNIT];
+#pragma unroll
+        for (uint within = 0; within < UNIT; within++) {
+            const uint at = unit * UNIT + within, bits = source != NO_ROW && at < dimensions / 8 ? byte_of(row, at) : 0;
+            stored[within] = bits;
+            count += popcount(bits);
+        }
+        STORE_UNIT(stored, unit_at(position, unit, units, tile_rows), packed);
+    }
+    shares[item] = count;
+    GROUP_BARRIER();
+    for (uint other = 1; other < team && item % team == 0; other++) count += (uint)shares[item + other].x;
+    return (float4)(count, 0.0f, 0.0f, 0.0f);
+}
+#else
 // Packs the row `source`, or zeros for NO_ROW. The first of the team gets a query's facts. With a QUERY_OFFSET,
 // the plain sum of the stored values takes the place of the lean.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
@@ -192,6 +227,7 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f);
     return (float4)(squares.x, residual, KEEPS_LEANS ? sums.w - doubt : sums.w, length_above(squares.z));
 }
+#endif
 
 // How the rows of the points follow from `order`, if they do.
 #define BY_POSITION 1
@@ -218,7 +254,7 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false, &factor);
     if (get_local_id(0) % team != 0 || position >= padded_count) return;
     ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
-#ifdef FORMAT_I8
+#if defined(FORMAT_I8) || defined(FORMAT_BITS)
     const float rest = fill_padding(packed, position, dimensions, units, tile_rows, false, ceil(point_bias(bound, own)));
     const uint bias = as_uint((int)rest - QUERY_OFFSET * (int)own.z);
 #else
@@ -256,6 +292,8 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
     double scale = as_double(frame[0]) * GAIN;
 #ifdef NORM_PRODUCT
     scale *= factor * GAIN;
+#elif defined(FORMAT_BITS)
+    scale = 1.0;
 #endif
     scales[slot] = as_ulong(scale);
     if (sets_radii) radii[slot] = packed_length(as_double(radius), dimensions, scale);

@@ -17,6 +17,7 @@
 // Parameters
 //   LANES
 //   LISTS_TILES                 if defined, the points are packed by cell
+//   COUNTS_BITS                 if defined, the product of two words of int8 is the count of the bits that they share
 //   SAME_LABEL or OTHER_LABELS  if defined, other pairs count as having the lowest score
 //   one of bound.cl's SCORE_ names, where the kernel can score in several ways
 
@@ -35,6 +36,14 @@
 #define ACCUMULATE(sums, query, points) fmin(sums, -fabs((points) - (query)))
 #elif defined(SCORE_DOTS)
 #define ACCUMULATE(sums, query, points) ((query) * (points) + (sums))
+#endif
+
+// A sum starts at its point's bias. With SCORE_SHARES it starts at zero, and the bias is then its weight, unless that is negative.
+#ifdef SCORE_SHARES
+#define FIRST_SUM(bias) 0
+#define WEIGHED(sum, bias) ((sum) * max(bias, 0) + min(bias, 0))
+#else
+#define FIRST_SUM(bias) (bias)
 #endif
 
 #if defined(SAME_LABEL)

@@ -5,7 +5,9 @@
 //   which Intel's compiler makes its own
 
 INLINE int add_dot(int sum, int a, int b) {
-#if defined(DOT_DP4A)
+#if defined(COUNTS_BITS)
+    return sum + popcount(a & b);
+#elif defined(DOT_DP4A)
     __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
 #elif defined(DOT_SDOT4)

@@ -76,8 +76,8 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
         SUM4 left[BANDS * 4], right[BANDS * 4];
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
-            left[held] = biases[tile * 32 + lane];
-            right[held] = biases[tile * 32 + LANES + lane];
+            left[held] = FIRST_SUM(biases[tile * 32 + lane]);
+            right[held] = FIRST_SUM(biases[tile * 32 + LANES + lane]);
         }
 
         for (uint step = 1; step <= steps; step++) {
@@ -117,6 +117,10 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
             const uint in_block = row_in_block(row, held) + UNKNOWN_ZERO(tile), query = share.first_query + in_block;
+#ifdef WEIGHED
+            left[held] = WEIGHED(left[held], biases[tile * 32 + lane]);
+            right[held] = WEIGHED(right[held], biases[tile * 32 + LANES + lane]);
+#endif
 #ifdef LABELS_ALLOW
             const uint label = query_labels[min(query, share.query_end - 1)];
             left[held] = LABELS_ALLOW(vload4(tile * 32 + lane, point_labels), label) ? left[held] : LOWEST_SUM;

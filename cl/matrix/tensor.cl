@@ -89,7 +89,7 @@ INLINE Sums first_sums(local const SUM *biases) {
     } sums;
 #pragma unroll
     for (uint nth = 0; nth < STRIP_SUMS; nth++) {
-        sums.each[SUM_INDEX(nth)] = sums.each[SUM_INDEX(nth) + (QUERIES_HELD - 1) * 2] = biases[POINT_OFFSET(nth)];
+        sums.each[SUM_INDEX(nth)] = sums.each[SUM_INDEX(nth) + (QUERIES_HELD - 1) * 2] = FIRST_SUM(biases[POINT_OFFSET(nth)]);
     }
     return sums.all;
 }
@@ -165,6 +165,13 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
         SUM bests[HELD];
 #pragma unroll
         for (uint held = 0; held < HELD; held++) {
+#ifdef WEIGHED
+#pragma unroll
+            for (uint nth = 0; nth < SUMS_PER_QUERY; nth++) {
+                SUM *sum = HELD_SUMS(held) + SUM_INDEX(nth);
+                *sum = WEIGHED(*sum, ((global const SUM *)biases + first_position)[POINT_OFFSET(nth)]);
+            }
+#endif
 #ifdef LABELS_ALLOW
             const uint label = query_labels[min(own_query + HELD_OFFSET(held), share.query_end - 1)];
 #pragma unroll

@@ -21,12 +21,18 @@
 #define BLOCK (WARPGROUPS * 64)
 #define POINT_UNITS (STEPS * 2 * 256)
 #define QUERY_UNITS (STEPS * 2 * BLOCK)
+// Weights are read after the products, when the next tile's may be on their way.
+#ifdef WEIGHED
+#define SPARE_SLOTS 1
+#else
+#define SPARE_SLOTS 0
+#endif
 #if RESIDENT
-#define BIAS_SLOTS ((STAGES + SPANS - 1) / SPANS)
+#define BIAS_SLOTS ((STAGES + SPANS - 1) / SPANS + SPARE_SLOTS)
 INLINE uint spans_in_row(uint units) { return SPANS; }
 #else
 // A row is then at least as long as the ring.
-#define BIAS_SLOTS 1
+#define BIAS_SLOTS (1 + SPARE_SLOTS)
 INLINE uint spans_in_row(uint units) { return units / (STEPS * 2); }
 #endif
 
@@ -83,14 +89,14 @@ INLINE void depart(local Ring *ring, uint nth, Slice slice) {
 // not unrolled, this choice would make the assembler wait for each `wgmma` before the next.
 INLINE bool start_at_biases(SUM *sums, local const SUM2 *biases) {
     const uint lane = get_local_id(0) % 32;
-#if IS_UNROLLED
+#if IS_UNROLLED && !defined(WEIGHED)
     local const int4 *bits = (local const int4 *)biases;
     const int4 some = bits[lane] | bits[32 + lane];
     if (!in_any_lane(some.x | some.y | some.z | some.w)) return false;
 #endif
 #pragma unroll
     for (uint eight = 0; eight < 32; eight++) {
-        const SUM2 bias = biases[eight * 4 + lane % 4];
+        const SUM2 bias = FIRST_SUM(biases[eight * 4 + lane % 4]);
         sums[eight * 4] = sums[eight * 4 + 2] = bias.x;
         sums[eight * 4 + 1] = sums[eight * 4 + 3] = bias.y;
     }
@@ -191,6 +197,13 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         add_earlier_runs(sums, earlier_runs);
 #else
         add_spans(&ring, slice, sums, has_start, warpgroup, turn, 0, spans);
+#endif
+#ifdef WEIGHED
+#pragma unroll
+        for (uint at = 0; at < 128; at += 2) {
+            const SUM2 weights = ring.biases[turn % BIAS_SLOTS][at / 4 * 4 + lane % 4];
+            sums[at] = WEIGHED(sums[at], weights.x), sums[at + 1] = WEIGHED(sums[at + 1], weights.y);
+        }
 #endif
 
         const uint first_position = tile * 256 + lane % 4 * 2;

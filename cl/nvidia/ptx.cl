@@ -60,7 +60,9 @@ INLINE void close_copy_group(void) { __asm__ volatile("cp.async.commit_group;" :
 
 #define AWAIT_COPY_GROUPS(but_the_last) __asm__ volatile("cp.async.wait_group %0;" ::"n"(but_the_last) : "memory")
 
-#if INTEGER_SUMS
+#ifdef COUNTS_BITS
+#define MMA_32_BYTES "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc "
+#elif INTEGER_SUMS
 #define MMA_32_BYTES "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
 
 INLINE int2 mma_m8n8k16(uint a, uint b, int2 sums) {
@@ -82,7 +84,7 @@ INLINE float4 mma_m16n8k8(uint2 a, uint b, float4 sums) {
 }
 #endif
 
-// m16n8k32 for int8, and m16n8k16 for f16.
+// m16n8k256 for bits, m16n8k32 for int8, and m16n8k16 for f16.
 INLINE SUM4 mma_m16n8(uint4 a, uint2 b, SUM4 sums) {
     SUM x, y, z, w;
     __asm__ volatile(MMA_32_BYTES "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"

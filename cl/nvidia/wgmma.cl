@@ -24,7 +24,9 @@
 #define SUMS_64(sums, at) SUMS_16(sums, at), SUMS_16(sums, at + 16), SUMS_16(sums, at + 32), SUMS_16(sums, at + 48)
 #define OPERANDS(sums) SUMS_64(sums, 0), SUMS_64(sums, 64)
 
-#if INTEGER_SUMS
+#ifdef COUNTS_BITS
+#define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k256.s32.b1.b1.and.popc {" SUM_NAMES "}, %128, %129, adds; }\n"
+#elif INTEGER_SUMS
 #define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SUM_NAMES "}, %128, %129, adds; }\n"
 #else
 #define MULTIPLY "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SUM_NAMES "}, %128, %129, adds, 1, 1, 0, 0; }\n"

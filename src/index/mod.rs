@@ -1,6 +1,7 @@
 //! Points as they lie on a device: shards, packed copies and trees. It searches nothing.
 
 mod cells;
+mod centres;
 mod curve;
 mod design;
 mod duplicates;
@@ -14,7 +15,8 @@ mod rows;
 mod shard;
 mod tree;
 
-pub(crate) use cells::{Cells, Homed, framed_bytes};
+pub(crate) use cells::Cells;
+pub(crate) use centres::{Centres, Homed};
 pub(crate) use curve::CurveSort;
 pub(crate) use design::{Design, Structure};
 pub(crate) use duplicates::Duplicates;

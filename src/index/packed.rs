@@ -146,7 +146,7 @@ impl Packed {
             (Some(order), _) => {
                 run.write(listed, order).map(|()| (listed, Ordering::ByPosition))?
             }
-            (None, Some(own)) => (&*own.cells.rows, Ordering::ByCloud),
+            (None, Some(own)) => (&*own.cells.points.order, Ordering::ByCloud),
             (None, None) => (search, Ordering::Scattered),
         };
         let padded_count = order.map_or_else(|| self.padded_count(points), <[u32]>::len);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::design::{Design, Structure};
 use crate::compute::{Buffer, Groups, Program, Resident, Run};
 use crate::host::Look;
-use crate::kernels::{Chunk, DeviceRows, FitFrame, FrameRows, pack_source};
+use crate::kernels::{Chunk, DeviceRows, FitFrame, FrameRows, Slots, pack_source};
 use crate::model::{
     Arithmetic, Bound, ElementType, Error, Format, Layout, Packing, Result, Scatter,
 };
@@ -48,25 +48,27 @@ impl ShardPoints {
         run.program(&pack_source(run.limits(), packing, element))
     }
 
-    /// Writes a chunk of some rows in the shard's frame and in tiles of this size, with their keys and their squares.
-    pub fn frame_rows(
+    /// Writes some rows in the shard's frame, in tiles of this size.
+    pub(super) fn frame_rows(
         &self,
         run: &mut Run<'_>,
-        (rows, chunk): (DeviceRows<'_>, Chunk<'_>),
+        (rows, slots): (DeviceRows<'_>, Slots<'_>),
         tile_rows: usize,
-        [tiles, keys, squares]: [&Buffer; 3],
+        tiles: &Buffer,
     ) -> Result<()> {
-        let (program, count) = (self.framing(run, rows.element)?, chunk.rows.len());
+        let Slots { list: chunk_rows, start: chunk_start, first, count } = slots;
+        let (program, dimensions) =
+            (self.framing(run, rows.element)?, self.design.space.dimensions());
+        let (rows, frame) = (rows.buffer, &*self.frame);
         let kernel = FrameRows {
-            rows: rows.buffer,
-            frame: &self.frame,
+            rows,
+            frame,
             tiles,
-            keys,
-            squares,
-            chunk_rows: chunk.list,
-            chunk_start: chunk.start,
+            chunk_rows,
+            chunk_start,
+            first,
             count,
-            dimensions: self.design.space.dimensions(),
+            dimensions,
             tile_rows,
         };
         run.launch_items("frame", &program, count.next_multiple_of(tile_rows), &kernel)
@@ -75,15 +77,16 @@ impl ShardPoints {
     /// Looks at a sample, for about so many cells. The frame must have been fitted.
     pub(super) fn look(&self, run: &mut Run<'_>, cells: usize) -> Result<Look> {
         let rows = Look::sampled_rows(self.count(), cells);
-        let (values, words) = (rows.len() * self.design.space.dimensions(), 4 * rows.len());
-        if 4 * values + 3 * words > run.budget.work_bytes {
+        let values = rows.len() * self.design.space.dimensions();
+        if 4 * (values + rows.len()) > run.budget.work_bytes {
             return Err(Error::out_of_memory("the scratch has no room for a look"));
         }
-        let lease = run.lease([4 * values, words, words, words])?;
-        let [framed, keys, squares, list] = &lease.buffers;
-        let chunk = Chunk::in_any_order(run, &rows, list)?;
-        self.frame_rows(run, (self.device_rows(), chunk), 1, [framed, keys, squares])?;
+        let lease = run.lease([4 * values, 4 * rows.len()])?;
+        let [framed, list] = &lease.buffers;
+        let slots = Chunk::in_any_order(run, &rows, list)?.slots();
+        self.frame_rows(run, (self.device_rows(), slots), 1, framed)?;
         let sample = run.read(framed, values)?;
+        crate::system::trace("sample read"); // TUNING
         run.wait_and_recycle(lease).map(|()| Look::new(&sample, self.count(), cells))
     }
 

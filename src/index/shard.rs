@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::cells::Cells;
+use super::centres::Centres;
 use super::design::{Design, Structure};
 use super::duplicates::Duplicates;
 use super::packed::Packed;
@@ -142,6 +143,7 @@ impl Shard {
     pub fn take_look(&self, run: &mut Run<'_>, cells: usize) -> Result<&Look> {
         self.fit_frame(run, &*self.points.framing(run, self.points.element())?)?;
         let look = self.points.look(run, cells)?;
+        crate::system::trace(&format!("look {:.3?}", look.plan(16))); // TUNING
         Ok(self.learned.look.get_or_init(|| look))
     }
 
@@ -156,7 +158,7 @@ impl Shard {
         if let Some(cells) = &*known {
             return Ok(cells.clone());
         }
-        let slack = Cells::slack_for(self.points.design.space.dimensions());
+        let slack = Centres::slack_for(self.points.design.space.dimensions());
         let cells = Cells::new(run, &self.points, look, slack);
         Ok(known.insert(cells.inspect_err(|_| self.learned.cells_account.reset())?.into()).clone())
     }

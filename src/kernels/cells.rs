@@ -6,15 +6,61 @@ use crate::compute::{Buffer, Source};
 use crate::model::{Limits, kernel_file};
 
 kernels! {
+    /// A work-item for each row.
+    StartHomes = "start_homes" {
+        rows: &'a Buffer,
+        notes: &'a Buffer,
+        keys: &'a Buffer,
+        count: usize,
+        dimensions: usize,
+    }
+
     /// 64 work-items for each tile of rows and each part.
     FindHomes = "find_homes" {
         rows: &'a Buffer,
+        notes: &'a Buffer,
         centres: &'a Buffer,
         keys: &'a Buffer,
         count: usize,
         dimensions: usize,
         cells: usize,
         parts: usize,
+    }
+
+    /// A work-item for each row.
+    CountHomes = "count_homes" {
+        keys: &'a Buffer,
+        homes: &'a Buffer,
+        sizes: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        first: usize,
+        count: usize,
+        has_keys: bool,
+    }
+
+    /// A work-item for each row.
+    PlaceRows = "place_rows" {
+        homes: &'a Buffer,
+        places: &'a Buffer,
+        order: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        count: usize,
+    }
+
+    /// A work-item for each row of the tiles.
+    LeaveHomes = "leave_homes" {
+        rows: &'a Buffer,
+        centres: &'a Buffer,
+        homes: &'a Buffer,
+        notes: &'a Buffer,
+        chunk_rows: &'a Buffer,
+        chunk_start: u32,
+        first: usize,
+        count: usize,
+        dimensions: usize,
+        slack: f32,
     }
 
     /// A work-item for each pair of centres.
@@ -29,35 +75,31 @@ kernels! {
     /// A work-item for each cell and each run of so many tiles of rows.
     MeasureGaps = "measure_gaps" {
         rows: &'a Buffer,
+        notes: &'a Buffer,
         centres: &'a Buffer,
-        keys: &'a Buffer,
         planes: &'a Buffer,
         count: usize,
         dimensions: usize,
         cells: usize,
         tiles: usize,
-        slack: f32,
     }
 
     /// A work-group for each block.
     SetReaches = "set_reaches" {
         blocks: &'a Buffer,
-        keys: &'a Buffer,
-        squares: &'a Buffer,
         radii: &'a Buffer,
-        reaches: &'a Buffer,
+        notes: &'a Buffer,
         cells: usize,
         regions_at: usize,
         marks_at: usize,
-        slack: f32,
     }
 
     /// 64 work-items for each tile of rows and each part.
     MarkCells = "mark_cells" {
         rows: &'a Buffer,
+        notes: &'a Buffer,
         centres: &'a Buffer,
         planes: &'a Buffer,
-        reaches: &'a Buffer,
         blocks: &'a Buffer,
         radii: &'a Buffer,
         count: usize,
@@ -79,11 +121,6 @@ kernels! {
         lists_at: usize,
         room: usize,
     }
-}
-
-/// The cell in a row's key, as in `cells.cl`.
-pub(crate) fn cell_of(key: u32) -> usize {
-    key as usize & 0x7ff
 }
 
 pub(crate) fn cells_source(limits: &Limits) -> Source {

@@ -25,7 +25,8 @@ mod tree;
 mod within;
 
 pub(crate) use cells::{
-    FindHomes, ListTiles, MarkCells, MeasureGaps, SetReaches, StartPlanes, cell_of, cells_source,
+    CountHomes, FindHomes, LeaveHomes, ListTiles, MarkCells, MeasureGaps, PlaceRows, SetReaches,
+    StartHomes, StartPlanes, cells_source,
 };
 pub(crate) use cuda::{
     AddSlopes, NoteRefused, ProbeArithmetic, ProbeGrid, ProbeHalt, SpoilResults, VetRows,
@@ -50,7 +51,7 @@ pub(crate) use job::{EncodedJob, Slot, Takings};
 pub(crate) use pack::{FitFrame, FrameRows, PackPoints, PackQueries, Teams, pack_source};
 pub(crate) use pairwise::{MeasureTiles, PickNearest, pairwise_source};
 pub(crate) use prepare::{CheckRows, GatherRows, MapRows, ToSphere, prepare_source};
-pub(crate) use rows::{Chunk, DeviceRows, LISTED};
+pub(crate) use rows::{Chunk, DeviceRows, LISTED, Slots};
 pub(crate) use scan::{DistanceScores, scan_source};
 pub(crate) use search::{encode_clouds, encode_search};
 pub(crate) use select::{FilterPoints, SelectCandidates, Threshold, select_source};

@@ -24,7 +24,20 @@ pub(crate) struct Chunk<'a> {
     pub start: u32,
 }
 
+/// A range of the rows that a list on the device has, or that follow a start.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a> {
+    pub list: &'a Buffer,
+    pub start: u32,
+    pub first: usize,
+    pub count: usize,
+}
+
 impl<'a> Chunk<'a> {
+    pub fn slots(self) -> Slots<'a> {
+        Slots { list: self.list, start: self.start, first: 0, count: self.rows.len() }
+    }
+
     /// The rows ascend.
     pub fn new(run: &mut Run<'_>, rows: &'a [u32], list: &'a Buffer) -> Result<Self> {
         if ((rows[rows.len() - 1] - rows[0]) as usize) < rows.len() {

@@ -3,7 +3,7 @@
 
 use super::format::{Format, Layout};
 use super::kernel_file::{KernelFile, kernel_file};
-use super::metric::definition::Norm;
+use super::metric::definition::{Norm, Scaling};
 use super::space::Space;
 
 /// The unit roundoff of f32.
@@ -14,6 +14,8 @@ const ROUNDOFF: f32 = f32::EPSILON / 2.0;
 pub(crate) enum Arithmetic {
     /// Exact integer sums of int8 products.
     IntegerDots,
+    /// Exact counts of the bits that two rows share.
+    SharedBits,
     /// f16 products, summed in f32 by hardware that truncates.
     TruncatedDots,
     /// f32 products and sums, rounded to nearest.
@@ -31,7 +33,7 @@ impl Arithmetic {
     /// How many times the error of one sum its estimates have, for each unit of the squared norms.
     pub fn roundoffs(self) -> f32 {
         match self {
-            Self::IntegerDots => 1.0,
+            Self::IntegerDots | Self::SharedBits => 1.0,
             Self::TruncatedDots => 5.0,
             Self::RoundedDots => 2.0,
             Self::Differences => 0.0,
@@ -46,7 +48,7 @@ impl Arithmetic {
     /// Past this, integer sums overflow or the bound is too wide to be of use.
     pub fn max_dimensions(self) -> usize {
         match self {
-            Self::IntegerDots => 1 << 14,
+            Self::IntegerDots | Self::SharedBits => 1 << 14,
             Self::TruncatedDots => 1 << 15,
             Self::RoundedDots | Self::Differences => 1 << 16,
         }
@@ -68,8 +70,15 @@ impl Bound {
         }
     }
 
+    /// Whether each count of shared bits is multiplied by its point's weight.
+    pub fn scores_shares(self) -> bool {
+        self.arithmetic == Arithmetic::SharedBits
+            && self.space.metric.definition().scaling == Scaling::UnitLength
+    }
+
     pub fn score_macro(self) -> &'static str {
         match (self.arithmetic, self.space.norm()) {
+            _ if self.scores_shares() => "SCORE_SHARES",
             (_, Norm::Sum) => "SCORE_SUMS",
             (_, Norm::Maximum) => "SCORE_MAXIMA",
             (Arithmetic::Differences, Norm::Euclidean) => "SCORE_SQUARES",
@@ -78,6 +87,10 @@ impl Bound {
     }
 
     fn constants(self, layout: Layout) -> [f32; 8] {
+        if self.scores_shares() {
+            // Nothing is rounded but the few steps from a score to its square, and no pair has an upper bound.
+            return [0.0, 0.0, 0.0, 2_f32.powi(-18), 0.0, 1.0, 0.0, 0.0];
+        }
         // The relative error of an f32 sum of so many products, and of the few steps that follow.
         let sum_error = 1.01 * (layout.additions() + 8) as f32 * ROUNDOFF;
         let error_floor = if layout.format.is_integer() { 2.0 } else { 2_f32.powi(-100) };
@@ -90,7 +103,7 @@ impl Bound {
             (_, Norm::Euclidean) => (0.0, (4.0 / root).min(1.0)),
         };
         let (residual_slope, residual_floor) = match layout.format {
-            Format::I8 { .. } => (0.0, root),
+            Format::I8 { .. } | Format::Bits { .. } => (0.0, root),
             // Values under 2^-14 become zero, which is this floor times f16's roundoff.
             Format::F16 => (1.0, root / 8.0),
             Format::F32 => (1.0, 2_f32.powi(-28)),
@@ -112,7 +125,9 @@ impl Bound {
         let root = (self.space.dimensions() as f32).sqrt();
         let (rounding, ceiling) = match layout.format {
             // Values that round at random are off by 0.29 of a step, and the most is half.
-            Format::I8 { .. } => ((0.29 * root + 0.25).min(0.5 * root), 2_f32.powi(29)),
+            Format::I8 { .. } | Format::Bits { .. } => {
+                ((0.29 * root + 0.25).min(0.5 * root), 2_f32.powi(29))
+            }
             Format::F16 => (2_f32.powi(-11) * length + 2_f32.powi(-14) * root, 2_f32.powi(100)),
             Format::F32 => (2_f32.powi(-50), 2_f32.powi(100)),
         };

@@ -1,6 +1,9 @@
 //! The packed copies that strategies screen. `cl/pack.cl` makes them.
 
+use super::finisher::Finisher;
 use super::frame::FRAME_LIMIT;
+use super::metric::definition::Scaling;
+use super::space::Space;
 
 /// The type of a packed coordinate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +17,10 @@ pub(crate) enum Format {
         /// The largest magnitude: 127, or less for an instruction whose sums could saturate.
         limit: u8,
     },
+    /// Rows of bits as they are. A column is a byte of them.
+    Bits {
+        unit: usize,
+    },
 }
 
 impl Format {
@@ -21,7 +28,7 @@ impl Format {
         match self {
             Self::F32 => 4,
             Self::F16 => 2,
-            Self::I8 { .. } => 1,
+            Self::I8 { .. } | Self::Bits { .. } => 1,
         }
     }
 
@@ -30,14 +37,14 @@ impl Format {
         match self {
             Self::F32 => 1,
             Self::F16 => 8,
-            Self::I8 { unit, .. } => unit,
+            Self::I8 { unit, .. } | Self::Bits { unit } => unit,
         }
     }
 
     /// What a framed value of 1 becomes. f16 keeps room above for points a thousand times as far.
     pub fn gain(self) -> f32 {
         match self {
-            Self::F32 => 1.0,
+            Self::F32 | Self::Bits { .. } => 1.0,
             Self::F16 => 64.0,
             Self::I8 { limit, .. } => limit.into(),
         }
@@ -47,26 +54,53 @@ impl Format {
     pub fn never(self) -> u32 {
         match self {
             Self::F32 | Self::F16 => f32::NEG_INFINITY.to_bits(),
-            Self::I8 { .. } => (-1_i32 << 30).cast_unsigned(),
+            Self::I8 { .. } | Self::Bits { .. } => (-1_i32 << 30).cast_unsigned(),
         }
     }
 
     /// The columns of padding that it takes to hold a point's bias, as in `pack.cl`.
     pub fn bias_columns(self) -> usize {
-        if self.is_integer() { 16 } else { 4 }
+        match self {
+            Self::F32 | Self::F16 => 4,
+            Self::I8 { .. } => 16,
+            Self::Bits { .. } => 0,
+        }
     }
 
     /// Where packed values are clamped.
     pub fn limit(self) -> f32 {
         match self {
-            Self::F32 => FRAME_LIMIT,
+            Self::F32 | Self::Bits { .. } => FRAME_LIMIT,
             Self::F16 => half::f16::MAX.to_f32(),
             Self::I8 { limit, .. } => limit.into(),
         }
     }
 
     pub fn is_integer(self) -> bool {
-        matches!(self, Self::I8 { .. })
+        matches!(self, Self::I8 { .. } | Self::Bits { .. })
+    }
+
+    pub fn is_bits(self) -> bool {
+        matches!(self, Self::Bits { .. })
+    }
+
+    /// What a scan of int8 takes in this space, if it can also count bits. A device without fp64 holds framed rows, whose
+    /// bits it can tell only if they have not been scaled.
+    pub fn or_bits(self, space: Space, finisher: Finisher) -> Self {
+        let is_scaled = space.metric.definition().scaling != Scaling::None;
+        match self {
+            Self::I8 { unit, .. }
+                if space.is_on_bits() && (finisher == Finisher::Device || !is_scaled) =>
+            {
+                Self::Bits { unit }
+            }
+            _ => self,
+        }
+    }
+
+    /// The columns that hold a row of this space.
+    pub fn columns(self, space: Space) -> usize {
+        if self.is_bits() { space.columns } else { space.dimensions() }
     }
 
     /// Whether a device also bounds its pairs by the rows' leans. Finer formats leave too few
@@ -81,6 +115,7 @@ impl Format {
             Self::F32 => ("FORMAT_F32", 0),
             Self::F16 => ("FORMAT_F16", 0),
             Self::I8 { query_offset, .. } => ("FORMAT_I8", query_offset),
+            Self::Bits { .. } => ("FORMAT_BITS", 0),
         };
         [
             (name, String::new()),

@@ -2,6 +2,7 @@
 
 use super::load::Load;
 use super::rates::Rates;
+use super::sampling::Sampling;
 use super::screen::{Experience, screen_seconds};
 use super::shape::ScanShape;
 use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search, Strategy};
@@ -9,11 +10,14 @@ use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search, Strategy};
 /// Each cell has a plane for each other one, so more would take many megabytes. A key has room for twice as many.
 const MOST_CELLS: usize = 1024;
 
-/// On a GPU a cell has several tiles, so that a query's own gives it enough samples.
-const POINTS_IN_GPU_CELL: usize = 1000;
+/// A GPU scores a point in a small part of the time that it takes for a centre.
+const POINTS_IN_GPU_CELL: usize = 1800;
 
-/// What the host takes to put a row in the order of the cells.
+/// What a row's way through the host takes, once it is in the order of the cells.
 const SORTING_SECONDS: f64 = 3e-9;
+
+/// The queries of one cell together reach about as much as so many that lie apart.
+const REACH_OF_A_CELL: f64 = 4.0;
 
 /// A strategy, with the tiles that it meets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +53,9 @@ impl CellPlan {
 
     /// The points whose searches the look foretells.
     pub const PROBES: usize = 32;
+
+    /// The most other cells that a query's sample takes in.
+    pub const NEIGHBOURS: usize = 32;
 
     /// Centres come in tiles of so many, which every tile of the host divides.
     pub const MULTIPLE: usize = 64;
@@ -102,7 +109,7 @@ impl CellPlan {
 
     /// The best that a look could find.
     pub fn ideal(load: &Load, cells: usize) -> Self {
-        let share = (2.0 / cells as f64 + 2.0 * load.k as f64 / load.cloud_points as f64).min(1.0);
+        let share = (2.0 / cells as f64 + 2.0 * load.k as f64 / load.cloud_points as f64).min(0.5);
         Self { cells, share, region_share: 1.0, remoteness: 0.0, remoteness_in_one_frame: 0.0 }
     }
 
@@ -126,9 +133,10 @@ impl CellPlan {
 
     /// The points that a block of so many neighbouring queries meets. Few queries lie far apart.
     pub fn points_met(&self, load: &Load, block: usize) -> usize {
-        let homes = (self.cells * block.min(load.queries)) as f64 / load.queries as f64;
-        let homes = homes.min(block.min(load.queries) as f64 - 1.0);
-        let missed = (1.0 - (self.share / self.region_share).min(1.0)).powf(1.0 + homes / 2.0);
+        let in_block = block.min(load.queries) as f64;
+        let homes = self.cells as f64 * in_block / load.queries as f64;
+        let apart = (REACH_OF_A_CELL + homes / 2.0).min(in_block);
+        let missed = (1.0 - (self.share / self.region_share).min(1.0)).powf(apart);
         let points = self.region_share * (1.0 - missed) * load.cloud_points as f64;
         (points as usize).max(8 * load.k).max(256).min(load.cloud_points)
     }
@@ -142,14 +150,14 @@ impl CellPlan {
     fn homing_seconds(&self, rates: &Rates, load: &Load, rows: f64) -> f64 {
         let centres = self.cells.next_multiple_of(Self::MULTIPLE) as f64;
         let columns = load.space.dimensions() as f64;
-        let products = rows * centres * (1.6 * columns + 6.0);
-        4.0 * rates.launch + 4.0 * columns * rates.column_alone + products / rates.f32_products
+        let products = rows * centres * (columns + 8.0);
+        6.0 * rates.launch + 4.0 * columns * rates.column_alone + products / rates.f32_products
     }
 
     /// What it takes a device to put the points in their cells.
     pub fn building_seconds(&self, rates: &Rates, load: &Load) -> f64 {
         let homing = self.homing_seconds(rates, load, load.points());
-        4.0 * rates.wait + 2.0 * homing + load.points() * SORTING_SECONDS
+        4.0 * rates.wait + 2.0 * homing
     }
 
     /// The time of a device's screen by cells.
@@ -166,17 +174,14 @@ impl CellPlan {
         let cloud_points = (padding * self.points_met(load, scan.block) as f64) as usize;
         let met = Load { clouds: self.usual_regions().min(load.queries), cloud_points, ..*load };
         let passes = if load.is_graph { 1.0 } else { 2.0 };
-        // A cell with too few lanes for the k nearest gives a loose radius.
-        let lanes = (load.cloud_points / self.cells).div_ceil(scan.point_tile) * scan.lanes;
-        let loose = if load.is_within || lanes >= load.k {
-            0
-        } else {
-            load.k * scan.point_tile / scan.lanes
-        };
-        let needless = queries * loose as f64 * scan.products_per_hit / scan.products_per_second;
+        let sampled = if load.is_within { 0 } else { Sampling::points_of_homes(scan, load.k) };
+        if sampled > Self::NEIGHBOURS / 2 * load.cloud_points / self.cells {
+            return f64::INFINITY;
+        }
         screen_seconds(limits, &met, scan, layout, experience)
-            + passes * (rates.wait + self.homing_seconds(rates, load, queries))
-            + queries * SORTING_SECONDS
-            + needless
+            + 2.0 * rates.wait
+            + passes * self.homing_seconds(rates, load, queries)
+            + queries
+                * (SORTING_SECONDS + (sampled * layout.columns) as f64 / scan.products_per_second)
     }
 }

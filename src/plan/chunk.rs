@@ -106,7 +106,7 @@ impl ChunkPlan {
         let sampling = (attempt == Attempt::First).then(|| Sampling::of_homes(scan, shape));
         let expected = sampling.map_or(0, |own| (own.within_radius * scan.hit_inflation) as usize);
         let (usual, most) = match attempt {
-            Attempt::First => ((3 * expected).max(128), (12 * expected).max(LEAST_HIT_ROOM / 2)),
+            Attempt::First => ((3 * expected).max(128), (12 * expected).max(LEAST_HIT_ROOM / 4)),
             Attempt::Second => {
                 ((8 * shape.k).max(LEAST_HIT_ROOM), (32 * shape.k).max(4 * LEAST_HIT_ROOM))
             }

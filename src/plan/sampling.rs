@@ -40,13 +40,18 @@ impl Sampling {
             .filter(|best| cost(best) < shape.fewest_points as f64 * scan.products_per_hit)
     }
 
-    /// That of a query's own cell, which has `tiles` if it is to give two samples for each of the k. The k-th best of
-    /// those is surely no nearer than the k-th of all.
+    /// That of each query's own cell and the nearest others, which together fill at least its `tiles`. The k-th best of its
+    /// samples is surely no nearer than the k-th of all.
     pub fn of_homes(scan: &ScanShape, shape: &Shape) -> Self {
-        let tiles = (2 * shape.k).div_ceil(scan.lanes);
-        let slices = scan.slices(shape.queries, shape.points.div_ceil(2 * scan.point_tile), 1);
-        let within_radius = (3 * shape.k + 4) as f64;
-        Self { tiles, slices: slices.max(tiles), rank: shape.k, within_radius }
+        let tiles = Self::points_of_homes(scan, shape.k).div_ceil(scan.point_tile);
+        let slices = scan.slices(shape.queries, shape.points.div_ceil(4 * scan.point_tile), 1);
+        let slices = slices.max((2 * shape.k).div_ceil(scan.lanes));
+        Self { tiles, slices, rank: shape.k, within_radius: (2 * shape.k + 4) as f64 }
+    }
+
+    /// They give about three samples for each of the k.
+    pub(super) fn points_of_homes(scan: &ScanShape, k: usize) -> usize {
+        (3 * k).div_ceil(scan.lanes) * scan.point_tile
     }
 
     fn of_size(scan: &ScanShape, shape: &Shape, tiles: usize) -> Option<Self> {

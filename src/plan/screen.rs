@@ -27,7 +27,7 @@ pub(crate) struct Experiences {
 impl Experiences {
     pub fn of(&mut self, format: Format) -> Option<&mut Experience> {
         match format {
-            Format::I8 { .. } => Some(&mut self.int8),
+            Format::I8 { .. } | Format::Bits { .. } => Some(&mut self.int8),
             Format::F16 => Some(&mut self.f16),
             Format::F32 => None,
         }

@@ -113,6 +113,13 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
             return Ok(first);
         }
         let next = descent.choose();
+        crate::system::trace(&format!(
+            "{} by cells {} for {}, price {:.4?}",
+            next.tactic.strategy,
+            next.tactic.by_cells,
+            descent.pending.count(),
+            next.price
+        )); // TUNING
         if !descent.looks_before(next)? && !descent.starts_anew_after(next.loss)? {
             descent.step(next.tactic)?;
         }
@@ -198,6 +205,7 @@ impl<B: Backend> Descent<'_, B> {
             self.spent.push(tactic);
             return Ok(());
         }
+        crate::system::trace("ready"); // TUNING
         let is_on_trial = count >= 10 * TRIAL_QUERIES
             && !is_forced
             && !self.tried.contains(&tactic)

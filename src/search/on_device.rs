@@ -201,9 +201,14 @@ impl Backend for OnDevice<'_, '_, '_> {
         let choice = self.choice(strategy);
         match self.on.search.harvest {
             Some(harvest) => choice.arithmetic().is_some() && !harvest.is_telling(),
-            None => {
-                choice.needs_trial(&self.on.load(1)) && self.experiences(by_cells).int8.is_untried()
+            // By cells there is less room for hits, so f16 is tried as well.
+            None if by_cells || choice.needs_trial(&self.on.load(1)) => {
+                let Structure::Packed(packing) = choice.structure else { return false };
+                self.experiences(by_cells)
+                    .of(packing.layout.format)
+                    .is_some_and(|own| own.is_untried())
             }
+            None => false,
         }
     }
 

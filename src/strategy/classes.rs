@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::shard_search::ShardSearch;
+use crate::index::Homed;
 use crate::plan::Shape;
 
 /// Queries whose clouds differ in size by less than a factor of four.
@@ -13,8 +14,7 @@ pub(super) struct Class<'a> {
     pub rows: Cow<'a, [u32]>,
     /// Each cloud or region, and how many of the rows are its queries.
     pub runs: Vec<(usize, usize)>,
-    /// In the order of the cells, that of each row.
-    pub keys: Vec<u32>,
+    pub homed: Option<Homed>,
 }
 
 impl<'a> Class<'a> {

@@ -183,8 +183,13 @@ pub(super) fn bit_rows(rows: usize, columns: usize) -> Array2<u8> {
 
 #[test]
 fn bounds_hold_for_each_pair_of_bit_rows() {
-    let (engine, rows) = (open(), bit_rows(ROWS + QUERIES, 12));
+    let (engine, counting, rows) = (open(), with_int8(), bit_rows(ROWS + QUERIES, 12));
+    let of_counting =
+        (&[Strategy::TiledInt8][..], &[AuditRadius::Infinite, AuditRadius::Sampled][..]);
     for metric in [Metric::Hamming, Metric::Jaccard] {
         assert!(audit(&engine, metric, (&rows).into(), "bits") > ROWS * QUERIES / 2);
+        assert!(
+            audit_with(&counting, of_counting, metric, (&rows).into(), "bits") > ROWS * QUERIES / 2
+        );
     }
 }

@@ -107,8 +107,8 @@ impl Scanner for Special {
         true
     }
 
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        self.0.layout(limits, dimensions)
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        self.0.layout(limits, space)
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {

@@ -5,7 +5,7 @@ use ndarray::{Array2, Axis, s};
 use super::bounds::HOSTILE;
 use super::problem::device;
 use crate::host::audit_cells;
-use crate::index::Cells;
+use crate::index::Centres;
 use crate::model::{Frame, Metric, Points, Result, Space, Strategy};
 use crate::strategy::{Audit, AuditRadius, Scan, named};
 use crate::{Engine, Index};
@@ -67,7 +67,7 @@ fn a_device_lists_the_tile_of_each_point_in_reach_and_a_wrong_bound_is_caught() 
                 &engine,
                 metric,
                 &rows_of(columns, value),
-                Cells::slack_for(columns),
+                Centres::slack_for(columns),
             );
             audited.unwrap_or_else(|error| {
                 panic!("{name}, with {metric} in {columns} columns: {error}")
@@ -75,7 +75,7 @@ fn a_device_lists_the_tile_of_each_point_in_reach_and_a_wrong_bound_is_caught() 
         }
     }
     let is_right = |slack| audit_on_device(&engine, Metric::Euclidean, &on_a_line(), slack).is_ok();
-    assert_eq!([Cells::slack_for(20), -1e-4].map(is_right), [true, false]);
+    assert_eq!([Centres::slack_for(20), -1e-4].map(is_right), [true, false]);
 }
 
 /// There the bound is the very distance to each cell's first point.

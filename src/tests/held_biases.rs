@@ -34,8 +34,9 @@ impl Scanner for Holding {
         self.0.runs_on(limits)
     }
 
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        Layout { holds_biases: self.1, ..self.0.layout(limits, dimensions + PADDING) }
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        let space = Space { columns: space.columns + PADDING, ..space };
+        Layout { holds_biases: self.1, ..self.0.layout(limits, space) }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {

@@ -16,9 +16,11 @@ INLINE float widen(uint bits) {
     return bits & 0x7c00 ? as_float((bits & 0x8000) << 16 | ((bits & 0x7fff) << 13) + (112 << 23)) : 0.0f;
 }
 
-// The product of two words, of four signed bytes or two halves each.
+// The product of two words, of 32 bits, four signed bytes or two halves each.
 INLINE SUM word_product(uint a, uint b) {
-#if INTEGER_SUMS
+#ifdef COUNTS_BITS
+    return popcount(a & b);
+#elif INTEGER_SUMS
     const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
     return products.x + products.y + products.z + products.w;
 #else

@@ -99,6 +99,30 @@ impl Look {
         self.regions[self.regions.len() - 1].cells.end
     }
 
+    /// For each cell, itself and then the nearest others.
+    pub fn neighbours(&self) -> Vec<Vec<usize>> {
+        let centres = Sample { values: &self.centres, columns: self.centres.len() / self.count() };
+        let nearest = |cell: u32| {
+            let others = (0..self.plan.cells as u32).filter(|&other| other != cell);
+            // Positive floats are ordered as their bits are.
+            let apart = |other| (square(centres.row(cell), centres.row(other)).to_bits(), other);
+            let mut others = Vec::from_iter(others.map(apart));
+            if others.len() > CellPlan::NEIGHBOURS {
+                others.select_nth_unstable(CellPlan::NEIGHBOURS);
+                others.truncate(CellPlan::NEIGHBOURS);
+            }
+            others.sort_unstable();
+            [cell]
+                .into_iter()
+                .chain(others.into_iter().map(|own| own.1))
+                .map(|own| own as usize)
+                .collect()
+        };
+        let shares = parallel::split(self.count(), self.centres.len(), 1 << 18);
+        parallel::map(shares, |share| Vec::from_iter(share.map(|cell| nearest(cell as u32))))
+            .concat()
+    }
+
     /// What is left of the pairs when the k nearest are sought.
     pub fn plan(&self, k: usize) -> CellPlan {
         let rank = (k as f64 / self.points_per_sampled).max(1.0);

@@ -1,12 +1,20 @@
-//! The `direct` strategy: plain f32 sums, which any device runs.
+//! The `direct` strategy: plain f32 sums, which any device runs. On a GPU, squared differences take the tiles of `tiled`.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Space, Strategy, kernel_file};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
+use crate::strategy::tiled::Tiled;
 
 pub(crate) struct Direct;
 
 const POINT_TILE: usize = 8;
+
+/// In the other norms, `tiled` sums the same terms itself, and this stays the plain way that is left if that fails.
+fn takes_tiles(limits: &Limits, space: Space) -> bool {
+    space.norm() == Norm::Euclidean
+        && Tiled::F32.runs_on(limits)
+        && Tiled::F32.suits(limits, space.dimensions())
+}
 
 impl Scanner for Direct {
     fn strategy(&self) -> Strategy {
@@ -21,11 +29,17 @@ impl Scanner for Direct {
         true
     }
 
-    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout::new(Format::F32, POINT_TILE, dimensions)
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        match takes_tiles(limits, space) {
+            true => Tiled::F32.layout(limits, space),
+            false => Layout::new(Format::F32, POINT_TILE, space.dimensions()),
+        }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        if takes_tiles(limits, scan.bound.space) {
+            return Tiled::F32.kernel(limits, scan);
+        }
         let (group_size, groups_per_unit) =
             if limits.is_cpu() { (1, 4) } else { (limits.max_group_size.min(64), 16) };
         let shape = ScanShape {

@@ -1,7 +1,9 @@
 //! The `hopper` and `hopper-int8` strategies: `wgmma` on NVIDIA's compute capability 9.0.
 
 use crate::compute::Source;
-use crate::model::{Arithmetic, Format, LabelRule, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::model::{
+    Arithmetic, Finisher, Format, LabelRule, Layout, Limits, Norm, Space, Strategy, kernel_file,
+};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
@@ -29,13 +31,18 @@ impl Hopper {
     pub const F16: Self = Self(Format::F16);
     pub const INT8: Self = Self(Format::I8 { unit: 16, query_offset: 0, limit: 127 });
 
+    fn format(&self, limits: &Limits, space: Space) -> Format {
+        self.0.or_bits(space, Finisher::of(limits))
+    }
+
     /// Splits a row into equal spans, and gives their number and the instructions in each.
-    fn spans(&self, dimensions: usize) -> (usize, usize) {
-        let step = 2 * self.0.unit();
+    fn spans(&self, limits: &Limits, space: Space) -> (usize, usize) {
+        let format = self.format(limits, space);
+        let (step, dimensions) = (2 * format.unit(), format.columns(space));
         let steps = dimensions.div_ceil(step);
         // In a short row, one more instruction takes less time than loading the biases does.
         if steps <= MOST_STEPS {
-            return (1, (dimensions + self.0.bias_columns()).div_ceil(step));
+            return (1, (dimensions + format.bias_columns()).div_ceil(step));
         }
         spans_of(steps)
     }
@@ -72,23 +79,23 @@ impl Scanner for Hopper {
         !self.0.is_integer() || dimensions > 32
     }
 
-    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        let (spans, steps) = self.spans(dimensions);
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        let ((spans, steps), format) = (self.spans(limits, space), self.format(limits, space));
         let columns = spans * steps * 2 * self.0.unit();
         let has_runs = !self.0.is_integer() && columns > RUN_COLUMNS * 3 / 2;
         let run = has_runs.then_some(RUN_COLUMNS);
         Layout {
-            format: self.0,
+            format,
             tile: HOPPER_TILE,
             columns,
             run,
-            holds_biases: spans <= MOST_UNROLLED_SPANS,
+            holds_biases: spans <= MOST_UNROLLED_SPANS && !format.is_bits(),
         }
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
-        let (spans, steps) = self.spans(scan.dimensions());
-        let layout = self.layout(limits, scan.dimensions());
+        let (spans, steps) = self.spans(limits, scan.bound.space);
+        let layout = self.layout(limits, scan.bound.space);
         let warpgroups = match scan.labels {
             _ if scan.queries <= 64 => 1,
             Some(LabelRule::Other) if spans <= MOST_UNROLLED_SPANS => 3,
@@ -101,7 +108,9 @@ impl Scanner for Hopper {
         let (point_span, query_span) = (steps * 32 * HOPPER_TILE, steps * 32 * block);
         let ring_bytes = |stages: usize, resident: bool| {
             let query_spans = if resident { spans } else { stages };
-            stages * point_span + query_spans * query_span + stages.div_ceil(spans) * 1024
+            stages * point_span
+                + query_spans * query_span
+                + (stages.div_ceil(spans) + usize::from(scan.bound.scores_shares())) * 1024
         };
         let resident = ring_bytes(4, true) <= RING_BYTES;
         let stash_bytes = warpgroups * 4 * STASH_BYTES;

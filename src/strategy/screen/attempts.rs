@@ -1,12 +1,10 @@
 //! Takes queries through a screen, and a second time if their first radius proved nothing.
 
-use std::collections::BTreeMap;
-
 use super::bands::{Bands, Left};
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
 use crate::compute::Run;
-use crate::model::Result;
+use crate::model::{Result, if_able};
 use crate::plan::{Attempt, BandPlan, Experience};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
@@ -17,7 +15,12 @@ use crate::system::lock;
 const TRIAL_QUERIES: usize = 64;
 
 /// Queries without an answer, each with the radius for another attempt.
-type Unsettled = BTreeMap<u32, f32>;
+type Unsettled = Vec<(u32, f32)>;
+
+/// The queries ascend.
+fn radius_of(unsettled: &Unsettled, row: u32) -> f32 {
+    unsettled[unsettled.partition_point(|&(own, _)| own < row)].1
+}
 
 pub(super) struct Attempts<'a>(pub Staging<'a>);
 
@@ -29,14 +32,15 @@ impl Attempts<'_> {
         pending: &[u32],
         finish: &mut dyn Finish,
     ) -> Result<Vec<u32>> {
-        let missed = match self.attempt_in_bands(run, pending, finish)? {
+        let mut missed = match self.attempt_in_bands(run, pending, finish)? {
             None => self.attempt(run, pending, None, finish)?,
             Some(Left { missed, untried }) => {
-                self.attempt(run, &untried, None, finish)?.into_iter().chain(missed).collect()
+                [self.attempt(run, &untried, None, finish)?, missed].concat()
             }
         };
+        missed.sort_unstable_by_key(|&(row, _)| row);
 
-        let rows: Vec<u32> = missed.keys().copied().collect();
+        let rows: Vec<u32> = missed.iter().map(|&(row, _)| row).collect();
         let step = (rows.len() / TRIAL_QUERIES).max(1);
         let trial: Vec<u32> = rows.iter().copied().step_by(step).collect();
         let others: Vec<u32> = rows.chunks(step).flat_map(|run| &run[1..]).copied().collect();
@@ -53,7 +57,9 @@ impl Attempts<'_> {
                 unsettled.len()
             );
         }
-        Ok(unsettled.into_keys().collect())
+        let mut left = Vec::from_iter(unsettled.into_iter().map(|(row, _)| row));
+        left.sort_unstable();
+        Ok(left)
     }
 
     /// Returns `None` if this is no graph that gains from bands, or if they have no room.
@@ -86,13 +92,19 @@ impl Attempts<'_> {
         radii: Option<&Unsettled>,
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
+        let given_up = |rows: &[u32]| Vec::from_iter(rows.iter().map(|&row| (row, f32::INFINITY)));
+        let Some(classes) = if_able(self.0.classes(run, pending))? else {
+            return Ok(given_up(pending));
+        };
+        crate::system::trace(&format!("classes of {}", pending.len())); // TUNING
         let mut unsettled = Unsettled::new();
-        for class in self.0.classes(run, pending)? {
+        for class in classes {
             match self.attempt_class(run, &class, radii, finish)? {
                 Some(left) => unsettled.extend(left),
-                None => unsettled.extend(class.rows.iter().map(|&row| (row, f32::INFINITY))),
+                None => unsettled.extend(given_up(&class.rows)),
             }
         }
+        crate::system::trace(&format!("attempt left {}", unsettled.len())); // TUNING
         Ok(unsettled)
     }
 
@@ -112,7 +124,7 @@ impl Attempts<'_> {
         let mut unsettled = Vec::new();
         for blocks in staged.chunks(class) {
             let radii = match radii {
-                Some(radii) => Some(blocks.rows.iter().map(|row| radii[row]).collect()),
+                Some(radii) => Some(blocks.rows.iter().map(|&row| radius_of(radii, row)).collect()),
                 None => finish
                     .originals()
                     .map(|originals| originals.packed_radii(blocks.rows, layout.format.gain())),

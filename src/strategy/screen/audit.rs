@@ -11,7 +11,7 @@ use super::scanner::{Scan, Scanner};
 use super::staging::Staging;
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
-use crate::index::{Cells, Design, Packed, Shard, ShardPoints, Structure};
+use crate::index::{Cells, Centres, Design, Packed, Shard, ShardPoints, Structure};
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Layout, NO_ROW,
     Packing, Pending, Points, Result, Role, Search, Watcher,
@@ -99,7 +99,7 @@ impl Audit<'_> {
         };
         let Findings { lists, scores, squares } = self.screen(run, search, radius)?;
 
-        let gain = self.scanner.layout(run.limits(), space.dimensions()).format.gain();
+        let format = self.scanner.layout(run.limits(), space).format;
         // Each query checks every so-manieth point, from a start of its own.
         let step = (rows * count * space.columns / CHECKED_PRODUCTS) | 1;
         let mut measurer = Measurer::new(space.metric, self.points, self.queries);
@@ -123,7 +123,11 @@ impl Audit<'_> {
             }
 
             let factor = space.place(self.queries, query, Role::Queries, &mut placed);
-            let scale = self.frame.packed_scale(space, factor, gain);
+            let scale = if format.is_bits() {
+                1.0
+            } else {
+                self.frame.packed_scale(space, factor, format.gain())
+            };
             let points = (query % step..rows).step_by(step);
             let points = points.filter(|&point| search.admits(query, point));
             let chosen = Vec::from_iter(points.map(|point| host::Pair { query, point, note: () }));
@@ -158,7 +162,7 @@ impl Audit<'_> {
     ) -> Result<Findings> {
         let Self { scanner, scan, points, queries, .. } = *self;
         let (limits, rows, count) = (run.limits(), points.rows(), queries.rows());
-        let layout = scanner.layout(limits, scan.dimensions());
+        let layout = scanner.layout(limits, scan.bound.space);
         let packing = Packing { layout, bound: scan.bound };
         let design = Arc::new(Design {
             space: search.space,
@@ -176,7 +180,7 @@ impl Audit<'_> {
         shard.build(run)?;
         let slack = match radius {
             AuditRadius::To { slack, .. } => slack,
-            _ => Cells::slack_for(scan.dimensions()),
+            _ => Centres::slack_for(scan.dimensions()),
         };
         let mut by_cells = || {
             let look = shard.take_look(run, CellPlan::cells_for(rows))?;

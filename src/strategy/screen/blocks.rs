@@ -1,6 +1,7 @@
 //! Deals the queries of a class to chunks, and those of a chunk to the work-groups of a scan.
 
 use super::scanner::ScanKernel;
+use crate::index::Homed;
 use crate::kernels::LISTED;
 use crate::plan::ShardClouds;
 use crate::strategy::classes::Class;
@@ -18,8 +19,8 @@ pub(super) struct Blocks<'a> {
     pub size: usize,
     /// As in `common.cl`, but by cells with a region in the place of the first tile. There is no list if the index is one cloud.
     pub list: Vec<[u32; 4]>,
-    /// By cells, that of each row.
-    pub keys: &'a [u32],
+    /// By cells, the queries of its class, and how many of those come before it.
+    pub homed: Option<(&'a Homed, usize)>,
 }
 
 impl Blocks<'_> {
@@ -52,7 +53,7 @@ impl Blocking {
 
     /// A chunk of an index that is one cloud.
     pub fn unlisted(self, rows: &[u32]) -> Blocks<'_> {
-        Blocks { rows, size: self.size, list: Vec::new(), keys: &[] }
+        Blocks { rows, size: self.size, list: Vec::new(), homed: None }
     }
 
     /// Cuts a class into chunks, for points that are packed in tiles of this size.
@@ -64,13 +65,13 @@ impl Blocking {
         tile: usize,
     ) -> Vec<Blocks<'c>> {
         let Self { size, most_blocks } = self;
-        if clouds.count() == 1 && class.keys.is_empty() {
+        if clouds.count() == 1 && class.homed.is_none() {
             return class.rows.chunks(most_queries).map(|rows| self.unlisted(rows)).collect();
         }
         let positions = clouds.positions(tile);
         let (mut chunks, mut list, mut start, mut slots) = (Vec::new(), Vec::new(), 0, 0);
         for &(cloud, mut left) in &class.runs {
-            let (first_tile, tiles) = match class.keys.is_empty() {
+            let (first_tile, tiles) = match class.homed.is_none() {
                 true => (positions[cloud] as usize / tile, clouds.size(cloud).div_ceil(tile)),
                 false => (cloud, 0),
             };
@@ -81,8 +82,8 @@ impl Blocking {
                 let is_full = slots == most_queries || list.len() == most_blocks;
                 if is_full || start + slots == class.rows.len() {
                     let rows = &class.rows[start..start + slots];
-                    let keys = class.keys.get(start..start + slots).unwrap_or_default();
-                    chunks.push(Blocks { rows, size, list: std::mem::take(&mut list), keys });
+                    let homed = class.homed.as_ref().map(|homed| (homed, start));
+                    chunks.push(Blocks { rows, size, list: std::mem::take(&mut list), homed });
                     (start, slots) = (start + slots, 0);
                 }
             }

@@ -10,7 +10,9 @@ use super::within::consume_hits;
 use crate::compute::{Accelerator, Run, Source};
 use crate::index::{Duplicates, Structure};
 use crate::kernels::{finish_source, pack_source, select_source};
-use crate::model::{Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy, if_able};
+use crate::model::{
+    Arithmetic, Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy, if_able,
+};
 use crate::plan::{BandPlan, Load, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::consume::Consuming;
 use crate::strategy::exact::consume_all_pairs;
@@ -25,9 +27,11 @@ pub(crate) struct Screen<S>(pub S);
 impl<S: Scanner> Screen<S> {
     fn packing(&self, limits: &Limits, space: Space) -> Option<Packing> {
         let (arithmetic, dimensions) = (self.0.arithmetic(space.norm())?, space.dimensions());
-        (self.0.runs_on(limits) && dimensions <= arithmetic.max_dimensions()).then(|| Packing {
-            layout: self.0.layout(limits, dimensions),
-            bound: Bound { arithmetic, space },
+        (self.0.runs_on(limits) && dimensions <= arithmetic.max_dimensions()).then(|| {
+            let layout = self.0.layout(limits, space);
+            let arithmetic =
+                if layout.format.is_bits() { Arithmetic::SharedBits } else { arithmetic };
+            Packing { layout, bound: Bound { arithmetic, space } }
         })
     }
 

@@ -6,9 +6,9 @@ use ndarray::Array2;
 use super::audit::{Audit, AuditRadius, Pair, failure};
 use super::scanner::{Scan, ScanKernel, Scanner};
 use crate::compute::{Accelerator, Kernel, Run};
-use crate::index::Cells;
+use crate::index::Centres;
 use crate::kernels::DistanceScores;
-use crate::model::{Bound, Frame, Packing, Result, Space};
+use crate::model::{Arithmetic, Bound, Format, Frame, Packing, Result, Space};
 use crate::strategy::noise::hostile_rows;
 
 /// The probe fails if the hardware's sums use more than this share of the error allowed for them.
@@ -22,7 +22,7 @@ pub(super) fn admit(
 ) -> Result<ScanKernel> {
     let kernel = scanner.tuned_kernel(accelerator.limits(), scan);
     // One source can serve rows of any length, and a probe vouches only for the length it saw.
-    let columns = scanner.layout(accelerator.limits(), scan.dimensions()).columns;
+    let columns = scanner.layout(accelerator.limits(), scan.bound.space).columns;
     let examine = || examine(accelerator, scanner, &kernel, scan);
     accelerator.record.verdict(scanner.strategy(), &kernel.source, columns, examine)?;
     Ok(kernel)
@@ -39,7 +39,9 @@ fn examine(
     if scan.by_cells {
         accelerator.run(|run| probe_cells(run, scanner, scan))?;
     }
-    if scan.bound.arithmetic.needs_probe() {
+    if scan.bound.arithmetic == Arithmetic::SharedBits {
+        accelerator.run(|run| probe_bits(run, scanner, kernel, scan))?;
+    } else if scan.bound.arithmetic.needs_probe() {
         let (share, _) = accelerator.run(|run| probe(run, scanner, kernel, scan))?;
         log::debug!(
             "{} passed its probe, using {share:.4} of the error allowed",
@@ -67,7 +69,54 @@ fn probe_cells(run: &mut Run<'_>, scanner: &dyn Scanner, scan: &Scan) -> Result<
         frame: Frame { scale: 1.0, centre: vec![0.0; dimensions] },
     };
     let partners = &Vec::from_iter((0..queries).map(|query| (queries + query * query) % count));
-    audit.check(run, AuditRadius::To { partners, slack: Cells::slack_for(dimensions) }).map(drop)
+    audit.check(run, AuditRadius::To { partners, slack: Centres::slack_for(dimensions) }).map(drop)
+}
+
+/// Enough points to go round a ring of stages, a whole block of queries, and a ragged last tile and block.
+fn sizes(kernel: &ScanKernel, columns: usize) -> [usize; 2] {
+    let tile = kernel.shape.point_tile;
+    [((1 << 18) / columns).clamp(2 * tile, 9 * tile) + 7, kernel.shape.block + 5]
+}
+
+/// No bound may be too high, and none lower than the rounding of a bias or a weight explains.
+fn probe_bits(
+    run: &mut Run<'_>,
+    scanner: &dyn Scanner,
+    kernel: &ScanKernel,
+    scan: &Scan,
+) -> Result<()> {
+    let space = scan.bound.space;
+    let ([count, queries], bytes) =
+        (sizes(kernel, space.columns), Format::I8 { unit: 1, query_offset: 0, limit: 127 });
+    let rows = hostile_rows(bytes, count.max(queries), space.columns)
+        .mapv(|value| (value as i8).cast_unsigned());
+    let [points, queries] =
+        [count, queries].map(|count| rows.slice(ndarray::s![..count, ..]).into());
+    let frame = Frame { scale: 1.0, centre: vec![0.0; space.dimensions()] };
+    let audit = Audit { scanner, scan: *scan, points, queries, frame };
+    audit.check(run, AuditRadius::Sampled)?;
+    let shared_by = |pair: &Pair| -> u32 {
+        rows.row(pair.query)
+            .iter()
+            .zip(rows.row(pair.point))
+            .map(|(one, other)| (one & other).count_ones())
+            .sum()
+    };
+    for pair @ Pair { query, point, score, square, .. } in
+        &audit.check(run, AuditRadius::Infinite)?
+    {
+        let (shared, weight) = (shared_by(pair) as f32, 16384.0 / square.sqrt().max(1.0));
+        let is_right = match scan.bound.scores_shares() {
+            true => (shared * weight..=shared * (weight + 1.1)).contains(score),
+            false => *score == shared + (-0.5 * square).ceil(),
+        };
+        if !is_right {
+            return Err(failure(format!(
+                "query {query} scores {score} with point {point}, and they share {shared} bits"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Screens values that the format holds exactly, so that any error is the arithmetic's, and returns
@@ -81,10 +130,8 @@ fn probe(
     // Every metric that uses dot products uses the same kernel.
     let dimensions = scan.bound.space.dimensions();
     let bound = Bound { space: Space::euclidean(dimensions), ..scan.bound };
-    let layout = scanner.layout(run.limits(), dimensions);
-    // Enough tiles to go round a ring of stages, a whole block, and a ragged last tile and block.
-    let count = ((1 << 18) / dimensions).clamp(2 * layout.tile, 9 * layout.tile) + 7;
-    let query_count = kernel.shape.block + 5;
+    let layout = scanner.layout(run.limits(), bound.space);
+    let [count, query_count] = sizes(kernel, dimensions);
     let rows = hostile_rows(layout.format, count.max(query_count), dimensions);
     let scale = f64::from(layout.format.gain()).recip();
     let pairs_of = |run: &mut Run<'_>, rows: &Array2<f32>| {

@@ -2,7 +2,9 @@
 
 use crate::compute::Source;
 use crate::kernels::scan_source;
-use crate::model::{Arithmetic, Bound, KernelFile, LabelRule, Layout, Limits, Norm, Strategy};
+use crate::model::{
+    Arithmetic, Bound, KernelFile, LabelRule, Layout, Limits, Norm, Space, Strategy,
+};
 use crate::plan::ScanShape;
 
 /// What a scan kernel is built for.
@@ -30,8 +32,11 @@ impl Scan {
     }
 
     /// The hits that int8 gives for each point within the radius. Its residuals grow with the root
-    /// of the dimensions, and the spread of distances does not.
+    /// of the dimensions, and the spread of distances does not. Bits have none, but many ties.
     pub fn int8_inflation(&self) -> f64 {
+        if self.bound.arithmetic == Arithmetic::SharedBits {
+            return 2.0;
+        }
         let root = (self.dimensions() as f64).sqrt();
         (root / 3.0).max(2.0).max((root / 12.0).exp())
     }
@@ -54,8 +59,13 @@ impl Scan {
             LabelRule::Same => "SAME_LABEL",
             LabelRule::Other => "OTHER_LABELS",
         });
-        let flags =
-            [labels, self.by_cells.then_some("LISTS_TILES"), Some(self.bound.score_macro())];
+        let counts_bits = self.bound.arithmetic == Arithmetic::SharedBits;
+        let flags = [
+            labels,
+            self.by_cells.then_some("LISTS_TILES"),
+            counts_bits.then_some("COUNTS_BITS"),
+            Some(self.bound.score_macro()),
+        ];
         let flags = flags.into_iter().flatten().map(|name| (name, 1));
         let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
         let source = scan_source().with_files(files);
@@ -88,7 +98,7 @@ pub(crate) trait Scanner: Sync {
     }
 
     /// How the points are packed, whatever the number of queries.
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout;
+    fn layout(&self, limits: &Limits, space: Space) -> Layout;
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel;
 

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use super::blocks::{Blocking, Blocks};
 use crate::compute::{Groups, Run};
-use crate::index::{ByCell, Homed, Packed, framed_bytes};
-use crate::kernels::{ListTiles, MarkCells, SetReaches, cell_of};
+use crate::index::{ByCell, Centres, Packed};
+use crate::kernels::{Chunk, ListTiles, MarkCells, SetReaches};
 use crate::model::{Layout, Result};
-use crate::plan::{CellPlan, ChunkPlan};
+use crate::plan::ChunkPlan;
 use crate::strategy::classes::Class;
 use crate::strategy::scratch::Screened;
 use crate::strategy::shard_search::ShardSearch;
@@ -34,23 +34,24 @@ impl<'a> TileLists<'a> {
 
     /// The queries in the order of their cells, with a run for each region.
     pub fn class(&self, run: &mut Run<'_>, pending: &[u32]) -> Result<Class<'static>> {
-        let (on, cells) = (self.on, &self.packed.cells);
-        let Homed { rows, keys, cells: homes } = match on.is_graph() {
-            true => {
-                Homed::new(pending, cells.centres.count, |nth| cells.keys[pending[nth] as usize])
-            }
-            false => {
-                let keys = cells.centres.keys(run, (on.points(), on.queries), pending)?;
-                Homed::new(pending, cells.centres.count, |nth| keys[nth])
-            }
-        };
+        let (on, cells, list) = (self.on, &self.packed.cells, run.resident(size_of_val(pending))?);
+        let (all, known) = (
+            Chunk::new(run, pending, &list)?.slots(),
+            on.is_graph().then_some(&cells.points.homes),
+        );
+        let homed = cells.centres.sort(run, (on.points(), on.queries), all, known)?;
+        let homes = &homed.cells;
         let queries_in = |region| {
             let cells = self.cells_of(region);
             (region, homes.rows(cells.end - 1).end - homes.rows(cells.start).start)
         };
         let regions = self.packed.regions().map_or(1, |regions| regions.cells.len());
         let runs = (0..regions).map(queries_in).filter(|&(_, count)| count > 0).collect();
-        Ok(Class { rows: rows.into(), runs, keys })
+        Ok(Class {
+            rows: run.read::<u32>(&homed.order, pending.len())?.into(),
+            runs,
+            homed: Some(homed),
+        })
     }
 
     fn cells_of(&self, region: usize) -> Range<usize> {
@@ -70,7 +71,7 @@ impl<'a> TileLists<'a> {
     /// The sizes of the blocks with all that follows them, and of the framed queries.
     pub fn sizes(&self, queries: usize, blocking: Blocking) -> [usize; 2] {
         let words = 2 * WORDS + self.room() + self.packed.cells.centres.count / 32;
-        [4 * blocking.most_blocks * words, framed_bytes(queries, self.on.search.space.dimensions())]
+        [4 * blocking.most_blocks * words, self.packed.cells.centres.framed_bytes(queries)]
     }
 
     /// The buffer of blocks as the sample reads it. `Blocks` gives each its region in the place of its first tile.
@@ -79,9 +80,11 @@ impl<'a> TileLists<'a> {
         let mut words = vec![0; 2 * WORDS * count];
         for (nth, &[first, slots, region, _]) in blocks.list.iter().enumerate() {
             let (start, cells) = (words.len(), self.cells_of(region as usize));
-            if let Some(sampling) = plan.sampling {
-                let keys = &blocks.keys[first as usize..][..slots as usize];
-                self.add_homes(&mut words, keys, &cells, sampling.tiles);
+            if let Some((sampling, (homed, before))) = plan.sampling.zip(blocks.homed) {
+                let places = [first, first + slots - 1].map(|slot| before + slot as usize);
+                let [first, last] = places.map(|place| homed.cells.holding(place));
+                let homes = (first..=last).filter(|&cell| !homed.cells.rows(cell).is_empty());
+                words.extend(self.tiles_around(homes, &cells, sampling.tiles));
             }
             let block = [first, slots, start as u32, (words.len() - start) as u32];
             let to_framed = self.packed.regions().map_or(1.0, |own| own.to_framed[region as usize]);
@@ -93,34 +96,27 @@ impl<'a> TileLists<'a> {
         words
     }
 
-    /// Lists the tiles of these queries' cells. A cell with too few points for so many tiles brings its neighbours.
-    fn add_homes(
+    /// The tiles of these cells, each with as many of its neighbours as it takes to fill so many.
+    fn tiles_around(
         &self,
-        list: &mut Vec<u32>,
-        mut keys: &[u32],
+        homes: impl Iterator<Item = usize>,
         region: &Range<usize>,
         tiles: usize,
-    ) {
-        let (starts, mut listed) = (&self.packed.cells.clouds.starts, 0..0);
-        let wanted = (tiles * self.layout.tile * 5 / 8).max(4 * self.on.search.scanned_k());
-        let mut ranges = Vec::new();
-        while let Some(home) = keys.first().map(|&key| cell_of(key)) {
-            keys = &keys[keys.partition_point(|&key| cell_of(key) == home)..];
-            let mut cells = home..home + 1;
-            while ((starts[cells.end] - starts[cells.start]) as usize) < wanted && cells != *region
-            {
-                let goes_down =
-                    cells.end == region.end || cells.len() % 2 == 1 && cells.start > region.start;
-                cells =
-                    if goes_down { cells.start - 1..cells.end } else { cells.start..cells.end + 1 };
+    ) -> impl Iterator<Item = u32> {
+        let (all, mut cells) = (&self.packed.cells, Vec::new());
+        for home in homes {
+            let mut points = 0;
+            for &cell in all.neighbours[home].iter().filter(|cell| region.contains(cell)) {
+                cells.push(cell);
+                points += all.clouds.size(cell);
+                if points >= tiles * self.layout.tile {
+                    break;
+                }
             }
-            ranges.push(self.tiles_of(cells));
         }
-        ranges.sort_unstable_by_key(|tiles| tiles.start);
-        for tiles in ranges {
-            listed = tiles.start.max(listed.end)..tiles.end.max(listed.end);
-            list.extend(listed.clone());
-        }
+        cells.sort_unstable();
+        cells.dedup();
+        cells.into_iter().flat_map(|cell| self.tiles_of(cell..cell + 1))
     }
 
     /// Gives each block the tiles that its queries' radii reach. The samples must have been read.
@@ -132,39 +128,32 @@ impl<'a> TileLists<'a> {
     ) -> Result<()> {
         let (Screened { chunk, scratch, .. }, on) = (screened, self.on);
         let (all, count, room) = (&self.packed.cells, blocks.count(), self.room());
-        let (cells, program, slack) = (all.centres.count, &all.centres.program, all.slack);
+        let Centres { ref values, count: cells, dimensions, ref program, slack } = all.centres;
         let (regions_at, lists_at) = (count, 2 * WORDS * count);
         let (marks_at, radii) = (lists_at + count * room, scratch.radii);
-        // None of these is in use before the scan.
-        let (keys, squares, reaches) = (scratch.unsettled, scratch.counts, scratch.stretches);
+        // The stretches are not in use before the scan.
+        let (rows, notes, slots) = (scratch.framed, scratch.stretches, chunk.slots());
+        let (homed, _) = blocks.homed.expect("a class by cells has been put in order");
+        all.centres.frame_from_homes(
+            run,
+            (on.points(), on.queries),
+            (slots, &homed.homes),
+            [rows, notes],
+        )?;
 
-        let to = [scratch.framed, reaches, squares];
-        on.points().frame_rows(run, (on.queries, chunk), CellPlan::MULTIPLE, to)?;
-        run.write(keys, blocks.keys)?;
         let (groups, blocks) = (|entries| Groups { count, entries }, scratch.blocks);
-        let kernel = SetReaches {
-            blocks,
-            keys,
-            squares,
-            radii,
-            reaches,
-            cells,
-            regions_at,
-            marks_at,
-            slack,
-        };
-        run.launch_groups("cells", program, groups(chunk.rows.len() / count), &kernel)?;
-
-        let (parts, items) = all.centres.parts_and_items(run, chunk.rows.len());
+        let kernel = SetReaches { blocks, radii, notes, cells, regions_at, marks_at };
+        run.launch_groups("cells", program, groups(slots.count / count), &kernel)?;
+        let (parts, items) = all.centres.parts_and_items(run, slots.count);
         let kernel = MarkCells {
-            rows: scratch.framed,
-            centres: &all.centres.values,
+            rows,
+            notes,
+            centres: values,
             planes: &all.planes,
-            reaches,
             blocks,
             radii,
-            count: chunk.rows.len(),
-            dimensions: on.search.space.dimensions(),
+            count: slots.count,
+            dimensions,
             cells,
             parts,
             regions_at,

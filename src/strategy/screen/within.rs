@@ -6,7 +6,7 @@ use super::staging::{Staged, Staging};
 use crate::compute::{Groups, Run};
 use crate::host::Originals;
 use crate::kernels::{SetRadii, TakeHits, hits_source};
-use crate::model::Result;
+use crate::model::{Result, if_able};
 use crate::plan::{Attempt, ChunkPlan};
 use crate::strategy::classes::Class;
 use crate::strategy::consume::{CONSUMER_BUFFERS, Consuming, Station};
@@ -37,7 +37,8 @@ pub(super) fn consume_hits(
     let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);
     for &hits in if is_trial { &[TRIAL_ROOM][..] } else { &rooms } {
         let mut left = Vec::new();
-        for class in staging.classes(run, &pending)? {
+        let Some(classes) = if_able(staging.classes(run, &pending))? else { break };
+        for class in classes {
             let own = attempt(run, staging, consuming, &class, hits)?;
             left.extend(own.unwrap_or_else(|| class.rows.to_vec()));
         }

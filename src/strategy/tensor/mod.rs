@@ -6,7 +6,9 @@ mod tiling;
 pub(super) use instruction::Instruction;
 use tiling::Tiling;
 
-use crate::model::{Arithmetic, Format, Layout, Limits, MatrixUnit, Norm, Strategy, kernel_file};
+use crate::model::{
+    Arithmetic, Finisher, Format, Layout, Limits, MatrixUnit, Norm, Space, Strategy, kernel_file,
+};
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
@@ -28,9 +30,18 @@ impl Tensor {
         2 * self.0.unit()
     }
 
-    fn tiling(&self, limits: &Limits, dimensions: usize) -> (MatrixUnit, Tiling) {
+    /// Of the matrix units, only NVIDIA's from 8.0 to 9.0 count bits at full speed.
+    fn format(&self, limits: &Limits, space: Space) -> Format {
+        let counts_bits = match limits.instructions.matrix {
+            Some(MatrixUnit::Ampere) => limits.nvidia_capability <= Some((9, 0)),
+            unit => unit == Some(MatrixUnit::Plain),
+        };
+        if counts_bits { self.0.or_bits(space, Finisher::of(limits)) } else { self.0 }
+    }
+
+    fn tiling(&self, limits: &Limits, space: Space) -> (MatrixUnit, Tiling) {
         let unit = limits.instructions.matrix.expect("only a strategy that can serve is chosen");
-        let steps = dimensions.div_ceil(self.step_columns());
+        let steps = self.format(limits, space).columns(space).div_ceil(self.step_columns());
         (unit, Tiling::new(unit, self.0, steps, limits.local_memory))
     }
 }
@@ -54,14 +65,14 @@ impl Scanner for Tensor {
         !limits.instructions.is_modelled && (!self.0.is_integer() || dimensions > 32)
     }
 
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        let (unit, tiling) = self.tiling(limits, dimensions);
-        let columns = dimensions.next_multiple_of(tiling.steps * self.step_columns());
-        Layout::new(self.0, tiling.tile(&Instruction::of(unit)), columns)
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        let ((unit, tiling), format) = (self.tiling(limits, space), self.format(limits, space));
+        let columns = format.columns(space).next_multiple_of(tiling.steps * self.step_columns());
+        Layout::new(format, tiling.tile(&Instruction::of(unit)), columns)
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
-        let (unit, tiling) = self.tiling(limits, scan.dimensions());
+        let (unit, tiling) = self.tiling(limits, scan.bound.space);
         let instruction = &Instruction::of(unit);
         let tiling = tiling.for_scan(instruction, limits, scan);
         let is_integer = self.0.is_integer();
@@ -76,7 +87,7 @@ impl Scanner for Tensor {
             products_per_hit: 4000.0 * speed,
             hit_inflation: match is_integer {
                 true => scan.int8_inflation(),
-                false => scan.f16_inflation(self.layout(limits, scan.dimensions())),
+                false => scan.f16_inflation(self.layout(limits, scan.bound.space)),
             },
         };
 

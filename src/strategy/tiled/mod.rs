@@ -2,7 +2,8 @@
 //! one that adds up four products of bytes at once.
 
 use crate::model::{
-    Arithmetic, ByteDot, Format, Layout, Limits, MatrixUnit, Norm, Strategy, Vendor, kernel_file,
+    Arithmetic, ByteDot, Finisher, Format, Layout, Limits, MatrixUnit, Norm, Space, Strategy,
+    Vendor, kernel_file,
 };
 use crate::plan::{ScanShape, f32_products_per_second};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
@@ -47,8 +48,13 @@ impl Scanner for Tiled {
             && (!self.0.is_integer() || dimensions >= 24 && !limits.instructions.is_modelled)
     }
 
-    fn layout(&self, _limits: &Limits, dimensions: usize) -> Layout {
-        Layout::new(self.0, POINT_TILE, dimensions.next_multiple_of(DEPTH * self.0.unit()))
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        let format = self.0.or_bits(space, Finisher::of(limits));
+        Layout::new(
+            format,
+            POINT_TILE,
+            format.columns(space).next_multiple_of(DEPTH * format.unit()),
+        )
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
@@ -64,7 +70,12 @@ impl Scanner for Tiled {
         let dot = limits.instructions.dot.filter(|_| self.0.is_integer());
         // Since Volta, NVIDIA's cards issue the instruction at half the rate of an f32 product.
         let speed = match dot {
+            None if scan.bound.arithmetic == Arithmetic::Differences => 0.65,
             None => 1.0,
+            // That is for a byte of bits. NVIDIA's cards count a word at an eighth of that rate.
+            Some(dot) if scan.bound.arithmetic == Arithmetic::SharedBits => {
+                if dot == ByteDot::Dp4a { 0.8 } else { 1.8 }
+            }
             Some(ByteDot::Dp4a) if limits.nvidia_capability >= Some((7, 0)) => 2.7,
             Some(_) => 3.0,
         };

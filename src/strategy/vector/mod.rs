@@ -1,6 +1,6 @@
 //! The `vector` strategy: f32 sums in wide vectors, for CPU devices.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, kernel_file};
+use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Space, Strategy, kernel_file};
 use crate::strategy::screen::blocked::{blocked_kernel, blocked_layout};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
@@ -19,15 +19,15 @@ impl Scanner for Vector {
         limits.is_cpu()
     }
 
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        blocked_layout(limits, Format::F32, dimensions)
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        blocked_layout(limits, Format::F32, space.dimensions())
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         blocked_kernel(
             limits,
             scan,
-            self.layout(limits, scan.dimensions()),
+            self.layout(limits, scan.bound.space),
             kernel_file!("cpu/f32.cl"),
             1.0,
         )

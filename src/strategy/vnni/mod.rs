@@ -1,6 +1,8 @@
 //! The `vnni` strategy: int8 sums through AVX-512 VNNI, for CPU devices.
 
-use crate::model::{Arithmetic, Format, Layout, Limits, Norm, Strategy, Vendor, kernel_file};
+use crate::model::{
+    Arithmetic, Format, Layout, Limits, Norm, Space, Strategy, Vendor, kernel_file,
+};
 use crate::strategy::screen::blocked::{CPU_LANES, blocked_kernel, blocked_layout};
 use crate::strategy::screen::scanner::{Scan, ScanKernel, Scanner};
 
@@ -28,15 +30,19 @@ impl Scanner for Vnni {
         dimensions >= 16
     }
 
-    fn layout(&self, limits: &Limits, dimensions: usize) -> Layout {
-        blocked_layout(limits, Format::I8 { unit: 4, query_offset: 128, limit: 127 }, dimensions)
+    fn layout(&self, limits: &Limits, space: Space) -> Layout {
+        blocked_layout(
+            limits,
+            Format::I8 { unit: 4, query_offset: 128, limit: 127 },
+            space.dimensions(),
+        )
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
         blocked_kernel(
             limits,
             scan,
-            self.layout(limits, scan.dimensions()),
+            self.layout(limits, scan.bound.space),
             kernel_file!("cpu/vnni.cl"),
             scan.int8_inflation(),
         )
