@@ -1,4 +1,4 @@
-"""Time data with structure on an NVIDIA GPU: graphs of a million rows, far clusters, and bits.
+"""Time data with structure on an NVIDIA GPU: graphs of a million rows, far clusters, thresholds and bits.
 
 The exit status is 1 if a result is not that of `host`. CLKNN_SETS names a folder with the real sets.
 """
@@ -69,6 +69,20 @@ def far_clusters() -> Iterator[Job]:
     yield search(name, (points, queries, 10), ("plain data", plain, 0.5), index)
 
 
+def thresholds() -> Iterator[Job]:
+    points = on_card(real_set("text"))
+    index = clknn.torch.Index(points, metric="cosine")
+    ours, theirs = partial(index.pairs, 0.1), partial(index.graph, 1)
+
+    def is_right() -> bool:
+        pairs, on_host = ours(), clknn.torch.Index(points, metric="cosine", device="host")
+        counts = torch.bincount(pairs.ravel(), minlength=len(points))[: 16 * CHECKED]
+        return bool(torch.equal(counts + 1, on_host.count(points[: 16 * CHECKED], 0.1)))
+
+    name = "kept: pairs of the text set at a cosine of 0.9"
+    yield Job(name, waited(ours), "its graph(1)", waited(theirs), None, is_right, most_ms=200)
+
+
 def bits() -> Iterator[Job]:
     for metric, count, share, most_ms in [("hamming", 1024, 0.5, 1.2), ("jaccard", 2048, 0.025, 2)]:
         weights = 2 ** torch.arange(8, device="cuda", dtype=torch.uint8)
@@ -87,5 +101,5 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 
 def main() -> int:
-    parts = [made_up, real, far_clusters, bits]
+    parts = [made_up, real, far_clusters, thresholds, bits]
     return run_parts(__doc__, {part.__name__.replace("_", "-"): part for part in parts})

@@ -17,8 +17,16 @@
 //   NEVER         the bias of a point that never passes
 //   HOLDS_BIASES  1 if rows that have the spare columns for it hold their own biases
 //   KEEPS_LEANS   1 if the bound uses the leans. Otherwise they are not worked out
+//   PREFIX        if defined, a row is stored along so many axes, whose weights follow the frame, column by column.
+//                 TURNING_ERROR is then what that may move it by
 
 #define MAX_GROUP_SIZE 256
+
+#ifdef PREFIX
+#define STORED_COLUMNS(dimensions) PREFIX
+#else
+#define STORED_COLUMNS(dimensions) (dimensions)
+#endif
 
 #if defined(FORMAT_F32)
 #define STORED float
@@ -92,10 +100,10 @@ INLINE float digit_of(float rest, float weight) { return as_float(as_uint(ldexp(
 // Writes a query's weights or a point's digits over the zeros that pad it, and returns the rest of the bias.
 INLINE float fill_padding(global STORED *packed, uint position, uint dimensions, uint units, uint tile_rows,
                           bool is_query, float bias) {
-    const uint spare = units * UNIT - dimensions, digits = min(spare, (uint)MOST_DIGITS);
+    const uint spare = units * UNIT - STORED_COLUMNS(dimensions), digits = min(spare, (uint)MOST_DIGITS);
     if (!HOLDS_BIASES || spare < LEAST_DIGITS || !(fabs(bias) < MOST_HELD)) return bias;
     for (uint digit = 0; digit < digits; digit++) {
-        const uint column = dimensions + digit;
+        const uint column = STORED_COLUMNS(dimensions) + digit;
         const float weight = weight_of(digit, digits);
         STORED stored;
         bias -= weight * round_to_format(is_query ? weight : digit_of(bias, weight), is_query, &stored);
@@ -105,8 +113,20 @@ INLINE float fill_padding(global STORED *packed, uint position, uint dimensions,
 }
 
 // Frames the coordinates of one unit. Those past the row's end repeat earlier ones.
-INLINE void frame_unit(global const ELEMENT *row, uint unit, uint dimensions, Factor factor, global const ulong *frame,
+INLINE void frame_unit(global const ELEMENT *row, uint unit, uint units, uint dimensions, Factor factor, global const ulong *frame,
                        bool is_query, float *values) {
+#ifdef PREFIX
+    global const float *weights = (global const float *)(frame + dimensions + 1) + unit * UNIT;
+#pragma unroll
+    for (uint within = 0; within < UNIT; within++) values[within] = 0.0f;
+#pragma unroll 4
+    for (uint at = 0; at < dimensions; at++) {
+        const float value = fmin(fmax(framed(row, at, factor, frame, is_query), -2.0f), 2.0f);
+#pragma unroll
+        for (uint within = 0; within < UNIT; within++) values[within] = fma(value, weights[at * units * UNIT + within], values[within]);
+    }
+    return;
+#endif
 #if FP64 && !SOLO && !defined(ROWS_ARE_BITS) && UNIT % 4 == 0
     // Neighbours read a unit apart, so a GPU takes as long over a load of one value as over one of four.
     if (dimensions % 4 == 0) {
@@ -197,13 +217,13 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     for (uint unit = item % team; unit < units && position < padded_count; unit += team) {
         STORED stored[UNIT];
         float in_frame[UNIT];
-        frame_unit(row, unit, dimensions, factor, frame, is_query, in_frame);
+        frame_unit(row, unit, units, dimensions, factor, frame, is_query, in_frame);
         // Adding up each unit first keeps the error of a wide row's norm small.
         float4 of_unit = 0.0f;
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
             const uint column = unit * UNIT + within;
-            const float value = source != NO_ROW && column < dimensions ? in_frame[within] * GAIN : 0.0f;
+            const float value = source != NO_ROW && column < STORED_COLUMNS(dimensions) ? in_frame[within] * GAIN : 0.0f;
             const float clamped = fmin(fmax(value, -LIMIT), LIMIT);
             const float rounded = round_to_format(clamped, is_query, stored + within);
             // The frame's own clamp hides how much was lost.
@@ -224,6 +244,10 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     }
     const float3 squares = SQUARED_NORMS(sums.xyz);
     const float residual = length_above(squares.y) + 0x1p-22f * length_above(squares.x) + 0x1p-50f;
+#ifdef PREFIX
+    // Nothing is known of the other axes, so no pair has an upper bound.
+    return (float4)(squares.x, residual + TURNING_ERROR, 0.0f, INFINITY);
+#endif
     const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f);
     return (float4)(squares.x, residual, KEEPS_LEANS ? sums.w - doubt : sums.w, length_above(squares.z));
 }

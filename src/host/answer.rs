@@ -4,10 +4,10 @@ use super::shard::{HostShard, STRATEGIES};
 use super::task::{Assignment, Task};
 use super::{all_pairs, fused, tree};
 use crate::model::{
-    Instructions, Pending, Report, Result, ResultRows, Results, Route, Search, SharedRows, Strategy,
+    Instructions, Pending, Report, Result, ResultRows, Results, Search, SharedRows, Strategy,
 };
 use crate::plan::ledger::{Need, Offer};
-use crate::plan::{Experience, HostPlan, Load, Tactic};
+use crate::plan::{Experience, HostPlan, Load, PrefixPlan, Saving, Tactic};
 use crate::system::threads;
 
 pub(crate) fn plan_for(load: Load, has_filters: bool) -> HostPlan {
@@ -87,7 +87,8 @@ impl HostShard {
     ) -> Vec<Offer<'_, Tactic>> {
         let cells = plan.cells.or_else(|| self.structure.plan(plan));
         let has_cells = self.structure.cells.get().is_some();
-        let offer = |way @ Tactic { strategy, by_cells }| {
+        let offer = |way @ Tactic { strategy, saving }| {
+            let by_cells = saving == Saving::Cells;
             let may_be = match cells.and_then(|cells| Some((cells, self.arithmetic(strategy)?))) {
                 None => !by_cells,
                 Some((cells, own)) if !ordinary && cells.blurs(own, plan.load.space.columns) => {
@@ -111,15 +112,38 @@ impl HostShard {
                 };
             Some(Offer { way, seconds: plan.seconds(strategy, experience), needs: [need, None] })
         };
-        let tactics = STRATEGIES.map(|own| [Tactic::whole(own), Tactic::by_cells(own)]);
+        let tactics = STRATEGIES.map(|strategy| {
+            [Saving::None, Saving::Cells].map(|saving| Tactic { strategy, saving })
+        });
         tactics.into_iter().flatten().filter_map(offer).collect()
+    }
+
+    /// An offer from each screen on this prefix.
+    pub fn offers_of(&self, prefix: PrefixPlan, plan: &HostPlan) -> Vec<Offer<'_, Tactic>> {
+        let offer = |strategy| {
+            let scanner = self
+                .prefix_scanner(strategy, prefix.width)
+                .filter(|_| self.retirement(strategy).is_none())?;
+            let [seconds, building] = plan.by_prefix(strategy, prefix);
+            let need = self
+                .structure
+                .prefix_account
+                .need(building)
+                .filter(|_| self.structure.known_prefix(&scanner).is_none());
+            Some(Offer {
+                way: Tactic { strategy, saving: Saving::Prefix(prefix.width) },
+                seconds,
+                needs: [need, None],
+            })
+        };
+        STRATEGIES.into_iter().filter_map(offer).collect()
     }
 
     /// Writes the answers that a strategy can prove, and returns the other queries. What it needs must
     /// have been built.
     pub fn answer(
         &self,
-        strategy: Strategy,
+        tactic @ Tactic { strategy, saving }: Tactic,
         (task, results): (Task<'_>, SharedRows<'_>),
         queries: Pending,
         report: &mut Report,
@@ -136,15 +160,15 @@ impl HostShard {
         let mask = screens.and_then(|_| self.mask_without_duplicates(&task));
         let search = Search { mask: mask.as_deref().or(task.search.mask), ..task.search };
         let task = Task { search, ..task };
-        let outcome = self.run(strategy, &Assignment { task, rows, results, threads })?;
+        let outcome = self.run(tactic, &Assignment { task, rows, results, threads })?;
 
         let mut left = Vec::from_iter(outcome.unsettled.iter().map(|&(row, _)| row));
         left.sort_unstable();
         if is_nearest && HostPlan::learns(strategy) && !rows.is_empty() {
             self.learn(strategy, plan.experience(strategy, outcome.scored, left.len()));
         }
-        if plan.cells.is_some() && self.arithmetic(strategy).is_some() {
-            report.route = Route::Cells;
+        if saving != Saving::None {
+            report.route = saving.route();
         }
         report.rescored += outcome.scored;
         report.exact_queries += if strategy == Strategy::Exact { rows.len() as u64 } else { 0 };

@@ -7,7 +7,6 @@
 mod aligned;
 mod all_pairs;
 mod answer;
-mod by_cells;
 mod crossing;
 mod doubts;
 mod duplicates;
@@ -25,6 +24,7 @@ mod prepare;
 mod screen;
 mod shard;
 mod simd;
+mod structure;
 mod summing;
 mod taker;
 mod task;
@@ -35,7 +35,7 @@ pub(crate) use answer::{plan_for, search_all_pairs, search_in_place, take_all_pa
 pub(crate) use doubts::take_parcel;
 pub(crate) use finish::{Candidates, Originals, Provenance};
 pub(crate) use images::{HostImages, NeighbourParts, objection_to};
-pub(crate) use look::Look;
+pub(crate) use look::{Axes, Look};
 pub(crate) use pairs::{Measurer, Pair};
 pub(crate) use prepare::{check_rows, check_suspects, to_sphere};
 #[cfg(test)]

@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::by_cells::Structure;
 use super::screen::{Packed, Scanner, attempts, within};
+use super::structure::Structure;
 use super::task::{Assignment, Outcome};
 use super::tree::Tree;
 use super::{all_pairs, fused, tree};
 use crate::model::{
-    Arithmetic, Clouds, Error, ErrorKind, Frame, Instructions, Points, Repeats, Result, Space,
-    Strategy,
+    Arithmetic, Clouds, Error, ErrorKind, Frame, Instructions, Points, Repeats, Result, Route,
+    Space, Strategy,
 };
 use crate::plan::ledger::Account;
-use crate::plan::{Experience, HostPlan, TreePlan};
+use crate::plan::{Experience, HostPlan, Saving, Tactic, TreePlan};
 use crate::system::{lock, parallel};
 
 /// The strategies of the host.
@@ -187,8 +187,24 @@ impl HostShard {
         Ok(())
     }
 
-    pub fn look(&self, points: Points<'_>) {
-        self.scanner(Strategy::Vector).into_iter().for_each(|own| self.structure.look(own, points));
+    /// Takes the look for cells, that for axes, or both.
+    pub fn look(&self, points: Points<'_>, wanted: [bool; 2]) {
+        self.scanner(Strategy::Vector)
+            .into_iter()
+            .for_each(|own| self.structure.look(own, points, wanted));
+    }
+
+    pub(super) fn prefix_scanner(&self, strategy: Strategy, width: usize) -> Option<Scanner> {
+        let mut own = Scanner::new(strategy, Space::euclidean(width), Instructions::best())?;
+        own.packing.prefix_of = Some(self.space);
+        Some(own)
+    }
+
+    /// Packs the points along so many axes, unless that has been done.
+    pub fn prefix(&self, strategy: Strategy, width: usize, points: Points<'_>) -> Result<()> {
+        let scanner =
+            self.prefix_scanner(strategy, width).ok_or_else(|| Route::Prefix.inapplicable())?;
+        self.structure.prefix(&scanner, points, self.has_room).map(drop)
     }
 
     /// All screens go by them from then on.
@@ -201,11 +217,23 @@ impl HostShard {
         self.trees.get().filter(|trees| trees.len() == 1)?.first()
     }
 
-    pub(super) fn run(&self, strategy: Strategy, assignment: &Assignment<'_>) -> Result<Outcome> {
+    pub(super) fn run(
+        &self,
+        Tactic { strategy, saving }: Tactic,
+        assignment: &Assignment<'_>,
+    ) -> Result<Outcome> {
         let is_within = assignment.task.search.harvest.is_some();
-        let packed = lock(&self.slot(strategy).packed).clone();
+        let (packed, scanner) = match saving {
+            Saving::Prefix(width) => {
+                let scanner = self.prefix_scanner(strategy, width);
+                (scanner.and_then(|own| self.structure.known_prefix(&own)), scanner)
+            }
+            Saving::None | Saving::Cells => {
+                (lock(&self.slot(strategy).packed).clone(), self.scanner(strategy))
+            }
+        };
         let trees = self.trees.get().filter(|_| strategy == Strategy::Pruned);
-        match (packed.zip(self.scanner(strategy)), trees) {
+        match (packed.zip(scanner), trees) {
             (Some((packed, scanner)), _) if is_within => {
                 within::consume(assignment, &scanner, &packed)
             }

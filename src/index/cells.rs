@@ -70,8 +70,7 @@ impl Regions {
         if look.regions.len() == 1 || points.design.finisher == Finisher::Host {
             return Ok(None);
         }
-        let values: Vec<f64> = run.read(&points.frame, points.design.space.dimensions() + 1)?;
-        let shared = Frame { scale: values[0], centre: values[1..].to_vec() };
+        let shared = points.read_frame(run)?;
         let own = look.regions.iter().flat_map(|region| &region.frame);
         let frames = Vec::from_iter(own.map(|own| shared.followed_by(own)));
         let to_framed = frames.iter().map(|frame| shared.scale / frame.scale).collect();

@@ -20,7 +20,7 @@ pub(crate) use centres::{Centres, Homed};
 pub(crate) use curve::CurveSort;
 pub(crate) use design::{Design, Structure};
 pub(crate) use duplicates::Duplicates;
-pub(crate) use packed::{ByCell, Packed};
+pub(crate) use packed::{Basis, ByCell, Packed};
 pub(crate) use points::ShardPoints;
 pub(crate) use prepare::{Mapping, prepare};
 pub(crate) use replica::{DeviceReplica, Shards};

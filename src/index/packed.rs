@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cells::{Cells, Regions};
 use super::points::ShardPoints;
 use crate::compute::{Buffer, Program, Resident, Run};
+use crate::host::Axes;
 use crate::kernels::{PackPoints, Teams, encode_clouds, pack_source};
 use crate::model::{Arithmetic, Capacity, ElementType, Packing, Result};
 use crate::plan::ShardClouds;
@@ -16,6 +17,16 @@ pub(crate) struct Packed {
     pub biases: Resident,
     pub spread: Resident,
     pub by_cell: Option<ByCell>,
+    /// For a prefix, the points' frame with the weights of the axes.
+    frame_with_axes: Option<Resident>,
+}
+
+/// What a copy is made with.
+#[derive(Clone, Copy)]
+pub(crate) enum Basis<'a> {
+    Plain,
+    Cells(&'a Arc<Cells>),
+    Prefix(&'a Axes),
 }
 
 /// Where a copy has the points of each cell.
@@ -56,6 +67,7 @@ impl Packed {
             biases: run.resident(biases)?,
             spread: run.resident(spread)?,
             by_cell: None,
+            frame_with_axes: None,
         })
     }
 
@@ -79,13 +91,29 @@ impl Packed {
         packed.fill(run, points).map(|()| packed)
     }
 
+    pub(super) fn of_prefix(
+        run: &mut Run<'_>,
+        points: &ShardPoints,
+        packing: Packing,
+        axes: &Axes,
+    ) -> Result<Self> {
+        let mut words: Vec<f32> =
+            bytemuck::pod_collect_to_vec(&points.read_frame(run)?.to_values());
+        words.extend(axes.weights(packing.bound.space.columns, packing.layout.columns));
+        let (frame_with_axes, capacity) =
+            (Some(run.holding(&words)?), Capacity { rows: points.count(), clouds: 1 });
+        let packed = Self { frame_with_axes, ..Self::allocate(run, packing, capacity)? };
+        packed.fill(run, points).map(|()| packed)
+    }
+
     pub(super) fn is(&self, packing: Packing, by_cell: bool) -> bool {
         self.packing == packing && self.by_cell.is_some() == by_cell
     }
 
     /// That of the points, or one for each region.
     pub fn frames<'a>(&'a self, points: &'a ShardPoints) -> &'a Buffer {
-        self.regions().map_or(&points.frame, |regions| &regions.frames)
+        let own = self.frame_with_axes.as_ref().or(self.regions().map(|regions| &regions.frames));
+        own.unwrap_or(&points.frame)
     }
 
     pub fn regions(&self) -> Option<&Regions> {
@@ -158,7 +186,7 @@ impl Packed {
             packed: &self.values,
             facts: &self.facts,
             padded_count,
-            dimensions: self.packing.bound.space.dimensions(),
+            dimensions: self.packing.space_of_rows().dimensions(),
             units: layout.units(),
             tile_rows: layout.tile,
             team: teams.size,

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use super::design::{Design, Structure};
 use crate::compute::{Buffer, Groups, Program, Resident, Run};
-use crate::host::Look;
 use crate::kernels::{Chunk, DeviceRows, FitFrame, FrameRows, Slots, pack_source};
 use crate::model::{
-    Arithmetic, Bound, ElementType, Error, Format, Layout, Packing, Result, Scatter,
+    Arithmetic, Bound, ElementType, Error, Format, Frame, Layout, Packing, Result, Scatter,
 };
 use crate::plan::ShardClouds;
 
@@ -40,10 +39,10 @@ impl ShardPoints {
         let space = self.design.space;
         let packing = match self.design.structure {
             Structure::Packed(packing) => packing,
-            Structure::None | Structure::Tree => Packing {
-                layout: Layout::new(Format::F32, 1, space.dimensions()),
-                bound: Bound { arithmetic: Arithmetic::Differences, space },
-            },
+            Structure::None | Structure::Tree => Packing::new(
+                Layout::new(Format::F32, 1, space.dimensions()),
+                Bound { arithmetic: Arithmetic::Differences, space },
+            ),
         };
         run.program(&pack_source(run.limits(), packing, element))
     }
@@ -74,20 +73,25 @@ impl ShardPoints {
         run.launch_items("frame", &program, count.next_multiple_of(tile_rows), &kernel)
     }
 
-    /// Looks at a sample, for about so many cells. The frame must have been fitted.
-    pub(super) fn look(&self, run: &mut Run<'_>, cells: usize) -> Result<Look> {
-        let rows = Look::sampled_rows(self.count(), cells);
+    /// The frame as the device has it.
+    pub(super) fn read_frame(&self, run: &Run<'_>) -> Result<Frame> {
+        let values: Vec<f64> = run.read(&self.frame, self.design.space.dimensions() + 1)?;
+        Ok(Frame { scale: values[0], centre: values[1..].to_vec() })
+    }
+
+    /// These rows in f32, one after another. The frame must have been fitted.
+    pub(super) fn sample(&self, run: &mut Run<'_>, rows: &[u32]) -> Result<Vec<f32>> {
         let values = rows.len() * self.design.space.dimensions();
         if 4 * (values + rows.len()) > run.budget.work_bytes {
             return Err(Error::out_of_memory("the scratch has no room for a look"));
         }
         let lease = run.lease([4 * values, 4 * rows.len()])?;
         let [framed, list] = &lease.buffers;
-        let slots = Chunk::in_any_order(run, &rows, list)?.slots();
+        let slots = Chunk::in_any_order(run, rows, list)?.slots();
         self.frame_rows(run, (self.device_rows(), slots), 1, framed)?;
         let sample = run.read(framed, values)?;
         crate::system::trace("sample read"); // TUNING
-        run.wait_and_recycle(lease).map(|()| Look::new(&sample, self.count(), cells))
+        run.wait_and_recycle(lease).map(|()| sample)
     }
 
     /// `program` is any that was built for framing these points.

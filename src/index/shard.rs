@@ -7,14 +7,14 @@ use super::cells::Cells;
 use super::centres::Centres;
 use super::design::{Design, Structure};
 use super::duplicates::Duplicates;
-use super::packed::Packed;
+use super::packed::{Basis, Packed};
 use super::points::ShardPoints;
 use super::tree::Tree;
 use crate::compute::{Accelerator, Program, Resident, Run};
-use crate::host::Look;
-use crate::model::{Capacity, Clouds, Packing, Points, Result, Role, Strategy};
+use crate::host::{Axes, Look};
+use crate::model::{Capacity, Clouds, Frame, Packing, Points, Result, Role, Strategy};
 use crate::plan::ledger::Account;
-use crate::plan::{Experiences, ShardClouds, Tactic};
+use crate::plan::{Experiences, Saving, ShardClouds, Tactic};
 use crate::system::lock;
 
 pub(crate) struct Shard {
@@ -22,6 +22,7 @@ pub(crate) struct Shard {
     /// The design's structure, which is one of these two or neither.
     first_packed: Option<Arc<Packed>>,
     pub tree: Option<Tree>,
+    pub look_account: Account,
     learned: Learned,
 }
 
@@ -32,12 +33,12 @@ struct Learned {
     duplicates: Mutex<Option<Arc<Duplicates>>>,
     has_frame: Mutex<bool>,
     look: OnceLock<Look>,
+    axes: OnceLock<Axes>,
     cells: Mutex<Option<Arc<Cells>>>,
     /// Those by cells, without filters and with.
     experiences: [Mutex<Experiences>; 2],
-    /// For each strategy, those of its packed copies: the whole one, and that by cell.
-    accounts: [[Account; 2]; Strategy::ALL.len()],
-    look_account: Account,
+    /// For each strategy, that of its packed copy for each kind of saving.
+    accounts: [[Account; Saving::KINDS]; Strategy::ALL.len()],
     cells_account: Account,
     duplicates_account: Account,
 }
@@ -65,7 +66,13 @@ impl Shard {
             }
             Structure::Tree => (None, Some(Tree::allocate(run, design.space, capacity.rows)?)),
         };
-        Ok(Self { points, first_packed, tree, learned: Learned::default() })
+        Ok(Self {
+            points,
+            first_packed,
+            tree,
+            look_account: Account::default(),
+            learned: Learned::default(),
+        })
     }
 
     /// Makes it the shard of a range of the points, and uploads them unless it was given them at
@@ -80,7 +87,7 @@ impl Shard {
         let points = &mut self.points;
         points.clouds = ShardClouds::new(clouds, range.clone());
         points.range = range.clone();
-        self.learned = Learned::default();
+        (self.look_account, self.learned) = Default::default();
         if let Some(all) = all_points {
             points.design.upload(
                 accelerator,
@@ -110,15 +117,15 @@ impl Shard {
         Ok(())
     }
 
-    /// The points in this packing, and in the order of these cells. It is an `OutOfMemory` error if they have not been
+    /// The points in this packing. It is an `OutOfMemory` error if they have not been
     /// packed so yet, and the limit has no room for that.
     pub fn packed(
         &self,
         run: &mut Run<'_>,
         packing: Packing,
-        cells: Option<&Arc<Cells>>,
+        basis: Basis<'_>,
     ) -> Result<Arc<Packed>> {
-        let is_wanted = |known: &&Arc<Packed>| known.is(packing, cells.is_some());
+        let is_wanted = |known: &&Arc<Packed>| known.is(packing, matches!(basis, Basis::Cells(_)));
         if let Some(first) = self.first_packed.as_ref().filter(is_wanted) {
             return Ok(first.clone());
         }
@@ -126,9 +133,10 @@ impl Shard {
         if let Some(known) = later.iter().find(is_wanted) {
             return Ok(known.clone());
         }
-        let packed = Arc::new(match cells {
-            Some(cells) => Packed::by_cell(run, &self.points, packing, cells)?,
-            None => {
+        let packed = Arc::new(match basis {
+            Basis::Cells(cells) => Packed::by_cell(run, &self.points, packing, cells)?,
+            Basis::Prefix(axes) => Packed::of_prefix(run, &self.points, packing, axes)?,
+            Basis::Plain => {
                 let (rows, clouds) = (self.points.count(), self.points.clouds.occupied);
                 let packed = Packed::allocate(run, packing, Capacity { rows, clouds })?;
                 self.fit_frame(run, &*packed.program(run, self.points.element())?)?;
@@ -139,17 +147,32 @@ impl Shard {
         Ok(packed)
     }
 
+    fn sample(&self, run: &mut Run<'_>, rows: &[u32]) -> Result<Vec<f32>> {
+        self.fit_frame(run, &*self.points.framing(run, self.points.element())?)?;
+        self.points.sample(run, rows)
+    }
+
     /// Takes the look, for about so many cells.
     pub fn take_look(&self, run: &mut Run<'_>, cells: usize) -> Result<&Look> {
-        self.fit_frame(run, &*self.points.framing(run, self.points.element())?)?;
-        let look = self.points.look(run, cells)?;
+        let count = self.points.count();
+        let look = Look::new(&self.sample(run, &Look::sampled_rows(count, cells))?, count, cells);
         crate::system::trace(&format!("look {:.3?}", look.plan(16))); // TUNING
         Ok(self.learned.look.get_or_init(|| look))
     }
 
-    /// The look, or else its account.
-    pub fn look(&self) -> std::result::Result<&Look, &Account> {
-        self.learned.look.get().ok_or(&self.learned.look_account)
+    pub fn look(&self) -> Option<&Look> {
+        self.learned.look.get()
+    }
+
+    pub fn find_axes(&self, run: &mut Run<'_>) -> Result<&Axes> {
+        let sample = self.sample(run, &Axes::sampled_rows(self.points.count()))?;
+        let Frame { scale, centre } = self.points.read_frame(run)?;
+        let axes = Axes::new(&sample, centre.len(), scale);
+        Ok(self.learned.axes.get_or_init(|| axes))
+    }
+
+    pub fn axes(&self) -> Option<&Axes> {
+        self.learned.axes.get()
     }
 
     /// The cells that the look has found.
@@ -209,13 +232,13 @@ impl Shard {
     /// The account of a tactic's packed copy, unless the points are packed so.
     pub fn lacking(
         &self,
-        Tactic { strategy, by_cells }: Tactic,
+        Tactic { strategy, saving }: Tactic,
         packing: Packing,
     ) -> Option<&Account> {
         // A thread that is packing holds the lock, and is not worth waiting for.
         let later = self.learned.packed.try_lock();
         let mut known = self.first_packed.iter().chain(later.iter().flat_map(|later| later.iter()));
-        let is_missing = known.all(|known| !known.is(packing, by_cells));
-        is_missing.then_some(&self.learned.accounts[strategy as usize][usize::from(by_cells)])
+        let is_missing = known.all(|known| !known.is(packing, saving == Saving::Cells));
+        is_missing.then_some(&self.learned.accounts[strategy as usize][saving.kind()])
     }
 }

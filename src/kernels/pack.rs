@@ -75,12 +75,17 @@ kernels! {
 }
 
 pub(crate) fn pack_source(limits: &Limits, packing: Packing, element: ElementType) -> Source {
-    let Packing { layout, bound } = packing;
-    let mut source = source_for_framing(limits, bound.space.metric, element)
+    let Packing { layout, bound, prefix_of } = packing;
+    let mut source = source_for_framing(limits, packing.space_of_rows().metric, element)
         .with_files(&[bound.file(), kernel_file!("pack.cl")])
         .define(bound.score_macro(), "")
         .define("HOLDS_BIASES", u8::from(layout.holds_biases))
         .define("KEEPS_LEANS", u8::from(layout.format.knows_leans()));
+    if prefix_of.is_some() {
+        source = source
+            .define("PREFIX", bound.space.columns)
+            .define("TURNING_ERROR", format!("{:e}f", packing.turning_error()));
+    }
     for (name, value) in layout.format.defines() {
         source = source.define(name, value);
     }

@@ -145,11 +145,33 @@ impl Bound {
 pub(crate) struct Packing {
     pub layout: Layout,
     pub bound: Bound,
+    /// Set if it holds the first principal axes of the rows of this space. The bound's own space is then that of the axes.
+    pub prefix_of: Option<Space>,
 }
 
 impl Packing {
+    pub fn new(layout: Layout, bound: Bound) -> Self {
+        Self { layout, bound, prefix_of: None }
+    }
+
+    /// That of the rows which are packed.
+    pub fn space_of_rows(self) -> Space {
+        self.prefix_of.unwrap_or(self.bound.space)
+    }
+
+    /// What the sums that turn a row may move it by, in packed units. Its values have been clamped at 2.
+    pub fn turning_error(self) -> f32 {
+        let (columns, width) =
+            (self.prefix_of.map_or(0, Space::dimensions), self.bound.space.columns);
+        let longest = 2.0 * (columns as f32).sqrt() * self.layout.format.gain();
+        1.02 * (columns + 16) as f32 * ROUNDOFF * (width as f32).sqrt() * longest
+    }
+
     /// The `bound` argument of the kernels.
     pub fn constants(self) -> [f32; 8] {
-        self.bound.constants(self.layout)
+        let mut constants = self.bound.constants(self.layout);
+        // A residual has to stay a small multiple of the model's, for the cutoff to hold.
+        constants[5] += constants[4] * 2048.0 * self.turning_error();
+        constants
     }
 }

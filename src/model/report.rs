@@ -41,7 +41,7 @@ impl Report {
 
     /// Which rows the search met: `whole` for the index as it is, `view` for a copy of those that a
     /// filter allows, `kept` for such a copy that the index keeps, `listed` for rows that are measured
-    /// where they lie, or `cells` for those that a bound leaves.
+    /// where they lie, `cells` for those that a bound leaves, or `prefix` for all of them along a few axes.
     /// The names are for people and may change.
     pub fn route(&self) -> &str {
         self.route.name()
@@ -88,8 +88,8 @@ impl Report {
         self.rescored += other.rescored;
         self.stepped_down += other.stepped_down;
         self.exact_queries += other.exact_queries;
-        if other.route == Route::Cells {
-            self.route = Route::Cells;
+        if other.route.is_of_a_screen() {
+            self.route = other.route;
         }
         self.scratch_bytes = self.scratch_bytes.max(other.scratch_bytes);
     }

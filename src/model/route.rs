@@ -15,10 +15,13 @@ pub(crate) enum Route {
     Listed,
     /// The index's cells, but for those that a bound rules out.
     Cells,
+    /// All the rows, each along its first few principal axes.
+    Prefix,
 }
 
 impl Route {
-    pub const ALL: [Self; 5] = [Self::Whole, Self::View, Self::Kept, Self::Listed, Self::Cells];
+    pub const ALL: [Self; 6] =
+        [Self::Whole, Self::View, Self::Kept, Self::Listed, Self::Cells, Self::Prefix];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,7 +30,13 @@ impl Route {
             Self::Kept => "kept",
             Self::Listed => "listed",
             Self::Cells => "cells",
+            Self::Prefix => "prefix",
         }
+    }
+
+    /// Whether a descent takes it, within the whole index.
+    pub fn is_of_a_screen(self) -> bool {
+        matches!(self, Self::Cells | Self::Prefix)
     }
 
     /// The error for a test that has forced it in vain.

@@ -5,7 +5,7 @@ use super::rates::Rates;
 use super::sampling::Sampling;
 use super::screen::{Experience, screen_seconds};
 use super::shape::ScanShape;
-use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search, Strategy};
+use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search};
 
 /// Each cell has a plane for each other one, so more would take many megabytes. A key has room for twice as many.
 const MOST_CELLS: usize = 1024;
@@ -18,23 +18,6 @@ const SORTING_SECONDS: f64 = 3e-9;
 
 /// The queries of one cell together reach about as much as so many that lie apart.
 const REACH_OF_A_CELL: f64 = 4.0;
-
-/// A strategy, with the tiles that it meets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tactic {
-    pub strategy: Strategy,
-    pub by_cells: bool,
-}
-
-impl Tactic {
-    pub fn whole(strategy: Strategy) -> Self {
-        Self { strategy, by_cells: false }
-    }
-
-    pub fn by_cells(strategy: Strategy) -> Self {
-        Self { strategy, by_cells: true }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CellPlan {
@@ -83,12 +66,16 @@ impl CellPlan {
         (8 * cells).max(2048).min(points)
     }
 
-    /// Whether a search may go by cells: it is in one cloud, and may meet any of its points.
     pub fn serves(search: &Search<'_>, load: &Load) -> bool {
+        Self::may_take(Route::Cells, search, load)
+    }
+
+    /// Whether a search is in one cloud, may meet any of its points, and has not asked for another route.
+    pub(super) fn may_take(route: Route, search: &Search<'_>, load: &Load) -> bool {
         search.point_clouds.count() == 1
             && search.listed.is_none()
             && search.post_hook.is_none()
-            && search.route.is_none_or(|route| route == Route::Cells)
+            && search.route.is_none_or(|own| own == route)
             && Self::applies(load)
     }
 

@@ -3,6 +3,7 @@
 
 use super::cells::CellPlan;
 use super::load::Load;
+use super::prefix::PrefixPlan;
 use super::screen::Experience;
 use crate::model::{Arithmetic, Instructions, Norm, Space, Strategy};
 
@@ -250,6 +251,26 @@ impl HostPlan {
         let alone = sampled * (4.0 * square + 60.0);
         let squares = 5.0 * levels + 2.0 * CellPlan::PROBES as f64;
         1e-9 * alone + self.shared(1e-9 * sampled * (squares * square + 20.0 * levels))
+    }
+
+    /// The time that finding the principal axes takes. One thread makes them orthogonal.
+    pub fn axes_seconds(&self) -> f64 {
+        let (d, width) = (self.load.space.columns as f64, PrefixPlan::WIDTHS[2] as f64);
+        let products = 5.0 * PrefixPlan::SAMPLED as f64 * width * d * 1.5 * self.columns().f32;
+        1e-9 * (d * (2.0 * width * width + 4000.0) + 6e6) + self.shared(1e-9 * products)
+    }
+
+    /// The time of a screen on a prefix, and that of packing the points for it.
+    pub fn by_prefix(&self, strategy: Strategy, prefix: PrefixPlan) -> [f64; 2] {
+        let (load, width) = (&self.load, prefix.width as f64);
+        let scanned = Self { load: prefix.scanned(load), cells: None, ..*self };
+        let turning = 1e-9 * load.space.columns as f64 * (1.5 + 3.0 * width * self.columns().f32);
+        let per_query = turning + 1e-9 * prefix.hits(load) as f64 * self.gathered_pair();
+        let work = scanned.work(strategy, Experience::default()) + load.queries as f64 * per_query;
+        [
+            self.shared(work),
+            scanned.building_seconds(strategy) + self.shared(load.points() * turning),
+        ]
     }
 
     /// The time that putting so many points in so many cells takes.

@@ -6,7 +6,7 @@
 
 use crate::model::{Arithmetic, Error, Pending, Report, Result, Strategy};
 use crate::plan::ledger::{Account, Need, Offer, cheapest, choose};
-use crate::plan::{CellPlan, TRIAL_QUERIES, Tactic};
+use crate::plan::{CellPlan, Saving, TRIAL_QUERIES, Tactic};
 
 /// With a forced strategy, more queries than this go to every screen before they are all measured.
 const FEW_QUERIES: usize = 8;
@@ -19,8 +19,8 @@ pub(super) trait Backend {
     /// The strategy that the shard was built for, if it was built for this very search.
     fn planned(&self) -> Option<Strategy>;
 
-    /// Whether a test has asked for cells, and they apply. A screen by cells then takes the first turn.
-    fn forces_cells(&self) -> bool;
+    /// The saving that a test has asked for, if it applies. A screen then takes the first turn with it.
+    fn forced_saving(&self) -> Option<Saving>;
 
     /// An offer from each tactic that is open and can take these queries. They count how the points
     /// have turned out so far, unless those are taken to be `ordinary`.
@@ -53,7 +53,7 @@ pub(super) trait Backend {
     /// once has use for it only if it `has_lost` time to its data.
     fn lacking_look(&self, has_lost: bool) -> Option<Need<'_>>;
 
-    /// Takes the look, unless even the best cells would take these queries `to_beat` seconds. Says whether it has.
+    /// Takes the look, and says whether it has. It seeks no cells if even the best would take these queries `to_beat` seconds.
     fn look(&mut self, queries: &Pending, to_beat: f64) -> Result<bool>;
 
     /// What finding the duplicates takes, unless they are known.
@@ -75,8 +75,8 @@ struct Descent<'a, B> {
     /// The first that had its turn, and whether another strategy has followed it.
     first: Option<Tactic>,
     has_stepped_down: bool,
-    /// The tightest arithmetic of the screens that have had their turn: on the whole, and by cells.
-    tightest: [Option<Arithmetic>; 2],
+    /// The tightest arithmetic of the screens that have had their turn, for each kind of saving.
+    tightest: [Option<Arithmetic>; Saving::KINDS],
     has_sought_duplicates: bool,
     has_sought_look: bool,
     has_looked: bool,
@@ -101,7 +101,7 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
         spent: Vec::new(),
         first: None,
         has_stepped_down: false,
-        tightest: [None; 2],
+        tightest: [None; Saving::KINDS],
         has_sought_duplicates: false,
         has_sought_look: false,
         has_looked: false,
@@ -114,9 +114,9 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
         }
         let next = descent.choose();
         crate::system::trace(&format!(
-            "{} by cells {} for {}, price {:.4?}",
+            "{} {:?} for {}, price {:.4?}",
             next.tactic.strategy,
-            next.tactic.by_cells,
+            next.tactic.saving,
             descent.pending.count(),
             next.price
         )); // TUNING
@@ -130,16 +130,16 @@ impl<B: Backend> Descent<'_, B> {
     fn choose(&self) -> Next {
         let Self { backend, pending, spent, .. } = self;
         let is_new = spent.is_empty() && matches!(pending, Pending::All(_)) && !self.has_looked;
-        let wants_cells = spent.is_empty() && backend.forces_cells();
-        let given = backend.forced().or(backend.planned().filter(|_| is_new && !wants_cells));
+        let wanted = backend.forced_saving().filter(|_| spent.is_empty());
+        let given = backend.forced().or(backend.planned().filter(|_| is_new && wanted.is_none()));
         if let Some(strategy) = given.filter(|&own| spent.iter().all(|each| each.strategy != own)) {
-            let by_cells = wants_cells && backend.arithmetic(strategy).is_some();
-            return Next { tactic: Tactic { strategy, by_cells }, price: None, loss: 0.0 };
+            let saving = backend.arithmetic(strategy).and(wanted).unwrap_or(Saving::None);
+            return Next { tactic: Tactic { strategy, saving }, price: None, loss: 0.0 };
         }
         let is_open = |tactic: Tactic| match backend.arithmetic(tactic.strategy) {
-            _ if spent.contains(&tactic) || wants_cells && !tactic.by_cells => false,
+            _ if spent.contains(&tactic) || wanted.is_some_and(|own| own != tactic.saving) => false,
             None => backend.forced().is_none() || pending.count() <= FEW_QUERIES,
-            own => own > self.tightest[usize::from(tactic.by_cells)],
+            own => own > self.tightest[tactic.saving.kind()],
         };
         let offers = backend.offers(pending, false, &is_open);
         let taken = choose(&offers, self.prepares && self.first.is_none());
@@ -147,10 +147,10 @@ impl<B: Backend> Descent<'_, B> {
             taken.map_or((Tactic::whole(Strategy::Exact), 0.0), |taken| (taken.way, taken.price()));
         let ordinary = || cheapest(&backend.offers(pending, true, &|_| true));
         let loss = match self.tightest {
-            [None, None] if backend.is_awkward() => {
+            [None, None, None] if backend.is_awkward() => {
                 seconds - ordinary().map_or(0.0, |own| own.price())
             }
-            [None, None] => 0.0,
+            [None, None, None] => 0.0,
             _ => seconds.max(f64::MIN_POSITIVE),
         };
         Next { tactic, price: Some(seconds), loss }
@@ -164,9 +164,9 @@ impl<B: Backend> Descent<'_, B> {
             return Ok(false);
         };
         let own = || cheapest(&backend.offers(&self.pending, false, &|way| way == tactic));
-        let price = match backend.forces_cells() {
-            true => f64::INFINITY,
-            false => price.or_else(|| Some(own()?.price())).unwrap_or(0.0),
+        let price = match backend.forced_saving() {
+            Some(_) => f64::INFINITY,
+            None => price.or_else(|| Some(own()?.price())).unwrap_or(0.0),
         };
         let lost =
             if self.first.is_some() { price } else { loss.max(CellPlan::SHARE_FOR_LOOK * price) };
@@ -193,15 +193,17 @@ impl<B: Backend> Descent<'_, B> {
             return Ok(false);
         }
         self.spent.retain(|tactic| self.backend.arithmetic(tactic.strategy).is_none());
-        (self.tried, self.tightest) = (Vec::new(), [None; 2]);
+        (self.tried, self.tightest) = (Vec::new(), [None; Saving::KINDS]);
         Ok(true)
     }
 
-    fn step(&mut self, tactic @ Tactic { strategy, by_cells }: Tactic) -> Result<()> {
+    fn step(&mut self, tactic @ Tactic { strategy, saving }: Tactic) -> Result<()> {
         let (backend, count) = (&mut *self.backend, self.pending.count());
         let (is_forced, is_last_resort) =
             (backend.forced() == Some(strategy), strategy == Strategy::Exact);
-        if (by_cells || !is_forced && !is_last_resort) && !backend.make_ready(tactic)? {
+        if (saving != Saving::None || !is_forced && !is_last_resort)
+            && !backend.make_ready(tactic)?
+        {
             self.spent.push(tactic);
             return Ok(());
         }
@@ -234,7 +236,7 @@ impl<B: Backend> Descent<'_, B> {
             }
         }
         self.spent.push(tactic);
-        let tightest = &mut self.tightest[usize::from(by_cells)];
+        let tightest = &mut self.tightest[saving.kind()];
         (self.pending, *tightest) = (left, backend.arithmetic(strategy).max(*tightest));
         Ok(())
     }
@@ -286,8 +288,8 @@ mod tests {
         fn needs_trial(&self, _: Tactic) -> bool {
             false
         }
-        fn forces_cells(&self) -> bool {
-            false
+        fn forced_saving(&self) -> Option<Saving> {
+            None
         }
         fn lacking_look(&self, _: bool) -> Option<Need<'_>> {
             None

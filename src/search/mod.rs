@@ -21,6 +21,7 @@ mod plain;
 mod prepare;
 mod renumber;
 mod route;
+mod savings;
 mod schedule;
 mod selections;
 mod shards;

@@ -1,14 +1,15 @@
 //! The host as the back end of a descent.
 
 use super::descent::{Backend, descend};
+use super::savings::Savings;
 use crate::host::{HostShard, STRATEGIES, Task};
 use crate::index::{HostReplica, Rows, has_room_on_host};
 use crate::model::{
-    Arithmetic, Error, ErrorKind, Pending, Points, Report, Result, ResultRows, Route, Search,
-    SharedRows, Strategy, if_able,
+    Arithmetic, Error, ErrorKind, Pending, Points, Report, Result, ResultRows, Search, SharedRows,
+    Strategy, if_able,
 };
-use crate::plan::ledger::{Need, Offer, fastest};
-use crate::plan::{CellPlan, HostPlan, Tactic};
+use crate::plan::ledger::{Need, Offer};
+use crate::plan::{CellPlan, HostPlan, PrefixPlan, Saving, Tactic};
 use crate::system::parallel;
 
 /// The points that are searched at a time, when the host has no room to keep anything on them all.
@@ -75,7 +76,8 @@ fn answer_shard(
     report: &mut Report,
 ) -> Result<()> {
     let (count, results) = (results.len(), results.share());
-    let mut host = OnHost { shard, task, results, makes_do, report };
+    let savings = Savings::of(&task.search, &task.plan(1).load, shard.forced.is_some());
+    let mut host = OnHost { shard, task, results, makes_do, report, savings };
     descend(&mut host, count, task.search.prepares).map(drop)
 }
 
@@ -85,6 +87,7 @@ struct OnHost<'a> {
     results: SharedRows<'a>,
     makes_do: bool,
     report: &'a mut Report,
+    savings: Savings,
 }
 
 fn ideal_cells(plan: &HostPlan) -> CellPlan {
@@ -92,6 +95,12 @@ fn ideal_cells(plan: &HostPlan) -> CellPlan {
 }
 
 impl OnHost<'_> {
+    /// Whether the look for cells is still to be taken, and that for axes.
+    fn lacking_looks(&self) -> [bool; 2] {
+        let (savings, known) = (&self.savings, &self.shard.structure);
+        [savings.cells && !known.has_look(), savings.prefix && known.axes().is_none()]
+    }
+
     /// The strategies that read the caller's rows in place check them as they go.
     fn check_for(&mut self, strategy: Strategy) -> Result<()> {
         if !HostPlan::reads_in_place(strategy) {
@@ -121,33 +130,45 @@ impl Backend for OnHost<'_> {
         is_open: &dyn Fn(Tactic) -> bool,
     ) -> Vec<Offer<'_, Tactic>> {
         let plan = self.task.plan(queries.count());
-        // Whoever asks for cells is testing them, however little they rule out.
-        let cells = self.forces_cells().then(|| ideal_cells(&plan));
-        self.shard.offers(&HostPlan { cells, ..plan }, ordinary, is_open)
+        let cells = (self.savings.forced == Some(Saving::Cells)).then(|| ideal_cells(&plan));
+        let mut offers = self.shard.offers(&HostPlan { cells, ..plan }, ordinary, is_open);
+        let prefixes = match self.shard.structure.axes().filter(|_| self.savings.prefix) {
+            Some(_) if self.savings.forced.is_some() => vec![PrefixPlan::FORCED],
+            axes => axes.into_iter().flat_map(|axes| axes.plans(&self.task.search)).collect(),
+        };
+        offers.extend(
+            prefixes
+                .into_iter()
+                .flat_map(|own| self.shard.offers_of(own, &plan))
+                .filter(|own| is_open(own.way)),
+        );
+        offers
     }
 
-    fn forces_cells(&self) -> bool {
-        let search = &self.task.search;
-        search.route == Some(Route::Cells) && CellPlan::serves(search, &self.task.plan(1).load)
+    fn forced_saving(&self) -> Option<Saving> {
+        self.savings.forced
     }
 
     fn lacking_look(&self, _has_lost: bool) -> Option<Need<'_>> {
-        let plan = self.task.plan(1);
-        let may_pay = CellPlan::may_pay(&plan.load) && self.shard.forced.is_none();
-        let is_wanted = may_pay && CellPlan::serves(&self.task.search, &plan.load);
-        (is_wanted || self.forces_cells()).then(|| self.shard.structure.lacking_look(&plan))?
+        let ([of_cells, of_axes], plan) =
+            (Some(self.lacking_looks()).filter(|own| own.contains(&true))?, self.task.plan(1));
+        let for_cells = if of_cells { plan.look_seconds(ideal_cells(&plan).cells) } else { 0.0 };
+        self.shard
+            .structure
+            .look_account
+            .need(for_cells + if of_axes { plan.axes_seconds() } else { 0.0 })
     }
 
     fn look(&mut self, queries: &Pending, to_beat: f64) -> Result<bool> {
-        let plan = self.task.plan(queries.count());
+        let ([of_cells, of_axes], plan) = (self.lacking_looks(), self.task.plan(queries.count()));
         let ideal = HostPlan { cells: Some(ideal_cells(&plan)), ..plan };
-        let best = fastest(&self.shard.offers(&ideal, true, |way| way.by_cells));
-        if best.is_none_or(|best| best.seconds >= to_beat) {
-            return Ok(false);
+        let offers = self.shard.offers(&ideal, true, |way| way.saving == Saving::Cells);
+        let wanted = [of_cells && offers.iter().any(|own| own.seconds < to_beat), of_axes];
+        if wanted.contains(&true) {
+            self.task.search = self.task.search.checked()?;
+            self.shard.look(self.task.points, wanted);
         }
-        self.task.search = self.task.search.checked()?;
-        self.shard.look(self.task.points);
-        Ok(true)
+        Ok(wanted.contains(&true))
     }
 
     fn arithmetic(&self, strategy: Strategy) -> Option<Arithmetic> {
@@ -165,22 +186,27 @@ impl Backend for OnHost<'_> {
         STRATEGIES.into_iter().any(|strategy| self.shard.experience(strategy).is_awkward())
     }
 
-    fn make_ready(&mut self, Tactic { strategy, by_cells }: Tactic) -> Result<bool> {
+    fn make_ready(&mut self, Tactic { strategy, saving }: Tactic) -> Result<bool> {
         self.check_for(strategy)?;
-        if by_cells && if_able(self.shard.build_cells(self.task.points))?.is_none() {
-            return Ok(false);
+        let (shard, points) = (self.shard, self.task.points);
+        match saving {
+            Saving::Prefix(width) => {
+                return Ok(if_able(shard.prefix(strategy, width, points))?.is_some());
+            }
+            Saving::Cells if if_able(shard.build_cells(points))?.is_none() => return Ok(false),
+            Saving::Cells | Saving::None => {}
         }
-        match self.shard.build(strategy, self.task.points) {
+        match shard.build(strategy, points) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.makes_do => Ok(false),
             built => built.map(|()| true),
         }
     }
 
-    fn answer(&mut self, Tactic { strategy, .. }: Tactic, queries: Pending) -> Result<Pending> {
-        self.check_for(strategy)?;
+    fn answer(&mut self, tactic: Tactic, queries: Pending) -> Result<Pending> {
+        self.check_for(tactic.strategy)?;
         let (shard, task, results) = (self.shard, self.task, self.results);
         task.search.tentatively(|search| {
-            shard.answer(strategy, (Task { search, ..task }, results), queries, self.report)
+            shard.answer(tactic, (Task { search, ..task }, results), queries, self.report)
         })
     }
 

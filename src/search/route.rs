@@ -91,8 +91,9 @@ pub(super) fn choose_way(
         let copy = corpus.copy.get();
         bidding.bid((Side::Devices, machine), copy, selection.as_deref(), &mut offers);
     }
-    // Whether cells apply is found out on the way.
-    let forced = search.route.map(|route| if route == Route::Cells { Route::Whole } else { route });
+    // Whether these apply is found out on the way.
+    let forced =
+        search.route.map(|route| if route.is_of_a_screen() { Route::Whole } else { route });
     offers.retain(|offer| forced.is_none_or(|route| route == offer.way.1));
     let way = choose(&offers, search.prepares).map(|taken| taken.way);
     Ok((way.ok_or_else(|| forced.unwrap_or(Route::Whole).inapplicable())?, selection))

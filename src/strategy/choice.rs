@@ -15,7 +15,7 @@ use super::vector::Vector;
 use super::vnni::Vnni;
 use crate::compute::Accelerator;
 use crate::index::Structure;
-use crate::model::{Arithmetic, Limits, Result, Space, Strategy};
+use crate::model::{Arithmetic, Limits, Packing, Result, Space, Strategy};
 #[cfg(feature = "cli")]
 use crate::plan::Budget;
 use crate::plan::ledger::{Need, Offer, cheapest};
@@ -67,10 +67,14 @@ impl Choice {
         fixed + (seconds - fixed) / factor
     }
 
+    pub fn packing(self) -> Option<Packing> {
+        let Structure::Packed(packing) = self.structure else { return None };
+        Some(packing)
+    }
+
     /// How it scores pairs, if it screens a packed copy.
     pub fn arithmetic(self) -> Option<Arithmetic> {
-        let Structure::Packed(packing) = self.structure else { return None };
-        Some(packing.bound.arithmetic)
+        Some(self.packing()?.bound.arithmetic)
     }
 
     /// The same for any strategy that rounds rows in a frame.
@@ -86,11 +90,8 @@ impl Choice {
 
     /// Its scan and its packing, if it is a screen.
     #[cfg(any(test, feature = "cli"))]
-    pub fn screen(
-        self,
-    ) -> Option<(&'static dyn super::screen::scanner::Scanner, crate::model::Packing)> {
-        let Structure::Packed(packing) = self.structure else { return None };
-        Some((self.method.scanner()?, packing))
+    pub fn screen(self) -> Option<(&'static dyn super::screen::scanner::Scanner, Packing)> {
+        self.method.scanner().zip(self.packing())
     }
 }
 

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use crate::compute::{Buffer, Run};
-use crate::index::{Cells, Packed, Shard, ShardPoints};
+use crate::host::Axes;
+use crate::index::{Basis, Cells, Packed, Shard, ShardPoints};
 use crate::kernels::{DeviceImages, DeviceRows, Measured, encode_search};
-use crate::model::{Listed, Packing, Result, Search};
-use crate::plan::{CellPlan, Experiences, Load};
+use crate::model::{Listed, Packing, Result, Search, Space};
+use crate::plan::{CellPlan, Experiences, Load, PrefixPlan};
 
 #[derive(Clone)]
 pub(crate) struct ShardSearch<'a> {
@@ -18,6 +19,8 @@ pub(crate) struct ShardSearch<'a> {
     pub images: Option<&'a DeviceImages>,
     /// Set if a screen is to go by them, with what it should expect.
     pub(super) cells: Option<(Arc<Cells>, CellPlan)>,
+    /// Likewise if it is to score a prefix.
+    pub(super) prefix: Option<(&'a Axes, PrefixPlan)>,
     /// The first row of each cloud's queries, and then their number.
     pub(super) query_starts: Vec<u32>,
     /// Of a query and a point of its cloud.
@@ -35,19 +38,45 @@ impl<'a> ShardSearch<'a> {
             u64::from(own[1] - own[0]) * points.clouds.size(cloud) as u64
         };
         let pairs: u64 = query_starts.windows(2).enumerate().map(pairs).sum();
-        Self { search, shard, queries, images: None, cells: None, query_starts, pairs, encoded }
+        Self {
+            search,
+            shard,
+            queries,
+            images: None,
+            cells: None,
+            prefix: None,
+            query_starts,
+            pairs,
+            encoded,
+        }
     }
 
     pub fn points(&self) -> &'a ShardPoints {
         &self.shard.points
     }
 
-    pub fn by(&self, cells: Arc<Cells>, plan: CellPlan) -> Self {
+    pub fn by_prefix(&self, axes: &'a Axes, plan: PrefixPlan) -> Self {
+        Self { prefix: Some((axes, plan)), ..self.clone() }
+    }
+
+    pub fn by_cells(&self, cells: Arc<Cells>, plan: CellPlan) -> Self {
         Self { cells: Some((cells, plan)), ..self.clone() }
     }
 
+    /// The space in which a screen scores the pairs.
+    pub fn scanned_space(&self) -> Space {
+        self.prefix.map_or(self.search.space, |(_, plan)| Space::euclidean(plan.width))
+    }
+
+    /// The copy for a packing of that space.
     pub fn packed(&self, run: &mut Run<'_>, packing: Packing) -> Result<Arc<Packed>> {
-        self.shard.packed(run, packing, self.cells.as_ref().map(|(cells, _)| cells))
+        let basis = match (&self.cells, self.prefix) {
+            (Some((cells, _)), _) => Basis::Cells(cells),
+            (None, Some((axes, _))) => Basis::Prefix(axes),
+            (None, None) => Basis::Plain,
+        };
+        let prefix_of = self.prefix.map(|_| self.search.space);
+        self.shard.packed(run, Packing { prefix_of, ..packing }, basis)
     }
 
     pub(super) fn experiences(&self) -> &Mutex<Experiences> {

@@ -130,7 +130,7 @@ fn audit(index: &Index, truth: &Neighbours, amend: impl Fn(&mut BandPlan)) -> Se
     let mut auditor = Auditor { truth, seen: Seen::default() };
     let (left, _) = (replica.accelerator)
         .run(|run| {
-            let packed = &*shard.packed(run, packing, None)?;
+            let packed = &*shard.packed(run, packing, crate::index::Basis::Plain)?;
             let launches = Launches { on, packed, kernel, duplicates: None };
             Bands::new(launches, &plan).attempt(run, &pending, &mut auditor)
         })

@@ -134,3 +134,18 @@ fn far_clusters_earn_cells_that_settle_their_queries() {
         assert_eq!((first.indices(), first.distances()), (later.indices(), later.distances()));
     }
 }
+
+#[test]
+fn a_small_radius_in_wide_rows_takes_a_prefix_and_a_large_one_does_not() {
+    let noise = HOSTILE[0].1;
+    let value = |(row, column): (usize, usize)| {
+        noise(row / 2, column) / (column + 8) as f64 + 1e-3 * noise(row, column + 300)
+    };
+    let points = Array2::from_shape_fn((12_000, 256), value);
+    let engine = Engine::new("host".parse().unwrap()).unwrap();
+    let index = engine.index(&points).build().unwrap();
+    let pairs = index.query_self().pairs(0.03).unwrap();
+    assert_eq!((pairs.report().route(), pairs.indices().nrows()), ("prefix", 6000));
+    let counts = index.query(points.slice(s![..50, ..])).count(0.3).unwrap();
+    assert_eq!(counts.report().route(), "whole");
+}

@@ -9,7 +9,7 @@ use ndarray::{Array2, Axis};
 use super::bounds::{HOSTILE, Kind, with_int8};
 use super::problem::device;
 use super::tree_bound::{self, open};
-use crate::api::{Engine, IndexBuilder};
+use crate::api::{Engine, IndexBuilder, Query};
 use crate::model::{ErrorKind, Metric, Result, Strategy};
 use crate::opencl::faults::Faults;
 
@@ -26,6 +26,7 @@ struct Edges {
     queries: Array2<f64>,
     radii: Vec<f64>,
     counts: Vec<usize>,
+    route: Option<&'static str>,
 }
 
 fn host() -> Engine {
@@ -48,7 +49,7 @@ impl Edges {
         let queries = rows.select(Axis(0), &Vec::from_iter(ROWS - QUERIES / 2..rows.nrows()));
         let points = rows.select(Axis(0), &Vec::from_iter(0..ROWS));
         let (radii, counts) = Default::default();
-        let mut own = Self { metric, box_lengths, points, queries, radii, counts };
+        let mut own = Self { metric, box_lengths, points, queries, radii, counts, route: None };
 
         let engine = host();
         let index = own.index(&engine, Strategy::Exact).build().unwrap();
@@ -71,7 +72,9 @@ impl Edges {
 
     fn holds(&self, engine: &Engine, strategy: Strategy) -> Result<bool> {
         let index = self.index(engine, strategy).build()?;
-        let found = index.query(&self.queries).max_distances(&self.radii).count(f64::INFINITY)?;
+        let query = self.route.into_iter().fold(index.query(&self.queries), Query::route);
+        let found = query.max_distances(&self.radii).count(f64::INFINITY)?;
+        assert_eq!(found.report().route(), self.route.unwrap_or("whole"));
         assert_eq!(found.report().strategy(), strategy);
         Ok(found.counts() == self.counts)
     }
@@ -104,6 +107,41 @@ fn each_screen_decides_each_pair_rightly_at_its_edge() {
         }
     }
     assert!(audits >= screens.len() * 3 * 2 * HOSTILE.len(), "{audits}");
+}
+
+/// In fewer columns than it has axes, a prefix loses nothing, and its bound is tight.
+#[test]
+fn a_prefix_leaves_each_pair_at_its_edge_and_axes_that_lengthen_a_row_are_caught() {
+    let by_prefix = |metric, columns, kind| Edges {
+        route: Some("prefix"),
+        ..Edges::new(metric, columns, kind, false)
+    };
+    let screens = [
+        (open(true), Strategy::Direct),
+        (open(false), Strategy::Direct),
+        (host(), Strategy::Int8),
+        (host(), Strategy::Direct),
+    ];
+    for (metric, columns) in [(Metric::Euclidean, 20), (Metric::Cosine, 130)] {
+        for kind in HOSTILE {
+            let edges = by_prefix(metric, columns, kind);
+            for (nth, (engine, strategy)) in screens.iter().enumerate() {
+                let outcome = edges.holds(engine, *strategy);
+                assert!(
+                    matches!(outcome, Ok(true)),
+                    "screen {nth}, {metric}, {}: {outcome:?}",
+                    kind.0
+                );
+            }
+        }
+    }
+    let faults = Faults::watch();
+    faults.plant("fma(value, weights[", "fma(1.0001f * value, weights[");
+    let engine = Engine::open(vec![device()], None).unwrap();
+    assert!(!matches!(
+        by_prefix(Metric::Euclidean, 20, HOSTILE[0]).holds(&engine, Strategy::Direct),
+        Ok(true)
+    ));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::kernels::{
     shortlist_source, slices_source, slopes_source, spoil_source, tallies_source, tree_source,
     vet_source, walk_source,
 };
-use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Space};
+use crate::model::{Clouds, ElementType, Hook, LabelRule, Limits, Metric, Packing, Space};
 use crate::opencl::Source;
 use crate::plan::{FusedPlan, Load, MemoryPlan, Summing, TreePlan, WalkPlan, Walker};
 use crate::strategy::{Pass, Scan, serving};
@@ -59,6 +59,14 @@ fn add_screens(programs: &mut Programs, limits: &Limits, space: Space) {
             let source =
                 scanner.kernel(limits, &Scan { by_cells: true, ..Scan::plain(bound) }).source;
             programs.push((format!("scan-{}", scanner.strategy()), source));
+        }
+        if space == Space::euclidean(32) && !packing.layout.format.is_integer() {
+            let prefix = Packing {
+                prefix_of: Some(Space { metric: Metric::Cosine, columns: 384 }),
+                ..packing
+            };
+            programs
+                .push(("pack-prefix".to_owned(), pack_source(limits, prefix, ElementType::F32)));
         }
         programs.push(("select".to_owned(), select_source(limits, bound)));
         let elements = [element_types(limits, space.metric)[0]; 2];

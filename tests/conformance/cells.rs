@@ -1,4 +1,4 @@
-//! Screens by cells, on data that has structure: a curve, and clusters that lie far apart.
+//! Screens by cells, on data that has structure: a curve, and clusters that lie far apart. Also screens on a prefix.
 
 use clknn::Metric;
 use clknn::ndarray::{Array2, s};
@@ -60,4 +60,11 @@ fn a_filter_can_leave_a_query_no_point_of_its_own_cluster() {
     let (points, queries, _) = far_clusters();
     let mask = Vec::from_iter((0..points.nrows()).map(|row| row % 5 > 0 && row % 7 > 0));
     Case::new(&points, &queries).metric(Metric::SqEuclidean).filter(&mask).k(4).by_cells().check();
+}
+
+#[test]
+fn pairs_by_a_prefix_of_wide_rows() {
+    let (mut points, _) = normal::<f32>(3, sized(700, 60), 1, 40);
+    points.indexed_iter_mut().for_each(|((_, column), value)| *value /= (1 + column) as f32);
+    Case::graph(&points).metric(Metric::Cosine).within(0.05).by_prefix().check();
 }

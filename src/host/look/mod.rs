@@ -1,12 +1,14 @@
-//! Learns from a seeded sample where the cells of some points would lie, and how much they would rule out. It serves
-//! the host and the devices, and affects the speed, never the answer.
+//! Learns from a seeded sample where the cells of some points would lie, and how much they would rule out, and in `axes` the
+//! same of a prefix. It serves the host and the devices, and affects the speed, never the answer.
 
+mod axes;
 mod leaves;
 mod regions;
 mod sample;
 
 use std::ops::Range;
 
+pub(crate) use axes::Axes;
 use leaves::{Leaf, leaves};
 use ndarray::Array2;
 use regions::{is_telling, regions};

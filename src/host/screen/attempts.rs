@@ -69,7 +69,8 @@ impl Screening<'_> {
         guessing: Guessing,
     ) -> Result<Vec<(HitList, f64)>> {
         let (search, layout) = (&self.task.search, self.scanner.packing.layout);
-        let mut packer = Packer::new(self.scanner, &self.packed.frame, Role::Queries);
+        let mut packer =
+            Packer::new(self.scanner, (&self.packed.frame, &self.packed.weights), Role::Queries);
         let mut units = Vec::with_capacity(queries.len() * layout.units());
         let (lists, scales): (Vec<_>, Vec<_>) = (queries.iter())
             .map(|&(row, radius)| {

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells::Cells;
-use super::packer::Packer;
+use super::packer::{Packer, TURNED_TOGETHER};
 use super::scanner::Scanner;
+use crate::host::look::Axes;
 use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
 use crate::system::parallel;
 
@@ -25,6 +26,8 @@ pub(super) struct Origin {
 
 pub(in crate::host) struct Packed {
     pub(super) frame: Frame,
+    /// Those of its axes, if it holds a prefix.
+    pub(super) weights: Vec<f32>,
     /// If there are any, they take the place of the only cloud.
     pub cells: Option<Arc<Cells>>,
     /// The tiles start after `padding` words.
@@ -52,12 +55,23 @@ impl Packed {
         clouds: &[u32],
         frame: Frame,
     ) -> Result<Self> {
-        Self::in_order(scanner, points, (clouds, |row| row), frame)
+        Self::in_order(scanner, points, (clouds, |row| row), (frame, Vec::new()))
+    }
+
+    pub fn of_prefix(
+        scanner: &Scanner,
+        points: Points<'_>,
+        frame: Frame,
+        axes: &Axes,
+    ) -> Result<Self> {
+        let width = scanner.packing.bound.space.columns;
+        let weights = axes.weights(width, width.next_multiple_of(TURNED_TOGETHER));
+        Self::in_order(scanner, points, (&[0, points.rows() as u32], |row| row), (frame, weights))
     }
 
     pub fn by_cell(scanner: &Scanner, points: Points<'_>, cells: Arc<Cells>) -> Result<Self> {
         let order = (&cells.starts[..], |nth| cells.rows[nth as usize]);
-        let packed = Self::in_order(scanner, points, order, cells.frame().clone())?;
+        let packed = Self::in_order(scanner, points, order, (cells.frame().clone(), Vec::new()))?;
         Ok(Self { cells: Some(cells), ..packed })
     }
 
@@ -65,7 +79,7 @@ impl Packed {
         scanner: &Scanner,
         points: Points<'_>,
         (clouds, row_at): (&[u32], impl Fn(u32) -> u32 + Sync),
-        frame: Frame,
+        (frame, weights): (Frame, Vec<f32>),
     ) -> Result<Self> {
         let (layout, bound) = (scanner.packing.layout, PairBound::new(scanner.packing));
         let (tile, units, never) = (layout.tile, layout.units(), layout.format.never());
@@ -85,7 +99,8 @@ impl Packed {
         let spreads = parallel::map(
             jobs,
             |(job, ((words, biases), origins)): (_, ((_, &mut [u32]), &mut [Origin]))| {
-                let (mut packer, mut spread) = (Packer::new(scanner, &frame, Role::Points), 0_f32);
+                let (mut packer, mut spread) =
+                    (Packer::new(scanner, (&frame, &weights), Role::Points), 0_f32);
                 biases.fill(never);
                 for first in (0..biases.len()).step_by(tile) {
                     let cloud = starts.partition_point(|&start| start <= job * length + first) - 1;
@@ -110,6 +125,7 @@ impl Packed {
         let spread = spreads.into_iter().fold(0.0, f32::max);
         Ok(Self {
             frame,
+            weights,
             cells: None,
             words,
             padding,

@@ -2,17 +2,24 @@
 
 use super::scanner::Scanner;
 use crate::model::{
-    FRAME_LIMIT, Format, Frame, Norm, PairBound, Points, Role, RowFacts, Scaling, TOGETHER,
+    FRAME_LIMIT, Format, Frame, Norm, PairBound, Points, Role, RowFacts, Scaling, Space, TOGETHER,
     vectorised,
 };
+use crate::plan::PrefixPlan;
 
 /// A sum with this has no room for a fraction, and holds a small integer in its last bits.
 const ROUNDER: f32 = 12_582_912.0;
 
+/// The axes whose sums stay in registers.
+pub(super) const TURNED_TOGETHER: usize = 32;
+
 pub(super) struct Packer<'a> {
     scanner: &'a Scanner,
     frame: &'a Frame,
+    weights: &'a [f32],
     role: Role,
+    /// A placed row, before it is turned.
+    unturned: Vec<f64>,
     /// These three are padded with zeros to whole vectors.
     placed: Vec<f64>,
     centre: Vec<f64>,
@@ -44,11 +51,48 @@ impl PackedRow<'_> {
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(scanner: &'a Scanner, frame: &'a Frame, role: Role) -> Self {
-        let padded = scanner.packing.layout.columns.next_multiple_of(TOGETHER);
-        let mut centre = frame.centre.clone();
+    /// There are `weights` only for a prefix.
+    pub fn new(scanner: &'a Scanner, (frame, weights): (&'a Frame, &'a [f32]), role: Role) -> Self {
+        let padded = scanner.packing.layout.columns.next_multiple_of(TURNED_TOGETHER);
+        let (mut centre, unturned) = match scanner.packing.prefix_of {
+            None => (frame.centre.clone(), Vec::new()),
+            Some(space) => (Vec::new(), vec![0.0; space.columns]),
+        };
         centre.resize(padded, 0.0);
-        Self { scanner, frame, role, placed: vec![0.0; padded], centre, words: vec![0; padded] }
+        Self {
+            scanner,
+            frame,
+            weights,
+            role,
+            unturned,
+            placed: vec![0.0; padded],
+            centre,
+            words: vec![0; padded],
+        }
+    }
+
+    /// Frames a row and turns it to the axes, whose values then take the place of its own.
+    fn turn(&mut self, space: Space, rows: Points<'_>, row: usize) {
+        space.place(rows, row, self.role, &mut self.unturned);
+        let framed = self.frame.framed(&self.unturned, space, self.role);
+        let framed =
+            Vec::from_iter(framed.map(|value| value.clamp(-PrefixPlan::LIMIT, PrefixPlan::LIMIT)));
+        let weights = self.weights.as_chunks::<TURNED_TOGETHER>().0;
+        let parts = weights.len() / framed.len();
+        vectorised(
+            #[inline(always)]
+            |_| {
+                for (part, to) in self.placed.chunks_mut(TURNED_TOGETHER).take(parts).enumerate() {
+                    let mut sums = [0.0; TURNED_TOGETHER];
+                    for (value, weights) in framed.iter().zip(weights.chunks_exact(parts)) {
+                        sums.iter_mut()
+                            .zip(&weights[part])
+                            .for_each(|(sum, weight)| *sum += value * weight);
+                    }
+                    to.iter_mut().zip(sums).for_each(|(to, sum)| *to = sum.into());
+                }
+            },
+        );
     }
 
     pub fn pack(&mut self, rows: Points<'_>, row: usize) -> PackedRow<'_> {
@@ -65,7 +109,14 @@ impl<'a> Packer<'a> {
                 sum: 0,
             };
         }
-        let factor = space.place(rows, row, self.role, &mut self.placed[..space.columns]);
+        let prefix_of = self.scanner.packing.prefix_of;
+        let factor = match prefix_of {
+            None => space.place(rows, row, self.role, &mut self.placed[..space.columns]),
+            Some(whole) => {
+                self.turn(whole, rows, row);
+                1.0
+            }
+        };
         let ([norm, errors, lost], sum) = vectorised(
             #[inline(always)]
             |_| match (layout.format, space.norm()) {
@@ -83,7 +134,12 @@ impl<'a> Packer<'a> {
             Norm::Sum | Norm::Maximum => [norm * norm, errors * errors, lost * lost],
             Norm::Euclidean | Norm::Product => [norm, errors, lost],
         };
-        let (units, facts) = (&self.words[..layout.units()], RowFacts::from_squares(squares));
+        let (units, mut facts) = (&self.words[..layout.units()], RowFacts::from_squares(squares));
+        if prefix_of.is_some() {
+            // Nothing is known of the other axes, so no pair has an upper bound.
+            facts.residual += self.scanner.packing.turning_error();
+            facts.lost = f32::INFINITY;
+        }
         PackedRow {
             units,
             facts,
@@ -102,8 +158,11 @@ impl<'a> Packer<'a> {
     ) -> ([f32; 3], i32) {
         let (format, space) =
             (self.scanner.packing.layout.format, self.scanner.packing.bound.space);
+        // A row that has been turned has been framed before that.
+        let unscaled = Frame { scale: 1.0, centre: Vec::new() };
+        let frame = if self.weights.is_empty() { self.frame } else { &unscaled };
         let (gain, limit, framing) =
-            (format.gain(), format.limit(), self.frame.framing(space, self.role));
+            (format.gain(), format.limit(), frame.framing(space, self.role));
         let offset = match (format, self.role) {
             (Format::I8 { query_offset, .. }, Role::Queries) => query_offset,
             _ => 0,

@@ -86,7 +86,7 @@ impl Scanner {
         };
         let columns = units.next_multiple_of(units_in_step::<L, S>()) * format.unit();
         let layout = Layout::new(format, L::VECTORS * L::COUNT, columns);
-        let packing = Packing { layout, bound };
+        let packing = Packing::new(layout, bound);
         Self { packing, counts_bits, scan: scan::<L, S>, tabulate: tabulate::<L, Dots> }
     }
 }

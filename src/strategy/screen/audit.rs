@@ -11,7 +11,7 @@ use super::scanner::{Scan, Scanner};
 use super::staging::Staging;
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
-use crate::index::{Cells, Centres, Design, Packed, Shard, ShardPoints, Structure};
+use crate::index::{Basis, Cells, Centres, Design, Packed, Shard, ShardPoints, Structure};
 use crate::model::{
     Capacity, Clouds, Error, ErrorKind, Finisher, Frame, LabelRule, Labels, Layout, NO_ROW,
     Packing, Pending, Points, Result, Role, Search, Watcher,
@@ -163,7 +163,7 @@ impl Audit<'_> {
         let Self { scanner, scan, points, queries, .. } = *self;
         let (limits, rows, count) = (run.limits(), points.rows(), queries.rows());
         let layout = scanner.layout(limits, scan.bound.space);
-        let packing = Packing { layout, bound: scan.bound };
+        let packing = Packing::new(layout, scan.bound);
         let design = Arc::new(Design {
             space: search.space,
             strategy: scanner.strategy(),
@@ -188,7 +188,8 @@ impl Audit<'_> {
             Result::Ok(Arc::new(Cells { regions: None, ..cells }))
         };
         let cells = scan.by_cells.then(&mut by_cells).transpose()?;
-        let packed = &*shard.packed(run, packing, cells.as_ref())?;
+        let packed =
+            &*shard.packed(run, packing, cells.as_ref().map_or(Basis::Plain, Basis::Cells))?;
 
         let buffer = &run.resident(count * design.row_bytes(queries.element_type()))?;
         let queries = design.upload(run.accelerator, queries, Role::Queries, buffer)?;

@@ -31,7 +31,7 @@ impl<S: Scanner> Screen<S> {
             let layout = self.0.layout(limits, space);
             let arithmetic =
                 if layout.format.is_bits() { Arithmetic::SharedBits } else { arithmetic };
-            Packing { layout, bound: Bound { arithmetic, space } }
+            Packing::new(layout, Bound { arithmetic, space })
         })
     }
 
@@ -56,7 +56,7 @@ impl<S: Scanner> Method for Screen<S> {
         {
             return f64::INFINITY;
         }
-        let Packing { layout, bound } = self.served_packing(limits, load.space);
+        let Packing { layout, bound, .. } = self.served_packing(limits, load.space);
         let queries = load.cloud_queries().div_ceil(cells.map_or(1, |own| own.usual_regions()));
         let scan = self.0.tuned_kernel(limits, &Scan::plain(bound).of(queries));
         let experience = experiences.of(layout.format).copied().unwrap_or_default();
@@ -108,7 +108,7 @@ impl<S: Scanner> Method for Screen<S> {
         pending: Pending,
         finish: &mut dyn Finish,
     ) -> Result<Pending> {
-        let packed = &*on.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let packed = &*on.packed(run, self.served_packing(run.limits(), on.scanned_space()))?;
         let [pending, without_points] = by_having_points(on, pending);
         if !without_points.is_empty() {
             finish.all_pairs(run, on, &without_points)?;
@@ -125,7 +125,7 @@ impl<S: Scanner> Method for Screen<S> {
         pending: Pending,
     ) -> Result<Pending> {
         let on = consuming.on;
-        let packed = &*on.packed(run, self.served_packing(run.limits(), on.search.space))?;
+        let packed = &*on.packed(run, self.served_packing(run.limits(), on.scanned_space()))?;
         let [pending, without_points] = by_having_points(on, pending);
         consume_all_pairs(run, consuming, &without_points)?;
         let staging = Staging { scanner: &self.0, on, packed, duplicates: None };

@@ -159,7 +159,7 @@ fn probe(
     let pairs = pairs_of(run, &rows)?;
     let square = |sum: f64, &value: &f32| sum + f64::from(value).powi(2);
     let lengths = rows.map_axis(ndarray::Axis(1), |row| row.fold(0.0, square).sqrt());
-    let [_, error_per_norm, _, error_floor, ..] = Packing { layout, bound }.constants();
+    let [_, error_per_norm, _, error_floor, ..] = Packing::new(layout, bound).constants();
     let mut worst_share = 0_f64;
     for pair in pairs {
         // Undo the margins of `lower_bound` in `bound.cl`, to see the estimate behind it.

@@ -16,6 +16,9 @@ use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch};
 const FIRST_ROOM: usize = 4096;
 const ROOM_PER_MATCH: usize = 4;
 
+/// The hits that a prefix leaves differ widely among the queries.
+const HITS_PER_USUAL: usize = 16;
+
 /// A trial has so little room that it is soon over. The hits that do not fit still say how many to expect.
 const TRIAL_ROOM: usize = 256;
 
@@ -32,6 +35,8 @@ pub(super) fn consume_hits(
     let (on, harvest) = (staging.on, consuming.harvest());
     let first =
         if harvest.is_telling() { ROOM_PER_MATCH * harvest.usual_matches() } else { FIRST_ROOM };
+    let first =
+        on.prefix.map_or(first, |(_, plan)| first.max(HITS_PER_USUAL * plan.hits(&on.load(1))));
     let most = (on.points().clouds.largest / POINTS_PER_HIT).max(4 * FIRST_ROOM);
     let is_trial = !harvest.is_telling() && pending.len() <= on.queries.count / 10;
     let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);

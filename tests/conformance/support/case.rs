@@ -15,6 +15,7 @@ use super::terms::{Clouds, Labels, PostModel, PreModel, Terms};
 use super::{Answer, Target, targets};
 
 const CELLS: &str = "cells";
+const PREFIX: &str = "prefix";
 
 #[must_use]
 #[derive(Clone)]
@@ -113,6 +114,16 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
     /// Runs only the screens, and those by cells. On the host, every case runs them so as well.
     pub fn by_cells(self) -> Self {
         Self { route: Some(CELLS), ..self }
+    }
+
+    /// Runs only the screens, and its radius searches on a prefix.
+    pub fn by_prefix(self) -> Self {
+        Self { route: Some(PREFIX), ..self }
+    }
+
+    /// Its route, if that is one of a screen.
+    fn saving(&self) -> Option<&'static str> {
+        self.route.filter(|route| [CELLS, PREFIX].contains(route))
     }
 
     pub fn pruned(self) -> Self {
@@ -231,7 +242,7 @@ impl<'a, P: Sample, Q: Sample> Case<'a, P, Q> {
             let unforced = (self.only == Some(Strategy::Auto) || !is_held_to_strategies())
                 .then_some(&Strategy::Auto);
             let may_run =
-                |&&each: &&Strategy| self.route != Some(CELLS) || self.can_go_by_cells(each);
+                |&&each: &&Strategy| self.saving().is_none() || self.can_go_by_cells(each);
             for &strategy in forced.chain(unforced).filter(may_run) {
                 runs += 1;
                 if let Err(failure) = self.run(target, strategy, &answer) {

@@ -45,13 +45,22 @@ impl Framer {
 
     /// Takes the look at these points, for about so many cells.
     pub fn look(&self, points: Points<'_>, cells: usize) -> Look {
+        Look::new(
+            &self.sample(points, Look::sampled_rows(points.rows(), cells)),
+            points.rows(),
+            cells,
+        )
+    }
+
+    /// These rows, one after another.
+    pub fn sample(&self, points: Points<'_>, rows: Vec<u32>) -> Vec<f32> {
         let mut sample = Framed::default();
-        sample.fill(&mut self.packer(), points, Look::sampled_rows(points.rows(), cells));
-        Look::new(&sample.values, points.rows(), cells)
+        sample.fill(&mut self.packer(), points, rows);
+        sample.values
     }
 
     fn packer(&self) -> Packer<'_> {
-        Packer::new(&self.scanner, &self.frame, Role::Points)
+        Packer::new(&self.scanner, (&self.frame, &[]), Role::Points)
     }
 }
 

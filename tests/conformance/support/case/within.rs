@@ -2,7 +2,7 @@
 
 use clknn::{Index, NO_MATCH, Query, Strategy};
 
-use super::{CELLS, Case};
+use super::Case;
 use crate::support::Answer;
 use crate::support::data::Sample;
 use crate::support::terms::Clouds;
@@ -44,7 +44,7 @@ impl<P: Sample, Q: Sample> Case<'_, P, Q> {
         index: &Index,
         search: impl FnOnce(Query<'_>) -> clknn::Result<T>,
     ) -> Result<T, String> {
-        let route = self.route.filter(|&route| route == CELLS);
+        let route = self.saving();
         let search = |query: Query<'_>| search(route.into_iter().fold(query, Query::route));
         self.ask(index, self.queries.nrows(), search).map_err(|error| error.to_string())
     }
