@@ -5,6 +5,7 @@ The exit status is 1 if a sampled query's distances are not those of float64 bru
 
 import argparse
 import itertools
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,10 @@ import twists
 from contest import Repeats
 from table import figure, line, markdown
 
-QUERIES, K, CHECKED = 10_000, 10, 20
+QUERIES, FEW_QUERIES, K, CHECKED = 10_000, 300, 10, 20
+MOST_WARMING, SECONDS_OF_WARMING = 40, 1.0
+# In the place of a device, for `data` and `sweep`.
+TENSORS = "tensors"
 REPEATS = Repeats(most=5, time_limit_ms=1000)
 SCIPY_NAMES = {"manhattan": "cityblock"}
 
@@ -47,10 +51,29 @@ class Search:
     strategy: str = "auto"
 
     def measure(self, device: str) -> tuple[float, bool]:
+        """The index first has time to earn its aids."""
+        search, started = self.on_tensors() if device == TENSORS else self.on_arrays(device), time.monotonic()
+        for nth in range(MOST_WARMING):
+            distances = search()
+            if nth >= 2 and time.monotonic() - started > SECONDS_OF_WARMING:
+                break
+        is_right = np.allclose(distances[:CHECKED], self.truth(), rtol=1e-9 if device != TENSORS else 1e-6, atol=1e-12)
+        return REPEATS.median_ms(search), is_right
+
+    def on_arrays(self, device: str) -> Callable[[], Array]:
         index = clknn.Index(self.points, device=device, metric=self.metric, strategy=self.strategy)
-        found = [index.search(self.queries, self.k, **self.options) for _ in range(3)][-1]
-        ms = REPEATS.median_ms(lambda: index.search(self.queries, self.k, **self.options))
-        return ms, np.allclose(found.distances[:CHECKED], self.truth(), rtol=1e-9, atol=1e-12)
+        return lambda: index.search(self.queries, self.k, **self.options).distances
+
+    def on_tensors(self) -> Callable[[], Array]:
+        import clknn.torch  # type: ignore[import-not-found, unused-ignore]
+        import torch  # type: ignore[import-not-found, unused-ignore]
+
+        def moved(own: Any) -> Any:
+            return torch.from_numpy(own).cuda() if isinstance(own, np.ndarray) else [moved(part.astype(int)) for part in own]
+
+        index, queries = clknn.torch.Index(moved(self.points), metric=self.metric), moved(self.queries)
+        options = {name: moved(value) for name, value in self.options.items()}
+        return lambda: index.search(queries, self.k, **options).distances[:CHECKED].cpu().numpy()
 
     def truth(self) -> Array:
         metric = SCIPY_NAMES.get(self.metric, self.metric)
@@ -103,13 +126,17 @@ def filters(device: str, _: Path | None) -> Iterator[Comparison]:
 
 
 def data(device: str, _: Path | None) -> Iterator[Comparison]:
-    shape = 100_000, QUERIES, 64
-    plain_ms = Search(*twists.DATA["normal"](*shape)).measure(device)[0]
-    for name in [name for name in twists.DATA if name not in ("normal", "sphere")]:
-        search = Search(*twists.DATA[name](*shape))
-        if name == "zeros":
-            search.options = {"filter": np.arange(len(search.points)) > 0}
-        yield Comparison(f"d=64, {name}", *search.measure(device), [("plain data", plain_ms, 4.0)])
+    for queries in (QUERIES, FEW_QUERIES):
+        shape = 100_000, queries, 64
+        plain_ms = Search(*twists.DATA["normal"](*shape)).measure(device)[0]
+        for name in [name for name in twists.DATA if name not in ("normal", "sphere")]:
+            search = Search(*twists.DATA[name](*shape))
+            if name == "zeros":
+                search.options = {"filter": np.arange(len(search.points)) > 0}
+            label = f"d=64, {queries} queries, {name}"
+            yield Comparison(label, *search.measure(device), [("plain data", plain_ms, 4.0)])
+    if device == TENSORS:
+        return
     rows = twists.DATA["sphere"](500_000, QUERIES, 3)
     scan_ms = Search(*rows, strategy="tiled" if device == "gpu" else "vector").measure(device)[0]
     measured = Search(*rows).measure(device)
@@ -178,16 +205,17 @@ def sweep(device: str, _: Path | None) -> Iterator[Comparison]:
         ["euclidean", "euclidean", "cosine", "manhattan"],
         ["3", "8", "64"],
         ["1", "10", "100"],
+        ["200", "2000"],
     ]
     for _nth in range(60):
-        kind, name, metric, d, k = (str(random.choice(choices)) for choices in kinds)
+        kind, name, metric, d, k, m = (str(random.choice(choices)) for choices in kinds)
         metric = "euclidean" if (kind, metric) == ("zeros", "cosine") else metric
-        shape = 50_000, 2000, int(d)
+        shape = 50_000, int(m), int(d)
         plain_ms = Search(*twists.DATA["normal"](*shape), {}, metric, int(k)).measure(device)[0]
         rows = twists.DATA[kind](*shape)
         options = {} if name == "none" else twists.FILTERS[name](*rows)
         measured = Search(*rows, options, metric, int(k)).measure(device)
-        label = f"{kind}, {name}, {metric}, d={d}, k={k}"
+        label = f"{kind}, {name}, {metric}, d={d}, k={k}, m={m}"
         comparisons.append(Comparison(label, *measured, [("plain data", plain_ms, 4.0)]))
     yield from sorted(comparisons, key=lambda each: each.baselines[0][1] / each.ms)
 
@@ -198,7 +226,7 @@ PARTS = {part.__name__: part for part in (filters, data, radius, periodic, sweep
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--device", default="host", help="clknn's selector (default: host)")
+    parser.add_argument("--device", default="host", help="clknn's selector, or tensors (default: host)")
     parser.add_argument("--cloud", type=Path, help="a .npy file of points for the radius searches")
     arguments = parser.parse_args()
     for name in set(arguments.parts) - set(PARTS):

@@ -45,8 +45,19 @@ def near_copies(n: int, m: int, d: int) -> tuple[Array, Array]:
 
 def zeros(n: int, m: int, d: int) -> tuple[Array, Array]:
     points, queries = normal(n, m, d)
-    points[::50] = 0
+    points[::20] = 0
     return points, queries
+
+
+def drift(n: int, m: int, d: int) -> tuple[Array, Array]:
+    """Delays of a random walk, of which the queries are some."""
+    walk = np.random.default_rng(3).standard_normal(n + m + d - 1).cumsum().astype(np.float32)
+    rows = np.random.default_rng(2).permutation(np.lib.stride_tricks.sliding_window_view(walk, d))
+    return rows[:n], rows[n:]
+
+
+def blobs(n: int, m: int, d: int) -> tuple[Array, Array]:
+    return around(4 * np.random.default_rng(3).standard_normal((200, d)), 1, n, m)
 
 
 def sphere(n: int, m: int, d: int) -> tuple[Array, Array]:
@@ -76,6 +87,8 @@ DATA: dict[str, Data] = {
     "a dominant column": dominant_column,
     "far queries": far_queries,
     "near-copies": near_copies,
+    "a drifting series": drift,
+    "blobs": blobs,
     "zeros": zeros,
     "sphere": sphere,
 }

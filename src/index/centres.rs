@@ -15,6 +15,8 @@ use crate::system::parallel;
 /// The rows and the centres are framed in tiles of so many.
 pub(super) const TILE: usize = CellPlan::MULTIPLE;
 
+/// As in `cells.cl`.
+const SHELLS: usize = 32;
 const NOTE_BYTES: usize = 16;
 
 /// So many rows fill a GPU many times over.
@@ -32,7 +34,7 @@ pub(crate) struct Centres {
 /// Some rows, cell after cell.
 #[derive(Clone)]
 pub(crate) struct Homed {
-    /// The cell of each, at its own row.
+    /// The bin of each, at its own row.
     pub homes: Resident,
     pub order: Resident,
     /// The places in that order that each cell has.
@@ -84,7 +86,8 @@ impl Centres {
     ) -> Result<Homed> {
         let Self { values, count: cells, dimensions, program, .. } = self;
         let homes = known.cloned().map_or_else(|| run.resident(4 * rows.count), Ok)?;
-        let (order, sizes) = (run.resident(4 * all.count)?, run.holding(&vec![0_u32; *cells])?);
+        let (order, sizes) =
+            (run.resident(4 * all.count)?, run.holding(&vec![0_u32; cells * SHELLS])?);
         let (chunk_rows, chunk_start) = (all.list, all.start);
         let count_homes = |run: &mut Run<'_>,
                            Slots { first, count, .. }: Slots<'_>,
@@ -114,9 +117,11 @@ impl Centres {
                 count_homes(run, slots, keys)
             })?,
         }
-        let sizes = run.read::<u32>(&sizes, *cells)?;
-        let cells = Clouds::of_sizes(sizes.into_iter().map(|size| size as usize));
-        let places = run.holding(&cells.starts_within(0..all.count))?;
+        let mut places = run.read::<u32>(&sizes, cells * SHELLS)?;
+        let cells =
+            Clouds::of_sizes(places.chunks(SHELLS).map(|own| own.iter().sum::<u32>() as usize));
+        places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+        let places = run.holding(&places)?;
         let kernel = PlaceRows {
             homes: &homes,
             places: &places,

@@ -154,6 +154,8 @@ impl Layout {
         // Packing adds up each unit, then the units, and then the shares of up to 64 work-items.
         let in_norm = self.format.unit() + self.units() + 64;
         match self.run {
+            // Every sum of their squares is a whole number that f32 holds.
+            _ if self.format.is_integer() && self.columns * 127 * 127 < 1 << 24 => 0,
             _ if self.format.is_integer() => in_norm.min(self.columns),
             Some(run) => (run + self.columns / run).max(in_norm),
             None => self.columns,

@@ -3,7 +3,7 @@
 use super::load::Load;
 use super::rates::Rates;
 use super::sampling::Sampling;
-use super::screen::{Experience, screen_seconds};
+use super::screen::{Experience, sampled_seconds};
 use super::shape::ScanShape;
 use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search};
 
@@ -165,10 +165,11 @@ impl CellPlan {
         if sampled > Self::NEIGHBOURS / 2 * load.cloud_points / self.cells {
             return f64::INFINITY;
         }
-        screen_seconds(limits, &met, scan, layout, experience)
+        let sample =
+            [sampled as f64 / cloud_points as f64, Sampling::within_radius_of_homes(load.k)];
+        sampled_seconds(limits, &met, (scan, layout), sample, experience)
             + 2.0 * rates.wait
             + passes * self.homing_seconds(rates, load, queries)
-            + queries
-                * (SORTING_SECONDS + (sampled * layout.columns) as f64 / scan.products_per_second)
+            + queries * SORTING_SECONDS
     }
 }

@@ -7,6 +7,9 @@ use super::shape::{ScanShape, Shape};
 /// Hits that a query has room for at least, so that a tight cluster needs no second attempt.
 const LEAST_HIT_ROOM: usize = 2048;
 
+/// By cells, the hits of a query fall into about so many slices.
+const SLICES_WITH_HITS: usize = 3;
+
 const MANY_QUERIES: usize = 16_384;
 
 /// Small clouds and a small k come with many queries, which would not fit one chunk with all that room.
@@ -116,7 +119,7 @@ impl ChunkPlan {
         let least = if scan.concurrent_groups > 32 { 3 } else { 1 };
         let least = std::env::var("CLKNN_SLICES").map_or(least, |own| own.parse().unwrap()); // TUNING
         let slices = scan.slices(shape.queries, shape.points.div_ceil(scan.point_tile), least);
-        let pocket_room = most.div_ceil(slices.min(3));
+        let pocket_room = most.div_ceil(slices.min(SLICES_WITH_HITS));
         let samples_per_query = sampling.map_or(0, |own| own.slices * scan.lanes);
         let whole = Self::with_room(scan, shape, [usual, most]);
         let own = Self {
@@ -242,6 +245,11 @@ impl ChunkPlan {
     pub fn expected_hits(&self, scan: &ScanShape, shape: &Shape) -> f64 {
         let within = self.sampling.map_or(f64::INFINITY, |sampling| sampling.within_radius);
         (within * scan.hit_inflation).min(shape.points as f64)
+    }
+
+    /// By cells, a query that overflows has at least about so many.
+    pub fn most_hits(&self) -> usize {
+        self.pocket_room * self.slices.min(SLICES_WITH_HITS)
     }
 
     pub fn samples_per_query(&self) -> usize {

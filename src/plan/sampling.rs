@@ -46,7 +46,11 @@ impl Sampling {
         let tiles = Self::points_of_homes(scan, shape.k).div_ceil(scan.point_tile);
         let slices = scan.slices(shape.queries, shape.points.div_ceil(4 * scan.point_tile), 1);
         let slices = slices.max((2 * shape.k).div_ceil(scan.lanes));
-        Self { tiles, slices, rank: shape.k, within_radius: (2 * shape.k + 4) as f64 }
+        Self { tiles, slices, rank: shape.k, within_radius: Self::within_radius_of_homes(shape.k) }
+    }
+
+    pub(super) fn within_radius_of_homes(k: usize) -> f64 {
+        (2 * k + 4) as f64
     }
 
     /// They give about three samples for each of the k.

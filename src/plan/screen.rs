@@ -4,7 +4,7 @@ use super::groups::groups_ahead;
 use super::load::Load;
 use super::rates::Rates;
 use super::shape::{ScanShape, Shape};
-use crate::model::{ElementType, Format, Layout, Limits, Metric, Scaling};
+use crate::model::{Arithmetic, ElementType, Format, Layout, Limits, Metric, Scaling};
 
 /// How a screen has fared on an index so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,19 +17,21 @@ pub(crate) struct Experience {
     pub expected: u64,
 }
 
-/// That for each format whose rounding can be too coarse for the data.
+/// That for each arithmetic whose rounding can be too coarse for the data.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Experiences {
     pub int8: Experience,
     pub f16: Experience,
+    pub f32: Experience,
 }
 
 impl Experiences {
-    pub fn of(&mut self, format: Format) -> Option<&mut Experience> {
-        match format {
-            Format::I8 { .. } | Format::Bits { .. } => Some(&mut self.int8),
-            Format::F16 => Some(&mut self.f16),
-            Format::F32 => None,
+    pub fn of(&mut self, arithmetic: Arithmetic) -> Option<&mut Experience> {
+        match arithmetic {
+            Arithmetic::IntegerDots | Arithmetic::SharedBits => Some(&mut self.int8),
+            Arithmetic::TruncatedDots => Some(&mut self.f16),
+            Arithmetic::RoundedDots => Some(&mut self.f32),
+            Arithmetic::Differences => None,
         }
     }
 }
@@ -74,7 +76,7 @@ impl Experience {
     }
 
     /// How many times the planned number of candidates a query has.
-    pub(super) fn crowding(&self) -> f64 {
+    pub fn crowding(&self) -> f64 {
         let trust = self.queries as f64 / (self.queries as f64 + PRIOR_QUERIES);
         1.0 + trust * (self.candidates as f64 / self.expected.max(1) as f64 - 1.0)
     }
@@ -96,15 +98,31 @@ pub(crate) fn screen_seconds(
     layout: Layout,
     experience: Experience,
 ) -> f64 {
-    let (rates, queries) = (&Rates::of(limits), load.queries as f64);
     let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
-    let usual = if is_unrounded(load, layout) { UNROUNDED_INFLATION } else { scan.hit_inflation };
-    let inflation = (usual * experience.crowding()).max(blurring(load, layout, scan));
     // The sample's share that costs as much as the needless hits, and the points within its radius.
-    let per_hit = usual * scan.products_per_hit;
+    let per_hit = usual_inflation(load, scan, layout) * scan.products_per_hit;
     let share = (5.0 * per_hit / (points * (columns + 32)) as f64).sqrt().min(1.0);
     let within_radius =
         k as f64 + (1.0 - share) * (5.0 * (k as f64 / share).sqrt() + 5.0 / share) + 2.0;
+    sampled_seconds(limits, load, (scan, layout), [share, within_radius], experience)
+}
+
+fn usual_inflation(load: &Load, scan: &ScanShape, layout: Layout) -> f64 {
+    if is_unrounded(load, layout) { UNROUNDED_INFLATION } else { scan.hit_inflation }
+}
+
+/// The same for a sample that is this share of the points, and whose radius holds so many.
+pub(super) fn sampled_seconds(
+    limits: &Limits,
+    load: &Load,
+    (scan, layout): (&ScanShape, Layout),
+    [share, within_radius]: [f64; 2],
+    experience: Experience,
+) -> f64 {
+    let (rates, queries) = (&Rates::of(limits), load.queries as f64);
+    let (points, columns, k) = (load.cloud_points, layout.columns, load.k);
+    let inflation = usual_inflation(load, scan, layout) * experience.crowding();
+    let inflation = inflation.max(blurring(load, layout, scan));
     // Every work-group also takes time to start.
     let rows =
         (points.next_multiple_of(scan.point_tile) + 2 * scan.point_tile) as f64 * (1.0 + share);

@@ -37,6 +37,8 @@ pub(super) trait Backend {
     /// Whether a strategy's time depends on the data, and it has not met these points or this radius yet.
     fn needs_trial(&self, tactic: Tactic) -> bool;
 
+    fn has_filters(&self) -> bool;
+
     /// Whether a strategy has found the points harder than the estimates expect.
     fn is_awkward(&self) -> bool;
 
@@ -236,8 +238,14 @@ impl<B: Backend> Descent<'_, B> {
             }
         }
         self.spent.push(tactic);
-        let tightest = &mut self.tightest[saving.kind()];
-        (self.pending, *tightest) = (left, backend.arithmetic(strategy).max(*tightest));
+        let arithmetic = backend.arithmetic(strategy);
+        self.tightest[saving.kind()] = self.tightest[saving.kind()].max(arithmetic);
+        // What cells have left is no easier on the whole, unless a filter has emptied the queries' own cells.
+        if saving == Saving::Cells && !backend.has_filters() {
+            self.tightest[Saving::None.kind()] =
+                Some(Arithmetic::RoundedDots).max(self.tightest[Saving::None.kind()]);
+        }
+        self.pending = left;
         Ok(())
     }
 }
@@ -296,6 +304,9 @@ mod tests {
         }
         fn look(&mut self, _: &Pending, _: f64) -> Result<bool> {
             Ok(false)
+        }
+        fn has_filters(&self) -> bool {
+            false
         }
         fn is_awkward(&self) -> bool {
             false

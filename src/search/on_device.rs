@@ -272,18 +272,24 @@ impl Backend for OnDevice<'_, '_, '_> {
         let (choice, by_cells) = (self.choice(strategy), saving == Saving::Cells);
         let Some(packing) = choice.packing() else { return false };
         let is_untried = || {
-            self.experiences(by_cells).of(packing.layout.format).is_some_and(|own| own.is_untried())
+            self.experiences(by_cells)
+                .of(packing.bound.arithmetic)
+                .is_some_and(|own| own.is_untried())
         };
         match self.on.search.harvest {
             Some(harvest) => !harvest.is_telling(),
-            // By cells there is less room for hits, so f16 is tried as well.
+            // By cells there is less room for hits, so floats are tried as well.
             None => (by_cells || choice.needs_trial(&self.on.load(1))) && is_untried(),
         }
     }
 
+    fn has_filters(&self) -> bool {
+        self.on.search.has_filters()
+    }
+
     fn is_awkward(&self) -> bool {
         let all = [false, true].map(|by_cells| self.experiences(by_cells));
-        all.iter().any(|Experiences { int8, f16 }| int8.is_awkward() || f16.is_awkward())
+        all.iter().any(|Experiences { int8, f16, .. }| int8.is_awkward() || f16.is_awkward())
     }
 
     fn make_ready(&mut self, Tactic { strategy, saving }: Tactic) -> Result<bool> {

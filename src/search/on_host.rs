@@ -182,6 +182,10 @@ impl Backend for OnHost<'_> {
         }
     }
 
+    fn has_filters(&self) -> bool {
+        self.task.search.has_filters()
+    }
+
     fn is_awkward(&self) -> bool {
         STRATEGIES.into_iter().any(|strategy| self.shard.experience(strategy).is_awkward())
     }

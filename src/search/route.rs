@@ -167,7 +167,10 @@ impl<'a> Bidding<'a> {
         let (whole, filtering) =
             subset.map_or((load, 0.0), |plan| (plan.in_place(), plan.filtering_seconds()));
         if let Some(Replica::Host(host)) = replicas.map(|replicas| &replicas.list[0]) {
-            for own in host.shard.offers(&plan_for(whole, search.has_filters()), false, |_| true) {
+            // A view of awkward points is as awkward, and forgets what it has learned.
+            let ordinary = subset.is_some();
+            for own in host.shard.offers(&plan_for(whole, search.has_filters()), ordinary, |_| true)
+            {
                 offer(Route::Whole, filtering + own.seconds, own.needs[0]);
             }
         } else {

@@ -128,7 +128,7 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     let crowded =
         Estimating { experiences, ..estimating(&hopper, load(1_000_000, 768, 10_000, 10)) };
     assert_eq!(choose(crowded), Strategy::Hopper);
-    let experiences = Experiences { int8, f16: int8 };
+    let experiences = Experiences { f16: int8, ..experiences };
     assert_eq!(choose(Estimating { experiences, ..crowded }), Strategy::HopperInt8);
 
     let medium = load(10_000, 64, 100, 10);

@@ -4,7 +4,7 @@ use super::bands::{Bands, Left};
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
 use crate::compute::Run;
-use crate::model::{Result, if_able};
+use crate::model::{Format, Result, if_able};
 use crate::plan::{Attempt, BandPlan, Experience};
 use crate::strategy::classes::Class;
 use crate::strategy::finish::contract::Finish;
@@ -76,9 +76,9 @@ impl Attempts<'_> {
             return Ok(None);
         }
         let Some(kernel) = &self.0.kernel(run, pending.len())? else { return Ok(None) };
-        let experience = lock(on.experiences()).of(layout.format).copied();
+        let experience = self.0.experience();
         let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
-        let Some(plan) = &BandPlan::new(device, &load, scan, experience.unwrap_or_default()) else {
+        let Some(plan) = &BandPlan::new(device, &load, scan, experience) else {
             return Ok(None);
         };
         log::trace!("{}: {plan:?}", scanner.strategy());
@@ -135,12 +135,17 @@ impl Attempts<'_> {
             let outcome = finish.candidates(run, on, screened)?;
             run.wait_and_recycle(lease)?;
             run.report.rescored += outcome.scored;
-            if is_first && let Some(experience) = lock(on.experiences()).of(layout.format) {
-                let queries = blocks.rows.len() as u64;
+            // On the whole, f32 has room to spare, and what it misses says little of the next search.
+            let (arithmetic, by_cells) =
+                (self.0.packed.packing.bound.arithmetic, on.cells.is_some());
+            let learns = is_first && (by_cells || layout.format != Format::F32);
+            if learns && let Some(experience) = lock(on.experiences()).of(arithmetic) {
+                let (queries, missed) = (blocks.rows.len() as u64, outcome.unsettled.len() as u64);
+                let lost = if by_cells { missed * plan.most_hits() as u64 } else { 0 };
                 experience.add(Experience {
                     queries,
-                    missed: outcome.unsettled.len() as u64,
-                    candidates: outcome.candidates,
+                    missed,
+                    candidates: outcome.candidates + lost,
                     expected: queries * plan.expected_hits(&kernel.shape, shape) as u64,
                 });
             }

@@ -59,7 +59,7 @@ impl<S: Scanner> Method for Screen<S> {
         let Packing { layout, bound, .. } = self.served_packing(limits, load.space);
         let queries = load.cloud_queries().div_ceil(cells.map_or(1, |own| own.usual_regions()));
         let scan = self.0.tuned_kernel(limits, &Scan::plain(bound).of(queries));
-        let experience = experiences.of(layout.format).copied().unwrap_or_default();
+        let experience = experiences.of(bound.arithmetic).copied().unwrap_or_default();
         // A processor pays only for the tiles of a block that hold queries.
         let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
         let shape = &ScanShape { block, ..scan.shape };

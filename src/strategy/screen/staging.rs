@@ -8,10 +8,13 @@ use super::tile_lists::TileLists;
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
 use crate::model::{Result, if_usable};
-use crate::plan::{Attempt, ChunkPlan, ScanShape, Shape};
+use crate::plan::{Attempt, ChunkPlan, Experience, ScanShape, Shape};
 use crate::strategy::classes::Class;
 use crate::strategy::scratch::SCRATCH_BUFFERS;
 use crate::strategy::shard_search::ShardSearch;
+use crate::system::lock;
+
+const MOST_CROWDING: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Staging<'a> {
@@ -31,6 +34,13 @@ pub(super) struct Staged<'a> {
 }
 
 impl<'a> Staging<'a> {
+    pub fn experience(&self) -> Experience {
+        lock(self.on.experiences())
+            .of(self.packed.packing.bound.arithmetic)
+            .copied()
+            .unwrap_or_default()
+    }
+
     /// The queries in groups that can share their launches.
     pub fn classes<'p>(&self, run: &mut Run<'_>, pending: &'p [u32]) -> Result<Vec<Class<'p>>> {
         match TileLists::of(self.on, self.packed).filter(|_| !pending.is_empty()) {
@@ -79,8 +89,17 @@ impl<'a> Staging<'a> {
             1 => kernel.shape.block,
             _ => shape.queries.div_ceil(blocking(shape.queries).most_blocks),
         };
+        // By cells, a query has little more room than it is expected to need.
+        let crowding = on
+            .cells
+            .as_ref()
+            .map_or(1.0, |_| self.experience().crowding().clamp(1.0, MOST_CROWDING));
         let plan = ChunkPlan::plan(
-            &ScanShape { block, ..kernel.shape },
+            &ScanShape {
+                block,
+                hit_inflation: crowding * kernel.shape.hit_inflation,
+                ..kernel.shape
+            },
             &shape,
             (attempt, on.cells.is_some()),
             |queries| {
