@@ -25,6 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contest import timed
+from figures import Figure
 from table import figure, line, markdown
 
 ADDED, QUERIES, K, THREADS, REPLACEMENTS = 10_000, 200, 10, 16, 10
@@ -51,6 +52,7 @@ class Problem:
 
 
 def verdict(name: str, ours: float, beside: str, theirs: float, most: float) -> bool:
+    Figure(name.removesuffix(", ms"), ours, beside, theirs, 1 / most).record("all")
     is_met = ours <= most * theirs
     cells = [name, figure(ours), beside, figure(theirs), figure(ours / theirs), figure(most)]
     print(line([*cells, "met" if is_met else "missed"]), flush=True)

@@ -4,7 +4,6 @@ The exit status is 1 if a sampled query's distances are not those of float64 bru
 """
 
 import argparse
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from sklearn.neighbors import KDTree  # type: ignore[import-untyped, import-not-
 
 import twists
 from contest import Repeats
+from figures import Figure
 from table import figure, line, markdown
 
 QUERIES, FEW_QUERIES, K, CHECKED = 10_000, 300, 10, 20
@@ -52,12 +52,17 @@ class Search:
 
     def measure(self, device: str) -> tuple[float, bool]:
         """The index first has time to earn its aids."""
-        search, started = self.on_tensors() if device == TENSORS else self.on_arrays(device), time.monotonic()
+        search, started = (
+            self.on_tensors() if device == TENSORS else self.on_arrays(device),
+            time.monotonic(),
+        )
         for nth in range(MOST_WARMING):
             distances = search()
             if nth >= 2 and time.monotonic() - started > SECONDS_OF_WARMING:
                 break
-        is_right = np.allclose(distances[:CHECKED], self.truth(), rtol=1e-9 if device != TENSORS else 1e-6, atol=1e-12)
+        is_right = np.allclose(
+            distances[:CHECKED], self.truth(), rtol=1e-9 if device != TENSORS else 1e-6, atol=1e-12
+        )
         return REPEATS.median_ms(search), is_right
 
     def on_arrays(self, device: str) -> Callable[[], Array]:
@@ -69,9 +74,16 @@ class Search:
         import torch  # type: ignore[import-not-found, unused-ignore]
 
         def moved(own: Any) -> Any:
-            return torch.from_numpy(own).cuda() if isinstance(own, np.ndarray) else [moved(part.astype(int)) for part in own]
+            return (
+                torch.from_numpy(own).cuda()
+                if isinstance(own, np.ndarray)
+                else [moved(part.astype(int)) for part in own]
+            )
 
-        index, queries = clknn.torch.Index(moved(self.points), metric=self.metric), moved(self.queries)
+        index, queries = (
+            clknn.torch.Index(moved(self.points), metric=self.metric),
+            moved(self.queries),
+        )
         options = {name: moved(value) for name, value in self.options.items()}
         return lambda: index.search(queries, self.k, **options).distances[:CHECKED].cpu().numpy()
 
@@ -226,17 +238,20 @@ PARTS = {part.__name__: part for part in (filters, data, radius, periodic, sweep
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--device", default="host", help="clknn's selector, or tensors (default: host)")
+    parser.add_argument(
+        "--device", default="host", help="clknn's selector, or tensors (default: host)"
+    )
     parser.add_argument("--cloud", type=Path, help="a .npy file of points for the radius searches")
     arguments = parser.parse_args()
     for name in set(arguments.parts) - set(PARTS):
         parser.error(f"{name} is not one of {', '.join(PARTS)}")
-    parts = (PARTS[name](arguments.device, arguments.cloud) for name in arguments.parts or PARTS)
+    names, given = arguments.parts or PARTS, (arguments.device, arguments.cloud)
     print(markdown(["search", "ms", "baseline", "its ms", "multiple", "target", "right"], []))
     are_right = True
-    for each in itertools.chain.from_iterable(parts):
+    for part, each in ((part, each) for part in names for each in PARTS[part](*given)):
         are_right &= each.is_right
         for name, ms, most in each.baselines:
+            Figure(each.name, each.ms, name, ms, 1 / most, None, bool(each.is_right)).record(part)
             verdict = f"{figure(most)}: {'met' if each.ms <= most * ms else 'missed'}"
             times = [figure(each.ms), name, figure(ms), figure(each.ms / ms)]
             print(line([each.name, *times, verdict, "yes" if each.is_right else "NO"]), flush=True)

@@ -190,7 +190,10 @@ def main() -> int:
                     left_out.append(workload.name)
                 else:
                     run.workload(workload, data or workload.default_data)
-    print(f"\n{summary.tables(targets.standings(run.log.rows))}")
+    standings = targets.standings(run.log.rows)
+    for each in standings:
+        summary.record(each)
+    print(f"\n{summary.tables(standings)}")
     print(f"\nThe run took {time.monotonic() - started:.0f} s.")
     if left_out:
         print(f"Left out for want of time: {' '.join(left_out)}")

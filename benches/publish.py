@@ -1,91 +1,90 @@
-"""Turn the output files of peers.py into Markdown tables and one SVG chart."""
+"""Fill the tables of the manual's page on performance, from one run on a GPU and one on a processor.
+
+A comment such as `<!-- gpu: once-gpu steps, once-gpu batches -->` names a run and the parts of a table, which
+reaches to `<!-- end -->`. The table after `<!-- jobs -->` gets the worst and the best row under each heading.
+"""
 
 import argparse
 import json
+import re
+import statistics
 from pathlib import Path
-from typing import Any
 
-import matplotlib.pyplot as plt  # type: ignore[import-not-found, unused-ignore]
+from figures import COLUMNS, Figure
+from table import figure, markdown
 
-import summary
-from table import figure
-from targets import Standing, standings
+MACHINES = {"gpu": "H100", "host": "processor"}
+# A longer table is a sweep of random shapes, and shows only its worst.
+MOST_ROWS, WORST_SHOWN = 45, 5
+TABLE = re.compile(
+    r"^(#+ (?P<heading>.*?))$|^<!-- (?P<run>\w+): (?P<parts>.*?) -->$.*?^<!-- end -->$",
+    re.MULTILINE | re.DOTALL,
+)
+JOBS = re.compile(r"^<!-- jobs -->$.*?^<!-- end -->$", re.MULTILINE | re.DOTALL)
 
-OURS = "#0b6bcb"
-PEER_MARKERS = "sD^vP<"
-PEER_COLOURS = ["#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555555", "#8c564b"]
-
-
-def draw_times(axes: Any, shown: list[Standing]) -> None:
-    points: dict[str, list[tuple[float, int]]] = {}
-    for y, each in enumerate(shown):
-        for peer in each.peers:
-            if "error" not in peer:
-                points.setdefault(peer["who"], []).append((peer["on_device_ms"], y))
-    ours = [each.ours["on_device_ms"] for each in shown]
-    axes.scatter(ours, range(len(shown)), s=60, color=OURS, label="clknn", zorder=3)
-    for (who, places), marker, colour in zip(points.items(), PEER_MARKERS, PEER_COLOURS):
-        axes.scatter(*zip(*places), s=30, marker=marker, color=colour, label=who, zorder=2)
-    axes.set(xscale="log", xlabel="milliseconds (less is better)")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.grid(color="#e5e5e5")
+Run = dict[str, list[Figure]]
 
 
-def draw_bars(axes: Any, bars: list[tuple[int, float, str]], title: str) -> None:
-    drawn = axes.barh([bar[0] for bar in bars], [bar[1] for bar in bars], height=0.6, color=OURS)
-    axes.bar_label(drawn, [bar[2] for bar in bars], padding=3)
-    axes.set_xlabel(title)
-    axes.tick_params(left=False)
+def read(path: Path) -> Run:
+    run: Run = {}
+    for row in map(json.loads, path.read_text().splitlines()):
+        part = row.pop("part")
+        if not row["is_right"]:
+            raise ValueError(f"{row['name']} has a wrong answer")
+        run.setdefault(part, []).append(Figure(**row))
+    return run
 
 
-def draw(shown: list[Standing], path: Path) -> None:
-    # Text stays text, and the same run gives the same bytes.
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "clknn", "font.size": 9})
-    plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
-    size = (10, 1.2 + 0.3 * len(shown))
-    chart, (times, ratios, shares) = plt.subplots(
-        1, 3, sharey=True, figsize=size, width_ratios=[5, 3, 2], layout="constrained"
+def table(run: str, rows: list[Figure]) -> str:
+    columns = [MACHINES[run], *COLUMNS[1:]]
+    if len(rows) <= MOST_ROWS:
+        return markdown(columns, [row.cells() for row in rows])
+    missed, middle = (
+        sum(not row.is_met for row in rows),
+        statistics.median(row.speed_up for row in rows),
     )
-    draw_times(times, shown)
-    labels = [f"{summary.label(each.ours)} ({each.ours['machine'].upper()})" for each in shown]
-    times.set_yticks(range(len(shown)), labels)
-    times.invert_yaxis()
+    worst = sorted(rows, key=lambda row: row.speed_up)[:WORST_SHOWN]
+    count = f"The median speed-up of these {len(rows)} is {figure(middle)}, and {missed} miss their target."
+    return f"{count} These are the worst.\n\n{markdown(columns, [row.cells() for row in worst])}"
 
-    speed_ups, of_ceiling = [], []
-    for y, each in enumerate(shown):
-        if (ratio := each.ratio()) and each.against:
-            speed_ups.append((y, ratio, f"{figure(ratio)}x {each.against['who']}"))
-        if share := summary.share_of_ceiling(each.ours):
-            of_ceiling.append((y, 100 * share, f"{share:.0%}"))
-    draw_bars(ratios, speed_ups, "speed-up")
-    ratios.set_xscale("log")
-    ratios.set_xlim(0.5, 30 * max((bar[1] for bar in speed_ups), default=1))
-    ratios.xaxis.set_major_formatter("{x:g}")
-    draw_bars(shares, of_ceiling, "share of H200 ceiling, %")
-    shares.set_xlim(0, 100)
-    chart.legend(loc="outside upper center", ncols=7, frameon=False)
-    chart.savefig(path, metadata={"Date": None, "Creator": None})
+
+def job_row(heading: str, run: str, rows: list[Figure]) -> list[str]:
+    worst, best = (pick(rows, key=lambda row: row.speed_up) for pick in (min, max))
+    link = f"[{heading}](#{re.sub('[^a-z0-9 ]', '', heading.lower()).replace(' ', '-')})"
+    ends = [f"{figure(row.speed_up)} beside {row.peer}" for row in (worst, best)]
+    return [link, MACHINES[run], *ends, f"{sum(not row.is_met for row in rows)} of {len(rows)}"]
+
+
+def filled(page: str, runs: dict[str, Run]) -> str:
+    headings: list[str] = []
+    jobs: dict[tuple[str, str], list[Figure]] = {}
+
+    def fill(match: re.Match[str]) -> str:
+        if match["heading"]:
+            headings.append(match["heading"])
+            return match[0]
+        run, parts = match["run"], match["parts"]
+        rows = [row for part in parts.split(", ") for row in runs[run][part]]
+        jobs.setdefault((headings[-1], run), []).extend(rows)
+        return f"<!-- {run}: {parts} -->\n{table(run, rows)}\n<!-- end -->"
+
+    page = TABLE.sub(fill, page)
+    columns = ["job", "on", "worst speed-up", "best speed-up", "targets missed"]
+    summary = markdown(columns, [job_row(*job, rows) for job, rows in jobs.items()])
+    return JOBS.sub(lambda _: f"<!-- jobs -->\n{summary}\n<!-- end -->", page)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="+", type=Path, help="files from peers.py --output")
-    parser.add_argument("--chart", type=Path, help="write the chart to this .svg file")
+    for name in MACHINES:
+        parser.add_argument(name, type=Path, help="a file from `benches/all`")
+    parser.add_argument("--page", type=Path, default=Path("docs/performance.md"))
     arguments = parser.parse_args()
-
-    shown: list[Standing] = []
-    for path in arguments.runs:
-        try:
-            run = standings([json.loads(line) for line in path.read_text().splitlines()])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            parser.error(f"{path} cannot be read as an output of peers.py: {error!r}")
-        timed = [each for each in run if "error" not in each.ours]
-        if not timed:
-            parser.error(f"{path} has no time of clknn's")
-        first = timed[0].ours
-        print(f"## {first['device']}\n\nPeers: {first['peers_on']}.\n\n{summary.tables(run)}\n")
-        named = [each for each in timed if not each.is_in_a_sweep]
-        shown += [each for each in named if each.is_against_peer]
-    if arguments.chart:
-        draw(shown, arguments.chart)
+    try:
+        runs = {name: read(getattr(arguments, name)) for name in MACHINES}
+        arguments.page.write_text(filled(arguments.page.read_text(), runs))
+    except KeyError as error:
+        parser.error(f"a run has no figures for {error}")
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
     return 0

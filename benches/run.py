@@ -4,6 +4,9 @@
 import argparse
 import importlib
 import sys
+from pathlib import Path
+
+from figures import RECORDING
 
 BENCHMARKS = {
     "peers": ("peers", "the named workloads and random shapes, beside other libraries"),
@@ -25,7 +28,7 @@ BENCHMARKS = {
     "filters": ("filtering", "tenants, ids to leave out and candidates, on any device"),
     "stand-ins": ("standing_in", "clknn.faiss beside Faiss, and each stand-in beside an Index"),
     "routes": ("routes", "the choice between the host and a GPU"),
-    "publish": ("publish", "tables and a chart from the output of peers"),
+    "publish": ("publish", "the tables of the manual's page, from files of figures"),
 }
 
 
@@ -35,9 +38,13 @@ def main() -> int:
         epilog="\n".join(f"{name:14}{topic}" for name, (_, topic) in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--figures", type=Path, help="add the figures to this file, for publish")
     parser.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK")
-    name = parser.parse_args(sys.argv[1:2]).benchmark
-    sys.argv[:2] = [f"{sys.argv[0]} {name}"]
+    parser.add_argument("own", nargs=argparse.REMAINDER, help="its own arguments")
+    arguments = parser.parse_args()
+    name = arguments.benchmark
+    RECORDING.path, RECORDING.benchmark = arguments.figures, name
+    sys.argv = [f"{sys.argv[0]} {name}", *arguments.own]
     # Each needs libraries of its own, so only the one that is asked for is imported.
     status: int = importlib.import_module(BENCHMARKS[name][0]).main()
     return status

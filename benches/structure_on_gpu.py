@@ -3,10 +3,8 @@
 The exit status is 1 if a result is not that of `host`. CLKNN_SETS names a folder with the real sets.
 """
 
-import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import clknn  # type: ignore[import-not-found, unused-ignore]
@@ -19,13 +17,9 @@ import with_structure
 from jobs import Job, run_parts
 from on_tensors import waited
 from once_on_gpu import MILLION, normal, search
-from with_structure import Array, K
+from with_structure import Array, K, real_set
 
 CHECKED = 64
-
-
-def real_set(name: str) -> Array:
-    return np.asarray(np.load(Path(os.environ["CLKNN_SETS"]) / f"{name}.npy"))
 
 
 def on_card(rows: Array) -> Any:
@@ -45,7 +39,9 @@ def graph_job(name: str, rows: Array, most_ms: float) -> Job:
         return bool(torch.equal(graph(points).distances[some], expected))
 
     ours, plain = (waited(partial(graph, own)) for own in (points, normal(*points.shape)))
-    return Job(f"{name}, d={points.shape[1]}", ours, "normal data", plain, None, is_right, most_ms=most_ms)
+    return Job(
+        f"{name}, d={points.shape[1]}", ours, "normal data", plain, None, is_right, most_ms=most_ms
+    )
 
 
 def made_up() -> Iterator[Job]:
@@ -89,7 +85,9 @@ def bits() -> Iterator[Job]:
         are_set = torch.rand(MILLION + 2000, count // 8, 8, device="cuda") < share
         rows = (are_set * weights).sum(-1, dtype=torch.uint8).cpu().numpy()
         ours, theirs = (
-            partial(clknn.Index(rows[:MILLION], metric=metric, device=device).search, rows[MILLION:], 10)
+            partial(
+                clknn.Index(rows[:MILLION], metric=metric, device=device).search, rows[MILLION:], 10
+            )
             for device in ("gpu", "host")
         )
         name = f"kept, NumPy: 2000 queries in a million rows of {count} bits, {metric}"

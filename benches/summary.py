@@ -1,8 +1,9 @@
 """A run's standings as Markdown tables."""
 
 import sweep
-from table import Row, figure, markdown
-from targets import Standing, is_beyond_it
+from figures import Figure
+from table import Row, figure, markdown, shape
+from targets import MOST_MS, Standing, is_beyond_it
 
 # Measured on an H200 from OpenCL C. For each strategy: operations a second, and bytes a coordinate.
 CEILINGS = {
@@ -83,6 +84,21 @@ def costs(standings: list[Standing]) -> str:
             cells = [*map(figure, times), "" if peak is None else str(peak >> 20)]
             lines.append([label(row), row["strategy"], *cells, f"{share:.0%}" if share else ""])
     return markdown(columns, lines)
+
+
+def record(standing: Standing) -> None:
+    """Beside the rival that its target names."""
+    ours, is_peer = standing.ours, standing.is_against_peer
+    if not (against := standing.against) or "error" in ours:
+        return
+    name, ms = f"`{label(ours)}`: {shape(ours)}", ours["on_device_ms"]
+    target = standing.target if is_peer else standing.target and 1 / standing.target
+    wrong = against["wrong_sets"] / against["checked_queries"]
+    peer = against["who"] if is_peer else f"`{label(against)}`"
+    peer += f", {wrong:.1%} wrong" if wrong else ""
+    most_ms = MOST_MS.get(ours["workload"]) if ours["machine"] == "gpu" else None
+    own = Figure(name, ms, peer, against["on_device_ms"], target, most_ms, ours["wrong_sets"] == 0)
+    own.record("sweep" if standing.is_in_a_sweep else "named" if is_peer else "variants")
 
 
 def tables(standings: list[Standing]) -> str:

@@ -3,8 +3,10 @@
 The exit status is 1 if a result is not that of `exact`. The patches need scikit-learn and Pillow.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import clknn  # type: ignore[import-not-found, unused-ignore]
@@ -16,7 +18,11 @@ from jobs import Job, run_parts
 
 Array = NDArray[Any]
 
-ROWS, K, CHECKED = 100_000, 15, 200
+ROWS, K, CHECKED, SENTENCES = 100_000, 15, 200, 34_000
+
+
+def real_set(name: str) -> Array:
+    return np.asarray(np.load(Path(os.environ["CLKNN_SETS"]) / f"{name}.npy"))
 
 
 def normal(*shape: int, seed: int = 0) -> Array:
@@ -72,7 +78,7 @@ def job(name: str, points: Array, target: float, k: int = K, peer: Any = None) -
 def made_up() -> Iterator[Job]:
     kinds: list[tuple[Callable[[], Array], float]] = [(blobs, 6), (sheet, 6), (random_walk, 1)]
     for make, target in kinds:
-        yield job(make.__name__, make(), target)
+        yield job(make.__name__.replace("_", " "), make(), target)
 
 
 def series() -> Iterator[Job]:
@@ -88,6 +94,20 @@ def photographs() -> Iterator[Job]:
     yield job("patches", patches(), 2)
 
 
+def duplicates() -> Iterator[Job]:
+    """CLKNN_SETS names a folder with embeddings of sentences."""
+    points = real_set("text")[:SENTENCES]
+
+    def pairs(**options: str) -> Any:
+        return clknn.Index(points, metric="cosine", device="host", **options).pairs(0.1)
+
+    whole, name = (
+        partial(pairs, strategy="int8"),
+        f"pairs of {SENTENCES} sentences at a cosine of 0.9",
+    )
+    yield Job(name, pairs, "whole rows", whole, 6, lambda: np.array_equal(pairs(), whole()))
+
+
 def main() -> int:
-    parts = [made_up, series, photographs]
+    parts = [made_up, series, photographs, duplicates]
     return run_parts(__doc__, {part.__name__.replace("_", "-"): part for part in parts})

@@ -26,3 +26,8 @@ kernel void confirm(global const WORD *points, global uint *originals, uint coun
         }
     }
 }
+
+// Gives the host a mask that only the device has, so that it can tell which duplicates stand in for others.
+kernel void copy_mask(global const Search *search, global uint *mask, uint words) {
+    if (get_global_id(0) < words) mask[get_global_id(0)] = table(search, search->mask_at)[get_global_id(0)];
+}

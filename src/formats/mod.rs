@@ -189,8 +189,7 @@ pub enum Indices {
 pub fn read_indices(path: &Path) -> Result<Indices> {
     let part = Part { role: Role::List, ..Part::default() };
     if is_of_big_ann(path) {
-        let read = || truth::read_indices(source::load(path)?)?.matrix.widened();
-        return read().map(Indices::Rows).with_context(|| path.display().to_string());
+        return Ok(read_truth(path)?.0);
     }
     reading(path, None, part, |format, file, part| {
         let (file, of_a_listing) = (Window::whole(file), "query,rank,index".parse()?);
@@ -261,9 +260,15 @@ pub fn read_truth(path: &Path) -> Result<(Indices, Option<Array2<f64>>)> {
         };
         return Ok((Indices::Rows(array("neighbors")?), Some(array("distances")?)));
     }
-    let indices = read_indices(path)?;
-    let distances = is_of_big_ann(path).then(|| truth::read_distances(&source::load(path)?));
-    Ok((indices, distances.transpose()?.flatten()))
+    if !is_of_big_ann(path) {
+        return Ok((read_indices(path)?, None));
+    }
+    let read = || {
+        let file = source::load(path)?;
+        let distances = truth::read_distances(&file)?;
+        anyhow::Ok((Indices::Rows(truth::read_indices(file)?.matrix.widened()?), distances))
+    };
+    read().with_context(|| path.display().to_string())
 }
 
 fn is_of_big_ann(path: &Path) -> bool {

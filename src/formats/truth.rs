@@ -94,24 +94,27 @@ fn writer(scalar: Scalar, content: Content) -> Result<MatrixWriter> {
     MatrixWriter::new(Bin(scalar).encoding(content)?, content)
 }
 
-/// The indices in a file of big-ann-benchmarks, which may have distances after them.
+/// The size of the header and the indices of a file of big-ann-benchmarks, if it has distances after them.
+fn start_of_distances(file: &Bytes) -> Result<Option<u64>> {
+    let (rows, columns) = bin::counts(file)?;
+    let has_distances =
+        Some(file.len() as u64 - bin::HEADER_BYTES) == (rows * columns).checked_mul(8);
+    Ok(has_distances.then(|| bin::HEADER_BYTES + 4 * rows * columns))
+}
+
+/// The indices in such a file.
 pub fn read_indices(file: Bytes) -> Result<Table> {
-    let (rows, columns) = bin::counts(&file)?;
-    let (file, values) = (Window::whole(file), rows * columns);
-    let has_distances = Some(file.len() as u64 - bin::HEADER_BYTES) == values.checked_mul(8);
-    let indices =
-        if has_distances { file.narrowed(0, bin::HEADER_BYTES + 4 * values)? } else { file };
+    let (end, file) = (start_of_distances(&file)?, Window::whole(file));
+    let indices = if let Some(end) = end { file.narrowed(0, end)? } else { file };
     Bin(Scalar::I32).read(Box::new(indices), Part::default()).context("expected indices as int32")
 }
 
-/// Those distances, if it has them.
+/// Its distances, if it has them.
 pub fn read_distances(file: &Bytes) -> Result<Option<Array2<f64>>> {
-    let (rows, columns) = bin::counts(file)?;
-    let body = &file[bin::HEADER_BYTES as usize..];
-    if Some(body.len() as u64) != (rows * columns).checked_mul(8) {
+    let (Some(start), (rows, columns)) = (start_of_distances(file)?, bin::counts(file)?) else {
         return Ok(None);
-    }
-    let (shape, values) = ([rows as usize, columns as usize], body[body.len() / 2..].as_chunks().0);
+    };
+    let (shape, values) = ([rows as usize, columns as usize], file[start as usize..].as_chunks().0);
     let mut distances = room_for(&shape)?;
     distances.extend(values.iter().map(|&bytes| f64::from(f32::from_le_bytes(bytes))));
     Ok(Some(Array2::from_shape_vec(shape, distances)?))

@@ -90,7 +90,6 @@ impl ShardPoints {
         let slots = Chunk::in_any_order(run, rows, list)?.slots();
         self.frame_rows(run, (self.device_rows(), slots), 1, framed)?;
         let sample = run.read(framed, values)?;
-        crate::system::trace("sample read"); // TUNING
         run.wait_and_recycle(lease).map(|()| sample)
     }
 

@@ -156,7 +156,6 @@ impl Shard {
     pub fn take_look(&self, run: &mut Run<'_>, cells: usize) -> Result<&Look> {
         let count = self.points.count();
         let look = Look::new(&self.sample(run, &Look::sampled_rows(count, cells))?, count, cells);
-        crate::system::trace(&format!("look {:.3?}", look.plan(16))); // TUNING
         Ok(self.learned.look.get_or_init(|| look))
     }
 

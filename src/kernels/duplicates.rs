@@ -1,7 +1,7 @@
 //! The kernels of `duplicates.cl`.
 
 use super::launcher::kernels;
-use super::sources::common_source;
+use super::sources::{SEARCH, common_source};
 use crate::compute::{Buffer, Source};
 use crate::model::{Limits, kernel_file};
 
@@ -21,6 +21,13 @@ kernels! {
         count: usize,
         words: usize,
     }
+
+    /// A work-item for each word.
+    CopyMask = "copy_mask" {
+        search: &'a Buffer,
+        mask: &'a Buffer,
+        words: usize,
+    }
 }
 
 /// They read rows in words of `word_bytes`.
@@ -31,5 +38,5 @@ pub(crate) fn duplicates_source(limits: &Limits, word_bytes: usize) -> Source {
         2 => "ushort",
         _ => "uchar",
     };
-    common_source(limits).with_files(&[kernel_file!("duplicates.cl")]).define("WORD", word)
+    common_source(limits).with_files(&[SEARCH, kernel_file!("duplicates.cl")]).define("WORD", word)
 }

@@ -32,7 +32,7 @@ pub(crate) use cuda::{
     AddSlopes, NoteRefused, ProbeArithmetic, ProbeGrid, ProbeHalt, SpoilResults, VetRows,
     VetValues, probe_source, slopes_source, spoil_source, vet_source,
 };
-pub(crate) use duplicates::{Confirm, Fingerprint, duplicates_source};
+pub(crate) use duplicates::{Confirm, CopyMask, Fingerprint, duplicates_source};
 pub use exchange::Rounding;
 pub(crate) use exchange::{
     CompareWords, ExportResults, ListCandidates, NumberLabels, PackMask, RenumberResults,

@@ -6,6 +6,11 @@ use std::ops::Range;
 
 use super::points::Points;
 use super::search::{AddressedFilters, Search};
+use super::sorted::Sorted;
+use crate::system::parallel;
+
+/// Fingerprints are dealt to so many, which threads then sort.
+const BUCKETS: usize = 256;
 
 /// The duplicates among a run of points.
 pub(crate) struct Repeats {
@@ -72,13 +77,26 @@ impl Repeats {
 
 /// For each row, the first row with the same fingerprint.
 pub(crate) fn first_with_fingerprint(fingerprints: &[u32]) -> Vec<u32> {
-    let mut keyed: Vec<u64> =
-        fingerprints.iter().zip(0..).map(|(&print, row)| u64::from(print) << 32 | row).collect();
-    keyed.sort_unstable();
-    let mut firsts = vec![0; fingerprints.len()];
-    for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32) {
-        alike.iter().for_each(|&key| firsts[key as u32 as usize] = alike[0] as u32);
-    }
+    let bucket_of = |row: usize| fingerprints[row] as usize % BUCKETS;
+    let (rows, buckets) = Sorted::by(fingerprints.len(), BUCKETS, bucket_of);
+    let repeats_in = |share: Range<usize>| {
+        let (mut keyed, mut repeats) = (Vec::new(), Vec::new());
+        for own in share.map(|bucket| &rows[buckets.rows(bucket)]) {
+            keyed.clear();
+            keyed.extend(
+                own.iter().map(|&row| u64::from(fingerprints[row as usize]) << 32 | u64::from(row)),
+            );
+            keyed.sort_unstable();
+            for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32) {
+                repeats.extend(alike[1..].iter().map(|&key| (key as u32, alike[0] as u32)));
+            }
+        }
+        repeats
+    };
+    let repeats =
+        parallel::map(parallel::split(BUCKETS, rows.len() / BUCKETS, 1 << 14), repeats_in);
+    let mut firsts = Vec::from_iter(0..rows.len() as u32);
+    repeats.into_iter().flatten().for_each(|(row, first)| firsts[row as usize] = first);
     firsts
 }
 

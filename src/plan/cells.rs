@@ -49,9 +49,6 @@ impl CellPlan {
     }
 
     pub fn cells_on(limits: &Limits, points: usize) -> usize {
-        if let Ok(cells) = std::env::var("CLKNN_CELLS") {
-            return cells.parse().unwrap();
-        } // TUNING
         let fitting = if limits.is_cpu() { usize::MAX } else { points / POINTS_IN_GPU_CELL };
         Self::cells_for(points).min(fitting.max(8))
     }

@@ -117,7 +117,6 @@ impl ChunkPlan {
         };
         // The lists of the blocks differ in length, and a long one must not hold up a GPU.
         let least = if scan.concurrent_groups > 32 { 3 } else { 1 };
-        let least = std::env::var("CLKNN_SLICES").map_or(least, |own| own.parse().unwrap()); // TUNING
         let slices = scan.slices(shape.queries, shape.points.div_ceil(scan.point_tile), least);
         let pocket_room = most.div_ceil(slices.min(SLICES_WITH_HITS));
         let samples_per_query = sampling.map_or(0, |own| own.slices * scan.lanes);

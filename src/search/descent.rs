@@ -115,13 +115,6 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
             return Ok(first);
         }
         let next = descent.choose();
-        crate::system::trace(&format!(
-            "{} {:?} for {}, price {:.4?}",
-            next.tactic.strategy,
-            next.tactic.saving,
-            descent.pending.count(),
-            next.price
-        )); // TUNING
         if !descent.looks_before(next)? && !descent.starts_anew_after(next.loss)? {
             descent.step(next.tactic)?;
         }
@@ -209,13 +202,13 @@ impl<B: Backend> Descent<'_, B> {
             self.spent.push(tactic);
             return Ok(());
         }
-        crate::system::trace("ready"); // TUNING
         let is_on_trial = count >= 10 * TRIAL_QUERIES
             && !is_forced
             && !self.tried.contains(&tactic)
             && backend.needs_trial(tactic);
         let trial = is_on_trial.then(|| self.pending.sample(TRIAL_QUERIES));
         let taken = trial.clone().map_or_else(|| self.pending.clone(), Pending::Listed);
+        let measured_before = backend.report().exact_queries;
         let left = match backend.answer(tactic, taken) {
             // None of its answers can be trusted, so all the queries stay pending.
             Err(error) if error.blame().is_some() && !is_last_resort => {
@@ -225,6 +218,16 @@ impl<B: Backend> Descent<'_, B> {
             }
             left => left?,
         };
+        // A strategy with no list of hits hands what it cannot settle to `exact` by itself.
+        let handed_on = (backend.report().exact_queries - measured_before) as usize;
+        let screens_first = !matches!(strategy, Strategy::Exact | Strategy::Pairwise);
+        if let Some(need) =
+            (screens_first && handed_on > count / 8).then(|| backend.lacking_look(true)).flatten()
+        {
+            let offers = backend
+                .offers(&Pending::All(handed_on), true, &|way| way.strategy == Strategy::Exact);
+            need.charge(cheapest(&offers).map_or(0.0, |own| own.seconds));
+        }
         if let Some(trial) = trial {
             self.tried.push(tactic);
             self.pending = self.pending.clone().after(&trial, left);

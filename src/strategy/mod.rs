@@ -38,9 +38,9 @@ pub(crate) use method::{Estimating, Method};
 pub(crate) use scratch::Screened;
 #[cfg(test)]
 pub(crate) use screen::audit::{Audit, AuditRadius};
+pub(crate) use screen::duplicates::find_duplicates;
 #[cfg(test)]
 pub(crate) use screen::method::Screen;
-pub(crate) use screen::method::find_duplicates;
 #[cfg(test)]
 pub(crate) use screen::scanner::{Scan, ScanKernel, Scanner};
 #[cfg(test)]

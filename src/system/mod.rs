@@ -19,11 +19,3 @@ pub(crate) use lock_file::{LockFile, Term};
 pub(crate) use memo::Memo;
 pub(crate) use pool::{limit_threads, lock, threads, threads_from_env};
 pub(crate) use switches::test_switch;
-pub(crate) fn trace(what: &str) {
-    static LAST: std::sync::Mutex<Option<std::time::Instant>> = std::sync::Mutex::new(None);
-    if std::env::var_os("CLKNN_TRACE").is_some() {
-        let now = std::time::Instant::now();
-        let last = LAST.lock().unwrap().replace(now).unwrap_or(now);
-        eprint!("[+{:.1} {what}] ", (now - last).as_secs_f64() * 1e3);
-    }
-} // TUNING

@@ -19,6 +19,7 @@ Examples:
   clknn clusters haloes.npy -r 0.008 --box 1")]
 #[command(mut_arg("indices", |arg| arg.help("Write each point's cluster here; .npy holds int64")))]
 #[command(mut_arg("distances", |arg| arg.hide(true)), mut_arg("pad", |arg| arg.hide(true)))]
+#[command(mut_arg("query_columns", |arg| arg.hide(true)))]
 pub struct Args {
     /// The file of points; several count as one
     #[arg(required = true)]

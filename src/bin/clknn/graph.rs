@@ -11,6 +11,7 @@ use crate::searching::{Invocation, Queries, SharedArgs, Wanted, after_help};
 #[command(after_help = after_help("
   clknn graph scan.ply -k 16 --indices neighbours.npy
   clknn graph embeddings.npy -k 5 --metric cosine --point-labels classes.npy --match other"))]
+#[command(mut_arg("query_columns", |arg| arg.hide(true)))]
 pub struct Args {
     /// The file of points; several count as one
     #[arg(required = true)]

@@ -96,7 +96,6 @@ impl Attempts<'_> {
         let Some(classes) = if_able(self.0.classes(run, pending))? else {
             return Ok(given_up(pending));
         };
-        crate::system::trace(&format!("classes of {}", pending.len())); // TUNING
         let mut unsettled = Unsettled::new();
         for class in classes {
             match self.attempt_class(run, &class, radii, finish)? {
@@ -104,7 +103,6 @@ impl Attempts<'_> {
                 None => unsettled.extend(given_up(&class.rows)),
             }
         }
-        crate::system::trace(&format!("attempt left {}", unsettled.len())); // TUNING
         Ok(unsettled)
     }
 

@@ -1,17 +1,16 @@
 //! What all screens do alike.
 
-use std::sync::Arc;
-
 use super::attempts::Attempts;
+use super::duplicates::needless_duplicates;
 use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use super::staging::Staging;
 use super::within::consume_hits;
 use crate::compute::{Accelerator, Run, Source};
-use crate::index::{Duplicates, Structure};
+use crate::index::Structure;
 use crate::kernels::{finish_source, pack_source, select_source};
 use crate::model::{
-    Arithmetic, Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy, if_able,
+    Arithmetic, Bound, Finisher, Limits, Packing, Pending, Result, Space, Strategy,
 };
 use crate::plan::{BandPlan, Load, Rates, ScanShape, least_screen_seconds, screen_seconds};
 use crate::strategy::consume::Consuming;
@@ -146,36 +145,4 @@ fn by_having_points(on: &ShardSearch<'_>, pending: Pending) -> [Vec<u32>; 2] {
     }
     let has_points = |&row: &u32| clouds.size(on.search.cloud_of(row as usize)) > 0;
     rows.into_iter().partition::<Vec<_>, _>(has_points).into()
-}
-
-/// Says whether this search can leave any out. If so, what the screens have learned no longer holds.
-pub(crate) fn find_duplicates(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    finish: &dyn Finish,
-) -> Result<bool> {
-    let originals = finish.originals().map(|originals| originals.task.points);
-    let found = if_able(on.shard.find_duplicates(run, originals))?;
-    let matter = needless_duplicates(run, on, found)?.is_some();
-    if matter {
-        on.shard.forget_experiences();
-    }
-    Ok(matter)
-}
-
-/// A shard's duplicates as they count for this search, if it can leave any of them out.
-fn needless_duplicates(
-    run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    all: Option<Arc<Duplicates>>,
-) -> Result<Option<Arc<Duplicates>>> {
-    let (points, k) = (on.points(), on.search.scanned_k());
-    let Some(all) = all.filter(|all| all.repeats.matter_for(k)) else { return Ok(None) };
-    match all.repeats.alike_in(&on.search, points.range.clone()) {
-        None => Ok(Some(all)),
-        Some(own) if own.matter_for(k) => {
-            Ok(if_able(Duplicates::of(run, points, own))?.map(Arc::new))
-        }
-        Some(_) => Ok(None),
-    }
 }

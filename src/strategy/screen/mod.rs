@@ -5,6 +5,7 @@ pub(super) mod audit;
 pub(super) mod bands;
 pub(super) mod blocked;
 pub(super) mod blocks;
+pub(super) mod duplicates;
 pub(super) mod inboxes;
 pub(super) mod launches;
 pub(super) mod method;

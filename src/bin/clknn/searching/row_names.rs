@@ -79,13 +79,14 @@ fn names(
         all.len(),
         file.rows()
     );
-    Ok(all.into_iter().map(as_cell).collect())
+    all.into_iter().map(as_cell).collect()
 }
 
-fn as_cell(name: String) -> String {
-    if name.contains([',', '"', '\n', '\r']) {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    } else {
-        name
-    }
+fn as_cell(name: String) -> Result<String> {
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(64).from_writer(Vec::new());
+    // A field that is alone in its record would be quoted if it is empty.
+    writer.write_record([&name, ""])?;
+    let mut cell = String::from_utf8(writer.into_inner()?)?;
+    cell.truncate(cell.len() - ",\n".len());
+    Ok(cell)
 }
