@@ -8,6 +8,7 @@ import argparse
 import json
 import re
 import statistics
+from dataclasses import replace
 from pathlib import Path
 
 from figures import COLUMNS, Figure
@@ -65,6 +66,9 @@ def filled(page: str, runs: dict[str, Run]) -> str:
             return match[0]
         run, parts = match["run"], match["parts"]
         rows = [row for part in parts.split(", ") for row in runs[run][part]]
+        if " without " in parts:
+            # The targets are for all of the card's features.
+            rows = [replace(row, target=None) for row in rows]
         jobs.setdefault((headings[-1], run), []).extend(rows)
         return f"<!-- {run}: {parts} -->\n{table(run, rows)}\n<!-- end -->"
 

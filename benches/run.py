@@ -3,6 +3,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def main() -> int:
     parser.add_argument("own", nargs=argparse.REMAINDER, help="its own arguments")
     arguments = parser.parse_args()
     name = arguments.benchmark
-    RECORDING.path, RECORDING.benchmark = arguments.figures, name
+    disabled = os.environ.get("CLKNN_DISABLE")
+    RECORDING.path = arguments.figures
+    RECORDING.benchmark = f"{name} without {disabled}" if disabled else name
     sys.argv = [f"{sys.argv[0]} {name}", *arguments.own]
     # Each needs libraries of its own, so only the one that is asked for is imported.
     status: int = importlib.import_module(BENCHMARKS[name][0]).main()

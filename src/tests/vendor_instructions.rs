@@ -75,7 +75,7 @@ fn the_probe_has_mixed_signs_and_several_work_groups() {
     assert_caught(MatrixUnit::Plain, Strategy::TiledInt8, unsigned);
     for fault in [
         ("queries + (ulong)get_group_id(0) * spans", "queries + 0 * spans"),
-        ("points + (ulong)start * spans", "points + 0 * spans"),
+        ("{points + (ulong)tile * spans", "{points + 0 * spans"),
     ] {
         assert_caught(MatrixUnit::Plain, Strategy::TensorInt8, fault);
     }

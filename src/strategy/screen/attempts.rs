@@ -3,6 +3,7 @@
 use super::bands::{Bands, Left};
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
+use super::tile_lists::classes;
 use crate::compute::Run;
 use crate::model::{Format, Result, if_able};
 use crate::plan::{Attempt, BandPlan, Experience};
@@ -93,7 +94,7 @@ impl Attempts<'_> {
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
         let given_up = |rows: &[u32]| Vec::from_iter(rows.iter().map(|&row| (row, f32::INFINITY)));
-        let Some(classes) = if_able(self.0.classes(run, pending))? else {
+        let Some(classes) = if_able(classes(run, self.0.on, self.0.packed, pending))? else {
             return Ok(given_up(pending));
         };
         let mut unsettled = Unsettled::new();

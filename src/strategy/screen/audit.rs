@@ -8,7 +8,7 @@ use ndarray::Array2;
 use super::blocks::Blocking;
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
-use super::staging::Staging;
+use super::tile_lists::classes;
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
 use crate::index::{Basis, Cells, Centres, Design, Packed, Shard, ShardPoints, Structure};
@@ -204,9 +204,8 @@ impl Audit<'_> {
             plan.slices = plan.tiles.min(3);
         }
         let all = Pending::All(count).into_rows();
-        let staging = Staging { scanner, on, packed, duplicates: None };
         let (mut class, mut radii) =
-            (staging.classes(run, &all)?.remove(0), vec![f32::INFINITY; count]);
+            (classes(run, on, packed, &all)?.remove(0), vec![f32::INFINITY; count]);
         if let AuditRadius::To { partners, .. } = radius {
             (class.runs, radii) =
                 (vec![(0, 1); count], self.lengths_to(partners, &class.rows, layout));

@@ -4,7 +4,6 @@ use super::blocks::{Blocking, Blocks};
 use super::launches::Launches;
 use super::probe::admit;
 use super::scanner::{Scan, ScanKernel, Scanner};
-use super::tile_lists::TileLists;
 use crate::compute::Run;
 use crate::index::{Duplicates, Packed};
 use crate::model::{Result, if_usable};
@@ -39,14 +38,6 @@ impl<'a> Staging<'a> {
             .of(self.packed.packing.bound.arithmetic)
             .copied()
             .unwrap_or_default()
-    }
-
-    /// The queries in groups that can share their launches.
-    pub fn classes<'p>(&self, run: &mut Run<'_>, pending: &'p [u32]) -> Result<Vec<Class<'p>>> {
-        match TileLists::of(self.on, self.packed).filter(|_| !pending.is_empty()) {
-            Some(lists) => Ok(vec![lists.class(run, pending)?]),
-            None => Ok(Class::all(self.on, pending)),
-        }
     }
 
     /// The kernel for so many queries in a cloud, or else the one for many, if that works.

@@ -20,6 +20,19 @@ use crate::strategy::shard_search::ShardSearch;
 /// The words of a block, and of its region.
 const WORDS: usize = 4;
 
+/// The queries in groups that can share their launches.
+pub(super) fn classes<'p>(
+    run: &mut Run<'_>,
+    on: &ShardSearch<'_>,
+    packed: &Packed,
+    pending: &'p [u32],
+) -> Result<Vec<Class<'p>>> {
+    match TileLists::of(on, packed).filter(|_| !pending.is_empty()) {
+        Some(lists) => Ok(vec![lists.class(run, pending)?]),
+        None => Ok(Class::all(on, pending)),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct TileLists<'a> {
     on: &'a ShardSearch<'a>,
@@ -33,7 +46,7 @@ impl<'a> TileLists<'a> {
     }
 
     /// The queries in the order of their cells, with a run for each region.
-    pub fn class(&self, run: &mut Run<'_>, pending: &[u32]) -> Result<Class<'static>> {
+    fn class(&self, run: &mut Run<'_>, pending: &[u32]) -> Result<Class<'static>> {
         let (on, cells, list) = (self.on, &self.packed.cells, run.resident(size_of_val(pending))?);
         let (all, known) = (
             Chunk::new(run, pending, &list)?.slots(),

@@ -3,6 +3,7 @@
 use super::blocks::Blocks;
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
+use super::tile_lists::classes;
 use crate::compute::{Groups, Run};
 use crate::host::Originals;
 use crate::kernels::{SetRadii, TakeHits, hits_source};
@@ -42,7 +43,9 @@ pub(super) fn consume_hits(
     let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);
     for &hits in if is_trial { &[TRIAL_ROOM][..] } else { &rooms } {
         let mut left = Vec::new();
-        let Some(classes) = if_able(staging.classes(run, &pending))? else { break };
+        let Some(classes) = if_able(classes(run, staging.on, staging.packed, &pending))? else {
+            break;
+        };
         for class in classes {
             let own = attempt(run, staging, consuming, &class, hits)?;
             left.extend(own.unwrap_or_else(|| class.rows.to_vec()));
