@@ -68,9 +68,7 @@ impl Part<'_> {
 
     /// Whether some of them may not count.
     pub fn has_hidden_rows(&self) -> bool {
-        let Allowed { marked, excluded, .. } = self.allowed;
-        matches!(self.among, Among::All | Among::Label(..))
-            && (marked.count < marked.segment.len() || !excluded.is_empty())
+        matches!(self.among, Among::All | Among::Label(..)) && !self.allowed.all_count()
     }
 }
 
@@ -96,7 +94,11 @@ impl<'a> Allowed<'a> {
         self.marked.counts(position) && self.excluded.binary_search(&(position as u32)).is_err()
     }
 
-    /// The same for every row, unless all count.
+    pub fn all_count(&self) -> bool {
+        self.marked.count == self.marked.segment.len() && self.excluded.is_empty()
+    }
+
+    /// Whether each row counts, unless all count.
     pub fn mask(&self) -> Result<Option<&[bool]>> {
         let (own, rows) = (self.marked.mask.as_deref(), self.marked.segment.len());
         if self.excluded.is_empty() {

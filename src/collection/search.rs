@@ -69,11 +69,10 @@ pub(super) fn nearest(
     k: usize,
     callback: Option<Callback<'_>>,
 ) -> Result<Neighbours> {
-    let mut results = Results::new(asked.queries.rows(), k)?;
-    results.indices.fill(NO_MATCH);
-    results.distances.fill(f64::INFINITY);
-    let report = visit(home, state, asked, callback, &mut results)?;
-    Ok(Neighbours { indices: results.indices, distances: results.distances, report })
+    let mut nearest = Nearest { queries: asked.queries.rows(), k, so_far: None };
+    let report = visit(home, state, asked, callback, &mut nearest)?;
+    let Results { indices, distances, .. } = nearest.take()?;
+    Ok(Neighbours { indices, distances, report })
 }
 
 pub(super) fn within(
@@ -191,25 +190,43 @@ fn entries(
     matches.map(|(index, distance)| Entry::new(distance, allowed.marked.segment.ids[index]))
 }
 
-impl Collector for Results {
+struct Nearest {
+    queries: usize,
+    k: usize,
+    so_far: Option<Results>,
+}
+
+impl Nearest {
+    fn take(&mut self) -> Result<Results> {
+        if let Some(results) = self.so_far.take() {
+            return Ok(results);
+        }
+        let mut results = Results::new(self.queries, self.k)?;
+        results.indices.fill(NO_MATCH);
+        results.distances.fill(f64::INFINITY);
+        Ok(results)
+    }
+}
+
+impl Collector for Nearest {
     type Found = Results;
 
     fn reach(&self, rows: &[u32]) -> f64 {
-        let last = self.distances.ncols() - 1;
+        let Some(so_far) = &self.so_far else { return f64::INFINITY };
         rows.iter()
-            .map(|&row| self.distances[[row as usize, last]])
+            .map(|&row| so_far.distances[[row as usize, self.k - 1]])
             .fold(f64::NEG_INFINITY, f64::max)
     }
 
     fn search(
         &self,
         Visit { corpus, part, queries, search, is_on_gpu }: Visit<'_>,
-    ) -> Result<(Self, Report)> {
+    ) -> Result<(Results, Report)> {
         let nearest = |search| {
             let found = search::nearest(corpus, queries.clone(), search, Delivery::WithQueries)?;
             Ok((found.held.into_host()?, found.report))
         };
-        let (k, size, allowed) = (self.distances.ncols().min(search.k), part.size(), part.allowed);
+        let (k, size, allowed) = (self.k.min(search.k), part.size(), part.allowed);
         if !part.has_hidden_rows() {
             return nearest(Search { k, ..search });
         }
@@ -220,7 +237,7 @@ impl Collector for Results {
         let more = size.min(k + excluded + removed.min(k / 2 + 12));
         let is_cheaper = match is_on_gpu && size == all {
             true => {
-                queries.rows().saturating_mul(more) <= all.max(1 << 16) && excluded <= 8 * k + 64
+                queries.rows().saturating_mul(more) <= all.max(1 << 16) && excluded <= 8 * k + 2048
             }
             // A tree looks only at the entries that it meets.
             false if excluded == 0 && size == all && TreePlan::supports(search.space) => false,
@@ -242,8 +259,21 @@ impl Collector for Results {
         nearest(Search { k, mask: allowed.mask()?, ..search })
     }
 
-    fn collect(&mut self, found: Self, allowed: &Allowed<'_>, rows: &[u32]) -> Result<()> {
-        let (mut results, mut merged) = (self.rows(), Vec::new());
+    fn collect(&mut self, mut found: Results, allowed: &Allowed<'_>, rows: &[u32]) -> Result<()> {
+        // The first answer has nothing to be merged with, and is often the only one.
+        if self.so_far.is_none()
+            && found.indices.dim() == (self.queries, self.k)
+            && allowed.all_count()
+        {
+            let ids = &allowed.marked.segment.ids;
+            if ids.last() != Some(&(ids.len() - 1)) {
+                found.indices.mapv_inplace(|index| ids.get(index).copied().unwrap_or(NO_MATCH));
+            }
+            self.so_far = Some(found);
+            return Ok(());
+        }
+        let so_far = self.take()?;
+        let (mut results, mut merged) = (self.so_far.insert(so_far).rows(), Vec::new());
         for (nth, row) in rows.iter().map(|&row| row as usize).enumerate() {
             if found.distances[[nth, 0]] > results.entry(row, results.k - 1).distance() {
                 continue;

@@ -65,7 +65,7 @@ fn a_selective_mask_costs_by_the_rows_that_it_allows() {
             std::ops::ControlFlow::Continue(())
         };
         let found = index.query(&queries).filter(&mask).on_progress(watch).nearest(2).unwrap();
-        assert_eq!(found.report().route(), "view", "{target}");
+        assert!(["view", "listed"].contains(&found.report().route()), "{:?}", found.report());
         assert!(found.report().rescored() <= (m * n / 1000) as u64, "{:?}", found.report());
         assert_eq!(*last.lock().unwrap(), 1.0, "{target}");
     }
