@@ -248,7 +248,7 @@ def main() -> int:
     names, given = arguments.parts or PARTS, (arguments.device, arguments.cloud)
     print(markdown(["search", "ms", "baseline", "its ms", "multiple", "target", "right"], []))
     are_right = True
-    for part, each in ((part, each) for part in names for each in PARTS[part](*given)):
+    for part, each in ((name, each) for name in names for each in PARTS[name](*given)):
         are_right &= each.is_right
         for name, ms, most in each.baselines:
             Figure(each.name, each.ms, name, ms, 1 / most, None, bool(each.is_right)).record(part)

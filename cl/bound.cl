@@ -5,10 +5,21 @@
 //
 // Parameters
 //   SCORE_DOTS     the score is query . point - |point|^2 / 2
+//   SCORE_COUNTS   the same between rows of bits, rounded up to a whole number
 //   SCORE_SQUARES  it is minus the sum of the squared differences
 //   SCORE_SHARES   it is the count of shared bits, times the point's weight. A row's square is then the count of its own
 //   SCORE_SUMS     it is minus the sum of the absolute differences, and norms are such sums too
 //   SCORE_MAXIMA   it is minus the largest absolute difference, and likewise
+
+// Among bits, each further one of doubt brings in several times the hits, so no error floor covers their scores' rounding.
+#ifdef SCORE_COUNTS
+#define SCORE_DOTS
+#define MOST_ROUNDING 0.5f
+#define ROUNDING(point) (0.5f * ((uint)(point).x & 1))
+#else
+#define MOST_ROUNDING 0.0f
+#define ROUNDING(point) 0.0f
+#endif
 
 #define CLAMP_LIMIT(bound) (bound).s0
 #define ERROR_PER_NORM(bound) (bound).s1
@@ -83,7 +94,7 @@ INLINE float rounding_loss(float4 own, float4 other, float square) {
 
 // Proven: the true distance of the pair is at least this.
 INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) {
-    const float square = estimated_square(query, score);
+    const float square = estimated_square(query, score - ROUNDING(point));
     const float norms = length_above(query.x) + length_above(point.x);
     const float error = arithmetic_error(bound, norms, square), packed = sqrt(fmax(square - error, 0.0f));
     float lower = packed * ROUND_DOWN - (query.y + point.y) * ROUND_UP;
@@ -99,7 +110,7 @@ INLINE float lower_bound(float8 bound, float4 query, float4 point, float score) 
 
 // Proven: it is at most this. A row whose norm reaches the limit may have been clamped, and has no such bound.
 INLINE float upper_bound(float8 bound, float4 query, float4 point, float score) {
-    const float square = estimated_square(query, score), norm = length_above(point.x);
+    const float square = estimated_square(query, score - ROUNDING(point)), norm = length_above(point.x);
     const float packed = sqrt(square + arithmetic_error(bound, length_above(query.x) + norm, square));
     return norm < CLAMP_LIMIT(bound) ? (packed + query.y + query.w + point.y) * ROUND_UP : INFINITY;
 }
@@ -119,7 +130,7 @@ INLINE float cutoff_score(float8 bound, float spread, float4 query, float radius
 // A guess: a point with this score is very likely within the radius returned. `finish` checks it.
 INLINE float likely_radius(float8 bound, float spread, float4 query, float score) {
     const float norm = length_above(query.x);
-    const float square = estimated_square(query, score);
+    const float square = estimated_square(query, score - MOST_ROUNDING);
     const float packed = sqrt(square + arithmetic_error(bound, 2.0f * norm + sqrt(square), square));
     if (!(packed < INFINITY)) return INFINITY;
     const float residuals = query.y + spread * residual_model(bound, norm + packed);

@@ -34,7 +34,7 @@
 #define ACCUMULATE(sums, query, points) ((sums) - fabs((points) - (query)))
 #elif defined(SCORE_MAXIMA)
 #define ACCUMULATE(sums, query, points) fmin(sums, -fabs((points) - (query)))
-#elif defined(SCORE_DOTS)
+#elif defined(SCORE_DOTS) || defined(SCORE_COUNTS)
 #define ACCUMULATE(sums, query, points) ((query) * (points) + (sums))
 #endif
 

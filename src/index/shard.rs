@@ -156,6 +156,7 @@ impl Shard {
     pub fn take_look(&self, run: &mut Run<'_>, cells: usize) -> Result<&Look> {
         let count = self.points.count();
         let look = Look::new(&self.sample(run, &Look::sampled_rows(count, cells))?, count, cells);
+        log::debug!("the look found {:?}", look.plan(1));
         Ok(self.learned.look.get_or_init(|| look))
     }
 

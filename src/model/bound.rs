@@ -79,6 +79,7 @@ impl Bound {
     pub fn score_macro(self) -> &'static str {
         match (self.arithmetic, self.space.norm()) {
             _ if self.scores_shares() => "SCORE_SHARES",
+            (Arithmetic::SharedBits, _) => "SCORE_COUNTS",
             (_, Norm::Sum) => "SCORE_SUMS",
             (_, Norm::Maximum) => "SCORE_MAXIMA",
             (Arithmetic::Differences, Norm::Euclidean) => "SCORE_SQUARES",
@@ -93,7 +94,11 @@ impl Bound {
         }
         // The relative error of an f32 sum of so many products, and of the few steps that follow.
         let sum_error = 1.01 * (layout.additions() + 8) as f32 * ROUNDOFF;
-        let error_floor = if layout.format.is_integer() { 2.0 } else { 2_f32.powi(-100) };
+        let error_floor = match layout.format {
+            Format::I8 { .. } => 2.0,
+            Format::Bits { .. } => 2_f32.powi(-18),
+            Format::F16 | Format::F32 => 2_f32.powi(-100),
+        };
         let (error_per_norm, root) =
             (self.arithmetic.roundoffs() * sum_error, (layout.columns as f32).sqrt());
         let (error_per_distance, likely_share) = match (self.arithmetic, self.space.norm()) {

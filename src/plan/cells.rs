@@ -19,6 +19,10 @@ const SORTING_SECONDS: f64 = 3e-9;
 /// The queries of one cell together reach about as much as so many that lie apart.
 const REACH_OF_A_CELL: f64 = 4.0;
 
+/// On an H100, graphs by cells take one to three times as long as their pairs and hits would on the whole. The blocks' lists
+/// are uneven, and more queries need a second attempt.
+const GPU_SLOWDOWN: f64 = 2.0;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CellPlan {
     pub cells: usize,
@@ -164,7 +168,8 @@ impl CellPlan {
         }
         let sample =
             [sampled as f64 / cloud_points as f64, Sampling::within_radius_of_homes(load.k)];
-        sampled_seconds(limits, &met, (scan, layout), sample, experience)
+        let slowdown = if limits.is_cpu() { 1.0 } else { GPU_SLOWDOWN };
+        slowdown * sampled_seconds(limits, &met, (scan, layout), sample, experience)
             + 2.0 * rates.wait
             + passes * self.homing_seconds(rates, load, queries)
             + queries * SORTING_SECONDS

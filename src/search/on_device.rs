@@ -104,8 +104,15 @@ impl<'a> OnDevice<'a, '_, '_> {
         let (limits, shard, by_cells) = (self.run.limits(), self.on.shard, cells.is_some());
         let (rates, saving) =
             (&Rates::of(limits), if by_cells { Saving::Cells } else { Saving::None });
-        let experiences =
+        let mut experiences =
             if ordinary { Experiences::default() } else { self.experiences(by_cells) };
+        // Cells that share the points' frame are rounded just as the points are.
+        if !ordinary
+            && cells.is_some_and(|own| own.region_share == 1.0)
+            && experiences.int8.is_untried()
+        {
+            experiences.int8 = self.experiences(false).int8;
+        }
         let need = |choice: Choice| {
             let tactic = Tactic { strategy: choice.method.strategy(), saving };
             let account = shard.lacking(tactic, choice.packing()?)?;

@@ -182,6 +182,27 @@ pub(super) fn bit_rows(rows: usize, columns: usize) -> Array2<u8> {
 }
 
 #[test]
+fn a_large_card_settles_rows_of_few_bits_in_its_screen() {
+    let large = |limits: &mut Limits| {
+        (limits.kind, limits.compute_units) = (crate::model::DeviceKind::DiscreteGpu, 132);
+        (limits.max_group_size, limits.instructions.dot) = (256, Some(ByteDot::Plain));
+    };
+    let engine = Engine::open(vec![device().disguised(large)], None).unwrap();
+    let rows = Array2::from_shape_fn((4070, 2), |(row, column)| {
+        (128.0 * (noise(row, column) + 1.0)) as u8
+    });
+    let (queries, points) = rows.view().split_at(ndarray::Axis(0), 70);
+    let search = |strategy| {
+        let index = engine.index(points).metric(Metric::Hamming).strategy(strategy).build();
+        index.unwrap().search(queries, 20).unwrap()
+    };
+    let found = search(Strategy::TiledInt8);
+    assert_eq!(found.indices(), search(Strategy::Exact).indices());
+    assert_eq!(found.report().stepped_down(), 0);
+    assert!(found.report().rescored() < 70 * 100, "{:?}", found.report());
+}
+
+#[test]
 fn bounds_hold_for_each_pair_of_bit_rows() {
     let (engine, counting, rows) = (open(), with_int8(), bit_rows(ROWS + QUERIES, 12));
     let of_counting =

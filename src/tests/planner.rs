@@ -6,8 +6,8 @@ use crate::model::{
 };
 use crate::plan::ledger::fastest;
 use crate::plan::{
-    Attempt, BandPlan, Budget, ChunkPlan, ExactPlan, Experience, Experiences, Load, MemoryPlan,
-    Residence, Room, Shape, query_group_size,
+    Attempt, BandPlan, Budget, CellPlan, ChunkPlan, ExactPlan, Experience, Experiences, Load,
+    MemoryPlan, Residence, Room, Shape, query_group_size,
 };
 use crate::strategy::{
     Choice, Estimating, Scan, ScanKernel, Scanner, offers, serving, to_build_for,
@@ -357,4 +357,17 @@ fn a_gpu_that_shares_the_hosts_memory_takes_half_of_it_at_most() {
         let is_half = plan.resident + plan.transit + plan.work == 4 << 30;
         assert_eq!(is_half, limits.unified_memory, "{gpu}: {plan:?}");
     }
+}
+
+#[test]
+fn a_gpu_goes_by_cells_only_where_they_rule_out_most_pairs() {
+    let (_, limits) = &gpus().into_iter().find(|(name, _)| *name == "sm_90").unwrap();
+    let graph = Load { is_graph: true, is_mutual: true, ..load(500_000, 104, 500_000, 15) };
+    let seconds = |cells| {
+        let estimating = Estimating { cells, ..estimating(limits, graph) };
+        let is_open = |choice: Choice| choice.method.strategy() == Strategy::Hopper;
+        fastest(&offers(&estimating, is_open, |_| None)).unwrap().seconds
+    };
+    let leaving = |share| seconds(Some(CellPlan { share, ..CellPlan::ideal(&graph, 353) }));
+    assert!(leaving(0.15) > seconds(None) && leaving(0.03) < seconds(None));
 }

@@ -32,13 +32,12 @@ impl Scan {
     }
 
     /// The hits that int8 gives for each point within the radius. Its residuals grow with the root
-    /// of the dimensions, and the spread of distances does not. Bits have none, but ties, and
-    /// the fewer the bits, the more points a distance of one more brings in.
+    /// of the dimensions, and the spread of distances does not. Bits have none, but many ties.
     pub fn int8_inflation(&self) -> f64 {
-        let root = (self.dimensions() as f64).sqrt();
         if self.bound.arithmetic == Arithmetic::SharedBits {
-            return (9.0 / root).exp().clamp(2.0, 16.0);
+            return 2.0;
         }
+        let root = (self.dimensions() as f64).sqrt();
         (root / 3.0).max(2.0).max((root / 12.0).exp())
     }
 
