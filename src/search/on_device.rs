@@ -107,11 +107,11 @@ impl<'a> OnDevice<'a, '_, '_> {
         let mut experiences =
             if ordinary { Experiences::default() } else { self.experiences(by_cells) };
         // Cells that share the points' frame are rounded just as the points are.
-        if !ordinary
-            && cells.is_some_and(|own| own.region_share == 1.0)
-            && experiences.int8.is_untried()
-        {
-            experiences.int8 = self.experiences(false).int8;
+        if !ordinary && cells.is_some_and(|own| own.region_share == 1.0) {
+            let whole = self.experiences(false).int8;
+            if experiences.int8.is_untried() && whole.is_awkward() {
+                experiences.int8 = whole;
+            }
         }
         let need = |choice: Choice| {
             let tactic = Tactic { strategy: choice.method.strategy(), saving };
