@@ -51,7 +51,7 @@ def table(run: str, rows: list[Figure]) -> str:
 
 def job_row(heading: str, run: str, rows: list[Figure]) -> list[str]:
     worst, best = (pick(rows, key=lambda row: row.speed_up) for pick in (min, max))
-    link = f"[{heading}](#{re.sub('[^a-z0-9 ]', '', heading.lower()).replace(' ', '-')})"
+    link = f"[{heading}](#{re.sub('[^a-z0-9 -]', '', heading.lower()).replace(' ', '-')})"
     ends = [f"{figure(row.speed_up)} beside {row.peer}" for row in (worst, best)]
     return [link, MACHINES[run], *ends, f"{sum(not row.is_met for row in rows)} of {len(rows)}"]
 

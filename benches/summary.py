@@ -3,7 +3,7 @@
 import sweep
 from figures import Figure
 from table import Row, figure, markdown, shape
-from targets import MOST_MS, Standing, is_beyond_it
+from targets import MOST_MS, Standing, fastest, is_beyond_it
 
 # Measured on an H200 from OpenCL C. For each strategy: operations a second, and bytes a coordinate.
 CEILINGS = {
@@ -87,12 +87,14 @@ def costs(standings: list[Standing]) -> str:
 
 
 def record(standing: Standing) -> None:
-    """Beside the rival that its target names."""
+    """Beside the fastest peer. A target that names another is scaled to ask for the same time."""
     ours, is_peer = standing.ours, standing.is_against_peer
     if not (against := standing.against) or "error" in ours:
         return
     name, ms = f"`{label(ours)}`: {shape(ours)}", ours["on_device_ms"]
     target = standing.target if is_peer else standing.target and 1 / standing.target
+    if is_peer and (best := fastest(standing.peers, "on_device_ms")):
+        target, against = target and target * best["on_device_ms"] / against["on_device_ms"], best
     wrong = against["wrong_sets"] / against["checked_queries"]
     peer = against["who"] if is_peer else f"`{label(against)}`"
     peer += f", {wrong:.1%} wrong" if wrong else ""
