@@ -47,6 +47,11 @@ INSTRUCTIONS = {
     "scan-tiled-int8-": {"gfx": "v_dot4", "sm_": "dp4a.s32.s32", "": "dp4a"},
     "scan-hopper-": {"sm_": "wgmma.mma_async"},
 }
+# The same for a scan of bits.
+BIT_INSTRUCTIONS = {
+    "scan-tiled-int8-": {"gfx": "v_bcnt", "sm_": "popc.b32", "": "cbit"},
+    "scan-": {"sm_": "s32.b1.b1"},
+}
 
 
 class Rejected(Exception):
@@ -84,7 +89,8 @@ def largest(pattern: str, text: str) -> int:
 
 
 def wanted_instruction(source: Path) -> str | None:
-    for strategy, by_gpu in INSTRUCTIONS.items():
+    counts_bits = "#define COUNTS_BITS 1" in source.read_text().partition("#line")[0]
+    for strategy, by_gpu in (BIT_INSTRUCTIONS if counts_bits else INSTRUCTIONS).items():
         if source.name.startswith(strategy):
             return next(name for gpu, name in by_gpu.items() if source.parent.name.startswith(gpu))
     return None

@@ -58,12 +58,16 @@ impl Scanner for Tiled {
     }
 
     fn kernel(&self, limits: &Limits, scan: &Scan) -> ScanKernel {
+        let takes_two_steps =
+            matches!(scan.bound.arithmetic, Arithmetic::Differences | Arithmetic::SharedBits);
         let (rows, bands, groups_per_unit) = match limits.vendor {
             _ if scan.queries <= SMALL_BLOCK_QUERIES || limits.max_group_size < 16 * LANES => {
                 (4, 1, 12)
             }
             // Intel's compiler moves the sums of two bands out of registers.
             Vendor::Intel if !limits.is_cpu() => (16, 1, 2),
+            // So does AMD's, where each term takes two instructions.
+            Vendor::Amd if takes_two_steps && !limits.is_cpu() => (16, 1, 2),
             _ => (8, 2, 3),
         };
         let block = rows * bands * 4;
@@ -94,11 +98,7 @@ impl Scanner for Tiled {
         let has_wide_lanes = limits.instructions.matrix == Some(MatrixUnit::Xmx16)
             && !limits.instructions.is_modelled;
         // AMD's compiler loads all that it may ahead of the sums, and runs out of registers.
-        let unrolled = match (limits.vendor, scan.bound.arithmetic) {
-            (Vendor::Amd, Arithmetic::Differences) => DEPTH / 4,
-            (Vendor::Amd, _) => DEPTH / 2,
-            _ => DEPTH,
-        };
+        let unrolled = if limits.vendor == Vendor::Amd { DEPTH / 2 } else { DEPTH };
         let mut parameters = vec![
             ("ROWS", rows),
             ("BANDS", bands),
