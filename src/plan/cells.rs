@@ -19,8 +19,7 @@ const SORTING_SECONDS: f64 = 3e-9;
 /// The queries of one cell together reach about as much as so many that lie apart.
 const REACH_OF_A_CELL: f64 = 4.0;
 
-/// On an H100, graphs by cells take one to three times as long as their pairs and hits would on the whole. The blocks' lists
-/// are uneven, and more queries need a second attempt.
+/// On an H100, graphs by cells take one to three times as long as their pairs and hits would on the whole.
 const GPU_SLOWDOWN: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug)]

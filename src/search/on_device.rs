@@ -88,10 +88,7 @@ impl<'a> OnDevice<'a, '_, '_> {
     }
 
     fn prefix_plans(&self) -> Vec<PrefixPlan> {
-        match self.on.shard.axes().filter(|_| self.savings.prefix) {
-            Some(_) if self.savings.forced.is_some() => vec![PrefixPlan::FORCED],
-            axes => axes.into_iter().flat_map(|axes| axes.plans(&self.on.search)).collect(),
-        }
+        self.savings.prefixes(self.on.shard.axes(), &self.on.search)
     }
 
     /// The offers of the strategies on the whole, or of the screens by these cells.

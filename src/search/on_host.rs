@@ -9,7 +9,7 @@ use crate::model::{
     Strategy, if_able,
 };
 use crate::plan::ledger::{Need, Offer};
-use crate::plan::{CellPlan, HostPlan, PrefixPlan, Saving, Tactic};
+use crate::plan::{CellPlan, HostPlan, Saving, Tactic};
 use crate::system::parallel;
 
 /// The points that are searched at a time, when the host has no room to keep anything on them all.
@@ -132,10 +132,7 @@ impl Backend for OnHost<'_> {
         let plan = self.task.plan(queries.count());
         let cells = (self.savings.forced == Some(Saving::Cells)).then(|| ideal_cells(&plan));
         let mut offers = self.shard.offers(&HostPlan { cells, ..plan }, ordinary, is_open);
-        let prefixes = match self.shard.structure.axes().filter(|_| self.savings.prefix) {
-            Some(_) if self.savings.forced.is_some() => vec![PrefixPlan::FORCED],
-            axes => axes.into_iter().flat_map(|axes| axes.plans(&self.task.search)).collect(),
-        };
+        let prefixes = self.savings.prefixes(self.shard.structure.axes(), &self.task.search);
         offers.extend(
             prefixes
                 .into_iter()

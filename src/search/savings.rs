@@ -1,5 +1,6 @@
 //! Which savings a search may look for, on the host and on a device alike.
 
+use crate::host::Axes;
 use crate::model::{Route, Search};
 use crate::plan::{CellPlan, Load, PrefixPlan, Saving};
 
@@ -24,5 +25,13 @@ impl Savings {
             _ => None,
         };
         Self { cells, prefix, forced }
+    }
+
+    /// The prefixes to offer, once the axes are known.
+    pub fn prefixes(&self, axes: Option<&Axes>, search: &Search<'_>) -> Vec<PrefixPlan> {
+        match axes.filter(|_| self.prefix) {
+            Some(_) if self.forced.is_some() => vec![PrefixPlan::FORCED],
+            axes => axes.into_iter().flat_map(|axes| axes.plans(search)).collect(),
+        }
     }
 }
