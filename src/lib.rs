@@ -96,7 +96,7 @@ pub use api::{
     IndexBuilder, Input, Matches, NeighbourList, Neighbours, Pairs, Query, knn, set_threads,
 };
 #[doc(hidden)]
-pub use api::{scale_to_unit_length, threads};
+pub use api::{round_distances, scale_to_unit_length, threads};
 pub use collection::{Collection, CollectionBuilder, CollectionQuery, NewRows};
 pub use device::{Device, Selector, device_hints, devices};
 pub use half::f16;

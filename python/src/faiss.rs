@@ -18,8 +18,6 @@ pub fn scale_to_unit_length(py: Python<'_>, mut rows: PyReadwriteArray2<f32>) ->
     without_gil(py, || clknn::scale_to_unit_length(values, columns))
 }
 
-/// Rounds in one pass, and gives a missing match the worst finite distance. Between rows of f32, only
-/// a missing match is infinitely far in f64.
 #[pyfunction]
 pub fn faiss_distances<'py>(
     exact: PyReadonlyArrayDyn<'py, f64>,
@@ -29,12 +27,7 @@ pub fn faiss_distances<'py>(
     static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let empty = EMPTY.import(exact.py(), "numpy", "empty")?;
     let rounded = call(empty, (exact.shape(), "f"))?.cast_into::<PyArrayDyn<f32>>()?;
-    let (mut writable, _mode) = (rounded.try_readwrite()?, clknn::StandardMode::enter());
-    for (to, &distance) in writable.as_slice_mut()?.iter_mut().zip(exact.as_slice()?) {
-        let finite = if distance == f64::INFINITY { f32::MAX } else { distance as f32 };
-        // Unlike negation, subtraction makes no -0.
-        *to = if negates { 0.0 - finite } else { finite };
-    }
+    clknn::round_distances(exact.as_slice()?, rounded.try_readwrite()?.as_slice_mut()?, negates);
     Ok(rounded)
 }
 

@@ -1,4 +1,4 @@
-//! Scales rows to the length 1, for Python's stand-in for Faiss.
+//! The passes over whole arrays that Python's stand-in for Faiss needs.
 
 use crate::model::{prefetch_past, vectorised};
 use crate::system::{in_standard_mode, parallel};
@@ -7,6 +7,20 @@ use crate::system::{in_standard_mode, parallel};
 const LANES: usize = 16;
 const LEAST_VALUES_FOR_A_THREAD: usize = 1 << 17;
 const BYTES_AHEAD: usize = 4096;
+
+/// Gives a missing match the worst finite distance. Between rows of f32, only a missing match is infinitely far in f64.
+pub fn round_distances(exact: &[f64], rounded: &mut [f32], negates: bool) {
+    let length = parallel::share_length(exact.len(), 1, LEAST_VALUES_FOR_A_THREAD);
+    parallel::map(rounded.chunks_mut(length).zip(exact.chunks(length)).collect(), |(to, from)| {
+        in_standard_mode(|| {
+            for (to, &distance) in to.iter_mut().zip(from) {
+                let finite = if distance == f64::INFINITY { f32::MAX } else { distance as f32 };
+                // Unlike negation, subtraction makes no -0.
+                *to = if negates { 0.0 - finite } else { finite };
+            }
+        });
+    });
+}
 
 /// The lengths are taken in f64, where no square of an f32 overflows or vanishes. A row stays as it
 /// is if it is all zeros, or has a NaN.
