@@ -13,7 +13,11 @@ use crate::compute::{Accelerator, Buffer, Resident};
 use crate::cuda::Queue;
 use crate::kernels::{PackMask, exchange_source};
 use crate::model::{Division, LabelRule, Result, if_able};
+use crate::plan::TreePlan;
 use crate::search::Selection;
+
+/// A tree meets the points of all labels. Until the host has those, it takes them to be so many.
+const LABELS_IN_TREE: usize = 16;
 
 /// Sets the filters of a request for so many queries. They are read to the host if that `has_a_hand`
 /// in the search. Otherwise what this returns must outlive the search. Labels that the index knows go into `known`.
@@ -43,6 +47,11 @@ pub(super) fn set_filters<'a>(
             held.extend_from_slice(sides);
             let corpus = &*options.index.corpus;
             if let Some(k) = k_for_a_view(options, accelerator, request) {
+                let k = if TreePlan::supports(corpus.space) {
+                    k.saturating_mul(LABELS_IN_TREE)
+                } else {
+                    k
+                };
                 let seconds = corpus.seconds_on_device(query_count.max(1), k.clamp(1, count))?;
                 let recalled =
                     recalled(accelerator, (corpus, points), (queries, query_count), seconds);
