@@ -1,9 +1,8 @@
-// Puts rows in the cells of their nearest centres, and lists the tiles that a block of queries may need.
+// Puts rows in the cells of their nearest centres, and measures the planes between those. visits.cl applies them, and
 // docs/bounds.md derives the bound.
 //
 //     any rows:  start_homes -> find_homes -> count_homes -> place_rows
 //     points:    start_planes -> leave_homes -> measure_gaps
-//     queries:   leave_homes -> set_reaches -> mark_cells -> list_tiles
 //
 // Rows come from `frame_rows`, in tiles of 64. So do the centres, whose last column is half of their square. A work-item
 // multiplies eight rows by a *strip* of eight centres at a time, and 64 neighbouring work-items share a tile of each.
@@ -20,16 +19,10 @@ INLINE uint bin_of(uint key) { return (key & CELL_MASK) * SHELLS + (key >> 21) %
 
 #define UNDERFLOW 0x1p-100f
 
-// The blocks of a chunk, and what follows them in their buffer.
-#define WORDS(blocks) ((global uint *)(blocks))
-#define FIRST_CELL(region) (region).x
-#define CELL_END(region) (region).y
-#define TO_FRAMED(region) as_float((region).z)
-
-// What is known of a row in a slot. Its products start at its lift.
+// What is known of a row in a slot. Its products start at its lift, and it lies at most `length` from its centre.
 typedef struct __attribute__((aligned(16))) {
-    float lift, reach;
-    uint home, block;
+    float lift, reach, length;
+    uint home;
 } Note;
 
 INLINE ulong value_at(uint row, uint column, uint columns) { return ((ulong)(row / 64) * columns + column) * 64 + row % 64; }
@@ -40,7 +33,8 @@ INLINE void take_products(global const float8 *rows, global const Note *notes, u
     global const float8 *own = rows + value_at(first, 0, dimensions) / 8, *others = centres + value_at(strip * 8, 0, dimensions + 1) / 8;
 #pragma unroll
     for (uint nth = 0; nth < 8; nth++) sums[nth] = notes[min(first + nth, count - 1)].lift;
-#pragma unroll 4
+    // Unrolled further, it takes so many registers that too few work-items run at once.
+#pragma unroll 2
     for (uint column = 0; column < dimensions; column++) {
         const float8 a = own[column * 8], b = others[column * 8];
         const float values[8] = {a.s0, a.s1, a.s2, a.s3, a.s4, a.s5, a.s6, a.s7};
@@ -56,7 +50,7 @@ typedef struct {
 
 INLINE Seat own_seat(uint parts, uint tiles) {
     const uint item = get_global_id(0);
-    const Seat seat = {item / 64 / parts * tiles * 64 + item % 8 * 8, item / 64 % parts * 8 + item / 8 % 8};
+    const Seat seat = {item / 64 / parts * tiles * 64 + item % 4 * 8 + (item & 32), item / 64 % parts * 8 + item / 4 % 8};
     return seat;
 }
 
@@ -134,7 +128,7 @@ kernel void leave_homes(global float *rows, global const float *centres, global 
     }
     const float own = length_above(square + UNDERFLOW);
     const float centre = length_above(2.0f * centres[value_at(home, dimensions, dimensions + 1)] + UNDERFLOW);
-    const Note note = {product - slack * own * (3.0f * centre + 0.5f * own) - 2.0f * UNDERFLOW, 0x1p-21f * (own + centre) + 0x1p-48f, home, 0};
+    const Note note = {product - slack * own * (3.0f * centre + 0.5f * own) - 2.0f * UNDERFLOW, 0x1p-21f * (own + centre) + 0x1p-48f, own, home};
     if (slot < count) notes[slot] = note;
 }
 
@@ -179,74 +173,4 @@ kernel void measure_gaps(global const float8 *rows, global const Note *notes, gl
         }
     }
     lower_gaps(planes, cells, seat.strip, cell, least);
-}
-
-// A work-group for each block. It adds each query's radius to its reach, and leaves no cell marked.
-kernel void set_reaches(global uint4 *blocks, global const float *radii, global Note *notes, uint cells, uint regions_at, uint marks_at) {
-    const uint number = get_group_id(0);
-    const uint4 block = blocks[number], region = blocks[regions_at + number];
-    for (uint slot = block.x + get_local_id(0); slot < block.x + block.y; slot += get_local_size(0)) {
-        notes[slot].reach = (radii[slot] * TO_FRAMED(region) + notes[slot].reach) * ROUND_UP;
-        notes[slot].block = number;
-    }
-    for (uint at = get_local_id(0); at < cells / 32; at += get_local_size(0)) WORDS(blocks)[marks_at + number * (cells / 32) + at] = 0;
-}
-
-// A bit for each cell of a strip that a query may need, given its sums for their centres.
-INLINE uint cells_in_reach(global const uint8 *planes, uint cells, uint strip, Note query, float8 sums, float slack) {
-    const uint8 keys = planes[2 * query.home * (cells / 8) + strip];
-    const float8 gaps = as_float8(keys ^ (~as_uint8(as_int8(keys) >> 31) | 0x80000000u));
-    const float8 spans = as_float8(planes[(2 * query.home + 1) * (cells / 8) + strip]);
-    const int8 is_beyond = gaps + sums > spans * (query.reach - spans * (1.0f - 4.0f * slack - 0x1p-16f));
-    const int8 bits = ~is_beyond & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
-    const int4 four = bits.lo | bits.hi;
-    return four.x | four.y | four.z | four.w;
-}
-
-INLINE uint cells_below(uint end, uint strip) { return (1u << min(sub_sat(end, strip * 8), 8u)) - 1; }
-
-// A query that may need a cell of another region cannot be settled in its own frame, and gets a NaN for its radius.
-kernel void mark_cells(global const float8 *rows, global const Note *notes, global const float8 *centres, global const uint8 *planes,
-                       global uint4 *blocks, global float *radii, uint count, uint dimensions, uint cells, uint parts,
-                       uint regions_at, uint marks_at, float slack) {
-    const Seat seat = own_seat(parts, 1);
-    if (seat.row >= count) return;
-    for (uint strip = seat.strip; strip < cells / 8; strip += parts * 8) {
-        float8 sums[8];
-        take_products(rows, notes, seat.row, count, centres, strip, dimensions, sums);
-        volatile global uint *marks = WORDS(blocks) + marks_at + strip / 4;
-        uint block = 0, needed = 0;
-#pragma unroll
-        for (uint nth = 0; nth < 8; nth++) {
-            const uint slot = min(seat.row + nth, count - 1);
-            const Note query = notes[slot];
-            const uint own = cells_in_reach(planes, cells, strip, query, sums[nth], slack);
-            if (!own) continue;
-            if (query.block != block && needed) atomic_or(marks + block * (cells / 32), needed << strip % 4 * 8);
-            needed = query.block == block ? needed | own : own;
-            block = query.block;
-            const uint4 region = blocks[regions_at + block];
-            if (own & (cells_below(FIRST_CELL(region), strip) | ~cells_below(CELL_END(region), strip))) radii[slot] = NAN;
-        }
-        if (needed) atomic_or(marks + block * (cells / 32), needed << strip % 4 * 8);
-    }
-}
-
-// A work-group for each block, whose list gets the tiles of the marked cells in its region. Each list has `room` words.
-kernel void list_tiles(global uint4 *blocks, global const uint *first_tiles, uint cells, uint regions_at, uint marks_at,
-                       uint lists_at, uint room) {
-    local uint listed;
-    const uint number = get_group_id(0), start = lists_at + number * room;
-    const uint4 region = blocks[regions_at + number];
-    if (get_local_id(0) == 0) listed = 0;
-    MEET(CLK_LOCAL_MEM_FENCE);
-    for (uint cell = FIRST_CELL(region) + get_local_id(0); cell < CELL_END(region); cell += get_local_size(0)) {
-        if (!(WORDS(blocks)[marks_at + number * (cells / 32) + cell / 32] >> cell % 32 & 1)) continue;
-        const uint first = first_tiles[cell], tiles = first_tiles[cell + 1] - first, at = start + group_add(&listed, tiles);
-        for (uint nth = 0; nth < tiles; nth++) WORDS(blocks)[at + nth] = first + nth;
-    }
-    MEET(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) != 0) return;
-    WORDS(blocks)[number * 4 + 2] = start;
-    WORDS(blocks)[number * 4 + 3] = listed;
 }

@@ -10,8 +10,7 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
 
     float bar = initial_bar(cutoffs, query, share.query_end, sampling);
     uint hits = 0;
-    for (uint turn = share.first_turn; turn < share.turn_end && hits <= pocket_room; turn++) {
-        const uint tile = tile_at(share, turn);
+    for (uint tile = share.first_tile; tile < share.tile_end && hits <= POCKETS.room; tile++) {
         global const float8 *columns = (global const float8 *)points + (ulong)tile * units;
         float8 sums = biases[tile];
         for (uint column = 0; column < units; column++) {
@@ -28,7 +27,7 @@ kernel void distance_scores(DISTANCE_PARAMETERS(float, float8)) {
             if (sampling) {
                 bar = scores[within];
             } else {
-                write_hit(found, pocket_of(query), pocket_room, hits++, scores[within], tile * 8 + within);
+                write_hit(POCKETS, pocket_of(query), hits++, scores[within], tile * 8 + within);
             }
         }
     }

@@ -12,11 +12,11 @@ typedef struct {
     global ulong2 *entries;
     volatile global Totals *totals;
     uint room, dimensions;
-    double scale;
+    double2 gauge;
 } Entering;
 
 INLINE void enter(const Entering *to, uint2 candidate, double distance, ulong2 kth, local uint *entered) {
-    if (as_float(candidate.x) > packed_length(distance, to->dimensions, to->scale)) atomic_inc(&to->totals->contradicted);
+    if (as_float(candidate.x) > gauged_length(distance, to->dimensions, to->gauge)) atomic_inc(&to->totals->contradicted);
     const ulong2 entry = entry_of(distance, candidate.y);
     if (!precedes(entry, kth)) return;
     const uint at = group_add(entered, 1);
@@ -25,7 +25,7 @@ INLINE void enter(const Entering *to, uint2 candidate, double distance, ulong2 k
 
 // A query without an answer adds its slot and a radius to try next to `unsettled`.
 kernel void finish(global const POINT *points, global const QUERY *queries, global const Search *search,
-                   global const uint2 *list, global const uint4 *stretches, global const double *scales,
+                   global const uint2 *list, global const uint4 *stretches, global const double2 *gauges,
                    global uint2 *shortlists, global ulong2 *entry_space, global uint *indices,
                    global double *distances, global uint2 *unsettled, volatile global Totals *totals,
                    global const float *radii, global const uint *chunk_rows, uint chunk_start,
@@ -41,14 +41,14 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
     // The scan has applied the filters, but for a second kind of labels.
     const uint self = search->skips_self ? rule_for(search, row).self : NO_ROW;
     const bool has_two_labels = search->same.points_at && search->other.points_at;
-    const double scale = scales[slot];
+    const double2 gauge = gauges[slot];
     global const QUERY *query = queries + (ulong)row * columns;
     const uint4 stretch = stretches[slot];
     const float covered = radii[slot];
     global const uint2 *candidates = list + stretch.x;
     global uint2 *shortlist = shortlists + stretch.x;
     global ulong2 *entries = entry_space + (ulong)slot * 2 * entry_room;
-    const Entering entering = {entries, totals, entry_room, dimensions, scale};
+    const Entering entering = {entries, totals, entry_room, dimensions, gauge};
 
     // With fewer than k entries, the caller's radius stands in for the k-th.
     ulong2 kth = entry_of(as_double(radius), NO_ROW);
@@ -106,7 +106,7 @@ kernel void finish(global const POINT *points, global const QUERY *queries, glob
         sort_by_distance(entries, entries + entry_room, count > kept ? count : 0, min(count, k), &room.buckets);
         kept = min(count, k);
         if (kept == k) kth = entries[k - 1];
-        reach = packed_length(distance_of(kth), dimensions, scale);
+        reach = gauged_length(distance_of(kth), dimensions, gauge);
         scored += wanted;
     }
 

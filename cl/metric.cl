@@ -25,6 +25,13 @@ INLINE float packed_length(double distance, uint dimensions, double scale) {
     return length * (length < 0.0f ? ROUND_DOWN : ROUND_UP) + 0x1p-100f;
 }
 
+// The same for a screen's query, by its gauge: a scale, and an offset if pack.cl has pulled it in.
+INLINE float gauged_length(double distance, uint dimensions, double2 gauge) {
+    if (gauge.y == 0.0) return packed_length(distance, dimensions, gauge.x);
+    const double length = placed_length(distance, dimensions) * gauge.x;
+    return sqrt((float)fmax(length * length - gauge.y, 0.0)) * ROUND_UP;
+}
+
 // `sure_length` in packed units, rounded down. The square of a greater distance could overflow.
 INLINE float packed_sure_length(double distance, uint dimensions, double scale) {
     const float length = fmin((float)(sure_length(fmin(distance, 1e150), dimensions) * scale), 0x1p100f);

@@ -28,6 +28,11 @@
 #define STORED_COLUMNS(dimensions) (dimensions)
 #endif
 
+// Whether a far query is pulled in towards the frame's centre. int8 has no room for it even then.
+#if FP64 && defined(NORM_EUCLIDEAN) && defined(SCALING_NONE) && defined(ROWS_ARE_COORDINATES) && !defined(FORMAT_I8) && !defined(PREFIX)
+#define PULLS
+#endif
+
 #if defined(FORMAT_F32)
 #define STORED float
 #elif defined(FORMAT_F16)
@@ -148,26 +153,63 @@ INLINE void frame_unit(global const ELEMENT *row, uint unit, uint units, uint di
     }
 }
 
-// The whole work-group calls it, and each team shares the reading of its row.
-INLINE Factor team_factor(global const ELEMENT *row, uint dimensions, bool is_query, uint team, local float4 *shares) {
-#if FP64 && !SOLO && !defined(SCALING_NONE)
-#ifdef SCALING_SHORT_QUERIES
-    if (!is_query) return 1.0;
-#endif
+#if FP64
+// The sum of a team's first values, and the largest of their second. The whole work-group calls it.
+INLINE double2 team_sizes(double2 own, uint team, local float4 *shares) {
+#if SOLO
+    return own;
+#else
     const uint item = get_local_id(0);
     local double2 *parts = (local double2 *)shares;
-    parts[item] = sizes_of(row, item % team, team, dimensions);
+    parts[item] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
     double2 sizes = 0.0;
     for (uint other = item - item % team; other < item - item % team + team; other++) {
         sizes = (double2)(sizes.x + parts[other].x, fmax(sizes.y, parts[other].y));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    return factor_for(sizes, dimensions, is_query);
+    return sizes;
+#endif
+}
+#endif
+
+// The whole work-group calls it, and each team shares the reading of its row.
+INLINE Factor team_factor(global const ELEMENT *row, uint dimensions, bool is_query, uint team, local float4 *shares) {
+#if FP64 && !defined(SCALING_NONE)
+#ifdef SCALING_SHORT_QUERIES
+    if (!is_query) return 1.0;
+#endif
+    return factor_for(team_sizes(sizes_of(row, get_local_id(0) % team, team, dimensions), team, shares), dimensions, is_query);
 #else
     return row_factor(row, dimensions, is_query);
 #endif
 }
+
+#ifdef PULLS
+// From nearly as far, the points lie in nearly the same order, and their distances differ by enough for f32 to tell.
+typedef struct {
+    float share;   // of its length that a query keeps
+    double offset;  // of its gauge
+} Pull;
+
+// A query keeps at least so many times the longest point's length, and less than twice that.
+#define LEAST_KEPT 20.0
+
+// The whole work-group calls it. docs/bounds.md derives the offset.
+INLINE Pull team_pull(global const ELEMENT *row, global const ulong *frame, uint dimensions, double longest, uint team, local float4 *shares) {
+    double square = 0.0;
+    for (uint at = get_local_id(0) % team; at < dimensions; at += team) {
+        const double value = (coordinate(row, at) - as_double(frame[1 + at])) * as_double(frame[0]) * GAIN;
+        square = fma(value, value, square);
+    }
+    square = team_sizes((double2)(square, 0.0), team, shares).x;
+    const double excess = sqrt(square) / (LEAST_KEPT * fmax(longest, (double)GAIN));
+    // No value may have been clamped in the frame.
+    if (!(excess >= 2.0 && square < 0x1p78)) return (Pull){1.0f, 0.0};
+    const double share = 1.0 / as_double(as_ulong(excess) & 0x7fful << 52);
+    return (Pull){share, share * (1.0 - share) * square * (1.0 - 0x1p-50 * (dimensions + 32)) - longest * longest};
+}
+#endif
 
 #ifdef FORMAT_BITS
 // Eight of a row's bits. Where the host has framed them, those that differ from the frame's centre count as set, which changes no distance.
@@ -184,7 +226,7 @@ INLINE uint byte_of(global const ELEMENT *row, uint at) {
 // As the one below. Nothing is framed or rounded, so the only fact is the count of set bits.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
                        local float4 *shares, uint padded_count, uint dimensions, uint units,
-                       uint tile_rows, uint team, uint source, bool is_query, Factor *used) {
+                       uint tile_rows, uint team, uint source, bool is_query, float gain, Factor *used) {
     const uint item = get_local_id(0), position = own_position(team);
     global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
     uint count = 0;
@@ -208,7 +250,7 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
 // the plain sum of the stored values takes the place of the lean.
 INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, global STORED *packed,
                        local float4 *shares, uint padded_count, uint dimensions, uint units,
-                       uint tile_rows, uint team, uint source, bool is_query, Factor *used) {
+                       uint tile_rows, uint team, uint source, bool is_query, float gain, Factor *used) {
     const uint item = get_local_id(0), position = own_position(team);
     global const ELEMENT *row = rows + (source == NO_ROW ? 0 : (ulong)source * ELEMENTS_IN_ROW(dimensions));
     const Factor factor = *used = team_factor(row, dimensions, is_query, team, shares);
@@ -223,11 +265,11 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
 #pragma unroll
         for (uint within = 0; within < UNIT; within++) {
             const uint column = unit * UNIT + within;
-            const float value = source != NO_ROW && column < STORED_COLUMNS(dimensions) ? in_frame[within] * GAIN : 0.0f;
+            const float value = source != NO_ROW && column < STORED_COLUMNS(dimensions) ? in_frame[within] * gain : 0.0f;
             const float clamped = fmin(fmax(value, -LIMIT), LIMIT);
             const float rounded = round_to_format(clamped, is_query, stored + within);
             // The frame's own clamp hides how much was lost.
-            const float lost = fabs(value) < FRAME_LIMIT * GAIN ? value - clamped : INFINITY;
+            const float lost = fabs(value) < FRAME_LIMIT * gain ? value - clamped : INFINITY;
             const float3 terms = NORM_TERMS((float3)(rounded, rounded - clamped, lost));
             of_unit.xyz = JOIN_NORMS(of_unit.xyz, terms);
             if (QUERY_OFFSET) of_unit.w += rounded;
@@ -253,9 +295,10 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
 }
 #endif
 
-// How the rows of the points follow from `order`, if they do.
+// How the points are ordered, unless they are scattered. The first two follow `order`.
 #define BY_POSITION 1
 #define BY_CLOUD 2
+#define BY_ROW 3
 
 // Each cloud starts a new tile, and is scattered within itself. BY_CLOUD, the clouds are runs of `order`, and if
 // `frames_at` is not 0, a table there has the number of each one's frame.
@@ -270,12 +313,13 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     const uint within = position - cloud_positions(search)[cloud];
     const uint stride = cloud_strides(search)[cloud];
     uint source = within < size ? start + scattered_row(within, stride, size) : NO_ROW;
+    if (ordering == BY_ROW && source != NO_ROW) source = position;
     if (ordering == BY_POSITION) source = position < padded_count ? order[position] : NO_ROW;
     if (ordering == BY_CLOUD && source != NO_ROW) source = order[source];
     if (frames_at) frame += table(search, frames_at)[cloud] * (dimensions + 1);
 
     Factor factor;
-    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false, &factor);
+    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, false, GAIN, &factor);
     if (get_local_id(0) % team != 0 || position >= padded_count) return;
     ((global uint4 *)facts)[position] = (uint4)(as_uint4(own).xyz, source);
 #if defined(FORMAT_I8) || defined(FORMAT_BITS)
@@ -287,16 +331,20 @@ kernel void pack_points(global const ELEMENT *rows, global const ulong *frame, g
     biases[position] = source != NO_ROW ? bias : NEVER;
     // Positive floats are ordered as their bits are.
     if (source != NO_ROW) atomic_max(spread, as_uint(point_spread(bound, own)));
+#ifdef PULLS
+    if (source != NO_ROW) atomic_max(spread + 1, as_uint((length_above(own.x) + own.y + own.w) * ROUND_UP));
+#endif
 }
 
-// Each block starts a new tile. A query also gets its label, its scale from placed to packed units
-// and, if `sets_radii`, the caller's radius in those units. If `regions_at` is not 0, each block has a region there,
+// Each block starts a new tile. A query also gets its label, its gauge from placed to packed lengths
+// and, if `sets_radii`, the caller's radius as such a length. If `regions_at` is not 0, each block has a region there,
 // whose last word is the number of its frame.
 kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, global const Search *search,
                          global STORED *packed, global float4 *facts, uint padded_count, uint dimensions,
                          uint units, uint tile_rows, uint team, global const uint *chunk_rows, uint chunk_start,
                          global const uint4 *blocks, uint block_size, uint query_count, global uint *labels,
-                         global ulong *scales, global float *radii, uint sets_radii, ulong radius, uint regions_at) {
+                         global ulong2 *gauges, global float *radii, global const float *spread, uint may_pull,
+                         uint sets_radii, ulong radius, uint regions_at) {
     local float4 shares[MAX_GROUP_SIZE];
     const uint position = own_position(team), within = position % block_size;
     const uint number = min(position, padded_count - 1) / block_size;
@@ -305,21 +353,33 @@ kernel void pack_queries(global const ELEMENT *rows, global const ulong *frame, 
     const uint slot = block.x + within;
     const uint source = position < padded_count && within < block.y ? row_in_chunk(chunk_rows, chunk_start, slot) : NO_ROW;
 
+#ifdef PULLS
+    const Pull pull = team_pull(rows + (source == NO_ROW ? 0 : (ulong)source * dimensions), frame, may_pull ? dimensions : 0, spread[1], team, shares);
+    const float gain = GAIN * pull.share;
+#else
+    const float gain = GAIN;
+#endif
     Factor factor;
-    const float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true, &factor);
+    float4 own = pack_row(rows, frame, packed, shares, padded_count, dimensions, units, tile_rows, team, source, true, gain, &factor);
     if (get_local_id(0) % team != 0 || source == NO_ROW) return;
+#ifdef PULLS
+    // A guessed radius has to allow for the longest point's square, and does so for what was clamped off.
+    if (pull.offset != 0.0) own.w += 0.6f * spread[1] * spread[1] / sqrt(own.x);
+#endif
     facts[slot] = own;
     fill_padding(packed, position, dimensions, units, tile_rows, true, 0.0f);
     const uint labels_at = scanned_labels(search)->queries_at;
     labels[slot] = labels_at ? table(search, labels_at)[source] : 0;
 #if FP64
-    double scale = as_double(frame[0]) * GAIN;
+    double2 gauge = (double2)(as_double(frame[0]) * GAIN, 0.0);
 #ifdef NORM_PRODUCT
-    scale *= factor * GAIN;
+    gauge.x *= factor * GAIN;
 #elif defined(FORMAT_BITS)
-    scale = 1.0;
+    gauge.x = 1.0;
+#elif defined(PULLS)
+    gauge = (double2)(gauge.x * sqrt((double)pull.share), pull.offset);
 #endif
-    scales[slot] = as_ulong(scale);
-    if (sets_radii) radii[slot] = packed_length(as_double(radius), dimensions, scale);
+    gauges[slot] = as_ulong2(gauge);
+    if (sets_radii) radii[slot] = gauged_length(as_double(radius), dimensions, gauge);
 #endif
 }

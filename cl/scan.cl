@@ -11,12 +11,14 @@
 //
 // Pockets need no global atomics, and fill evenly because the points are in scattered order.
 //
-// With LISTS_TILES, each block has a list of its own tiles, which lies in the buffer of the blocks. The slices take turns
-// along it, and some may get none.
+// If `tiles` is LISTED, a block's first tile is instead where the buffer of blocks has (first tile, end) for each of its slices.
+//
+// With VISITS, the rows of a block are not queries but their visits to a cell, and there is one slice. Their pockets are
+// small, and the hits that do not fit go on to the pocket that `visitors` names, in `overflow`, whose count they raise.
 //
 // Parameters
 //   LANES
-//   LISTS_TILES                 if defined, the points are packed by cell
+//   VISITS                      1 or 0
 //   COUNTS_BITS                 if defined, the product of two words of int8 is the count of the bits that they share
 //   SAME_LABEL or OTHER_LABELS  if defined, other pairs count as having the lowest score
 //   one of bound.cl's SCORE_ names, where the kernel can score in several ways
@@ -26,6 +28,8 @@
         global const packed_type *restrict queries, global const float *restrict cutoffs,     \
         global const uint *restrict point_labels, global const uint *restrict query_labels,   \
         global uint *restrict found, global uint *restrict counts, global const uint4 *blocks, \
+        global const uint *restrict visitors, global uint2 *restrict overflow,                \
+        global uint *restrict overflow_counts, uint overflow_room,                            \
         uint block_size, uint query_count, uint tiles, uint units, uint pocket_room, uint sampling
 
 #if defined(SCORE_SQUARES)
@@ -52,42 +56,43 @@
 #define LABELS_ALLOW(points, query) ((points) != (query))
 #endif
 
-// The queries of this work-group, and its turns at a tile. Only a list leaves a slice with none.
+// The queries of this work-group, and its tiles. Only a list may leave it none.
 typedef struct {
-    uint first_query, query_end, first_turn, turn_end;
-    global const uint *list;
+    uint first_query, query_end, first_tile, tile_end;
 } Share;
 
 INLINE Share own_share(global const uint4 *blocks, uint block_size, uint query_count, uint tiles) {
     const uint4 block = block_at(blocks, block_size, query_count, get_group_id(0));
-#ifdef LISTS_TILES
-    const uint slice = get_group_id(1), slices = get_num_groups(1);
-    const Share share = {block.x, block.x + block.y, 0, (block.w + slices - 1 - slice) / slices,
-                         (global const uint *)blocks + block.z + slice};
-#else
     const ulong own_tiles = min(tiles, block.w), slice = get_group_id(1), slices = get_num_groups(1);
-    const Share share = {block.x, block.x + block.y, block.z + (uint)(own_tiles * slice / slices),
-                         block.z + (uint)(own_tiles * (slice + 1) / slices), (global const uint *)blocks};
-#endif
+    uint2 range = block.z + (uint2)(own_tiles * slice / slices, own_tiles * (slice + 1) / slices);
+    if (tiles == LISTED) range = ((global const uint2 *)blocks)[block.z + slice];
+    const Share share = {block.x, block.x + block.y, range.x, range.y};
     return share;
 }
 
-// A turn past the last has some tile that may be read.
-INLINE uint tile_at(Share share, uint turn) {
-#ifdef LISTS_TILES
-    return turn < share.turn_end ? share.list[turn * (uint)get_num_groups(1)] : 0;
-#else
-    return turn;
-#endif
-}
+typedef struct {
+    global uint2 *found, *overflow;
+    global const uint *visitors;
+    global uint *overflow_counts;
+    uint own_room, overflow_room;
+    uint room;  // more hits than this are of no use
+} Pockets;
+
+// Those of a kernel's own parameters.
+#define POCKETS \
+    ((Pockets){(global uint2 *)found, overflow, visitors, overflow_counts, pocket_room, overflow_room, VISITS ? overflow_room : pocket_room})
 
 // The planner keeps the scratch of a chunk within 32-bit indices.
 INLINE uint pocket_of(uint query) { return query * (uint)get_num_groups(1) + (uint)get_group_id(1); }
 
-// Returns false if the pocket is full, after which further hits are of no use.
-INLINE bool write_hit(global uint *found, uint pocket, uint room, uint slot, float score, uint position) {
-    if (slot < room) ((global uint2 *)found)[pocket * room + slot] = (uint2)(as_uint(score), position);
-    return slot < room;
+// Returns false if the query has no more room, after which further hits are of no use.
+INLINE bool write_hit(Pockets to, uint pocket, uint slot, float score, uint position) {
+    const uint2 hit = (uint2)(as_uint(score), position);
+    if (slot < to.own_room) to.found[pocket * to.own_room + slot] = hit;
+    if (slot < to.own_room || !VISITS) return slot < to.own_room;
+    const uint query = to.visitors[pocket], place = atomic_inc(to.overflow_counts + query);
+    if (place < to.overflow_room) to.overflow[query * to.overflow_room + place] = hit;
+    return place < to.overflow_room;
 }
 
 INLINE void write_sample(global uint *found, uint query, uint lane, float best) {

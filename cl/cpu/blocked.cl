@@ -33,8 +33,7 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
         }
     }
 
-    for (uint turn = share.first_turn; turn < share.turn_end; turn++) {
-        const uint tile = tile_at(share, turn);
+    for (uint tile = share.first_tile; tile < share.tile_end; tile++) {
         global const SCORES *columns = (global const SCORES *)points + (ulong)tile * units * VECTORS;
         for (uint passed = 0; passed < query_end - first_query; passed += QUERY_TILE) {
             global const SCORE *own = block + (ulong)passed * units;
@@ -91,12 +90,12 @@ void distance_scores(DISTANCE_PARAMETERS(SCORE, SCORE)) {
                     reaching |= (ulong)lanes_reaching(sums[row][part], cutoff) << (16 * part);
                 }
                 do {
-                    const uint within = popcount(~reaching & (reaching - 1));
-                    write_hit(found, pocket, pocket_room, counts[pocket]++, (float)scores.each[within],
-                              tile * VECTORS * 16 + within);
+                    const uint within = popcount(~reaching & (reaching - 1)), position = tile * VECTORS * 16 + within;
+                    if (!write_hit(POCKETS, pocket, counts[pocket]++, (float)scores.each[within], position)) {
+                        bars[passed + row] = score_from_cutoff(INFINITY);
+                    }
                     reaching &= reaching - 1;
                 } while (reaching);
-                if (counts[pocket] > pocket_room) bars[passed + row] = score_from_cutoff(INFINITY);
             }
         }
     }

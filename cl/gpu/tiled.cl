@@ -57,9 +57,9 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
     const uint item = get_local_id(0), lane = item % LANES, row = item / LANES;
     const Share share = own_share(blocks, block_size, query_count, tiles);
-    const uint steps = units / DEPTH, start = share.first_turn, end = share.turn_end;
+    const uint steps = units / DEPTH, start = share.first_tile, end = share.tile_end;
     global const SUM4 *block = queries + (ulong)get_group_id(0) * steps * QUERY_VECTORS;
-    global const SUM4 *stream = points + (ulong)tile_at(share, start) * steps * POINT_VECTORS;
+    global const SUM4 *stream = points + (ulong)start * steps * POINT_VECTORS;
 
     for (uint at = item; at < BLOCK; at += GROUP_SIZE) {
         tallies[at] = 0;
@@ -71,8 +71,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
     // `overflowed` has a bit for each query held.
     uint stage = 0, overflowed = 0;
-    for (uint turn = start; turn < end; turn++) {
-        const uint tile = tile_at(share, turn);
+    for (uint tile = start; tile < end; tile++) {
         SUM4 left[BANDS * 4], right[BANDS * 4];
 #pragma unroll
         for (uint held = 0; held < BANDS * 4; held++) {
@@ -82,10 +81,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
         for (uint step = 1; step <= steps; step++) {
             // The very last step has no successor, and loads itself again.
-            if (step < steps || turn + 1 < end) stream += POINT_VECTORS;
-#ifdef LISTS_TILES
-            if (step == steps) stream = points + (ulong)tile_at(share, turn + 1) * steps * POINT_VECTORS;
-#endif
+            if (step < steps || tile + 1 < end) stream += POINT_VECTORS;
             global const SUM4 *query_step = block + (step < steps ? step : 0) * QUERY_VECTORS;
             SUM4 next_points[LOADS(POINT_VECTORS)], next_queries[LOADS(QUERY_VECTORS)];
             load_step(next_points, stream, POINT_VECTORS);
@@ -134,7 +130,7 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
 
             if (sampling) {
                 // The best so far lives in global memory, which leaves the scan more registers.
-                const float earlier = turn > start ? -as_float(found[pocket_of(query) * LANES + lane]) : cutoff;
+                const float earlier = tile > start ? -as_float(found[pocket_of(query) * LANES + lane]) : cutoff;
                 write_sample(found, query, lane, fmax((float)best, earlier));
                 continue;
             }
@@ -145,16 +141,14 @@ void distance_scores(DISTANCE_PARAMETERS(SUM4, SUM4)) {
                 if (scores[within] < cutoff) continue;
                 const uint position = tile * 128 + within / 4 * 64 + lane * 4 + within % 4;
                 const uint slot = atomic_inc(tallies + in_block);
-                if (!write_hit(found, pocket_of(query), pocket_room, slot, scores[within], position)) {
+                if (!write_hit(POCKETS, pocket_of(query), slot, scores[within], position)) {
                     overflowed |= 1u << held;
                 }
             }
         }
     }
-#ifdef LISTS_TILES
     for (uint at = row; sampling && start == end && at < share.query_end - share.first_query; at += ROWS) {
         write_sample(found, share.first_query + at, lane, -INFINITY);
     }
-#endif
     publish_counts(counts, tallies, share);
 }

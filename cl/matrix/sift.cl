@@ -23,8 +23,7 @@ INLINE SUM best_sum(const SUM *sums) {
 // Records the sums that reach the bar, and returns the new bar. Nearly all miss, so they are
 // dismissed eight at a time. The whole sub-group calls it and votes on each branch, since NVIDIA's
 // threads that part around an atomic do not meet again, and run one by one.
-INLINE SUM record_hits(const SUM *sums, SUM bar, uint first_position, global uint *found, uint pocket,
-                       uint pocket_room, local uint *tally) {
+INLINE SUM record_hits(const SUM *sums, SUM bar, uint first_position, Pockets pockets, uint pocket, local uint *tally) {
 #pragma unroll
     for (uint eight = 0; eight < SUMS_PER_QUERY / 8; eight++) {
         if (SUMS_PER_QUERY > 8 && !in_any_lane(best_of_eight(sums, eight) >= bar)) continue;
@@ -41,7 +40,7 @@ INLINE SUM record_hits(const SUM *sums, SUM bar, uint first_position, global uin
                                     choose(nth & 1, NTH_OF_EIGHT(6), NTH_OF_EIGHT(7)));
             const uint position = first_position + POINT_OFFSET(eight * 8) + POINT_OFFSET(nth);
             const SUM score = choose(nth & 4, early, late);
-            if (reaching && !write_hit(found, pocket, pocket_room, atomic_inc(tally), score, position)) {
+            if (reaching && !write_hit(pockets, pocket, atomic_inc(tally), score, position)) {
                 bar = as_bar(INFINITY);
             }
             reaching &= ~(1u << nth);

@@ -25,21 +25,12 @@ typedef struct {
     uint spans_in_row;
     int spans_left;
     uint span, stage;
-#ifdef LISTS_TILES
-    // The tile that `points` and `biases` have got to, and the next, whose number is loaded a turn ahead.
-    Share share;
-    uint turn, tile, next_tile;
-#endif
 } Feed;
 
 INLINE Feed start_feed(global const uint4 *points, global const uint4 *biases, global const uint4 *queries, uint spans, Share share) {
-    const uint tile = tile_at(share, share.first_turn);
-    const Feed feed = {points + (ulong)tile * spans * POINT_UNITS, biases + (ulong)tile * BIAS_UNITS, queries, spans,
-                       (share.turn_end - share.first_turn) * spans, 0, 0,
-#ifdef LISTS_TILES
-                       share, 1, tile, tile_at(share, 1)
-#endif
-    };
+    const ulong tile = share.first_tile;
+    const Feed feed = {points + tile * spans * POINT_UNITS, biases + tile * BIAS_UNITS, queries, spans,
+                       (share.tile_end - share.first_tile) * spans, 0, 0};
     return feed;
 }
 
@@ -95,14 +86,6 @@ INLINE void fetch(Feed *feed, Waiting *waiting, local uint4 *ring) {
     feed->biases += ends_row ? BIAS_UNITS : 0;
     feed->span = ends_row ? 0 : feed->span + 1;
     feed->spans_left--;
-#ifdef LISTS_TILES
-    if (!ends_row) return;
-    const long passed = (long)feed->next_tile - feed->tile - 1;
-    feed->points += passed * feed->spans_in_row * POINT_UNITS;
-    feed->biases += passed * BIAS_UNITS;
-    feed->tile = feed->next_tile;
-    feed->next_tile = tile_at(feed->share, ++feed->turn);
-#endif
 }
 
 // Leaves the stage that was being read, and waits for the next. The whole work-group calls it.

@@ -130,8 +130,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
     if (LOADS_AHEAD) next = load_operands(current_stage(&feed, ring), 0, seat);
 
 #pragma unroll 1
-    for (uint turn = share.first_turn; turn < share.turn_end; turn++) {
-        const uint tile = tile_at(share, turn);
+    for (uint tile = share.first_tile; tile < share.tile_end; tile++) {
         BandSums sums[BANDS];
 #pragma unroll
         for (uint strip = 0; strip < STRIPS; strip++) {
@@ -193,8 +192,8 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, uint4)) {
             for (uint held = 0; held < HELD; held++) {
                 const uint offset = HELD_OFFSET(held);
                 if (in_any_lane(bests[held] >= bars[held])) {
-                    bars[held] = record_hits(HELD_SUMS(held), bars[held], first_position, found,
-                                             pocket_of(own_query + offset), pocket_room, tallies + own_row + offset);
+                    bars[held] = record_hits(HELD_SUMS(held), bars[held], first_position, POCKETS,
+                                             pocket_of(own_query + offset), tallies + own_row + offset);
                 }
             }
             converge_warp();

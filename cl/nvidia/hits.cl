@@ -10,12 +10,11 @@ typedef struct {
 
 typedef struct {
     Tally tallies[2];
-    global uint *found;
-    uint room;
+    Pockets pockets;
 } Recorder;
 
-INLINE Recorder new_recorder(uint own_query, global uint *found, uint room) {
-    return (Recorder){{{0, pocket_of(own_query)}, {0, pocket_of(own_query + 8)}}, found, room};
+INLINE Recorder new_recorder(uint own_query, Pockets pockets) {
+    return (Recorder){{{0, pocket_of(own_query)}, {0, pocket_of(own_query + 8)}}, pockets};
 }
 
 INLINE SUM one_of_eight(uint nth, const SUM eight[8]) {
@@ -32,7 +31,7 @@ INLINE uint reaching_bits(const SUM eight[8], SUM bar) {
 }
 
 // Records the sums whose bits are set. Some lane has one.
-INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint first_position, global uint *found, uint room) {
+INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint first_position, Pockets pockets) {
     const uint lane = get_local_id(0) % 32;
     uint voters = lanes_with(reaching);
 #pragma unroll 1
@@ -40,7 +39,8 @@ INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint f
         const uint nth = 31 - clz(reaching | 1), sharers = voters & 15u << (lane & 28);
         const uint slot = tally->count + popcount(sharers & ((1u << lane) - 1));
         const SUM score = one_of_eight(nth, eight);
-        if (reaching) write_hit(found, tally->pocket, room, slot, score, first_position + POINT_OFFSET(nth));
+        const bool is_lost = reaching && !write_hit(pockets, tally->pocket, slot, score, first_position + POINT_OFFSET(nth));
+        if (VISITS && (lanes_with(is_lost) & 15u << (lane & 28))) tally->count = pockets.room;
         tally->count += popcount(sharers);
         reaching &= ~(1u << nth);
         voters = lanes_with(reaching);
@@ -48,7 +48,7 @@ INLINE void record_eight(const SUM eight[8], uint reaching, Tally *tally, uint f
 }
 
 // Records the sums that a thread holds for one query.
-INLINE void record_query(const SUM *sums, SUM *bar, Tally *tally, uint first_position, global uint *found, uint room) {
+INLINE void record_query(const SUM *sums, SUM *bar, Tally *tally, uint first_position, Pockets pockets) {
     SUM bests[8];
 #pragma unroll
     for (uint group = 0; group < 8; group++) bests[group] = best_of_eight(sums, group);
@@ -67,17 +67,17 @@ INLINE void record_query(const SUM *sums, SUM *bar, Tally *tally, uint first_pos
             chosen[nth] = one_of_eight(group, of_each);
         }
         const uint reaching = reaching_bits(chosen, *bar);
-        record_eight(chosen, groups ? reaching : 0, tally, first_position + POINT_OFFSET(group * 8), found, room);
+        record_eight(chosen, groups ? reaching : 0, tally, first_position + POINT_OFFSET(group * 8), pockets);
         groups &= ~(1u << group);
     } while (in_any_lane(groups));
-    if (tally->count > room) *bar = as_bar(INFINITY);
+    if (tally->count > pockets.room) *bar = as_bar(INFINITY);
 }
 
 // Takes a tile's sums. The whole warp calls it.
 INLINE void record_tile(Recorder *recorder, const SUM *sums, SUM bars[2], uint first_position) {
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
-        record_query(sums + held * 2, bars + held, recorder->tallies + held, first_position, recorder->found, recorder->room);
+        record_query(sums + held * 2, bars + held, recorder->tallies + held, first_position, recorder->pockets);
     }
 }
 

@@ -52,26 +52,20 @@ typedef struct {
     global const uint4 *points, *queries;
     global const SUM2 *biases;
     uint spans_in_row, spans;
-    Share share;
 } Slice;
 
 // Starts the copies of the slice's `nth` span.
 INLINE void fetch(local Ring *ring, uint nth, Slice slice) {
     const uint stage = nth % STAGES, turn = nth / slice.spans_in_row, span = nth % slice.spans_in_row;
-#ifdef LISTS_TILES
-    const uint tile = tile_at(slice.share, turn), nth_packed = tile * slice.spans_in_row + span;
-#else
-    const uint tile = turn, nth_packed = nth;
-#endif
     const bool with_queries = !RESIDENT || turn == 0;
     const uint bytes = 16 * POINT_UNITS + (with_queries ? 16 * QUERY_UNITS : 0) + (span == 0 ? 1024 : 0);
     local ulong *filled = ring->filled + stage;
     expect_bytes(filled, bytes);
-    bulk_copy(ring->points[stage], slice.points + (ulong)nth_packed * POINT_UNITS, 16 * POINT_UNITS, filled);
+    bulk_copy(ring->points[stage], slice.points + (ulong)nth * POINT_UNITS, 16 * POINT_UNITS, filled);
     if (with_queries) {
         bulk_copy(ring->queries[RESIDENT ? span : stage], slice.queries + span * QUERY_UNITS, 16 * QUERY_UNITS, filled);
     }
-    if (span == 0) bulk_copy(ring->biases[turn % BIAS_SLOTS], slice.biases + (ulong)tile * 128, 1024, filled);
+    if (span == 0) bulk_copy(ring->biases[turn % BIAS_SLOTS], slice.biases + (ulong)turn * 128, 1024, filled);
 }
 
 INLINE void await_span(local Ring *ring, uint nth) { await_stage(ring->filled + nth % STAGES, nth / STAGES); }
@@ -150,10 +144,10 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
     const uint item = get_local_id(0), lane = item % 32, warpgroup = own_warpgroup();
     const Share share = own_share(blocks, block_size, query_count, tiles);
     const uint own_query = share.first_query + item / 32 * 16 + lane / 4;
-    const uint start = share.first_turn, turns = share.turn_end - start;
+    const uint start = share.first_tile, turns = share.tile_end - start;
     const uint spans = spans_in_row(units);
     const Slice slice = {points + (ulong)start * spans * POINT_UNITS, queries + (ulong)get_group_id(0) * spans * QUERY_UNITS,
-                         biases + (ulong)start * 128, spans, turns * spans, share};
+                         biases + (ulong)start * 128, spans, turns * spans};
 
     if (item == 0) {
         for (uint stage = 0; stage < STAGES; stage++) {
@@ -171,16 +165,15 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         bars[held] = later_bests[held] = as_bar(initial_bar(cutoffs, own_query + held * 8, share.query_end, sampling));
     }
 #if STASHES
-    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, found, pocket_room, point_labels, query_labels, share.query_end);
+    Recorder recorder = new_recorder(ring.stashes + item / 32, own_query, POCKETS, point_labels, query_labels, share.query_end);
 #else
-    Recorder recorder = new_recorder(own_query, found, pocket_room);
+    Recorder recorder = new_recorder(own_query, POCKETS);
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
     SUM sums[128];
 #pragma unroll 1
     for (uint turn = 0; turn < turns; turn++) {
-        const uint tile = tile_at(share, start + turn);
         await_span(&ring, turn * spans);
         const bool has_start = start_at_biases(sums, ring.biases[turn % BIAS_SLOTS]);
 #if RUN_SPANS
@@ -206,7 +199,7 @@ void distance_scores(DISTANCE_PARAMETERS(uint4, SUM2)) {
         }
 #endif
 
-        const uint first_position = tile * 256 + lane % 4 * 2;
+        const uint first_position = (start + turn) * 256 + lane % 4 * 2;
 #define APPLY_LABELS()                                                                                  \
     apply_labels(sums, point_labels + first_position, query_labels[min(own_query, share.query_end - 1)], \
                  query_labels[min(own_query + 8, share.query_end - 1)])

@@ -14,8 +14,7 @@ typedef struct {
 typedef struct {
     local Stash *stash;
     uint entries, first_pocket;
-    global uint *found;
-    uint room;
+    Pockets pockets;
     global const uint *point_labels;
 } Recorder;
 
@@ -24,14 +23,14 @@ typedef struct {
 #define LABELS_AT_HITS
 #endif
 
-INLINE Recorder new_recorder(local Stash *stash, uint own_query, global uint *found, uint room, global const uint *point_labels,
+INLINE Recorder new_recorder(local Stash *stash, uint own_query, Pockets pockets, global const uint *point_labels,
                              global const uint *query_labels, uint query_end) {
     const uint lane = get_local_id(0) % 32;
     if (lane < 16) stash->counts[lane] = 0;
 #ifdef LABELS_AT_HITS
     if (lane < 16) stash->labels[lane] = query_labels[min(own_query - lane / 4 + lane, query_end - 1)];
 #endif
-    return (Recorder){stash, 0, pocket_of(own_query - lane / 4), found, room, point_labels};
+    return (Recorder){stash, 0, pocket_of(own_query - lane / 4), pockets, point_labels};
 }
 
 INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
@@ -56,8 +55,9 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
 #else
         if (reaching) {
 #endif
-            write_hit(recorder->found, recorder->first_pocket + query * (uint)get_num_groups(1), recorder->room,
-                      atomic_inc(stash->counts + query), ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4], position);
+            const uint pocket = recorder->first_pocket + query * (uint)get_num_groups(1), slot = atomic_inc(stash->counts + query);
+            const bool has_room = write_hit(recorder->pockets, pocket, slot, ((local SUM *)&stash->sums[nth / 4][lane])[nth % 4], position);
+            if (VISITS && !has_room) atomic_max(stash->counts + query, recorder->pockets.room + 1);
         }
         reaching &= ~(1u << nth);
         converge_warp();
@@ -65,7 +65,7 @@ INLINE void empty_stash(Recorder *recorder, SUM bars[2]) {
     recorder->entries = 0;
 #pragma unroll
     for (uint held = 0; held < 2; held++) {
-        if (stash->counts[held * 8 + lane / 4] > recorder->room) bars[held] = as_bar(INFINITY);
+        if (stash->counts[held * 8 + lane / 4] > recorder->pockets.room) bars[held] = as_bar(INFINITY);
     }
     converge_warp();
 }

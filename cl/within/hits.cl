@@ -1,10 +1,10 @@
 // A screen as a source of pairs. A work-group takes each query's hits, and measures only those whose
 // bounds leave them in doubt.
 
-// `scales` has the queries' own. Without fp64 it is not written, and the format's gain serves them all.
-INLINE Scale scale_of(global const ulong *scales, uint slot, uint gain) {
+// The queries' gauges have their scales. Without fp64 they are not written, and the format's gain serves them all.
+INLINE Scale scale_of(global const ulong2 *gauges, uint slot, uint gain) {
 #if FP64
-    return as_double(scales[slot]);
+    return as_double(gauges[slot].x);
 #else
     return gain;
 #endif
@@ -12,13 +12,13 @@ INLINE Scale scale_of(global const ulong *scales, uint slot, uint gain) {
 
 #if FP64
 // Gives each query its own radius, from which `threshold` makes its cutoff.
-kernel void set_radii(global const Search *search, global const ulong *scales, global float *radii,
+kernel void set_radii(global const Search *search, global const ulong2 *gauges, global float *radii,
                       global const uint *chunk_rows, uint chunk_start, uint count, uint dimensions, uint job_at) {
     const uint slot = get_global_id(0);
     if (slot >= count) return;
     global const Job *job = (global const Job *)table(search, job_at);
     const ulong radius = radius_at(search, job->radii_at, row_in_chunk(chunk_rows, chunk_start, slot));
-    radii[slot] = isnan(as_double(radius)) ? 0.0f : reach_for(radius, dimensions, as_double(scales[slot])).outer;
+    radii[slot] = isnan(as_double(radius)) ? 0.0f : reach_for(radius, dimensions, as_double(gauges[slot].x)).outer;
 }
 #endif
 
@@ -63,13 +63,13 @@ INLINE bool judge_hit(const Judge *judge, Taker *taker, global uint2 *hit, bool 
 // A query is cut if it has lost hits, or if its radius has become a NaN.
 kernel void take_hits(global const POINT *points, global const QUERY *queries, global uint2 *hits,
                       global const uint *counts, global const float4 *query_facts, global const uint4 *point_facts,
-                      global const ulong *scales, global const float *radii, global const uint *chunk_rows, uint chunk_start, uint columns,
+                      global const ulong2 *gauges, global const float *radii, global const uint *chunk_rows, uint chunk_start, uint columns,
                       uint dimensions, uint slices, uint pocket_room, uint gain, float8 bound, CONSUMER_PARAMETERS) {
     local Shared shared;
     local uint overflows, met, waiting[MOST_WAITING], waiting_total;
     const uint slot = first + get_group_id(0), query = row_in_chunk(chunk_rows, chunk_start, slot);
     const uint item = get_local_id(0), items = get_local_size(0);
-    Taker taker = taker_for(&shared, query, dimensions, scale_of(scales, slot, gain), CONSUMER_ARGUMENTS);
+    Taker taker = taker_for(&shared, query, dimensions, scale_of(gauges, slot, gain), CONSUMER_ARGUMENTS);
     if (item == 0) overflows = isnan(radii[slot]), met = waiting_total = 0;
     MEET(CLK_LOCAL_MEM_FENCE);
     for (uint slice = item; slice < slices; slice += items) {

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::shard::HostShard;
 use super::task::Task;
-use crate::model::{Points, Repeats, confirm_equal, first_with_fingerprint};
+use crate::model::{Points, Repeats, confirm_equal, sharing_fingerprints};
 use crate::system::parallel;
 
 impl HostShard {
@@ -26,8 +26,8 @@ impl HostShard {
         let own = all.alike_in(search, task.offset..end);
         let repeats = Some(own.as_ref().unwrap_or(all)).filter(|own| own.matter_for(k))?;
         let mut mask = search.mask.map_or_else(|| vec![true; end], |mask| mask[..end].to_vec());
-        for (row, _) in repeats.earlier().filter(|&(_, earlier)| earlier as usize >= k) {
-            mask[task.offset + row] = false;
+        for &[row, _] in repeats.heaps().iter().filter(|&&[_, earlier]| earlier as usize >= k) {
+            mask[task.offset + row as usize] = false;
         }
         Some(mask)
     }
@@ -43,7 +43,7 @@ fn find(points: Points<'_>) -> Repeats {
         };
         Vec::from_iter(rows.map(fingerprint))
     });
-    let mut firsts = first_with_fingerprint(&fingerprints.concat());
-    confirm_equal(points, &mut firsts);
-    Repeats::new(&firsts)
+    let mut pairs = sharing_fingerprints(&fingerprints.concat());
+    confirm_equal(points, &mut pairs);
+    Repeats::new(&pairs)
 }

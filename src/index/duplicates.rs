@@ -2,13 +2,15 @@
 
 use super::points::ShardPoints;
 use crate::compute::{Resident, Run};
-use crate::kernels::{Confirm, Fingerprint, duplicates_source};
-use crate::model::{Points, Repeats, Result, confirm_equal, first_with_fingerprint};
+use crate::kernels::{ElectRows, ListRepeats, NoteEarlier, StartTable, duplicates_source};
+use crate::model::{Points, Repeats, Result, confirm_equal};
 
 pub(crate) struct Duplicates {
     pub repeats: Repeats,
     /// For each row, how many earlier rows are known to equal it.
     pub earlier: Resident,
+    /// As [`Repeats::heaps`] gives them.
+    pub heaps: Resident,
 }
 
 impl Duplicates {
@@ -19,44 +21,42 @@ impl Duplicates {
         originals: Option<Points<'_>>,
     ) -> Result<Self> {
         let (points, count) = (&*shard.buffer, shard.count());
-        let buffer = run.resident(count * 4)?;
+        let (earlier, votes, list) =
+            (run.resident(4 * count)?, run.resident(8 * count)?, run.resident(8 * count)?);
         let row_bytes = shard.design.row_bytes(shard.design.element);
         let word_bytes = 1 << row_bytes.trailing_zeros().min(3);
         let program = run.program(&duplicates_source(run.limits(), word_bytes))?;
         let words = row_bytes / word_bytes;
 
-        let kernel = Fingerprint { points, fingerprints: &buffer, count, words };
-        run.launch_items("duplicates", &program, count, &kernel)?;
-        let mut firsts = first_with_fingerprint(&run.read(&buffer, count)?);
-        if let Some(points) = originals {
-            confirm_equal(points, &mut firsts);
-        } else {
-            run.write(&buffer, &firsts)?;
-            let kernel = Confirm { points, originals: &buffer, count, words };
-            run.launch_items("duplicates", &program, count, &kernel)?;
-            firsts = run.read(&buffer, count)?;
+        let (places, votes, repeats) = (&*earlier, &*votes, &*list);
+        run.launch_items("duplicates", &program, count, &StartTable { votes, repeats, count })?;
+        run.launch_items(
+            "duplicates",
+            &program,
+            count,
+            &ElectRows { points, places, votes, count, words },
+        )?;
+        run.launch_items(
+            "duplicates",
+            &program,
+            count,
+            &ListRepeats { points, places, votes, repeats, count, words },
+        )?;
+        let listed = run.read::<u32>(repeats, 1)?[0] as usize;
+        let mut pairs = run.read_range(repeats, 1..1 + listed)?;
+        originals.inspect(|&points| confirm_equal(points, &mut pairs));
+
+        let repeats = Repeats::new(&pairs);
+        let (heaps, heaped) = (run.holding(repeats.heaps())?, repeats.heaps().len());
+        if heaped > 0 {
+            run.launch_items(
+                "duplicates",
+                &program,
+                heaped,
+                &NoteEarlier { heaps: &heaps, earlier: &earlier, heaped },
+            )?;
         }
-
-        Self::upload(run, shard, Repeats::new(&firsts), buffer)
-    }
-
-    /// The same for a part of the duplicates that have been found.
-    pub fn of(run: &mut Run<'_>, shard: &ShardPoints, repeats: Repeats) -> Result<Self> {
-        let buffer = run.resident(shard.count() * 4)?;
-        Self::upload(run, shard, repeats, buffer)
-    }
-
-    fn upload(
-        run: &mut Run<'_>,
-        shard: &ShardPoints,
-        repeats: Repeats,
-        buffer: Resident,
-    ) -> Result<Self> {
-        let mut earlier = vec![0_u32; shard.count()];
-        repeats.earlier().for_each(|(row, count)| earlier[row] = count);
-        run.write(&buffer, &earlier)?;
         // Other threads use it from their own queues.
-        run.wait()?;
-        Ok(Self { repeats, earlier: buffer })
+        run.wait().map(|()| Self { repeats, earlier, heaps })
     }
 }

@@ -16,7 +16,7 @@ mod shard;
 mod tree;
 
 pub(crate) use cells::Cells;
-pub(crate) use centres::{Centres, Homed};
+pub(crate) use centres::Centres;
 pub(crate) use curve::CurveSort;
 pub(crate) use design::{Design, Structure};
 pub(crate) use duplicates::Duplicates;

@@ -1,5 +1,6 @@
 //! A shard's points as one screen reads them. `cl/pack.cl` describes the buffers.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells::{Cells, Regions};
@@ -15,6 +16,7 @@ pub(crate) struct Packed {
     pub values: Resident,
     pub facts: Resident,
     pub biases: Resident,
+    /// That of the residuals, and then the length of the longest point.
     pub spread: Resident,
     pub by_cell: Option<ByCell>,
     /// For a prefix, the points' frame with the weights of the axes.
@@ -33,8 +35,7 @@ pub(crate) enum Basis<'a> {
 pub(crate) struct ByCell {
     pub cells: Arc<Cells>,
     /// That of each cell, and then the number of tiles.
-    pub first_tiles: Vec<u32>,
-    pub first_tiles_on_device: Resident,
+    first_tiles: Vec<u32>,
     has_regions: bool,
 }
 
@@ -44,12 +45,26 @@ enum Ordering {
     Scattered,
     ByPosition,
     ByCloud,
+    ByRow,
 }
 
 impl ByCell {
     /// Those that it has packed in frames of their own.
     pub fn regions(&self) -> Option<&Regions> {
         self.cells.regions.as_ref().filter(|_| self.has_regions)
+    }
+
+    /// The number of a cell's frame, and all the cells that are packed in that.
+    pub fn region_of(&self, cell: usize) -> (usize, Range<usize>) {
+        let Some(Regions { cells, .. }) = self.regions() else {
+            return (0, 0..self.cells.centres.count);
+        };
+        let number = cells.partition_point(|own| own.end <= cell);
+        (number, cells[number].clone())
+    }
+
+    pub fn tiles_of(&self, cell: usize) -> Range<u32> {
+        self.first_tiles[cell]..self.first_tiles[cell + 1]
     }
 }
 
@@ -83,7 +98,6 @@ impl Packed {
         let capacity = Capacity { rows: positions[positions.len() - 1] as usize, clouds: 1 };
         let by_cell = ByCell {
             cells: cells.clone(),
-            first_tiles_on_device: run.holding(&first_tiles)?,
             first_tiles,
             has_regions: packing.bound.arithmetic != Arithmetic::Differences,
         };
@@ -108,6 +122,11 @@ impl Packed {
 
     pub(super) fn is(&self, packing: Packing, by_cell: bool) -> bool {
         self.packing == packing && self.by_cell.is_some() == by_cell
+    }
+
+    /// A prefix takes no sample, so its points keep their order, and a search for pairs can pass over the earlier ones.
+    pub fn is_by_row(&self) -> bool {
+        self.packing.prefix_of.is_some()
     }
 
     /// That of the points, or one for each region.
@@ -139,7 +158,7 @@ impl Packed {
 
     /// Packs the points, for any queue to use.
     pub(super) fn fill(&self, run: &mut Run<'_>, points: &ShardPoints) -> Result<()> {
-        run.write(&self.spread, &[0_u32])?;
+        run.write(&self.spread, &[0_u32; 2])?;
         self.pack(run, points, None)
     }
 
@@ -151,7 +170,7 @@ impl Packed {
         order: &[u32],
     ) -> Result<Self> {
         let copy = Self::allocate(run, self.packing, Capacity { rows: order.len(), clouds: 1 })?;
-        run.write(&copy.spread, &[0_u32])?;
+        run.write(&copy.spread, &[0_u32; 2])?;
         copy.repack(run, points, order).map(|()| copy)
     }
 
@@ -175,6 +194,7 @@ impl Packed {
                 run.write(listed, order).map(|()| (listed, Ordering::ByPosition))?
             }
             (None, Some(own)) => (&*own.cells.points.order, Ordering::ByCloud),
+            (None, None) if self.is_by_row() => (search, Ordering::ByRow),
             (None, None) => (search, Ordering::Scattered),
         };
         let padded_count = order.map_or_else(|| self.padded_count(points), <[u32]>::len);

@@ -1,7 +1,7 @@
-//! The kernels of `cells.cl`.
+//! The kernels of `cells.cl` and `visits.cl`.
 
 use super::launcher::kernels;
-use super::sources::common_source;
+use super::sources::{SEARCH, common_source};
 use crate::compute::{Buffer, Source};
 use crate::model::{Limits, kernel_file};
 
@@ -89,9 +89,10 @@ kernels! {
         blocks: &'a Buffer,
         radii: &'a Buffer,
         notes: &'a Buffer,
-        cells: usize,
+        positions: &'a Buffer,
+        counts: &'a Buffer,
+        block_size: usize,
         regions_at: usize,
-        marks_at: usize,
     }
 
     /// 64 work-items for each tile of rows and each part.
@@ -101,28 +102,61 @@ kernels! {
         centres: &'a Buffer,
         planes: &'a Buffer,
         blocks: &'a Buffer,
+        positions: &'a Buffer,
         radii: &'a Buffer,
+        marks: &'a Buffer,
         count: usize,
         dimensions: usize,
         cells: usize,
+        words: usize,
         parts: usize,
+        block_size: usize,
         regions_at: usize,
-        marks_at: usize,
         slack: f32,
     }
 
-    /// A work-group for each block.
-    ListTiles = "list_tiles" {
-        blocks: &'a Buffer,
-        first_tiles: &'a Buffer,
+    /// A work-group for each cell.
+    CountVisits = "count_visits" {
+        marks: &'a Buffer,
         cells: usize,
-        regions_at: usize,
-        marks_at: usize,
-        lists_at: usize,
-        room: usize,
+        words: usize,
+    }
+
+    /// A work-group for each block of a wave.
+    GatherVisits = "gather_visits" {
+        blocks: &'a Buffer,
+        marks: &'a Buffer,
+        positions: &'a Buffer,
+        queries: &'a Buffer,
+        cutoffs: &'a Buffer,
+        labels: &'a Buffer,
+        visits: &'a Buffer,
+        visit_cutoffs: &'a Buffer,
+        visit_labels: &'a Buffer,
+        visitors: &'a Buffer,
+        cells: usize,
+        words: usize,
+        units: usize,
+        unit_words: usize,
+        query_rows: usize,
+        visit_rows: usize,
+    }
+
+    /// A work-item for each row of a wave's blocks.
+    CollectHits = "collect_hits" {
+        blocks: &'a Buffer,
+        visitors: &'a Buffer,
+        visit_hits: &'a Buffer,
+        visit_counts: &'a Buffer,
+        hits: &'a Buffer,
+        counts: &'a Buffer,
+        block_count: usize,
+        block_size: usize,
+        visit_room: usize,
+        pocket_room: usize,
     }
 }
 
 pub(crate) fn cells_source(limits: &Limits) -> Source {
-    common_source(limits).with_files(&[kernel_file!("cells.cl")])
+    common_source(limits).with_files(&[SEARCH, kernel_file!("cells.cl"), kernel_file!("visits.cl")])
 }

@@ -7,26 +7,47 @@ use crate::model::{Limits, kernel_file};
 
 kernels! {
     /// A work-item for each row.
-    Fingerprint = "fingerprint" {
+    StartTable = "start_table" {
+        votes: &'a Buffer,
+        repeats: &'a Buffer,
+        count: usize,
+    }
+
+    /// A work-item for each row.
+    ElectRows = "elect_rows" {
         points: &'a Buffer,
-        fingerprints: &'a Buffer,
+        places: &'a Buffer,
+        votes: &'a Buffer,
         count: usize,
         words: usize,
     }
 
     /// A work-item for each row.
-    Confirm = "confirm" {
+    ListRepeats = "list_repeats" {
         points: &'a Buffer,
-        originals: &'a Buffer,
+        places: &'a Buffer,
+        votes: &'a Buffer,
+        repeats: &'a Buffer,
         count: usize,
         words: usize,
     }
 
-    /// A work-item for each word.
-    CopyMask = "copy_mask" {
+    /// A work-item for each row of the heaps.
+    NoteEarlier = "note_earlier" {
+        heaps: &'a Buffer,
+        earlier: &'a Buffer,
+        heaped: usize,
+    }
+
+    /// A work-item for each row.
+    CountStandIns = "count_stand_ins" {
         search: &'a Buffer,
-        mask: &'a Buffer,
-        words: usize,
+        heaps: &'a Buffer,
+        earlier: &'a Buffer,
+        stand_ins: &'a Buffer,
+        count: usize,
+        heaped: usize,
+        enough: usize,
     }
 }
 

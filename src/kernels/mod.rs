@@ -25,14 +25,16 @@ mod tree;
 mod within;
 
 pub(crate) use cells::{
-    CountHomes, FindHomes, LeaveHomes, ListTiles, MarkCells, MeasureGaps, PlaceRows, SetReaches,
-    StartHomes, StartPlanes, cells_source,
+    CollectHits, CountHomes, CountVisits, FindHomes, GatherVisits, LeaveHomes, MarkCells,
+    MeasureGaps, PlaceRows, SetReaches, StartHomes, StartPlanes, cells_source,
 };
 pub(crate) use cuda::{
     AddSlopes, NoteRefused, ProbeArithmetic, ProbeGrid, ProbeHalt, SpoilResults, VetRows,
     VetValues, probe_source, slopes_source, spoil_source, vet_source,
 };
-pub(crate) use duplicates::{Confirm, CopyMask, Fingerprint, duplicates_source};
+pub(crate) use duplicates::{
+    CountStandIns, ElectRows, ListRepeats, NoteEarlier, StartTable, duplicates_source,
+};
 pub use exchange::Rounding;
 pub(crate) use exchange::{
     CompareWords, ExportResults, ListCandidates, NumberLabels, PackMask, RenumberResults,

@@ -44,7 +44,7 @@ kernels! {
     /// A work-item for each query.
     SetRadii = "set_radii" {
         search: &'a Buffer,
-        scales: &'a Buffer,
+        gauges: &'a Buffer,
         radii: &'a Buffer,
         chunk_rows: &'a Buffer,
         chunk_start: u32,
@@ -61,7 +61,7 @@ kernels! {
         counts: &'a Buffer,
         query_facts: &'a Buffer,
         point_facts: &'a Buffer,
-        scales: &'a Buffer,
+        gauges: &'a Buffer,
         radii: &'a Buffer,
         chunk_rows: &'a Buffer,
         chunk_start: u32,

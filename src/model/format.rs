@@ -173,7 +173,7 @@ impl Layout {
     /// The sizes of the packed values, the facts, the biases and the spread of a shard.
     pub fn buffer_sizes(&self, Capacity { rows, clouds }: Capacity) -> [usize; 4] {
         let padded = (rows + clouds * (self.tile - 1)) / self.tile * self.tile;
-        [padded * self.row_bytes(), padded * 16, padded * 4, 4]
+        [padded * self.row_bytes(), padded * 16, padded * 4, 8]
     }
 }
 

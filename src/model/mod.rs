@@ -70,7 +70,7 @@ pub(crate) use points::{ElementType, View, check_shape, half_to_float, zeroed, z
 pub(crate) use progress::{Callback, Watcher, refuse_wait_in_callback};
 pub use ranking::NO_MATCH;
 pub(crate) use ranking::{Best, Entries, Entry, NO_ROW};
-pub(crate) use repeats::{Repeats, confirm_equal, first_with_fingerprint};
+pub(crate) use repeats::{Repeats, confirm_equal, sharing_fingerprints};
 pub use report::Report;
 pub(crate) use results::{ResultRows, Results, SharedRows, cleared};
 pub(crate) use route::Route;

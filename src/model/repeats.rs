@@ -5,36 +5,36 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::points::Points;
-use super::search::{AddressedFilters, Search};
+use super::search::Search;
 use super::sorted::Sorted;
 use crate::system::parallel;
 
-/// Fingerprints are dealt to so many, which threads then sort.
+/// Rows are dealt to so many, which threads then sort.
 const BUCKETS: usize = 256;
 
 /// The duplicates among a run of points.
 pub(crate) struct Repeats {
-    /// Each row that has a duplicate, with the first row that equals it. They ascend.
-    rows: Vec<(u32, u32)>,
-    /// For each of them, how many earlier rows equal it.
-    earlier: Vec<u32>,
+    heaps: Vec<[u32; 2]>,
     most_earlier: usize,
 }
 
 impl Repeats {
-    /// From the first row that equals each row.
-    pub fn new(firsts: &[u32]) -> Self {
-        let mut seen = vec![0_u32; firsts.len()];
-        firsts.iter().for_each(|&first| seen[first as usize] += 1);
-        let all = (0..).zip(firsts.iter().copied());
-        let rows = Vec::from_iter(all.filter(|&(_, first)| seen[first as usize] > 1));
-        let most_earlier = seen.iter().max().map_or(0, |most| *most as usize - 1);
-        seen.fill(0);
-        let count_earlier = |&(_, first): &(u32, u32)| {
-            seen[first as usize] += 1;
-            seen[first as usize] - 1
-        };
-        Self { earlier: rows.iter().map(count_earlier).collect(), rows, most_earlier }
+    /// From pairs of the row that stands for a heap, and another row of it.
+    pub fn new(pairs: &[[u32; 2]]) -> Self {
+        Self::of_heaps(in_groups(
+            pairs.len(),
+            |nth| pairs[nth],
+            |named, others, heaps| {
+                let (before, after) = others.split_at(others.partition_point(|&row| row < named));
+                let rows = before.iter().chain([&named]).chain(after);
+                heaps.extend(rows.zip(0..).map(|(&row, earlier)| [row, earlier]));
+            },
+        ))
+    }
+
+    fn of_heaps(heaps: Vec<[u32; 2]>) -> Self {
+        let most_earlier = heaps.iter().map(|&[_, earlier]| earlier as usize).max().unwrap_or(0);
+        Self { heaps, most_earlier }
     }
 
     /// Whether any point might be left out of a search for `k`.
@@ -42,9 +42,9 @@ impl Repeats {
         self.most_earlier >= k
     }
 
-    /// Each row that has a duplicate, with the number of its earlier ones.
-    pub fn earlier(&self) -> impl Iterator<Item = (usize, u32)> {
-        self.rows.iter().map(|&(row, _)| row as usize).zip(self.earlier.iter().copied())
+    /// Each row that has a duplicate, with the number of its earlier ones. They come heap after heap, and ascend in each.
+    pub fn heaps(&self) -> &[[u32; 2]] {
+        &self.heaps
     }
 
     /// A duplicate stands in for another only if every query that may have one may have the other.
@@ -54,62 +54,64 @@ impl Repeats {
         if !search.has_filters() && search.point_clouds.count() == 1 {
             return None;
         }
-        if search.addressed != AddressedFilters::default() {
-            // The host cannot tell which duplicates such filters let stand in for others.
-            return Some(Self::new(&[]));
-        }
-        let (mut rows, mut earlier, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
-        for &(row, first) in &self.rows {
+        let (mut heaps, mut heap, mut seen) = (Vec::new(), 0, HashMap::new());
+        for &[row, earlier] in &self.heaps {
             let point = points.start + row as usize;
+            heap += u32::from(earlier == 0);
             if search.mask.is_none_or(|mask| mask[point]) {
                 let labels = [search.same_label, search.other_labels]
                     .map(|labels| labels.map_or(0, |labels| labels.points[point]));
-                let count = seen.entry((first, search.point_clouds.holding(point), labels));
+                let count = seen.entry((heap, search.point_clouds.holding(point), labels));
                 let count: &mut u32 = count.or_default();
-                rows.push((row, first));
-                earlier.push(std::mem::replace(count, *count + 1));
+                heaps.push([row, std::mem::replace(count, *count + 1)]);
             }
         }
-        let most_earlier = earlier.iter().copied().max().unwrap_or(0) as usize;
-        Some(Self { rows, earlier, most_earlier })
+        Some(Self::of_heaps(heaps))
     }
 }
 
-/// For each row, the first row with the same fingerprint.
-pub(crate) fn first_with_fingerprint(fingerprints: &[u32]) -> Vec<u32> {
-    let bucket_of = |row: usize| fingerprints[row] as usize % BUCKETS;
-    let (rows, buckets) = Sorted::by(fingerprints.len(), BUCKETS, bucket_of);
-    let repeats_in = |share: Range<usize>| {
-        let (mut keyed, mut repeats) = (Vec::new(), Vec::new());
-        for own in share.map(|bucket| &rows[buckets.rows(bucket)]) {
+/// Sorts so many pairs of a key and a row. `take` gets each key with its rows, which ascend, and adds to the result.
+fn in_groups(
+    count: usize,
+    pair: impl Fn(usize) -> [u32; 2] + Sync,
+    take: impl Fn(u32, &[u32], &mut Vec<[u32; 2]>) + Sync,
+) -> Vec<[u32; 2]> {
+    let (order, buckets) = Sorted::by(count, BUCKETS, |nth| pair(nth)[0] as usize % BUCKETS);
+    let of_share = |share: Range<usize>| {
+        let (mut keyed, mut rows, mut taken) = (Vec::new(), Vec::new(), Vec::new());
+        for own in share.map(|bucket| &order[buckets.rows(bucket)]) {
             keyed.clear();
-            keyed.extend(
-                own.iter().map(|&row| u64::from(fingerprints[row as usize]) << 32 | u64::from(row)),
-            );
+            let pairs = own.iter().map(|&nth| pair(nth as usize));
+            keyed.extend(pairs.map(|[key, row]| u64::from(key) << 32 | u64::from(row)));
             keyed.sort_unstable();
             for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32) {
-                repeats.extend(alike[1..].iter().map(|&key| (key as u32, alike[0] as u32)));
+                rows.clear();
+                rows.extend(alike.iter().map(|&own| own as u32));
+                take((alike[0] >> 32) as u32, &rows, &mut taken);
             }
         }
-        repeats
+        taken
     };
-    let repeats =
-        parallel::map(parallel::split(BUCKETS, rows.len() / BUCKETS, 1 << 14), repeats_in);
-    let mut firsts = Vec::from_iter(0..rows.len() as u32);
-    repeats.into_iter().flatten().for_each(|(row, first)| firsts[row as usize] = first);
-    firsts
+    parallel::map(parallel::split(BUCKETS, count / BUCKETS, 1 << 14), of_share).concat()
 }
 
-/// Makes each row its own first, unless it truly equals that one, as `confirm` in `duplicates.cl` does.
-pub(crate) fn confirm_equal(points: Points<'_>, firsts: &mut [u32]) {
+/// Pairs of the first row with a fingerprint, and another row with it.
+pub(crate) fn sharing_fingerprints(fingerprints: &[u32]) -> Vec<[u32; 2]> {
+    in_groups(
+        fingerprints.len(),
+        |row| [fingerprints[row], row as u32],
+        |_, rows, pairs| {
+            pairs.extend(rows[1..].iter().map(|&row| [rows[0], row]));
+        },
+    )
+}
+
+/// Keeps the pairs whose rows are truly equal.
+pub(crate) fn confirm_equal(points: Points<'_>, pairs: &mut Vec<[u32; 2]>) {
     let (mut own, mut other) = (vec![0.0; points.columns()], vec![0.0; points.columns()]);
-    for (row, first) in
-        firsts.iter_mut().enumerate().filter(|(row, first)| **first as usize != *row)
-    {
-        points.widen_row(row, &mut own);
-        points.widen_row(*first as usize, &mut other);
-        if own != other {
-            *first = row as u32;
-        }
-    }
+    pairs.retain(|&[named, row]| {
+        points.widen_row(row as usize, &mut own);
+        points.widen_row(named as usize, &mut other);
+        own == other
+    });
 }

@@ -237,6 +237,12 @@ impl<'a> Search<'a> {
         rows.iter().map(|&row| self.query_index(row as usize) as u32).collect()
     }
 
+    /// The lowest index of a point that any of these queries may have.
+    pub fn least_point(&self, rows: &[u32]) -> usize {
+        let after = rows.iter().map(|&row| self.query_index(row as usize) + 1);
+        if self.takes_later { after.min().unwrap_or(0) } else { 0 }
+    }
+
     pub fn cloud_of(&self, row: usize) -> usize {
         self.query_clouds.holding(self.query_index(row))
     }

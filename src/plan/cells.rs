@@ -16,11 +16,14 @@ const POINTS_IN_GPU_CELL: usize = 1800;
 /// What a row's way through the host takes, once it is in the order of the cells.
 const SORTING_SECONDS: f64 = 3e-9;
 
-/// The queries of one cell together reach about as much as so many that lie apart.
-const REACH_OF_A_CELL: f64 = 4.0;
+/// On an H100, a search by cells takes so many times as long as its pairs and hits would on the whole.
+const GPU_SLOWDOWN: f64 = 1.3;
 
-/// On an H100, graphs by cells take one to three times as long as their pairs and hits would on the whole.
-const GPU_SLOWDOWN: f64 = 2.0;
+/// What the crowded hits of a query cost that needs more attempts, in f32 products.
+const PRODUCTS_PER_MISS: f64 = 4e6;
+
+/// What starting a block of visits costs a GPU, in the time that it takes for one tile.
+const START_IN_TILES: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CellPlan {
@@ -118,19 +121,26 @@ impl CellPlan {
         }
     }
 
-    /// The points that a block of so many neighbouring queries meets. Few queries lie far apart.
-    pub fn points_met(&self, load: &Load, block: usize) -> usize {
-        let in_block = block.min(load.queries) as f64;
-        let homes = self.cells as f64 * in_block / load.queries as f64;
-        let apart = (REACH_OF_A_CELL + homes / 2.0).min(in_block);
-        let missed = (1.0 - (self.share / self.region_share).min(1.0)).powf(apart);
-        let points = self.region_share * (1.0 - missed) * load.cloud_points as f64;
+    /// The cells that a usual query visits.
+    pub fn visits(&self) -> f64 {
+        (self.share * self.cells as f64).max(1.0)
+    }
+
+    /// How many of so many queries visit a usual cell.
+    pub fn usual_visitors(&self, queries: usize) -> usize {
+        (queries as f64 * self.visits() / self.cells as f64).ceil() as usize
+    }
+
+    /// The points that a usual query meets.
+    pub fn points_met(&self, load: &Load) -> usize {
+        let points = self.visits() / self.cells as f64 * load.cloud_points as f64;
         (points as usize).max(8 * load.k).max(256).min(load.cloud_points)
     }
 
-    /// How many regions a search of many queries has to fill blocks for.
-    pub fn usual_regions(&self) -> usize {
-        self.region_share.recip().round() as usize
+    /// The places in the blocks that so many rows take, if each block has those of one cell.
+    fn places(&self, rows: f64, block: usize) -> f64 {
+        let (block, cells) = (block as f64, rows.min(self.cells as f64));
+        (rows + cells * block / 2.0).max(cells * block)
     }
 
     /// What it takes a device to score so many rows against the centres.
@@ -156,21 +166,41 @@ impl CellPlan {
         experience: Experience,
     ) -> f64 {
         let (rates, queries) = (&Rates::of(limits), load.queries as f64);
-        // The last tile of each cell is half empty.
-        let padding = 1.0 + (self.cells * scan.point_tile) as f64 / (2.0 * load.points());
-        let cloud_points = (padding * self.points_met(load, scan.block) as f64) as usize;
-        let met = Load { clouds: self.usual_regions().min(load.queries), cloud_points, ..*load };
         let passes = if load.is_graph { 1.0 } else { 2.0 };
-        let sampled = if load.is_within { 0 } else { Sampling::points_of_homes(scan, load.k) };
+        let sampled = if load.is_within {
+            0
+        } else {
+            Sampling::slices_of_homes(scan, load.k) * scan.point_tile
+        };
         if sampled > Self::NEIGHBOURS / 2 * load.cloud_points / self.cells {
             return f64::INFINITY;
         }
-        let sample =
-            [sampled as f64 / cloud_points as f64, Sampling::within_radius_of_homes(load.k)];
+        // The last tile of each cell is half empty.
+        let (tile, start) =
+            (scan.point_tile as f64, if limits.is_cpu() { 0.0 } else { START_IN_TILES });
+        let cell = load.points() / self.cells as f64 + tile / 2.0;
+        let visits = self.places(queries * self.visits(), scan.block);
+        let scanned = visits * (cell + start * tile);
+        let in_sample = match sampled {
+            0 => 0.0,
+            _ => {
+                self.places(queries, scan.block)
+                    * (cell.max(sampled as f64) + start * sampled as f64)
+            }
+        };
+        let cloud_points = scanned / load.queries.next_multiple_of(scan.block) as f64;
+        let met =
+            Load { cloud_points: (cloud_points as usize).max(self.points_met(load)), ..*load };
+        let sample = [in_sample / scanned, Sampling::within_radius_of_homes(load.k)];
         let slowdown = if limits.is_cpu() { 1.0 } else { GPU_SLOWDOWN };
-        slowdown * sampled_seconds(limits, &met, (scan, layout), sample, experience)
-            + 2.0 * rates.wait
+        let unmissed = Experience { missed: 0, ..experience };
+        let attempt = slowdown * sampled_seconds(limits, &met, (scan, layout), sample, unmissed)
+            + 2.0 * visits * layout.row_bytes() as f64 / rates.bytes
+            + 3.0 * rates.wait
             + passes * self.homing_seconds(rates, load, queries)
-            + queries * SORTING_SECONDS
+            + queries * SORTING_SECONDS;
+        attempt
+            + experience.missed_share()
+                * (2.0 * attempt + queries * PRODUCTS_PER_MISS / rates.f32_products)
     }
 }

@@ -7,9 +7,6 @@ use super::shape::{ScanShape, Shape};
 /// Hits that a query has room for at least, so that a tight cluster needs no second attempt.
 const LEAST_HIT_ROOM: usize = 2048;
 
-/// By cells, the hits of a query fall into about so many slices.
-const SLICES_WITH_HITS: usize = 3;
-
 const MANY_QUERIES: usize = 16_384;
 
 /// Small clouds and a small k come with many queries, which would not fit one chunk with all that room.
@@ -104,31 +101,33 @@ impl ChunkPlan {
         }
     }
 
-    /// The shape's points are those that a usual block meets. A query's hits lie in a few tiles, and so in few slices.
+    /// The shape's points are those that a usual query meets. It has one pocket, which all its visits share.
     fn by_cells(scan: &ScanShape, shape: &Shape, attempt: Attempt) -> Self {
         let sampling = (attempt == Attempt::First).then(|| Sampling::of_homes(scan, shape));
         let expected = sampling.map_or(0, |own| (own.within_radius * scan.hit_inflation) as usize);
         let (usual, most) = match attempt {
-            Attempt::First => ((3 * expected).max(128), (12 * expected).max(LEAST_HIT_ROOM / 4)),
+            Attempt::First => {
+                let most = (8 * expected).max(LEAST_HIT_ROOM / 4);
+                (most / 2, most)
+            }
             Attempt::Second => {
-                ((8 * shape.k).max(LEAST_HIT_ROOM), (32 * shape.k).max(4 * LEAST_HIT_ROOM))
+                let most = LEAST_HIT_ROOM + 16 * shape.k;
+                (most * 3 / 4, most)
             }
             Attempt::Within(hits) => (0, hits),
         };
-        // The lists of the blocks differ in length, and a long one must not hold up a GPU.
-        let least = if scan.concurrent_groups > 32 { 3 } else { 1 };
-        let slices = scan.slices(shape.queries, shape.points.div_ceil(scan.point_tile), least);
-        let pocket_room = most.div_ceil(slices.min(SLICES_WITH_HITS));
         let samples_per_query = sampling.map_or(0, |own| own.slices * scan.lanes);
         let whole = Self::with_room(scan, shape, [usual, most]);
         let own = Self {
             sampling,
             samples_per_query,
-            slices,
-            pocket_room,
-            salvage: (usual / slices).max(2 * shape.k).min(pocket_room),
+            slices: 1,
+            pocket_room: most,
+            salvage: usual,
             list_room: (shape.queries * usual + 16 * most).min(shape.queries * most),
-            entry_room: whole.first_wave + shape.k / 4 + usual / 4,
+            entry_room: whole.first_wave
+                + shape.k / 4
+                + usual / if attempt == Attempt::First { 8 } else { 4 },
             ..whole
         };
         match attempt {
@@ -244,11 +243,6 @@ impl ChunkPlan {
     pub fn expected_hits(&self, scan: &ScanShape, shape: &Shape) -> f64 {
         let within = self.sampling.map_or(f64::INFINITY, |sampling| sampling.within_radius);
         (within * scan.hit_inflation).min(shape.points as f64)
-    }
-
-    /// By cells, a query that overflows has at least about so many.
-    pub fn most_hits(&self) -> usize {
-        self.pocket_room * self.slices.min(SLICES_WITH_HITS)
     }
 
     pub fn samples_per_query(&self) -> usize {

@@ -10,6 +10,8 @@ pub(crate) struct PrefixPlan {
     pub width: usize,
     /// The share of the pairs that it leaves.
     pub share: f64,
+    /// Whether a query meets only the later points, which are half of them.
+    pub takes_later: bool,
 }
 
 impl PrefixPlan {
@@ -17,7 +19,7 @@ impl PrefixPlan {
     pub const WIDTHS: [usize; 3] = [28, 60, 124];
 
     /// What a test gets that asks for a prefix, whatever that rules out.
-    pub const FORCED: Self = Self { width: Self::WIDTHS[0], share: 1.0 };
+    pub const FORCED: Self = Self { width: Self::WIDTHS[0], share: 1.0, takes_later: false };
 
     /// The rows to which the axes are fitted.
     pub const SAMPLED: usize = 2048;
@@ -43,7 +45,9 @@ impl PrefixPlan {
 
     /// The search that its scan amounts to.
     pub fn scanned(&self, load: &Load) -> Load {
-        Load { space: Space::euclidean(self.width), k: self.hits(load), ..*load }
+        let [cloud_points, k] = [load.cloud_points, self.hits(load)]
+            .map(|all| all.div_ceil(1 + usize::from(self.takes_later)));
+        Load { space: Space::euclidean(self.width), cloud_points, k, ..*load }
     }
 
     /// What a device takes to turn so many rows. Each unit of a packed row frames the whole row again.

@@ -43,19 +43,22 @@ impl Sampling {
     /// That of each query's own cell and the nearest others, which together fill at least its `tiles`. The k-th best of its
     /// samples is surely no nearer than the k-th of all.
     pub fn of_homes(scan: &ScanShape, shape: &Shape) -> Self {
-        let tiles = Self::points_of_homes(scan, shape.k).div_ceil(scan.point_tile);
-        let slices = scan.slices(shape.queries, shape.points.div_ceil(4 * scan.point_tile), 1);
-        let slices = slices.max((2 * shape.k).div_ceil(scan.lanes));
-        Self { tiles, slices, rank: shape.k, within_radius: Self::within_radius_of_homes(shape.k) }
+        let tiles = Self::slices_of_homes(scan, shape.k);
+        Self {
+            tiles,
+            slices: tiles,
+            rank: shape.k,
+            within_radius: Self::within_radius_of_homes(shape.k),
+        }
     }
 
-    pub(super) fn within_radius_of_homes(k: usize) -> f64 {
+    pub fn within_radius_of_homes(k: usize) -> f64 {
         (2 * k + 4) as f64
     }
 
-    /// They give about three samples for each of the k.
-    pub(super) fn points_of_homes(scan: &ScanShape, k: usize) -> usize {
-        (3 * k).div_ceil(scan.lanes) * scan.point_tile
+    /// They give two samples for each of the k, and some more.
+    pub fn slices_of_homes(scan: &ScanShape, k: usize) -> usize {
+        (2 * k + 16).div_ceil(scan.lanes)
     }
 
     fn of_size(scan: &ScanShape, shape: &Shape, tiles: usize) -> Option<Self> {

@@ -17,21 +17,22 @@ pub(crate) struct Experience {
     pub expected: u64,
 }
 
-/// That for each arithmetic whose rounding can be too coarse for the data.
+/// That for each arithmetic.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Experiences {
     pub int8: Experience,
     pub f16: Experience,
     pub f32: Experience,
+    pub differences: Experience,
 }
 
 impl Experiences {
-    pub fn of(&mut self, arithmetic: Arithmetic) -> Option<&mut Experience> {
+    pub fn of(&mut self, arithmetic: Arithmetic) -> &mut Experience {
         match arithmetic {
-            Arithmetic::IntegerDots | Arithmetic::SharedBits => Some(&mut self.int8),
-            Arithmetic::TruncatedDots => Some(&mut self.f16),
-            Arithmetic::RoundedDots => Some(&mut self.f32),
-            Arithmetic::Differences => None,
+            Arithmetic::IntegerDots | Arithmetic::SharedBits => &mut self.int8,
+            Arithmetic::TruncatedDots => &mut self.f16,
+            Arithmetic::RoundedDots => &mut self.f32,
+            Arithmetic::Differences => &mut self.differences,
         }
     }
 }
@@ -43,8 +44,8 @@ pub(crate) const TRIAL_QUERIES: usize = 192;
 const USUAL_CROWDING: f64 = 8.0;
 const USUAL_MISSES: f64 = 1.0 / 16.0;
 
-/// What the host takes to sort a row's fingerprint.
-const SORTING_SECONDS: f64 = 2.5e-8;
+/// What the host takes for each row, if one in ten has a duplicate.
+const SORTING_SECONDS: f64 = 3e-9;
 
 /// Queries that count as having gone to plan, so that a few odd ones do not decide.
 const PRIOR_QUERIES: f64 = 32.0;
@@ -189,7 +190,7 @@ fn blurring(load: &Load, layout: Layout, scan: &ScanShape) -> f64 {
     scan.hit_inflation * (1.0 + 5e-4 / spacing).powf(free)
 }
 
-/// What it takes to find the duplicates: a fingerprint of each row, a sort, and a second look.
+/// What it takes to find the duplicates: a fingerprint of each row, a second look, and a sort of those that it finds.
 pub(crate) fn duplicates_seconds(rates: &Rates, load: &Load) -> f64 {
     4.0 * rates.wait + load.points() * (SORTING_SECONDS + 2.0 * load.row_bytes() / rates.bytes)
 }

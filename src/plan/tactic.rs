@@ -12,7 +12,7 @@ pub(crate) struct Tactic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Saving {
     None,
-    /// It meets only the tiles that their bound leaves.
+    /// A query meets only those that their bound leaves.
     Cells,
     /// It scores the rows along so many principal axes.
     Prefix(usize),

@@ -11,6 +11,9 @@ use crate::plan::{CellPlan, Saving, TRIAL_QUERIES, Tactic};
 /// With a forced strategy, more queries than this go to every screen before they are all measured.
 const FEW_QUERIES: usize = 8;
 
+/// Among so many queries, those of a trial are answered again sooner than all the others are listed.
+const MANY_QUERIES: usize = 256 * TRIAL_QUERIES;
+
 /// The host or a device, with one shard and one chunk of queries.
 pub(super) trait Backend {
     /// The strategy that the caller has forced. No other may take its first turn.
@@ -38,6 +41,12 @@ pub(super) trait Backend {
     fn needs_trial(&self, tactic: Tactic) -> bool;
 
     fn has_filters(&self) -> bool;
+
+    /// Whether a second answer to a query replaces the first. In a radius search it would add to it.
+    fn may_repeat(&self) -> bool;
+
+    /// Whether a strategy screens, and then gives what it cannot settle to `exact` by itself.
+    fn hands_on(&self, strategy: Strategy) -> bool;
 
     /// Whether a strategy has found the points harder than the estimates expect.
     fn is_awkward(&self) -> bool;
@@ -116,7 +125,7 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
         }
         let next = descent.choose();
         if !descent.looks_before(next)? && !descent.starts_anew_after(next.loss)? {
-            descent.step(next.tactic)?;
+            descent.step(next)?;
         }
     }
 }
@@ -124,7 +133,10 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
 impl<B: Backend> Descent<'_, B> {
     fn choose(&self) -> Next {
         let Self { backend, pending, spent, .. } = self;
-        let is_new = spent.is_empty() && matches!(pending, Pending::All(_)) && !self.has_looked;
+        let is_new = spent.is_empty()
+            && self.tried.is_empty()
+            && !self.has_sought_duplicates
+            && !self.has_looked;
         let wanted = backend.forced_saving().filter(|_| spent.is_empty());
         let given = backend.forced().or(backend.planned().filter(|_| is_new && wanted.is_none()));
         if let Some(strategy) = given.filter(|&own| spent.iter().all(|each| each.strategy != own)) {
@@ -170,7 +182,9 @@ impl<B: Backend> Descent<'_, B> {
         }
         need.account.inspect(|&account| Account::reset(account));
         self.has_sought_look = true;
-        self.has_looked = self.backend.look(&self.pending, price)?;
+        // Even if cells cannot pay, it shows which screens would fail again.
+        let to_beat = if has_lost { f64::INFINITY } else { price };
+        self.has_looked = self.backend.look(&self.pending, to_beat)?;
         Ok(self.has_looked)
     }
 
@@ -192,7 +206,8 @@ impl<B: Backend> Descent<'_, B> {
         Ok(true)
     }
 
-    fn step(&mut self, tactic @ Tactic { strategy, saving }: Tactic) -> Result<()> {
+    fn step(&mut self, Next { tactic, price, .. }: Next) -> Result<()> {
+        let Tactic { strategy, saving } = tactic;
         let (backend, count) = (&mut *self.backend, self.pending.count());
         let (is_forced, is_last_resort) =
             (backend.forced() == Some(strategy), strategy == Strategy::Exact);
@@ -218,20 +233,22 @@ impl<B: Backend> Descent<'_, B> {
             }
             left => left?,
         };
-        // A strategy with no list of hits hands what it cannot settle to `exact` by itself.
         let handed_on = (backend.report().exact_queries - measured_before) as usize;
-        let screens_first = !matches!(strategy, Strategy::Exact | Strategy::Pairwise);
-        if let Some(need) =
-            (screens_first && handed_on > count / 8).then(|| backend.lacking_look(true)).flatten()
+        if backend.hands_on(strategy)
+            && handed_on > count / 8
+            && let Some(need) = backend.lacking_look(true)
         {
             let offers = backend
                 .offers(&Pending::All(handed_on), true, &|way| way.strategy == Strategy::Exact);
             need.charge(cheapest(&offers).map_or(0.0, |own| own.seconds));
         }
         if let Some(trial) = trial {
+            let loss = price.unwrap_or(0.0) * left.count() as f64 / TRIAL_QUERIES as f64;
             self.tried.push(tactic);
-            self.pending = self.pending.clone().after(&trial, left);
-            return Ok(());
+            if count < MANY_QUERIES || !backend.may_repeat() {
+                self.pending = self.pending.clone().after(&trial, left);
+            }
+            return self.starts_anew_after(loss).map(drop);
         }
 
         if self.first.get_or_insert(tactic).strategy != strategy {
@@ -309,6 +326,12 @@ mod tests {
             Ok(false)
         }
         fn has_filters(&self) -> bool {
+            false
+        }
+        fn may_repeat(&self) -> bool {
+            true
+        }
+        fn hands_on(&self, _: Strategy) -> bool {
             false
         }
         fn is_awkward(&self) -> bool {

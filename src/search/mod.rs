@@ -19,6 +19,7 @@ mod on_device;
 mod on_host;
 mod plain;
 mod prepare;
+mod pricing;
 mod renumber;
 mod route;
 mod savings;

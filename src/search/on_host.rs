@@ -1,7 +1,7 @@
 //! The host as the back end of a descent.
 
 use super::descent::{Backend, descend};
-use super::savings::Savings;
+use super::savings::{Looks, Savings};
 use crate::host::{HostShard, STRATEGIES, Task};
 use crate::index::{HostReplica, Rows, has_room_on_host};
 use crate::model::{
@@ -95,10 +95,8 @@ fn ideal_cells(plan: &HostPlan) -> CellPlan {
 }
 
 impl OnHost<'_> {
-    /// Whether the look for cells is still to be taken, and that for axes.
-    fn lacking_looks(&self) -> [bool; 2] {
-        let (savings, known) = (&self.savings, &self.shard.structure);
-        [savings.cells && !known.has_look(), savings.prefix && known.axes().is_none()]
+    fn lacking_looks(&self) -> Option<Looks> {
+        self.savings.lacking(self.shard.structure.has_look(), self.shard.structure.axes())
     }
 
     /// The strategies that read the caller's rows in place check them as they go.
@@ -147,20 +145,16 @@ impl Backend for OnHost<'_> {
     }
 
     fn lacking_look(&self, _has_lost: bool) -> Option<Need<'_>> {
-        let ([of_cells, of_axes], plan) =
-            (Some(self.lacking_looks()).filter(|own| own.contains(&true))?, self.task.plan(1));
-        let for_cells = if of_cells { plan.look_seconds(ideal_cells(&plan).cells) } else { 0.0 };
-        self.shard
-            .structure
-            .look_account
-            .need(for_cells + if of_axes { plan.axes_seconds() } else { 0.0 })
+        let (looks, plan) = (self.lacking_looks()?, self.task.plan(1));
+        self.shard.structure.look_account.need(looks.seconds(&plan, ideal_cells(&plan).cells))
     }
 
     fn look(&mut self, queries: &Pending, to_beat: f64) -> Result<bool> {
-        let ([of_cells, of_axes], plan) = (self.lacking_looks(), self.task.plan(queries.count()));
+        let Some(looks) = self.lacking_looks() else { return Ok(false) };
+        let plan = self.task.plan(queries.count());
         let ideal = HostPlan { cells: Some(ideal_cells(&plan)), ..plan };
         let offers = self.shard.offers(&ideal, true, |way| way.saving == Saving::Cells);
-        let wanted = [of_cells && offers.iter().any(|own| own.seconds < to_beat), of_axes];
+        let wanted = [looks.cells && offers.iter().any(|own| own.seconds < to_beat), looks.axes];
         if wanted.contains(&true) {
             self.task.search = self.task.search.checked()?;
             self.shard.look(self.task.points, wanted);
@@ -181,6 +175,14 @@ impl Backend for OnHost<'_> {
 
     fn has_filters(&self) -> bool {
         self.task.search.has_filters()
+    }
+
+    fn may_repeat(&self) -> bool {
+        self.task.search.harvest.is_none()
+    }
+
+    fn hands_on(&self, _: Strategy) -> bool {
+        false
     }
 
     fn is_awkward(&self) -> bool {

@@ -2,13 +2,28 @@
 
 use crate::host::Axes;
 use crate::model::{Route, Search};
-use crate::plan::{CellPlan, Load, PrefixPlan, Saving};
+use crate::plan::{CellPlan, HostPlan, Load, PrefixPlan, Saving};
 
 pub(super) struct Savings {
     pub cells: bool,
     pub prefix: bool,
     /// One that a test has asked for, however little it rules out.
     pub forced: Option<Saving>,
+}
+
+/// Those that are still to be taken.
+#[derive(Clone, Copy)]
+pub(super) struct Looks {
+    pub cells: bool,
+    pub axes: bool,
+}
+
+impl Looks {
+    /// What they take the host, for so many cells.
+    pub fn seconds(self, host: &HostPlan, cells: usize) -> f64 {
+        let for_cells = if self.cells { host.look_seconds(cells) } else { 0.0 };
+        for_cells + if self.axes { host.axes_seconds() } else { 0.0 }
+    }
 }
 
 impl Savings {
@@ -25,6 +40,11 @@ impl Savings {
             _ => None,
         };
         Self { cells, prefix, forced }
+    }
+
+    pub fn lacking(&self, has_look: bool, axes: Option<&Axes>) -> Option<Looks> {
+        let looks = Looks { cells: self.cells && !has_look, axes: self.prefix && axes.is_none() };
+        (looks.cells || looks.axes).then_some(looks)
     }
 
     /// The prefixes to offer, once the axes are known.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::shard_search::ShardSearch;
-use crate::index::Homed;
+use crate::compute::Resident;
 use crate::plan::Shape;
 
 /// Queries whose clouds differ in size by less than a factor of four.
@@ -12,9 +12,10 @@ use crate::plan::Shape;
 pub(super) struct Class<'a> {
     /// They ascend, unless they are in the order of their cells.
     pub rows: Cow<'a, [u32]>,
-    /// Each cloud or region, and how many of the rows are its queries.
+    /// Each cloud or home, and how many of the rows are its queries.
     pub runs: Vec<(usize, usize)>,
-    pub homed: Option<Homed>,
+    /// By cells, the bin of each query, at its own row.
+    pub homes: Option<Resident>,
 }
 
 impl<'a> Class<'a> {

@@ -40,12 +40,19 @@ scratch! {
     query_facts,
     query_rows,
     query_labels,
-    query_scales,
+    query_gauges,
     blocks,
     search,
     filtered_biases,
     point_labels,
-    framed,
+    /// By cells: the framed queries, and then the packed visits of a wave.
+    visits,
+    marks,
+    visit_cutoffs,
+    visit_labels,
+    visitors,
+    visit_counts,
+    visit_hits,
 }
 
 /// A chunk of queries on its way through a screen.

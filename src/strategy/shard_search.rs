@@ -110,7 +110,14 @@ impl<'a> ShardSearch<'a> {
             is_mutual: false,
         };
         let load = if load.is_within { Load { k: load.k.min(cloud_points), ..load } } else { load };
-        if self.is_graph() { load.as_graph(&self.search) } else { load }
+        if !self.is_graph() {
+            return load;
+        }
+        // Leaving out duplicates is a filter too.
+        let has_heaps =
+            self.shard.known_duplicates().is_some_and(|own| own.repeats.matter_for(load.k));
+        let graph = load.as_graph(&self.search);
+        Load { is_mutual: graph.is_mutual && !has_heaps, ..graph }
     }
 
     /// Whether the queries are the shard's own points.

@@ -43,8 +43,8 @@ impl Finish for Auditor<'_> {
     ) -> Result<Outcome> {
         let (rows, mut outcome) = (screened.chunk.rows, Outcome::default());
         let lists = screened.read_candidates(run, &Vec::from_iter(0..rows.len()))?;
-        let scales: Vec<f64> = run.read(screened.scratch.query_scales, rows.len())?;
-        for ((&row, candidates), scale) in rows.iter().zip(lists).zip(scales) {
+        let gauges: Vec<[f64; 2]> = run.read(screened.scratch.query_gauges, rows.len())?;
+        for ((&row, candidates), [scale, _]) in rows.iter().zip(lists).zip(gauges) {
             let Candidates { list, radius, is_complete } = candidates;
             if !is_complete {
                 self.seen.lost += 1;
@@ -131,7 +131,7 @@ fn audit(index: &Index, truth: &Neighbours, amend: impl Fn(&mut BandPlan)) -> Se
     let (left, _) = (replica.accelerator)
         .run(|run| {
             let packed = &*shard.packed(run, packing, crate::index::Basis::Plain)?;
-            let launches = Launches { on, packed, kernel, duplicates: None };
+            let launches = Launches { on, packed, kernel, visiting: None, duplicates: None };
             Bands::new(launches, &plan).attempt(run, &pending, &mut auditor)
         })
         .unwrap();

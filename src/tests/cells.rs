@@ -58,7 +58,7 @@ fn audit_on_device(engine: &Engine, metric: Metric, rows: &Array2<f64>, slack: f
 }
 
 #[test]
-fn a_device_lists_the_tile_of_each_point_in_reach_and_a_wrong_bound_is_caught() {
+fn a_device_visits_the_cell_of_each_point_in_reach_and_a_wrong_bound_is_caught() {
     let engine = Engine::open(vec![device()], None).unwrap();
     for metric in [Metric::Euclidean, Metric::Cosine] {
         for ((name, value), columns) in HOSTILE.into_iter().flat_map(|kind| [(kind, 2), (kind, 5)])

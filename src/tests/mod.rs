@@ -12,6 +12,7 @@ mod disk;
 mod drivers;
 mod edge_bounds;
 mod estimates;
+mod far_queries;
 mod faults;
 mod few_queries;
 pub(crate) mod gpus;

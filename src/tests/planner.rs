@@ -369,5 +369,5 @@ fn a_gpu_goes_by_cells_only_where_they_rule_out_most_pairs() {
         fastest(&offers(&estimating, is_open, |_| None)).unwrap().seconds
     };
     let leaving = |share| seconds(Some(CellPlan { share, ..CellPlan::ideal(&graph, 353) }));
-    assert!(leaving(0.15) > seconds(None) && leaving(0.03) < seconds(None));
+    assert!(leaving(0.5) > seconds(None) && leaving(0.1) < seconds(None));
 }

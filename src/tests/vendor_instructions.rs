@@ -60,8 +60,8 @@ fn one_wrong_lane_in_any_layout_fails_the_probe() {
 fn an_integer_sum_that_is_off_by_one_fails_the_probe() {
     probe(MatrixUnit::Plain, Strategy::TensorInt8, None).unwrap();
     let fault = (
-        "write_hit(found, pocket, pocket_room, atomic_inc(tally), score,",
-        "write_hit(found, pocket, pocket_room, atomic_inc(tally), score + 1,",
+        "write_hit(pockets, pocket, atomic_inc(tally), score,",
+        "write_hit(pockets, pocket, atomic_inc(tally), score + 1,",
     );
     assert_caught(MatrixUnit::Plain, Strategy::TensorInt8, fault);
 }
@@ -75,7 +75,7 @@ fn the_probe_has_mixed_signs_and_several_work_groups() {
     assert_caught(MatrixUnit::Plain, Strategy::TiledInt8, unsigned);
     for fault in [
         ("queries + (ulong)get_group_id(0) * spans", "queries + 0 * spans"),
-        ("{points + (ulong)tile * spans", "{points + 0 * spans"),
+        ("{points + tile * spans", "{points + 0 * spans"),
     ] {
         assert_caught(MatrixUnit::Plain, Strategy::TensorInt8, fault);
     }

@@ -108,3 +108,20 @@ fn copies_stay_cheap_under_a_filter() {
         case().labels(&theirs, &own, false).check_on([target]);
     }
 }
+
+#[test]
+fn a_copy_is_left_out_only_if_earlier_ones_serve_every_query() {
+    let (n, m) = sized((30_000, 40), (400, 8));
+    let (mut points, queries) = normal::<f32>(6, n, m, 64);
+    points.slice_mut(s![..;2, ..]).fill(0.0);
+    let own = Vec::from_iter((0..m as u32).map(|row| row % 4));
+    let patterns: [fn(usize) -> usize; 3] =
+        [|row| row / 2 % 2, |row| row / 40 % 3, |row| usize::from(row % 98 == 96) + row / 300 * 2];
+    for pattern in patterns {
+        let theirs = Vec::from_iter((0..n).map(|row| pattern(row) as u32));
+        for same in [false, true] {
+            let case = Case::new(&points, &queries).only(Strategy::Direct).k(5);
+            case.labels(&theirs, &own, same).check();
+        }
+    }
+}

@@ -92,10 +92,14 @@ def test_labels_that_come_again_get_a_view_until_one_changes(dtype):
     assert route() == "whole"
 
 
-def test_a_heap_of_equal_rows_under_a_mask_keeps_its_allowed_ones():
+def test_a_heap_of_equal_rows_under_a_filter_keeps_its_allowed_ones():
     points, queries = torch.randn(100_000, 64, device="cuda"), torch.randn(3000, 64, device="cuda")
     points[::20] = 0
     mask = torch.arange(len(points), device="cuda") >= 1000
     index, expected = Index(points), on_host(knn, points, queries, 10, filter=mask)
     for _ in range(4):
         assert_equal(index.search(queries, 10, filter=mask), expected)
+    labels = [(rows[:, 0] > 0).long() for rows in (points, queries)]
+    labels[0][::60] = 2
+    expected = on_host(knn, points, queries, 10, other_labels=labels)
+    assert_equal(index.search(queries, 10, other_labels=labels), expected)

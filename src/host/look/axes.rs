@@ -94,10 +94,14 @@ impl Axes {
     /// The prefixes that leave few pairs of a radius search.
     pub fn plans(&self, search: &Search<'_>) -> impl Iterator<Item = PrefixPlan> {
         let length = search.space.placed_length(search.radius) * self.scale;
+        let takes_later = search.takes_later;
         let plan = move |(width, squares): (usize, &Vec<f32>)| {
             let left = squares.partition_point(|&square| f64::from(square) <= length * length);
-            (left < squares.len())
-                .then(|| PrefixPlan { width, share: (left as f64 + 0.5) / self.pairs as f64 })
+            (left < squares.len()).then(|| PrefixPlan {
+                width,
+                share: (left as f64 + 0.5) / self.pairs as f64,
+                takes_later,
+            })
         };
         PrefixPlan::WIDTHS.into_iter().zip(&self.squares).filter_map(plan)
     }

@@ -15,6 +15,9 @@ const MIXED: f32 = 32.0;
 
 const VALUES_PER_THREAD: usize = 1 << 14;
 
+/// Sorting a row takes as long as summing so many values.
+const SORTING_IN_VALUES: usize = 64;
+
 pub(super) struct Leaf {
     pub rows: Vec<u32>,
     pub centre: Vec<f32>,
@@ -56,7 +59,8 @@ pub(super) fn leaves(
     let Some(cut) = order_and_cut(sample, rows) else { return vec![Leaf::new(sample, rows)] };
     let for_first = (allowed * cut / count).clamp(1, allowed - 1);
     let (first, second) = rows.split_at_mut(cut);
-    let threads = if count * sample.columns >= 2 * VALUES_PER_THREAD { 2 } else { 1 };
+    let threads =
+        if count * (sample.columns + SORTING_IN_VALUES) >= 2 * VALUES_PER_THREAD { 2 } else { 1 };
     let halves = vec![(first, for_first), (second, allowed - for_first)];
     let halves = parallel::map_on(threads, halves, |(rows, allowed)| {
         leaves(sample, rows, most_rows, allowed)

@@ -12,7 +12,7 @@ pub(crate) use axes::Axes;
 use leaves::{Leaf, leaves};
 use ndarray::Array2;
 use regions::{is_telling, regions};
-use sample::{Sample, median, square};
+use sample::{Sample, quantile, square};
 
 use crate::model::{Frame, Scatter, Space};
 use crate::plan::CellPlan;
@@ -74,7 +74,9 @@ impl Look {
                     telling.map(|leaf| square(&leaf.centre, &origin).sqrt() / leaf.radius),
                 )
             };
-            f64::from(median(parts.iter().zip(&regions).flat_map(of_region).collect()))
+            // One frame may suit one region, which can have half of the cells.
+            let share = if parts.len() > 1 && !in_own_frames { 0.75 } else { 0.5 };
+            f64::from(quantile(parts.iter().zip(&regions).flat_map(of_region).collect(), share))
         };
         let share_of = |leaves: &Vec<Leaf>| {
             leaves.iter().map(|leaf| leaf.rows.len()).sum::<usize>() as f64 / size as f64

@@ -39,7 +39,11 @@ pub(super) fn square(one: &[f32], other: &[f32]) -> f32 {
 }
 
 /// Is 0 if there are no values.
-pub(super) fn median(mut values: Vec<f32>) -> f32 {
-    let middle = values.len() / 2;
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f32::total_cmp).1 }
+pub(super) fn quantile(mut values: Vec<f32>, share: f32) -> f32 {
+    let rank = (share * values.len() as f32) as usize;
+    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(rank, f32::total_cmp).1 }
+}
+
+pub(super) fn median(values: Vec<f32>) -> f32 {
+    quantile(values, 0.5)
 }

@@ -1,5 +1,5 @@
 //! The points as a scan reads them. Each cloud or cell starts a new tile, and is scattered within
-//! itself, so that any run of its positions is a fair sample.
+//! itself, so that any run of its positions is a fair sample. A prefix takes no sample, and keeps the order of the rows.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -109,7 +109,12 @@ impl Packed {
                     let (scatter, to) =
                         (Scatter::new(size), &mut words[first * units..][..tile * units]);
                     for lane in 0..tile.min(size - within) {
-                        let row = row_at(clouds[cloud] + scatter.row(within + lane) as u32);
+                        let nth = if weights.is_empty() {
+                            scatter.row(within + lane)
+                        } else {
+                            within + lane
+                        };
+                        let row = row_at(clouds[cloud] + nth as u32);
                         let packed = packer.pack(points, row as usize);
                         to.chunks_exact_mut(tile)
                             .zip(packed.units)
@@ -136,6 +141,12 @@ impl Packed {
             units,
             never,
         })
+    }
+
+    /// Those of the tiles of a cloud that may hold a point from this row on.
+    pub(super) fn positions_from(&self, cloud: usize, row: usize, tile: usize) -> Range<usize> {
+        let Range { start, end } = self.positions(cloud);
+        if self.weights.is_empty() { start..end } else { (row - row % tile).min(end)..end }
     }
 
     /// The positions of a cloud's or a cell's whole tiles.

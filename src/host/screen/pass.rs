@@ -79,9 +79,11 @@ impl Pass<'_> {
     }
 
     fn meet_all(&self, findings: Findings) -> Result<Findings> {
-        let (all, size) =
-            (self.screening.packed.positions(self.chunk.cloud), self.chunk.points.len());
-        let tile = self.screening.scanner.packing.layout.tile;
+        let Screening { task, scanner, packed, .. } = self.screening;
+        let (tile, least) = (scanner.packing.layout.tile, task.search.least_point(&self.rows));
+        let all = packed.positions_from(self.chunk.cloud, least.saturating_sub(task.offset), tile);
+        let passed = all.start - packed.positions(self.chunk.cloud).start;
+        let size = self.chunk.points.len().saturating_sub(passed);
         let length = all.len().div_ceil(self.chunk.threads).next_multiple_of(tile);
         let members = Vec::from_iter(0..self.rows.len() as u32);
         self.share(findings, parallel::ranges(all.len(), length).collect(), |part, findings| {

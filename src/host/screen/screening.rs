@@ -60,7 +60,7 @@ impl<'a> Screening<'a> {
         work: impl Fn(Chunk<'_>) -> Result<Outcome> + Sync,
     ) -> Result<Outcome> {
         let cells = self.packed.cells.as_ref().filter(|_| assignment.rows.len() > QUERY_MULTIPLE);
-        let ordered = cells.map(|cells| cells.in_order(self.task.queries, assignment.rows));
+        let ordered = cells.map(|cells| cells.in_order(&self.task, assignment.rows));
         let rows = ordered.as_deref().unwrap_or(assignment.rows);
         Assignment { rows, ..*assignment }.share_out(self.chunking(), work)
     }

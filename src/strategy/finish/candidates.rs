@@ -48,7 +48,7 @@ pub(super) fn finish_candidates(
         search: scratch.search,
         list: scratch.list,
         stretches: scratch.stretches,
-        scales: scratch.query_scales,
+        gauges: scratch.query_gauges,
         shortlists: scratch.found,
         entry_space: scratch.entries,
         indices: results.indices,

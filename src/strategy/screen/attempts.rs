@@ -1,9 +1,11 @@
 //! Takes queries through a screen, and a second time if their first radius proved nothing.
 
+use std::borrow::Cow;
+
 use super::bands::{Bands, Left};
+use super::homes::classes;
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
-use super::tile_lists::classes;
 use crate::compute::Run;
 use crate::model::{Format, Result, if_able};
 use crate::plan::{Attempt, BandPlan, Experience};
@@ -14,6 +16,12 @@ use crate::system::lock;
 
 /// The queries that are given a second attempt before it is judged for the rest.
 const TRIAL_QUERIES: usize = 64;
+
+/// By cells, an attempt for so many takes hardly longer than that trial would.
+const FEW_BY_CELLS: usize = 2048;
+
+/// By cells, the hits that had room give a smaller radius each time, so further attempts can succeed.
+const MOST_ATTEMPTS_BY_CELLS: usize = 4;
 
 /// Queries without an answer, each with the radius for another attempt.
 type Unsettled = Vec<(u32, f32)>;
@@ -42,12 +50,13 @@ impl Attempts<'_> {
         missed.sort_unstable_by_key(|&(row, _)| row);
 
         let rows: Vec<u32> = missed.iter().map(|&(row, _)| row).collect();
-        let step = (rows.len() / TRIAL_QUERIES).max(1);
+        let is_few = self.0.on.cells.is_some() && rows.len() <= FEW_BY_CELLS;
+        let step = if is_few { 1 } else { (rows.len() / TRIAL_QUERIES).max(1) };
         let trial: Vec<u32> = rows.iter().copied().step_by(step).collect();
         let others: Vec<u32> = rows.chunks(step).flat_map(|run| &run[1..]).copied().collect();
-        let mut unsettled = self.attempt(run, &trial, Some(&missed), finish)?;
+        let mut unsettled = self.attempt_again(run, &trial, &missed, finish)?;
         if 2 * unsettled.len() <= trial.len() {
-            unsettled.extend(self.attempt(run, &others, Some(&missed), finish)?);
+            unsettled.extend(self.attempt_again(run, &others, &missed, finish)?);
         } else {
             unsettled.extend(others.into_iter().map(|row| (row, f32::INFINITY)));
         }
@@ -63,6 +72,27 @@ impl Attempts<'_> {
         Ok(left)
     }
 
+    fn attempt_again(
+        &self,
+        run: &mut Run<'_>,
+        rows: &[u32],
+        radii: &Unsettled,
+        finish: &mut dyn Finish,
+    ) -> Result<Unsettled> {
+        let mut latest = self.attempt(run, rows, Some(radii), finish)?;
+        let (mut left, mut before) = (Unsettled::new(), Cow::Borrowed(radii));
+        for _ in (2..MOST_ATTEMPTS_BY_CELLS).filter(|_| self.0.on.cells.is_some()) {
+            left.extend(
+                latest.extract_if(.., |&mut (row, radius)| radius >= radius_of(&before, row)),
+            );
+            latest.sort_unstable_by_key(|&(row, _)| row);
+            let rows = Vec::from_iter(latest.iter().map(|&(row, _)| row));
+            before = Cow::Owned(latest);
+            latest = self.attempt(run, &rows, Some(&before), finish)?;
+        }
+        Ok([left, latest].concat())
+    }
+
     /// Returns `None` if this is no graph that gains from bands, or if they have no room.
     fn attempt_in_bands(
         &self,
@@ -72,18 +102,18 @@ impl Attempts<'_> {
     ) -> Result<Option<Left>> {
         let Staging { on, packed, duplicates, scanner } = self.0;
         let (load, layout) = (on.load(pending.len()), packed.packing.layout);
-        // Leaving out duplicates is a filter too.
         if !load.is_mutual || duplicates.is_some() || on.cells.is_some() {
             return Ok(None);
         }
-        let Some(kernel) = &self.0.kernel(run, pending.len())? else { return Ok(None) };
+        let Some(kernel) = &self.0.kernel(run, pending.len(), false)? else { return Ok(None) };
         let experience = self.0.experience();
         let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
         let Some(plan) = &BandPlan::new(device, &load, scan, experience) else {
             return Ok(None);
         };
         log::trace!("{}: {plan:?}", scanner.strategy());
-        Bands::new(Launches { on, packed, kernel, duplicates }, plan).attempt(run, pending, finish)
+        Bands::new(Launches { on, packed, kernel, visiting: None, duplicates }, plan)
+            .attempt(run, pending, finish)
     }
 
     fn attempt(
@@ -137,14 +167,12 @@ impl Attempts<'_> {
             // On the whole, f32 has room to spare, and what it misses says little of the next search.
             let (arithmetic, by_cells) =
                 (self.0.packed.packing.bound.arithmetic, on.cells.is_some());
-            let learns = is_first && (by_cells || layout.format != Format::F32);
-            if learns && let Some(experience) = lock(on.experiences()).of(arithmetic) {
+            if is_first && (by_cells || layout.format != Format::F32) {
                 let (queries, missed) = (blocks.rows.len() as u64, outcome.unsettled.len() as u64);
-                let lost = if by_cells { missed * plan.most_hits() as u64 } else { 0 };
-                experience.add(Experience {
+                lock(on.experiences()).of(arithmetic).add(Experience {
                     queries,
                     missed,
-                    candidates: outcome.candidates + lost,
+                    candidates: outcome.candidates,
                     expected: queries * plan.expected_hits(&kernel.shape, shape) as u64,
                 });
             }

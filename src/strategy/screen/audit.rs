@@ -6,9 +6,10 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::blocks::Blocking;
+use super::homes::classes;
 use super::launches::Launches;
 use super::scanner::{Scan, Scanner};
-use super::tile_lists::classes;
+use super::visits::Visiting;
 use crate::compute::Run;
 use crate::host::{self, Candidates, Measurer};
 use crate::index::{Basis, Cells, Centres, Design, Packed, Shard, ShardPoints, Structure};
@@ -59,7 +60,7 @@ pub(crate) struct Audit<'a> {
 pub(crate) enum AuditRadius<'a> {
     Sampled,
     Infinite,
-    /// By cells: each query is a block of its own, and just reaches its partner. The cells' sums have this slack.
+    /// By cells: each query just reaches its partner. The cells' sums have this slack.
     To {
         partners: &'a [usize],
         slack: f32,
@@ -196,24 +197,26 @@ impl Audit<'_> {
         let on = &ShardSearch::new(search, &shard, queries);
 
         let (kernel, columns) = (&scanner.kernel(limits, &scan), layout.columns);
+        let plain = &scanner.kernel(limits, &Scan { by_cells: false, ..scan });
         let shape =
             Shape { points: rows, fewest_points: rows, queries: count, columns, k: search.k };
         let plan = &mut ChunkPlan::for_audit(&kernel.shape, &shape, radius == AuditRadius::Sampled);
-        if radius == AuditRadius::Sampled {
+        if radius == AuditRadius::Sampled && !scan.by_cells {
             // The other pass takes one work-group through all the tiles.
             plan.slices = plan.tiles.min(3);
         }
         let all = Pending::All(count).into_rows();
-        let (mut class, mut radii) =
-            (classes(run, on, packed, &all)?.remove(0), vec![f32::INFINITY; count]);
-        if let AuditRadius::To { partners, .. } = radius {
-            (class.runs, radii) =
-                (vec![(0, 1); count], self.lengths_to(partners, &class.rows, layout));
-        }
+        let class = classes(run, on, packed, &all)?.remove(0);
+        let radii = match radius {
+            AuditRadius::To { partners, .. } => self.lengths_to(partners, &class.rows, layout),
+            _ => vec![f32::INFINITY; count],
+        };
         let most_blocks = class.runs.iter().map(|&(_, queries)| kernel.shape.blocks(queries)).sum();
         let blocking = Blocking { size: kernel.shape.block, most_blocks };
-        let blocks = &blocking.chunks(&class, count, &shard.points.clouds, layout.tile)[0];
-        let launches = Launches { on, packed, kernel, duplicates: None };
+        let visiting = Visiting::new(scanner.kernel(limits, &scan), &run.budget);
+        let visiting = scan.by_cells.then_some(&visiting);
+        let launches = Launches { on, packed, kernel: plain, visiting, duplicates: None };
+        let blocks = &launches.chunks(&class, blocking, plan)[0];
         let lease = run.lease(launches.scratch_sizes(plan, blocking))?;
         let scratch = Scratch::new(&lease.buffers);
         let screened = launches.screen(run, blocks, plan, scratch, Some(&radii))?;

@@ -12,7 +12,7 @@ use super::blocks::Blocking;
 use super::inboxes::Inboxes;
 use super::launches::Launches;
 use crate::compute::Run;
-use crate::model::{NO_ROW, Result, if_able};
+use crate::model::{NO_ROW, Result, Sorted, if_able};
 use crate::plan::BandPlan;
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch};
@@ -20,6 +20,9 @@ use crate::system::parallel;
 
 /// No lower bound is within it, so a row with this radius is sent nothing.
 const NO_RADIUS: f32 = -1.0;
+
+/// The rows are first dealt to about so many, between the radii of a sample.
+const BUCKETS: usize = 255;
 
 pub(crate) struct Bands<'a> {
     launches: Launches<'a>,
@@ -149,33 +152,32 @@ struct Order {
 
 impl Order {
     fn new(radii: &[f32], plan: &BandPlan, tile: usize) -> Self {
-        let (mut banded, mut others) = (Vec::with_capacity(radii.len()), Vec::new());
-        for (row, &radius) in (0..).zip(radii) {
-            // Positive floats are ordered as their bits are.
-            if radius == NO_RADIUS {
-                others.push(row)
-            } else {
-                banded.push((radius.to_bits(), row))
-            }
-        }
-        deal_to_bands(&mut banded, plan.chunk.queries);
+        let (sorted, others) = deal_to_bands(radii, plan.chunk.queries);
         let spare = (radii.len() + plan.spare_rows).next_multiple_of(tile) - radii.len();
-        let first_banded = spare + others.len();
-        let mut rows = vec![NO_ROW; spare];
-        rows.extend(others.into_iter().chain(banded.into_iter().map(|(_, row)| row)));
+        let (rows, first_banded) = ([vec![NO_ROW; spare], sorted].concat(), spare + others);
         Self { rows, spare, first_banded }
     }
 }
 
-/// Orders (radius, row) so that no band has a larger radius than any in the next, and each has its
-/// rows in ascending order. Only the first band may be short.
-fn deal_to_bands(entries: &mut [(u32, u32)], band_rows: usize) {
-    let bands = entries.len().div_ceil(band_rows);
-    if bands <= 1 {
-        return entries.sort_unstable_by_key(|&(_, row)| row);
+/// Orders the rows so that no band has a larger radius than any in the next, and each has its rows in ascending order. Only
+/// the first band may be short. The rows with no radius come before it, and it also gives their number.
+fn deal_to_bands(radii: &[f32], band_rows: usize) -> (Vec<u32>, usize) {
+    let step = radii.len().div_ceil(BUCKETS);
+    let mut edges =
+        Vec::from_iter(radii.iter().copied().step_by(step).map(|own| own.max(0.0)).chain([0.0]));
+    edges.sort_unstable_by(f32::total_cmp);
+    let bucket_of = |row: usize| edges.partition_point(|&edge| edge <= radii[row]);
+    let (mut rows, buckets) = Sorted::by(radii.len(), edges.len() + 1, bucket_of);
+
+    // Only a bucket that two bands share needs an order within it.
+    let (others, mut end) = (buckets.rows(0).end, rows.len());
+    while let Some(start) = end.checked_sub(band_rows).filter(|&start| start > others) {
+        let shared = buckets.rows(buckets.holding(start));
+        let by_radius = |a: &u32, b: &u32| radii[*a as usize].total_cmp(&radii[*b as usize]);
+        rows[shared.start..shared.end.min(end)]
+            .select_nth_unstable_by(start - shared.start, by_radius);
+        end = start;
     }
-    let middle = entries.len() - bands / 2 * band_rows;
-    entries.select_nth_unstable_by_key(middle, |&(radius, _)| radius);
-    let (smaller, larger) = entries.split_at_mut(middle);
-    parallel::map(vec![smaller, larger], |half| deal_to_bands(half, band_rows));
+    parallel::map(rows[others..].rchunks_mut(band_rows).collect(), |band| band.sort());
+    (rows, others)
 }

@@ -1,9 +1,10 @@
 //! Deals the queries of a class to chunks, and those of a chunk to the work-groups of a scan.
 
+use std::ops::Range;
+
 use super::scanner::ScanKernel;
-use crate::index::Homed;
+use crate::compute::Resident;
 use crate::kernels::LISTED;
-use crate::plan::ShardClouds;
 use crate::strategy::classes::Class;
 
 /// The size of a block of queries, and how many a chunk may have.
@@ -17,10 +18,11 @@ pub(super) struct Blocking {
 pub(super) struct Blocks<'a> {
     pub rows: &'a [u32],
     pub size: usize,
-    /// As in `common.cl`, but by cells with a region in the place of the first tile. There is no list if the index is one cloud.
+    /// As in `common.cl`, and the cloud or the home of each. There is no list if the index is one cloud.
     pub list: Vec<[u32; 4]>,
-    /// By cells, the queries of its class, and how many of those come before it.
-    pub homed: Option<(&'a Homed, usize)>,
+    pub runs: Vec<usize>,
+    /// Those of its class.
+    pub homes: Option<&'a Resident>,
 }
 
 impl Blocks<'_> {
@@ -53,37 +55,41 @@ impl Blocking {
 
     /// A chunk of an index that is one cloud.
     pub fn unlisted(self, rows: &[u32]) -> Blocks<'_> {
-        Blocks { rows, size: self.size, list: Vec::new(), homed: None }
+        Blocks { rows, size: self.size, list: Vec::new(), runs: Vec::new(), homes: None }
     }
 
-    /// Cuts a class into chunks, for points that are packed in tiles of this size.
-    pub fn chunks<'c>(
+    /// The same where each block has tiles of its own, given its rows.
+    pub fn each_with(self, rows: &[u32], tiles_of: impl Fn(&[u32]) -> Range<u32>) -> Blocks<'_> {
+        let block = |(own, first): (&[u32], u32)| {
+            let Range { start, end } = tiles_of(own);
+            [first, own.len() as u32, start, end - start]
+        };
+        let list = rows.chunks(self.size).zip((0..).step_by(self.size)).map(block).collect();
+        Blocks { list, ..self.unlisted(rows) }
+    }
+
+    /// Cuts a class into chunks of listed blocks, given the tiles for each of its runs.
+    pub fn listed<'c>(
         self,
         class: &'c Class<'_>,
         most_queries: usize,
-        clouds: &ShardClouds,
-        tile: usize,
+        tiles_of: impl Fn(usize) -> Range<u32>,
     ) -> Vec<Blocks<'c>> {
         let Self { size, most_blocks } = self;
-        if clouds.count() == 1 && class.homed.is_none() {
-            return class.rows.chunks(most_queries).map(|rows| self.unlisted(rows)).collect();
-        }
-        let positions = clouds.positions(tile);
-        let (mut chunks, mut list, mut start, mut slots) = (Vec::new(), Vec::new(), 0, 0);
-        for &(cloud, mut left) in &class.runs {
-            let (first_tile, tiles) = match class.homed.is_none() {
-                true => (positions[cloud] as usize / tile, clouds.size(cloud).div_ceil(tile)),
-                false => (cloud, 0),
-            };
+        let (mut chunks, mut list, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut start, mut slots) = (0, 0);
+        for &(run, mut left) in &class.runs {
+            let tiles = tiles_of(run);
             while left > 0 {
                 let taken = left.min(size).min(most_queries - slots);
-                list.push([slots, taken, first_tile, tiles].map(|value| value as u32));
+                list.push([slots as u32, taken as u32, tiles.start, tiles.end - tiles.start]);
+                runs.push(run);
                 (slots, left) = (slots + taken, left - taken);
                 let is_full = slots == most_queries || list.len() == most_blocks;
                 if is_full || start + slots == class.rows.len() {
                     let rows = &class.rows[start..start + slots];
-                    let homed = class.homed.as_ref().map(|homed| (homed, start));
-                    chunks.push(Blocks { rows, size, list: std::mem::take(&mut list), homed });
+                    let (list, runs) = (std::mem::take(&mut list), std::mem::take(&mut runs));
+                    chunks.push(Blocks { rows, size, list, runs, homes: class.homes.as_ref() });
                     (start, slots) = (start + slots, 0);
                 }
             }

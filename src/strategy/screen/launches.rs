@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use super::blocks::{Blocking, Blocks};
+use super::homes::{listed_bytes, listed_words};
 use super::scanner::ScanKernel;
-use super::tile_lists::TileLists;
-use crate::compute::{Grid, Groups, Program, Run};
-use crate::index::{Duplicates, Packed};
+use super::visits::{Visiting, Visits};
+use crate::compute::{Buffer, Grid, Groups, Program, Run};
+use crate::index::Packed;
 use crate::kernels::{
-    Chunk, DistanceScores, FilterPoints, PackQueries, SelectCandidates, Teams, Threshold,
+    Chunk, DistanceScores, FilterPoints, LISTED, PackQueries, SelectCandidates, Teams, Threshold,
     select_source,
 };
 use crate::model::Result;
 use crate::plan::{ChunkPlan, Sampling};
+use crate::strategy::classes::Class;
 use crate::strategy::scratch::{SCRATCH_BUFFERS, Scratch, Screened};
 use crate::strategy::shard_search::ShardSearch;
 
@@ -22,8 +24,10 @@ pub(crate) struct Launches<'a> {
     pub on: &'a ShardSearch<'a>,
     pub packed: &'a Packed,
     pub kernel: &'a ScanKernel,
-    /// Set if some points have so many earlier duplicates that they are to be left out.
-    pub duplicates: Option<&'a Duplicates>,
+    /// By cells, that only samples, and this one scans.
+    pub visiting: Option<&'a Visiting>,
+    /// For each point, the earlier duplicates that stand in for it, if some may have so many that they are left out.
+    pub duplicates: Option<&'a Buffer>,
 }
 
 /// Which part of the points a scan passes over.
@@ -31,11 +35,40 @@ pub(crate) struct Launches<'a> {
 enum Pass {
     Sample(Sampling),
     All,
+    /// So many blocks of visits, of this size.
+    Wave(usize, usize),
 }
 
 impl Launches<'_> {
-    fn tile_lists(&self) -> Option<TileLists<'_>> {
-        TileLists::of(self.on, self.packed)
+    fn visits(&self) -> Option<Visits<'_>> {
+        let (packed, visiting) = self.packed.by_cell.as_ref().zip(self.visiting)?;
+        Some(Visits { on: self.on, packed, layout: self.packed.packing.layout, visiting })
+    }
+
+    pub(super) fn chunks<'c>(
+        &self,
+        class: &'c Class<'_>,
+        blocking: Blocking,
+        plan: &ChunkPlan,
+    ) -> Vec<Blocks<'c>> {
+        let (clouds, layout) = (&self.on.points().clouds, self.packed.packing.layout);
+        if let Some(packed) = &self.packed.by_cell {
+            blocking.listed(class, plan.queries, |home| packed.tiles_of(home))
+        } else if clouds.count() > 1 {
+            let (positions, tile) = (clouds.positions(layout.tile), layout.tile as u32);
+            blocking.listed(class, plan.queries, |cloud| {
+                positions[cloud] / tile..positions[cloud + 1] / tile
+            })
+        } else if self.packed.is_by_row() && self.on.search.takes_later {
+            let later = |rows: &[u32]| {
+                let least =
+                    self.on.search.least_point(rows).saturating_sub(self.on.points().range.start);
+                (least / layout.tile).min(plan.tiles - 1) as u32..plan.tiles as u32
+            };
+            class.rows.chunks(plan.queries).map(|rows| blocking.each_with(rows, later)).collect()
+        } else {
+            class.rows.chunks(plan.queries).map(|rows| blocking.unlisted(rows)).collect()
+        }
     }
 
     fn filters_points(&self) -> bool {
@@ -43,21 +76,35 @@ impl Launches<'_> {
     }
 
     /// The sizes of the scratch that follows the plan's own.
-    pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 10] {
-        let plain = [blocking.most_blocks * 16, 0];
-        let [blocks, framed] = self.tile_lists().map_or(plain, |own| own.sizes(queries, blocking));
+    pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 16] {
+        let [wave, visits, marks, cutoffs, labels, visitors, counts, hits] =
+            self.visits().map_or([0; 8], |own| own.sizes(queries));
+        let blocks = match self.visiting {
+            Some(_) => {
+                let slices =
+                    Sampling::slices_of_homes(&self.kernel.shape, self.on.search.scanned_k());
+                wave.max(listed_bytes(blocking.most_blocks, slices))
+            }
+            None => blocking.most_blocks * 16,
+        };
         let per_point = |is_needed| if is_needed { self.packed.biases.bytes() } else { 0 };
         [
             blocking.most_blocks * blocking.size * self.packed.packing.layout.row_bytes(),
             queries * 16,
             queries * 4,
             queries * 4,
-            queries * 8,
+            queries * 16,
             blocks,
             self.on.encoded_bytes(),
             per_point(self.filters_points()),
             per_point(self.on.search.scanned_labels().is_some()),
-            framed,
+            visits,
+            marks,
+            cutoffs,
+            labels,
+            visitors,
+            counts,
+            hits,
         ]
     }
 
@@ -94,8 +141,16 @@ impl Launches<'_> {
         screened: Screened<'_>,
     ) -> Result<Arc<Program>> {
         let program = self.set_cutoffs(run, blocks, screened)?;
-        self.tile_lists().map_or(Ok(()), |own| own.list(run, blocks, screened))?;
-        self.scan(run, blocks, screened, Pass::All).map(|()| program)
+        match self.visits() {
+            Some(visits) => {
+                let wave = |run: &mut Run<'_>, count, size| {
+                    self.scan(run, blocks, screened, Pass::Wave(count, size))
+                };
+                visits.in_waves(run, blocks, (screened, self.kernel.query_tile), wave)?;
+            }
+            None => self.scan(run, blocks, screened, Pass::All)?,
+        }
+        Ok(program)
     }
 
     /// The radii that `screen` would scan with.
@@ -120,9 +175,13 @@ impl Launches<'_> {
         radii: Option<&[f32]>,
     ) -> Result<Screened<'s>> {
         let scratch = Scratch { search: run.table(&self.on.encoded, scratch.search)?, ..scratch };
-        let chunk = match self.tile_lists() {
-            Some(lists) => {
-                run.write(scratch.blocks, &lists.words(blocks, plan))?;
+        let chunk = match &self.packed.by_cell {
+            Some(packed) => {
+                let slices = plan.sampling.map_or(0, |sampling| sampling.slices);
+                run.write(
+                    scratch.blocks,
+                    &listed_words(packed, blocks, slices, self.packed.packing.layout),
+                )?;
                 Chunk::in_any_order(run, blocks.rows, scratch.query_rows)
             }
             None => {
@@ -231,8 +290,11 @@ impl Launches<'_> {
             block_size: blocks.size,
             query_count: blocks.query_count(),
             labels: scratch.query_labels,
-            scales: scratch.query_scales,
+            gauges: scratch.query_gauges,
             radii: scratch.radii,
+            spread: &self.packed.spread,
+            // A cell's bound and a radius search take lengths as they are, and no point is far from all the points.
+            may_pull: self.visiting.is_none() && on.search.harvest.is_none() && !on.is_graph(),
             sets_radii: radii.is_none(),
             radius: on.search.radius,
             regions_at: self.packed.regions().map_or(0, |_| blocks.count()),
@@ -252,7 +314,7 @@ impl Launches<'_> {
             biases: &packed.biases,
             search: scratch.search,
             // Any buffer stands in for one that is not read.
-            earlier_duplicates: duplicates.map_or(scratch.search, |known| &known.earlier),
+            earlier_duplicates: duplicates.unwrap_or(scratch.search),
             filtered_biases: scratch.filtered_biases,
             labels: scratch.point_labels,
             padded_count: packed.padded_count(on.points()),
@@ -270,29 +332,56 @@ impl Launches<'_> {
         Screened { plan, scratch, .. }: Screened<'_>,
         pass: Pass,
     ) -> Result<()> {
-        let (stage, tiles, slices) = match pass {
-            Pass::Sample(sampling) => ("sample", sampling.tiles, sampling.slices),
-            Pass::All => ("distance", plan.tiles, plan.slices),
-        };
         let packed = self.packed;
-        let kernel = DistanceScores {
+        let all = DistanceScores {
             points: &packed.values,
             biases: if self.filters_points() { scratch.filtered_biases } else { &packed.biases },
             queries: scratch.query_values,
             cutoffs: scratch.cutoffs,
             point_labels: scratch.point_labels,
             query_labels: scratch.query_labels,
+            visitors: scratch.visitors,
+            overflow: scratch.visit_hits,
+            overflow_counts: scratch.visit_counts,
+            overflow_room: 0,
             found: scratch.found,
             counts: scratch.counts,
             blocks: scratch.blocks,
             block_size: blocks.size,
             query_count: blocks.query_count(),
-            tiles,
+            tiles: plan.tiles as u32,
             units: packed.packing.layout.units(),
             pocket_room: plan.pocket_room,
-            sampling: matches!(pass, Pass::Sample(_)),
+            sampling: false,
         };
-        let grid = Grid { groups: [blocks.count(), slices], group_size: self.kernel.group_size };
-        run.launch(stage, &*run.program(&self.kernel.source)?, grid, &kernel)
+        let (stage, scan, groups, kernel) = match pass {
+            Pass::All => ("distance", self.kernel, [blocks.count(), plan.slices], all),
+            Pass::Sample(Sampling { tiles, slices, .. }) => {
+                let tiles = if self.visiting.is_some() { LISTED } else { tiles as u32 };
+                let sample = DistanceScores { tiles, sampling: true, ..all };
+                ("sample", self.kernel, [blocks.count(), slices], sample)
+            }
+            Pass::Wave(count, block_size) => {
+                let wave = DistanceScores {
+                    queries: scratch.visits,
+                    cutoffs: scratch.visit_cutoffs,
+                    query_labels: scratch.visit_labels,
+                    block_size,
+                    query_count: LISTED,
+                    found: scratch.visit_hits,
+                    counts: scratch.visit_counts,
+                    pocket_room: self.visits().map_or(0, |own| own.pocket_room()),
+                    overflow: scratch.found,
+                    overflow_counts: scratch.counts,
+                    overflow_room: plan.pocket_room,
+                    // Only each block's own number limits them.
+                    tiles: LISTED - 1,
+                    ..all
+                };
+                ("distance", self.visiting.map_or(self.kernel, |own| &own.kernel), [count, 1], wave)
+            }
+        };
+        let grid = Grid { groups, group_size: scan.group_size };
+        run.launch(stage, &*run.program(&scan.source)?, grid, &kernel)
     }
 }

@@ -1,7 +1,7 @@
 //! What all screens do alike.
 
 use super::attempts::Attempts;
-use super::duplicates::needless_duplicates;
+use super::duplicates::stand_ins;
 use super::probe::admit;
 use super::scanner::{Scan, Scanner};
 use super::staging::Staging;
@@ -56,9 +56,9 @@ impl<S: Scanner> Method for Screen<S> {
             return f64::INFINITY;
         }
         let Packing { layout, bound, .. } = self.served_packing(limits, load.space);
-        let queries = load.cloud_queries().div_ceil(cells.map_or(1, |own| own.usual_regions()));
+        let queries = cells.map_or(load.cloud_queries(), |own| own.usual_visitors(load.queries));
         let scan = self.0.tuned_kernel(limits, &Scan::plain(bound).of(queries));
-        let experience = experiences.of(bound.arithmetic).copied().unwrap_or_default();
+        let experience = *experiences.of(bound.arithmetic);
         // A processor pays only for the tiles of a block that hold queries.
         let block = if limits.is_cpu() { scan.query_tile } else { scan.shape.block };
         let shape = &ScanShape { block, ..scan.shape };
@@ -112,7 +112,7 @@ impl<S: Scanner> Method for Screen<S> {
         if !without_points.is_empty() {
             finish.all_pairs(run, on, &without_points)?;
         }
-        let duplicates = needless_duplicates(run, on, on.shard.known_duplicates())?;
+        let duplicates = stand_ins(run, on)?;
         let staging = Staging { scanner: &self.0, on, packed, duplicates: duplicates.as_deref() };
         Attempts(staging).make(run, &pending, finish).map(Pending::Listed)
     }

@@ -1,4 +1,4 @@
-//! Decides whether a scan kernel may be used. One with special instructions, or that skips tiles, first has to get a
+//! Decides whether a scan kernel may be used. One with special instructions, or that goes by cells, first has to get a
 //! known answer right, pair by pair.
 
 use ndarray::Array2;
@@ -51,7 +51,7 @@ fn examine(
     Ok(())
 }
 
-/// A tile that is skipped is never measured, so no search can notice that it should not have been. These points lie on a
+/// A cell that is skipped is never measured, so no search can notice that it should not have been. These points lie on a
 /// line, where the bound of the cells is tight, and each query must find a point at the very end of its radius.
 fn probe_cells(run: &mut Run<'_>, scanner: &dyn Scanner, scan: &Scan) -> Result<()> {
     let (dimensions, queries) = (scan.bound.space.dimensions(), 24);

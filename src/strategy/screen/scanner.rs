@@ -14,6 +14,7 @@ pub(crate) struct Scan {
     /// The queries of one cloud.
     pub queries: usize,
     pub labels: Option<LabelRule>,
+    /// Whether its rows are visits to cells.
     pub by_cells: bool,
 }
 
@@ -60,14 +61,13 @@ impl Scan {
             LabelRule::Other => "OTHER_LABELS",
         });
         let counts_bits = self.bound.arithmetic == Arithmetic::SharedBits;
-        let flags = [
-            labels,
-            self.by_cells.then_some("LISTS_TILES"),
-            counts_bits.then_some("COUNTS_BITS"),
-            Some(self.bound.score_macro()),
-        ];
+        let flags = [labels, counts_bits.then_some("COUNTS_BITS"), Some(self.bound.score_macro())];
         let flags = flags.into_iter().flatten().map(|name| (name, 1));
-        let defines = parameters.iter().copied().chain([("LANES", shape.lanes)]).chain(flags);
+        let defines = parameters
+            .iter()
+            .copied()
+            .chain([("LANES", shape.lanes), ("VISITS", self.by_cells.into())])
+            .chain(flags);
         let source = scan_source().with_files(files);
         defines.fold(source, |source, (name, value)| source.define(name, value))
     }

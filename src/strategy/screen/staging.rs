@@ -4,8 +4,9 @@ use super::blocks::{Blocking, Blocks};
 use super::launches::Launches;
 use super::probe::admit;
 use super::scanner::{Scan, ScanKernel, Scanner};
-use crate::compute::Run;
-use crate::index::{Duplicates, Packed};
+use super::visits::Visiting;
+use crate::compute::{Buffer, Run};
+use crate::index::Packed;
 use crate::model::{Result, if_usable};
 use crate::plan::{Attempt, ChunkPlan, Experience, ScanShape, Shape};
 use crate::strategy::classes::Class;
@@ -20,12 +21,13 @@ pub(super) struct Staging<'a> {
     pub scanner: &'a dyn Scanner,
     pub on: &'a ShardSearch<'a>,
     pub packed: &'a Packed,
-    pub duplicates: Option<&'a Duplicates>,
+    pub duplicates: Option<&'a Buffer>,
 }
 
 pub(super) struct Staged<'a> {
     staging: Staging<'a>,
     pub kernel: ScanKernel,
+    visiting: Option<Visiting>,
     pub shape: Shape,
     pub plan: ChunkPlan,
     blocking: Blocking,
@@ -34,18 +36,19 @@ pub(super) struct Staged<'a> {
 
 impl<'a> Staging<'a> {
     pub fn experience(&self) -> Experience {
-        lock(self.on.experiences())
-            .of(self.packed.packing.bound.arithmetic)
-            .copied()
-            .unwrap_or_default()
+        *lock(self.on.experiences()).of(self.packed.packing.bound.arithmetic)
     }
 
-    /// The kernel for so many queries in a cloud, or else the one for many, if that works.
-    pub fn kernel(&self, run: &Run<'_>, queries: usize) -> Result<Option<ScanKernel>> {
+    /// The kernel for so many queries in a cloud or visits to a cell, or else the one for many, if that works.
+    pub fn kernel(
+        &self,
+        run: &Run<'_>,
+        queries: usize,
+        by_cells: bool,
+    ) -> Result<Option<ScanKernel>> {
         let labels = self.on.search.scanned_labels();
         for queries in [queries, usize::MAX] {
-            let (bound, by_cells) = (self.packed.packing.bound, self.packed.by_cell.is_some());
-            let scan = Scan { bound, queries, labels, by_cells };
+            let scan = Scan { bound: self.packed.packing.bound, queries, labels, by_cells };
             if let Some(kernel) = if_usable(admit(run.accelerator, self.scanner, &scan))? {
                 return Ok(Some(kernel));
             }
@@ -65,15 +68,24 @@ impl<'a> Staging<'a> {
         let Self { on, packed, duplicates, .. } = self;
         let (queries, columns, k) =
             (class.rows.len(), packed.packing.layout.columns, on.search.scanned_k().max(1));
-        let Some(kernel) = self.kernel(run, queries / class.runs.len())? else { return Ok(None) };
-        let shape = match &on.cells {
-            Some((_, plan)) => {
-                let points = plan.points_met(&on.load(queries), kernel.shape.block);
-                Shape { points, fewest_points: points, queries, columns, k }
-            }
-            None => class.shape(on, columns, k),
+        let Some(kernel) = self.kernel(run, queries / class.runs.len(), false)? else {
+            return Ok(None);
         };
-        let launches = Launches { on, packed, kernel: &kernel, duplicates };
+        let (shape, visiting) = match &on.cells {
+            Some((_, plan)) => {
+                let Some(visiting) = self.kernel(run, plan.usual_visitors(queries), true)? else {
+                    return Ok(None);
+                };
+                let points = plan.points_met(&on.load(queries));
+                (
+                    Shape { points, fewest_points: points, queries, columns, k },
+                    Some(Visiting::new(visiting, &run.budget)),
+                )
+            }
+            None => (class.shape(on, columns, k), None),
+        };
+        let launches =
+            Launches { on, packed, kernel: &kernel, visiting: visiting.as_ref(), duplicates };
         let blocking = |queries| Blocking::new(&kernel, class, queries);
         // The blocks of small clouds are partly empty.
         let block = match class.runs.len() {
@@ -103,23 +115,17 @@ impl<'a> Staging<'a> {
         let blocking = blocking(plan.queries);
         let sizes = launches.scratch_sizes(&plan, blocking);
         let fits = sizes.iter().sum::<usize>() + own_bytes(plan.queries) <= run.budget.work_bytes;
-        Ok(fits.then_some(Staged { staging: self, kernel, shape, plan, blocking, sizes }))
+        Ok(fits.then_some(Staged { staging: self, kernel, visiting, shape, plan, blocking, sizes }))
     }
 }
 
 impl Staged<'_> {
     pub fn launches(&self) -> Launches<'_> {
         let Staging { on, packed, duplicates, .. } = self.staging;
-        Launches { on, packed, kernel: &self.kernel, duplicates }
+        Launches { on, packed, kernel: &self.kernel, visiting: self.visiting.as_ref(), duplicates }
     }
 
     pub fn chunks<'c>(&self, class: &'c Class<'_>) -> Vec<Blocks<'c>> {
-        let Staging { on, packed, .. } = self.staging;
-        self.blocking.chunks(
-            class,
-            self.plan.queries,
-            &on.points().clouds,
-            packed.packing.layout.tile,
-        )
+        self.launches().chunks(class, self.blocking, &self.plan)
     }
 }

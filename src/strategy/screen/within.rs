@@ -1,9 +1,9 @@
 //! A screen as a source of pairs for a radius search. The radius is known, so there is no sample.
 
 use super::blocks::Blocks;
+use super::homes::classes;
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
-use super::tile_lists::classes;
 use crate::compute::{Groups, Run};
 use crate::host::Originals;
 use crate::kernels::{SetRadii, TakeHits, hits_source};
@@ -109,11 +109,11 @@ fn take_chunk(
         on_host.map(|(task, frame)| Originals { task, frame }.packed_radii(blocks.rows, gain));
     let screened = launches.pack(run, blocks, plan, scratch, radii.as_deref())?;
     let (chunk_rows, chunk_start) = (screened.chunk.list, screened.chunk.start);
-    let scales = scratch.query_scales;
+    let gauges = scratch.query_gauges;
     if radii.is_none() && on.search.radii.is_some() {
         let (search, job_at, radii) = (station.search, station.job_at, scratch.radii);
         let kernel =
-            SetRadii { search, scales, radii, chunk_rows, chunk_start, count, dimensions, job_at };
+            SetRadii { search, gauges, radii, chunk_rows, chunk_start, count, dimensions, job_at };
         run.launch_items("threshold", &program, count, &kernel)?;
     }
     launches.find_hits(run, blocks, screened)?;
@@ -127,7 +127,7 @@ fn take_chunk(
             counts: scratch.counts,
             query_facts: scratch.query_facts,
             point_facts: &packed.facts,
-            scales,
+            gauges,
             radii: scratch.radii,
             chunk_rows,
             chunk_start,

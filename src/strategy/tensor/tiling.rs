@@ -67,8 +67,8 @@ impl Tiling {
 
     /// Takes fewer queries at a time if there are few. The tile stays, since the points are packed.
     pub fn for_scan(mut self, instruction: &Instruction, limits: &Limits, scan: &Scan) -> Self {
-        // The code for Blackwell has no registers left for that, nor has a scan that follows a list of tiles.
-        self.loads_ahead &= limits.nvidia_capability < Some((10, 0)) && !scan.by_cells;
+        // The code for Blackwell has no registers left for that.
+        self.loads_ahead &= limits.nvidia_capability < Some((10, 0));
         let with_one_band = Self { bands: 1, ..self };
         match scan.labels {
             _ if scan.queries <= with_one_band.block(instruction) => with_one_band,

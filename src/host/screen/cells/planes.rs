@@ -2,6 +2,7 @@
 
 use super::centres::{Centres, Framed, Framer, best_of};
 use crate::host::look::Look;
+use crate::host::task::Task;
 use crate::model::{Frame, Points, ROUND_DOWN, Sorted};
 use crate::system::parallel;
 
@@ -103,8 +104,15 @@ impl Cells {
     }
 
     /// These queries in the order of their nearest centres, so that a chunk of them needs few cells.
-    pub(in crate::host::screen) fn in_order(&self, queries: Points<'_>, list: &[u32]) -> Vec<u32> {
-        let homes = self.centres.homes(queries, list);
+    pub(in crate::host::screen) fn in_order(&self, task: &Task<'_>, list: &[u32]) -> Vec<u32> {
+        let [queries, points] =
+            [task.queries, task.points].map(|rows| rows.as_bytes().map(<[u8]>::as_ptr));
+        let are_the_points =
+            queries.is_some() && queries == points && task.queries.rows() == self.rows.len();
+        if are_the_points && list.len() == self.rows.len() {
+            return self.rows.clone();
+        }
+        let homes = self.centres.homes(task.queries, list);
         let (order, _) = Sorted::by(list.len(), self.count(), |nth| homes[nth] as usize);
         order.into_iter().map(|nth| list[nth as usize]).collect()
     }

@@ -1,0 +1,81 @@
+//! Deals queries to blocks, where the points are packed by cell. A block has the queries of one home, and samples that and the
+//! nearest cells.
+
+use std::ops::Range;
+
+use super::blocks::Blocks;
+use crate::compute::Run;
+use crate::index::{ByCell, Packed};
+use crate::kernels::Chunk;
+use crate::model::{Layout, Result};
+use crate::strategy::classes::Class;
+use crate::strategy::shard_search::ShardSearch;
+
+/// The queries in groups that can share their launches. By cells they are one, with a run for each home.
+pub(super) fn classes<'p>(
+    run: &mut Run<'_>,
+    on: &ShardSearch<'_>,
+    packed: &Packed,
+    pending: &'p [u32],
+) -> Result<Vec<Class<'p>>> {
+    let Some(ByCell { cells, .. }) = packed.by_cell.as_ref().filter(|_| !pending.is_empty()) else {
+        return Ok(Class::all(on, pending));
+    };
+    let list = run.resident(size_of_val(pending))?;
+    let (all, known) =
+        (Chunk::new(run, pending, &list)?.slots(), on.is_graph().then_some(&cells.points.homes));
+    let homed = cells.centres.sort(run, (on.points(), on.queries), all, known)?;
+    let runs = (0..cells.centres.count).map(|cell| (cell, homed.cells.rows(cell).len()));
+    Ok(vec![Class {
+        rows: run.read::<u32>(&homed.order, pending.len())?.into(),
+        runs: runs.filter(|&(_, count)| count > 0).collect(),
+        homes: Some(homed.homes),
+    }])
+}
+
+pub(super) fn even_parts(all: Range<u32>, parts: usize) -> impl Iterator<Item = Range<u32>> {
+    let end_of = move |part: usize| all.start + (all.len() * part / parts) as u32;
+    (0..parts).map(move |part| end_of(part)..end_of(part + 1))
+}
+
+/// The tiles of each slice of a home's sample. A slice keeps only a few scores, so each has a full tile if it can.
+fn sampled_tiles(packed: &ByCell, home: usize, slices: usize, layout: Layout) -> Vec<[u32; 2]> {
+    let (all, region, mut ranges) = (&packed.cells, packed.region_of(home).1, Vec::new());
+    for &cell in all.neighbours[home].iter().filter(|cell| region.contains(cell)) {
+        let points = all.clouds.size(cell);
+        let parts = (points / layout.tile).max(usize::from(points >= layout.tile / 8));
+        let own = even_parts(packed.tiles_of(cell), parts.min(slices - ranges.len()));
+        ranges.extend(own.map(|tiles| [tiles.start, tiles.end]));
+    }
+    ranges.resize(slices, [0, 0]);
+    ranges
+}
+
+/// The size of what `listed_words` gives.
+pub(super) fn listed_bytes(blocks: usize, sample_slices: usize) -> usize {
+    blocks * (32 + 8 * sample_slices)
+}
+
+/// The buffer of blocks, as `scan.cl`, `pack.cl` and `visits.cl` read it: the blocks, the region of each, and the tiles
+/// of their samples' slices.
+pub(super) fn listed_words(
+    packed: &ByCell,
+    blocks: &Blocks<'_>,
+    sample_slices: usize,
+    layout: Layout,
+) -> Vec<u32> {
+    let (mut list, mut regions, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+    for homes in blocks.runs.chunk_by(|one, other| one == other) {
+        let (number, cells) = packed.region_of(homes[0]);
+        let to_framed = packed.regions().map_or(1.0, |own| own.to_framed[number]);
+        let to_framed = (to_framed / f64::from(layout.format.gain())) as f32;
+        let to_framed = to_framed.next_up().max(f32::MIN_POSITIVE).to_bits();
+        let ranges_at = (4 * blocks.count() + ranges.len()) as u32;
+        for &[first, slots, ..] in &blocks.list[list.len()..][..homes.len()] {
+            list.push([first, slots, ranges_at, 0]);
+            regions.push([cells.start as u32, cells.end as u32, to_framed, number as u32]);
+        }
+        ranges.extend(sampled_tiles(packed, homes[0], sample_slices, layout));
+    }
+    [list.as_flattened(), regions.as_flattened(), ranges.as_flattened()].concat()
+}
