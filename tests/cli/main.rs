@@ -8,8 +8,8 @@ mod doubts;
 mod filters;
 mod formats;
 mod graph;
-#[cfg(target_os = "linux")]
 mod joins;
+#[cfg(target_os = "linux")]
 mod memory;
 mod metrics;
 mod outputs;
