@@ -64,9 +64,9 @@ typedef struct {
 INLINE Share own_share(global const uint4 *blocks, uint block_size, uint query_count, uint tiles) {
     const uint4 block = block_at(blocks, block_size, query_count, get_group_id(0));
     const ulong own_tiles = min(tiles, block.w), slice = get_group_id(1), slices = get_num_groups(1);
-    uint2 range = block.z + (uint2)(own_tiles * slice / slices, own_tiles * (slice + 1) / slices);
-    if (tiles == LISTED) range = ((global const uint2 *)blocks)[block.z + slice];
-    const Share share = {block.x, block.x + block.y, range.x, range.y};
+    global const uint *listed = (global const uint *)blocks + 2 * (block.z + get_group_id(1));
+    const Share share = {block.x, block.x + block.y, tiles == LISTED ? listed[0] : block.z + (uint)(own_tiles * slice / slices),
+                         tiles == LISTED ? listed[1] : block.z + (uint)(own_tiles * (slice + 1) / slices)};
     return share;
 }
 
@@ -87,12 +87,14 @@ INLINE uint pocket_of(uint query) { return query * (uint)get_num_groups(1) + (ui
 
 // Returns false if the query has no more room, after which further hits are of no use.
 INLINE bool write_hit(Pockets to, uint pocket, uint slot, float score, uint position) {
-    const uint2 hit = (uint2)(as_uint(score), position);
-    if (slot < to.own_room) to.found[pocket * to.own_room + slot] = hit;
-    if (slot < to.own_room || !VISITS) return slot < to.own_room;
-    const uint query = to.visitors[pocket], place = atomic_inc(to.overflow_counts + query);
-    if (place < to.overflow_room) to.overflow[query * to.overflow_room + place] = hit;
-    return place < to.overflow_room;
+    global uint2 *pockets = to.found;
+    uint room = to.own_room;
+    if (VISITS && slot >= room) {
+        pockets = to.overflow, room = to.overflow_room, pocket = to.visitors[pocket];
+        slot = atomic_inc(to.overflow_counts + pocket);
+    }
+    if (slot < room) pockets[pocket * room + slot] = (uint2)(as_uint(score), position);
+    return slot < room;
 }
 
 INLINE void write_sample(global uint *found, uint query, uint lane, float best) {

@@ -74,6 +74,8 @@ impl Tiling {
             _ if scan.queries <= with_one_band.block(instruction) => with_one_band,
             // Labels need registers of their own.
             Some(_) => Self { bands: self.bands.min(2), loads_ahead: false, ..self },
+            // So do the two pockets of a visit.
+            None if scan.by_cells => Self { bands: self.bands.min(2), ..self },
             None => self,
         }
     }
