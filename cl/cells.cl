@@ -12,11 +12,6 @@
 
 #define CELL_MASK 0x7ffu
 
-// A row's *bin* is its cell and its shell. A shell is a quarter of an octave of the squares to the centre, and the queries
-// of one reach about equally far. Eight octaves on, the shells begin again.
-#define SHELLS 32
-INLINE uint bin_of(uint key) { return (key & CELL_MASK) * SHELLS + (key >> 21) % SHELLS; }
-
 #define UNDERFLOW 0x1p-100f
 
 // What is known of a row in a slot. Its products start at its lift, and it lies at most `length` from its centre.
@@ -93,17 +88,17 @@ kernel void find_homes(global const float8 *rows, global const Note *notes, glob
     }
 }
 
-// Counts the rows in each bin. If it `has_keys`, it first writes each row's bin to `homes`.
+// Counts the rows in each cell. If it `has_keys`, it first writes each row's cell to `homes`.
 kernel void count_homes(global const uint *keys, global uint *homes, volatile global uint *sizes, global const uint *chunk_rows,
                         uint chunk_start, uint first, uint count, uint has_keys) {
     const uint slot = get_global_id(0);
     if (slot >= count) return;
     const uint row = row_in_chunk(chunk_rows, chunk_start, first + slot);
-    if (has_keys) homes[row] = bin_of(keys[slot]);
+    if (has_keys) homes[row] = keys[slot] & CELL_MASK;
     atomic_inc(sizes + homes[row]);
 }
 
-// `places` start as the first of each bin.
+// `places` start as the first of each cell.
 kernel void place_rows(global const uint *homes, volatile global uint *places, global uint *order, global const uint *chunk_rows,
                        uint chunk_start, uint count) {
     if (get_global_id(0) >= count) return;
@@ -117,7 +112,7 @@ kernel void leave_homes(global float *rows, global const float *centres, global 
                         global const uint *chunk_rows, uint chunk_start, uint first, uint count, uint dimensions, float slack) {
     const uint slot = get_global_id(0);
     if (slot / 64 * 64 >= count) return;
-    const uint home = homes[row_in_chunk(chunk_rows, chunk_start, first + min(slot, count - 1))] / SHELLS;
+    const uint home = homes[row_in_chunk(chunk_rows, chunk_start, first + min(slot, count - 1))];
     float product = 0.0f, square = 0.0f;
 #pragma unroll 8
     for (uint column = 0; column < dimensions; column++) {

@@ -51,6 +51,11 @@ INLINE uint scattered_row(uint position, uint stride, uint rows) {
     return (uint)((ulong)position * stride % rows);
 }
 
+// Where one unit of a packed row lies among all the units. pack.cl shows the layout.
+INLINE ulong unit_at(uint position, uint unit, uint units, uint tile_rows) {
+    return ((ulong)(position / tile_rows) * units + unit) * tile_rows + position % tile_rows;
+}
+
 // As a chunk's start or its count of queries, this says that the host has written a list instead.
 #define LISTED 0xffffffffu
 

@@ -81,10 +81,6 @@ INLINE float round_to_format(float value, bool is_query, STORED *stored) {
 
 INLINE uint own_position(uint team) { return get_group_id(0) * (get_local_size(0) / team) + get_local_id(0) / team; }
 
-INLINE ulong unit_at(uint position, uint unit, uint units, uint tile_rows) {
-    return ((ulong)(position / tile_rows) * units + unit) * tile_rows + position % tile_rows;
-}
-
 // A point can hold its bias in the columns that pad its row: as digits, whose weights each query has in the same
 // columns. The scan's products then add it, and what is left for `biases` is nearly always zero. Digits are
 // cut towards zero, so they have one sign and lose nothing.

@@ -56,7 +56,7 @@
 #define LABELS_ALLOW(points, query) ((points) != (query))
 #endif
 
-// The queries of this work-group, and its tiles. Only a list may leave it none.
+// The queries of this work-group, and its tiles. A listed slice may have none.
 typedef struct {
     uint first_query, query_end, first_tile, tile_end;
 } Share;

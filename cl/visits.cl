@@ -1,7 +1,7 @@
 // Finds the cells that each query of a chunk may need, and gathers their visitors for a scan. It follows cells.cl.
 //
 //     leave_homes -> set_reaches -> mark_cells -> count_visits -> gather_visits -> scan -> collect_hits
-//                                                                 in as many waves as the room takes
+//                                                                 in as many convoys as the room takes
 //
 // `marks` has three parts. The last has a row of `words` for each cell, with a bit for each query, and the second says for
 // each such word how many bits come before it in its row.
@@ -111,12 +111,7 @@ INLINE uint nth_set_bit(ulong bits, uint nth) {
     return at;
 }
 
-// Where a packed row starts among the units, as in pack.cl.
-INLINE ulong first_unit(uint position, uint units, uint tile_rows) {
-    return (ulong)(position / tile_rows) * units * tile_rows + position % tile_rows;
-}
-
-// A work-group for each block of a wave. Those are followed by each one's cell, and the first of its visits there. It copies
+// A work-group for each block of a convoy. Those are followed by each one's cell, and the first of its visits there. It copies
 // the packed queries from tiles of `query_rows` to tiles of `visit_rows`. The last visit stands in for those that pad its tile.
 kernel void gather_visits(global const uint4 *blocks, global const uint *marks, global const uint *positions,
                           global const uint *restrict queries, global const float *cutoffs, global const uint *labels,
@@ -129,7 +124,7 @@ kernel void gather_visits(global const uint4 *blocks, global const uint *marks, 
         const uint nth = source.y + min(within, block.y - 1), word = cloud_holding(RANKS(marks, source.x), words, nth);
         const uint slot = 64 * word + nth_set_bit(BITS(marks, source.x)[word], nth - RANKS(marks, source.x)[word]), visit = block.x + within;
         visitors[visit] = slot, visit_cutoffs[visit] = cutoffs[slot], visit_labels[visit] = labels[slot];
-        const ulong from = first_unit(positions[slot], units, query_rows), to = first_unit(visit, units, visit_rows);
+        const ulong from = unit_at(positions[slot], 0, units, query_rows), to = unit_at(visit, 0, units, visit_rows);
 #pragma unroll 4
         for (uint unit = 0; unit < units; unit++) {
             if (unit_words == 4) {
@@ -141,7 +136,7 @@ kernel void gather_visits(global const uint4 *blocks, global const uint *marks, 
     }
 }
 
-// A work-item for each row of a wave's blocks. It adds a visit's hits to those of its query.
+// A work-item for each row of a convoy's blocks. It adds a visit's hits to those of its query.
 kernel void collect_hits(global const uint4 *blocks, global const uint *visitors, global const uint2 *restrict visit_hits,
                          global const uint *visit_counts, global uint2 *restrict hits, volatile global uint *counts,
                          uint block_count, uint block_size, uint visit_room, uint pocket_room) {

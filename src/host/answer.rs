@@ -7,7 +7,7 @@ use crate::model::{
     Instructions, Pending, Report, Result, ResultRows, Results, Search, SharedRows, Strategy,
 };
 use crate::plan::ledger::{Need, Offer};
-use crate::plan::{Experience, HostPlan, Load, PrefixPlan, Saving, Tactic};
+use crate::plan::{CellPlan, Experience, HostPlan, Load, PrefixPlan, Saving, Tactic};
 use crate::system::threads;
 
 pub(crate) fn plan_for(load: Load, has_filters: bool) -> HostPlan {
@@ -89,11 +89,13 @@ impl HostShard {
         let has_cells = self.structure.cells.get().is_some();
         let offer = |way @ Tactic { strategy, saving }| {
             let by_cells = saving == Saving::Cells;
+            let blurs = |cells: CellPlan, arithmetic| {
+                let frames = if by_cells { cells } else { cells.in_one_frame() };
+                frames.blurs(arithmetic, plan.load.space.columns)
+            };
             let may_be = match cells.and_then(|cells| Some((cells, self.arithmetic(strategy)?))) {
                 None => !by_cells,
-                Some((cells, own)) if !ordinary && cells.blurs(own, plan.load.space.columns) => {
-                    false
-                }
+                Some((cells, own)) if !ordinary && blurs(cells, own) => false,
                 Some(_) if has_cells => by_cells,
                 Some((cells, _)) => !by_cells || !cells.is_hopeless(),
             };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::gather::{Group, STRETCH};
-use crate::model::{Points, TOGETHER, prefetch_past};
+use crate::model::{Points, TOGETHER, prefetch, prefetch_past};
 
 const LINE: usize = 64;
 
@@ -11,6 +11,12 @@ const LINE: usize = 64;
 const NEAR_BYTES: usize = 1 << 20;
 
 const MOST_EXPECTED: usize = NEAR_BYTES / 4;
+
+/// Asks for the start of each of these rows. The processor foresees the rest of a long one.
+pub(super) fn expect_rows(points: Points<'_>, rows: impl IntoIterator<Item = u32>) {
+    let (Some(bytes), size) = (points.as_bytes(), points.row_bytes()) else { return };
+    rows.into_iter().for_each(|row| prefetch(&bytes[row as usize * size..][..size.min(8 * LINE)]));
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct FarRows<'a> {

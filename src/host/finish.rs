@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::pairs::{Measurer, Pair};
 use super::task::{Outcome, Task};
-use crate::model::{Best, Entry, Error, Frame, Norm, Result, ResultRows, Role, SharedRows, Space};
+use crate::model::{
+    Best, Entry, Error, Frame, Gauge, Norm, Result, ResultRows, Role, SharedRows, Space,
+};
 use crate::system::parallel;
 
 /// One query's candidates, as (lower bound, row). If the list is complete, no point within the
@@ -19,8 +21,7 @@ pub(crate) struct Candidates {
 /// A query on its way to an answer.
 pub(super) struct Case {
     pub row: u32,
-    /// From placed lengths to packed ones.
-    pub scale: f64,
+    pub gauge: Gauge,
     pub candidates: Candidates,
 }
 
@@ -77,7 +78,7 @@ impl Originals<'_> {
             let mut placed = vec![0.0; search.space.dimensions()];
             let case = |nth: usize| Case {
                 row: rows[nth],
-                scale: self.scale(rows[nth], provenance.gain, &mut placed),
+                gauge: Gauge::of_scale(self.scale(rows[nth], provenance.gain, &mut placed)),
                 candidates: list_of(nth),
             };
             self.prove(&mut Vec::from_iter(share.map(case)), provenance, results)
@@ -143,7 +144,7 @@ impl Originals<'_> {
 
 impl Case {
     fn reach(&self, space: Space, best: &mut Best) -> f32 {
-        space.packed_length(best.reach(), self.scale)
+        self.gauge.length(space, best.reach())
     }
 }
 
@@ -203,7 +204,7 @@ impl Prover<'_> {
     fn measure(&mut self, cases: &[Case]) -> Result<()> {
         let (space, mut is_contradicted) = (self.originals.task.search.space, false);
         self.measurer.each(&self.pairs, |Pair { point, note: (nth, lower), .. }, distance| {
-            is_contradicted |= lower > space.packed_length(distance, cases[nth as usize].scale);
+            is_contradicted |= lower > cases[nth as usize].gauge.length(space, distance);
             self.bests[nth as usize].offer(Entry::new(distance, point));
         });
         self.outcome.scored += self.pairs.len() as u64;

@@ -1,5 +1,7 @@
 //! An f32 for each row of a group.
 
+use std::array::from_fn;
+
 use super::simd::Lanes;
 use crate::model::TOGETHER;
 
@@ -28,6 +30,14 @@ impl Floats {
     pub fn set_vector<L: Lanes>(&mut self, lanes: L, nth: usize, vector: L::Vector) {
         lanes.store(vector, bytemuck::cast_slice_mut(&mut self.0[nth * L::COUNT..]));
     }
+}
+
+/// Joins a group's values by halves, which vectorises. A loop over the halves is not always unrolled.
+#[inline(always)]
+pub(super) fn by_halves<T: Copy>(values: [T; TOGETHER], join: &impl Fn(T, T) -> T) -> T {
+    let eight: [T; 8] = from_fn(|at| join(values[at], values[at + 8]));
+    let four: [T; 4] = from_fn(|at| join(eight[at], eight[at + 4]));
+    join(join(four[0], four[2]), join(four[1], four[3]))
 }
 
 /// The values of some groups, one after another.

@@ -209,7 +209,11 @@ impl HostShard {
 
     /// All screens go by them from then on.
     pub fn build_cells(&self, points: Points<'_>) -> Result<()> {
-        self.structure.build(points, self.has_room)
+        if self.structure.build(points, self.has_room)? {
+            // In frames of their own, the points are rounded anew.
+            *lock(&self.slot(Strategy::Int8).experience) = Experience::default();
+        }
+        Ok(())
     }
 
     /// The tree of its only cloud, if that has been built.

@@ -78,10 +78,10 @@ impl Structure {
         Ok(packed)
     }
 
-    /// What the screens would meet of the cells, as far as the look has shown. The host packs them in one frame.
+    /// What the screens would meet of the cells, as far as the look has shown.
     pub fn plan(&self, plan: &HostPlan) -> Option<CellPlan> {
         let (_, look) = self.look.get().filter(|_| CellPlan::applies(&plan.load))?;
-        Some(look.plan(plan.load.k).in_one_frame())
+        Some(look.plan(plan.load.k))
     }
 
     pub(super) fn lacking_cells(&self, plan: &HostPlan, cells: &CellPlan) -> Option<Need<'_>> {
@@ -89,15 +89,16 @@ impl Structure {
         self.cells.get().is_none().then(|| self.cells_account.need(seconds()))?
     }
 
-    pub(super) fn build(&self, points: Points<'_>, has_room: fn(usize) -> bool) -> Result<()> {
+    /// Says whether it has made cells with several regions.
+    pub(super) fn build(&self, points: Points<'_>, has_room: fn(usize) -> bool) -> Result<bool> {
         let Some((framer, look)) = self.look.get().filter(|_| self.cells.get().is_none()) else {
-            return Ok(());
+            return Ok(false);
         };
         if !has_room(Cells::bytes(points.rows(), look.count())) {
             self.cells_account.reset();
             return Err(Error::out_of_memory("the host has no room for cells"));
         }
         let _ = self.cells.set(Cells::new(framer, look, points).into());
-        Ok(())
+        Ok(look.regions.len() > 1)
     }
 }

@@ -71,8 +71,7 @@ impl Regions {
             return Ok(None);
         }
         let shared = points.read_frame(run)?;
-        let own = look.regions.iter().flat_map(|region| &region.frame);
-        let frames = Vec::from_iter(own.map(|own| shared.followed_by(own)));
+        let frames = look.frames(&shared);
         let to_framed = frames.iter().map(|frame| shared.scale / frame.scale).collect();
         let frames = run.holding(&Vec::from_iter(frames.iter().flat_map(Frame::to_values)))?;
         let cells = look.regions.iter().map(|region| region.cells.clone()).collect();

@@ -16,7 +16,6 @@ use crate::system::parallel;
 pub(super) const TILE: usize = CellPlan::MULTIPLE;
 
 /// As in `cells.cl`.
-const SHELLS: usize = 32;
 const NOTE_BYTES: usize = 16;
 
 /// So many rows fill a GPU many times over.
@@ -34,7 +33,7 @@ pub(crate) struct Centres {
 /// Some rows, cell after cell.
 #[derive(Clone)]
 pub(crate) struct Homed {
-    /// The bin of each, at its own row.
+    /// The cell of each, at its own row.
     pub homes: Resident,
     pub order: Resident,
     /// The places in that order that each cell has.
@@ -87,7 +86,7 @@ impl Centres {
         let Self { values, count: cells, dimensions, program, .. } = self;
         let homes = known.cloned().map_or_else(|| run.resident(4 * rows.count), Ok)?;
         let (order, sizes) =
-            (run.resident(4 * all.count)?, run.holding(&vec![0_u32; cells * SHELLS])?);
+            (run.resident(4 * all.count)?, run.holding(&vec![0_u32; *cells])?);
         let (chunk_rows, chunk_start) = (all.list, all.start);
         let count_homes = |run: &mut Run<'_>,
                            Slots { first, count, .. }: Slots<'_>,
@@ -117,9 +116,9 @@ impl Centres {
                 count_homes(run, slots, keys)
             })?,
         }
-        let mut places = run.read::<u32>(&sizes, cells * SHELLS)?;
+        let mut places = run.read::<u32>(&sizes, *cells)?;
         let cells =
-            Clouds::of_sizes(places.chunks(SHELLS).map(|own| own.iter().sum::<u32>() as usize));
+            Clouds::of_sizes(places.iter().map(|&size| size as usize));
         places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
         let places = run.holding(&places)?;
         let kernel = PlaceRows {

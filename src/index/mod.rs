@@ -1,5 +1,6 @@
 //! Points as they lie on a device: shards, packed copies and trees. It searches nothing.
 
+mod by_cell;
 mod cells;
 mod centres;
 mod curve;
@@ -15,12 +16,13 @@ mod rows;
 mod shard;
 mod tree;
 
+pub(crate) use by_cell::{ByCell, Piece};
 pub(crate) use cells::Cells;
 pub(crate) use centres::Centres;
 pub(crate) use curve::CurveSort;
 pub(crate) use design::{Design, Structure};
 pub(crate) use duplicates::Duplicates;
-pub(crate) use packed::{Basis, ByCell, Packed};
+pub(crate) use packed::{Basis, Packed};
 pub(crate) use points::ShardPoints;
 pub(crate) use prepare::{Mapping, prepare};
 pub(crate) use replica::{DeviceReplica, Shards};

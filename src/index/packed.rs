@@ -1,14 +1,14 @@
 //! A shard's points as one screen reads them. `cl/pack.cl` describes the buffers.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::by_cell::ByCell;
 use super::cells::{Cells, Regions};
 use super::points::ShardPoints;
 use crate::compute::{Buffer, Program, Resident, Run};
 use crate::host::Axes;
 use crate::kernels::{PackPoints, Teams, encode_clouds, pack_source};
-use crate::model::{Arithmetic, Capacity, ElementType, Packing, Result};
+use crate::model::{Capacity, ElementType, Packing, Result};
 use crate::plan::ShardClouds;
 
 pub(crate) struct Packed {
@@ -31,14 +31,6 @@ pub(crate) enum Basis<'a> {
     Prefix(&'a Axes),
 }
 
-/// Where a copy has the points of each cell.
-pub(crate) struct ByCell {
-    pub cells: Arc<Cells>,
-    /// That of each cell, and then the number of tiles.
-    first_tiles: Vec<u32>,
-    has_regions: bool,
-}
-
 /// As in `pack.cl`.
 #[derive(Clone, Copy)]
 enum Ordering {
@@ -46,26 +38,6 @@ enum Ordering {
     ByPosition,
     ByCloud,
     ByRow,
-}
-
-impl ByCell {
-    /// Those that it has packed in frames of their own.
-    pub fn regions(&self) -> Option<&Regions> {
-        self.cells.regions.as_ref().filter(|_| self.has_regions)
-    }
-
-    /// The number of a cell's frame, and all the cells that are packed in that.
-    pub fn region_of(&self, cell: usize) -> (usize, Range<usize>) {
-        let Some(Regions { cells, .. }) = self.regions() else {
-            return (0, 0..self.cells.centres.count);
-        };
-        let number = cells.partition_point(|own| own.end <= cell);
-        (number, cells[number].clone())
-    }
-
-    pub fn tiles_of(&self, cell: usize) -> Range<u32> {
-        self.first_tiles[cell]..self.first_tiles[cell + 1]
-    }
 }
 
 impl Packed {
@@ -86,21 +58,14 @@ impl Packed {
         })
     }
 
-    /// Differences need no frames of their own. In one, they settle the queries that reach several regions.
     pub fn by_cell(
         run: &mut Run<'_>,
         points: &ShardPoints,
         packing: Packing,
         cells: &Arc<Cells>,
     ) -> Result<Self> {
-        let (tile, positions) = (packing.layout.tile, cells.clouds.positions(packing.layout.tile));
-        let first_tiles = Vec::from_iter(positions.iter().map(|position| position / tile as u32));
-        let capacity = Capacity { rows: positions[positions.len() - 1] as usize, clouds: 1 };
-        let by_cell = ByCell {
-            cells: cells.clone(),
-            first_tiles,
-            has_regions: packing.bound.arithmetic != Arithmetic::Differences,
-        };
+        let by_cell = ByCell::new(cells.clone(), packing);
+        let capacity = Capacity { rows: by_cell.tiles() * packing.layout.tile, clouds: 1 };
         let packed = Self { by_cell: Some(by_cell), ..Self::allocate(run, packing, capacity)? };
         packed.fill(run, points).map(|()| packed)
     }

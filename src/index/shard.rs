@@ -206,8 +206,13 @@ impl Shard {
         }
     }
 
+    /// The known ones, if a search for so many can leave any out.
+    pub fn duplicates_for(&self, k: usize) -> Option<Arc<Duplicates>> {
+        self.known_duplicates().filter(|all| all.repeats.matter_for(k))
+    }
+
     /// A thread that is still looking for them is not worth waiting for.
-    pub fn known_duplicates(&self) -> Option<Arc<Duplicates>> {
+    fn known_duplicates(&self) -> Option<Arc<Duplicates>> {
         self.learned.duplicates.try_lock().ok().and_then(|known| known.clone())
     }
 

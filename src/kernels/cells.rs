@@ -122,7 +122,7 @@ kernels! {
         words: usize,
     }
 
-    /// A work-group for each block of a wave.
+    /// A work-group for each block of a convoy.
     GatherVisits = "gather_visits" {
         blocks: &'a Buffer,
         marks: &'a Buffer,
@@ -142,7 +142,7 @@ kernels! {
         visit_rows: usize,
     }
 
-    /// A work-item for each row of a wave's blocks.
+    /// A work-item for each row of a convoy's blocks.
     CollectHits = "collect_hits" {
         blocks: &'a Buffer,
         visitors: &'a Buffer,

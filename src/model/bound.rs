@@ -25,6 +25,11 @@ pub(crate) enum Arithmetic {
 }
 
 impl Arithmetic {
+    /// Differences need no frames of their own. In one, they settle the queries that reach several regions.
+    pub fn takes_regions(self) -> bool {
+        self != Self::Differences
+    }
+
     /// This kind of dot product, if the norm can be had from one.
     pub fn for_norm(self, norm: Norm) -> Option<Self> {
         matches!(norm, Norm::Euclidean | Norm::Product).then_some(self)

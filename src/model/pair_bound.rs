@@ -19,6 +19,11 @@ pub(crate) struct RowFacts {
 }
 
 impl RowFacts {
+    /// The framed row is at most so long.
+    pub fn greatest_length(self) -> f32 {
+        (length_above(self.square) + self.residual + self.lost) * ROUND_UP
+    }
+
     /// From the squared norms of the stored values, of their rounding errors and of what was lost.
     #[inline(always)]
     pub fn from_squares([square, errors, lost]: [f32; 3]) -> Self {

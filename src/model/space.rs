@@ -39,7 +39,7 @@ fn grow_extent((squares, largest): (&mut Column, &mut Column), values: &Column) 
 }
 
 #[inline(always)]
-fn rounded_up(length: f64) -> f32 {
+pub(super) fn rounded_up(length: f64) -> f32 {
     let length = (length as f32).max(-(2_f32.powi(120)));
     length * (1.0 + 2_f32.powi(-18).copysign(length)) + 2_f32.powi(-100)
 }

@@ -5,7 +5,7 @@
 //! `exact` has had its turn.
 
 use crate::model::{Arithmetic, Error, Pending, Report, Result, Strategy};
-use crate::plan::ledger::{Account, Need, Offer, cheapest, choose};
+use crate::plan::ledger::{Account, Need, Offer, cheapest, choose, fastest};
 use crate::plan::{CellPlan, Saving, TRIAL_QUERIES, Tactic};
 
 /// With a forced strategy, more queries than this go to every screen before they are all measured.
@@ -100,6 +100,8 @@ struct Next {
     price: Option<f64>,
     /// The seconds of its turn that ordinary data would not have needed.
     loss: f64,
+    /// Whether another would be faster with the aids that it lacks.
+    wants_aids: bool,
 }
 
 /// Answers so many queries, and gives the tactic that they met first.
@@ -141,15 +143,12 @@ impl<B: Backend> Descent<'_, B> {
         let given = backend.forced().or(backend.planned().filter(|_| is_new && wanted.is_none()));
         if let Some(strategy) = given.filter(|&own| spent.iter().all(|each| each.strategy != own)) {
             let saving = backend.arithmetic(strategy).and(wanted).unwrap_or(Saving::None);
-            return Next { tactic: Tactic { strategy, saving }, price: None, loss: 0.0 };
+            return Next { tactic: Tactic { strategy, saving }, price: None, loss: 0.0, wants_aids: false };
         }
-        let is_open = |tactic: Tactic| match backend.arithmetic(tactic.strategy) {
-            _ if spent.contains(&tactic) || wanted.is_some_and(|own| own != tactic.saving) => false,
-            None => backend.forced().is_none() || pending.count() <= FEW_QUERIES,
-            own => own > self.tightest[tactic.saving.kind()],
-        };
-        let offers = backend.offers(pending, false, &is_open);
-        let taken = choose(&offers, self.prepares && self.first.is_none());
+        let offers = self.open_offers();
+        if std::env::var_os("CT").is_some() { for own in &offers { eprintln!("{} {:?}: {:.2e} priced {:.2e}", pending.count(), own.way, own.seconds, own.price()); } eprintln!(); } // TEMP
+        let ideal = fastest(&offers);
+        let taken = if self.prepares && self.first.is_none() { ideal } else { cheapest(&offers) };
         let (tactic, seconds) =
             taken.map_or((Tactic::whole(Strategy::Exact), 0.0), |taken| (taken.way, taken.price()));
         let ordinary = || cheapest(&backend.offers(pending, true, &|_| true));
@@ -160,12 +159,24 @@ impl<B: Backend> Descent<'_, B> {
             [None, None, None] => 0.0,
             _ => seconds.max(f64::MIN_POSITIVE),
         };
-        Next { tactic, price: Some(seconds), loss }
+        let wants_aids = ideal.is_some_and(|own| own.way != tactic);
+        Next { tactic, price: Some(seconds), loss, wants_aids }
+    }
+
+    fn open_offers(&self) -> Vec<Offer<'_, Tactic>> {
+        let Self { backend, pending, spent, .. } = self;
+        let wanted = backend.forced_saving().filter(|_| spent.is_empty());
+        let is_open = |tactic: Tactic| match backend.arithmetic(tactic.strategy) {
+            _ if spent.contains(&tactic) || wanted.is_some_and(|own| own != tactic.saving) => false,
+            None => backend.forced().is_none() || pending.count() <= FEW_QUERIES,
+            own => own > self.tightest[tactic.saving.kind()],
+        };
+        backend.offers(pending, false, &is_open)
     }
 
     /// Takes the look if it is due, and says whether there is then a new choice to make. Nothing shows that points have
     /// structure until they are looked at, so a share of every search's time counts as lost.
-    fn looks_before(&mut self, Next { tactic, price, loss }: Next) -> Result<bool> {
+    fn looks_before(&mut self, Next { tactic, price, loss, .. }: Next) -> Result<bool> {
         let (backend, has_lost) = (&*self.backend, self.first.is_some() || loss > 0.0);
         let Some(need) = backend.lacking_look(has_lost).filter(|_| !self.has_sought_look) else {
             return Ok(false);
@@ -206,21 +217,25 @@ impl<B: Backend> Descent<'_, B> {
         Ok(true)
     }
 
-    fn step(&mut self, Next { tactic, price, .. }: Next) -> Result<()> {
+    fn step(&mut self, Next { tactic, price, wants_aids, .. }: Next) -> Result<()> {
         let Tactic { strategy, saving } = tactic;
-        let (backend, count) = (&mut *self.backend, self.pending.count());
-        let (is_forced, is_last_resort) =
-            (backend.forced() == Some(strategy), strategy == Strategy::Exact);
+        let (count, is_forced, is_last_resort) =
+            (self.pending.count(), self.backend.forced() == Some(strategy), strategy == Strategy::Exact);
+        let is_on_trial = count >= 10 * TRIAL_QUERIES
+            && !is_forced
+            && !self.tried.contains(&tactic)
+            && self.backend.needs_trial(tactic);
+        // A choice is made anew after a look or a trial, so only the one that is carried out has lost time.
+        if wants_aids && !is_on_trial {
+            choose(&self.open_offers(), false);
+        }
+        let backend = &mut *self.backend;
         if (saving != Saving::None || !is_forced && !is_last_resort)
             && !backend.make_ready(tactic)?
         {
             self.spent.push(tactic);
             return Ok(());
         }
-        let is_on_trial = count >= 10 * TRIAL_QUERIES
-            && !is_forced
-            && !self.tried.contains(&tactic)
-            && backend.needs_trial(tactic);
         let trial = is_on_trial.then(|| self.pending.sample(TRIAL_QUERIES));
         let taken = trial.clone().map_or_else(|| self.pending.clone(), Pending::Listed);
         let measured_before = backend.report().exact_queries;
@@ -275,7 +290,12 @@ mod tests {
     use super::*;
 
     /// A back end that queues its strategies, and never hears how they ended.
-    struct Deaf(Vec<Strategy>, Report);
+    struct Deaf {
+        turns: Vec<Strategy>,
+        report: Report,
+        /// If it has this, its first screen lacks an aid that costs ten seconds, and each strategy needs a trial.
+        account: Option<Account>,
+    }
 
     const STEPS: [(Strategy, Option<Arithmetic>); 3] = [
         (Strategy::TiledInt8, Some(Arithmetic::IntegerDots)),
@@ -293,13 +313,13 @@ mod tests {
             let offer = |(&(way, _), seconds): (&_, u8)| Offer {
                 way: Tactic::whole(way),
                 seconds: seconds.into(),
-                needs: [None; 2],
+                needs: [self.account.as_ref().filter(|_| seconds == 1).and_then(|own| own.need(10.0)), None],
             };
             STEPS.iter().zip(1..).map(offer).filter(|offer| is_open(offer.way)).collect()
         }
 
         fn answer(&mut self, Tactic { strategy, .. }: Tactic, queries: Pending) -> Result<Pending> {
-            self.0.push(strategy);
+            self.turns.push(strategy);
             Ok(if strategy == Strategy::Exact { Pending::All(0) } else { queries })
         }
 
@@ -314,7 +334,7 @@ mod tests {
             None
         }
         fn needs_trial(&self, _: Tactic) -> bool {
-            false
+            self.account.is_some()
         }
         fn forced_saving(&self) -> Option<Saving> {
             None
@@ -350,14 +370,23 @@ mod tests {
             Ok(false)
         }
         fn report(&mut self) -> &mut Report {
-            &mut self.1
+            &mut self.report
         }
     }
 
     #[test]
     fn a_back_end_that_never_waits_gets_each_tighter_step_once() {
-        let mut backend = Deaf(Vec::new(), Report::for_times());
+        let mut backend = Deaf { turns: Vec::new(), report: Report::for_times(), account: None };
         descend(&mut backend, 100_000, false).unwrap();
-        assert_eq!(backend.0, STEPS.map(|step| step.0));
+        assert_eq!(backend.turns, STEPS.map(|step| step.0));
+    }
+
+    #[test]
+    fn a_choice_that_is_made_again_after_a_trial_loses_its_time_once() {
+        let account = Some(Account::default());
+        let mut backend = Deaf { turns: Vec::new(), report: Report::for_times(), account };
+        descend(&mut backend, 100_000, false).unwrap();
+        assert_eq!(backend.turns[..2], [Strategy::Direct; 2]);
+        assert_eq!(backend.account.unwrap().lost().round(), 1.0);
     }
 }

@@ -14,7 +14,7 @@ pub(super) struct Class<'a> {
     pub rows: Cow<'a, [u32]>,
     /// Each cloud or home, and how many of the rows are its queries.
     pub runs: Vec<(usize, usize)>,
-    /// By cells, the bin of each query, at its own row.
+    /// By cells, the home of each query, at its own row.
     pub homes: Option<Resident>,
 }
 

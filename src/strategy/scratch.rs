@@ -45,7 +45,7 @@ scratch! {
     search,
     filtered_biases,
     point_labels,
-    /// By cells: the framed queries, and then the packed visits of a wave.
+    /// By cells: the framed queries, and then the packed visits of a convoy.
     visits,
     marks,
     visit_cutoffs,

@@ -115,7 +115,7 @@ impl<'a> ShardSearch<'a> {
         }
         // Leaving out duplicates is a filter too.
         let has_heaps =
-            self.shard.known_duplicates().is_some_and(|own| own.repeats.matter_for(load.k));
+            self.shard.duplicates_for(load.k).is_some();
         let graph = load.as_graph(&self.search);
         Load { is_mutual: graph.is_mutual && !has_heaps, ..graph }
     }

@@ -136,6 +136,24 @@ fn far_clusters_earn_cells_that_settle_their_queries() {
 }
 
 #[test]
+fn the_regions_of_the_host_tell_near_copies_apart_even_from_afar() {
+    let (points, _) = blobs(1e6);
+    let exact = index_on_host(&points, Strategy::Exact);
+    for (strategy, away) in [(Strategy::Int8, 0.1), (Strategy::Vector, 0.1), (Strategy::Vector, 1e4)] {
+        let queries = &points.slice(s![..200, ..]) + away;
+        let index = index_on_host(&points, strategy);
+        let found = index.query(&queries).route("cells").nearest(5).unwrap();
+        assert_eq!(found.indices(), exact.search(&queries, 5).unwrap().indices());
+        let report = found.report();
+        assert!(report.stepped_down() == 0 && report.rescored() < 200 * 12, "{strategy}, {away}: {report:?}");
+    }
+}
+
+fn index_on_host(points: &Array2<f64>, strategy: Strategy) -> Index {
+    Engine::new("host".parse().unwrap()).unwrap().index(points).strategy(strategy).build().unwrap()
+}
+
+#[test]
 fn a_small_radius_in_wide_rows_takes_a_prefix_and_a_large_one_does_not() {
     let noise = HOSTILE[0].1;
     let value = |(row, column): (usize, usize)| {

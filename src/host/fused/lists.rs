@@ -13,7 +13,7 @@ use crate::host::all_pairs::{count_lower, set_bits};
 use crate::host::finish::{Candidates, Case};
 use crate::host::floats::{Floats, flat, flat_mut};
 use crate::host::simd::{Lanes, in_lanes};
-use crate::model::{Result, TOGETHER, vectorised};
+use crate::model::{Gauge, Result, TOGETHER, vectorised};
 
 /// An estimate in the high half, as an integer of the same order, and a point's row in the low one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,7 +146,11 @@ impl<'a> Lists<'a> {
             let hits = self.lists[nth].hits.iter();
             let list = hits.map(|hit| (bound.length(hit.estimate(), weight), hit.row())).collect();
             let (radius, is_complete) = (bound.length(cutoff, weight), cutoff > f32::NEG_INFINITY);
-            Case { row, scale: 1.0, candidates: Candidates { list, radius, is_complete } }
+            Case {
+                row,
+                gauge: Gauge::of_scale(1.0),
+                candidates: Candidates { list, radius, is_complete },
+            }
         };
         queries.rows.iter().enumerate().map(case).collect()
     }

@@ -1,8 +1,7 @@
 //! The principal axes of a sample, and how many of its pairs a prefix of them leaves within a radius.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 
-use super::sample::square;
 use crate::model::{Scatter, Search};
 use crate::plan::PrefixPlan;
 use crate::system::parallel;
@@ -51,19 +50,18 @@ impl Axes {
                 orthonormal(parts.into_iter().reduce(|sum, part| sum + part).unwrap_or(values));
         }
 
-        let parts = parallel::map(shares(&sample), |rows| {
-            rows.dot(&values.t()).as_standard_layout().into_owned()
-        });
-        let turned = Vec::from_iter(
-            parts.iter().flat_map(|part| part.as_slice().unwrap_or_default().chunks(widest)),
-        );
+        let parts = parallel::map(shares(&sample), |rows| rows.dot(&values.t()));
+        let views = Vec::from_iter(parts.iter().map(|part: &Array2<f32>| part.view()));
+        let turned = concatenate(Axis(0), &views).expect("the parts have the same columns");
         let probes = PROBES.min(count);
         let squares = parallel::map(PrefixPlan::WIDTHS.to_vec(), |width| {
-            let pairs =
-                (0..probes).flat_map(|probe| (probe + 1..count).map(move |other| (probe, other)));
-            let mut squares = Vec::from_iter(
-                pairs.map(|(one, other)| square(&turned[one][..width], &turned[other][..width])),
-            );
+            let rows = turned.slice(s![.., ..width]);
+            let norms = Vec::from_iter(rows.outer_iter().map(|row| row.dot(&row)));
+            let mut squares = Vec::with_capacity(probes * count);
+            for (one, products) in rows.slice(s![..probes, ..]).dot(&rows.t()).outer_iter().enumerate() {
+                let others = products.iter().zip(&norms).skip(one + 1);
+                squares.extend(others.map(|(product, other)| norms[one] + other - 2.0 * product));
+            }
             if squares.len() > KEPT_PAIRS {
                 squares.select_nth_unstable_by(KEPT_PAIRS, f32::total_cmp);
                 squares.truncate(KEPT_PAIRS);
@@ -72,7 +70,7 @@ impl Axes {
             squares
         });
         let mut reaches = Vec::from_iter(
-            turned.iter().map(|row| row.iter().fold(0_f32, |most, value| most.max(value.abs()))),
+            turned.outer_iter().map(|row| row.iter().fold(0_f32, |most, value| most.max(value.abs()))),
         );
         reaches.sort_unstable_by(f32::total_cmp);
         Self {

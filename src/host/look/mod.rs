@@ -35,7 +35,7 @@ pub(crate) struct Look {
 pub(crate) struct Region {
     pub cells: Range<usize>,
     /// If there are several, this takes the framed rows on to the region's own frame.
-    pub frame: Option<Frame>,
+    frame: Option<Frame>,
 }
 
 impl Look {
@@ -101,6 +101,12 @@ impl Look {
     /// The number of its centres.
     pub fn count(&self) -> usize {
         self.regions[self.regions.len() - 1].cells.end
+    }
+
+    /// The frame of each region. `shared` is the one in which the sample came.
+    pub fn frames(&self, shared: &Frame) -> Vec<Frame> {
+        let own = self.regions.iter().map(|region| region.frame.as_ref());
+        own.map(|own| own.map_or_else(|| shared.clone(), |own| shared.followed_by(own))).collect()
     }
 
     /// For each cell, itself and then the nearest others.

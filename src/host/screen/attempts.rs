@@ -1,14 +1,14 @@
 //! Takes a chunk's queries through a pass or two, and proves their answers from the candidates.
 
 use super::hit_list::HitList;
-use super::packed::Packed;
+use super::packed::{Packed, Region};
 use super::packer::Packer;
 use super::pass::Pass;
 use super::scanner::Scanner;
 use super::screening::{Guessing, Screening};
 use crate::host::finish::{Candidates, Case, Originals, Provenance};
 use crate::host::task::{Assignment, Chunk, Outcome};
-use crate::model::{Result, Role};
+use crate::model::{Gauge, Pull, Result, Role};
 
 pub(in crate::host) fn search(
     assignment: &Assignment<'_>,
@@ -22,7 +22,7 @@ pub(in crate::host) fn search(
 impl Screening<'_> {
     /// A query whose guess was too small gets a second attempt.
     fn settle(&self, assignment: &Assignment<'_>, chunk: &Chunk<'_>) -> Result<Outcome> {
-        let originals = Originals { task: self.task, frame: &self.packed.frame };
+        let originals = Originals { task: self.task, frame: &self.packed.regions[0].frame };
         let gain = self.scanner.packing.layout.format.gain();
         let provenance = Provenance { first_wave: self.k, gain, prefers_low_rows: false };
         let mut outcome = Outcome::default();
@@ -57,34 +57,43 @@ impl Screening<'_> {
         guessing: Guessing,
     ) -> Result<Vec<Case>> {
         let lists = self.find_hits(chunk, queries, guessing)?;
-        let case = |(&(row, _), (list, scale))| Case { row, scale, candidates: self.select(list) };
+        let case = |(&(row, _), (list, gauge))| Case { row, gauge, candidates: self.select(list) };
         Ok(queries.iter().zip(lists).map(case).collect())
     }
 
-    /// The hits of each, and its scale from placed lengths to packed ones.
     pub fn find_hits(
         &self,
         chunk: &Chunk<'_>,
         queries: &[(u32, f32)],
         guessing: Guessing,
-    ) -> Result<Vec<(HitList, f64)>> {
-        let (search, layout) = (&self.task.search, self.scanner.packing.layout);
+    ) -> Result<Vec<(HitList, Gauge)>> {
+        let Self { task, scanner, packed, .. } = self;
+        let (search, layout) = (&task.search, scanner.packing.layout);
+        let rows = Vec::from_iter(queries.iter().map(|&(row, _)| row));
+        let mut bounds = packed.cells.as_ref().map(|cells| cells.bounds(task.queries, &rows));
+        // int8 has no room for a query even once it is pulled in, and a radius search takes lengths as they are.
+        let may_pull =
+            !layout.format.is_integer() && search.harvest.is_none() && Pull::serves(search.space);
         let mut packer =
-            Packer::new(self.scanner, (&self.packed.frame, &self.packed.weights), Role::Queries);
+            Packer::new(scanner, (&packed.regions[0].frame, &packed.weights), Role::Queries);
         let mut units = Vec::with_capacity(queries.len() * layout.units());
-        let (lists, scales): (Vec<_>, Vec<_>) = (queries.iter())
-            .map(|&(row, radius)| {
-                let packed = packer.pack(self.task.queries, row as usize);
-                units.extend_from_slice(packed.units);
-                let own = search.scanned_radius(row as usize);
-                let radius = radius.min(search.space.packed_length(own, packed.scale));
-                (HitList::new(&self.ruler, packed.facts, radius), packed.scale)
+        let (lists, gauges): (Vec<_>, Vec<_>) = (queries.iter().enumerate())
+            .map(|(nth, &(row, radius))| {
+                let number =
+                    bounds.as_ref().map_or(0, |own| packed.region_of(own.homes[nth] as usize));
+                let Region { frame, longest } = &packed.regions[number];
+                packer.move_to(frame);
+                let own =
+                    packer.pack_among(task.queries, row as usize, may_pull.then_some(*longest));
+                units.extend_from_slice(own.units);
+                bounds.iter_mut().for_each(|bounds| bounds.regauge(nth, own.gauge));
+                let given = own.gauge.length(search.space, search.scanned_radius(row as usize));
+                (HitList::new(&self.ruler, own.facts, radius.min(given)), own.gauge)
             })
             .unzip();
 
-        let rows = queries.iter().map(|&(row, _)| row).collect();
-        let lists = Pass { screening: self, chunk, rows, units: &units, guessing }.run(lists)?;
-        Ok(lists.into_iter().zip(scales).collect())
+        let pass = Pass { screening: self, chunk, rows, units: &units, guessing };
+        Ok(pass.run(lists, bounds)?.into_iter().zip(gauges).collect())
     }
 
     /// Gives each hit its lower bound.

@@ -40,7 +40,7 @@ pub(crate) fn audit(space: Space, points: Points<'_>, queries: Points<'_>, name:
                     assert!(lowers[point as usize].replace(f64::from(lower)).is_none());
                 }
                 for (point, lower) in lowers.into_iter().enumerate() {
-                    let length = lengths[case.row as usize * size + point] * case.scale;
+                    let length = case.gauge.packed(lengths[case.row as usize * size + point]);
                     let radius = f64::from(case.candidates.radius);
                     assert!(
                         lower.map_or(length > radius, |lower| lower <= length),

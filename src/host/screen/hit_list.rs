@@ -1,6 +1,7 @@
 //! One query's hits, and the cutoff that rises as a scan goes on.
 
-use crate::model::{PairBound, RowFacts};
+use super::ranks::score_of_rank;
+use crate::model::{PairBound, RowFacts, TOGETHER};
 
 #[derive(Clone, Copy)]
 pub(super) struct Hit {
@@ -39,12 +40,6 @@ impl Ruler {
     }
 }
 
-/// Integers in the order of the scores, which compare faster. It is its own inverse.
-#[inline]
-fn ordered(bits: i32) -> i32 {
-    bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed()
-}
-
 impl HitList {
     pub fn new(ruler: &Ruler, facts: RowFacts, radius: f32) -> Self {
         let (cutoff, bar) = (ruler.cutoff(facts, radius), f32::NEG_INFINITY);
@@ -66,7 +61,7 @@ impl HitList {
 
     /// Whether enough hits have come to move that of this rank much.
     pub fn has_news(&self, rank: usize) -> bool {
-        self.hits.len() > self.weighed + rank / 4
+        self.hits.len() > self.weighed + self.weighed.max(rank) / 4
     }
 
     /// Drops those of the new hits whose positions the query may not have.
@@ -92,21 +87,34 @@ impl HitList {
     }
 
     /// Shrinks the radius to one that very likely holds the hit of this rank, counted from 1.
-    pub fn tighten(&mut self, ruler: &Ruler, rank: usize, scratch: &mut Vec<i32>) {
-        if scratch.len() < self.hits.len() {
-            scratch.resize(self.hits.len(), 0);
+    pub fn tighten(&mut self, ruler: &Ruler, rank: usize, scratch: &mut Vec<f32>) {
+        if scratch.len() < self.hits.len() + TOGETHER {
+            scratch.resize(self.hits.len() + TOGETHER, 0.0);
         }
         let mut count = 0;
         for hit in &self.hits {
-            scratch[count] = ordered(hit.score.to_bits().cast_signed());
+            scratch[count] = hit.score;
             count += usize::from(hit.score > self.bar);
         }
         self.weighed = self.hits.len();
-        let Some(below) = count.checked_sub(rank) else { return };
-        self.bar =
-            f32::from_bits(ordered(*scratch[..count].select_nth_unstable(below).1).cast_unsigned());
-        self.radius =
-            self.radius.min(ruler.bound.likely_radius(ruler.spread, self.facts, self.bar));
+        if count >= rank {
+            self.raise_bar(ruler, score_of_rank(scratch, count, rank));
+            self.prune();
+        }
+    }
+
+    /// The same before there are hits, from the best scores of some disjoint sets of points.
+    pub fn open_with(&mut self, ruler: &Ruler, rank: usize, tops: &mut [f32]) {
+        let bar = score_of_rank(tops, tops.len(), rank);
+        if bar > ruler.floor {
+            self.raise_bar(ruler, bar);
+            self.weighed = rank;
+        }
+    }
+
+    fn raise_bar(&mut self, ruler: &Ruler, bar: f32) {
+        self.bar = bar;
+        self.radius = self.radius.min(ruler.bound.likely_radius(ruler.spread, self.facts, bar));
         self.cutoff = ruler.cutoff(self.facts, self.radius);
     }
 

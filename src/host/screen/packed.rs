@@ -8,12 +8,18 @@ use std::sync::Arc;
 use super::cells::Cells;
 use super::packer::{Packer, TURNED_TOGETHER};
 use super::scanner::Scanner;
+use crate::host::far_rows::expect_rows;
 use crate::host::look::Axes;
-use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
+use crate::model::{
+    Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec,
+};
 use crate::system::parallel;
 
 /// The words of a cache line. A vector that lay across two would load half as fast.
 const LINE: usize = 16;
+
+/// A row is asked for so many rows before it is packed.
+const AHEAD: usize = 4;
 
 /// The values that are worth a job for another thread.
 const VALUES_PER_JOB: usize = 1 << 17;
@@ -24,8 +30,16 @@ pub(super) struct Origin {
     pub row: u32,
 }
 
+/// Points that are packed in one frame.
+pub(super) struct Region {
+    pub frame: Frame,
+    /// No point of it is longer, once it is packed.
+    pub longest: f32,
+}
+
 pub(in crate::host) struct Packed {
-    pub(super) frame: Frame,
+    /// One for all the points, or those of the cells.
+    pub(super) regions: Vec<Region>,
     /// Those of its axes, if it holds a prefix.
     pub(super) weights: Vec<f32>,
     /// If there are any, they take the place of the only cloud.
@@ -42,6 +56,10 @@ pub(in crate::host) struct Packed {
     never: u32,
 }
 
+fn region_of(cells: Option<&Cells>, regions: usize, cell: usize) -> usize {
+    cells.filter(|_| regions > 1).map_or(0, |cells| cells.regions[cell] as usize)
+}
+
 impl Packed {
     pub fn bytes(scanner: &Scanner, rows: usize, clouds: usize) -> usize {
         let layout = scanner.packing.layout;
@@ -55,7 +73,7 @@ impl Packed {
         clouds: &[u32],
         frame: Frame,
     ) -> Result<Self> {
-        Self::in_order(scanner, points, (clouds, |row| row), (frame, Vec::new()))
+        Self::in_order(scanner, points, (clouds, |row| row), (vec![frame], None, Vec::new()))
     }
 
     pub fn of_prefix(
@@ -66,20 +84,28 @@ impl Packed {
     ) -> Result<Self> {
         let width = scanner.packing.bound.space.columns;
         let weights = axes.weights(width, width.next_multiple_of(TURNED_TOGETHER));
-        Self::in_order(scanner, points, (&[0, points.rows() as u32], |row| row), (frame, weights))
+        Self::in_order(
+            scanner,
+            points,
+            (&[0, points.rows() as u32], |row| row),
+            (vec![frame], None, weights),
+        )
     }
 
     pub fn by_cell(scanner: &Scanner, points: Points<'_>, cells: Arc<Cells>) -> Result<Self> {
         let order = (&cells.starts[..], |nth| cells.rows[nth as usize]);
-        let packed = Self::in_order(scanner, points, order, (cells.frame().clone(), Vec::new()))?;
-        Ok(Self { cells: Some(cells), ..packed })
+        let frames = match scanner.packing.bound.arithmetic.takes_regions() {
+            true => cells.frames.clone(),
+            false => vec![cells.frame().clone()],
+        };
+        Self::in_order(scanner, points, order, (frames, Some(cells.clone()), Vec::new()))
     }
 
     fn in_order(
         scanner: &Scanner,
         points: Points<'_>,
         (clouds, row_at): (&[u32], impl Fn(u32) -> u32 + Sync),
-        (frame, weights): (Frame, Vec<f32>),
+        (frames, cells, weights): (Vec<Frame>, Option<Arc<Cells>>, Vec<f32>),
     ) -> Result<Self> {
         let (layout, bound) = (scanner.packing.layout, PairBound::new(scanner.packing));
         let (tile, units, never) = (layout.tile, layout.units(), layout.format.never());
@@ -96,11 +122,13 @@ impl Packed {
         let length = (VALUES_PER_JOB / (points.columns() + 32) + 1).next_multiple_of(tile);
         let jobs = words[padding..].chunks_mut(length * units).zip(biases.chunks_mut(length));
         let jobs = jobs.zip(origins.chunks_mut(length)).enumerate().collect();
-        let spreads = parallel::map(
+        let region_of = |cloud| region_of(cells.as_deref(), frames.len(), cloud);
+        let extremes = parallel::map(
             jobs,
             |(job, ((words, biases), origins)): (_, ((_, &mut [u32]), &mut [Origin]))| {
                 let (mut packer, mut spread) =
-                    (Packer::new(scanner, (&frame, &weights), Role::Points), 0_f32);
+                    (Packer::new(scanner, (&frames[0], &weights), Role::Points), 0_f32);
+                let (mut longest, mut rows) = (vec![0_f32; frames.len()], Vec::new());
                 biases.fill(never);
                 for first in (0..biases.len()).step_by(tile) {
                     let cloud = starts.partition_point(|&start| start <= job * length + first) - 1;
@@ -108,13 +136,15 @@ impl Packed {
                         (job * length + first - starts[cloud], size_of_cloud(cloud));
                     let (scatter, to) =
                         (Scatter::new(size), &mut words[first * units..][..tile * units]);
-                    for lane in 0..tile.min(size - within) {
-                        let nth = if weights.is_empty() {
-                            scatter.row(within + lane)
-                        } else {
-                            within + lane
-                        };
-                        let row = row_at(clouds[cloud] + nth as u32);
+                    let region = region_of(cloud);
+                    packer.move_to(&frames[region]);
+                    rows.clear();
+                    rows.extend((within..size.min(within + tile + AHEAD)).map(|position| {
+                        let nth = if weights.is_empty() { scatter.row(position) } else { position };
+                        row_at(clouds[cloud] + nth as u32)
+                    }));
+                    for (lane, &row) in rows.iter().take(tile).enumerate() {
+                        expect_rows(points, rows.get(lane + AHEAD).copied());
                         let packed = packer.pack(points, row as usize);
                         to.chunks_exact_mut(tile)
                             .zip(packed.units)
@@ -122,16 +152,21 @@ impl Packed {
                         biases[first + lane] = packed.bias(scanner, &bound);
                         origins[first + lane] = Origin { facts: packed.facts, row };
                         spread = spread.max(bound.point_spread(packed.facts));
+                        longest[region] = longest[region].max(packed.facts.greatest_length());
                     }
                 }
-                spread
+                (spread, longest)
             },
         );
-        let spread = spreads.into_iter().fold(0.0, f32::max);
-        Ok(Self {
+        let spread = extremes.iter().map(|own| own.0).fold(0.0, f32::max);
+        let region = |(nth, frame)| Region {
             frame,
+            longest: extremes.iter().map(|own| own.1[nth]).fold(0.0, f32::max),
+        };
+        Ok(Self {
+            regions: frames.into_iter().enumerate().map(region).collect(),
             weights,
-            cells: None,
+            cells,
             words,
             padding,
             biases,
@@ -141,6 +176,11 @@ impl Packed {
             units,
             never,
         })
+    }
+
+    /// The number of the region that a cell is packed in.
+    pub(super) fn region_of(&self, cell: usize) -> usize {
+        region_of(self.cells.as_deref(), self.regions.len(), cell)
     }
 
     /// Those of the tiles of a cloud that may hold a point from this row on.

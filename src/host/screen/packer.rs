@@ -1,9 +1,10 @@
 //! Packs one row after another, as `pack.cl` does: framed, clamped, rounded and measured.
 
 use super::scanner::Scanner;
+use crate::host::floats::by_halves;
 use crate::model::{
-    FRAME_LIMIT, Format, Frame, Norm, PairBound, Points, Role, RowFacts, Scaling, Space, TOGETHER,
-    vectorised,
+    FRAME_LIMIT, Format, Frame, Gauge, Norm, PairBound, Points, Pull, Role, RowFacts, Scaling,
+    Space, TOGETHER, vectorised,
 };
 use crate::plan::PrefixPlan;
 
@@ -29,8 +30,8 @@ pub(super) struct Packer<'a> {
 pub(super) struct PackedRow<'a> {
     pub units: &'a [u32],
     pub facts: RowFacts,
-    /// From placed lengths to packed ones, if it is a query.
-    pub scale: f64,
+    /// It means something only for a query.
+    pub gauge: Gauge,
     /// The plain sum of the stored values, if they are integers.
     sum: i32,
 }
@@ -71,6 +72,14 @@ impl<'a> Packer<'a> {
         }
     }
 
+    /// Packs the rows that follow in another frame.
+    pub fn move_to(&mut self, frame: &'a Frame) {
+        if !std::ptr::eq(self.frame, frame) {
+            self.frame = frame;
+            self.centre[..frame.centre.len()].copy_from_slice(&frame.centre);
+        }
+    }
+
     /// Frames a row and turns it to the axes, whose values then take the place of its own.
     fn turn(&mut self, space: Space, rows: Points<'_>, row: usize) {
         space.place(rows, row, self.role, &mut self.unturned);
@@ -96,6 +105,16 @@ impl<'a> Packer<'a> {
     }
 
     pub fn pack(&mut self, rows: Points<'_>, row: usize) -> PackedRow<'_> {
+        self.pack_among(rows, row, None)
+    }
+
+    /// If the length of the `longest` point is given, a query that lies far beyond it is pulled in.
+    pub fn pack_among(
+        &mut self,
+        rows: Points<'_>,
+        row: usize,
+        longest: Option<f32>,
+    ) -> PackedRow<'_> {
         let (layout, space) = (self.scanner.packing.layout, self.scanner.packing.bound.space);
         if self.scanner.counts_bits {
             let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..space.columns];
@@ -105,7 +124,7 @@ impl<'a> Packer<'a> {
             return PackedRow {
                 units,
                 facts: RowFacts { square, ..RowFacts::default() },
-                scale: 1.0,
+                gauge: Gauge::of_scale(1.0),
                 sum: 0,
             };
         }
@@ -117,17 +136,21 @@ impl<'a> Packer<'a> {
                 1.0
             }
         };
+        let pull = longest.and_then(|longest| self.pull(longest));
+        let gain = layout.format.gain() * pull.map_or(1.0, |own| own.share as f32);
         let ([norm, errors, lost], sum) = vectorised(
             #[inline(always)]
             |_| match (layout.format, space.norm()) {
                 (Format::I8 { .. }, _) => {
-                    self.round::<true>(|sum, value| sum + value * value, |a, b| a + b)
+                    self.round::<true>(gain, |sum, value| sum + value * value, |a, b| a + b)
                 }
-                (_, Norm::Sum) => self.round::<false>(|sum, value| sum + value.abs(), |a, b| a + b),
+                (_, Norm::Sum) => {
+                    self.round::<false>(gain, |sum, value| sum + value.abs(), |a, b| a + b)
+                }
                 (_, Norm::Maximum) => {
-                    self.round::<false>(|most, value| most.max(value.abs()), f32::max)
+                    self.round::<false>(gain, |most, value| most.max(value.abs()), f32::max)
                 }
-                _ => self.round::<false>(|sum, value| sum + value * value, |a, b| a + b),
+                _ => self.round::<false>(gain, |sum, value| sum + value * value, |a, b| a + b),
             },
         );
         let squares = match space.norm() {
@@ -140,12 +163,32 @@ impl<'a> Packer<'a> {
             facts.residual += self.scanner.packing.turning_error();
             facts.lost = f32::INFINITY;
         }
-        PackedRow {
-            units,
-            facts,
-            scale: self.frame.packed_scale(space, factor, layout.format.gain()),
-            sum,
+        if let Some(longest) = pull.and(longest) {
+            // A guessed radius has to allow for the longest point's square, and does so for what was clamped off.
+            facts.lost += 0.6 * longest * longest / facts.square.sqrt();
         }
+        let scale = self.frame.packed_scale(space, factor, layout.format.gain());
+        let gauge = pull.map_or(Gauge::of_scale(scale), |own| own.gauge(scale));
+        PackedRow { units, facts, gauge, sum }
+    }
+
+    /// That of the placed row.
+    fn pull(&self, longest: f32) -> Option<Pull> {
+        let (placed, centre) =
+            (self.placed.as_chunks::<TOGETHER>().0, self.centre.as_chunks::<TOGETHER>().0);
+        let square = vectorised(
+            #[inline(always)]
+            |_| {
+                let mut sums = [0.0; TOGETHER];
+                for (placed, centre) in placed.iter().zip(centre) {
+                    for at in 0..TOGETHER {
+                        sums[at] += ((placed[at] - centre[at]) * self.frame.scale).powi(2);
+                    }
+                }
+                by_halves(sums, &|a, b| a + b)
+            },
+        );
+        Pull::of(square, self.frame.centre.len(), longest.into())
     }
 
     /// Stores the placed row. Gives what `grow` and `join` make of the stored values, of their
@@ -153,6 +196,7 @@ impl<'a> Packer<'a> {
     #[inline(always)]
     fn round<const IS_INT8: bool>(
         &mut self,
+        gain: f32,
         grow: impl Fn(f32, f32) -> f32,
         join: impl Fn(f32, f32) -> f32,
     ) -> ([f32; 3], i32) {
@@ -161,8 +205,7 @@ impl<'a> Packer<'a> {
         // A row that has been turned has been framed before that.
         let unscaled = Frame { scale: 1.0, centre: Vec::new() };
         let frame = if self.weights.is_empty() { self.frame } else { &unscaled };
-        let (gain, limit, framing) =
-            (format.gain(), format.limit(), frame.framing(space, self.role));
+        let (limit, framing) = (format.limit(), frame.framing(space, self.role));
         let offset = match (format, self.role) {
             (Format::I8 { query_offset, .. }, Role::Queries) => query_offset,
             _ => 0,
@@ -192,18 +235,7 @@ impl<'a> Packer<'a> {
             };
             self.words[nth * words.len()..][..words.len()].copy_from_slice(words);
         }
-        let totals = [total(norms[0], &join), total(norms[1], &join), total(norms[2], &join)];
-        (totals, total(sums, &|a, b| a + b) as i32)
+        let totals = [by_halves(norms[0], &join), by_halves(norms[1], &join), by_halves(norms[2], &join)];
+        (totals, by_halves(sums, &|a, b| a + b) as i32)
     }
-}
-
-/// Joins by halves, which vectorises.
-#[inline(always)]
-fn total(mut values: [f32; TOGETHER], join: &impl Fn(f32, f32) -> f32) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for at in 0..half {
-            values[at] = join(values[at], values[at + half]);
-        }
-    }
-    values[0]
 }

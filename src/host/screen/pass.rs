@@ -4,14 +4,20 @@
 
 use std::ops::Range;
 
+use super::cells::Bounds;
 use super::hit_list::HitList;
+use super::ranks::MOST_COMPARED;
 use super::scan::Scan;
 use super::screening::{Guessing, Screening};
 use crate::host::task::Chunk;
-use crate::model::Result;
+use crate::model::{Result, TOGETHER};
 use crate::system::parallel;
 
 const GROWTH: usize = 4;
+
+/// About the units that an opening scores for each query. Its points come in steps, which every tile divides.
+const OPENING_UNITS: usize = 1 << 13;
+const OPENING_STEP: usize = 64;
 
 /// The most units, and the most points, between two looks at the lists and the progress callback.
 const UNITS_PER_LOOK: usize = 1 << 27;
@@ -47,7 +53,7 @@ pub(super) struct Findings {
     /// The pairs that it has met, and those that it has reported.
     pub met: usize,
     pub reported: usize,
-    scratch: Vec<i32>,
+    scratch: Vec<f32>,
 }
 
 impl Findings {
@@ -68,10 +74,10 @@ impl Findings {
 
 impl Pass<'_> {
     /// Gives each list the hits of all the points that its radius may hold.
-    pub fn run(&self, lists: Vec<HitList>) -> Result<Vec<HitList>> {
+    pub fn run(&self, lists: Vec<HitList>, bounds: Option<Bounds>) -> Result<Vec<HitList>> {
         let (packed, size) = (self.screening.packed, self.chunk.points.len());
-        let found = match &packed.cells {
-            Some(cells) => cells.visit(self, Findings::new(lists))?,
+        let found = match packed.cells.as_ref().zip(bounds) {
+            Some((cells, bounds)) => cells.visit(self, bounds, Findings::new(lists))?,
             None => self.meet_all(Findings::new(lists))?,
         };
         self.report(self.rows.len() * size - found.reported)?;
@@ -119,11 +125,14 @@ impl Pass<'_> {
 
     /// Scans a stretch for those of the lists that are `members`.
     pub fn meet(&self, stretch: Stretch, members: &[u32], findings: &mut Findings) -> Result<()> {
-        let Screening { scanner, packed, biases, k, .. } = self.screening;
+        let Screening { scanner, k, .. } = self.screening;
         let (layout, Stretch { positions: part, points, sample_of, is_last }) =
             (scanner.packing.layout, stretch);
         let per_look = (UNITS_PER_LOOK / self.units.len()).clamp(1, POINTS_PER_LOOK);
-        let first_round = sample_of.map_or(part.len(), |_| 16_usize.next_multiple_of(layout.tile));
+        let first_round = sample_of.map_or(part.len(), |size| {
+            let opened = self.open(part.clone(), size, members, findings);
+            (GROWTH * opened).max(16).next_multiple_of(layout.tile)
+        });
         let (mut seen, mut round_end) = (0, first_round);
         for &member in members.iter().filter(|_| sample_of.is_some()) {
             findings.lists[member as usize].hits.reserve(self.chunk.points.len().min(128 + 4 * k));
@@ -132,18 +141,7 @@ impl Pass<'_> {
             let end = round_end.min(seen + per_look.next_multiple_of(layout.tile)).min(part.len());
             let (positions, lists) = (part.start + seen..part.start + end, &mut findings.lists[..]);
             if members.iter().any(|&member| !lists[member as usize].is_overrun) {
-                let (tiles, biases) = (packed.tiles(positions.clone()), &biases[positions.clone()]);
-                let (first_position, queries, units) =
-                    (positions.start, self.units, layout.units());
-                (scanner.scan)(Scan {
-                    tiles,
-                    biases,
-                    first_position,
-                    queries,
-                    members,
-                    lists,
-                    units,
-                });
+                self.scan(positions, members, lists, &mut []);
             }
             findings.met += members.len() * (end.min(points) - seen);
             seen = end;
@@ -159,6 +157,34 @@ impl Pass<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Guesses first radii from the best scores at the start of a fair sample of so many points, and gives the positions that
+    /// it has taken. Scanning those twice takes less than recording them all as hits.
+    fn open(&self, part: Range<usize>, size: usize, members: &[u32], findings: &mut Findings) -> usize {
+        let Screening { scanner, vets, ruler, .. } = self.screening;
+        let length = (OPENING_UNITS / scanner.packing.layout.units()).next_multiple_of(OPENING_STEP);
+        let length = length.clamp(OPENING_STEP, 8 * OPENING_STEP).min(part.len());
+        let rank = self.rank(length, size);
+        let slots = (2 * rank + 4).next_power_of_two().max(TOGETHER);
+        if *vets || self.guessing == Guessing::Never || slots > length.min(MOST_COMPARED) {
+            return 0;
+        }
+        let Findings { lists, scratch, .. } = findings;
+        scratch.clear();
+        scratch.resize(members.len() * slots, f32::NEG_INFINITY);
+        self.scan(part.start..part.start + length, members, lists, bytemuck::cast_slice_mut(scratch));
+        for (&member, tops) in members.iter().zip(scratch.chunks_exact_mut(slots)) {
+            lists[member as usize].open_with(ruler, rank, tops);
+        }
+        length
+    }
+
+    fn scan(&self, positions: Range<usize>, members: &[u32], lists: &mut [HitList], tops: &mut [u32]) {
+        let Screening { scanner, packed, biases, .. } = self.screening;
+        let (tiles, biases) = (packed.tiles(positions.clone()), &biases[positions.clone()]);
+        let (first_position, queries, units) = (positions.start, self.units, scanner.packing.layout.units());
+        (scanner.scan)(Scan { tiles, biases, first_position, queries, members, lists, tops, units });
     }
 
     /// Shrinks the radius of each list that is crowded, or of all that have news if that is `wanted`.

@@ -31,6 +31,8 @@ pub(super) struct Scan<'a> {
     /// The lists that take part.
     pub members: &'a [u32],
     pub lists: &'a mut [HitList],
+    /// If there are any, no hits are recorded. Each member then has a few whole vectors here, which keep its best scores.
+    pub tops: &'a mut [u32],
     pub units: usize,
 }
 
@@ -87,8 +89,8 @@ macro_rules! with_queries {
 
 pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
     let lanes = L::new().expect("a scanner is made only for instructions that are present");
-    let Scan { tiles, biases, first_position, queries, members, lists, units } = scan;
-    let width = L::VECTORS * L::COUNT;
+    let Scan { tiles, biases, first_position, queries, members, lists, tops, units } = scan;
+    let (width, slots) = (L::VECTORS * L::COUNT, tops.len() / members.len().max(1));
     let members = Vec::from_iter(members.iter().map(|&list| {
         let (list, HitList { facts, cutoff, .. }) = (list as usize, &lists[list as usize]);
         Member {
@@ -104,11 +106,18 @@ pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
             let tiles = tiles.chunks_exact(units * width).zip(biases.chunks_exact(width));
             for (nth, (values, biases)) in tiles.enumerate() {
                 let tile = Tile { values, biases, position: first_position + nth * width, units };
-                let mut left = &members[..];
-                while !left.is_empty() {
-                    left = &left[with_queries!(left.len(), QUERIES => {
-                        score::<L, S, QUERIES>(lanes, tile, left, lists);
-                    })..];
+                let mut done = 0;
+                while done < members.len() {
+                    done += with_queries!(members.len() - done, QUERIES => {
+                        let (scores, with_hits) = score::<L, S, QUERIES>(lanes, tile, &members[done..]);
+                        for query in set_bits(with_hits) {
+                            let (scores, member) = (&scores[query][..L::VECTORS], done + query);
+                            match slots {
+                                0 => record(lanes, scores, tile.position, &mut lists[members[member].list]),
+                                _ => keep_best(lanes, scores, nth * width, &mut tops[member * slots..][..slots]),
+                            }
+                        }
+                    });
                 }
             }
         },
@@ -178,15 +187,14 @@ fn sum<L: Lanes, S: Score, const QUERIES: usize>(
     sums
 }
 
-/// Takes the first `QUERIES` of the members.
+/// Takes the first `QUERIES` of the members, and gives their scores, and a bit for each that has a hit.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
 fn score<L: Lanes, S: Score, const QUERIES: usize>(
     lanes: L,
     tile: Tile<'_>,
     members: &[Member<'_>],
-    lists: &mut [HitList],
-) {
+) -> ([[L::Vector; MOST_VECTORS]; QUERIES], u32) {
     let (members, zero) = (&members[..QUERIES], lanes.splat(0));
     let sums = sum::<L, S, QUERIES>(lanes, tile, std::array::from_fn(|nth| members[nth].row));
     let (mut scores, mut with_hits) = ([[zero; MOST_VECTORS]; QUERIES], 0);
@@ -201,8 +209,15 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
         let passing = lanes.at_least(top, lanes.splat(cutoff.to_bits()));
         with_hits |= u32::from(passing != 0) << query;
     }
-    for query in set_bits(with_hits) {
-        record(lanes, &scores[query][..L::VECTORS], tile.position, &mut lists[members[query].list]);
+    (scores, with_hits)
+}
+
+/// The number of tops is a power of two.
+#[inline(always)]
+fn keep_best<L: Lanes>(lanes: L, scores: &[L::Vector], first: usize, tops: &mut [u32]) {
+    for (vector, &own) in scores.iter().enumerate() {
+        let at = (first + vector * L::COUNT) & (tops.len() - 1);
+        lanes.store(lanes.max(lanes.load(&tops[at..]), own), &mut tops[at..]);
     }
 }
 

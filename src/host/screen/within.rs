@@ -24,10 +24,10 @@ pub(in crate::host) fn consume(
             (Taker::new(task)?, task.measurer(), Default::default());
         let mut judge = Judge { screening, taker, measurer, doubts, points, entries, outcome };
         if !queries.is_empty() {
-            for (&(row, _), (list, scale)) in
+            for (&(row, _), (list, gauge)) in
                 queries.iter().zip(screening.find_hits(&chunk, &queries, Guessing::Never)?)
             {
-                judge.judge(row, &list, scale)?;
+                judge.judge(row, &list, gauge.scale)?;
             }
         }
         judge.taker.hand_in().map(|()| judge.outcome)

@@ -2,7 +2,7 @@
 //! so the party meets a box or a point at once, and takes one branch where its members would take many.
 
 use super::build::Tree;
-use super::sums::{Gauge, MOST_LEVELS, a_little_above};
+use super::sums::{MOST_LEVELS, Yardstick, a_little_above};
 use crate::host::all_pairs::{at_most, lanes_where, set_bits};
 use crate::host::norms::{greater, lesser};
 use crate::model::{Column, TOGETHER};
@@ -70,24 +70,27 @@ impl Abreast {
     #[inline(always)]
     pub fn settle(
         &mut self,
-        gauge: &mut Gauge<'_, impl Fn(f64, f64) -> f64>,
+        yardstick: &mut Yardstick<'_, impl Fn(f64, f64) -> f64>,
         (queries, radius): (&[Column], f64),
         mut take: impl FnMut(usize, (usize, f64)),
     ) -> Option<u32> {
-        let (none, limits) = ([f64::INFINITY; TOGETHER], [gauge.limit_of(radius); TOGETHER]);
+        let (none, limits) = ([f64::INFINITY; TOGETHER], [yardstick.limit_of(radius); TOGETHER]);
         self.found = Found { least: none, runner_up: none, limits, leaves: [0; TOGETHER] };
-        self.walk(gauge.tree, queries, &gauge.add)?;
+        self.walk(yardstick.tree, queries, &yardstick.add)?;
 
         let (Found { least, runner_up, limits, leaves }, mut settled) = (&self.found, 0);
-        for (lane, distance) in gauge.distances(*least).into_iter().enumerate() {
-            let limit = gauge.limit_of(lesser(radius, distance));
+        for (lane, distance) in yardstick.distances(*least).into_iter().enumerate() {
+            let limit = yardstick.limit_of(lesser(radius, distance));
             if limit <= limits[lane] && limit < runner_up[lane] {
                 // One that has met no point takes any, which lies beyond the radius.
-                gauge.take_query(queries, lane);
+                yardstick.take_query(queries, lane);
                 let leaf = leaves[lane] as usize;
-                let point =
-                    at_most(&gauge.sums_to_points(gauge.leaf(leaf)), least[lane]).trailing_zeros();
-                take(lane, (gauge.tree.rows[leaf * TOGETHER + point as usize] as usize, distance));
+                let point = at_most(&yardstick.sums_to_points(yardstick.leaf(leaf)), least[lane])
+                    .trailing_zeros();
+                take(
+                    lane,
+                    (yardstick.tree.rows[leaf * TOGETHER + point as usize] as usize, distance),
+                );
                 settled |= 1 << lane;
             }
         }
@@ -130,7 +133,7 @@ impl Abreast {
 }
 
 impl Visit {
-    /// The sums are made as [`Gauge::least_sums`] makes them.
+    /// The sums are made as [`Yardstick::least_sums`] makes them.
     #[inline(always)]
     fn enter(
         &mut self,

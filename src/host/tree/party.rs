@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::allowed::Allowed;
-use super::sums::Gauge;
+use super::sums::Yardstick;
 use crate::host::gather::{gather, group_from};
 use crate::host::norms::{greater, lesser};
 use crate::host::task::Task;
@@ -57,7 +57,7 @@ impl Company {
     #[inline(always)]
     pub fn call(
         &mut self,
-        (task, gauge): (&Task<'_>, &Gauge<'_, impl Fn(f64, f64) -> f64>),
+        (task, yardstick): (&Task<'_>, &Yardstick<'_, impl Fn(f64, f64) -> f64>),
         rows: &[u32],
         points: &Range<usize>,
     ) {
@@ -72,7 +72,7 @@ impl Company {
             let limits = match self.members.last() {
                 _ if radius.is_nan() => continue,
                 Some(last) if last.radius == radius => last.limits,
-                _ => [gauge.sure_limit_of(radius), gauge.limit_of(radius)],
+                _ => [yardstick.sure_limit_of(radius), yardstick.limit_of(radius)],
             };
             let own =
                 index.checked_sub(*offset).filter(|own| search.skips_self && points.contains(own));

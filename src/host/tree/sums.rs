@@ -19,7 +19,7 @@ pub(super) fn a_little_above(sum: f64) -> f64 {
 
 /// One query at a time, and the tree of its cloud.
 #[repr(C, align(64))]
-pub(super) struct Gauge<'a, Add> {
+pub(super) struct Yardstick<'a, Add> {
     sums: [Sums; 1],
     leaves: &'a [Column],
     pub tree: &'a Tree,
@@ -32,7 +32,7 @@ pub(super) struct Gauge<'a, Add> {
     wraps: bool,
 }
 
-impl<'a, Add: Fn(f64, f64) -> f64> Gauge<'a, Add> {
+impl<'a, Add: Fn(f64, f64) -> f64> Yardstick<'a, Add> {
     pub fn new(tree: &'a Tree, search: &Search<'a>, add: Add) -> Self {
         let Search { space, box_lengths, .. } = *search;
         let (axes, wraps, (values, sums)) = (space.columns, search.wraps(), Default::default());

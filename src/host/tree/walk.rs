@@ -5,7 +5,8 @@ use super::allowed::{Allowed, AllowedByCloud};
 use super::build::Tree;
 use super::near::{Near, key_of};
 use super::order::{CHUNKING, in_order, is_ordered};
-use super::sums::{Gauge, MOST_LEVELS, a_little_above};
+use super::sums::{MOST_LEVELS, Yardstick, a_little_above};
+use crate::host::floats::by_halves;
 use crate::host::aligned::Aligned;
 use crate::host::all_pairs::{at_most, set_bits};
 use crate::host::gather::{gather, group_from};
@@ -60,19 +61,9 @@ fn wants_one(search: &Search<'_>) -> bool {
     search.scanned_k() == 1 && !search.has_filters()
 }
 
-#[inline(always)]
-fn least_of(mut sums: Column) -> f64 {
-    for half in [8, 4, 2, 1] {
-        for at in 0..half {
-            sums[at] = lesser(sums[at], sums[at + half]);
-        }
-    }
-    sums[0]
-}
-
 struct Walker<'a, Add, Kept> {
     task: &'a Task<'a>,
-    gauge: Gauge<'a, Add>,
+    yardstick: Yardstick<'a, Add>,
     /// Once it has been needed, with the query's label.
     allowed: Option<(&'a Allowed, u32)>,
     visits: [Visit; MOST_LEVELS],
@@ -95,7 +86,7 @@ pub(in crate::host) fn search(assignment: &Assignment<'_>, trees: &[Tree]) -> Re
     Assignment { rows: &ordered, ..*assignment }.share_out(CHUNKING, |chunk| {
         let (tree, space) = (&trees[chunk.cloud], task.search.space);
         with_norm!(space.norm(), add => {
-            walk_each(assignment, &chunk, Gauge::new(tree, &task.search, add), &allowed)
+            walk_each(assignment, &chunk, Yardstick::new(tree, &task.search, add), &allowed)
         })
     })
 }
@@ -115,8 +106,8 @@ pub(in crate::host) fn search_one(
     };
     with_norm!(search.space.norm(), add => {
         let best = Best::in_room(search.k, search.radius, room);
-        let mut walker = Walker::new(task, Gauge::new(tree, search, add), best);
-        walker.gauge.set_query(query.iter().copied());
+        let mut walker = Walker::new(task, Yardstick::new(tree, search, add), best);
+        walker.yardstick.set_query(query.iter().copied());
         walker.settle(0, [f64::INFINITY; 2]);
         results.set(0, walker.best.sorted());
         walker.pairs
@@ -127,16 +118,16 @@ pub(in crate::host) fn search_one(
 fn walk_each(
     Assignment { task, results, .. }: &Assignment<'_>,
     chunk: &Chunk<'_>,
-    gauge: Gauge<'_, impl Fn(f64, f64) -> f64>,
+    yardstick: Yardstick<'_, impl Fn(f64, f64) -> f64>,
     by_cloud: &AllowedByCloud,
 ) -> Result<Outcome> {
     let (search, axes) = (&task.search, task.points.columns());
-    let tree = gauge.tree;
-    let mut walker = Walker::new(task, gauge, Best::new(search.k, search.radius));
+    let tree = yardstick.tree;
+    let mut walker = Walker::new(task, yardstick, Best::new(search.k, search.radius));
     // Neighbours on the curve have much the same reach, if it is made by more than a few points.
     let guesses = is_ordered(chunk.points.len(), chunk.cloud_queries) && search.k >= 4;
     let room = (1.0 + 3.0 / (search.k as f64).sqrt()).powf((axes as f64).max(2.0).recip());
-    let (margin, mut guess) = ((walker.gauge.add)(0.0, room), f64::INFINITY);
+    let (margin, mut guess) = ((walker.yardstick.add)(0.0, room), f64::INFINITY);
     let (mut gathered, mut unreported, mut next_look) = (Aligned::zeroed(axes), 0, PAIRS_PER_LOOK);
     let is_close = is_ordered(chunk.points.len(), chunk.cloud_queries)
         && HostPlan::goes_abreast(chunk.points.len(), chunk.cloud_queries, axes);
@@ -151,7 +142,7 @@ fn walk_each(
                 rows.get(lane)
                     .inspect(|&&row| results.set_only(row as usize, nearest, search.radius));
             };
-            match abreast.settle(&mut walker.gauge, (&gathered, search.radius), take) {
+            match abreast.settle(&mut walker.yardstick, (&gathered, search.radius), take) {
                 Some(lanes) => settled = lanes,
                 None => chances -= 1,
             }
@@ -159,7 +150,7 @@ fn walk_each(
         }
         for lane in set_bits(!settled & ((1 << rows.len()) - 1)) {
             let row = rows[lane];
-            walker.gauge.take_query(&gathered, lane);
+            walker.yardstick.take_query(&gathered, lane);
             let allowed = by_cloud.get(task, tree, chunk.cloud, walker.pairs);
             walker.allowed = allowed.map(|allowed| (allowed, Allowed::label_of(task, row)));
             walker.settle(row, [guess, guess * margin * margin]);
@@ -178,12 +169,12 @@ fn walk_each(
 
 impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
     #[inline(always)]
-    fn new(task: &'a Task<'a>, gauge: Gauge<'a, Add>, best: Best<Kept>) -> Self {
+    fn new(task: &'a Task<'a>, yardstick: Yardstick<'a, Add>, best: Best<Kept>) -> Self {
         let (allowed, visits, limit, guess, trusts_least, patience, pairs) = Default::default();
         let near = Near::new();
         Self {
             task,
-            gauge,
+            yardstick,
             allowed,
             visits,
             near,
@@ -212,9 +203,9 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
     #[inline(always)]
     fn walk(&mut self, row: u32, guess: f64) -> bool {
         self.best.reset(self.task.search.radius);
-        (self.limit, self.guess) = (self.gauge.limit_of(self.best.bar()).min(guess), guess);
-        self.gauge.aim(self.limit);
-        let Some(top) = self.gauge.tree.levels.len().checked_sub(1) else { return true };
+        (self.limit, self.guess) = (self.yardstick.limit_of(self.best.bar()).min(guess), guess);
+        self.yardstick.aim(self.limit);
+        let Some(top) = self.yardstick.tree.levels.len().checked_sub(1) else { return true };
         // The caller's radius may hold any number of points, so it is no reason to wait.
         self.patience = match guess.is_finite() || self.trusts_least {
             true => Near::NEARLY_FULL,
@@ -228,12 +219,13 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
                 level += 1;
                 continue;
             };
-            let (node, sum) = (&self.gauge.tree.levels[level].nodes[visit.node], visit.sums[lane]);
+            let (node, sum) =
+                (&self.yardstick.tree.levels[level].nodes[visit.node], visit.sums[lane]);
             let child = visit.node * TOGETHER + lane;
             // One distance speaks for all of a box's equal points, so a million of them are cheap.
             if node.are_equal >> lane & 1 == 1 {
                 let first = Entry::new(
-                    self.gauge.distances([sum; TOGETHER])[0],
+                    self.yardstick.distances([sum; TOGETHER])[0],
                     node.first_rows[lane] as usize,
                 );
                 if !self.best.wants(first) {
@@ -249,30 +241,31 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
         }
         self.rank(row);
         let reach = self.best.reach();
-        self.limit = self.gauge.limit_of(reach);
+        self.limit = self.yardstick.limit_of(reach);
         self.limit <= self.guess
     }
 
     #[inline(always)]
     fn enter(&mut self, level: usize, node: usize) {
-        let sums = self.gauge.sums_to_boxes(level, node);
+        let sums = self.yardstick.sums_to_boxes(level, node);
         let open = match self.allowed {
             Some((allowed, label)) => allowed.children(level, node, label),
-            None => (1 << self.gauge.tree.levels[level].nodes[node].children) - 1,
+            None => (1 << self.yardstick.tree.levels[level].nodes[node].children) - 1,
         };
         self.visits[level] = Visit { node, sums, open };
     }
 
     #[inline(always)]
     fn look_into(&mut self, leaf: usize, row: u32) {
-        let (tree, sums) = (self.gauge.tree, self.gauge.sums_to_points(self.gauge.leaf(leaf)));
+        let (tree, sums) =
+            (self.yardstick.tree, self.yardstick.sums_to_points(self.yardstick.leaf(leaf)));
         self.pairs += TOGETHER as u64;
         if at_most(&sums, self.limit) == 0 {
             return;
         }
         let rows = &tree.rows.as_chunks().0[leaf];
         if self.trusts_least {
-            let guess = a_little_above(least_of(sums));
+            let guess = a_little_above(by_halves(sums, &lesser));
             (self.guess, self.limit) = (lesser(self.guess, guess), lesser(self.limit, guess));
             set_bits(at_most(&sums, self.limit))
                 .for_each(|lane| self.near.push(sums[lane], rows[lane]));
@@ -299,13 +292,13 @@ impl<'a, Add: Fn(f64, f64) -> f64, Kept: Entries> Walker<'a, Add, Kept> {
             if wanted == 0 {
                 continue;
             }
-            let distances = self.gauge.distances(sums);
+            let distances = self.yardstick.distances(sums);
             for lane in set_bits(wanted) {
                 if points[lane] != NO_ROW && self.task.admits(row, points[lane] as usize) {
                     self.best.offer(Entry::new(distances[lane], points[lane] as usize));
                 }
             }
-            self.limit = self.limit.min(self.gauge.limit_of(self.best.bar()));
+            self.limit = self.limit.min(self.yardstick.limit_of(self.best.bar()));
         }
     }
 }

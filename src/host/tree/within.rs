@@ -6,7 +6,7 @@ use super::build::Tree;
 use super::order::{CHUNKING, in_order};
 use super::party::{Company, Limits, MOST_MEMBERS, Member, Party};
 use super::stage::Stage;
-use super::sums::Gauge;
+use super::sums::Yardstick;
 use crate::host::all_pairs::{at_most, lanes_where, set_bits};
 use crate::host::norms::with_norm;
 use crate::host::taker::Taker;
@@ -20,7 +20,7 @@ const STAGED_AT_ONCE: usize = 512;
 
 struct Walker<'a, Add> {
     task: &'a Task<'a>,
-    gauge: Gauge<'a, Add>,
+    yardstick: Yardstick<'a, Add>,
     taker: Taker<'a>,
     /// Whether a box that lies wholly within the radius may be taken as one.
     takes_boxes: bool,
@@ -61,15 +61,19 @@ pub(in crate::host) fn consume(assignment: &Assignment<'_>, trees: &[Tree]) -> R
         (AllowedByCloud::new(task, trees), Chunking { multiple: MOST_MEMBERS, ..CHUNKING });
     Assignment { rows: &ordered, ..*assignment }.share_out(chunking, |chunk| {
         with_norm!(task.search.space.norm(), add => {
-            let gauge = Gauge::new(&trees[chunk.cloud], &task.search, add);
-            Walker::new(task, gauge, &positions)?.walk_each(&chunk, &allowed, are_own)
+            let yardstick = Yardstick::new(&trees[chunk.cloud], &task.search, add);
+            Walker::new(task, yardstick, &positions)?.walk_each(&chunk, &allowed, are_own)
         })
     })
 }
 
 impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
     #[inline(always)]
-    fn new(task: &'a Task<'a>, gauge: Gauge<'a, Add>, positions: &'a [u32]) -> Result<Self> {
+    fn new(
+        task: &'a Task<'a>,
+        yardstick: Yardstick<'a, Add>,
+        positions: &'a [u32],
+    ) -> Result<Self> {
         let (search, taker) = (&task.search, Taker::new(task)?);
         let is_unfiltered = !search.has_filters() && !search.takes_later;
         let (takes_boxes, radii, enough) = match taker.consumer {
@@ -82,13 +86,13 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
         };
         let steps = radii
             .iter()
-            .map(|&radius| [gauge.sure_limit_of(radius), gauge.limit_of(radius)])
+            .map(|&radius| [yardstick.sure_limit_of(radius), yardstick.limit_of(radius)])
             .collect();
         let (company, (stage, stack, points, sums, entries, pairs)) =
             (Company::new(task.points.columns()), Default::default());
         Ok(Self {
             task,
-            gauge,
+            yardstick,
             taker,
             takes_boxes,
             is_filtered: search.has_filters(),
@@ -113,9 +117,9 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
         are_own: bool,
     ) -> Result<Outcome> {
         let (task, tree, mut unreported, mut next_look) =
-            (self.task, self.gauge.tree, 0, PAIRS_PER_LOOK);
+            (self.task, self.yardstick.tree, 0, PAIRS_PER_LOOK);
         for rows in chunk.rows.chunks(MOST_MEMBERS) {
-            self.company.call((task, &self.gauge), rows, &chunk.points);
+            self.company.call((task, &self.yardstick), rows, &chunk.points);
             let mut done = 0;
             while done < self.company.members.len() && !tree.levels.is_empty() {
                 let party = self.company.party_from(task, done, are_own);
@@ -138,17 +142,19 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
 
     #[inline(always)]
     fn walk(&mut self, party: &Party, allowed: Option<&Allowed>) -> Result<()> {
-        let (tree, [sure, limit], members) = (self.gauge.tree, party.limits, party.members.clone());
+        let (tree, [sure, limit], members) =
+            (self.yardstick.tree, party.limits, party.members.clone());
         let [first, last] = [members.start, members.end - 1].map(|at| {
             self.positions.get(self.company.members[at].row as usize).map_or(0, |&own| own as usize)
         });
-        self.gauge.aim_from(&self.company.sides, limit);
+        self.yardstick.aim_from(&self.company.sides, limit);
         self.stack.clear();
         self.stack.push((tree.levels.len() - 1, 0));
         while let Some((level, node)) = self.stack.pop() {
-            let near = self
-                .gauge
-                .least_sums(self.company.sides.iter().copied(), self.gauge.corners(level, node));
+            let near = self.yardstick.least_sums(
+                self.company.sides.iter().copied(),
+                self.yardstick.corners(level, node),
+            );
             let mut open = at_most(&near, limit) & from_position(first, level + 1, node);
             open &= match allowed {
                 Some(allowed) => allowed.children(level, node, party.label),
@@ -156,9 +162,9 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
             };
             self.stage.make_room()?;
             if self.takes_boxes {
-                let far = self.gauge.greatest_sums(
+                let far = self.yardstick.greatest_sums(
                     self.company.sides.iter().copied(),
-                    self.gauge.corners(level, node),
+                    self.yardstick.corners(level, node),
                 );
                 for lane in set_bits(open & at_most(&far, sure)) {
                     let is_taken =
@@ -171,8 +177,8 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
                 continue;
             }
             for leaf in set_bits(open).map(|lane| node * TOGETHER + lane) {
-                let points = self.gauge.leaf(leaf).iter().map(|column| [column; 2]);
-                let near = self.gauge.least_sums(self.company.sides.iter().copied(), points);
+                let points = self.yardstick.leaf(leaf).iter().map(|column| [column; 2]);
+                let near = self.yardstick.least_sums(self.company.sides.iter().copied(), points);
                 let rows = &tree.rows.as_chunks::<TOGETHER>().0[leaf];
                 for lane in set_bits(at_most(&near, limit) & from_position(first, 0, leaf)) {
                     self.stage.add(rows[lane], leaf * TOGETHER + lane);
@@ -210,13 +216,13 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
         (level, node, lane): (usize, usize, usize),
         [near, far]: [f64; 2],
     ) -> bool {
-        let own = &self.gauge.tree.levels[level].nodes[node];
+        let own = &self.yardstick.tree.levels[level].nodes[node];
         if self.taker.consumer == Consumer::Unions {
             // Points that are all within the radius of each other are one cluster, so one stands for all.
             let (start, point) =
                 ((node * TOGETHER + lane) << (4 * level + 4), own.first_rows[lane]);
             let is_one = start > last
-                && self.gauge.sum_across_box(level, node, lane) <= party.limits[0]
+                && self.yardstick.sum_across_box(level, node, lane) <= party.limits[0]
                 && self.task.admits(self.company.members[party.members.start].row, point as usize);
             if is_one {
                 self.stage.add(point, start);
@@ -238,7 +244,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
     /// Gives the consumer each member's matches among the staged points. It says whether all have enough.
     #[inline(always)]
     fn measure_staged(&mut self, party: &Party) -> Result<bool> {
-        let (consumer, layout) = (self.taker.consumer, (self.gauge.tree, self.gauge.axes));
+        let (consumer, layout) = (self.taker.consumer, (self.yardstick.tree, self.yardstick.axes));
         let forest = self.taker.forest.map(|forest| (forest, self.task.offset as u32));
         let length = self.stage.len() + TOGETHER;
         self.stage.lay_out(layout, matches!(consumer, Consumer::Pairs { .. }), forest)?;
@@ -251,7 +257,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
             let member = self.company.members[at];
             if member.counted <= self.enough {
                 let (gathered, lane) = self.company.values(&member);
-                self.gauge.take_query(gathered, lane);
+                self.yardstick.take_query(gathered, lane);
                 self.company.members[at].counted += self.measure(member)?;
             }
         }
@@ -263,13 +269,13 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
     /// A bit for each point of a staged block that is a match, and their sums.
     #[inline(always)]
     fn matches_in(&mut self, block: usize, member: &Member) -> (u32, Column) {
-        let (axes, points) = (self.gauge.axes, &self.stage.rows[block]);
-        let sums = self.gauge.sums_to_points(&self.stage.columns[block * axes..][..axes]);
+        let (axes, points) = (self.yardstick.axes, &self.stage.rows[block]);
+        let sums = self.yardstick.sums_to_points(&self.stage.columns[block * axes..][..axes]);
         let Member { row, radius, limits: [sure, limit], least_row, skipped, .. } = *member;
         let is_wanted = |point| (point >= least_row) & (point != skipped) & (point != NO_ROW);
         let mut matches = at_most(&sums, limit) & lanes_where(|lane| is_wanted(points[lane]));
         if matches & !at_most(&sums, sure) != 0 {
-            matches &= at_most(&self.gauge.distances(sums), radius);
+            matches &= at_most(&self.yardstick.distances(sums), radius);
         }
         for lane in set_bits(if self.is_filtered { matches } else { 0 }) {
             matches &= !(u32::from(!self.task.admits(row, points[lane] as usize)) << lane);
@@ -333,7 +339,7 @@ impl<'a, Add: Fn(f64, f64) -> f64> Walker<'a, Add> {
             return self.taker.take_ascending(member.row, &self.points[..counted]).map(|()| 0);
         }
         for sums in &mut self.sums.as_chunks_mut().0[..counted.div_ceil(TOGETHER)] {
-            *sums = self.gauge.distances(*sums);
+            *sums = self.yardstick.distances(*sums);
         }
         if !consumer.lists() {
             self.taker.add_to_bins(&self.sums[..counted]);

@@ -1,7 +1,5 @@
 //! Takes queries through a screen, and a second time if their first radius proved nothing.
 
-use std::borrow::Cow;
-
 use super::bands::{Bands, Left};
 use super::homes::classes;
 use super::launches::Launches;
@@ -79,18 +77,16 @@ impl Attempts<'_> {
         radii: &Unsettled,
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
-        let mut latest = self.attempt(run, rows, Some(radii), finish)?;
-        let (mut left, mut before) = (Unsettled::new(), Cow::Borrowed(radii));
-        for _ in (2..MOST_ATTEMPTS_BY_CELLS).filter(|_| self.0.on.cells.is_some()) {
-            left.extend(
-                latest.extract_if(.., |&mut (row, radius)| radius >= radius_of(&before, row)),
-            );
+        let mut open = Vec::from_iter(rows.iter().map(|&row| (row, radius_of(radii, row))));
+        let mut left = Unsettled::new();
+        for _ in 1..if self.0.on.cells.is_some() { MOST_ATTEMPTS_BY_CELLS } else { 2 } {
+            let rows = Vec::from_iter(open.iter().map(|&(row, _)| row));
+            let mut latest = self.attempt(run, &rows, Some(&open), finish)?;
+            left.extend(latest.extract_if(.., |&mut (row, radius)| radius >= radius_of(&open, row)));
             latest.sort_unstable_by_key(|&(row, _)| row);
-            let rows = Vec::from_iter(latest.iter().map(|&(row, _)| row));
-            before = Cow::Owned(latest);
-            latest = self.attempt(run, &rows, Some(&before), finish)?;
+            open = latest;
         }
-        Ok([left, latest].concat())
+        Ok([left, open].concat())
     }
 
     /// Returns `None` if this is no graph that gains from bands, or if they have no room.

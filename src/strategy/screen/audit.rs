@@ -196,8 +196,9 @@ impl Audit<'_> {
         let queries = design.upload(run.accelerator, queries, Role::Queries, buffer)?;
         let on = &ShardSearch::new(search, &shard, queries);
 
-        let (kernel, columns) = (&scanner.kernel(limits, &scan), layout.columns);
-        let plain = &scanner.kernel(limits, &Scan { by_cells: false, ..scan });
+        let (plain, columns) = (&scanner.kernel(limits, &Scan { by_cells: false, ..scan }), layout.columns);
+        let visiting = scan.by_cells.then(|| Visiting::new(scanner.kernel(limits, &scan), &run.budget));
+        let (visiting, kernel) = (visiting.as_ref(), visiting.as_ref().map_or(plain, |own| &own.kernel));
         let shape =
             Shape { points: rows, fewest_points: rows, queries: count, columns, k: search.k };
         let plan = &mut ChunkPlan::for_audit(&kernel.shape, &shape, radius == AuditRadius::Sampled);
@@ -213,8 +214,6 @@ impl Audit<'_> {
         };
         let most_blocks = class.runs.iter().map(|&(_, queries)| kernel.shape.blocks(queries)).sum();
         let blocking = Blocking { size: kernel.shape.block, most_blocks };
-        let visiting = Visiting::new(scanner.kernel(limits, &scan), &run.budget);
-        let visiting = scan.by_cells.then_some(&visiting);
         let launches = Launches { on, packed, kernel: plain, visiting, duplicates: None };
         let blocks = &launches.chunks(&class, blocking, plan)[0];
         let lease = run.lease(launches.scratch_sizes(plan, blocking))?;

@@ -25,7 +25,7 @@ pub(crate) fn find_duplicates(
 /// For each point, how many earlier duplicates stand in for it in this search, if that may leave any out.
 pub(super) fn stand_ins(run: &mut Run<'_>, on: &ShardSearch<'_>) -> Result<Option<Resident>> {
     let (count, enough) = (on.points().count(), on.search.scanned_k());
-    let Some(all) = on.shard.known_duplicates().filter(|all| all.repeats.matter_for(enough)) else {
+    let Some(all) = on.shard.duplicates_for(enough) else {
         return Ok(None);
     };
     let Duplicates { repeats, earlier, heaps } = &*all;

@@ -1,8 +1,6 @@
 //! Deals queries to blocks, where the points are packed by cell. A block has the queries of one home, and samples that and the
 //! nearest cells.
 
-use std::ops::Range;
-
 use super::blocks::Blocks;
 use crate::compute::Run;
 use crate::index::{ByCell, Packed};
@@ -33,18 +31,13 @@ pub(super) fn classes<'p>(
     }])
 }
 
-pub(super) fn even_parts(all: Range<u32>, parts: usize) -> impl Iterator<Item = Range<u32>> {
-    let end_of = move |part: usize| all.start + (all.len() * part / parts) as u32;
-    (0..parts).map(move |part| end_of(part)..end_of(part + 1))
-}
-
 /// The tiles of each slice of a home's sample. A slice keeps only a few scores, so each has a full tile if it can.
 fn sampled_tiles(packed: &ByCell, home: usize, slices: usize, layout: Layout) -> Vec<[u32; 2]> {
     let (all, region, mut ranges) = (&packed.cells, packed.region_of(home).1, Vec::new());
     for &cell in all.neighbours[home].iter().filter(|cell| region.contains(cell)) {
         let points = all.clouds.size(cell);
         let parts = (points / layout.tile).max(usize::from(points >= layout.tile / 8));
-        let own = even_parts(packed.tiles_of(cell), parts.min(slices - ranges.len()));
+        let own = packed.parts_of(cell, parts.min(slices - ranges.len()));
         ranges.extend(own.map(|tiles| [tiles.start, tiles.end]));
     }
     ranges.resize(slices, [0, 0]);

@@ -36,7 +36,7 @@ enum Pass {
     Sample(Sampling),
     All,
     /// So many blocks of visits, of this size.
-    Wave(usize, usize),
+    Convoy(usize, usize),
 }
 
 impl Launches<'_> {
@@ -52,8 +52,9 @@ impl Launches<'_> {
         plan: &ChunkPlan,
     ) -> Vec<Blocks<'c>> {
         let (clouds, layout) = (&self.on.points().clouds, self.packed.packing.layout);
-        if let Some(packed) = &self.packed.by_cell {
-            blocking.listed(class, plan.queries, |home| packed.tiles_of(home))
+        if self.packed.by_cell.is_some() {
+            // These blocks only sample, and each slice has its tiles listed.
+            blocking.listed(class, plan.queries, |_| 0..0)
         } else if clouds.count() > 1 {
             let (positions, tile) = (clouds.positions(layout.tile), layout.tile as u32);
             blocking.listed(class, plan.queries, |cloud| {
@@ -77,13 +78,13 @@ impl Launches<'_> {
 
     /// The sizes of the scratch that follows the plan's own.
     pub(super) fn own_sizes(&self, queries: usize, blocking: Blocking) -> [usize; 16] {
-        let [wave, visits, marks, cutoffs, labels, visitors, counts, hits] =
+        let [convoy, visits, marks, cutoffs, labels, visitors, counts, hits] =
             self.visits().map_or([0; 8], |own| own.sizes(queries));
         let blocks = match self.visiting {
             Some(_) => {
                 let slices =
                     Sampling::slices_of_homes(&self.kernel.shape, self.on.search.scanned_k());
-                wave.max(listed_bytes(blocking.most_blocks, slices))
+                convoy.max(listed_bytes(blocking.most_blocks, slices))
             }
             None => blocking.most_blocks * 16,
         };
@@ -143,10 +144,10 @@ impl Launches<'_> {
         let program = self.set_cutoffs(run, blocks, screened)?;
         match self.visits() {
             Some(visits) => {
-                let wave = |run: &mut Run<'_>, count, size| {
-                    self.scan(run, blocks, screened, Pass::Wave(count, size))
+                let convoy = |run: &mut Run<'_>, count, size| {
+                    self.scan(run, blocks, screened, Pass::Convoy(count, size))
                 };
-                visits.in_waves(run, blocks, (screened, self.kernel.query_tile), wave)?;
+                visits.in_convoys(run, blocks, (screened, self.kernel.query_tile), convoy)?;
             }
             None => self.scan(run, blocks, screened, Pass::All)?,
         }
@@ -361,8 +362,8 @@ impl Launches<'_> {
                 let sample = DistanceScores { tiles, sampling: true, ..all };
                 ("sample", self.kernel, [blocks.count(), slices], sample)
             }
-            Pass::Wave(count, block_size) => {
-                let wave = DistanceScores {
+            Pass::Convoy(count, block_size) => {
+                let convoy = DistanceScores {
                     queries: scratch.visits,
                     cutoffs: scratch.visit_cutoffs,
                     query_labels: scratch.visit_labels,
@@ -378,7 +379,7 @@ impl Launches<'_> {
                     tiles: LISTED - 1,
                     ..all
                 };
-                ("distance", self.visiting.map_or(self.kernel, |own| &own.kernel), [count, 1], wave)
+                ("distance", self.visiting.map_or(self.kernel, |own| &own.kernel), [count, 1], convoy)
             }
         };
         let grid = Grid { groups, group_size: scan.group_size };

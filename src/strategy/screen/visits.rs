@@ -1,12 +1,9 @@
 //! A scan by cells. Each cell is scanned for just those queries whose radii reach it. `cl/visits.cl` describes the kernels.
 
-use std::ops::Range;
-
 use super::blocks::{Blocking, Blocks};
-use super::homes::even_parts;
 use super::scanner::ScanKernel;
 use crate::compute::{Groups, Run};
-use crate::index::{ByCell, Centres};
+use crate::index::{ByCell, Centres, Piece};
 use crate::kernels::{CollectHits, CountVisits, GatherVisits, MarkCells, SetReaches};
 use crate::model::{Layout, Result};
 use crate::plan::{Budget, Sampling};
@@ -17,11 +14,8 @@ use crate::system::parallel;
 /// The queries whose marks for a cell share a word.
 const IN_WORD: usize = 64;
 
-/// A larger cell is shared among several blocks, so that it does not hold up a GPU.
-const MOST_POINTS: usize = 4096;
-
-/// The most room of a wave for each query, and beside that for all of them.
-const MOST_WAVE_BYTES: usize = 12 << 10;
+/// The most room of a convoy for each query, and beside that for all of them.
+const MOST_CONVOY_BYTES: usize = 12 << 10;
 const MOST_SPARE_BYTES: usize = 16 << 20;
 
 /// What a visit has beside its packed row and its pocket: its query, its cutoff, its label and its count.
@@ -38,7 +32,7 @@ pub(super) struct Visits<'a> {
     pub visiting: &'a Visiting,
 }
 
-/// The scan whose rows are visits, and the scratch that its waves may take for blocks that are mostly empty.
+/// The scan whose rows are visits, and the scratch that its convoys may take for blocks that are mostly empty.
 pub(crate) struct Visiting {
     pub kernel: ScanKernel,
     spare_bytes: usize,
@@ -48,12 +42,6 @@ impl Visiting {
     pub fn new(kernel: ScanKernel, budget: &Budget) -> Self {
         Self { kernel, spare_bytes: (budget.work_bytes / 4).min(MOST_SPARE_BYTES) }
     }
-}
-
-/// The tiles of a cell that its blocks of visits meet.
-struct Piece {
-    cell: u32,
-    tiles: Range<u32>,
 }
 
 impl Visits<'_> {
@@ -68,26 +56,26 @@ impl Visits<'_> {
         ((3.0 * hits / self.visits().sqrt()) as usize).clamp(16, 256)
     }
 
-    /// The visits that a wave has room for, in a chunk of so many queries.
-    fn wave_room(&self, queries: usize) -> usize {
+    /// The visits that a convoy has room for, in a chunk of so many queries.
+    fn convoy_room(&self, queries: usize) -> usize {
         let each = self.layout.row_bytes() + 8 * self.pocket_room() + VISIT_BYTES;
-        let bytes = queries * ((1.5 * self.visits()) as usize * each).min(MOST_WAVE_BYTES)
+        let bytes = queries * ((1.5 * self.visits()) as usize * each).min(MOST_CONVOY_BYTES)
             + self.visiting.spare_bytes;
         (bytes / each).max(self.visiting.kernel.shape.block)
     }
 
-    /// The sizes of the blocks of a wave, and of the scratch from `visits` on.
+    /// The sizes of the blocks of a convoy, and of the scratch from `visits` on.
     pub fn sizes(&self, queries: usize) -> [usize; 8] {
-        let (room, centres) = (self.wave_room(queries), &self.packed.cells.centres);
+        let (room, centres) = (self.convoy_room(queries), &self.packed.cells.centres);
         let visits = centres.framed_bytes(queries).max(room * self.layout.row_bytes());
         let marks = centres.count * (4 + 12 * queries.div_ceil(IN_WORD));
         let (blocks, word) = (BLOCK_BYTES * (room / self.visiting.kernel.query_tile), 4 * room);
         [blocks, visits, marks, word, word, word, word, 8 * room * self.pocket_room()]
     }
 
-    /// Marks the cells that each query reaches, and gives `scan` one wave of their visits after another, as the number
+    /// Marks the cells that each query reaches, and gives `scan` one convoy of their visits after another, as the number
     /// and the size of its blocks. The radii must be set.
-    pub fn in_waves(
+    pub fn in_convoys(
         &self,
         run: &mut Run<'_>,
         blocks: &Blocks<'_>,
@@ -98,26 +86,26 @@ impl Visits<'_> {
             (screened, self.mark(run, blocks, screened)?);
         let most = counts.iter().max().map_or(0, |&most| most as usize);
         let size = Blocking::of_one_cloud(&self.visiting.kernel, most.max(1)).size;
-        let (pieces, step) = (self.pieces(), size as u32);
+        let (pieces, step) = (&self.packed.pieces, size as u32);
         let blocks_of = |piece: &Piece| counts[piece.cell as usize].div_ceil(step);
         let total = pieces.iter().map(|piece| blocks_of(piece) as usize).sum::<usize>();
-        let waves = total.div_ceil(self.wave_room(plan.queries) / size);
+        let convoys = total.div_ceil(self.convoy_room(plan.queries) / size);
         let mut all = pieces
             .iter()
             .flat_map(|piece| (0..blocks_of(piece)).map(move |nth| (piece, nth * step)));
-        for wave in parallel::ranges(total, total.div_ceil(waves.max(1))) {
-            let mut listed = vec![0; BLOCK_BYTES / 4 * wave.len()];
-            let (list, sources) = listed.split_at_mut(4 * wave.len());
-            for (nth, (Piece { cell, tiles }, first)) in all.by_ref().take(wave.len()).enumerate() {
+        for convoy in parallel::ranges(total, total.div_ceil(convoys.max(1))) {
+            let mut listed = vec![0; BLOCK_BYTES / 4 * convoy.len()];
+            let (list, sources) = listed.split_at_mut(4 * convoy.len());
+            for (nth, (Piece { cell, tiles }, first)) in all.by_ref().take(convoy.len()).enumerate() {
                 let visits = step.min(counts[*cell as usize] - first);
                 let block = [nth as u32 * step, visits, tiles.start, tiles.end - tiles.start];
                 list[4 * nth..][..4].copy_from_slice(&block);
                 sources[2 * nth..][..2].copy_from_slice(&[*cell, first]);
             }
             run.write(scratch.blocks, &listed)?;
-            self.gather(run, screened, (wave.len(), size), query_rows)?;
-            scan(run, wave.len(), size)?;
-            self.collect(run, screened, (wave.len(), size))?;
+            self.gather(run, screened, (convoy.len(), size), query_rows)?;
+            scan(run, convoy.len(), size)?;
+            self.collect(run, screened, (convoy.len(), size))?;
         }
         Ok(())
     }
@@ -174,18 +162,6 @@ impl Visits<'_> {
             pocket_room: plan.pocket_room,
         };
         run.launch_items("visits", &self.packed.cells.centres.program, count * size, &kernel)
-    }
-
-    /// The shortest come last, where they fill the gaps.
-    fn pieces(&self) -> Vec<Piece> {
-        let of_cell = |cell: usize| {
-            let all = self.packed.tiles_of(cell);
-            let parts = (all.len() * self.layout.tile).div_ceil(MOST_POINTS);
-            even_parts(all, parts).map(move |tiles| Piece { cell: cell as u32, tiles })
-        };
-        let mut pieces = Vec::from_iter((0..self.packed.cells.centres.count).flat_map(of_cell));
-        pieces.sort_by_key(|piece| std::cmp::Reverse(piece.tiles.len()));
-        pieces
     }
 
     /// Gives the number of visits to each cell.

@@ -1,12 +1,16 @@
 //! A few rows in f32, against all of which other rows are scored.
 
+use std::array::from_fn;
 use std::ops::Range;
 
+use crate::host::far_rows::expect_rows;
+use crate::host::floats::by_halves;
 use crate::host::look::Look;
-use crate::host::screen::packer::Packer;
+use crate::host::screen::ranks::position_of_highest;
 use crate::host::screen::scan::{QUERY_MULTIPLE, Table};
 use crate::host::screen::scanner::Scanner;
-use crate::model::{Frame, Points, Role, vectorised};
+use crate::host::simd::in_lanes;
+use crate::model::{Frame, Instructions, Points, Role, TOGETHER, vectorised};
 use crate::system::parallel;
 
 /// The products that are worth a job for another thread.
@@ -55,48 +59,47 @@ impl Framer {
     /// These rows, one after another.
     pub fn sample(&self, points: Points<'_>, rows: Vec<u32>) -> Vec<f32> {
         let mut sample = Framed::default();
-        sample.fill(&mut self.packer(), points, rows);
+        sample.fill(self, points, &rows);
         sample.values
-    }
-
-    fn packer(&self) -> Packer<'_> {
-        Packer::new(&self.scanner, (&self.frame, &[]), Role::Points)
     }
 }
 
 impl Framed {
     pub fn of(values: &[f32], columns: usize) -> Self {
-        let squares =
-            values.chunks_exact(columns).map(|row| row.iter().map(|value| value * value).sum());
-        Self { values: values.to_vec(), squares: squares.collect() }
+        Self { values: values.to_vec(), squares: values.chunks_exact(columns).map(square_of).collect() }
     }
 
-    fn fill(&mut self, packer: &mut Packer, rows: Points<'_>, list: impl IntoIterator<Item = u32>) {
-        self.values.clear();
-        self.squares.clear();
-        for row in list {
-            let packed = packer.pack(rows, row as usize);
-            self.values.extend_from_slice(bytemuck::cast_slice(packed.units));
-            self.squares.push(packed.facts.square);
+    fn fill(&mut self, framer: &Framer, rows: Points<'_>, list: &[u32]) {
+        let (Framer { scanner, frame }, columns) = (framer, framer.columns());
+        let (space, mut placed) = (scanner.packing.bound.space, vec![0.0; list.len() * columns]);
+        for (&row, to) in list.iter().zip(placed.chunks_exact_mut(columns)) {
+            space.place(rows, row as usize, Role::Points, to);
         }
+        self.values.resize(placed.len(), 0.0);
+        self.squares.resize(list.len(), 0.0);
+        let framing = frame.framing(space, Role::Points);
+        vectorised(
+            #[inline(always)]
+            |_| {
+                let rows = self.values.chunks_exact_mut(columns).zip(placed.chunks_exact(columns));
+                for ((to, placed), square) in rows.zip(&mut self.squares) {
+                    for ((to, &value), &middle) in to.iter_mut().zip(placed).zip(&frame.centre) {
+                        *to = framing(value, middle);
+                    }
+                    *square = square_of(to);
+                }
+            },
+        );
     }
 }
 
-/// The first position of the greatest score.
 #[inline(always)]
-pub(super) fn best_of(scores: &[f32]) -> usize {
-    let (mut greatest, mut chunks) = ([f32::NEG_INFINITY; 16], [0_u32; 16]);
-    for (nth, scores) in (0..).zip(scores.as_chunks::<16>().0) {
-        for lane in 0..16 {
-            let is_greater = scores[lane] > greatest[lane];
-            chunks[lane] = if is_greater { nth } else { chunks[lane] };
-            greatest[lane] = if is_greater { scores[lane] } else { greatest[lane] };
-        }
+fn square_of(row: &[f32]) -> f32 {
+    let ((whole, rest), mut sums) = (row.as_chunks::<TOGETHER>(), [0.0; TOGETHER]);
+    for values in whole {
+        sums = from_fn(|at| sums[at] + values[at] * values[at]);
     }
-    let lane = (1..16).fold(0, |best, lane| {
-        std::hint::select_unpredictable(greatest[lane] > greatest[best], lane, best)
-    });
-    chunks[lane] as usize * 16 + lane
+    rest.iter().fold(by_halves(sums, &|a, b| a + b), |sum, value| sum + value * value)
 }
 
 impl Centres {
@@ -124,22 +127,19 @@ impl Centres {
         (self.framer.scanner.tabulate)(Table { tiles, biases, queries, scores, units });
     }
 
-    /// Gives `take` the scores and the squared norm of each listed row, in turn.
+    /// Gives `take` the scores, the nearest centre as far as f32 can tell, and the squared norm of each listed row, in turn.
     #[inline(always)]
-    pub fn each(&self, rows: Points<'_>, list: &[u32], mut take: impl FnMut(&[f32], f32)) {
-        let (mut packer, (mut block, mut scores)) =
-            (self.framer.packer(), <(Framed, Vec<f32>)>::default());
-        for list in list.chunks(BLOCK) {
-            block.fill(&mut packer, rows, list.iter().copied());
+    pub fn each(&self, rows: Points<'_>, list: &[u32], mut take: impl FnMut(&[f32], usize, f32)) {
+        let (mut block, mut scores) = <(Framed, Vec<f32>)>::default();
+        for (nth, own) in list.chunks(BLOCK).enumerate() {
+            block.fill(&self.framer, rows, own);
+            expect_rows(rows, list.iter().copied().skip((nth + 1) * BLOCK).take(BLOCK));
             self.score(&block.values, &mut scores);
-            vectorised(
-                #[inline(always)]
-                |_| {
-                    for (scores, &square) in scores.chunks_exact(self.count()).zip(&block.squares) {
-                        take(scores, square);
-                    }
-                },
-            );
+            in_lanes!(Instructions::best(), lanes => {
+                for (scores, &square) in scores.chunks_exact(self.count()).zip(&block.squares) {
+                    take(scores, position_of_highest(lanes, scores), square);
+                }
+            });
         }
     }
 
@@ -149,7 +149,6 @@ impl Centres {
         parallel::ranges(rows, length.max(rows.div_ceil(most))).collect()
     }
 
-    /// The nearest centre of each listed row, as far as f32 can tell.
     pub fn homes(&self, rows: Points<'_>, list: &[u32]) -> Vec<u32> {
         let shares = parallel::map(self.shares(list.len(), usize::MAX), |share| {
             let mut homes = Vec::with_capacity(share.len());
@@ -157,7 +156,7 @@ impl Centres {
                 rows,
                 &list[share],
                 #[inline(always)]
-                |scores, _| homes.push(best_of(scores) as u32),
+                |_, home, _| homes.push(home as u32),
             );
             homes
         });

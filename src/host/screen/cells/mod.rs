@@ -13,4 +13,5 @@ mod visits;
 #[cfg(test)]
 pub(crate) use audit::audit_cells;
 pub(in crate::host) use centres::Framer;
+pub(super) use planes::Bounds;
 pub(in crate::host) use planes::Cells;

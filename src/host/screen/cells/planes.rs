@@ -1,9 +1,9 @@
 //! Points in the order of their nearest centres, and the planes that part each cell from each centre.
 
-use super::centres::{Centres, Framed, Framer, best_of};
+use super::centres::{Centres, Framed, Framer};
 use crate::host::look::Look;
 use crate::host::task::Task;
-use crate::model::{Frame, Points, ROUND_DOWN, Sorted};
+use crate::model::{Frame, Gauge, Points, ROUND_DOWN, Sorted, vectorised};
 use crate::system::parallel;
 
 /// Each thread of a build has a table of its own. They take at most so many values together.
@@ -20,6 +20,9 @@ pub(in crate::host) struct Cells {
     pub(in crate::host::screen) rows: Vec<u32>,
     /// The first of `rows` in each cell, and then their number.
     pub(in crate::host::screen) starts: Vec<u32>,
+    /// The frame of each region, and the region of each cell.
+    pub(in crate::host::screen) frames: Vec<Frame>,
+    pub(in crate::host::screen) regions: Vec<u32>,
     /// For each centre a and cell b, the least by which a point of b scores more for b than for a.
     gaps: Vec<f32>,
     /// At most one over the distance of the two centres.
@@ -56,8 +59,7 @@ impl Cells {
                 points,
                 &list[share],
                 #[inline(always)]
-                |scores, square| {
-                    let home = best_of(scores);
+                |scores, home, square| {
                     let own = scores[home] - (slack * square + FLOOR);
                     for (least, other) in by_cell[home * count..].iter_mut().zip(scores) {
                         lower(least, own - other);
@@ -88,7 +90,10 @@ impl Cells {
                 *score = ROUND_DOWN / square.sqrt();
             }
         }
-        Self { centres, rows, starts, gaps, inverses, slack }
+        let frames = look.frames(&framer.frame);
+        let numbered = look.regions.iter().zip(0..);
+        let regions = numbered.flat_map(|(own, nth)| own.cells.clone().map(move |_| nth)).collect();
+        Self { centres, rows, starts, frames, regions, gaps, inverses, slack }
     }
 
     pub fn count(&self) -> usize {
@@ -117,30 +122,50 @@ impl Cells {
         order.into_iter().map(|nth| list[nth as usize]).collect()
     }
 
-    /// For each listed query, its nearest centre, and a length for each cell that none of its points is
-    /// nearer than. Lengths are in the packed units of a format with this gain.
-    pub(super) fn bounds(
-        &self,
-        queries: Points<'_>,
-        list: &[u32],
-        gain: f32,
-    ) -> (Vec<u32>, Vec<f32>) {
+    pub(in crate::host::screen) fn bounds(&self, queries: Points<'_>, list: &[u32]) -> Bounds {
         let (count, mut homes) = (self.count(), Vec::with_capacity(list.len()));
-        let mut bounds = vec![0.0; list.len() * count];
+        let mut lengths = vec![0.0; list.len() * count];
         self.centres.each(
             queries,
             list,
             #[inline(always)]
-            |scores, square| {
-                let (home, to) = (best_of(scores), &mut bounds[homes.len() * count..][..count]);
+            |scores, home, square| {
+                let to = &mut lengths[homes.len() * count..][..count];
                 let own = scores[home] - (self.slack * square + FLOOR);
                 let planes = self.gaps[home * count..].iter().zip(&self.inverses[home * count..]);
                 for ((to, other), (gap, inverse)) in to.iter_mut().zip(scores).zip(planes) {
-                    *to = ((own - other + gap) * inverse - LEAST_LENGTH) * gain;
+                    *to = (own - other + gap) * inverse - LEAST_LENGTH;
                 }
                 homes.push(home as u32);
             },
         );
-        (homes, bounds)
+        Bounds { homes, lengths, count, scale: self.frame().scale }
+    }
+}
+
+/// How far some queries are from the cells.
+pub(in crate::host::screen) struct Bounds {
+    /// The nearest centre of each.
+    pub homes: Vec<u32>,
+    /// For each query, a length for each of so many cells that none of its points is nearer than.
+    pub(super) lengths: Vec<f32>,
+    count: usize,
+    /// That of the frame which they start in.
+    scale: f64,
+}
+
+impl Bounds {
+    /// Turns one query's lengths into its packed ones.
+    pub fn regauge(&mut self, query: usize, gauge: Gauge) {
+        let (lengths, scale) = (&mut self.lengths[query * self.count..][..self.count], self.scale);
+        if gauge.offset != 0.0 {
+            let packed = |length: f32| gauge.packed(f64::from(length.max(0.0)) / scale) as f32;
+            return lengths.iter_mut().for_each(|length| *length = packed(*length));
+        }
+        let factor = ((gauge.scale / scale) as f32).next_down().max(0.0);
+        vectorised(
+            #[inline(always)]
+            |_| lengths.iter_mut().for_each(|length| *length *= factor),
+        );
     }
 }
