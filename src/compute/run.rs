@@ -221,9 +221,7 @@ impl<'a> Run<'a> {
         from: &Buffer,
         range: Range<usize>,
     ) -> Result<Vec<T>> {
-        let mut values = Vec::with_capacity(range.len());
-        self.accelerator
-            .receive(self.queue, from, range, |_, piece| values.extend_from_slice(piece))?;
+        let values = self.accelerator.receive_all(self.queue, from, range)?;
         self.is_busy.set(self.is_busy.get() && values.is_empty());
         Ok(values)
     }

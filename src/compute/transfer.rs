@@ -7,7 +7,7 @@ use super::accelerator::Accelerator;
 use super::launcher::{Buffer, Queue};
 use crate::model::{NO_MATCH, NO_ROW, Points, Result, ResultRows};
 use crate::opencl::{Pinned, Transfer};
-use crate::system::{lock, parallel};
+use crate::system::{lock, parallel, prefer_huge_pages};
 
 /// The size of one pinned buffer.
 const STAGING_BYTES: usize = 4 << 20;
@@ -185,6 +185,29 @@ impl Accelerator {
             }
         }
         Ok(())
+    }
+
+    /// The same, into memory of their own.
+    pub(super) fn receive_all<T: bytemuck::Pod>(
+        &self,
+        queue: &Queue,
+        from: &Buffer,
+        range: Range<usize>,
+    ) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); range.len()];
+        prefer_huge_pages(&mut values);
+        if self.pins() {
+            self.receive(queue, from, range, |at, piece| {
+                values[at..][..piece.len()].copy_from_slice(piece)
+            })?;
+        } else if !values.is_empty() {
+            queue.read(
+                from,
+                range.start * size_of::<T>(),
+                bytemuck::cast_slice_mut(&mut values),
+            )?;
+        }
+        Ok(values)
     }
 
     /// CUDA's launcher is for rows that are on the card already, so its driver's staging will do.

@@ -21,6 +21,7 @@ mod look;
 mod norms;
 mod pairs;
 mod prepare;
+mod ranks;
 mod screen;
 mod shard;
 mod simd;

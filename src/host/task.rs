@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::pairs::Measurer;
-use crate::model::{Points, Result, Search, SharedRows, TOGETHER};
+use crate::model::{Labels, Points, Result, Search, SharedRows, TOGETHER, vectorised};
 use crate::system::parallel;
 
 /// Queries, and a run of an index's points to search for them.
@@ -92,6 +92,12 @@ impl<'a> Task<'a> {
 
     /// Of the points from this one on that have their bit set, those that it admits.
     pub(super) fn admitted(&self, query: u32, first: usize, mut bits: u64) -> u64 {
+        // A query's nearest points may all have the wrong label, and comparing all is then faster.
+        if bits.count_ones() > 4 {
+            let equal = |labels| self.with_own_label(labels, query, first);
+            bits &= self.search.same_label.map_or(!0, equal)
+                & !self.search.other_labels.map_or(0, equal);
+        }
         let mut admitted = 0;
         while bits != 0 {
             let point = bits.trailing_zeros();
@@ -99,6 +105,20 @@ impl<'a> Task<'a> {
             bits &= bits - 1;
         }
         admitted
+    }
+
+    /// A bit for each point from this one on that has the query's label.
+    fn with_own_label(&self, labels: Labels<'_>, query: u32, first: usize) -> u64 {
+        let own = labels.queries[self.search.query_index(query as usize)];
+        let points = &labels.points[self.offset + first..];
+        vectorised(
+            #[inline(always)]
+            |_| {
+                (0..64)
+                    .zip(points)
+                    .fold(0, |bits, (at, &label)| bits | u64::from(label == own) << at)
+            },
+        )
     }
 
     /// Cuts ascending rows where their cloud changes.

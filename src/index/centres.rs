@@ -85,8 +85,7 @@ impl Centres {
     ) -> Result<Homed> {
         let Self { values, count: cells, dimensions, program, .. } = self;
         let homes = known.cloned().map_or_else(|| run.resident(4 * rows.count), Ok)?;
-        let (order, sizes) =
-            (run.resident(4 * all.count)?, run.holding(&vec![0_u32; *cells])?);
+        let (order, sizes) = (run.resident(4 * all.count)?, run.holding(&vec![0_u32; *cells])?);
         let (chunk_rows, chunk_start) = (all.list, all.start);
         let count_homes = |run: &mut Run<'_>,
                            Slots { first, count, .. }: Slots<'_>,
@@ -117,8 +116,7 @@ impl Centres {
             })?,
         }
         let mut places = run.read::<u32>(&sizes, *cells)?;
-        let cells =
-            Clouds::of_sizes(places.iter().map(|&size| size as usize));
+        let cells = Clouds::of_sizes(places.iter().map(|&size| size as usize));
         places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
         let places = run.holding(&places)?;
         let kernel = PlaceRows {

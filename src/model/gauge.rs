@@ -75,7 +75,8 @@ mod tests {
     fn a_gauge_holds_every_point_unless_it_leaves_out_the_longest() {
         let holds = |longest: f64| {
             let pull = Pull::of(1e12, 1, longest).unwrap();
-            let is_held = |point: f64| 1e6 * pull.share - point <= pull.gauge(1.0).packed(1e6 - point);
+            let is_held =
+                |point: f64| 1e6 * pull.share - point <= pull.gauge(1.0).packed(1e6 - point);
             [-3.0, -1.0, 0.0, 2.0, 3.0].into_iter().all(is_held)
         };
         assert_eq!([holds(3.0), holds(2.9)], [true, false]);

@@ -3,7 +3,7 @@
 use super::load::Load;
 use super::rates::Rates;
 use super::sampling::Sampling;
-use super::screen::{Experience, sampled_seconds};
+use super::screen::{Experience, least_screen_seconds, sampled_seconds};
 use super::shape::ScanShape;
 use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search};
 
@@ -199,8 +199,10 @@ impl CellPlan {
             + 3.0 * rates.wait
             + passes * self.homing_seconds(rates, load, queries)
             + queries * SORTING_SECONDS;
+        // A single query that is missed costs the launches and the waits of further attempts.
+        let missed = experience.missed_share();
         attempt
-            + experience.missed_share()
-                * (2.0 * attempt + queries * PRODUCTS_PER_MISS / rates.f32_products)
+            + missed * (2.0 * attempt + queries * PRODUCTS_PER_MISS / rates.f32_products)
+            + (missed * queries).min(2.0) * (least_screen_seconds(rates) + rates.wait)
     }
 }

@@ -85,9 +85,9 @@ impl HostPlan {
         queries * (columns + 128) <= 6 * columns + 256
     }
 
-    /// Whether a screen does better to look up its hits in a mask that allows this share, than to put all the mask in
+    /// Whether a screen does better to look up its hits in a filter that allows this share, than to put all of it in
     /// its own order. A query may have the rows that are left out all around it, so that is only for a few.
-    pub fn vets_mask(&self, share: f64) -> bool {
+    pub fn vets_filter(&self, share: f64) -> bool {
         let [n, m, _, k] = self.sizes();
         m <= 8.0 && m * (1000.0 + 100.0 * k) < n * share
     }
@@ -257,7 +257,7 @@ impl HostPlan {
     pub fn axes_seconds(&self) -> f64 {
         let (d, width) = (self.load.space.columns as f64, PrefixPlan::WIDTHS[2] as f64);
         let products = 5.0 * PrefixPlan::SAMPLED as f64 * width * d * 1.5 * self.columns().f32;
-        1e-9 * (d * (2.0 * width * width + 4000.0) + 6e6) + self.shared(1e-9 * products)
+        1e-9 * (d * (2.0 * width * width + 4000.0) + 2e6) + self.shared(1e-9 * products)
     }
 
     /// The time of a screen on a prefix, and that of packing the points for it.

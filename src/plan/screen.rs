@@ -41,7 +41,7 @@ impl Experiences {
 pub(crate) const TRIAL_QUERIES: usize = 192;
 
 /// Ordinary data stays within this multiple of the planned candidates, and this share of misses.
-const USUAL_CROWDING: f64 = 8.0;
+const USUAL_CROWDING: f64 = 4.0;
 const USUAL_MISSES: f64 = 1.0 / 16.0;
 
 /// What the host takes for each row, if one in ten has a duplicate.

@@ -89,6 +89,8 @@ struct Descent<'a, B> {
     /// The tightest arithmetic of the screens that have had their turn, for each kind of saving.
     tightest: [Option<Arithmetic>; Saving::KINDS],
     has_sought_duplicates: bool,
+    /// What the first turn has counted as lost for want of the look, however often it was chosen.
+    lost_to_look: f64,
     has_sought_look: bool,
     has_looked: bool,
 }
@@ -116,6 +118,7 @@ pub(super) fn descend(backend: &mut impl Backend, count: usize, prepares: bool) 
         has_stepped_down: false,
         tightest: [None; Saving::KINDS],
         has_sought_duplicates: false,
+        lost_to_look: 0.0,
         has_sought_look: false,
         has_looked: false,
     };
@@ -143,10 +146,14 @@ impl<B: Backend> Descent<'_, B> {
         let given = backend.forced().or(backend.planned().filter(|_| is_new && wanted.is_none()));
         if let Some(strategy) = given.filter(|&own| spent.iter().all(|each| each.strategy != own)) {
             let saving = backend.arithmetic(strategy).and(wanted).unwrap_or(Saving::None);
-            return Next { tactic: Tactic { strategy, saving }, price: None, loss: 0.0, wants_aids: false };
+            return Next {
+                tactic: Tactic { strategy, saving },
+                price: None,
+                loss: 0.0,
+                wants_aids: false,
+            };
         }
         let offers = self.open_offers();
-        if std::env::var_os("CT").is_some() { for own in &offers { eprintln!("{} {:?}: {:.2e} priced {:.2e}", pending.count(), own.way, own.seconds, own.price()); } eprintln!(); } // TEMP
         let ideal = fastest(&offers);
         let taken = if self.prepares && self.first.is_none() { ideal } else { cheapest(&offers) };
         let (tactic, seconds) =
@@ -186,8 +193,11 @@ impl<B: Backend> Descent<'_, B> {
             Some(_) => f64::INFINITY,
             None => price.or_else(|| Some(own()?.price())).unwrap_or(0.0),
         };
-        let lost =
-            if self.first.is_some() { price } else { loss.max(CellPlan::SHARE_FOR_LOOK * price) };
+        let lost = match self.first {
+            Some(_) => price,
+            None => (loss.max(CellPlan::SHARE_FOR_LOOK * price) - self.lost_to_look).max(0.0),
+        };
+        self.lost_to_look += lost;
         if !self.prepares && !need.is_due_after(lost) {
             return Ok(false);
         }
@@ -219,8 +229,11 @@ impl<B: Backend> Descent<'_, B> {
 
     fn step(&mut self, Next { tactic, price, wants_aids, .. }: Next) -> Result<()> {
         let Tactic { strategy, saving } = tactic;
-        let (count, is_forced, is_last_resort) =
-            (self.pending.count(), self.backend.forced() == Some(strategy), strategy == Strategy::Exact);
+        let (count, is_forced, is_last_resort) = (
+            self.pending.count(),
+            self.backend.forced() == Some(strategy),
+            strategy == Strategy::Exact,
+        );
         let is_on_trial = count >= 10 * TRIAL_QUERIES
             && !is_forced
             && !self.tried.contains(&tactic)
@@ -313,7 +326,10 @@ mod tests {
             let offer = |(&(way, _), seconds): (&_, u8)| Offer {
                 way: Tactic::whole(way),
                 seconds: seconds.into(),
-                needs: [self.account.as_ref().filter(|_| seconds == 1).and_then(|own| own.need(10.0)), None],
+                needs: [
+                    self.account.as_ref().filter(|_| seconds == 1).and_then(|own| own.need(10.0)),
+                    None,
+                ],
             };
             STEPS.iter().zip(1..).map(offer).filter(|offer| is_open(offer.way)).collect()
         }

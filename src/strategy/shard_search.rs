@@ -114,8 +114,7 @@ impl<'a> ShardSearch<'a> {
             return load;
         }
         // Leaving out duplicates is a filter too.
-        let has_heaps =
-            self.shard.duplicates_for(load.k).is_some();
+        let has_heaps = self.shard.duplicates_for(load.k).is_some();
         let graph = load.as_graph(&self.search);
         Load { is_mutual: graph.is_mutual && !has_heaps, ..graph }
     }

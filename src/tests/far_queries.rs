@@ -25,12 +25,8 @@ fn search(
     k: usize,
 ) -> Result<Neighbours> {
     let [points, queries] = rows;
-    let found = device
-        .index(points)
-        .metric(metric)
-        .strategy(*strategy)
-        .build()?
-        .search(queries, k)?;
+    let found =
+        device.index(points).metric(metric).strategy(*strategy).build()?.search(queries, k)?;
     let host = Engine::new("host".parse()?)?;
     let expected =
         host.index(points).metric(metric).strategy(Strategy::Exact).build()?.search(queries, k)?;
@@ -70,8 +66,7 @@ fn the_bound_holds_for_each_pair_of_hostile_rows() {
 fn an_offset_that_leaves_out_the_longest_point_is_caught() {
     Faults::watch().plant("- longest * longest", "- 0.25 * longest * longest");
     let points = rows_of((100, 2), HOSTILE[0].1);
-    let error =
-        search(&on_device(), Metric::Euclidean, [&points, &queries_around(&points)], 100);
+    let error = search(&on_device(), Metric::Euclidean, [&points, &queries_around(&points)], 100);
     assert!(error.unwrap_err().to_string().contains("lower bound"));
 }
 

@@ -9,11 +9,12 @@ use super::products::Products;
 use super::queries::{Framing, Queries};
 use super::reader::BLOCK;
 use crate::host::aligned::Aligned;
-use crate::host::all_pairs::{count_lower, set_bits};
+use crate::host::all_pairs::set_bits;
 use crate::host::finish::{Candidates, Case};
 use crate::host::floats::{Floats, flat, flat_mut};
+use crate::host::ranks::{MOST_COMPARED, score_of_rank};
 use crate::host::simd::{Lanes, in_lanes};
-use crate::model::{Gauge, Result, TOGETHER, vectorised};
+use crate::model::{Gauge, Result, TOGETHER};
 
 /// An estimate in the high half, as an integer of the same order, and a point's row in the low one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,26 +44,12 @@ impl Hit {
 
 /// The estimate of this rank, counted from 0.
 fn lowest_of_rank(hits: &mut [Hit], rank: usize) -> f32 {
-    const FEW: usize = 4 * TOGETHER;
-    if hits.len() > FEW {
+    if hits.len() > MOST_COMPARED {
         return hits.select_nth_unstable(rank).1.estimate();
     }
-    // Among few, counting the lower ones for each is faster, since it has no branch to foresee.
-    let highest = vectorised(
-        #[inline(always)]
-        |_| {
-            let (mut keys, mut highest) = ([i32::MAX; FEW], i32::MIN);
-            keys.iter_mut().zip(&*hits).for_each(|(key, hit)| *key = (hit.0 >> 32) as i32);
-            for own in keys.as_chunks::<TOGETHER>().0.iter().take(hits.len().div_ceil(TOGETHER)) {
-                let ranks = count_lower(own, &keys[..hits.len()]);
-                for (&key, lower) in std::hint::black_box(own).iter().zip(ranks) {
-                    highest = highest.max(if lower <= rank as u32 { key } else { i32::MIN });
-                }
-            }
-            highest
-        },
-    );
-    Hit(i64::from(highest) << 32).estimate()
+    let mut scores = [0.0; MOST_COMPARED];
+    scores.iter_mut().zip(&*hits).for_each(|(score, hit)| *score = -hit.estimate());
+    -score_of_rank(&mut scores, hits.len(), rank + 1)
 }
 
 struct List {

@@ -58,7 +58,9 @@ impl Axes {
             let rows = turned.slice(s![.., ..width]);
             let norms = Vec::from_iter(rows.outer_iter().map(|row| row.dot(&row)));
             let mut squares = Vec::with_capacity(probes * count);
-            for (one, products) in rows.slice(s![..probes, ..]).dot(&rows.t()).outer_iter().enumerate() {
+            for (one, products) in
+                rows.slice(s![..probes, ..]).dot(&rows.t()).outer_iter().enumerate()
+            {
                 let others = products.iter().zip(&norms).skip(one + 1);
                 squares.extend(others.map(|(product, other)| norms[one] + other - 2.0 * product));
             }
@@ -70,7 +72,9 @@ impl Axes {
             squares
         });
         let mut reaches = Vec::from_iter(
-            turned.outer_iter().map(|row| row.iter().fold(0_f32, |most, value| most.max(value.abs()))),
+            turned
+                .outer_iter()
+                .map(|row| row.iter().fold(0_f32, |most, value| most.max(value.abs()))),
         );
         reaches.sort_unstable_by(f32::total_cmp);
         Self {

@@ -57,7 +57,8 @@ impl Screening<'_> {
         guessing: Guessing,
     ) -> Result<Vec<Case>> {
         let lists = self.find_hits(chunk, queries, guessing)?;
-        let case = |(&(row, _), (list, gauge))| Case { row, gauge, candidates: self.select(list) };
+        let case =
+            |(&(row, _), (list, gauge))| Case { row, gauge, candidates: self.select(row, list) };
         Ok(queries.iter().zip(lists).map(case).collect())
     }
 
@@ -92,12 +93,24 @@ impl Screening<'_> {
             })
             .unzip();
 
-        let pass = Pass { screening: self, chunk, rows, units: &units, guessing };
+        let labels = self
+            .labels
+            .iter()
+            .flat_map(|(.., all)| rows.iter().map(|&row| all[search.query_index(row as usize)]));
+        let pass = Pass {
+            screening: self,
+            chunk,
+            labels: labels.collect(),
+            rows,
+            units: &units,
+            guessing,
+        };
         Ok(pass.run(lists, bounds)?.into_iter().zip(gauges).collect())
     }
 
     /// Gives each hit its lower bound.
-    fn select(&self, mut list: HitList) -> Candidates {
+    fn select(&self, row: u32, mut list: HitList) -> Candidates {
+        self.vet(row, &mut list);
         list.prune();
         let HitList { facts, radius, hits, is_overrun, .. } = list;
         let candidates = hits.into_iter().map(|hit| {

@@ -1,6 +1,6 @@
 //! One query's hits, and the cutoff that rises as a scan goes on.
 
-use super::ranks::score_of_rank;
+use crate::host::ranks::score_of_rank;
 use crate::model::{PairBound, RowFacts, TOGETHER};
 
 #[derive(Clone, Copy)]

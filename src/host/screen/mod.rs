@@ -12,7 +12,6 @@ mod hit_list;
 mod packed;
 mod packer;
 mod pass;
-mod ranks;
 mod scan;
 mod scanner;
 mod scores;

@@ -10,9 +10,7 @@ use super::packer::{Packer, TURNED_TOGETHER};
 use super::scanner::Scanner;
 use crate::host::far_rows::expect_rows;
 use crate::host::look::Axes;
-use crate::model::{
-    Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec,
-};
+use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
 use crate::system::parallel;
 
 /// The words of a cache line. A vector that lay across two would load half as fast.
@@ -196,6 +194,11 @@ impl Packed {
 
     pub(super) fn tiles(&self, positions: Range<usize>) -> &[u32] {
         &self.words[self.padding..][positions.start * self.units..positions.end * self.units]
+    }
+
+    /// That of each position's row.
+    pub(super) fn in_own_order(&self, labels: &[u32]) -> Vec<u32> {
+        self.origins.iter().map(|origin| labels[origin.row as usize]).collect()
     }
 
     /// With these, no point passes that the mask leaves out.

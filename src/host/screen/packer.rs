@@ -235,7 +235,8 @@ impl<'a> Packer<'a> {
             };
             self.words[nth * words.len()..][..words.len()].copy_from_slice(words);
         }
-        let totals = [by_halves(norms[0], &join), by_halves(norms[1], &join), by_halves(norms[2], &join)];
+        let totals =
+            [by_halves(norms[0], &join), by_halves(norms[1], &join), by_halves(norms[2], &join)];
         (totals, by_halves(sums, &|a, b| a + b) as i32)
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::cells::Bounds;
 use super::hit_list::HitList;
-use super::ranks::MOST_COMPARED;
-use super::scan::Scan;
+use super::scan::{Scan, ScannedLabels};
 use super::screening::{Guessing, Screening};
+use crate::host::ranks::MOST_COMPARED;
 use crate::host::task::Chunk;
 use crate::model::{Result, TOGETHER};
 use crate::system::parallel;
@@ -32,6 +32,8 @@ pub(super) struct Pass<'a> {
     /// The queries, and their packed rows.
     pub rows: Vec<u32>,
     pub units: &'a [u32],
+    /// Theirs, if the scan compares any.
+    pub labels: Vec<u32>,
     pub guessing: Guessing,
 }
 
@@ -161,9 +163,16 @@ impl Pass<'_> {
 
     /// Guesses first radii from the best scores at the start of a fair sample of so many points, and gives the positions that
     /// it has taken. Scanning those twice takes less than recording them all as hits.
-    fn open(&self, part: Range<usize>, size: usize, members: &[u32], findings: &mut Findings) -> usize {
+    fn open(
+        &self,
+        part: Range<usize>,
+        size: usize,
+        members: &[u32],
+        findings: &mut Findings,
+    ) -> usize {
         let Screening { scanner, vets, ruler, .. } = self.screening;
-        let length = (OPENING_UNITS / scanner.packing.layout.units()).next_multiple_of(OPENING_STEP);
+        let length =
+            (OPENING_UNITS / scanner.packing.layout.units()).next_multiple_of(OPENING_STEP);
         let length = length.clamp(OPENING_STEP, 8 * OPENING_STEP).min(part.len());
         let rank = self.rank(length, size);
         let slots = (2 * rank + 4).next_power_of_two().max(TOGETHER);
@@ -173,23 +182,50 @@ impl Pass<'_> {
         let Findings { lists, scratch, .. } = findings;
         scratch.clear();
         scratch.resize(members.len() * slots, f32::NEG_INFINITY);
-        self.scan(part.start..part.start + length, members, lists, bytemuck::cast_slice_mut(scratch));
+        self.scan(
+            part.start..part.start + length,
+            members,
+            lists,
+            bytemuck::cast_slice_mut(scratch),
+        );
         for (&member, tops) in members.iter().zip(scratch.chunks_exact_mut(slots)) {
             lists[member as usize].open_with(ruler, rank, tops);
         }
         length
     }
 
-    fn scan(&self, positions: Range<usize>, members: &[u32], lists: &mut [HitList], tops: &mut [u32]) {
-        let Screening { scanner, packed, biases, .. } = self.screening;
+    fn scan(
+        &self,
+        positions: Range<usize>,
+        members: &[u32],
+        lists: &mut [HitList],
+        tops: &mut [u32],
+    ) {
+        let Screening { scanner, packed, biases, labels, .. } = self.screening;
+        let labels = labels.as_ref().map(|(rule, points, _)| ScannedLabels {
+            rule: *rule,
+            points,
+            queries: &self.labels,
+        });
         let (tiles, biases) = (packed.tiles(positions.clone()), &biases[positions.clone()]);
-        let (first_position, queries, units) = (positions.start, self.units, scanner.packing.layout.units());
-        (scanner.scan)(Scan { tiles, biases, first_position, queries, members, lists, tops, units });
+        let (first_position, queries, units) =
+            (positions.start, self.units, scanner.packing.layout.units());
+        (scanner.scan)(Scan {
+            tiles,
+            biases,
+            first_position,
+            labels,
+            queries,
+            members,
+            lists,
+            tops,
+            units,
+        });
     }
 
     /// Shrinks the radius of each list that is crowded, or of all that have news if that is `wanted`.
     fn look_at_lists(&self, findings: &mut Findings, members: &[u32], wanted: bool, rank: usize) {
-        let Screening { task, packed, vets, ruler, k, .. } = self.screening;
+        let Screening { task, ruler, k, .. } = self.screening;
         // Past this, measuring the candidates costs more than a more precise scan.
         let most_hits = match task.search.harvest {
             Some(_) => (self.chunk.points.len() / 6).clamp(1 << 12, 1 << 16),
@@ -200,11 +236,7 @@ impl Pass<'_> {
             if !(wanted && list.has_news(rank)) && list.hits.len() <= most_hits {
                 continue;
             }
-            if *vets {
-                list.vet(|position| {
-                    task.admits(row, packed.origins[position as usize].row as usize)
-                });
-            }
+            self.screening.vet(row, list);
             let is_crowded = list.hits.len() > most_hits;
             if self.guessing != Guessing::Never && (is_crowded || wanted) {
                 list.tighten(ruler, rank, &mut findings.scratch);

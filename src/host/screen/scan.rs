@@ -14,6 +14,7 @@ use super::hit_list::{Hit, HitList};
 use super::scores::Score;
 use crate::host::all_pairs::set_bits;
 use crate::host::simd::Lanes;
+use crate::model::LabelRule;
 
 const MOST_VECTORS: usize = 4;
 const MOST_QUERIES: usize = 6;
@@ -26,6 +27,8 @@ pub(super) struct Scan<'a> {
     pub tiles: &'a [u32],
     pub biases: &'a [u32],
     pub first_position: usize,
+    /// If there are any, a pair that they do not allow has no score.
+    pub labels: Option<ScannedLabels<'a>>,
     /// Row after row, one for each list.
     pub queries: &'a [u32],
     /// The lists that take part.
@@ -34,6 +37,14 @@ pub(super) struct Scan<'a> {
     /// If there are any, no hits are recorded. Each member then has a few whole vectors here, which keep its best scores.
     pub tops: &'a mut [u32],
     pub units: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ScannedLabels<'a> {
+    pub rule: LabelRule,
+    /// That of every position, and that of each list.
+    pub points: &'a [u32],
+    pub queries: &'a [u32],
 }
 
 pub(super) struct Table<'a> {
@@ -89,7 +100,7 @@ macro_rules! with_queries {
 
 pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
     let lanes = L::new().expect("a scanner is made only for instructions that are present");
-    let Scan { tiles, biases, first_position, queries, members, lists, tops, units } = scan;
+    let Scan { tiles, biases, first_position, labels, queries, members, lists, tops, units } = scan;
     let (width, slots) = (L::VECTORS * L::COUNT, tops.len() / members.len().max(1));
     let members = Vec::from_iter(members.iter().map(|&list| {
         let (list, HitList { facts, cutoff, .. }) = (list as usize, &lists[list as usize]);
@@ -109,9 +120,12 @@ pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
                 let mut done = 0;
                 while done < members.len() {
                     done += with_queries!(members.len() - done, QUERIES => {
-                        let (scores, with_hits) = score::<L, S, QUERIES>(lanes, tile, &members[done..]);
+                        let (mut scores, with_hits) = score::<L, S, QUERIES>(lanes, tile, &members[done..]);
                         for query in set_bits(with_hits) {
-                            let (scores, member) = (&scores[query][..L::VECTORS], done + query);
+                            let (scores, member) = (&mut scores[query][..L::VECTORS], done + query);
+                            if let Some(labels) = labels {
+                                labels.apply(lanes, scores, tile.position, members[member].list);
+                            }
                             match slots {
                                 0 => record(lanes, scores, tile.position, &mut lists[members[member].list]),
                                 _ => keep_best(lanes, scores, nth * width, &mut tops[member * slots..][..slots]),
@@ -210,6 +224,29 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
         with_hits |= u32::from(passing != 0) << query;
     }
     (scores, with_hits)
+}
+
+impl ScannedLabels<'_> {
+    /// Lowers to minus infinity those of a list's scores that its label does not allow.
+    #[inline(always)]
+    fn apply<L: Lanes>(
+        self,
+        lanes: L,
+        scores: &mut [L::Vector],
+        first_position: usize,
+        list: usize,
+    ) {
+        let [sign, magnitude, own] =
+            [1 << 31, !(1 << 31), self.queries[list]].map(|word| lanes.splat(word));
+        let if_unequal =
+            if self.rule == LabelRule::Same { f32::NEG_INFINITY } else { f32::INFINITY };
+        for (vector, score) in scores.iter_mut().enumerate() {
+            let labels = lanes.load(&self.points[first_position + vector * L::COUNT..]);
+            let apart = lanes.and(lanes.to_float(lanes.xor(labels, own)), magnitude);
+            let turned = lanes.where_at_least(lanes.splat(0), apart, sign);
+            *score = lanes.min(*score, lanes.xor(lanes.splat(if_unequal.to_bits()), turned));
+        }
+    }
 }
 
 /// The number of tops is a power of two.

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::hit_list::Ruler;
+use super::hit_list::{HitList, Ruler};
 use super::packed::Packed;
 use super::scan::QUERY_MULTIPLE;
 use super::scanner::Scanner;
 use crate::host::task::{Assignment, Chunk, Chunking, Outcome, Task};
-use crate::model::{PairBound, Result, Scatter};
+use crate::model::{LabelRule, PairBound, Result, Scatter};
 
 /// The units of a chunk of queries, which should stay in the second cache.
 const CHUNK_UNITS: usize = 1 << 16;
@@ -20,6 +20,8 @@ pub(super) struct Screening<'a> {
     pub scanner: &'a Scanner,
     pub packed: &'a Packed,
     pub biases: Cow<'a, [u32]>,
+    /// The labels that the scan compares, with the points' in its own order.
+    pub labels: Option<(LabelRule, Vec<u32>, &'a [u32])>,
     /// Whether the hits still have to pass the filters.
     pub vets: bool,
     pub ruler: Ruler,
@@ -43,14 +45,24 @@ impl<'a> Screening<'a> {
         let floor = if is_integer { -(2_f32.powi(29)) } else { -f32::MAX };
         let ruler = Ruler { bound: PairBound::new(scanner.packing), spread: packed.spread, floor };
         let (mask, rows) = (task.search.mask.map(|mask| &mask[task.offset..]), task.points.rows());
+        let plan = task.plan(task.queries.rows());
         let is_vetted = mask.is_some_and(|mask| {
             let sample = (0..SAMPLED_ROWS).filter(|&nth| mask[Scatter::roughly(nth, rows)]);
-            task.plan(task.queries.rows()).vets_mask(sample.count() as f64 / SAMPLED_ROWS as f64)
+            plan.vets_filter(sample.count() as f64 / SAMPLED_ROWS as f64)
         });
         let biases = packed.biases(mask.filter(|_| !is_vetted));
-        let vets = is_vetted || task.search.scanned_labels().is_some();
+        let given = [
+            (LabelRule::Same, task.search.same_label),
+            (LabelRule::Other, task.search.other_labels),
+        ];
+        let mut given =
+            given.into_iter().filter_map(|(rule, labels)| Some((rule, labels?))).peekable();
+        let labels = given.next_if(|_| !plan.vets_filter(0.5)).map(|(rule, labels)| {
+            (rule, packed.in_own_order(&labels.points[task.offset..]), labels.queries)
+        });
+        let vets = is_vetted || given.next().is_some();
         let k = task.search.k + usize::from(task.search.skips_self);
-        Self { task, scanner, packed, biases, vets, ruler, k }
+        Self { task, scanner, packed, biases, labels, vets, ruler, k }
     }
 
     /// Gives `work` each chunk of the queries. With cells, a chunk's queries lie near each other.
@@ -63,6 +75,15 @@ impl<'a> Screening<'a> {
         let ordered = cells.map(|cells| cells.in_order(&self.task, assignment.rows));
         let rows = ordered.as_deref().unwrap_or(assignment.rows);
         Assignment { rows, ..*assignment }.share_out(self.chunking(), work)
+    }
+
+    /// Drops the new hits that a query may not have, unless the scan has left all those out.
+    pub fn vet(&self, row: u32, list: &mut HitList) {
+        if self.vets {
+            list.vet(|position| {
+                self.task.admits(row, self.packed.origins[position as usize].row as usize)
+            });
+        }
     }
 
     fn chunking(&self) -> Chunking {

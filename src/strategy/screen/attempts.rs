@@ -1,10 +1,12 @@
 //! Takes queries through a screen, and a second time if their first radius proved nothing.
 
+use std::cell::OnceCell;
+
 use super::bands::{Bands, Left};
 use super::homes::classes;
 use super::launches::Launches;
 use super::staging::{Staged, Staging};
-use crate::compute::Run;
+use crate::compute::{Resident, Run};
 use crate::model::{Format, Result, if_able};
 use crate::plan::{Attempt, BandPlan, Experience};
 use crate::strategy::classes::Class;
@@ -29,9 +31,17 @@ fn radius_of(unsettled: &Unsettled, row: u32) -> f32 {
     unsettled[unsettled.partition_point(|&(own, _)| own < row)].1
 }
 
-pub(super) struct Attempts<'a>(pub Staging<'a>);
+pub(super) struct Attempts<'a> {
+    staging: Staging<'a>,
+    /// By cells, those that the first attempt has found.
+    homes: OnceCell<Resident>,
+}
 
-impl Attempts<'_> {
+impl<'a> Attempts<'a> {
+    pub fn new(staging: Staging<'a>) -> Self {
+        Self { staging, homes: OnceCell::new() }
+    }
+
     /// Returns the queries that it could not settle.
     pub fn make(
         &self,
@@ -48,7 +58,7 @@ impl Attempts<'_> {
         missed.sort_unstable_by_key(|&(row, _)| row);
 
         let rows: Vec<u32> = missed.iter().map(|&(row, _)| row).collect();
-        let is_few = self.0.on.cells.is_some() && rows.len() <= FEW_BY_CELLS;
+        let is_few = self.staging.on.cells.is_some() && rows.len() <= FEW_BY_CELLS;
         let step = if is_few { 1 } else { (rows.len() / TRIAL_QUERIES).max(1) };
         let trial: Vec<u32> = rows.iter().copied().step_by(step).collect();
         let others: Vec<u32> = rows.chunks(step).flat_map(|run| &run[1..]).copied().collect();
@@ -79,10 +89,12 @@ impl Attempts<'_> {
     ) -> Result<Unsettled> {
         let mut open = Vec::from_iter(rows.iter().map(|&row| (row, radius_of(radii, row))));
         let mut left = Unsettled::new();
-        for _ in 1..if self.0.on.cells.is_some() { MOST_ATTEMPTS_BY_CELLS } else { 2 } {
+        for _ in 1..if self.staging.on.cells.is_some() { MOST_ATTEMPTS_BY_CELLS } else { 2 } {
             let rows = Vec::from_iter(open.iter().map(|&(row, _)| row));
             let mut latest = self.attempt(run, &rows, Some(&open), finish)?;
-            left.extend(latest.extract_if(.., |&mut (row, radius)| radius >= radius_of(&open, row)));
+            left.extend(
+                latest.extract_if(.., |&mut (row, radius)| radius >= radius_of(&open, row)),
+            );
             latest.sort_unstable_by_key(|&(row, _)| row);
             open = latest;
         }
@@ -96,13 +108,15 @@ impl Attempts<'_> {
         pending: &[u32],
         finish: &mut dyn Finish,
     ) -> Result<Option<Left>> {
-        let Staging { on, packed, duplicates, scanner } = self.0;
+        let Staging { on, packed, duplicates, scanner } = self.staging;
         let (load, layout) = (on.load(pending.len()), packed.packing.layout);
         if !load.is_mutual || duplicates.is_some() || on.cells.is_some() {
             return Ok(None);
         }
-        let Some(kernel) = &self.0.kernel(run, pending.len(), false)? else { return Ok(None) };
-        let experience = self.0.experience();
+        let Some(kernel) = &self.staging.kernel(run, pending.len(), false)? else {
+            return Ok(None);
+        };
+        let experience = self.staging.experience();
         let (device, scan) = ((run.limits(), &run.budget), (&kernel.shape, layout));
         let Some(plan) = &BandPlan::new(device, &load, scan, experience) else {
             return Ok(None);
@@ -120,11 +134,13 @@ impl Attempts<'_> {
         finish: &mut dyn Finish,
     ) -> Result<Unsettled> {
         let given_up = |rows: &[u32]| Vec::from_iter(rows.iter().map(|&row| (row, f32::INFINITY)));
-        let Some(classes) = if_able(classes(run, self.0.on, self.0.packed, pending))? else {
+        let Staging { on, packed, .. } = self.staging;
+        let Some(classes) = if_able(classes(run, (on, packed), pending, self.homes.get()))? else {
             return Ok(given_up(pending));
         };
         let mut unsettled = Unsettled::new();
         for class in classes {
+            let _ = class.homes.clone().map(|homes| self.homes.set(homes));
             match self.attempt_class(run, &class, radii, finish)? {
                 Some(left) => unsettled.extend(left),
                 None => unsettled.extend(given_up(&class.rows)),
@@ -141,9 +157,12 @@ impl Attempts<'_> {
         radii: Option<&Unsettled>,
         finish: &mut dyn Finish,
     ) -> Result<Option<Vec<(u32, f32)>>> {
-        let (on, layout, is_first) = (self.0.on, self.0.packed.packing.layout, radii.is_none());
+        let (on, layout, is_first) =
+            (self.staging.on, self.staging.packed.packing.layout, radii.is_none());
         let attempt = if is_first { Attempt::First } else { Attempt::Second };
-        let Some(staged) = &self.0.stage(run, class, attempt, |_| 0)? else { return Ok(None) };
+        let Some(staged) = &self.staging.stage(run, class, attempt, |_| 0)? else {
+            return Ok(None);
+        };
         let (Staged { kernel, shape, plan, sizes, .. }, launches) = (staged, staged.launches());
 
         let mut unsettled = Vec::new();
@@ -162,7 +181,7 @@ impl Attempts<'_> {
             run.report.rescored += outcome.scored;
             // On the whole, f32 has room to spare, and what it misses says little of the next search.
             let (arithmetic, by_cells) =
-                (self.0.packed.packing.bound.arithmetic, on.cells.is_some());
+                (self.staging.packed.packing.bound.arithmetic, on.cells.is_some());
             if is_first && (by_cells || layout.format != Format::F32) {
                 let (queries, missed) = (blocks.rows.len() as u64, outcome.unsettled.len() as u64);
                 lock(on.experiences()).of(arithmetic).add(Experience {

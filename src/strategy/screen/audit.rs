@@ -196,9 +196,12 @@ impl Audit<'_> {
         let queries = design.upload(run.accelerator, queries, Role::Queries, buffer)?;
         let on = &ShardSearch::new(search, &shard, queries);
 
-        let (plain, columns) = (&scanner.kernel(limits, &Scan { by_cells: false, ..scan }), layout.columns);
-        let visiting = scan.by_cells.then(|| Visiting::new(scanner.kernel(limits, &scan), &run.budget));
-        let (visiting, kernel) = (visiting.as_ref(), visiting.as_ref().map_or(plain, |own| &own.kernel));
+        let (plain, columns) =
+            (&scanner.kernel(limits, &Scan { by_cells: false, ..scan }), layout.columns);
+        let visiting =
+            scan.by_cells.then(|| Visiting::new(scanner.kernel(limits, &scan), &run.budget));
+        let (visiting, kernel) =
+            (visiting.as_ref(), visiting.as_ref().map_or(plain, |own| &own.kernel));
         let shape =
             Shape { points: rows, fewest_points: rows, queries: count, columns, k: search.k };
         let plan = &mut ChunkPlan::for_audit(&kernel.shape, &shape, radius == AuditRadius::Sampled);
@@ -207,7 +210,7 @@ impl Audit<'_> {
             plan.slices = plan.tiles.min(3);
         }
         let all = Pending::All(count).into_rows();
-        let class = classes(run, on, packed, &all)?.remove(0);
+        let class = classes(run, (on, packed), &all, None)?.remove(0);
         let radii = match radius {
             AuditRadius::To { partners, .. } => self.lengths_to(partners, &class.rows, layout),
             _ => vec![f32::INFINITY; count],

@@ -2,27 +2,36 @@
 //! nearest cells.
 
 use super::blocks::Blocks;
-use crate::compute::Run;
+use crate::compute::{Resident, Run};
 use crate::index::{ByCell, Packed};
 use crate::kernels::Chunk;
 use crate::model::{Layout, Result};
 use crate::strategy::classes::Class;
 use crate::strategy::shard_search::ShardSearch;
 
-/// The queries in groups that can share their launches. By cells they are one, with a run for each home.
+/// The queries in groups that can share their launches. By cells they are one, with a run for each home. An `earlier`
+/// attempt has found those homes, and a later one takes no sample, so only regions would need them in order.
 pub(super) fn classes<'p>(
     run: &mut Run<'_>,
-    on: &ShardSearch<'_>,
-    packed: &Packed,
+    (on, packed): (&ShardSearch<'_>, &Packed),
     pending: &'p [u32],
+    earlier: Option<&Resident>,
 ) -> Result<Vec<Class<'p>>> {
     let Some(ByCell { cells, .. }) = packed.by_cell.as_ref().filter(|_| !pending.is_empty()) else {
         return Ok(Class::all(on, pending));
     };
-    let list = run.resident(size_of_val(pending))?;
-    let (all, known) =
-        (Chunk::new(run, pending, &list)?.slots(), on.is_graph().then_some(&cells.points.homes));
-    let homed = cells.centres.sort(run, (on.points(), on.queries), all, known)?;
+    if earlier.is_some() && packed.regions().is_none() {
+        let (runs, homes) = (vec![(0, pending.len())], earlier.cloned());
+        return Ok(vec![Class { rows: pending.into(), runs, homes }]);
+    }
+    let homed = if on.is_graph() && pending.len() == on.points().count() {
+        cells.points.clone()
+    } else {
+        let (list, known) =
+            (run.resident(size_of_val(pending))?, on.is_graph().then_some(&cells.points.homes));
+        let all = Chunk::new(run, pending, &list)?.slots();
+        cells.centres.sort(run, (on.points(), on.queries), all, earlier.or(known))?
+    };
     let runs = (0..cells.centres.count).map(|cell| (cell, homed.cells.rows(cell).len()));
     Ok(vec![Class {
         rows: run.read::<u32>(&homed.order, pending.len())?.into(),

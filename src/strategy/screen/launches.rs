@@ -379,7 +379,12 @@ impl Launches<'_> {
                     tiles: LISTED - 1,
                     ..all
                 };
-                ("distance", self.visiting.map_or(self.kernel, |own| &own.kernel), [count, 1], convoy)
+                (
+                    "distance",
+                    self.visiting.map_or(self.kernel, |own| &own.kernel),
+                    [count, 1],
+                    convoy,
+                )
             }
         };
         let grid = Grid { groups, group_size: scan.group_size };

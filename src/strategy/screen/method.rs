@@ -114,7 +114,7 @@ impl<S: Scanner> Method for Screen<S> {
         }
         let duplicates = stand_ins(run, on)?;
         let staging = Staging { scanner: &self.0, on, packed, duplicates: duplicates.as_deref() };
-        Attempts(staging).make(run, &pending, finish).map(Pending::Listed)
+        Attempts::new(staging).make(run, &pending, finish).map(Pending::Listed)
     }
 
     fn consume(

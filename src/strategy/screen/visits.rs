@@ -96,7 +96,8 @@ impl Visits<'_> {
         for convoy in parallel::ranges(total, total.div_ceil(convoys.max(1))) {
             let mut listed = vec![0; BLOCK_BYTES / 4 * convoy.len()];
             let (list, sources) = listed.split_at_mut(4 * convoy.len());
-            for (nth, (Piece { cell, tiles }, first)) in all.by_ref().take(convoy.len()).enumerate() {
+            for (nth, (Piece { cell, tiles }, first)) in all.by_ref().take(convoy.len()).enumerate()
+            {
                 let visits = step.min(counts[*cell as usize] - first);
                 let block = [nth as u32 * step, visits, tiles.start, tiles.end - tiles.start];
                 list[4 * nth..][..4].copy_from_slice(&block);

@@ -43,7 +43,8 @@ pub(super) fn consume_hits(
     let (mut pending, rooms) = (pending.to_vec(), [first.min(most), most]);
     for &hits in if is_trial { &[TRIAL_ROOM][..] } else { &rooms } {
         let mut left = Vec::new();
-        let Some(classes) = if_able(classes(run, staging.on, staging.packed, &pending))? else {
+        let Some(classes) = if_able(classes(run, (staging.on, staging.packed), &pending, None))?
+        else {
             break;
         };
         for class in classes {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::host::far_rows::expect_rows;
 use crate::host::floats::by_halves;
 use crate::host::look::Look;
-use crate::host::screen::ranks::position_of_highest;
+use crate::host::ranks::position_of_highest;
 use crate::host::screen::scan::{QUERY_MULTIPLE, Table};
 use crate::host::screen::scanner::Scanner;
 use crate::host::simd::in_lanes;
@@ -66,7 +66,10 @@ impl Framer {
 
 impl Framed {
     pub fn of(values: &[f32], columns: usize) -> Self {
-        Self { values: values.to_vec(), squares: values.chunks_exact(columns).map(square_of).collect() }
+        Self {
+            values: values.to_vec(),
+            squares: values.chunks_exact(columns).map(square_of).collect(),
+        }
     }
 
     fn fill(&mut self, framer: &Framer, rows: Points<'_>, list: &[u32]) {

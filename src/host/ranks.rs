@@ -1,7 +1,7 @@
 //! Finds the highest of some scores, or the one of a given rank. None of them is a NaN.
 
-use crate::host::floats::by_halves;
-use crate::host::simd::{Lanes, in_lanes};
+use super::floats::by_halves;
+use super::simd::{Lanes, in_lanes};
 use crate::model::{Instructions, TOGETHER};
 
 /// Among so few scores, comparing each with all the others is faster than a selection, whose branches cannot be foreseen.
@@ -43,17 +43,20 @@ pub(super) fn score_of_rank(scores: &mut [f32], count: usize, rank: usize) -> f3
 #[inline(always)]
 fn by_comparing<L: Lanes>(lanes: L, scores: &[u32], rank: usize) -> f32 {
     let [zero, one, infinity] = [0.0, 1.0, f32::INFINITY].map(f32::to_bits);
-    let (most, mut highest) = (lanes.splat((rank as f32 - 1.0).to_bits()), lanes.splat(f32::NEG_INFINITY.to_bits()));
+    let (most, mut highest) =
+        (lanes.splat((rank as f32 - 1.0).to_bits()), lanes.splat(f32::NEG_INFINITY.to_bits()));
     for own in scores.chunks_exact(L::COUNT) {
         let (own, mut ranks) = (lanes.load(own), [lanes.splat(zero); 4]);
         for others in scores.as_chunks::<4>().0 {
             for (rank, &other) in ranks.iter_mut().zip(others) {
-                *rank = lanes.add(*rank, lanes.where_at_least(lanes.splat(other), own, lanes.splat(one)));
+                *rank = lanes
+                    .add(*rank, lanes.where_at_least(lanes.splat(other), own, lanes.splat(one)));
             }
         }
         let ranks = lanes.add(lanes.add(ranks[0], ranks[1]), lanes.add(ranks[2], ranks[3]));
         // A score that too few others reach counts as minus infinity.
-        let ceiling = lanes.xor(lanes.splat(infinity), lanes.where_at_least(most, ranks, lanes.splat(1 << 31)));
+        let ceiling = lanes
+            .xor(lanes.splat(infinity), lanes.where_at_least(most, ranks, lanes.splat(1 << 31)));
         highest = lanes.max(highest, lanes.min(own, ceiling));
     }
     highest_lane::<L>(highest)
@@ -72,16 +75,25 @@ mod tests {
 
     #[test]
     fn ranks_are_those_of_a_sort_with_each_set_of_instructions() {
-        let value = |nth: usize| if nth % 11 == 3 { f32::NEG_INFINITY } else { (nth * 37 % 53) as f32 - 20.0 };
-        for (instructions, count) in Instructions::present().flat_map(|own| [(own, 64), (own, 192)]) {
+        let value = |nth: usize| {
+            if nth % 11 == 3 { f32::NEG_INFINITY } else { (nth * 37 % 53) as f32 - 20.0 }
+        };
+        for (instructions, count) in Instructions::present().flat_map(|own| [(own, 64), (own, 192)])
+        {
             let scores = Vec::from_iter((0..count).map(value));
             let mut sorted = scores.clone();
             sorted.sort_by(|a, b| b.total_cmp(a));
             let first = scores.iter().position(|&score| score == sorted[0]);
-            assert_eq!(Some(in_lanes!(instructions, lanes => position_of_highest(lanes, &scores))), first);
+            assert_eq!(
+                Some(in_lanes!(instructions, lanes => position_of_highest(lanes, &scores))),
+                first
+            );
             for (rank, expected) in (1..).zip(sorted) {
                 let words = bytemuck::cast_slice(&scores);
-                assert_eq!(in_lanes!(instructions, lanes => by_comparing(lanes, words, rank)), expected);
+                assert_eq!(
+                    in_lanes!(instructions, lanes => by_comparing(lanes, words, rank)),
+                    expected
+                );
                 assert_eq!(score_of_rank(&mut scores.clone(), count, rank), expected);
             }
         }
