@@ -2,6 +2,7 @@
 
 A comment such as `<!-- gpu: once-gpu steps, once-gpu batches -->` names a run and the parts of a table, which
 reaches to `<!-- end -->`. The table after `<!-- jobs -->` gets the worst and the best row under each heading.
+A job that a run has no figures for keeps its tables and its row.
 """
 
 import argparse
@@ -49,9 +50,12 @@ def table(run: str, rows: list[Figure]) -> str:
     return f"{count} These are the worst.\n\n{markdown(columns, [row.cells() for row in worst])}"
 
 
-def job_row(heading: str, run: str, rows: list[Figure]) -> list[str]:
-    worst, best = (pick(rows, key=lambda row: row.speed_up) for pick in (min, max))
+def job_row(page: str, heading: str, run: str, rows: list[Figure]) -> list[str]:
     link = f"[{heading}](#{re.sub('[^a-z0-9 -]', '', heading.lower()).replace(' ', '-')})"
+    if not rows:
+        start = page.index(f"| {link} | {MACHINES[run]} |")
+        return page[start : page.index("\n", start)].strip("| ").split(" | ")
+    worst, best = (pick(rows, key=lambda row: row.speed_up) for pick in (min, max))
     ends = [f"{figure(row.speed_up)} beside {row.peer}" for row in (worst, best)]
     return [link, MACHINES[run], *ends, f"{sum(not row.is_met for row in rows)} of {len(rows)}"]
 
@@ -65,6 +69,12 @@ def filled(page: str, runs: dict[str, Run]) -> str:
             headings.append(match["heading"])
             return match[0]
         run, parts = match["run"], match["parts"]
+        is_timed = any(part in runs[run] for part in parts.split(", "))
+        if ((headings[-1], run) in jobs) and is_timed != bool(jobs[headings[-1], run]):
+            raise ValueError(f"a run has figures for only some tables of {headings[-1]!r}")
+        if not is_timed:
+            jobs[headings[-1], run] = []
+            return match[0]
         rows = [row for part in parts.split(", ") for row in runs[run][part]]
         if " without " in parts:
             # The targets are for all of the card's features.
@@ -74,7 +84,7 @@ def filled(page: str, runs: dict[str, Run]) -> str:
 
     page = TABLE.sub(fill, page)
     columns = ["job", "on", "worst speed-up", "best speed-up", "targets missed"]
-    summary = markdown(columns, [job_row(*job, rows) for job, rows in jobs.items()])
+    summary = markdown(columns, [job_row(page, *job, rows) for job, rows in jobs.items()])
     return JOBS.sub(lambda _: f"<!-- jobs -->\n{summary}\n<!-- end -->", page)
 
 

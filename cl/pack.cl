@@ -284,10 +284,12 @@ INLINE float4 pack_row(global const ELEMENT *rows, global const ulong *frame, gl
     const float residual = length_above(squares.y) + 0x1p-22f * length_above(squares.x) + 0x1p-50f;
 #ifdef PREFIX
     // Nothing is known of the other axes, so no pair has an upper bound.
-    return (float4)(squares.x, residual + TURNING_ERROR, 0.0f, INFINITY);
+    const float turning = TURNING_ERROR, lost = INFINITY;
+#else
+    const float turning = 0.0f, lost = length_above(squares.z);
 #endif
-    const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f);
-    return (float4)(squares.x, residual, KEEPS_LEANS ? sums.w - doubt : sums.w, length_above(squares.z));
+    const float norm = length_above(squares.x), doubt = norm * (0.005f * residual + 0x1p-22f * norm + 0x1p-50f + turning);
+    return (float4)(squares.x, residual + turning, KEEPS_LEANS ? sums.w - doubt : sums.w, lost);
 }
 #endif
 
