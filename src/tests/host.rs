@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
 use super::bounds::{HOSTILE, bit_rows};
 use super::problem::{K, Problem};
+use crate::Engine;
 use crate::host::{HostShard, audit};
 use crate::index::HostReplica;
 use crate::model::{
@@ -120,4 +121,27 @@ fn a_wrong_bound_retires_its_strategy() {
         search(&HostReplica { shard: other.shard, ..new() }, &problem.queries).unwrap();
     assert_ne!(strategy, first);
     assert_eq!(results.indices, problem.expected.indices());
+}
+
+#[test]
+fn points_with_a_wrong_label_leave_no_more_pairs_to_measure() {
+    let noise = HOSTILE[0].1;
+    let rows = Array2::from_shape_fn((8000, 6), |(row, column)| noise(row, column));
+    // These differ only in the sign bit, and in bits that a float would round away.
+    let labels = rows
+        .column(0)
+        .mapv(|value| [0x8100_0000_u32, 0x0100_0000, 0x0100_0001][(1.5 * (value + 1.0)) as usize]);
+    let engine = Engine::new("host".parse().unwrap()).unwrap();
+    let search = |strategy, count| {
+        let index = engine.index(&rows).strategy(strategy).build().unwrap();
+        let query = index.query(rows.slice(s![..count, ..]));
+        query.other_labels(&labels, labels.slice(s![..count])).nearest(20).unwrap()
+    };
+    // A single query has its hits looked up, and many have the labels compared in the scan.
+    for (strategy, count) in [(Strategy::Vector, 1), (Strategy::Vector, 60), (Strategy::Fused, 60)]
+    {
+        let found = search(strategy, count);
+        assert_eq!(found.indices(), search(Strategy::Exact, count).indices());
+        assert!(found.report().rescored() <= 22 * count as u64, "{:?}", found.report());
+    }
 }

@@ -68,7 +68,7 @@ impl Screening<'_> {
         queries: &[(u32, f32)],
         guessing: Guessing,
     ) -> Result<Vec<(HitList, Gauge)>> {
-        let Self { task, scanner, packed, .. } = self;
+        let Self { task, scanner, packed, labels, .. } = self;
         let (search, layout) = (&task.search, scanner.packing.layout);
         let rows = Vec::from_iter(queries.iter().map(|&(row, _)| row));
         let mut bounds = packed.cells.as_ref().map(|cells| cells.bounds(task.queries, &rows));
@@ -89,22 +89,13 @@ impl Screening<'_> {
                 units.extend_from_slice(own.units);
                 bounds.iter_mut().for_each(|bounds| bounds.regauge(nth, own.gauge));
                 let given = own.gauge.length(search.space, search.scanned_radius(row as usize));
-                (HitList::new(&self.ruler, own.facts, radius.min(given)), own.gauge)
+                let label =
+                    labels.as_ref().map_or(0, |all| all.queries[search.query_index(row as usize)]);
+                (HitList::new(&self.ruler, (own.facts, label), radius.min(given)), own.gauge)
             })
             .unzip();
 
-        let labels = self
-            .labels
-            .iter()
-            .flat_map(|(.., all)| rows.iter().map(|&row| all[search.query_index(row as usize)]));
-        let pass = Pass {
-            screening: self,
-            chunk,
-            labels: labels.collect(),
-            rows,
-            units: &units,
-            guessing,
-        };
+        let pass = Pass { screening: self, chunk, rows, units: &units, guessing };
         Ok(pass.run(lists, bounds)?.into_iter().zip(gauges).collect())
     }
 

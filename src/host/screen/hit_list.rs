@@ -11,6 +11,8 @@ pub(super) struct Hit {
 
 pub(super) struct HitList {
     pub facts: RowFacts,
+    /// The query's, if the scan compares any.
+    pub label: u32,
     /// Every point within the radius reaches the cutoff, so none of them is missing.
     pub radius: f32,
     pub cutoff: f32,
@@ -41,10 +43,11 @@ impl Ruler {
 }
 
 impl HitList {
-    pub fn new(ruler: &Ruler, facts: RowFacts, radius: f32) -> Self {
+    pub fn new(ruler: &Ruler, (facts, label): (RowFacts, u32), radius: f32) -> Self {
         let (cutoff, bar) = (ruler.cutoff(facts, radius), f32::NEG_INFINITY);
         Self {
             facts,
+            label,
             radius,
             cutoff,
             hits: Vec::new(),

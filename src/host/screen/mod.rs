@@ -9,6 +9,7 @@ pub(super) mod attempts;
 mod audit;
 mod cells;
 mod hit_list;
+mod labels;
 mod packed;
 mod packer;
 mod pass;

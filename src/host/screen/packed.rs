@@ -196,11 +196,6 @@ impl Packed {
         &self.words[self.padding..][positions.start * self.units..positions.end * self.units]
     }
 
-    /// That of each position's row.
-    pub(super) fn in_own_order(&self, labels: &[u32]) -> Vec<u32> {
-        self.origins.iter().map(|origin| labels[origin.row as usize]).collect()
-    }
-
     /// With these, no point passes that the mask leaves out.
     pub(super) fn biases(&self, mask: Option<&[bool]>) -> Cow<'_, [u32]> {
         let Some(mask) = mask else { return Cow::Borrowed(&self.biases) };

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::cells::Bounds;
 use super::hit_list::HitList;
-use super::scan::{Scan, ScannedLabels};
+use super::scan::Scan;
 use super::screening::{Guessing, Screening};
 use crate::host::ranks::MOST_COMPARED;
 use crate::host::task::Chunk;
@@ -32,8 +32,6 @@ pub(super) struct Pass<'a> {
     /// The queries, and their packed rows.
     pub rows: Vec<u32>,
     pub units: &'a [u32],
-    /// Theirs, if the scan compares any.
-    pub labels: Vec<u32>,
     pub guessing: Guessing,
 }
 
@@ -202,11 +200,7 @@ impl Pass<'_> {
         tops: &mut [u32],
     ) {
         let Screening { scanner, packed, biases, labels, .. } = self.screening;
-        let labels = labels.as_ref().map(|(rule, points, _)| ScannedLabels {
-            rule: *rule,
-            points,
-            queries: &self.labels,
-        });
+        let labels = labels.as_ref();
         let (tiles, biases) = (packed.tiles(positions.clone()), &biases[positions.clone()]);
         let (first_position, queries, units) =
             (positions.start, self.units, scanner.packing.layout.units());

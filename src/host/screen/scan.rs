@@ -11,10 +11,10 @@
 //! ```
 
 use super::hit_list::{Hit, HitList};
+use super::labels::ScannedLabels;
 use super::scores::Score;
 use crate::host::all_pairs::set_bits;
 use crate::host::simd::Lanes;
-use crate::model::LabelRule;
 
 const MOST_VECTORS: usize = 4;
 const MOST_QUERIES: usize = 6;
@@ -28,7 +28,7 @@ pub(super) struct Scan<'a> {
     pub biases: &'a [u32],
     pub first_position: usize,
     /// If there are any, a pair that they do not allow has no score.
-    pub labels: Option<ScannedLabels<'a>>,
+    pub labels: Option<&'a ScannedLabels<'a>>,
     /// Row after row, one for each list.
     pub queries: &'a [u32],
     /// The lists that take part.
@@ -37,14 +37,6 @@ pub(super) struct Scan<'a> {
     /// If there are any, no hits are recorded. Each member then has a few whole vectors here, which keep its best scores.
     pub tops: &'a mut [u32],
     pub units: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct ScannedLabels<'a> {
-    pub rule: LabelRule,
-    /// That of every position, and that of each list.
-    pub points: &'a [u32],
-    pub queries: &'a [u32],
 }
 
 pub(super) struct Table<'a> {
@@ -124,7 +116,7 @@ pub(super) fn scan<L: Lanes, S: Score>(scan: Scan<'_>) {
                         for query in set_bits(with_hits) {
                             let (scores, member) = (&mut scores[query][..L::VECTORS], done + query);
                             if let Some(labels) = labels {
-                                labels.apply(lanes, scores, tile.position, members[member].list);
+                                labels.apply(lanes, scores, tile.position, lists[members[member].list].label);
                             }
                             match slots {
                                 0 => record(lanes, scores, tile.position, &mut lists[members[member].list]),
@@ -224,29 +216,6 @@ fn score<L: Lanes, S: Score, const QUERIES: usize>(
         with_hits |= u32::from(passing != 0) << query;
     }
     (scores, with_hits)
-}
-
-impl ScannedLabels<'_> {
-    /// Lowers to minus infinity those of a list's scores that its label does not allow.
-    #[inline(always)]
-    fn apply<L: Lanes>(
-        self,
-        lanes: L,
-        scores: &mut [L::Vector],
-        first_position: usize,
-        list: usize,
-    ) {
-        let [sign, magnitude, own] =
-            [1 << 31, !(1 << 31), self.queries[list]].map(|word| lanes.splat(word));
-        let if_unequal =
-            if self.rule == LabelRule::Same { f32::NEG_INFINITY } else { f32::INFINITY };
-        for (vector, score) in scores.iter_mut().enumerate() {
-            let labels = lanes.load(&self.points[first_position + vector * L::COUNT..]);
-            let apart = lanes.and(lanes.to_float(lanes.xor(labels, own)), magnitude);
-            let turned = lanes.where_at_least(lanes.splat(0), apart, sign);
-            *score = lanes.min(*score, lanes.xor(lanes.splat(if_unequal.to_bits()), turned));
-        }
-    }
 }
 
 /// The number of tops is a power of two.

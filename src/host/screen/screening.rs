@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::hit_list::{HitList, Ruler};
+use super::labels::ScannedLabels;
 use super::packed::Packed;
 use super::scan::QUERY_MULTIPLE;
 use super::scanner::Scanner;
@@ -20,8 +21,7 @@ pub(super) struct Screening<'a> {
     pub scanner: &'a Scanner,
     pub packed: &'a Packed,
     pub biases: Cow<'a, [u32]>,
-    /// The labels that the scan compares, with the points' in its own order.
-    pub labels: Option<(LabelRule, Vec<u32>, &'a [u32])>,
+    pub labels: Option<ScannedLabels<'a>>,
     /// Whether the hits still have to pass the filters.
     pub vets: bool,
     pub ruler: Ruler,
@@ -57,9 +57,9 @@ impl<'a> Screening<'a> {
         ];
         let mut given =
             given.into_iter().filter_map(|(rule, labels)| Some((rule, labels?))).peekable();
-        let labels = given.next_if(|_| !plan.vets_filter(0.5)).map(|(rule, labels)| {
-            (rule, packed.in_own_order(&labels.points[task.offset..]), labels.queries)
-        });
+        let labels = given
+            .next_if(|_| !plan.vets_filter(0.5))
+            .map(|own| ScannedLabels::new(&task, packed, own));
         let vets = is_vetted || given.next().is_some();
         let k = task.search.k + usize::from(task.search.skips_self);
         Self { task, scanner, packed, biases, labels, vets, ruler, k }
