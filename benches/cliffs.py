@@ -4,7 +4,6 @@ The exit status is 1 if a sampled query's distances are not those of float64 bru
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,12 +16,12 @@ from scipy.spatial import cKDTree, distance  # type: ignore[import-untyped, impo
 from sklearn.neighbors import KDTree  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
 import twists
-from contest import Repeats
+from contest import Repeats, timed
 from figures import Figure
 from table import figure, line, markdown
 
 QUERIES, FEW_QUERIES, K, CHECKED = 10_000, 300, 10, 20
-MOST_WARMING, SECONDS_OF_WARMING = 40, 1.0
+MOST_WARMING, MS_OF_WARMING = 40, 1000
 # In the place of a device, for `data` and `sweep`.
 TENSORS = "tensors"
 REPEATS = Repeats(most=5, time_limit_ms=1000)
@@ -51,14 +50,13 @@ class Search:
     strategy: str = "auto"
 
     def measure(self, device: str) -> tuple[float, bool]:
-        """The index first has time to earn its aids."""
-        search, started = (
-            self.on_tensors() if device == TENSORS else self.on_arrays(device),
-            time.monotonic(),
-        )
-        for nth in range(MOST_WARMING):
-            distances = search()
-            if nth >= 2 and time.monotonic() - started > SECONDS_OF_WARMING:
+        """The index first has time to earn its aids. A call that compiles kernels does not use that up."""
+        search = self.on_tensors() if device == TENSORS else self.on_arrays(device)
+        times = []
+        for nth in range(1, MOST_WARMING + 1):
+            ms, distances = timed(search)
+            times.append(ms)
+            if nth >= 3 and nth * min(times[-3:]) > MS_OF_WARMING:
                 break
         is_right = np.allclose(
             distances[:CHECKED], self.truth(), rtol=1e-9 if device != TENSORS else 1e-6, atol=1e-12

@@ -3,10 +3,11 @@
 use std::iter::successors;
 
 use super::chunk::ChunkPlan;
+use super::experience::Experience;
 use super::load::Load;
 use super::memory::Budget;
 use super::rates::Rates;
-use super::screen::{Experience, least_screen_seconds};
+use super::screen::least_screen_seconds;
 use super::shape::{ScanShape, Shape};
 use crate::model::{Layout, Limits};
 

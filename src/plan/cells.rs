@@ -1,9 +1,10 @@
 //! How many cells the points are divided into, and what a search has to meet of them.
 
+use super::experience::Experience;
 use super::load::Load;
 use super::rates::Rates;
 use super::sampling::Sampling;
-use super::screen::{Experience, least_screen_seconds, sampled_seconds};
+use super::screen::{least_screen_seconds, sampled_seconds};
 use super::shape::ScanShape;
 use crate::model::{Arithmetic, Layout, Limits, Norm, Route, Search};
 

@@ -2,9 +2,9 @@
 //! They were fitted on a Zen 4 core, with and without AVX-512, and are guesses for Arm.
 
 use super::cells::CellPlan;
+use super::experience::Experience;
 use super::load::Load;
 use super::prefix::PrefixPlan;
-use super::screen::Experience;
 use crate::model::{Arithmetic, Instructions, Norm, Space, Strategy};
 
 /// The seconds of work that repay waking one more thread.

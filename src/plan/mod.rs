@@ -5,6 +5,7 @@ mod cells;
 mod chunk;
 mod clouds;
 mod exact;
+mod experience;
 mod fused;
 mod groups;
 mod host;
@@ -33,6 +34,7 @@ pub(crate) use cells::CellPlan;
 pub(crate) use chunk::{Attempt, ChunkPlan};
 pub(crate) use clouds::ShardClouds;
 pub(crate) use exact::{ExactPlan, exact_seconds, listing_seconds};
+pub(crate) use experience::{Experience, Experiences, TRIAL_QUERIES};
 pub(crate) use fused::FusedPlan;
 pub(crate) use groups::{first_merge_width, groups_ahead, measured_together, query_group_size};
 pub(crate) use host::HostPlan;
@@ -44,8 +46,7 @@ pub(crate) use prefix::PrefixPlan;
 pub(crate) use rates::{Rates, f32_products_per_second, may_be_short};
 pub(crate) use sampling::Sampling;
 pub(crate) use screen::{
-    Experience, Experiences, TRIAL_QUERIES, duplicates_seconds, least_screen_seconds,
-    packing_seconds, screen_seconds,
+    duplicates_seconds, least_screen_seconds, packing_seconds, screen_seconds,
 };
 pub(crate) use shape::{ScanShape, Shape};
 pub(crate) use slices::SlicePlan;

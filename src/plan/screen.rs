@@ -1,54 +1,14 @@
 //! What a screen costs.
 
+use super::experience::Experience;
 use super::groups::groups_ahead;
 use super::load::Load;
 use super::rates::Rates;
 use super::shape::{ScanShape, Shape};
-use crate::model::{Arithmetic, ElementType, Format, Layout, Limits, Metric, Scaling};
-
-/// How a screen has fared on an index so far.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Experience {
-    pub queries: u64,
-    /// Those that the first attempt did not settle.
-    pub missed: u64,
-    /// The candidates of the first attempts, and how many were planned for.
-    pub candidates: u64,
-    pub expected: u64,
-}
-
-/// That for each arithmetic.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Experiences {
-    pub int8: Experience,
-    pub f16: Experience,
-    pub f32: Experience,
-    pub differences: Experience,
-}
-
-impl Experiences {
-    pub fn of(&mut self, arithmetic: Arithmetic) -> &mut Experience {
-        match arithmetic {
-            Arithmetic::IntegerDots | Arithmetic::SharedBits => &mut self.int8,
-            Arithmetic::TruncatedDots => &mut self.f16,
-            Arithmetic::RoundedDots => &mut self.f32,
-            Arithmetic::Differences => &mut self.differences,
-        }
-    }
-}
-
-/// The queries on which a strategy is tried, before it is trusted with at least ten times as many.
-pub(crate) const TRIAL_QUERIES: usize = 192;
-
-/// Ordinary data stays within this multiple of the planned candidates, and this share of misses.
-const USUAL_CROWDING: f64 = 4.0;
-const USUAL_MISSES: f64 = 1.0 / 16.0;
+use crate::model::{ElementType, Format, Layout, Limits, Metric, Scaling};
 
 /// What the host takes for each row, if one in ten has a duplicate.
 const SORTING_SECONDS: f64 = 3e-9;
-
-/// Queries that count as having gone to plan, so that a few odd ones do not decide.
-const PRIOR_QUERIES: f64 = 32.0;
 
 /// What a query that needs more attempts costs, in queries that do not.
 const MISS_COST: f64 = 6.0;
@@ -58,34 +18,6 @@ const PRODUCTS_PER_QUERY: f64 = 6e4;
 
 /// The hits for each point within the radius, where only the sums' error is left.
 const UNROUNDED_INFLATION: f64 = 2.0;
-
-impl Experience {
-    pub fn add(&mut self, other: Self) {
-        self.queries += other.queries;
-        self.missed += other.missed;
-        self.candidates += other.candidates;
-        self.expected += other.expected;
-    }
-
-    /// Whether the data has turned out harder than the estimates expect.
-    pub fn is_awkward(&self) -> bool {
-        self.crowding() > USUAL_CROWDING || self.missed_share() > USUAL_MISSES
-    }
-
-    pub fn is_untried(&self) -> bool {
-        self.queries < TRIAL_QUERIES as u64
-    }
-
-    /// How many times the planned number of candidates a query has.
-    pub fn crowding(&self) -> f64 {
-        let trust = self.queries as f64 / (self.queries as f64 + PRIOR_QUERIES);
-        1.0 + trust * (self.candidates as f64 / self.expected.max(1) as f64 - 1.0)
-    }
-
-    pub(super) fn missed_share(&self) -> f64 {
-        self.missed as f64 / (self.queries as f64 + PRIOR_QUERIES)
-    }
-}
 
 /// No screened search takes less.
 pub(crate) fn least_screen_seconds(rates: &Rates) -> f64 {

@@ -21,6 +21,7 @@ mod host;
 mod kernel_sources;
 mod key_bound;
 mod labels;
+mod misses;
 mod one_pass;
 mod planner;
 mod prepared;

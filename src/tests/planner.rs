@@ -131,6 +131,14 @@ fn the_choice_follows_the_shape_the_data_and_the_rate_of_f64() {
     let experiences = Experiences { f16: int8, ..experiences };
     assert_eq!(choose(Estimating { experiences, ..crowded }), Strategy::HopperInt8);
 
+    let few = estimating(&hopper, load(100_000, 24, 300, 10));
+    let after = |missed| {
+        let tensor_fused = Experience::of_misses(3000, missed);
+        let experiences = Experiences { tensor_fused, ..Experiences::default() };
+        choose(Estimating { experiences, ..few })
+    };
+    assert_eq!([1, 1000].map(after), [Strategy::TensorFused, Strategy::Hopper]);
+
     let medium = load(10_000, 64, 100, 10);
     assert_eq!(choose(estimating(&hopper, medium)), Strategy::Exact);
     assert_eq!(choose(estimating(&turing, medium)), Strategy::TensorFused);

@@ -4,13 +4,13 @@ use crate::compute::{Grid, Run};
 use crate::index::Structure;
 use crate::kernels::{SearchClouds, Totals, fused_source};
 use crate::model::{Arithmetic, Finisher, Limits, Pending, Result, Space, Strategy};
-use crate::plan::{FusedPlan, Rates};
+use crate::plan::{Experience, FusedPlan, Rates};
 use crate::strategy::finish::contract::Finish;
 use crate::strategy::finish::slices::Unsettled;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
 use crate::strategy::shard_search::ShardSearch;
-use crate::system::parallel;
+use crate::system::{lock, parallel};
 
 pub(crate) struct Fused;
 
@@ -25,9 +25,12 @@ impl Method for Fused {
         (is_bounded && Finisher::of(limits) == Finisher::Device).then_some(Structure::None)
     }
 
-    fn seconds(&self, Estimating { limits, load, .. }: &Estimating<'_>, _to_beat: f64) -> f64 {
-        FusedPlan::new(limits, load)
-            .map_or(f64::INFINITY, |plan| plan.seconds(&Rates::of(limits), load))
+    fn seconds(&self, estimating: &Estimating<'_>, _to_beat: f64) -> f64 {
+        let Estimating { limits, load, experiences, .. } = estimating;
+        FusedPlan::new(limits, load).map_or(f64::INFINITY, |plan| {
+            let rates = &Rates::of(limits);
+            experiences.fused.with_misses(rates, load.queries, [plan.seconds(rates, load), 0.0])
+        })
     }
 
     fn can_follow(&self) -> bool {
@@ -91,7 +94,9 @@ impl Method for Fused {
                 Unsettled { list: unsettled, totals, search, plan: following, slice_bests };
             unsettled.answer(run, on, results)?;
             if run.budget.may_read {
-                left.extend(unsettled.left(run, on, &Totals::read(run, totals)?)?);
+                let totals = Totals::read(run, totals)?;
+                lock(on.experiences()).fused.add(Experience::of_misses(count, totals.unsettled));
+                left.extend(unsettled.left(run, on, &totals)?);
             }
             run.wait_and_recycle(lease)?;
             let done = (load.queries * range.end / block_count).saturating_sub(left.len());

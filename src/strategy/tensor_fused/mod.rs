@@ -15,14 +15,14 @@ use crate::compute::{Program, Run};
 use crate::index::Structure;
 use crate::kernels::{DeviceRows, KeyOutcome, KeyedRows};
 use crate::model::{Finisher, Limits, Norm, Pending, Result, Space, Strategy};
-use crate::plan::{KeyPlan, Load, Rates};
+use crate::plan::{Experience, KeyPlan, Load, Rates};
 use crate::strategy::finish::contract::{Finish, ResultSlots};
 use crate::strategy::finish::slices::Unsettled;
 use crate::strategy::method::{Estimating, Method};
 use crate::strategy::query_blocks::QueryBlocks;
 use crate::strategy::shard_search::ShardSearch;
 use crate::strategy::tensor::has_matrix_units;
-use crate::system::parallel;
+use crate::system::{lock, parallel};
 
 pub(crate) struct TensorFused;
 
@@ -40,13 +40,16 @@ impl Method for TensorFused {
     }
 
     fn seconds(&self, estimating: &Estimating<'_>, to_beat: f64) -> f64 {
-        let Estimating { limits, load, budget, .. } = estimating;
-        let least = KeyPlan::least_seconds(&Rates::of(limits));
+        let Estimating { limits, load, budget, experiences, .. } = estimating;
+        let rates = &Rates::of(limits);
+        let least = KeyPlan::least_seconds(rates);
         match limits.instructions.is_modelled {
             true => f64::INFINITY,
             false if least >= to_beat => least,
-            false => Pass::new(limits, load, budget, false)
-                .map_or(f64::INFINITY, |pass| pass.plan.seconds),
+            false => Pass::new(limits, load, budget, false).map_or(f64::INFINITY, |pass| {
+                let KeyPlan { seconds, unsettled, .. } = pass.plan;
+                experiences.tensor_fused.with_misses(rates, load.queries, [seconds, unsettled])
+            }),
         }
     }
 
@@ -179,6 +182,7 @@ fn answer_in_chunks(
         let before = left.len();
         if run.budget.may_read {
             let KeyOutcome { totals, has_wild_rows } = KeyOutcome::read(run, frame)?;
+            lock(on.experiences()).tensor_fused.add(Experience::of_misses(count, totals.unsettled));
             left.extend(unsettled.left(run, on, &totals)?);
             are_tame &= !has_wild_rows;
         }
