@@ -8,7 +8,9 @@ use crate::model::Strategy;
 
 /// The strategy of each of three searches, and whether most of its queries stepped down.
 fn searches(points: &Array2<f32>) -> [(Strategy, bool); 3] {
-    let engine = Engine::open(vec![device()], None).unwrap();
+    // The choice must not depend on the processor at hand.
+    let device = device().disguised(|limits| (limits.compute_units, limits.float_lanes) = (2, 8));
+    let engine = Engine::open(vec![device], None).unwrap();
     let (index, queries) = (engine.index(points.slice(s![..64, ..])).build().unwrap(), points);
     [(); 3].map(|()| {
         let found = index.search(queries, 1).unwrap();
