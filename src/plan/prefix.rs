@@ -40,7 +40,7 @@ impl PrefixPlan {
 
     /// The pairs that a query has left to measure.
     pub fn hits(&self, load: &Load) -> usize {
-        ((self.share * load.cloud_points as f64) as usize).max(load.k)
+        ((self.share * load.cloud_points as f64) as usize).max(1)
     }
 
     /// The search that its scan amounts to.

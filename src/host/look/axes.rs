@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 
-use crate::model::{Scatter, Search};
+use crate::model::{Harvest, Scatter, Search};
 use crate::plan::PrefixPlan;
 use crate::system::parallel;
 
@@ -87,21 +87,25 @@ impl Axes {
     }
 
     /// For each column of a row, its part in each of so many axes, and then zeros up to so many `columns`.
-    pub fn weights(&self, width: usize, columns: usize) -> Vec<f32> {
+    pub fn weights(&self, width: usize, columns: usize) -> Array2<f32> {
         let mut weights = Array2::zeros((self.values.ncols(), columns));
         weights.slice_mut(s![.., ..width]).assign(&self.values.slice(s![..width, ..]).t());
-        weights.into_raw_vec_and_offset().0
+        weights
     }
 
     /// The prefixes that leave few pairs of a radius search.
     pub fn plans(&self, search: &Search<'_>) -> impl Iterator<Item = PrefixPlan> {
         let length = search.space.placed_length(search.radius) * self.scale;
         let takes_later = search.takes_later;
+        // The queries may lie nearer to the points than those lie to each other. A mere guess at that is worth less than the sample.
+        let matches =
+            search.harvest.filter(|own| own.is_telling()).map_or(0, Harvest::usual_matches);
+        let matched_share = matches as f64 / search.point_clouds.total_rows() as f64;
         let plan = move |(width, squares): (usize, &Vec<f32>)| {
             let left = squares.partition_point(|&square| f64::from(square) <= length * length);
             (left < squares.len()).then(|| PrefixPlan {
                 width,
-                share: (left as f64 + 0.5) / self.pairs as f64,
+                share: ((left as f64 + 0.5) / self.pairs as f64).max(matched_share),
                 takes_later,
             })
         };

@@ -75,8 +75,12 @@ impl Screening<'_> {
         // int8 has no room for a query even once it is pulled in, and a radius search takes lengths as they are.
         let may_pull =
             !layout.format.is_integer() && search.harvest.is_none() && Pull::serves(search.space);
-        let mut packer =
-            Packer::new(scanner, (&packed.regions[0].frame, &packed.weights), Role::Queries);
+        let (frame, listed) = (&packed.regions[0].frame, rows.iter().map(|&row| row as usize));
+        let turned = packed
+            .turning
+            .as_ref()
+            .map(|own| own.apply((task.queries, Role::Queries), listed, frame));
+        let mut packer = Packer::new(scanner, frame, Role::Queries);
         let mut units = Vec::with_capacity(queries.len() * layout.units());
         let (lists, gauges): (Vec<_>, Vec<_>) = (queries.iter().enumerate())
             .map(|(nth, &(row, radius))| {
@@ -84,8 +88,9 @@ impl Screening<'_> {
                     bounds.as_ref().map_or(0, |own| packed.region_of(own.homes[nth] as usize));
                 let Region { frame, longest } = &packed.regions[number];
                 packer.move_to(frame);
-                let own =
-                    packer.pack_among(task.queries, row as usize, may_pull.then_some(*longest));
+                let (all, at) =
+                    turned.as_ref().map_or((task.queries, row as usize), |own| (own.into(), nth));
+                let own = packer.pack_among(all, at, may_pull.then_some(*longest));
                 units.extend_from_slice(own.units);
                 bounds.iter_mut().for_each(|bounds| bounds.regauge(nth, own.gauge));
                 let given = own.gauge.length(search.space, search.scanned_radius(row as usize));

@@ -17,6 +17,7 @@ mod scan;
 mod scanner;
 mod scores;
 mod screening;
+mod turning;
 pub(super) mod within;
 
 #[cfg(test)]

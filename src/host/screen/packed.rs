@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells::Cells;
-use super::packer::{Packer, TURNED_TOGETHER};
+use super::packer::Packer;
 use super::scanner::Scanner;
+use super::turning::Turning;
 use crate::host::far_rows::expect_rows;
 use crate::host::look::Axes;
 use crate::model::{Frame, PairBound, Points, Result, Role, RowFacts, Scatter, zeroed_vec};
@@ -38,8 +39,8 @@ pub(super) struct Region {
 pub(in crate::host) struct Packed {
     /// One for all the points, or those of the cells.
     pub(super) regions: Vec<Region>,
-    /// Those of its axes, if it holds a prefix.
-    pub(super) weights: Vec<f32>,
+    /// Set if it holds a prefix.
+    pub(super) turning: Option<Turning>,
     /// If there are any, they take the place of the only cloud.
     pub cells: Option<Arc<Cells>>,
     /// The tiles start after `padding` words.
@@ -71,7 +72,7 @@ impl Packed {
         clouds: &[u32],
         frame: Frame,
     ) -> Result<Self> {
-        Self::in_order(scanner, points, (clouds, |row| row), (vec![frame], None, Vec::new()))
+        Self::in_order(scanner, points, (clouds, |row| row), (vec![frame], None, None))
     }
 
     pub fn of_prefix(
@@ -81,12 +82,12 @@ impl Packed {
         axes: &Axes,
     ) -> Result<Self> {
         let width = scanner.packing.bound.space.columns;
-        let weights = axes.weights(width, width.next_multiple_of(TURNED_TOGETHER));
+        let turning = scanner.packing.prefix_of.map(|whole| Turning::new(whole, axes, width));
         Self::in_order(
             scanner,
             points,
             (&[0, points.rows() as u32], |row| row),
-            (vec![frame], None, weights),
+            (vec![frame], None, turning),
         )
     }
 
@@ -96,14 +97,14 @@ impl Packed {
             true => cells.frames.clone(),
             false => vec![cells.frame().clone()],
         };
-        Self::in_order(scanner, points, order, (frames, Some(cells.clone()), Vec::new()))
+        Self::in_order(scanner, points, order, (frames, Some(cells.clone()), None))
     }
 
     fn in_order(
         scanner: &Scanner,
         points: Points<'_>,
         (clouds, row_at): (&[u32], impl Fn(u32) -> u32 + Sync),
-        (frames, cells, weights): (Vec<Frame>, Option<Arc<Cells>>, Vec<f32>),
+        (frames, cells, turning): (Vec<Frame>, Option<Arc<Cells>>, Option<Turning>),
     ) -> Result<Self> {
         let (layout, bound) = (scanner.packing.layout, PairBound::new(scanner.packing));
         let (tile, units, never) = (layout.tile, layout.units(), layout.format.never());
@@ -125,8 +126,11 @@ impl Packed {
             jobs,
             |(job, ((words, biases), origins)): (_, ((_, &mut [u32]), &mut [Origin]))| {
                 let (mut packer, mut spread) =
-                    (Packer::new(scanner, (&frames[0], &weights), Role::Points), 0_f32);
+                    (Packer::new(scanner, &frames[0], Role::Points), 0_f32);
                 let (mut longest, mut rows) = (vec![0_f32; frames.len()], Vec::new());
+                let own = job * length..points.rows().min((job + 1) * length);
+                let turned = (turning.as_ref())
+                    .map(|turning| turning.apply((points, Role::Points), own.clone(), &frames[0]));
                 biases.fill(never);
                 for first in (0..biases.len()).step_by(tile) {
                     let cloud = starts.partition_point(|&start| start <= job * length + first) - 1;
@@ -138,12 +142,16 @@ impl Packed {
                     packer.move_to(&frames[region]);
                     rows.clear();
                     rows.extend((within..size.min(within + tile + AHEAD)).map(|position| {
-                        let nth = if weights.is_empty() { scatter.row(position) } else { position };
+                        let nth = if turning.is_none() { scatter.row(position) } else { position };
                         row_at(clouds[cloud] + nth as u32)
                     }));
                     for (lane, &row) in rows.iter().take(tile).enumerate() {
-                        expect_rows(points, rows.get(lane + AHEAD).copied());
-                        let packed = packer.pack(points, row as usize);
+                        let packed = if let Some(turned) = &turned {
+                            packer.pack(turned.into(), row as usize - own.start)
+                        } else {
+                            expect_rows(points, rows.get(lane + AHEAD).copied());
+                            packer.pack(points, row as usize)
+                        };
                         to.chunks_exact_mut(tile)
                             .zip(packed.units)
                             .for_each(|(to, &unit)| to[lane] = unit);
@@ -163,7 +171,7 @@ impl Packed {
         };
         Ok(Self {
             regions: frames.into_iter().enumerate().map(region).collect(),
-            weights,
+            turning,
             cells,
             words,
             padding,
@@ -184,7 +192,7 @@ impl Packed {
     /// Those of the tiles of a cloud that may hold a point from this row on.
     pub(super) fn positions_from(&self, cloud: usize, row: usize, tile: usize) -> Range<usize> {
         let Range { start, end } = self.positions(cloud);
-        if self.weights.is_empty() { start..end } else { (row - row % tile).min(end)..end }
+        if self.turning.is_none() { start..end } else { (row - row % tile).min(end)..end }
     }
 
     /// The positions of a cloud's or a cell's whole tiles.

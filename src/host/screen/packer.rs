@@ -4,23 +4,16 @@ use super::scanner::Scanner;
 use crate::host::floats::by_halves;
 use crate::model::{
     FRAME_LIMIT, Format, Frame, Gauge, Norm, PairBound, Points, Pull, Role, RowFacts, Scaling,
-    Space, TOGETHER, vectorised,
+    TOGETHER, vectorised,
 };
-use crate::plan::PrefixPlan;
 
 /// A sum with this has no room for a fraction, and holds a small integer in its last bits.
 const ROUNDER: f32 = 12_582_912.0;
 
-/// The axes whose sums stay in registers.
-pub(super) const TURNED_TOGETHER: usize = 32;
-
 pub(super) struct Packer<'a> {
     scanner: &'a Scanner,
     frame: &'a Frame,
-    weights: &'a [f32],
     role: Role,
-    /// A placed row, before it is turned.
-    unturned: Vec<f64>,
     /// These three are padded with zeros to whole vectors.
     placed: Vec<f64>,
     centre: Vec<f64>,
@@ -52,24 +45,13 @@ impl PackedRow<'_> {
 }
 
 impl<'a> Packer<'a> {
-    /// There are `weights` only for a prefix.
-    pub fn new(scanner: &'a Scanner, (frame, weights): (&'a Frame, &'a [f32]), role: Role) -> Self {
-        let padded = scanner.packing.layout.columns.next_multiple_of(TURNED_TOGETHER);
-        let (mut centre, unturned) = match scanner.packing.prefix_of {
-            None => (frame.centre.clone(), Vec::new()),
-            Some(space) => (Vec::new(), vec![0.0; space.columns]),
-        };
+    /// For a prefix, it must be given rows that have been turned.
+    pub fn new(scanner: &'a Scanner, frame: &'a Frame, role: Role) -> Self {
+        let padded = scanner.packing.layout.columns.next_multiple_of(TOGETHER);
+        let mut centre =
+            if scanner.packing.prefix_of.is_none() { frame.centre.clone() } else { Vec::new() };
         centre.resize(padded, 0.0);
-        Self {
-            scanner,
-            frame,
-            weights,
-            role,
-            unturned,
-            placed: vec![0.0; padded],
-            centre,
-            words: vec![0; padded],
-        }
+        Self { scanner, frame, role, placed: vec![0.0; padded], centre, words: vec![0; padded] }
     }
 
     /// Packs the rows that follow in another frame.
@@ -78,30 +60,6 @@ impl<'a> Packer<'a> {
             self.frame = frame;
             self.centre[..frame.centre.len()].copy_from_slice(&frame.centre);
         }
-    }
-
-    /// Frames a row and turns it to the axes, whose values then take the place of its own.
-    fn turn(&mut self, space: Space, rows: Points<'_>, row: usize) {
-        space.place(rows, row, self.role, &mut self.unturned);
-        let framed = self.frame.framed(&self.unturned, space, self.role);
-        let framed =
-            Vec::from_iter(framed.map(|value| value.clamp(-PrefixPlan::LIMIT, PrefixPlan::LIMIT)));
-        let weights = self.weights.as_chunks::<TURNED_TOGETHER>().0;
-        let parts = weights.len() / framed.len();
-        vectorised(
-            #[inline(always)]
-            |_| {
-                for (part, to) in self.placed.chunks_mut(TURNED_TOGETHER).take(parts).enumerate() {
-                    let mut sums = [0.0; TURNED_TOGETHER];
-                    for (value, weights) in framed.iter().zip(weights.chunks_exact(parts)) {
-                        sums.iter_mut()
-                            .zip(&weights[part])
-                            .for_each(|(sum, weight)| *sum += value * weight);
-                    }
-                    to.iter_mut().zip(sums).for_each(|(to, sum)| *to = sum.into());
-                }
-            },
-        );
     }
 
     pub fn pack(&mut self, rows: Points<'_>, row: usize) -> PackedRow<'_> {
@@ -128,14 +86,7 @@ impl<'a> Packer<'a> {
                 sum: 0,
             };
         }
-        let prefix_of = self.scanner.packing.prefix_of;
-        let factor = match prefix_of {
-            None => space.place(rows, row, self.role, &mut self.placed[..space.columns]),
-            Some(whole) => {
-                self.turn(whole, rows, row);
-                1.0
-            }
-        };
+        let factor = space.place(rows, row, self.role, &mut self.placed[..space.columns]);
         let pull = longest.and_then(|longest| self.pull(longest));
         let gain = layout.format.gain() * pull.map_or(1.0, |own| own.share as f32);
         let ([norm, errors, lost], sum) = vectorised(
@@ -158,7 +109,7 @@ impl<'a> Packer<'a> {
             Norm::Euclidean | Norm::Product => [norm, errors, lost],
         };
         let (units, mut facts) = (&self.words[..layout.units()], RowFacts::from_squares(squares));
-        if prefix_of.is_some() {
+        if self.scanner.packing.prefix_of.is_some() {
             // Nothing is known of the other axes, so no pair has an upper bound.
             facts.residual += self.scanner.packing.turning_error();
             facts.lost = f32::INFINITY;
@@ -204,7 +155,7 @@ impl<'a> Packer<'a> {
             (self.scanner.packing.layout.format, self.scanner.packing.bound.space);
         // A row that has been turned has been framed before that.
         let unscaled = Frame { scale: 1.0, centre: Vec::new() };
-        let frame = if self.weights.is_empty() { self.frame } else { &unscaled };
+        let frame = if self.scanner.packing.prefix_of.is_none() { self.frame } else { &unscaled };
         let (limit, framing) = (format.limit(), frame.framing(space, self.role));
         let offset = match (format, self.role) {
             (Format::I8 { query_offset, .. }, Role::Queries) => query_offset,
