@@ -1,6 +1,5 @@
 //! Labels that a scan compares itself, so that a query's nearest points cost no hits if it may not have them.
 
-use super::packed::Packed;
 use crate::host::simd::Lanes;
 use crate::host::task::Task;
 use crate::model::{LabelRule, Labels};
@@ -14,9 +13,14 @@ pub(super) struct ScannedLabels<'a> {
 }
 
 impl<'a> ScannedLabels<'a> {
-    pub fn new(task: &Task<'_>, packed: &Packed, (rule, labels): (LabelRule, Labels<'a>)) -> Self {
+    /// `rows` has the row at each position.
+    pub fn new(
+        task: &Task<'_>,
+        rows: impl Iterator<Item = u32>,
+        (rule, labels): (LabelRule, Labels<'a>),
+    ) -> Self {
         let by_row = &labels.points[task.offset..];
-        let points = packed.origins.iter().map(|origin| by_row[origin.row as usize]).collect();
+        let points = rows.map(|row| by_row[row as usize]).collect();
         Self { rule, points, queries: labels.queries }
     }
 

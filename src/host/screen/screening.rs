@@ -59,7 +59,7 @@ impl<'a> Screening<'a> {
             given.into_iter().filter_map(|(rule, labels)| Some((rule, labels?))).peekable();
         let labels = given
             .next_if(|_| !plan.vets_filter(0.5))
-            .map(|own| ScannedLabels::new(&task, packed, own));
+            .map(|own| ScannedLabels::new(&task, packed.origins.iter().map(|at| at.row), own));
         let vets = is_vetted || given.next().is_some();
         let k = task.search.k + usize::from(task.search.skips_self);
         Self { task, scanner, packed, biases, labels, vets, ruler, k }
