@@ -2,7 +2,7 @@
 //!
 //! A device that finishes fits and applies its own, with `frame.cl` and `space.cl`.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayViewMut2, Axis};
 
 use super::error::Result;
 use super::instructions::vectorised;
@@ -120,26 +120,33 @@ impl Frame {
     /// Places and frames rows, for a device whose searches the host finishes.
     pub fn apply(&self, rows: Points<'_>, space: Space, role: Role) -> Result<Array2<f32>> {
         let mut framed = zeroed(rows.rows(), space.dimensions())?;
-        let framing = self.framing(space, role);
         let length = parallel::share_length(rows.rows(), space.dimensions(), 1 << 16);
         let shares = parallel::ranges(rows.rows(), length);
         let jobs = shares.zip(framed.axis_chunks_iter_mut(Axis(0), length)).collect();
-        parallel::map(jobs, |(share, mut framed)| {
-            let mut placed = vec![0.0; space.dimensions()];
-            for (row, to) in share.zip(framed.rows_mut()) {
-                space.place(rows, row, role, &mut placed);
-                let to = to.into_slice().expect("a new array's rows have no gaps");
-                vectorised(
-                    #[inline(always)]
-                    |_| {
-                        for ((to, &value), &middle) in to.iter_mut().zip(&placed).zip(&self.centre)
-                        {
-                            *to = framing(value, middle);
-                        }
-                    },
-                );
-            }
-        });
+        parallel::map(jobs, |(share, framed)| self.fill(framed, (rows, role), share, space));
         Ok(framed)
+    }
+
+    /// Places and frames the listed rows, on this thread.
+    pub fn fill(
+        &self,
+        mut framed: ArrayViewMut2<'_, f32>,
+        (rows, role): (Points<'_>, Role),
+        listed: impl Iterator<Item = usize>,
+        space: Space,
+    ) {
+        let mut placed = vec![0.0; space.dimensions()];
+        for (row, to) in listed.zip(framed.rows_mut()) {
+            space.place(rows, row, role, &mut placed);
+            let to = to.into_slice().expect("a new array's rows have no gaps");
+            vectorised(
+                #[inline(always)]
+                |_| {
+                    for (to, value) in to.iter_mut().zip(self.framed(&placed, space, role)) {
+                        *to = value;
+                    }
+                },
+            );
+        }
     }
 }

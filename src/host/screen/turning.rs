@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use crate::host::look::Axes;
-use crate::model::{Frame, Points, Role, Space, vectorised};
+use crate::model::{Frame, Points, Role, Space};
 use crate::plan::PrefixPlan;
 
 pub(super) struct Turning {
@@ -25,20 +25,9 @@ impl Turning {
         listed: impl ExactSizeIterator<Item = usize>,
         frame: &Frame,
     ) -> Array2<f32> {
-        let (columns, limit) = (self.weights.nrows(), PrefixPlan::LIMIT);
-        let (mut placed, mut framed) = (vec![0.0; columns], Array2::zeros((listed.len(), columns)));
-        for (row, to) in listed.zip(framed.rows_mut()) {
-            self.space.place(rows, row, role, &mut placed);
-            let to = to.into_slice().expect("a new array's rows have no gaps");
-            vectorised(
-                #[inline(always)]
-                |_| {
-                    for (to, value) in to.iter_mut().zip(frame.framed(&placed, self.space, role)) {
-                        *to = value.clamp(-limit, limit);
-                    }
-                },
-            );
-        }
+        let mut framed = Array2::zeros((listed.len(), self.weights.nrows()));
+        frame.fill(framed.view_mut(), (rows, role), listed, self.space);
+        framed.mapv_inplace(|value| value.clamp(-PrefixPlan::LIMIT, PrefixPlan::LIMIT));
         framed.dot(&self.weights)
     }
 }
